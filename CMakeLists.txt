@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.25)
+project(cavity VERSION 0.1.0 LANGUAGES CXX)
+
+option(CAVITY_TESTS "Build the C++ tests and benchmarks" OFF)
+option(CAVITY_PYTHON "Build the Python extension" OFF)
+option(CAVITY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-restrict) # g++ 12 misreports std::string concatenation.
+endif()
+if(CAVITY_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+
+include(cmake/sources.cmake)
+
+# What the project's own sources are compiled with; none of it appears in a public header.
+add_library(cavity_internal INTERFACE)
+target_link_libraries(cavity_internal INTERFACE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json)
+# SSSE3 gains little over the baseline, and sizeless SVE and RVV vectors cannot be held in arrays.
+target_compile_definitions(cavity_internal INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+cavity_sources(library_sources src/cavity LIBRARY)
+add_library(cavity STATIC ${library_sources})
+add_library(cavity::cavity ALIAS cavity)
+set_target_properties(cavity PROPERTIES UNITY_BUILD_MODE GROUP)
+target_compile_features(cavity PUBLIC cxx_std_20)
+target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+target_link_libraries(cavity PRIVATE cavity_internal pugixml::pugixml TBB::tbb ZLIB::ZLIB)
+
+cavity_sources(program_sources src/cli LIBRARY)
+if(program_sources)
+add_executable(cavity_program ${program_sources})
+set_target_properties(cavity_program PROPERTIES OUTPUT_NAME cavity UNITY_BUILD_MODE GROUP)
+target_compile_definitions(cavity_program PRIVATE CAVITY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cavity_program PRIVATE cavity cavity_internal CLI11::CLI11)
+endif()
+
+if(CAVITY_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+endif()
+if(CAVITY_PYTHON)
+  include(cmake/python.cmake)
+endif()

@@ -1,0 +1,39 @@
+#pragma once
+
+// An options struct is written once and serves C++, the flags and the Python keywords. It holds its defaults,
+// a `check()` that throws `InputError`, and a `describe(visit)` that calls
+//
+//     visit("max_iter", max_iter, "Most sweeps to run");
+//
+// for each field. A field is a bool, an integer, a double, a `ByteCount`, a named enum, or an optional of one.
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace cavity {
+
+/// A size that users write as "4G".
+struct ByteCount {
+    size_t bytes = 0;
+};
+
+/// An enum with a function `constexpr auto names_of(E)` beside it, which lists the names in the enum's order.
+template <typename E>
+concept NamedEnum = requires(E value) { names_of(value); };
+
+template <NamedEnum E>
+constexpr std::string_view name_of(E value) {
+    return names_of(value)[static_cast<size_t>(value)];
+}
+
+/// The place of `name` in `names`, ignoring case and '-' against '_'. The error lists the valid names.
+size_t find_choice(std::string_view what, std::string_view name, std::span<const char* const> names);
+
+template <NamedEnum E>
+E parse_enum(std::string_view what, std::string_view name) {
+    return static_cast<E>(find_choice(what, name, names_of(E{})));
+}
+
+}  // namespace cavity

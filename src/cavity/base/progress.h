@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string_view>
+#include <thread>
+
+namespace cavity {
+
+struct Progress {
+    std::string_view unit;  ///< What is counted: "sweeps", "rows".
+    double done;
+    double total;  ///< 0 where unknown.
+};
+
+/// Hears of long work ten times a second, on the thread that started the work. It cancels by throwing.
+using ProgressCallback = std::function<void(const Progress&)>;
+
+class Stopwatch {
+  public:
+    double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+  private:
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point start_ = Clock::now();
+};
+
+/// Passes reports on to a callback. Any thread may report; only those of the one that made it get through.
+class ProgressReporter {
+  public:
+    /// `callback` may be empty, and must outlive the reporter.
+    explicit ProgressReporter(const ProgressCallback& callback) : callback_(callback) {}
+
+    void report(const Progress& progress) {
+        if (!callback_ || std::this_thread::get_id() != owner_ || since_last_.seconds() < 0.1) return;
+        since_last_ = {};
+        callback_(progress);
+    }
+
+  private:
+    const ProgressCallback& callback_;
+    std::thread::id owner_ = std::this_thread::get_id();
+    Stopwatch since_last_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "cavity/graph/answer.h"
+#include "cavity/graph/evidence.h"
+
+namespace cavity {
+
+/// The answers to every task, by listing all assignments. `log_z` is -infinity where there is none.
+inline Answer brute_force(const FactorGraph& model, const Evidence& evidence = {}) {
+    Answer answer;
+    answer.log_value = kLogZero;
+    std::vector<State> x(model.variable_count(), 0);
+    std::vector<double> log_values;
+    do {
+        log_values.push_back(model.log_value(x) + evidence.log_value(x));
+        if (log_values.back() > *answer.log_value) {
+            answer.log_value = log_values.back();
+            answer.assignment = x;
+        }
+    } while (next_assignment(x, model.cardinalities()));
+    answer.log_z = answer.log_value;
+    if (answer.log_value == kLogZero) return answer;
+
+    double z = 0;
+    for (const double log_value : log_values) z += std::exp(log_value - *answer.log_value);
+    *answer.log_z += std::log(z);
+    answer.marginals = RaggedArray(model.cardinalities(), 0);
+    for (const double log_value : log_values) {
+        const double p = std::exp(log_value - *answer.log_z);
+        for (VariableId variable = 0; variable < x.size(); ++variable) answer.marginals[variable][x[variable]] += p;
+        next_assignment(x, model.cardinalities());
+    }
+    return answer;
+}
+
+}  // namespace cavity

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "cavity/factors/potential.h"
+
+namespace cavity {
+
+using VariableId = uint32_t;
+
+/// The names of variables and states. Those without a name go by their index, and cost no memory.
+class Names {
+  public:
+    /// Records the names, either of which may be empty, of the newest variable. Throws on a repeated name.
+    void add(VariableId variable, std::string name, std::vector<std::string> states);
+    /// Throws if the index of one of `count` new unnamed variables is another variable's name.
+    void check_unnamed(VariableId first, size_t count) const;
+
+    bool has_name(VariableId variable) const { return variable < variables_.size() && !variables_[variable].empty(); }
+    bool has_state_names(VariableId variable) const { return variable < states_.size() && !states_[variable].empty(); }
+    std::string variable(VariableId variable) const;
+    std::string state(VariableId variable, State state) const;
+
+    /// Matches the name exactly or, failing that, as the only one that differs in letter case alone.
+    std::optional<VariableId> find_variable(std::string_view name, size_t variables) const;
+    std::optional<State> find_state(VariableId variable, std::string_view name, State states) const;
+
+  private:
+    std::vector<std::string> variables_;
+    std::vector<std::vector<std::string>> states_;
+    std::unordered_map<std::string, VariableId> by_name_;
+};
+
+}  // namespace cavity
