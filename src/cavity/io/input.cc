@@ -1,0 +1,127 @@
+#include "cavity/io/input.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
+#include "cavity/base/text.h"
+
+namespace cavity {
+
+namespace {
+constexpr size_t kInputBlock = size_t{1} << 16;
+constexpr size_t kLargestRead = size_t{1} << 30;  // zlib counts in ints.
+}  // namespace
+
+Input::Input(const std::string& path, Content content) : name_(path == "-" ? "<stdin>" : path) {
+    descriptor_ = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor_ < 0) fail("cannot read {}: {}", name_, std::strerror(errno));
+    struct stat status{};
+    if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) size_on_disk_ = status.st_size;
+    if (content == Content::binary && path != "-" && !is_gzip_path(path)) return;
+    gzip_ = gzdopen(descriptor_, "rb");
+    if (gzip_ == nullptr) {
+        close(descriptor_);
+        throw std::bad_alloc();
+    }
+    gzbuffer(gzip_, kInputBlock / 4);
+}
+
+Input::~Input() {
+    if (gzip_ != nullptr) {
+        gzclose(gzip_);
+    } else {
+        close(descriptor_);
+    }
+}
+
+size_t Input::read_some(std::span<char> block) {
+    const size_t wanted = std::min(block.size(), kLargestRead);
+    int status = Z_OK;
+    ssize_t count = 0;
+    if (gzip_ != nullptr) {
+        count = gzread(gzip_, block.data(), wanted);
+        gzerror(gzip_, &status);
+    } else {
+        count = ::read(descriptor_, block.data(), wanted);
+        if (count < 0) status = Z_ERRNO;
+    }
+    if (status == Z_OK) return count;
+    fail("cannot read {}: {}", name_,
+         status == Z_ERRNO       ? std::strerror(errno)
+         : status == Z_BUF_ERROR ? "the gzip data is truncated"
+                                 : "the gzip data is corrupt");
+}
+
+size_t Input::read(std::span<char> block) {
+    size_t filled = 0;
+    while (filled < block.size()) {
+        const size_t count = read_some(block.subspan(filled));
+        if (count == 0) break;
+        filled += count;
+    }
+    return filled;
+}
+
+bool Input::read_more() {
+    const size_t held = held_.size();
+    if (held == held_.capacity()) {
+        require_memory(3.0 * held, "reading " + name_);
+        held_.reserve(std::max(2 * held, kInputBlock));
+    }
+    held_.resize(held_.capacity());
+    held_.resize(held + read(std::span(held_).subspan(held)));
+    return held_.size() > held;
+}
+
+std::string_view Input::read_all() {
+    require_memory(size_on_disk_, "reading " + name_);
+    held_.reserve(size_on_disk_ + 1);
+    while (read_more()) {
+    }
+    return {held_.data(), held_.size()};
+}
+
+std::optional<std::string_view> Input::read_line() {
+    for (bool ended = false;; ended = !read_more()) {
+        const std::string_view rest(held_.data() + line_start_, held_.size() - line_start_);
+        if (ended && rest.empty()) return std::nullopt;
+        // Short strides, so that a file with one kind of line end is not searched whole for the other.
+        constexpr size_t kStride = 512;
+        size_t length = 0;
+        for (size_t found = kStride; found == kStride; length += found) {
+            const std::string_view stride = rest.substr(length, kStride);
+            const std::string_view before_feed = stride.substr(0, stride.find('\n'));
+            found = std::min(before_feed.find('\r'), before_feed.size());
+        }
+        if (ended || length + 1 < rest.size()) {
+            line_start_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
+            ++line_number_;
+            return rest.substr(0, length);
+        }
+        held_.erase(held_.begin(), held_.begin() + line_start_);
+        line_start_ = 0;
+    }
+}
+
+bool is_gzip_path(std::string_view path) {
+    return path.size() >= 3 && equal_ignoring_case(path.substr(path.size() - 3), ".gz");
+}
+
+std::string file_extension(std::string_view path) {
+    if (is_gzip_path(path)) path.remove_suffix(3);
+    const size_t dot = path.find_last_of("./");
+    if (dot == std::string_view::npos || path[dot] != '.') return {};
+    std::string extension(path.substr(dot + 1));
+    for (char& c : extension) c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+    return extension;
+}
+
+}  // namespace cavity

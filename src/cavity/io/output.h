@@ -1,0 +1,73 @@
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "cavity/base/buffer.h"
+
+struct gzFile_s;
+
+namespace cavity {
+
+/// Buffered writing to a file, a device, or standard output for the path "-". A name ending in .gz is
+/// compressed.
+///
+/// A file appears, or replaces the old one, only at `commit`: without it the old file stays as it was.
+/// Every failure is an `InputError`.
+class Output {
+  public:
+    explicit Output(const std::string& path);
+    /// Appends to `*text`, which is whole after `commit`.
+    explicit Output(std::string* text) : text_(text) {}
+    Output(const Output&) = delete;
+    Output& operator=(const Output&) = delete;
+    ~Output();
+
+    Output& operator<<(std::string_view bytes) {
+        if (bytes.size() > room()) return write_long(bytes);
+        if (!bytes.empty()) std::memcpy(next_, bytes.data(), bytes.size());
+        next_ += bytes.size();
+        return *this;
+    }
+    Output& operator<<(char byte) {
+        if (room() == 0) drain();
+        *next_++ = byte;
+        return *this;
+    }
+    /// A float or a double takes the fewest digits that read back as the same number.
+    template <typename Number>
+        requires std::integral<Number> || std::floating_point<Number>
+    Output& operator<<(Number number) {
+        constexpr size_t kLongestNumber = 32;
+        if (room() < kLongestNumber) drain();
+        next_ = std::to_chars(next_, next_ + kLongestNumber, number).ptr;
+        return *this;
+    }
+
+    /// Hands over what has been written so far, for a reader at the other end of a pipe.
+    void flush();
+    /// Finishes the output. Nothing may be written afterwards.
+    void commit();
+
+  private:
+    static constexpr size_t kBufferSize = size_t{1} << 16;
+
+    size_t room() const { return buffer_.data() + kBufferSize - next_; }
+    int open_destination();
+    Output& write_long(std::string_view bytes);
+    void drain();
+    [[noreturn]] void fail_with_errno() const;
+
+    std::string path_;
+    std::string draft_path_;  ///< Written first, then renamed to `final_path_`. Empty for a device.
+    std::string final_path_;
+    gzFile_s* file_ = nullptr;
+    std::string* text_ = nullptr;
+    Buffer<char> buffer_ = Buffer<char>(kBufferSize);
+    char* next_ = buffer_.data();
+};
+
+}  // namespace cavity

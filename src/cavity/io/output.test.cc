@@ -1,0 +1,71 @@
+#include "cavity/io/output.h"
+
+#include "cavity/io/csv_writer.h"
+#include "cavity/io/json_writer.h"
+#include "cavity/io/scratch.test.h"
+
+namespace cavity {
+namespace {
+
+TEST(Output, ReplacesAFileOnlyWhenWhole) {
+    const ScratchFolder folder;
+    const std::string path = folder.write("a", "old");
+    std::filesystem::permissions(path, std::filesystem::perms(0600));
+    Output(path) << std::string(200'000, 'x');
+    EXPECT_EQ(folder.read("a"), "old");
+    EXPECT_EQ(folder.file_count(), 1);
+
+    std::filesystem::create_symlink("a", folder.path("link"));
+    (Output(folder.path("link")) << "new " << 0.1 << ' ' << -7).commit();
+    EXPECT_EQ(folder.read("a"), "new 0.1 -7");
+    EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
+    EXPECT_EQ(folder.file_count(), 2);
+}
+
+TEST(Output, WritesToDevicesAndReportsFailures) {
+    const ScratchFolder folder;
+    for (const char* path : {"-", "/dev/stdout"}) {
+        testing::internal::CaptureStdout();
+        (Output(path) << "text").commit();
+        EXPECT_EQ(testing::internal::GetCapturedStdout(), "text");
+    }
+    EXPECT_REFUSED((Output("/dev/full") << "text").commit(), "cannot write /dev/full: No space left");
+    EXPECT_REFUSED(Output(folder.path("absent/a")), "absent/a: No such file");
+    EXPECT_REFUSED(Output(folder.path("")), "Is a directory");
+}
+
+TEST(JsonWriter, WritesEveryKindOfValue) {
+    std::string text;
+    Output out(&text);
+    JsonWriter json(out);
+    json.begin_object().field("exact", true).field("log_z", -HUGE_VAL).field("x", std::vector{0.1, 1e-300});
+    json.key("m").begin_object().key("a").begin_object().field("0", 1).field("1", std::optional<int>());
+    json.end_object().end_object().key("none").begin_object().end_object();
+    json.field("text", "\"\\\n é \xE9 \xED\xA0\x80").end_object();
+    out.commit();
+    EXPECT_EQ(text, R"({
+  "exact": true,
+  "log_z": null,
+  "x": [0.1, 1e-300],
+  "m": {
+    "a": {"0": 1, "1": null}
+  },
+  "none": {},
+  "text": "\"\\\u000a é é )"
+                    "\u00ed\u00a0\xC2\x80\"\n}\n");
+}
+
+TEST(CsvWriter, KeepsTextAsText) {
+    std::string text;
+    Output out(&text);
+    CsvWriter csv(out);
+    csv.row("a,b", "say \"x\"", " pad", "<5", "-1.5", "-", 0.25, NAN, true);
+    csv.row("=1+1", "@home", "+ve", "-1+2", " =A1");
+    out.commit();
+    EXPECT_EQ(text,
+              "\"a,b\",\"say \"\"x\"\"\",\" pad\",<5,-1.5,-,0.25,,true\n"
+              "'=1+1,'@home,'+ve,'-1+2,\"' =A1\"\n");
+}
+
+}  // namespace
+}  // namespace cavity

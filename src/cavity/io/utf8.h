@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cavity {
+
+/// Valid UTF-8 stays as it is, and any other byte is read as Latin-1.
+std::string to_utf8(std::string_view bytes);
+
+}  // namespace cavity
