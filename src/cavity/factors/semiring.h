@@ -40,7 +40,6 @@ struct Semiring {
     }
     static double mul_add(double a, double b, double c) { return add(mul(a, b), c); }
     static double max(double a, double b) { return std::max(a, b); }
-    static double least_positive() { return S == Scale::log ? -0x1p1023 : 0x1p-1022; }
 };
 
 using SumProduct = Semiring<Reduction::sum, Scale::linear>;

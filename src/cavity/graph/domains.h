@@ -10,8 +10,8 @@ namespace cavity {
 
 /// The states of each variable that hard zeros have not ruled out.
 ///
-/// `propagate` makes them arc consistent: each state that is left has, in each of its factors, a positive entry
-/// among the states that are left. These are exactly the states to which BP gives a positive belief.
+/// `propagate` makes them arc consistent: each state that is left has, in each of its factors, a positive
+/// entry among the states that are left. These are exactly the states to which BP gives a positive belief.
 /// The model must outlive the domains. Copies are cheap and independent.
 class Domains {
   public:
@@ -32,6 +32,8 @@ class Domains {
     /// Returns false if a variable has no state left, or a factor no entry.
     [[nodiscard]] bool propagate();
 
+    /// The states that have been ruled out, in order.
+    std::span<const Evidence::Observation> exclusions() const { return trail_; }
     /// A point to which `undo` can return. Take it after a `propagate` that succeeded.
     size_t mark() const { return trail_.size(); }
     void undo(size_t mark);
@@ -40,14 +42,15 @@ class Domains {
     struct Constraints;
 
     bool revise(FactorId factor);
+    bool wake_neighbours();
 
     const FactorGraph* model_;
     std::shared_ptr<const Constraints> constraints_;
     const size_t* first_state_;
     Buffer<unsigned char> possible_;
     Buffer<State> counts_;
-    std::vector<Evidence::Observation> trail_;  ///< The exclusions, in order.
-    size_t propagated_ = 0;                     ///< How many of them the factors have heard of.
+    std::vector<Evidence::Observation> trail_;
+    size_t propagated_ = 0;  ///< How many exclusions the factors have heard of.
     std::deque<FactorId> waiting_;
     std::vector<bool> is_waiting_;
 };

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "cavity/base/progress.h"
+#include "cavity/graph/answer.h"
+#include "cavity/graph/evidence.h"
+#include "cavity/schedule/tree_order.h"
+
+namespace cavity {
+
+/// Exact belief propagation on a factor graph without a cycle: one pass to the roots and one back (Pearl,
+/// 1988).
+///
+/// It runs on float64 weights, and again on logarithms if one of them left that range.
+class Forest {
+  public:
+    /// Nothing if the model has a cycle. The model must outlive the forest.
+    static std::optional<Forest> compile(const FactorGraph& model);
+
+    /// Any number of threads may call this at once.
+    Answer answer(const Evidence& evidence, Task task, bool factor_beliefs = false,
+                  const ProgressCallback& progress = {}) const;
+
+  private:
+    Forest(const FactorGraph& model, TreeOrder order) : model_(&model), order_(std::move(order)) {}
+
+    const FactorGraph* model_;
+    TreeOrder order_;
+};
+
+}  // namespace cavity

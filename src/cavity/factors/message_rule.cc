@@ -1,0 +1,57 @@
+#include "cavity/factors/message_rule.h"
+
+#include <algorithm>
+
+namespace cavity {
+
+MessageRule::MessageRule(const PotentialView& potential)
+    : kind(potential.kind), shape(potential.shape), states(potential.states) {
+    if (kind == PotentialKind::truncated_linear) {
+        const double slope = potential.values[0];
+        const double cap = potential.values[1];
+        window = slope * shape[0] <= cap ? shape[0] : std::max(1.0, std::ceil(cap / slope));
+    }
+}
+
+size_t MessageRule::scratch_size() const {
+    if (is_trellis()) return (shape.size() + 3) * shape[0];
+    if (kind == PotentialKind::truncated_linear) return shape[0];
+    return kind == PotentialKind::sparse ? shape.size() : 0;
+}
+
+size_t weight_count(const PotentialView& potential) {
+    return potential.values.size() * (potential.kind == PotentialKind::noisy_or ? 2 : 1);
+}
+
+double write_weights(const PotentialView& potential, Scale wanted, double* weights) {
+    const std::span<const double> values = potential.values;
+    if (potential.kind == PotentialKind::truncated_linear) {
+        for (const double cost : values) *weights++ = rescale(-cost, Scale::log, wanted);
+        return 0;
+    }
+    if (potential.kind == PotentialKind::noisy_or) {
+        for (const double p : values) {
+            *weights++ = wanted == Scale::log ? std::log1p(-p) : 1 - p;
+            *weights++ = rescale(p, Scale::linear, wanted);
+        }
+        return 0;
+    }
+    double largest = potential.scale == Scale::log ? kLogZero : 0;
+    for (const double value : values) largest = std::max(largest, value);
+    double log_largest = rescale(largest, potential.scale, Scale::log);
+    if (log_largest == kLogZero) {
+        largest = 1;
+        log_largest = 0;
+    }
+    if (potential.scale == Scale::linear && wanted == Scale::linear) {
+        for (const double value : values) *weights++ = value / largest;
+    } else {
+        for (const double value : values) {
+            *weights++ =
+                rescale(rescale(value, potential.scale, Scale::log) - log_largest, Scale::log, wanted);
+        }
+    }
+    return log_largest;
+}
+
+}  // namespace cavity

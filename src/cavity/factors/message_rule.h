@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cavity/factors/potential.h"
+
+namespace cavity {
+
+/// What a message kernel needs to know of a potential, apart from its weights.
+/// Factors with equal rules can be updated side by side, one in each lane of a vector.
+struct MessageRule {
+    PotentialKind kind = PotentialKind::table;
+    std::span<const State> shape;
+    std::span<const State> states;  ///< As in `PotentialView`.
+    State window = 0;               ///< Truncated linear: distances below this cost less than the cap.
+
+    MessageRule() = default;
+    explicit MessageRule(const PotentialView& potential);
+
+    /// Whether the rule is a pass along a small automaton.
+    bool is_trellis() const { return kind >= PotentialKind::parity; }
+    /// The numbers in all the messages that a factor receives, or sends.
+    size_t message_size() const {
+        size_t size = 0;
+        for (const State count : shape) size += count;
+        return size;
+    }
+    size_t scratch_size() const;
+};
+
+size_t weight_count(const PotentialView& potential);
+
+/// Writes the numbers that the kernel multiplies, divided so that the largest is at most 1, and returns the
+/// logarithm of the divisor. They are the entries of a table; {e^-slope, e^-cap} for a truncated linear cost;
+/// and 1 - p, p for each probability of a noisy-OR.
+double write_weights(const PotentialView& potential, Scale wanted, double* weights);
+
+}  // namespace cavity

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cavity/factors/message_rule.h"
+
+namespace cavity {
+
+/// The message kernels for one factor at a time, in float64.
+///
+/// The caller loads a potential, fills `in(slot)` for each variable, and reads `out(slot)`. Memory is reused.
+class SingleFactor {
+  public:
+    /// The potential's memory must stay valid while it is loaded.
+    void load(const PotentialView& potential);
+
+    std::span<double> in(size_t slot) { return {in_.data() + starts_[slot], potential_.shape[slot]}; }
+    std::span<const double> out(size_t slot) const {
+        return {out_.data() + starts_[slot], potential_.shape[slot]};
+    }
+
+    /// Sum-product messages to all variables. They come divided by a constant, whose logarithm is returned.
+    double send_sums(Scale scale);
+    /// The max-sum message to one variable, from logarithms; it returns the same kind of constant.
+    double send_maxima(size_t slot);
+    /// From messages of zeros and ones, the same: one where a state has a positive entry among the given
+    /// states.
+    void send_supports();
+    /// Writes an assignment that maximises ln ψ(x) + Σ_i in_i(x_i). Returns false if that is -infinity.
+    /// It may overwrite `in`.
+    bool find_best(std::span<State> best);
+
+  private:
+    template <typename S>
+    void send(const double* weights);
+    double prepare_weights(Scale scale);
+    bool find_best_entry(std::span<State> best);
+    bool find_best_pair(std::span<State> best);
+    bool find_best_path(std::span<State> best);
+
+    PotentialView potential_;
+    MessageRule rule_;
+    std::vector<size_t> starts_;
+    std::vector<double> in_, out_, weights_, scratch_;
+    std::vector<State> assignment_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,69 @@
+#include "cavity/graph/factor_beliefs.h"
+
+#include <algorithm>
+
+#include "cavity/graph/bayesian_network.h"
+
+namespace cavity {
+
+FactorBeliefs::FactorBeliefs(const FactorGraph& model) : model_(model) {
+    std::vector<State> lengths(model.factor_count());
+    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+        const PotentialView potential = model.potential(factor);
+        const bool expanded =
+            potential.kind == PotentialKind::table || potential.table_size() <= kMaxExpandedEntries;
+        lengths[factor] = expanded ? static_cast<State>(potential.table_size()) : 0;
+        if (potential.arity() == 0) energy_ -= potential.at({}, Scale::log);
+    }
+    beliefs_ = RaggedArray(lengths, 1);
+}
+
+void FactorBeliefs::set(FactorId factor, FunctionRef<double(size_t, State)> log_message) {
+    const PotentialView potential = model_.potential(factor);
+    const std::span<double> row = beliefs_[factor];
+    const bool listed = row.empty() && potential.kind == PotentialKind::sparse;
+    if (row.empty() && !listed) {
+        energy_known_ = energy_known_ && potential.values.empty();  // A hard constraint has ln ψ = 0.
+        return;
+    }
+    const size_t arity = potential.arity();
+    starts_.clear();
+    messages_.clear();
+    for (size_t slot = 0; slot < arity; ++slot) {
+        starts_.push_back(messages_.size());
+        for (State state = 0; state < potential.shape[slot]; ++state)
+            messages_.push_back(log_message(slot, state));
+    }
+
+    const size_t entries = listed ? potential.values.size() : row.size();
+    assignment_.assign(arity, 0);
+    log_potentials_.resize(entries);
+    weights_.resize(entries);
+    for (size_t entry = 0; entry < entries; ++entry) {
+        const std::span<const State> x =
+            listed ? potential.states.subspan(entry * arity, arity) : assignment_;
+        weights_[entry] = log_potentials_[entry] = potential.at(x, Scale::log);
+        for (size_t slot = 0; slot < arity; ++slot) weights_[entry] += messages_[starts_[slot] + x[slot]];
+        next_assignment(assignment_, potential.shape);
+    }
+    const double largest = std::ranges::max(weights_);
+    for (double& weight : weights_) weight = std::exp(weight - largest);
+    normalise_row(weights_);
+    for (size_t entry = 0; entry < entries; ++entry) {
+        if (weights_[entry] > 0) energy_ -= weights_[entry] * log_potentials_[entry];
+    }
+    if (!listed) std::ranges::copy(weights_, row.begin());
+}
+
+void FactorBeliefs::finish(const Evidence& evidence, Answer& answer) {
+    for (const auto& [variable, weights] : evidence.likelihoods) {
+        for (State state = 0; state < weights.size(); ++state) {
+            if (weights[state] > 0) energy_ -= answer.marginals[variable][state] * std::log(weights[state]);
+        }
+    }
+    answer.factor_beliefs = std::move(beliefs_);
+    const auto energy = static_cast<double>(energy_);
+    if (energy_known_) answer.free_energy = FreeEnergy{energy, energy + *answer.log_z};
+}
+
+}  // namespace cavity

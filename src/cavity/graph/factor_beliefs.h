@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cavity/base/function_ref.h"
+#include "cavity/graph/answer.h"
+#include "cavity/graph/evidence.h"
+
+namespace cavity {
+
+/// Builds the factor beliefs b_a(x_a) ∝ ψ_a(x_a) Π_i n_{i→a}(x_i), and from them the energy and the entropy.
+class FactorBeliefs {
+  public:
+    /// A structured or sparse factor with a larger table gets an empty row.
+    static constexpr size_t kMaxExpandedEntries = size_t{1} << 20;
+
+    explicit FactorBeliefs(const FactorGraph& model);
+
+    /// `log_message(slot, state)` is ln n. Each factor with a variable is set once, in any order.
+    void set(FactorId factor, FunctionRef<double(size_t, State)> log_message);
+
+    /// Moves the results into an answer that has its marginals and log Z. The free energy stays absent if it
+    /// depends on a table that was not expanded.
+    void finish(const Evidence& evidence, Answer& answer);
+
+  private:
+    const FactorGraph& model_;
+    RaggedArray beliefs_;
+    long double energy_ = 0;
+    bool energy_known_ = true;
+    std::vector<State> assignment_;
+    std::vector<size_t> starts_;
+    std::vector<double> messages_, log_potentials_, weights_;
+};
+
+}  // namespace cavity
