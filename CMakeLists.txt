@@ -49,12 +49,10 @@ target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_link_libraries(cavity PRIVATE cavity_internal pugixml::pugixml TBB::tbb ZLIB::ZLIB)
 
 cavity_sources(program_sources src/cli LIBRARY)
-if(program_sources)
 add_executable(cavity_program ${program_sources})
 set_target_properties(cavity_program PROPERTIES OUTPUT_NAME cavity UNITY_BUILD_MODE GROUP)
 target_compile_definitions(cavity_program PRIVATE CAVITY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cavity_program PRIVATE cavity cavity_internal CLI11::CLI11)
-endif()
 
 if(CAVITY_TESTS)
   enable_testing()

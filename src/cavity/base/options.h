@@ -5,12 +5,19 @@
 //
 //     visit("max_iter", max_iter, "Most sweeps to run");
 //
-// for each field. A field is a bool, an integer, a double, a `ByteCount`, a named enum, or an optional of one.
+// for each field. A field is a bool, an integer, a double, a `ByteCount`, a named enum, or an optional of
+// one.
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+
+#include "cavity/base/limits.h"
 
 namespace cavity {
 
@@ -34,6 +41,31 @@ size_t find_choice(std::string_view what, std::string_view name, std::span<const
 template <NamedEnum E>
 E parse_enum(std::string_view what, std::string_view name) {
     return static_cast<E>(find_choice(what, name, names_of(E{})));
+}
+
+double parse_real(std::string_view what, std::string_view text);
+/// Takes "1e6" too.
+uint64_t parse_count(std::string_view what, std::string_view text, uint64_t largest);
+bool parse_switch(std::string_view what, std::string_view text);
+
+/// Sets a field from a user's text. `what` names it in an error. Integers are counts: none is negative.
+template <typename T>
+void parse_option(std::string_view what, std::string_view text, T& field) {
+    if constexpr (NamedEnum<T>) {
+        field = parse_enum<T>(what, text);
+    } else if constexpr (std::is_same_v<T, bool>) {
+        field = parse_switch(what, text);
+    } else if constexpr (std::is_integral_v<T>) {
+        field = static_cast<T>(parse_count(what, text, std::numeric_limits<T>::max()));
+    } else if constexpr (std::is_floating_point_v<T>) {
+        field = static_cast<T>(parse_real(what, text));
+    } else if constexpr (std::is_same_v<T, ByteCount>) {
+        field.bytes = parse_bytes(text);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+        field = text;
+    } else {
+        parse_option(what, text, field.emplace());
+    }
 }
 
 }  // namespace cavity

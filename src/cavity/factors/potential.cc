@@ -12,11 +12,14 @@ namespace cavity {
 namespace {
 
 double sparse_at(const PotentialView& potential, std::span<const State> assignment, Scale wanted) {
-    const auto row = [&](size_t i) { return potential.states.subspan(i * potential.arity(), potential.arity()); };
+    const auto row = [&](size_t i) {
+        return potential.states.subspan(i * potential.arity(), potential.arity());
+    };
     const auto rows = std::views::iota(size_t{0}, potential.values.size());
     const auto found = std::ranges::partition_point(
         rows, [&](size_t i) { return std::ranges::lexicographical_compare(row(i), assignment); });
-    if (found == rows.end() || !std::ranges::equal(row(*found), assignment)) return rescale(0, Scale::linear, wanted);
+    if (found == rows.end() || !std::ranges::equal(row(*found), assignment))
+        return rescale(0, Scale::linear, wanted);
     return rescale(potential.values[*found], potential.scale, wanted);
 }
 
@@ -36,7 +39,9 @@ std::vector<State> uniform_shape(size_t arity, State states) {
 
 }  // namespace
 
-double PotentialView::table_size() const { return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()); }
+double PotentialView::table_size() const {
+    return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+}
 
 double PotentialView::at(std::span<const State> x, Scale wanted) const {
     const auto indicator = [&](bool holds) { return rescale(holds ? 1 : 0, Scale::linear, wanted); };
@@ -66,13 +71,14 @@ double PotentialView::at(std::span<const State> x, Scale wanted) const {
 
 std::vector<double> PotentialView::to_table(Scale wanted) const {
     if (table_size() > kMaxTableEntries) {
-        fail<LimitError>("the full table of a factor of {} variables has {:.3g} entries; the limit is {}", arity(),
-                         table_size(), kMaxTableEntries);
+        fail<LimitError>("the full table of a factor of {} variables has {:.3g} entries; the limit is {}",
+                         arity(), table_size(), kMaxTableEntries);
     }
     require_memory(table_size() * sizeof(double), "the full table of a factor");
     std::vector<double> table(static_cast<size_t>(table_size()));
     if (kind == PotentialKind::table) {
-        std::ranges::transform(values, table.begin(), [&](double value) { return rescale(value, scale, wanted); });
+        std::ranges::transform(values, table.begin(),
+                               [&](double value) { return rescale(value, scale, wanted); });
         return table;
     }
     std::vector<State> assignment(arity(), 0);
@@ -91,16 +97,24 @@ bool PotentialView::may_be_zero() const {
 
 Potential::Potential(PotentialKind kind, Scale scale, std::vector<State> shape, std::vector<double> values,
                      std::vector<State> states)
-    : kind_(kind), scale_(scale), shape_(std::move(shape)), values_(std::move(values)), states_(std::move(states)) {
+    : kind_(kind),
+      scale_(scale),
+      shape_(std::move(shape)),
+      values_(std::move(values)),
+      states_(std::move(states)) {
     view().check();
 }
+
+Potential::Potential(const PotentialView& view)
+    : Potential(view.kind, view.scale, {view.shape.begin(), view.shape.end()},
+                {view.values.begin(), view.values.end()}, {view.states.begin(), view.states.end()}) {}
 
 Potential Potential::table(std::vector<State> shape, std::vector<double> entries, Scale scale) {
     return {PotentialKind::table, scale, std::move(shape), std::move(entries)};
 }
 
-Potential Potential::sparse(std::vector<State> shape, std::span<const State> states, std::span<const double> entries,
-                            Scale scale) {
+Potential Potential::sparse(std::vector<State> shape, std::span<const State> states,
+                            std::span<const double> entries, Scale scale) {
     const size_t arity = shape.size();
     if (states.size() != entries.size() * arity) {
         fail("{} sparse entries of {} variables need {} states, but got {}", entries.size(), arity,
@@ -116,7 +130,8 @@ Potential Potential::sparse(std::vector<State> shape, std::span<const State> sta
         sorted_entries.push_back(entries[i]);
         sorted_states.insert(sorted_states.end(), row(i).begin(), row(i).end());
     }
-    return {PotentialKind::sparse, scale, std::move(shape), std::move(sorted_entries), std::move(sorted_states)};
+    return {PotentialKind::sparse, scale, std::move(shape), std::move(sorted_entries),
+            std::move(sorted_states)};
 }
 
 Potential Potential::potts(State states, double same, double different, Scale scale) {

@@ -14,9 +14,9 @@ using State = uint32_t;
 
 /// The forms of a potential ψ(x_1, ..., x_k), with what `values` and `states` hold for each.
 enum class PotentialKind : unsigned char {
-    table,             ///< values: every entry, the last variable running fastest.
-    sparse,            ///< states: k per listed entry, in ascending order; values: those entries. The rest are zero.
-    potts,             ///< values: {ψ where x_1 = x_2, ψ elsewhere}.
+    table,   ///< values: every entry, the last variable running fastest.
+    sparse,  ///< states: k per listed entry, in ascending order; values: those entries. The rest are zero.
+    potts,   ///< values: {ψ where x_1 = x_2, ψ elsewhere}.
     truncated_linear,  ///< values: {slope, cap}; ln ψ = -min(slope |x_1 - x_2|, cap).
     parity,            ///< states: {r}; ψ = 1 where Σ x_i ≡ r modulo q, each variable having q states.
     logical_or,        ///< ψ = 1 where x_k = x_1 ∨ ... ∨ x_{k-1}.
@@ -26,7 +26,8 @@ enum class PotentialKind : unsigned char {
 };
 
 constexpr auto names_of(PotentialKind) {
-    return std::array{"table", "sparse", "potts", "truncated-linear", "parity", "or", "and", "noisy-or", "exactly-one"};
+    return std::array{"table", "sparse", "potts",    "truncated-linear", "parity",
+                      "or",    "and",    "noisy-or", "exactly-one"};
 }
 
 /// A non-negative function of a few discrete variables, in memory that something else owns.
@@ -53,10 +54,14 @@ struct PotentialView {
 /// A potential that owns its numbers.
 class Potential {
   public:
-    static Potential table(std::vector<State> shape, std::vector<double> entries, Scale scale = Scale::linear);
+    /// Checks and copies.
+    explicit Potential(const PotentialView& view);
+
+    static Potential table(std::vector<State> shape, std::vector<double> entries,
+                           Scale scale = Scale::linear);
     /// `states` lists one assignment after another, in any order.
-    static Potential sparse(std::vector<State> shape, std::span<const State> states, std::span<const double> entries,
-                            Scale scale = Scale::linear);
+    static Potential sparse(std::vector<State> shape, std::span<const State> states,
+                            std::span<const double> entries, Scale scale = Scale::linear);
     static Potential potts(State states, double same, double different, Scale scale = Scale::linear);
     static Potential truncated_linear(State states, double slope, double cap);
     static Potential parity(size_t arity, State modulus = 2, State remainder = 0);

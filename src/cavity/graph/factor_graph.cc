@@ -30,19 +30,23 @@ std::optional<VariableId> repeated_variable(std::span<const VariableId> scope) {
 
 size_t count_scopes(std::span<const VariableId> scopes, size_t arity) {
     if (arity == 0) fail("factors that are added together need at least one variable each");
-    if (scopes.size() % arity != 0) fail("{} variables do not divide into scopes of {}", scopes.size(), arity);
+    if (scopes.size() % arity != 0)
+        fail("{} variables do not divide into scopes of {}", scopes.size(), arity);
     return scopes.size() / arity;
 }
 
 void check_arity(size_t scope, size_t potential) {
-    if (scope != potential) fail("the potential is a function of {} variables, but the scope has {}", potential, scope);
+    if (scope != potential)
+        fail("the potential is a function of {} variables, but the scope has {}", potential, scope);
 }
 
 }  // namespace
 
 void FactorGraph::check_new_variables(size_t count, State states) const {
-    if (states == 0 || states > kMaxStates) fail("a variable needs 1 to {} states, but got {}", kMaxStates, states);
-    if (count > kMaxVariables - variable_count()) fail<LimitError>("a model has at most {} variables", kMaxVariables);
+    if (states == 0 || states > kMaxStates)
+        fail("a variable needs 1 to {} states, but got {}", kMaxStates, states);
+    if (count > kMaxVariables - variable_count())
+        fail<LimitError>("a model has at most {} variables", kMaxVariables);
 }
 
 VariableId FactorGraph::add_variable(State states, std::string name) {
@@ -68,6 +72,13 @@ VariableId FactorGraph::add_variables(size_t count, State states) {
     return first;
 }
 
+VariableId FactorGraph::add_variables(std::span<const State> cardinalities) {
+    for (const State states : cardinalities) check_new_variables(cardinalities.size(), states);
+    const VariableId first = add_variables(cardinalities.size(), 1);
+    std::ranges::copy(cardinalities, cardinalities_.begin() + first);
+    return first;
+}
+
 void FactorGraph::check_variable(size_t variable) const {
     if (variable >= variable_count()) {
         fail("there is no variable {}: the model has {}, counted from 0", variable, variable_count());
@@ -83,8 +94,8 @@ void FactorGraph::check_scopes(std::span<const VariableId> scopes, std::span<con
         for (size_t i = 0; i < scope.size(); ++i) {
             check_variable(scope[i]);
             if (cardinality(scope[i]) != shape[i]) {
-                fail("variable '{}' has {} states, but axis {} of the potential has {}", variable_name(scope[i]),
-                     cardinality(scope[i]), i, shape[i]);
+                fail("variable '{}' has {} states, but axis {} of the potential has {}",
+                     variable_name(scope[i]), cardinality(scope[i]), i, shape[i]);
             }
         }
         if (const auto twice = repeated_variable(scope)) {
@@ -106,7 +117,8 @@ PotentialId FactorGraph::add_potential(const PotentialView& potential) {
 }
 
 FactorId FactorGraph::add_factor(std::span<const VariableId> scope, PotentialId potential) {
-    if (potential >= potentials_.size()) fail("there is no potential {}: the model has {}", potential, potentials_.size());
+    if (potential >= potentials_.size())
+        fail("there is no potential {}: the model has {}", potential, potentials_.size());
     check_arity(scope.size(), potentials_[potential].arity());
     check_scopes(scope, potentials_[potential].shape);
     return append_factor(scope, potential);
@@ -118,7 +130,8 @@ FactorId FactorGraph::add_factor(std::span<const VariableId> scope, const Potent
     return append_factor(scope, add_potential(potential));
 }
 
-FactorId FactorGraph::add_table(std::span<const VariableId> scope, std::span<const double> entries, Scale scale) {
+FactorId FactorGraph::add_table(std::span<const VariableId> scope, std::span<const double> entries,
+                                Scale scale) {
     if (scope.size() > kMaxTableArity) {
         fail<LimitError>("a table has {} variables; the limit is {}", scope.size(), kMaxTableArity);
     }
@@ -127,7 +140,8 @@ FactorId FactorGraph::add_table(std::span<const VariableId> scope, std::span<con
         check_variable(scope[i]);
         shape[i] = cardinality(scope[i]);
     }
-    return add_factor(scope, PotentialView{PotentialKind::table, scale, {shape.data(), scope.size()}, entries});
+    return add_factor(scope,
+                      PotentialView{PotentialKind::table, scale, {shape.data(), scope.size()}, entries});
 }
 
 FactorId FactorGraph::add_factors(std::span<const VariableId> scopes, const PotentialView& shared) {
@@ -170,7 +184,8 @@ FactorId FactorGraph::add_conditional(VariableId child, std::span<const Variable
     std::vector<double> table(rows.begin(), rows.end());
     const State states = cardinality(child);
     for (size_t row = 0; (row + 1) * states <= table.size(); ++row) {
-        if (const double sum = normalise_row(std::span(table).subspan(row * states, states)); !is_nearly_one(sum)) {
+        if (const double sum = normalise_row(std::span(table).subspan(row * states, states));
+            !is_nearly_one(sum)) {
             fail("row {} of the distribution of '{}' sums to {:.6g}, not 1", row, variable_name(child), sum);
         }
     }
@@ -180,7 +195,8 @@ FactorId FactorGraph::add_conditional(VariableId child, std::span<const Variable
 }
 
 void FactorGraph::mark_conditional(FactorId factor) {
-    if (factor >= factor_count() || scope(factor).empty()) fail("there is no factor {} with a variable", factor);
+    if (factor >= factor_count() || scope(factor).empty())
+        fail("there is no factor {} with a variable", factor);
     conditional_.resize(std::max<size_t>(conditional_.size(), factor + 1));
     conditional_[factor] = true;
 }
@@ -194,7 +210,8 @@ void FactorGraph::reserve(size_t factors, size_t edges, size_t entries) {
 
 double FactorGraph::log_value(std::span<const State> assignment) const {
     if (assignment.size() != variable_count()) {
-        fail("an assignment needs a state for each of {} variables, but got {}", variable_count(), assignment.size());
+        fail("an assignment needs a state for each of {} variables, but got {}", variable_count(),
+             assignment.size());
     }
     for (VariableId variable = 0; variable < variable_count(); ++variable) {
         if (assignment[variable] >= cardinality(variable)) {
@@ -216,7 +233,8 @@ double FactorGraph::log_value(std::span<const State> assignment) const {
 VariableId FactorGraph::variable(std::string_view name) const {
     if (const auto found = names_.find_variable(name, variable_count())) return *found;
     fail("unknown variable '{}'; the model has {}", name,
-         variable_count() == 0 ? "none" : list_names(variable_count(), [&](size_t i) { return variable_name(i); }));
+         variable_count() == 0 ? "none"
+                               : list_names(variable_count(), [&](size_t i) { return variable_name(i); }));
 }
 
 State FactorGraph::state(VariableId variable, std::string_view name) const {

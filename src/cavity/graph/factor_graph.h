@@ -22,6 +22,7 @@ class FactorGraph {
     VariableId add_variable(std::string name, std::vector<std::string> state_names);
     /// Adds unnamed variables and returns the first.
     VariableId add_variables(size_t count, State states);
+    VariableId add_variables(std::span<const State> cardinalities);
 
     /// Stores a potential that many factors can share.
     PotentialId add_potential(const PotentialView& potential);
@@ -29,7 +30,8 @@ class FactorGraph {
     FactorId add_factor(std::span<const VariableId> scope, PotentialId potential);
     FactorId add_factor(std::span<const VariableId> scope, const PotentialView& potential);
     /// The last variable of the scope runs fastest in `entries`.
-    FactorId add_table(std::span<const VariableId> scope, std::span<const double> entries, Scale scale = Scale::linear);
+    FactorId add_table(std::span<const VariableId> scope, std::span<const double> entries,
+                       Scale scale = Scale::linear);
 
     /// Adds a factor for each of the scopes, which lie one after another, and returns the first.
     FactorId add_factors(std::span<const VariableId> scopes, const PotentialView& shared);
@@ -37,9 +39,10 @@ class FactorGraph {
     FactorId add_tables(std::span<const VariableId> scopes, std::span<const State> shape,
                         std::span<const double> entries, Scale scale = Scale::linear);
 
-    /// Adds P(child | parents), the child running fastest in `rows`. Rows that miss 1 by rounding are normalised,
-    /// and one that is far off is refused.
-    FactorId add_conditional(VariableId child, std::span<const VariableId> parents, std::span<const double> rows);
+    /// Adds P(child | parents), the child running fastest in `rows`. Rows that miss 1 by rounding are
+    /// normalised, and one that is far off is refused.
+    FactorId add_conditional(VariableId child, std::span<const VariableId> parents,
+                             std::span<const double> rows);
     /// Declares that a factor is the distribution of its last variable given the others. Its numbers stay as
     /// written, so its rows need not sum to 1.
     void mark_conditional(FactorId factor);
@@ -61,7 +64,9 @@ class FactorGraph {
     PotentialId potential_id(FactorId factor) const { return potential_ids_[factor]; }
     PotentialView potential(FactorId factor) const { return potentials_[potential_ids_[factor]]; }
     const PotentialPool& potentials() const { return potentials_; }
-    bool is_conditional(FactorId factor) const { return factor < conditional_.size() && conditional_[factor]; }
+    bool is_conditional(FactorId factor) const {
+        return factor < conditional_.size() && conditional_[factor];
+    }
 
     /// ln Π_a ψ_a(x_a), given a state for every variable.
     double log_value(std::span<const State> assignment) const;

@@ -1,0 +1,54 @@
+"""What the families share: paths, timing, memory and tables."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from cavity import _core
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+PROGRAM = ROOT / "build" / "cavity"
+
+
+def describe_machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    name = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), "unknown")
+    return f"{name}, {os.cpu_count()} cores, vector target {_core.vector_target()}"
+
+
+def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The shortest wall time of several runs."""
+
+    def once() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def peak_bytes() -> int:
+    """This process's peak resident memory since it started, or since `reset_peak`."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
+
+
+def reset_peak() -> int:
+    """Lowers the peak to the memory now resident, and returns that."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return peak_bytes()
+
+
+def run_quietly(*command: object) -> None:
+    subprocess.run([str(part) for part in command], stdout=subprocess.DEVNULL, check=True)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints Markdown, each row as soon as it is known."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,20 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+cavity_sources(binding_sources python/bindings LIBRARY)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${binding_sources})
+set_target_properties(_core PROPERTIES UNITY_BUILD_MODE GROUP)
+target_compile_definitions(_core PRIVATE CAVITY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE cavity cavity_internal)
+
+if(SKBUILD)
+  set(package_folder ${PROJECT_BINARY_DIR})
+else()
+  set(package_folder ${PROJECT_SOURCE_DIR}/python/cavity)
+endif()
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package_folder})
+nanobind_add_stub(cavity_python MODULE _core OUTPUT ${package_folder}/_core.pyi PYTHON_PATH ${package_folder} DEPENDS _core)
+install(TARGETS _core LIBRARY DESTINATION cavity COMPONENT python)
+install(FILES ${package_folder}/_core.pyi DESTINATION cavity COMPONENT python)

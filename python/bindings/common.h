@@ -1,0 +1,78 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+#include <span>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/options.h"
+#include "cavity/base/progress.h"
+
+namespace cavity::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+/// An argument that the Python side has already given this type and C order.
+template <typename T>
+using ArrayIn = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+template <typename T>
+using ArrayOut = nb::ndarray<nb::numpy, T>;
+
+template <typename T>
+std::span<const T> as_span(const ArrayIn<T>& array) {
+    return {array.data(), array.size()};
+}
+
+/// Hands a vector's memory to NumPy without a copy. With no shape the array is flat.
+template <typename Vector>
+ArrayOut<typename Vector::value_type> to_numpy(Vector vector, std::vector<size_t> shape = {}) {
+    if (shape.empty()) shape = {vector.size()};
+    auto owned = std::make_unique<Vector>(std::move(vector));
+    const nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Vector*>(held); });
+    return {owned.release()->data(), shape.size(), shape.data(), owner};
+}
+
+/// A progress callback that lets Ctrl-C through, for work that runs without the GIL.
+inline void check_signals(const Progress&) {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// Runs `work` without the GIL and returns its result.
+template <typename Work>
+auto without_gil(const Work& work) {
+    const nb::gil_scoped_release released;
+    return work();
+}
+
+/// Sets the fields of an options struct that `keywords` names, and checks it. None keeps a default.
+template <typename Options>
+Options parse_options(const nb::dict& keywords, Options options = {}) {
+    for (const auto& item : keywords) {
+        const auto keyword = nb::cast<std::string_view>(item.first);
+        const nb::handle value = item.second;
+        bool known = false;
+        options.describe([&](const char* name, auto& field, const char*) {
+            if (keyword != name) return;
+            known = true;
+            if (!value.is_none()) parse_option(name, nb::str(value).c_str(), field);
+        });
+        if (known) continue;
+        std::string names;
+        options.describe([&](const char* name, auto&, const char*) {
+            names += (names.empty() ? "" : ", ") + std::string(name);
+        });
+        fail("unknown option '{}'; the options are {}", keyword, names);
+    }
+    options.check();
+    return options;
+}
+
+}  // namespace cavity::python

@@ -1,0 +1,81 @@
+// Variables, states and evidence as Python users write them.
+
+#include "model.h"
+
+namespace cavity::python {
+
+namespace {
+
+std::optional<int64_t> as_integer(nb::handle key) {
+    int64_t integer = 0;
+    if (nb::isinstance<nb::str>(key) || !PyIndex_Check(key.ptr()) || !nb::try_cast(key, integer))
+        return std::nullopt;
+    return integer;
+}
+
+/// A number is an index, unless the states have names and one of them reads the same: then it means that one,
+/// as it does in a file. True and False find states named so.
+State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
+    const std::string text = nb::str(key).c_str();
+    const State states = model.cardinality(variable);
+    if (const auto named = model.names().find_state(variable, text, states)) return *named;
+    const bool is_truth = text == "True" || text == "False";
+    if (is_truth && !model.names().has_state_names(variable) && states == 2) return text == "True" ? 1 : 0;
+    if (const auto index = as_integer(key); index && !is_truth && *index >= 0 && *index < states)
+        return *index;
+    return model.state(variable, text);
+}
+
+bool is_sequence(nb::handle value) {
+    if (nb::isinstance<nb::str>(value)) return false;
+    return nb::hasattr(value, "__len__") && nb::cast<int>(nb::getattr(value, "ndim", nb::int_(1))) > 0;
+}
+
+}  // namespace
+
+VariableId to_variable(const FactorGraph& model, nb::handle key) {
+    if (nb::isinstance<nb::str>(key)) return model.variable(nb::cast<std::string_view>(key));
+    const auto index = as_integer(key);
+    if (!index || *index < 0)
+        fail("a variable is a name or an index from 0, but got {}", nb::repr(key).c_str());
+    model.check_variable(*index);
+    return *index;
+}
+
+std::vector<VariableId> to_variables(const FactorGraph& model, nb::handle keys) {
+    if (!is_sequence(keys) && !PyIter_Check(keys.ptr())) return {to_variable(model, keys)};
+    std::vector<VariableId> variables;
+    for (const nb::handle key : keys) variables.push_back(to_variable(model, key));
+    return variables;
+}
+
+Evidence to_evidence(const FactorGraph& model, nb::handle evidence) {
+    Evidence result;
+    if (evidence.is_none()) return result;
+    if (!nb::hasattr(evidence, "items")) {
+        fail("evidence is a mapping from variables to states, but got a {}", nb::inst_name(evidence).c_str());
+    }
+    for (const nb::handle item : evidence.attr("items")()) {
+        const VariableId variable = to_variable(model, nb::object(item[0]));
+        const nb::object value = item[1];
+        if (value.is_none()) continue;
+        if (!is_sequence(value)) {
+            result.observations.push_back({variable, to_state(model, variable, value)});
+        } else if (std::vector<double> weights; nb::isinstance<nb::dict>(value)) {
+            weights.assign(model.cardinality(variable), 0);
+            for (const auto [state, weight] : nb::borrow<nb::dict>(value)) {
+                weights[to_state(model, variable, state)] = static_cast<double>(nb::float_(weight));
+            }
+            result.likelihoods.push_back({variable, std::move(weights)});
+        } else if (nb::try_cast(value, weights)) {
+            result.likelihoods.push_back({variable, std::move(weights)});
+        } else {
+            fail("the evidence on '{}' must be a state or a likelihood for each state, but got {}",
+                 model.variable_name(variable), nb::repr(value).c_str());
+        }
+    }
+    result.check(model);
+    return result;
+}
+
+}  // namespace cavity::python

@@ -1,0 +1,180 @@
+#include "model.h"
+
+#include <nanobind/stl/tuple.h>
+
+#include "cavity/graph/bayesian_network.h"
+
+namespace cavity::python {
+
+namespace {
+
+Scale scale_of(bool log) {
+    return log ? Scale::log : Scale::linear;
+}
+
+template <typename T>
+std::vector<T> to_vector(std::span<const T> items) {
+    return {items.begin(), items.end()};
+}
+
+std::vector<State> shape_of(const ArrayIn<double>& table, size_t first_axis = 0) {
+    return {table.shape_ptr() + first_axis, table.shape_ptr() + table.ndim()};
+}
+
+nb::tuple potential_parts(const PotentialView& potential) {
+    return nb::make_tuple(name_of(potential.kind), potential.scale == Scale::log, to_vector(potential.shape),
+                          to_numpy(to_vector(potential.values)), to_numpy(to_vector(potential.states)));
+}
+
+ArrayOut<double> full_table(const PotentialView& potential, bool log) {
+    // With no axis, `to_numpy` gives one entry.
+    return to_numpy(potential.to_table(scale_of(log)), {potential.shape.begin(), potential.shape.end()});
+}
+
+void bind_potential(nb::module_& module) {
+    nb::class_<Potential>(module, "Potential",
+                          "A function of a few discrete variables; see `cavity.factors`.")
+        .def_static("table",
+                    [](const ArrayIn<double>& entries, bool log) {
+                        return Potential::table(shape_of(entries), to_vector(as_span(entries)),
+                                                scale_of(log));
+                    })
+        .def_static("sparse",
+                    [](std::vector<State> shape, const ArrayIn<State>& states, const ArrayIn<double>& entries,
+                       bool log) {
+                        return Potential::sparse(std::move(shape), as_span(states), as_span(entries),
+                                                 scale_of(log));
+                    })
+        .def_static("potts",
+                    [](State states, double same, double different, bool log) {
+                        return Potential::potts(states, same, different, scale_of(log));
+                    })
+        .def_static("truncated_linear", &Potential::truncated_linear)
+        .def_static("parity", &Potential::parity)
+        .def_static("logical_or", &Potential::logical_or)
+        .def_static("logical_and", &Potential::logical_and)
+        .def_static("noisy_or", &Potential::noisy_or)
+        .def_static("exactly_one", &Potential::exactly_one)
+        .def_prop_ro("kind", [](const Potential& self) { return name_of(self.view().kind); })
+        .def_prop_ro("shape",
+                     [](const Potential& self) { return nb::tuple(nb::cast(to_vector(self.view().shape))); })
+        .def(
+            "to_table", [](const Potential& self, bool log) { return full_table(self, log); },
+            "log"_a = false, "The full table, with an axis for each variable.")
+        .def("__getstate__", [](const Potential& self) { return potential_parts(self); })
+        .def("__setstate__", [](Potential* self, const std::tuple<std::string, bool, std::vector<State>,
+                                                                  ArrayIn<double>, ArrayIn<State>>& parts) {
+            const auto& [kind, log, shape, values, states] = parts;
+            new (self) Potential(PotentialView{parse_enum<PotentialKind>("kind", kind), scale_of(log), shape,
+                                               as_span(values), as_span(states)});
+        });
+}
+
+void bind_building(nb::class_<Model>& model) {
+    model.def(nb::init<>())
+        .def("add_variable",
+             [](Model& self, State states, std::string name) {
+                 return self.edit().add_variable(states, std::move(name));
+             })
+        .def("add_named_states",
+             [](Model& self, std::string name, std::vector<std::string> states) {
+                 return self.edit().add_variable(std::move(name), std::move(states));
+             })
+        .def("add_variables",
+             [](Model& self, size_t count, const ArrayIn<State>& states) {
+                 return states.ndim() == 0 ? self.edit().add_variables(count, *states.data())
+                                           : self.edit().add_variables(as_span(states));
+             })
+        .def("add_factor",
+             [](Model& self, nb::handle scope, const Potential& potential) {
+                 const std::vector<VariableId> variables = to_variables(self.read(), scope);
+                 return self.edit().add_factor(variables, potential);
+             })
+        .def("add_table",
+             [](Model& self, nb::handle scope, const ArrayIn<double>& entries, bool log) {
+                 const std::vector<VariableId> variables = to_variables(self.read(), scope);
+                 const std::vector<State> shape = shape_of(entries);
+                 return self.edit().add_factor(
+                     variables, PotentialView{PotentialKind::table, scale_of(log), shape, as_span(entries)});
+             })
+        .def("add_factors",
+             [](Model& self, const ArrayIn<VariableId>& scopes, const Potential& shared) {
+                 return self.edit().add_factors(as_span(scopes), shared);
+             })
+        .def("add_tables",
+             [](Model& self, const ArrayIn<VariableId>& scopes, const ArrayIn<double>& tables, bool log) {
+                 return self.edit().add_tables(as_span(scopes), shape_of(tables, 1), as_span(tables),
+                                               scale_of(log));
+             })
+        .def("add_conditional",
+             [](Model& self, const std::vector<VariableId>& scope, const ArrayIn<double>& rows) {
+                 return self.edit().add_conditional(scope.at(scope.size() - 1),
+                                                    std::span(scope).first(scope.size() - 1), as_span(rows));
+             })
+        .def("mark_conditional", [](Model& self, FactorId factor) { self.edit().mark_conditional(factor); });
+}
+
+FactorId checked_factor(const Model& model, int64_t factor) {
+    const size_t count = model.read().factor_count();
+    if (factor < 0 || static_cast<size_t>(factor) >= count)
+        fail("there is no factor {}: the model has {}", factor, count);
+    return factor;
+}
+
+void bind_reading(nb::class_<Model>& model) {
+    model.def("snapshot", [](const Model& self) { return self; })
+        .def_prop_ro("variable_count", [](const Model& self) { return self.read().variable_count(); })
+        .def_prop_ro("factor_count", [](const Model& self) { return self.read().factor_count(); })
+        .def("cardinalities",
+             [](const Model& self) { return to_numpy(to_vector(self.read().cardinalities())); })
+        .def("cardinality",
+             [](const Model& self, nb::handle key) {
+                 return self.read().cardinality(to_variable(self.read(), key));
+             })
+        .def(
+            "variable", [](const Model& self, nb::handle key) { return to_variable(self.read(), key); },
+            "key"_a.none())
+        .def("variable_name",
+             [](const Model& self, nb::handle key) {
+                 return self.read().variable_name(to_variable(self.read(), key));
+             })
+        .def("state_name",
+             [](const Model& self, nb::handle key, State state) {
+                 const VariableId variable = to_variable(self.read(), key);
+                 if (state >= self.read().cardinality(variable)) throw nb::index_error();
+                 return self.read().state_name(variable, state);
+             })
+        .def("scope",
+             [](const Model& self, int64_t factor) {
+                 return to_vector(self.read().scope(checked_factor(self, factor)));
+             })
+        .def("potential",
+             [](const Model& self, int64_t factor) {
+                 return Potential(self.read().potential(checked_factor(self, factor)));
+             })
+        .def("is_bayesian_network", [](const Model& self) { return !why_not_bayesian(self.read()); })
+        .def("observed_states",
+             [](const Model& self, nb::handle evidence) {
+                 std::vector<int32_t> row(self.read().variable_count(), kUnobserved);
+                 for (const auto& [variable, state] : to_evidence(self.read(), evidence).observations)
+                     row[variable] = static_cast<int32_t>(state);
+                 return to_numpy(std::move(row));
+             })
+        .def("log_value", [](const Model& self, const ArrayIn<State>& assignment) {
+            return self.read().log_value(as_span(assignment));
+        });
+}
+
+}  // namespace
+
+void bind_model_storage(nb::module_& module, nb::class_<Model>& model);
+
+void bind_model(nb::module_& module) {
+    bind_potential(module);
+    nb::class_<Model> model(module, "Model");
+    bind_building(model);
+    bind_reading(model);
+    bind_model_storage(module, model);
+}
+
+}  // namespace cavity::python

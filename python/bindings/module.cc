@@ -1,0 +1,21 @@
+#include "cavity/base/vector_target.h"
+#include "common.h"
+
+namespace cavity::python {
+
+// Each is defined in the file of its name.
+void bind_model(nb::module_& module);
+
+}  // namespace cavity::python
+
+NB_MODULE(_core, module) {
+    using namespace cavity;
+    using namespace cavity::python;
+    module.attr("version") = CAVITY_VERSION;
+    module.def("vector_target", &vector_target);
+    const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
+    const nb::exception<ImpossibleEvidence> impossible(module, "ImpossibleEvidence", input_error);
+    const nb::exception<LimitError> limit_error(module, "LimitError", input_error);
+
+    bind_model(module);
+}

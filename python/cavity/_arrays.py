@@ -1,0 +1,49 @@
+"""Turns array-likes into the C-ordered arrays that the extension takes, copying only where it must."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cavity._core import InputError
+
+Integer = TypeVar("Integer", bound=np.integer[Any])
+
+
+def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+    """An array of booleans, integers or reals. A SciPy sparse matrix is expanded."""
+    try:
+        array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{what} must hold real numbers, but got {array.dtype}")
+    return array
+
+
+def as_reals(values: ArrayLike, what: str) -> NDArray[np.float64]:
+    return np.asarray(as_numbers(values, what), dtype=np.float64, order="C")
+
+
+def as_integers(values: ArrayLike, what: str, dtype: type[Integer]) -> NDArray[Integer]:
+    """Refuses what the cast would change, such as 1.5, or -1 as an unsigned number."""
+    array = as_numbers(values, what)
+    with np.errstate(invalid="ignore"):
+        integers = np.asarray(array, dtype=dtype, order="C")
+    if array.dtype != dtype and (changed := integers != array).any():
+        limits = np.iinfo(dtype)
+        raise InputError(
+            f"{what} must hold whole numbers from {limits.min} to {limits.max}, but got {array[changed][0]}"
+        )
+    return integers
+
+
+def as_count(value: int, what: str) -> int:
+    if type(value) is int and 0 <= value < 2**32:
+        return value
+    count = as_integers(value, what, np.uint32)
+    if count.ndim != 0:
+        raise InputError(f"{what} must be one number, but got an array of shape {count.shape}")
+    return int(count)

@@ -1,0 +1,181 @@
+"""Discrete models."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cavity import _core, factors
+from cavity._arrays import as_count, as_integers, as_reals
+from cavity._core import InputError, Potential
+
+Variable = str | int
+"""A variable's name or its index."""
+
+Evidence = Mapping[Any, Any]
+"""From a variable to its state (a name or an index), or to a likelihood for each of its states."""
+
+
+class FactorGraph:
+    """A distribution in proportion to a product of factors, each a function of a few discrete variables.
+
+    >>> model = FactorGraph()
+    >>> rain = model.add_variable("rain", ["no", "yes"])
+    >>> spins = model.add_variables(3, states=2)
+    >>> _ = model.add_factors([[0, 1], [1, 2], [2, 3]], [[2, 1], [1, 2]])
+    >>> model
+    <FactorGraph of 4 variables and 3 factors>
+    """
+
+    def __init__(self) -> None:
+        self._model = _core.Model()
+
+    @classmethod
+    def _wrap(cls, model: _core.Model) -> Self:
+        graph = cls()
+        graph._model = model
+        return graph
+
+    def add_variable(self, name: str | None = None, states: int | Iterable[object] = 2) -> int:
+        """Adds a variable with a number of states, or with a list of their names, and returns its index."""
+        if name is not None and not isinstance(name, str):
+            raise InputError(f"a variable's name must be text, but got {name!r}; the states come second")
+        if isinstance(states, str):
+            raise InputError(f"states must be a number or a list of names, but got {states!r}")
+        if isinstance(states, Iterable):
+            return self._model.add_named_states(name or "", [str(state) for state in states])
+        return self._model.add_variable(as_count(states, "states"), name or "")
+
+    def add_variables(self, shape: int | Sequence[int], states: ArrayLike = 2) -> NDArray[np.int64]:
+        """Adds unnamed variables and returns their indices, in an array of this shape.
+
+        `states` is one number for all of them, or an array of that shape.
+        """
+        sizes = as_integers(shape, "shape", np.uint32).ravel().tolist()
+        count = as_count(np.prod(sizes, dtype=object), "the number of variables")
+        counts = as_integers(states, "states", np.uint32)
+        if counts.ndim != 0 and list(counts.shape) != sizes:
+            raise InputError(
+                f"states must be a number or have the shape {tuple(sizes)}, but has {counts.shape}"
+            )
+        first = self._model.add_variables(count, counts)
+        return np.arange(first, first + count, dtype=np.int64).reshape(sizes)
+
+    def add_factor(
+        self, scope: Iterable[Variable] | Variable, potential: Potential | ArrayLike, *, log: bool = False
+    ) -> int:
+        """Adds a factor and returns its index.
+
+        `potential` comes from `cavity.factors`, or is a table with an axis for each variable of the scope.
+        With `log`, the table holds natural logarithms.
+        """
+        if isinstance(potential, Potential):
+            _refuse_log(log)
+            return self._model.add_factor(scope, potential)
+        return self._model.add_table(scope, as_reals(potential, "a table"), log)
+
+    def add_factors(self, scopes: ArrayLike, potential: Potential | ArrayLike, *, log: bool = False) -> range:
+        """Adds a factor for each row of variable indices in `scopes`, and returns their indices.
+
+        `potential` is one that all of them share, or an array of tables with a first axis that runs over the
+        factors. A flat `scopes` gives factors of one variable each.
+        """
+        rows = as_integers(scopes, "scopes", np.uint32)
+        if rows.ndim not in (1, 2):
+            raise InputError(f"scopes must have the shape (factors, arity), but has {rows.shape}")
+        arity = rows.shape[1] if rows.ndim == 2 else 1
+        if isinstance(potential, Potential):
+            _refuse_log(log)
+        else:
+            tables = as_reals(potential, "tables")
+            if tables.ndim == arity + 1:
+                if len(tables) != len(rows):
+                    raise InputError(f"there are {len(rows)} scopes, but {len(tables)} tables")
+                return range(self._model.add_tables(rows, tables, log), self.factor_count)
+            potential = factors.table(tables, log=log)
+        if len(potential.shape) != arity:
+            raise InputError(
+                f"each scope has {arity} variables, but the potential has the shape {potential.shape}"
+            )
+        return range(self._model.add_factors(rows, potential), self.factor_count)
+
+    def add_conditional(
+        self, child: Variable, parents: Iterable[Variable], table: Potential | ArrayLike
+    ) -> int:
+        """Adds P(child | parents) to a Bayesian network and returns the factor's index.
+
+        The table has an axis for each parent and a last one for the child. Rows that miss 1 by rounding are
+        normalised. A potential, such as `factors.noisy_or`, is used as it is.
+        """
+        listed = [parents] if isinstance(parents, str) else parents
+        scope = [self.index(variable) for variable in (*listed, child)]
+        if isinstance(table, Potential):
+            factor = self._model.add_factor(scope, table)
+            self._model.mark_conditional(factor)
+            return factor
+        rows = as_reals(table, "a table")
+        shape = tuple(self._model.cardinality(variable) for variable in scope)
+        if rows.shape != shape:
+            raise InputError(
+                f"the table of {child!r} must have the shape {shape}, the child last, but has {rows.shape}"
+            )
+        return self._model.add_conditional(scope, rows)
+
+    @property
+    def variable_count(self) -> int:
+        return self._model.variable_count
+
+    @property
+    def factor_count(self) -> int:
+        return self._model.factor_count
+
+    @property
+    def variables(self) -> list[str]:
+        """The names, in order. A variable without one goes by its index."""
+        return [self._model.variable_name(index) for index in range(self.variable_count)]
+
+    @property
+    def cardinalities(self) -> NDArray[np.int64]:
+        """The number of states of each variable."""
+        return self._model.cardinalities().astype(np.int64)
+
+    @property
+    def is_bayesian_network(self) -> bool:
+        """Whether the factors are one normalised conditional for each variable, with no directed cycle."""
+        return self._model.is_bayesian_network()
+
+    def index(self, variable: Variable) -> int:
+        return self._model.variable(variable)
+
+    def states(self, variable: Variable) -> list[str]:
+        """The names of a variable's states, in order."""
+        return [self._model.state_name(variable, state) for state in range(self._model.cardinality(variable))]
+
+    def scope(self, factor: int) -> list[int]:
+        return self._model.scope(factor)
+
+    def potential(self, factor: int) -> Potential:
+        return self._model.potential(factor)
+
+    def log_value(self, assignment: Evidence | ArrayLike) -> float:
+        """The logarithm of the product of all factors at a state for each variable: a mapping or a row."""
+        if isinstance(assignment, Mapping):
+            assignment = row = self._model.observed_states(assignment)
+            if (row < 0).any():
+                raise InputError(f"the assignment lacks {self._model.variable_name(row.argmin())!r}")
+        return self._model.log_value(as_integers(assignment, "an assignment", np.uint32))
+
+    def copy(self) -> Self:
+        """An independent model. Memory is shared until one of the two changes."""
+        return self._wrap(self._model.snapshot())
+
+    __copy__ = copy
+
+    def __repr__(self) -> str:
+        return f"<FactorGraph of {self.variable_count} variables and {self.factor_count} factors>"
+
+
+def _refuse_log(log: bool) -> None:
+    if log:
+        raise InputError("log applies to a table given as an array; a potential has its own scale")

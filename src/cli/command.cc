@@ -1,0 +1,93 @@
+#include "cli/command.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+namespace cavity::cli {
+
+namespace {
+
+std::string flag_of(std::string name) {
+    std::ranges::replace(name, '_', '-');
+    return "--" + name;
+}
+
+}  // namespace
+
+Command::Command(CLI::App& program, const std::string& name, const std::string& summary,
+                 const std::string& example, const std::vector<const char*>& formats)
+    : app_(program.add_subcommand(name, summary)), format_(formats.front()) {
+    app_->footer("Example:\n  " + example);
+    app_->add_option("-o,--output", output_path_,
+                     "Write the result here; the file is replaced only when it is whole")
+        ->type_name("FILE");
+    add_parsed("format", choices(formats), format_, "The form of the result",
+               [this, formats](const std::string& flag, const std::string& text) {
+                   format_ = formats[find_choice(flag, text, formats)];
+               });
+}
+
+void Command::finish() {
+    for (const char* name : {"threads", "seed"}) {
+        if (!app_->get_option_no_throw(flag_of(name))) add_option(name, unused_count_, "Has no effect here");
+    }
+}
+
+bool Command::was_chosen() const {
+    return app_->parsed();
+}
+
+bool Command::was_given(const std::string& name) const {
+    return app_->count(flag_of(name)) > 0;
+}
+
+void Command::add_argument(const std::string& name, std::string& value, const std::string& help) {
+    app_->add_option(name, value, help)->required()->type_name("");
+}
+
+void Command::add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,
+                           const std::string& help) {
+    app_->add_option_function<std::string>(
+            flag_of(name), [&values](const std::string& value) { values.push_back(value); }, help)
+        ->trigger_on_parse()
+        ->type_name(type);
+}
+
+void Command::add_switch(const std::string& name, bool& field, const std::string& help) {
+    app_->add_flag(flag_of(name) + (field ? ",!" + flag_of("no_" + name) : ""), field, help);
+}
+
+void Command::add_parsed(const std::string& name, const std::string& type, const std::string& shown_default,
+                         const std::string& help, const Parser& parse) {
+    const std::string flag = flag_of(name);
+    app_->add_option_function<std::string>(
+            flag, [parse, flag](const std::string& text) { parse(flag, text); }, help)
+        ->type_name(type)
+        ->default_str(shown_default);
+}
+
+std::string Command::choices(std::span<const char* const> names) {
+    return fmt::format("{}", fmt::join(names, "|"));
+}
+
+Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker> makers) {
+    CLI::App program("cavity: a belief-propagation engine", "cavity");
+    program.set_version_flag("--version", "cavity " CAVITY_VERSION);
+    program.require_subcommand(0, 1);
+    std::vector<std::unique_ptr<Command>> commands;
+    for (const CommandMaker make : makers) commands.emplace_back(make(program))->finish();
+    try {
+        program.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return program.exit(error) == 0 ? Exit::answered : Exit::bad_input;
+    }
+    for (const auto& command : commands) {
+        if (command->was_chosen()) return command->run();
+    }
+    fmt::print(stderr, "{}", program.help());
+    return Exit::bad_input;
+}
+
+}  // namespace cavity::cli

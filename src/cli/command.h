@@ -1,0 +1,103 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cavity/base/options.h"
+
+namespace CLI {
+class App;
+}
+
+namespace cavity::cli {
+
+enum class Exit { answered = 0, bad_input = 2, unfinished = 3 };
+
+/// The flags of one subcommand. It keeps CLI11, which is slow to compile, in one source file.
+///
+/// Every subcommand has -o and --format. Its options struct supplies --threads and --seed where they matter;
+/// elsewhere they are accepted and have no effect.
+class Command {
+  public:
+    /// The first of `formats` is the default. The help ends with `example`.
+    Command(CLI::App& program, const std::string& name, const std::string& summary,
+            const std::string& example, const std::vector<const char*>& formats);
+    Command(const Command&) = delete;
+    Command& operator=(const Command&) = delete;
+    virtual ~Command() = default;
+
+    virtual Exit run() = 0;
+
+    /// Adds the common flags that the subcommand has not added itself.
+    void finish();
+    bool was_chosen() const;
+
+  protected:
+    void add_argument(const std::string& name, std::string& value, const std::string& help);
+    void add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,
+                      const std::string& help);
+
+    /// `name` may be a field's: "max_iter" gives --max-iter. The field's present value is shown as the
+    /// default.
+    template <typename T>
+    void add_option(const std::string& name, T& field, const std::string& help) {
+        if constexpr (std::is_same_v<T, bool>) {
+            add_switch(name, field, help);
+        } else {
+            add_parsed(name, type_name(field), default_text(field), help,
+                       [&field](const std::string& flag, const std::string& text) {
+                           parse_option(flag, text, field);
+                       });
+        }
+    }
+
+    /// A flag for each field of an options struct.
+    template <typename Options>
+    void add_options(Options& options) {
+        options.describe(
+            [this](const char* name, auto& field, const char* help) { add_option(name, field, help); });
+    }
+
+    bool was_given(const std::string& name) const;
+    const std::string& output_path() const { return output_path_; }
+    const std::string& format() const { return format_; }
+
+  private:
+    using Parser = std::function<void(const std::string&, const std::string&)>;
+
+    void add_switch(const std::string& name, bool& field, const std::string& help);
+    void add_parsed(const std::string& name, const std::string& type, const std::string& shown_default,
+                    const std::string& help, const Parser& parse);
+    static std::string choices(std::span<const char* const> names);
+
+    template <typename T>
+    static std::string type_name(const T&) {
+        if constexpr (NamedEnum<T>) return choices(names_of(T{}));
+        if constexpr (requires(T optional) { *optional; }) return type_name(typename T::value_type{});
+        if (std::is_same_v<T, ByteCount>) return "SIZE";
+        if (std::is_arithmetic_v<T>) return std::is_integral_v<T> ? "N" : "X";
+        return "TEXT";
+    }
+    template <typename T>
+    static std::string default_text(const T& field) {
+        if constexpr (NamedEnum<T>) return std::string(name_of(field));
+        if constexpr (std::is_arithmetic_v<T>) return fmt::format("{}", field);
+        return "";
+    }
+
+    CLI::App* app_;
+    std::string output_path_ = "-";
+    std::string format_;
+    uint64_t unused_count_ = 0;
+};
+
+using CommandMaker = std::unique_ptr<Command> (*)(CLI::App& program);
+
+/// Parses the command line and runs the subcommand that it names.
+Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker> makers);
+
+}  // namespace cavity::cli

@@ -1,0 +1,24 @@
+#include <new>
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+namespace cavity::cli {
+
+// Each is defined in the subcommand's own file.
+
+constexpr std::initializer_list<CommandMaker> kCommands = {};
+
+}  // namespace cavity::cli
+
+int main(int argc, char** argv) {
+    using namespace cavity::cli;
+    try {
+        return static_cast<int>(run_program(argc, argv, kCommands));
+    } catch (const std::bad_alloc&) {
+        print_message("error: the job needs more memory than this process may use");
+    } catch (const std::exception& error) {
+        print_message(std::string("error: ") + error.what());
+    }
+    return static_cast<int>(Exit::bad_input);
+}
