@@ -17,7 +17,7 @@ double normalise_row(std::span<double> row) {
     return sum;
 }
 
-bool is_normalised(const PotentialView& potential) {
+bool is_normalised(const PotentialView& potential, double slack) {
     switch (potential.kind) {
         case PotentialKind::parity:
         case PotentialKind::logical_or:
@@ -35,7 +35,7 @@ bool is_normalised(const PotentialView& potential) {
     const std::span<const double> table = as_stored ? potential.values : expanded;
     const State states = potential.shape.back();
     for (auto row = table.begin(); row != table.end(); row += states) {
-        if (!(std::abs(std::accumulate(row, row + states, 0.0) - 1) <= 1e-15 * (states + 4))) return false;
+        if (!(std::abs(std::accumulate(row, row + states, 0.0) - 1) <= slack + 1e-15 * (states + 4))) return false;
     }
     return true;
 }
@@ -74,13 +74,13 @@ std::optional<VariableId> find_directed_cycle(const FactorGraph& model) {
     return walker;
 }
 
-std::optional<std::string> why_not_bayesian(const FactorGraph& model) {
+std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack) {
     std::vector<bool> has_distribution(model.variable_count());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         if (!model.is_conditional(factor)) return fmt::format("factor {} is not a conditional distribution", factor);
         const VariableId child = model.scope(factor).back();
         if (has_distribution[child]) return fmt::format("'{}' has two distributions", model.variable_name(child));
-        if (!is_normalised(model.potential(factor))) {
+        if (!is_normalised(model.potential(factor), slack)) {
             return fmt::format("a row of the distribution of '{}' does not sum to 1", model.variable_name(child));
         }
         has_distribution[child] = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
@@ -9,6 +10,8 @@
 namespace cavity {
 
 namespace {
+
+constexpr size_t kFewStates = 32;
 
 /// The index below `count` that is written exactly as `name`.
 std::optional<uint32_t> as_index(std::string_view name, size_t count) {
@@ -18,8 +21,11 @@ std::optional<uint32_t> as_index(std::string_view name, size_t count) {
     return std::nullopt;
 }
 
-std::optional<uint32_t> only_match_ignoring_case(const std::vector<std::string>& names, std::string_view name) {
-    const auto matches = [&](const std::string& other) { return !name.empty() && equal_ignoring_case(other, name); };
+std::optional<uint32_t> only_match_ignoring_case(const std::vector<std::string>& names,
+                                                 std::string_view name) {
+    const auto matches = [&](const std::string& other) {
+        return !name.empty() && equal_ignoring_case(other, name);
+    };
     if (std::ranges::count_if(names, matches) != 1) return std::nullopt;
     return std::ranges::find_if(names, matches) - names.begin();
 }
@@ -27,10 +33,13 @@ std::optional<uint32_t> only_match_ignoring_case(const std::vector<std::string>&
 }  // namespace
 
 void Names::add(VariableId variable, std::string name, std::vector<std::string> states) {
-    std::vector<std::string_view> sorted(states.begin(), states.end());
-    std::ranges::sort(sorted);
-    if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
-        fail("variable '{}' has two states named '{}'", name.empty() ? std::to_string(variable) : name, *twice);
+    std::vector<State> sorted(states.size());
+    std::iota(sorted.begin(), sorted.end(), 0);
+    const auto name_of_state = [&](State state) { return std::string_view(states[state]); };
+    std::ranges::sort(sorted, {}, name_of_state);
+    if (const auto twice = std::ranges::adjacent_find(sorted, {}, name_of_state); twice != sorted.end()) {
+        fail("variable '{}' has two states named '{}'", name.empty() ? std::to_string(variable) : name,
+             states[*twice]);
     }
     if (name.empty()) {
         check_unnamed(variable, 1);
@@ -42,6 +51,7 @@ void Names::add(VariableId variable, std::string name, std::vector<std::string> 
         variables_.resize(variable);
         variables_.push_back(std::move(name));
     }
+    if (states.size() > kFewStates) sorted_states_[variable] = std::move(sorted);
     if (!states.empty()) {
         states_.resize(variable);
         states_.push_back(std::move(states));
@@ -74,7 +84,14 @@ std::optional<VariableId> Names::find_variable(std::string_view name, size_t var
 std::optional<State> Names::find_state(VariableId variable, std::string_view name, State states) const {
     if (!has_state_names(variable)) return as_index(name, states);
     const std::vector<std::string>& names = states_[variable];
-    if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
+    if (names.size() > kFewStates) {
+        const std::vector<State>& sorted = sorted_states_.at(variable);
+        const auto found =
+            std::ranges::partition_point(sorted, [&](State state) { return names[state] < name; });
+        if (found != sorted.end() && names[*found] == name) return *found;
+    } else if (const auto found = std::ranges::find(names, name); found != names.end()) {
+        return found - names.begin();
+    }
     return only_match_ignoring_case(names, name);
 }
 

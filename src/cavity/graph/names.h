@@ -21,8 +21,14 @@ class Names {
     /// Throws if the index of one of `count` new unnamed variables is another variable's name.
     void check_unnamed(VariableId first, size_t count) const;
 
-    bool has_name(VariableId variable) const { return variable < variables_.size() && !variables_[variable].empty(); }
-    bool has_state_names(VariableId variable) const { return variable < states_.size() && !states_[variable].empty(); }
+    bool has_name(VariableId variable) const {
+        return variable < variables_.size() && !variables_[variable].empty();
+    }
+    bool has_state_names(VariableId variable) const {
+        return variable < states_.size() && !states_[variable].empty();
+    }
+    /// Whether a variable was given exactly this name.
+    bool is_declared(const std::string& name) const { return by_name_.contains(name); }
     std::string variable(VariableId variable) const;
     std::string state(VariableId variable, State state) const;
 
@@ -34,6 +40,8 @@ class Names {
     std::vector<std::string> variables_;
     std::vector<std::vector<std::string>> states_;
     std::unordered_map<std::string, VariableId> by_name_;
+    /// The states in the order of their names, for the variables that have too many to search one by one.
+    std::unordered_map<VariableId, std::vector<State>> sorted_states_;
 };
 
 }  // namespace cavity

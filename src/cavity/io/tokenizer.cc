@@ -116,7 +116,7 @@ std::string_view Tokenizer::token(std::string_view what) {
 }
 
 std::string Tokenizer::name(std::string_view what) {
-    if (!at_end() && class_of(*next_) == kPunctuation) fail_expecting(what);
+    if (at_punctuation()) fail_expecting(what);
     const std::string_view found = token(what);
     if (class_of(found[0]) != kQuote) return to_utf8(found);
     std::string bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -39,6 +40,7 @@ class Tokenizer {
         skip_space();
         return next_ == end_ || class_of(*next_) == kLineEnd;
     }
+    bool at_punctuation() { return !at_end() && class_of(*next_) == kPunctuation; }
     /// With `Syntax::lines`: goes on to the next token, on whichever line. False if there is none.
     bool next_line();
     /// Consumes the raw text up to the line's end.

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cavity/graph/evidence.h"
+
+namespace cavity {
+
+/// Reads a UAI .evid file in either layout, or a JSON object that gives variables a state (`"rain": "yes"`),
+/// a likelihood (`"rain": [0.8, 0.1]`) or `null`. The content decides which. "-" is standard input.
+Evidence load_evidence(const std::string& path, const FactorGraph& model);
+
+/// `name` stands for the text in error messages.
+Evidence parse_evidence(std::string_view text, const FactorGraph& model, const std::string& name = "<text>");
+
+}  // namespace cavity

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cavity/graph/factor_graph.h"
+#include "cavity/io/output.h"
+
+namespace cavity {
+
+/// `net` is Hugin's and is only read; `fg` is libDAI's; `dot` is only written. See docs/formats.md.
+enum class ModelFormat { uai, bif, xmlbif, net, fg, dot };
+
+constexpr auto names_of(ModelFormat) {
+    return std::array{"uai", "bif", "xmlbif", "net", "fg", "dot"};
+}
+
+/// The format that a path's extension names, in any letter case and before any ".gz".
+std::optional<ModelFormat> model_format_of(std::string_view path);
+
+/// Reads a file, or standard input for "-". With no format given or named by the path, the content decides.
+FactorGraph load_model(const std::string& path, std::optional<ModelFormat> format = {});
+
+/// `name` stands for the text in error messages.
+FactorGraph parse_model(std::string_view text, std::optional<ModelFormat> format = {},
+                        const std::string& name = "<text>");
+
+/// Writes a file, or standard output for "-". A model that the format cannot hold is refused before any
+/// writing.
+void save_model(const FactorGraph& model, const std::string& path, std::optional<ModelFormat> format = {});
+
+/// The same into an output that the caller commits.
+void write_model(const FactorGraph& model, Output& out, ModelFormat format);
+
+}  // namespace cavity
