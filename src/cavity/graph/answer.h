@@ -11,10 +11,14 @@
 namespace cavity {
 
 enum class Task { marginals, map, log_z };
-constexpr auto names_of(Task) { return std::array{"marginals", "map", "log-z"}; }
+constexpr auto names_of(Task) {
+    return std::array{"marginals", "map", "log-z"};
+}
 
 enum class Method { automatic, exact, bp };
-constexpr auto names_of(Method) { return std::array{"auto", "exact", "bp"}; }
+constexpr auto names_of(Method) {
+    return std::array{"auto", "exact", "bp"};
+}
 
 /// Rows of numbers of unequal length in one array: a distribution per variable, or per factor.
 struct RaggedArray {
@@ -26,7 +30,9 @@ struct RaggedArray {
     RaggedArray(std::span<const State> lengths, double fill);
 
     size_t size() const { return starts.size() - 1; }
-    std::span<double> operator[](size_t i) { return {values.data() + starts[i], values.data() + starts[i + 1]}; }
+    std::span<double> operator[](size_t i) {
+        return {values.data() + starts[i], values.data() + starts[i + 1]};
+    }
     std::span<const double> operator[](size_t i) const {
         return {values.data() + starts[i], values.data() + starts[i + 1]};
     }
@@ -59,6 +65,14 @@ struct Answer {
     /// With `Task::map`, a state per variable, and ln Π_a ψ_a there, soft evidence included.
     std::vector<State> assignment;
     std::optional<double> log_value;
+
+    /// On request, the joint marginal of some variables, the last running fastest.
+    std::vector<double> joint;
+    /// On request, the likeliest assignments one after another, the best first, and the `log_value` of each.
+    std::vector<State> best_assignments;
+    std::vector<double> best_log_values;
+    /// On request, independent draws from the posterior, one assignment after another.
+    std::vector<State> samples;
 };
 
 }  // namespace cavity

@@ -22,10 +22,7 @@ void FactorBeliefs::set(FactorId factor, FunctionRef<double(size_t, State)> log_
     const PotentialView potential = model_.potential(factor);
     const std::span<double> row = beliefs_[factor];
     const bool listed = row.empty() && potential.kind == PotentialKind::sparse;
-    if (row.empty() && !listed) {
-        energy_known_ = energy_known_ && potential.values.empty();  // A hard constraint has ln ψ = 0.
-        return;
-    }
+    if (row.empty() && !listed) return set_belief(factor, {});
     const size_t arity = potential.arity();
     starts_.clear();
     messages_.clear();
@@ -37,22 +34,35 @@ void FactorBeliefs::set(FactorId factor, FunctionRef<double(size_t, State)> log_
 
     const size_t entries = listed ? potential.values.size() : row.size();
     assignment_.assign(arity, 0);
-    log_potentials_.resize(entries);
     weights_.resize(entries);
     for (size_t entry = 0; entry < entries; ++entry) {
         const std::span<const State> x =
             listed ? potential.states.subspan(entry * arity, arity) : assignment_;
-        weights_[entry] = log_potentials_[entry] = potential.at(x, Scale::log);
+        weights_[entry] = potential.at(x, Scale::log);
         for (size_t slot = 0; slot < arity; ++slot) weights_[entry] += messages_[starts_[slot] + x[slot]];
         next_assignment(assignment_, potential.shape);
     }
     const double largest = std::ranges::max(weights_);
     for (double& weight : weights_) weight = std::exp(weight - largest);
     normalise_row(weights_);
-    for (size_t entry = 0; entry < entries; ++entry) {
-        if (weights_[entry] > 0) energy_ -= weights_[entry] * log_potentials_[entry];
+    set_belief(factor, weights_);
+}
+
+void FactorBeliefs::set_belief(FactorId factor, std::span<const double> belief) {
+    const PotentialView potential = model_.potential(factor);
+    const std::span<double> row = beliefs_[factor];
+    if (row.empty() && potential.kind != PotentialKind::sparse) {
+        energy_known_ = energy_known_ && potential.values.empty();  // A hard constraint has ln ψ = 0.
+        return;
     }
-    if (!listed) std::ranges::copy(weights_, row.begin());
+    assignment_.assign(potential.arity(), 0);
+    for (size_t entry = 0; entry < belief.size(); ++entry, next_assignment(assignment_, potential.shape)) {
+        if (belief[entry] == 0) continue;
+        energy_ -=
+            belief[entry] * (row.empty() ? rescale(potential.values[entry], potential.scale, Scale::log)
+                                         : potential.at(assignment_, Scale::log));
+    }
+    if (!row.empty()) std::ranges::copy(belief, row.begin());
 }
 
 void FactorBeliefs::finish(const Evidence& evidence, Answer& answer) {

@@ -16,6 +16,9 @@ class FactorBeliefs {
 
     /// `log_message(slot, state)` is ln n. Each factor with a variable is set once, in any order.
     void set(FactorId factor, FunctionRef<double(size_t, State)> log_message);
+    /// Instead, gives the belief itself: for each entry of the table or, where that is too large, for each
+    /// entry that a sparse factor lists. It is ignored for other factors with too large a table.
+    void set_belief(FactorId factor, std::span<const double> belief);
 
     /// Moves the results into an answer that has its marginals and log Z. The free energy stays absent if it
     /// depends on a table that was not expanded.
@@ -28,7 +31,7 @@ class FactorBeliefs {
     bool energy_known_ = true;
     std::vector<State> assignment_;
     std::vector<size_t> starts_;
-    std::vector<double> messages_, log_potentials_, weights_;
+    std::vector<double> messages_, weights_;
 };
 
 }  // namespace cavity

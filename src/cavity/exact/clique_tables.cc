@@ -1,0 +1,67 @@
+#include "cavity/exact/clique_tables.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "cavity/exact/table_scaling.h"
+
+namespace cavity {
+
+namespace {
+
+struct TableRange {
+    double log_largest;
+    double least;  ///< Linear, and relative to the largest.
+};
+
+/// Scales a table, whose first `size` entries are set, and brings it to the wanted scale.
+TableRange finish_table(std::span<double> table, size_t size, Scale scale, Scale wanted) {
+    std::ranges::fill(table.subspan(size), scale == Scale::log ? kLogZero : 0);
+    if (scale == Scale::linear && wanted == Scale::log) {
+        // Before dividing, which could lose the smallest entries.
+        for (double& entry : table) entry = std::log(entry);
+        scale = Scale::log;
+    }
+    double largest = 0;
+    double least = 0;
+    scale_to_one(scale, table, 1, &largest, &least);
+    if (scale != wanted) {
+        for (double& entry : table) entry = entry == kLogZero ? 0 : std::exp(entry);
+    }
+    return {rescale(largest, scale, Scale::log), rescale(least, scale, Scale::linear)};
+}
+
+}  // namespace
+
+CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted)
+    : scale(wanted), values(tree.table_starts.back() + kTablePadding), least_product(tree.size(), 1) {
+    std::fill_n(&values[tree.table_starts.back()], kTablePadding, 0);
+    long double log_total = model.log_constant;
+    std::vector<TableRange> ranges;
+    ranges.reserve(tree.table_starts.size());
+    std::vector<WalkAxis> axes;
+    for (size_t clique = 0; clique < tree.size(); ++clique) {
+        for (const CliqueTree::Member& factor : tree.factors[clique]) {
+            if (factor.table == ranges.size()) {
+                const auto scope = model.scopes[factor.scope];
+                axes.resize(scope.size());
+                size_t size = 1;
+                for (size_t slot = scope.size(); slot-- > 0; size *= model.cardinalities[scope[slot]]) {
+                    axes[tree.place_among(clique, factor.axes, scope[slot])] = {
+                        size, model.all_states(model.cardinalities[scope[slot]])};
+                }
+                const auto [source, source_scale] = model.tables[factor.scope];
+                const std::span table(&values[tree.table_starts[factor.table]],
+                                      round_up(size, kTablePadding));
+                double* next = table.data();
+                walk_table(axes, 0, [&, source = source](size_t entry) { *next++ = source[entry]; });
+                ranges.push_back(finish_table(table, size, source_scale, wanted));
+            }
+            log_total += ranges[factor.table].log_largest;
+            least_product[clique] *= ranges[factor.table].least;
+        }
+    }
+    log_constant = static_cast<double>(log_total);
+}
+
+}  // namespace cavity

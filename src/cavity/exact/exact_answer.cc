@@ -1,0 +1,174 @@
+#include "cavity/exact/exact_answer.h"
+
+#include "cavity/base/error.h"
+#include "cavity/base/limits.h"
+#include "cavity/base/parallel.h"
+#include "cavity/exact/assignments.h"
+#include "cavity/exact/exact_plan.h"
+#include "cavity/graph/bayesian_network.h"
+#include "cavity/graph/factor_beliefs.h"
+
+namespace cavity {
+
+namespace {
+
+/// Threads on different subtrees each hold the posteriors of a clique's children.
+size_t threads_that_fit(const ExactPlan& plan, const ExactOptions& options) {
+    if (options.memory_limit == 0) return options.threads;
+    const double each = std::min(plan.cost.bytes / 2, 4 * SubtreeSchedule::kPieceWork * sizeof(double)) + 1;
+    return std::min<double>(thread_count(options.threads),
+                            1 + (options.memory_limit - plan.cost.bytes) / each);
+}
+
+void write_marginals(const ExactPlan& plan, const Propagation& messages, Answer& answer) {
+    std::vector<State> lengths(plan.model.variable_count(), 0);
+    for (const VariableId variable : plan.marginal_variables)
+        lengths[variable] = plan.model.cardinality(variable);
+    answer.marginals = RaggedArray(lengths, 0);
+    for (const VariableId variable : plan.marginal_variables) {
+        const auto states = plan.reduced.states(variable);
+        const std::span<double> row = answer.marginals[variable];
+        for (size_t i = 0; i < states.size(); ++i) {
+            row[states[i]] =
+                states.size() == 1 ? 1 : messages.marginal(plan.reduced.free_variable(variable))[i];
+        }
+        normalise_row(row);
+    }
+}
+
+/// Calls `visit(region, table)` with each region's posterior over all the states of its variables in the
+/// model.
+void for_each_region(const ExactPlan& plan, const Propagation& messages,
+                     FunctionRef<void(size_t, std::span<const double>)> visit) {
+    const FactorGraph& model = plan.decomposed ? *plan.decomposed : plan.model;
+    const ReducedModel& reduced = plan.reduced;
+    std::vector<double> table;
+    std::vector<WalkAxis> axes;
+    const auto expand = [&](size_t scope, size_t clique, AxisMask mask, const double* posterior) {
+        const size_t region = scope - reduced.tables.size();
+        const auto variables = region == 0 ? std::span(plan.query.joint) : model.scope(region - 1);
+        axes.resize(std::popcount(mask));
+        size_t base = 0;
+        size_t size = 1;
+        for (size_t slot = variables.size(); slot-- > 0; size *= model.cardinality(variables[slot])) {
+            const auto states = reduced.states(variables[slot]);
+            if (states.size() == 1) base += size * states[0];
+            if (states.size() > 1)
+                axes[plan.tree->place_among(clique, mask, reduced.free_variable(variables[slot]))] = {size,
+                                                                                                      states};
+        }
+        require_memory(1.0 * size * sizeof(double), "a joint marginal");
+        table.assign(size, 0);
+        walk_table(axes, base, [&](size_t entry) { table[entry] = *posterior++; });
+        normalise_row(table);
+        if (!variables.empty()) visit(region, table);
+    };
+    const double certain = 1;
+    for (size_t scope = reduced.tables.size(); scope < reduced.scopes.size(); ++scope) {
+        if (reduced.scopes[scope].empty()) expand(scope, 0, 0, &certain);
+    }
+    for (size_t clique = 0; clique < plan.tree->size(); ++clique) {
+        for (const auto& member : plan.tree->regions[clique])
+            expand(member.scope, clique, member.axes, messages.region(member));
+    }
+}
+
+void write_regions(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages,
+                   Answer& answer) {
+    std::optional<FactorBeliefs> beliefs;
+    if (plan.query.factor_beliefs) beliefs.emplace(plan.model);
+    for_each_region(plan, messages, [&](size_t region, std::span<const double> table) {
+        region == 0 ? answer.joint.assign(table.begin(), table.end())
+                    : beliefs->set_belief(region - 1, table);
+    });
+    if (beliefs) beliefs->finish(evidence, answer);
+}
+
+void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages,
+                WorkMeter& meter, Answer& answer) {
+    std::vector<State> assignment(plan.model.variable_count());
+    list_best(*plan.tree, messages, std::max<size_t>(plan.query.best, 1), meter,
+              [&](std::span<const State> free_states) {
+                  plan.reduced.expand_assignment(free_states, assignment);
+                  const double log_value = plan.model.log_value(assignment) + evidence.log_value(assignment);
+                  if (!answer.log_value)
+                      std::tie(answer.assignment, answer.log_value) = std::pair(assignment, log_value);
+                  if (plan.query.best == 0) return;
+                  answer.best_assignments.insert(answer.best_assignments.end(), assignment.begin(),
+                                                 assignment.end());
+                  // Sums in another order can put a tie a rounding error above the one before.
+                  answer.best_log_values.push_back(answer.best_log_values.empty()
+                                                       ? log_value
+                                                       : std::min(log_value, answer.best_log_values.back()));
+              });
+}
+
+void write_samples(const ExactPlan& plan, const ExactOptions& options, const Propagation& messages,
+                   WorkMeter& meter, Answer& answer) {
+    const size_t variables = plan.model.variable_count();
+    answer.samples.resize(plan.query.samples * variables);
+    if (variables == 0) return;
+    meter.expect("samples", plan.query.samples);
+    parallel_for(options.threads, plan.query.samples, 1 + 16384 / variables, [&](size_t begin, size_t end) {
+        std::vector<State> free_states(plan.tree->size());
+        for (size_t sample = begin; sample < end; ++sample) {
+            RandomStream random(options.seed, sample);
+            draw_sample(*plan.tree, messages, random, free_states);
+            plan.reduced.expand_assignment(free_states,
+                                           std::span(answer.samples).subspan(sample * variables, variables));
+        }
+        meter.add(end - begin);
+    });
+}
+
+}  // namespace
+
+Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                    const ExactOptions& options) {
+    const Stopwatch stopwatch;
+    evidence.check(model);
+    query.check(model);
+    WorkMeter meter(options.progress, options.time_limit);
+    const ExactPlan plan(model, evidence, query, options, meter);
+    plan.require_fit(options);
+
+    meter.expect("operations", plan.cost.operations);
+    Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan, options), meter);
+    std::optional<CliqueTables> tables;
+    messages.collect(
+        tables.emplace(plan.reduced, *plan.tree, query.task == Task::map ? Scale::log : Scale::linear),
+        plan.reduction);
+    if (!messages.in_range(0)) {
+        require_memory(plan.bytes(1, Scale::log), "an exact answer in logarithms", options.memory_limit);
+        meter.expect("operations", 2.5 * plan.cost.operations);
+        messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log), plan.reduction);
+    }
+    if (messages.log_total(0) == kLogZero) evidence.fail_as_impossible();
+
+    Answer answer{.method = Method::exact, .exact = true, .converged = true};
+    if (query.task == Task::map) write_best(plan, evidence, messages, meter, answer);
+    if (query.task != Task::map && plan.knows_log_z) answer.log_z = messages.log_total(0);
+    if (query.samples != 0) write_samples(plan, options, messages, meter, answer);
+    if (query.task == Task::marginals) {
+        messages.distribute(plan.wanted, plan.reach);
+        write_marginals(plan, messages, answer);
+        write_regions(plan, evidence, messages, answer);
+    }
+    answer.seconds = stopwatch.seconds();
+    return answer;
+}
+
+ExactForecast forecast_exact(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                             const ExactOptions& options) {
+    evidence.check(model);
+    query.check(model);
+    WorkMeter meter(options.progress);
+    try {
+        const ExactPlan plan(model, evidence, query, options, meter);
+        return {plan.tree ? std::optional(plan.cost) : std::nullopt, plan.obstacle(options)};
+    } catch (const LimitError& error) {
+        return {std::nullopt, error.what()};
+    }
+}
+
+}  // namespace cavity

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "cavity/exact/exact_query.h"
+#include "cavity/graph/evidence.h"
+
+namespace cavity {
+
+/// Answers a query exactly, on a junction tree made for it and its evidence.
+///
+/// Throws `LimitError`, with the size needed and before any large allocation, if that passes the options'
+/// limits. Only the marginals that were asked for are filled in. `log_z` is absent if parts of the model that
+/// those do not depend on had to be left out.
+Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                    const ExactOptions& options = {});
+
+struct ExactForecast {
+    std::optional<ExactCost> cost;        ///< Absent if the model is too wide even to measure.
+    std::optional<std::string> obstacle;  ///< Why `exact_answer` would refuse.
+};
+
+/// What `exact_answer` would take, found without running it.
+ExactForecast forecast_exact(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                             const ExactOptions& options = {});
+
+}  // namespace cavity

@@ -1,0 +1,159 @@
+#include "cavity/exact/exact_plan.h"
+
+#include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
+#include "cavity/exact/barren.h"
+#include "cavity/exact/decompose.h"
+#include "cavity/exact/order_search.h"
+#include "cavity/exact/propagation.h"
+#include "cavity/graph/factor_beliefs.h"
+
+namespace cavity {
+
+namespace {
+
+/// Above this, a chain of small factors is cheaper than a gate's table.
+constexpr double kMostGateEntries = 32;
+/// Typical ratios to an order's entries, which only guide the search.
+constexpr double kOperationsPerEntry = 6;
+constexpr double kBytesPerEntry = 2;
+/// A first order can have this many times the entries of the best.
+constexpr double kMostGainFromSearch = 4096;
+constexpr double kUsesOfAPlanForCases = 100;
+constexpr double kDownwardWork = 1.5;
+constexpr double kOperationsPerDraw = 100;
+
+std::vector<VariableId> variables_of(const FactorGraph& model, const Query& query) {
+    if (query.task != Task::marginals) return {};
+    if (query.factor_beliefs) return Query().variables_or_all(model);
+    return query.variables.empty() && !query.joint.empty() ? query.joint : query.variables_or_all(model);
+}
+
+bool needs_every_variable(const Query& query) {
+    return query.task == Task::map || query.samples != 0 || query.factor_beliefs ||
+           (query.task == Task::marginals && query.variables.empty() && query.joint.empty());
+}
+
+std::vector<bool> barren_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                             const std::vector<VariableId>* observable) {
+    if (needs_every_variable(query)) return {};
+    std::vector<bool> needed(model.variable_count());
+    for (const auto& observation : evidence.observations) needed[observation.variable] = true;
+    for (const auto& likelihood : evidence.likelihoods) needed[likelihood.variable] = true;
+    for (const auto* list : {&query.variables, &query.joint, observable}) {
+        if (list == nullptr) continue;
+        for (const VariableId variable : *list) needed[variable] = true;
+    }
+    return find_barren(model, needed);
+}
+
+}  // namespace
+
+ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                     const ExactOptions& options, WorkMeter& meter, const std::vector<VariableId>* observable)
+    : model(model),
+      query(query),
+      reduction(query.task == Task::map ? Reduction::max : Reduction::sum),
+      decomposed(decompose(model, evidence, reduction,
+                           query.factor_beliefs ? FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
+      marginal_variables(variables_of(model, query)),
+      reduced(decomposed ? *decomposed : model, evidence,
+              barren_for(decomposed ? *decomposed : model, evidence, query, observable),
+              options.memory_limit) {
+    reduced.add_region(query.joint);
+    for (FactorId factor = 0; query.factor_beliefs && factor < model.factor_count(); ++factor) {
+        reduced.add_region((decomposed ? *decomposed : model).scope(factor));
+    }
+    const double uses = observable != nullptr ? kUsesOfAPlanForCases : 1;
+    build_tree(options, uses, meter);
+    if (needs_every_variable(query) || query.task != Task::marginals || observable != nullptr ||
+        !obstacle(options))
+        return;
+
+    std::vector<VariableId> roots;
+    for (const auto* list : {&query.variables, &query.joint}) {
+        for (const VariableId variable : *list) roots.push_back(reduced.free_variable(variable));
+    }
+    std::erase(roots, kNoVariable);
+    if (!reduced.keep_connected_to(roots)) return;
+    knows_log_z = false;
+    build_tree(options, uses, meter);
+}
+
+void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& meter) {
+    tree.reset();
+    OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
+    budget.affordable_entries = options.memory_allowed() / kBytesPerEntry;
+    if (options.work_limit) {
+        const double entries = *options.work_limit * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
+        budget.affordable_entries = std::min(budget.affordable_entries, entries);
+        budget.most_entries = std::clamp(entries * kMostGainFromSearch, 0x1p40, kMostOrderEntries);
+    }
+    most_entries_ = budget.most_entries;
+    const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
+    const auto order = find_order(graph, budget, meter);
+    if (!order) return;
+    tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
+
+    wanted.assign(graph.size(), false);
+    for (const VariableId variable : marginal_variables) {
+        if (reduced.free_variable(variable) != kNoVariable) wanted[reduced.free_variable(variable)] = true;
+    }
+    reach = Propagation::cliques_to_reach(*tree, wanted);
+    cost = {.cliques = tree->size(), .bytes = bytes(1, Scale::linear)};
+    for (size_t clique = 0; clique < tree->size(); ++clique) {
+        const auto shape = tree->shape(clique);
+        cost.width = std::max(cost.width, shape.size() - 1);
+        cost.largest_clique =
+            std::max<double>(cost.largest_clique, table_size(shape, axis_bit(shape.size()) - 1));
+        cost.operations += tree->cliques[clique].work * (reach[clique] ? 1 + kDownwardWork : 1);
+    }
+    cost.operations += kOperationsPerDraw * result_bytes() / sizeof(State);
+}
+
+/// Of the samples or the best assignments. There are no more of the best than there are assignments.
+double ExactPlan::result_bytes() const {
+    double assignments = 1;
+    for (size_t i = 0; i < reduced.cardinalities.size() && assignments < query.best; ++i)
+        assignments *= reduced.cardinalities[i];
+    const double best = std::min<double>(query.best, assignments);
+    return (query.samples + 3 * best) * sizeof(State) * model.variable_count() + 64 * best;
+}
+
+double ExactPlan::own_bytes() const {
+    return reduced.bytes() + tree->bytes() + result_bytes();
+}
+
+double ExactPlan::bytes(size_t cases, Scale scale) const {
+    const bool scratch_for_logs = scale == Scale::log && reduction == Reduction::sum;
+    return own_bytes() +
+           Propagation::bytes(reduced, *tree, cases, scratch_for_logs ? Scale::log : Scale::linear, reach);
+}
+
+std::optional<std::string> ExactPlan::obstacle(const ExactOptions& options) const {
+    if (!tree) {
+        return fmt::format(
+            "the model is too wide for an exact answer: every elimination order that was tried needs tables "
+            "of more than {}",
+            format_bytes(most_entries_ * sizeof(double)));
+    }
+    if (cost.bytes > options.memory_allowed()) {
+        return fmt::format("an exact answer needs {} of memory (width {}), but {} is {}",
+                           format_bytes(cost.bytes), cost.width,
+                           options.memory_allowed() == options.memory_limit ? "the memory limit"
+                                                                            : "all that this process may use",
+                           format_bytes(options.memory_allowed()));
+    }
+    if (options.work_limit && cost.seconds() > *options.work_limit) {
+        return fmt::format(
+            "an exact answer needs {:.2g} operations (width {}), about {:.3g} s, but the limit is {:.3g} s",
+            cost.operations, cost.width, cost.seconds(), *options.work_limit);
+    }
+    return std::nullopt;
+}
+
+void ExactPlan::require_fit(const ExactOptions& options) const {
+    if (const auto reason = obstacle(options)) throw LimitError(*reason);
+}
+
+}  // namespace cavity

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cavity/exact/clique_tree.h"
+#include "cavity/exact/exact_query.h"
+
+namespace cavity {
+
+/// A model, reduced for one query and its evidence, with a junction tree and what that will cost.
+/// The model, the evidence and the query must be checked, and must outlive the plan.
+struct ExactPlan {
+    /// For a plan that will answer many cases, `observable` lists the variables that they may observe.
+    ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
+              const ExactOptions& options, WorkMeter& meter,
+              const std::vector<VariableId>* observable = nullptr);
+
+    /// Why the plan cannot run within the limits; nothing if it can.
+    std::optional<std::string> obstacle(const ExactOptions& options) const;
+    /// Throws `LimitError` with that reason.
+    void require_fit(const ExactOptions& options) const;
+    double own_bytes() const;
+    /// The memory of a run on so many cases at once, with the plan's own.
+    double bytes(size_t cases, Scale scale) const;
+
+    const FactorGraph& model;
+    const Query& query;
+    Reduction reduction;
+    std::optional<FactorGraph> decomposed;
+    std::vector<VariableId> marginal_variables;  ///< The model's, whose marginals the answer has.
+    /// Its regions are the joint marginal's, then one for each factor if their beliefs are wanted.
+    ReducedModel reduced;
+    /// False where parts that the query does not depend on were too costly, and were left out.
+    bool knows_log_z = true;
+
+    std::optional<CliqueTree> tree;  ///< Absent where no order was found; then the rest means nothing.
+    std::vector<bool> wanted;        ///< The free variables among `marginal_variables`.
+    std::vector<bool> reach;         ///< The cliques that the downward pass visits.
+    ExactCost cost;
+
+  private:
+    void build_tree(const ExactOptions& options, double uses, WorkMeter& meter);
+    double result_bytes() const;
+
+    double most_entries_ = 0;
+};
+
+}  // namespace cavity

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cavity/base/progress.h"
+#include "cavity/graph/answer.h"
+#include "cavity/graph/factor_graph.h"
+
+namespace cavity {
+
+/// What to compute. The less is asked for, the more of a model can be left out.
+struct Query {
+    Task task = Task::marginals;
+    /// Whose marginals are wanted. None means all or, beside `joint`, those of `joint`.
+    std::vector<VariableId> variables;
+    std::vector<VariableId> joint;  ///< Variables whose joint marginal is wanted.
+    size_t best = 0;                ///< With `Task::map`, how many of the likeliest assignments to list.
+    size_t samples = 0;
+    bool factor_beliefs = false;
+
+    /// Throws `InputError` unless the parts suit the model and the task.
+    void check(const FactorGraph& model) const;
+    /// The same for a table of cases with these columns, which gives marginals, log Z or one assignment.
+    void check_for_cases(const FactorGraph& model, std::span<const VariableId> columns) const;
+    std::vector<VariableId> variables_or_all(const FactorGraph& model) const;
+};
+
+struct ExactOptions {
+    size_t memory_limit = 0;  ///< In bytes; 0 allows what the process may use.
+    /// Work whose operation count puts it above this many seconds is refused. No clock is read.
+    std::optional<double> work_limit;
+    /// Work that is still running after this many seconds is stopped.
+    std::optional<double> time_limit;
+    uint64_t seed = 0;
+    size_t threads = 0;
+    ProgressCallback progress;
+
+    size_t memory_allowed() const;
+};
+
+/// What an exact answer takes, with the best elimination order that was found.
+struct ExactCost {
+    /// What one thread does in a second on a slow day. Fixed, so that a choice made by it repeats.
+    static constexpr double kOperationsPerSecond = 3e9;
+
+    size_t width = 0;  ///< The variables of the widest clique, less one.
+    size_t cliques = 0;
+    double largest_clique = 0;  ///< Its entries, which are never stored together.
+    double operations = 0;
+    double bytes = 0;
+
+    double seconds() const { return operations / kOperationsPerSecond; }
+};
+
+}  // namespace cavity

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace cavity {
+
+/// Many short lists in one array.
+template <typename T>
+struct Lists {
+    std::vector<size_t> starts{0};
+    std::vector<T> items;
+
+    /// `emit(add)` is run twice, and calls `add(list, item)` for each item. A list keeps its items' order.
+    template <typename Emit>
+    static Lists grouped(size_t count, const Emit& emit) {
+        Lists lists;
+        lists.starts.assign(count + 2, 0);
+        emit([&](size_t list, const T&) { ++lists.starts[list + 2]; });
+        std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());
+        lists.items.resize(lists.starts.back());
+        emit([&](size_t list, const T& item) { lists.items[lists.starts[list + 1]++] = item; });
+        lists.starts.pop_back();
+        return lists;
+    }
+
+    size_t size() const { return starts.size() - 1; }
+    std::span<const T> operator[](size_t i) const {
+        return {items.data() + starts[i], items.data() + starts[i + 1]};
+    }
+    void reserve(size_t lists, size_t total) {
+        starts.reserve(lists + 1);
+        items.reserve(total);
+    }
+    /// The items pushed since the last `close`.
+    std::span<T> open() { return std::span(items).subspan(starts.back()); }
+    void close() { starts.push_back(items.size()); }
+    double bytes() const { return starts.size() * sizeof(size_t) + items.size() * sizeof(T); }
+};
+
+}  // namespace cavity

@@ -1,0 +1,22 @@
+#pragma once
+
+// Entry-by-entry work on tables that hold one case, or a multiple of `kTablePadding` cases on their last
+// axis. A table here is aligned, and padded with zeros (in its scale) to a multiple of `kTablePadding`.
+
+#include <span>
+
+#include "cavity/factors/semiring.h"
+
+namespace cavity {
+
+/// Divides each case by its largest entry, unless all are zero. Writes, in the table's scale and per case,
+/// that entry to `largest` and the least nonzero entry that results to `least`.
+void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* largest, double* least);
+
+/// table = numerator / (table × the case's `factor`), where x / 0 = 0.
+void divide_into(std::span<double> table, const double* numerator, size_t cases, const double* factor);
+
+/// Takes logarithms in place. A subnormal counts as zero.
+void take_logarithms(std::span<double> table);
+
+}  // namespace cavity

@@ -1,0 +1,99 @@
+#include "cavity/exact/table_scaling.h"
+
+#include "cavity/exact/contraction.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/exact/table_scaling.simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cavity/base/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+constexpr hn::CappedTag<double, kTablePadding> d;
+constexpr size_t kLanes = hn::MaxLanes(d);
+using Vector = hn::Vec<decltype(d)>;
+
+void scale_cases(Scale scale, double* table, size_t size, size_t cases, double* largest, double* least) {
+    const bool in_logs = scale == Scale::log;
+    const Vector zero = hn::Set(d, in_logs ? kLogZero : 0);
+    const Vector one = hn::Set(d, in_logs ? 0 : 1);
+    const Vector infinity = hn::Set(d, -kLogZero);
+    const size_t step = std::max(cases, kLanes);
+    for (size_t first = 0; first < cases; first += kLanes) {
+        Vector high = zero;
+        Vector low = infinity;
+        for (size_t i = first; i < size; i += step) {
+            const Vector value = hn::Load(d, table + i);
+            high = hn::Max(high, value);
+            low = hn::Min(low, hn::IfThenElse(hn::Eq(value, zero), infinity, value));
+        }
+        if (cases == 1) {
+            high = hn::MaxOfLanes(d, high);
+            low = hn::MinOfLanes(d, low);
+        }
+        const Vector divisor = hn::IfThenElse(hn::Eq(high, zero), one, high);
+        const auto divided = [&](Vector value) HWY_ATTR {
+            return in_logs ? hn::Sub(value, divisor) : hn::Div(value, divisor);
+        };
+        if (!hn::AllTrue(d, hn::Eq(divisor, one))) {
+            for (size_t i = first; i < size; i += step)
+                hn::Store(divided(hn::Load(d, table + i)), d, table + i);
+        }
+        low = hn::Min(divided(low), one);
+        if (cases == 1) {
+            *largest = hn::GetLane(high);
+            *least = hn::GetLane(low);
+        } else {
+            hn::StoreU(high, d, largest + first);
+            hn::StoreU(low, d, least + first);
+        }
+    }
+}
+
+void divide_cases(double* table, size_t size, const double* numerator, size_t cases, const double* factors) {
+    const size_t step = std::max(cases, kLanes);
+    for (size_t first = 0; first < cases; first += kLanes) {
+        const Vector factor = cases == 1 ? hn::Set(d, *factors) : hn::LoadU(d, factors + first);
+        for (size_t i = first; i < size; i += step) {
+            const Vector divisor = hn::Mul(hn::Load(d, table + i), factor);
+            const Vector quotient = hn::Div(hn::Load(d, numerator + i), divisor);
+            hn::Store(hn::IfThenElseZero(hn::Gt(divisor, hn::Zero(d)), quotient), d, table + i);
+        }
+    }
+}
+
+void log_entries(double* table, size_t size) {
+    for (size_t i = 0; i < size; i += kLanes) {
+        const Vector value = hn::Load(d, table + i);
+        hn::Store(vector_log(d, hn::IfThenElseZero(hn::Ge(value, hn::Set(d, 0x1p-1022)), value)), d,
+                  table + i);
+    }
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(scale_cases);
+HWY_EXPORT(divide_cases);
+HWY_EXPORT(log_entries);
+
+void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* largest, double* least) {
+    HWY_DYNAMIC_DISPATCH(scale_cases)(scale, table.data(), table.size(), cases, largest, least);
+}
+
+void divide_into(std::span<double> table, const double* numerator, size_t cases, const double* factor) {
+    HWY_DYNAMIC_DISPATCH(divide_cases)(table.data(), table.size(), numerator, cases, factor);
+}
+
+void take_logarithms(std::span<double> table) {
+    HWY_DYNAMIC_DISPATCH(log_entries)(table.data(), table.size());
+}
+
+}  // namespace cavity
+#endif
