@@ -134,6 +134,11 @@ void bind_reading(nb::class_<Model>& model) {
         .def(
             "variable", [](const Model& self, nb::handle key) { return to_variable(self.read(), key); },
             "key"_a.none())
+        .def("variables", [](const Model& self, nb::handle keys) { return to_variables(self.read(), keys); })
+        .def("has_state_names",
+             [](const Model& self, VariableId variable) {
+                 return self.read().names().has_state_names(variable);
+             })
         .def("variable_name",
              [](const Model& self, nb::handle key) {
                  return self.read().variable_name(to_variable(self.read(), key));

@@ -1,5 +1,7 @@
 // Models in files and in pickles.
 
+#include "cavity/io/evidence_file.h"
+#include "cavity/io/model_file.h"
 #include "model.h"
 
 namespace cavity::python {
@@ -39,6 +41,10 @@ template <typename T>
 std::span<const T> take(std::span<const T>& rest, size_t count) {
     if (count > rest.size()) fail("the pickled model is damaged");
     return std::exchange(rest, rest.subspan(count)).first(count);
+}
+
+std::optional<ModelFormat> to_format(const std::optional<std::string>& name) {
+    return name ? std::optional(parse_enum<ModelFormat>("format", *name)) : std::nullopt;
 }
 
 nb::dict pickle_model(const FactorGraph& model) {
@@ -116,7 +122,28 @@ void bind_model_storage(nb::module_& module, nb::class_<Model>& model) {
     model.def("__getstate__", [](const Model& self) { return pickle_model(self.read()); })
         .def("__setstate__",
              [](Model* self, const nb::dict& pickle) { new (self) Model(unpickle_model(pickle)); });
-    (void)module;
+    model.def(
+        "save",
+        [](const Model& self, const std::string& path, const std::optional<std::string>& format) {
+            const auto graph = self.snapshot();
+            without_gil([&] { save_model(*graph, path, to_format(format)); });
+        },
+        "path"_a, "format"_a.none());
+    module.def(
+        "load_model",
+        [](const std::string& path, const std::optional<std::string>& format) {
+            return without_gil([&] { return Model(load_model(path, to_format(format))); });
+        },
+        "path"_a, "format"_a.none());
+    module.def("load_evidence", [](const std::string& path, const Model& model) {
+        const Evidence evidence = load_evidence(path, model.read());
+        nb::list items;
+        for (const auto& [variable, state] : evidence.observations)
+            items.append(nb::make_tuple(variable, state));
+        for (const auto& [variable, weights] : evidence.likelihoods)
+            items.append(nb::make_tuple(variable, weights));
+        return items;
+    });
 }
 
 }  // namespace cavity::python

@@ -5,6 +5,8 @@ namespace cavity::python {
 
 // Each is defined in the file of its name.
 void bind_model(nb::module_& module);
+void bind_infer(nb::module_& module);
+void bind_belief_propagation(nb::module_& module);
 
 }  // namespace cavity::python
 
@@ -18,4 +20,6 @@ NB_MODULE(_core, module) {
     const nb::exception<LimitError> limit_error(module, "LimitError", input_error);
 
     bind_model(module);
+    bind_infer(module);
+    bind_belief_propagation(module);
 }

@@ -1,5 +1,6 @@
 """Discrete models."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -166,6 +167,10 @@ class FactorGraph:
                 raise InputError(f"the assignment lacks {self._model.variable_name(row.argmin())!r}")
         return self._model.log_value(as_integers(assignment, "an assignment", np.uint32))
 
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Writes the format that the path names: uai, fg or dot, or for a Bayesian network bif or xmlbif."""
+        self._model.save(os.fspath(path), format)
+
     def copy(self) -> Self:
         """An independent model. Memory is shared until one of the two changes."""
         return self._wrap(self._model.snapshot())
@@ -174,6 +179,30 @@ class FactorGraph:
 
     def __repr__(self) -> str:
         return f"<FactorGraph of {self.variable_count} variables and {self.factor_count} factors>"
+
+
+def load(path: str | os.PathLike[str], format: str | None = None) -> FactorGraph:
+    """Reads a .uai, .bif, .xmlbif, .net or .fg file, gzipped or not."""
+    return FactorGraph._wrap(_core.load_model(os.fspath(path), format))
+
+
+def load_evidence(path: str | os.PathLike[str], model: FactorGraph) -> dict[str, Any]:
+    """Reads a UAI .evid file or a JSON object, into the form that `infer` takes."""
+    evidence: dict[str, Any] = {}
+    for variable, given in _core.load_evidence(os.fspath(path), check_model(model)._model):
+        name = model._model.variable_name(variable)
+        value = model._model.state_name(variable, given) if isinstance(given, int) else given
+        if evidence.setdefault(name, value) != value:
+            raise InputError(f"{path}: variable {name!r} is given twice, as {evidence[name]!r} and {value!r}")
+    return evidence
+
+
+def check_model(model: object) -> FactorGraph:
+    if not isinstance(model, FactorGraph):
+        raise InputError(
+            f"expected a FactorGraph, but got {type(model).__name__}; cavity.load reads one from a file"
+        )
+    return model
 
 
 def _refuse_log(log: bool) -> None:

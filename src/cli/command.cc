@@ -43,8 +43,9 @@ bool Command::was_given(const std::string& name) const {
     return app_->count(flag_of(name)) > 0;
 }
 
-void Command::add_argument(const std::string& name, std::string& value, const std::string& help) {
-    app_->add_option(name, value, help)->required()->type_name("");
+void Command::add_argument(const std::string& name, std::string& value, const std::string& help,
+                           bool required) {
+    app_->add_option(name, value, help)->required(required)->type_name("");
 }
 
 void Command::add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,

@@ -37,7 +37,8 @@ class Command {
     bool was_chosen() const;
 
   protected:
-    void add_argument(const std::string& name, std::string& value, const std::string& help);
+    void add_argument(const std::string& name, std::string& value, const std::string& help,
+                      bool required = true);
     void add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,
                       const std::string& help);
 

@@ -6,8 +6,15 @@
 namespace cavity::cli {
 
 // Each is defined in the subcommand's own file.
+std::unique_ptr<Command> make_infer(CLI::App& program);
+std::unique_ptr<Command> make_inspect(CLI::App& program);
+std::unique_ptr<Command> make_convert(CLI::App& program);
 
-constexpr std::initializer_list<CommandMaker> kCommands = {};
+constexpr std::initializer_list<CommandMaker> kCommands = {
+    make_infer,
+    make_inspect,
+    make_convert,
+};
 
 }  // namespace cavity::cli
 

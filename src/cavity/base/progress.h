@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <string_view>
 #include <thread>
@@ -31,16 +33,27 @@ class ProgressReporter {
     /// `callback` may be empty, and must outlive the reporter.
     explicit ProgressReporter(const ProgressCallback& callback) : callback_(callback) {}
 
+    /// Once the callback has thrown, this throws the same in every thread, so that all of them stop.
     void report(const Progress& progress) {
-        if (!callback_ || std::this_thread::get_id() != owner_ || since_last_.seconds() < 0.1) return;
+        if (!callback_) return;
+        if (cancelled_.load(std::memory_order_acquire)) std::rethrow_exception(cancellation_);
+        if (std::this_thread::get_id() != owner_ || since_last_.seconds() < 0.1) return;
         since_last_ = {};
-        callback_(progress);
+        try {
+            callback_(progress);
+        } catch (...) {
+            cancellation_ = std::current_exception();
+            cancelled_.store(true, std::memory_order_release);
+            throw;
+        }
     }
 
   private:
     const ProgressCallback& callback_;
     std::thread::id owner_ = std::this_thread::get_id();
     Stopwatch since_last_;
+    std::atomic<bool> cancelled_ = false;
+    std::exception_ptr cancellation_;
 };
 
 }  // namespace cavity

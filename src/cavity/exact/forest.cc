@@ -157,8 +157,9 @@ class ForestPasses {
             }
             if (factor_beliefs) {
                 if (out_of_range()) return;
-                factor_beliefs->set(factor, [&](size_t slot, State state) {
-                    return rescale(kernel_.in(slot)[state], S::kScale, Scale::log);
+                factor_beliefs->set(factor, [&](size_t slot, std::span<double> message) {
+                    std::ranges::transform(kernel_.in(slot), message.begin(),
+                                           [](double n) { return rescale(n, S::kScale, Scale::log); });
                 });
             }
             kernel_.send_sums(S::kScale);

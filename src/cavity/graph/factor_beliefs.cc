@@ -11,14 +11,14 @@ FactorBeliefs::FactorBeliefs(const FactorGraph& model) : model_(model) {
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const PotentialView potential = model.potential(factor);
         const bool expanded =
-            potential.kind == PotentialKind::table || potential.table_size() <= kMaxExpandedEntries;
+            potential.kind == PotentialKind::table || potential.arity() == 1 || potential.table_size() <= kMaxExpandedEntries;
         lengths[factor] = expanded ? static_cast<State>(potential.table_size()) : 0;
         if (potential.arity() == 0) energy_ -= potential.at({}, Scale::log);
     }
     beliefs_ = RaggedArray(lengths, 1);
 }
 
-void FactorBeliefs::set(FactorId factor, FunctionRef<double(size_t, State)> log_message) {
+void FactorBeliefs::set(FactorId factor, FunctionRef<void(size_t, std::span<double>)> read) {
     const PotentialView potential = model_.potential(factor);
     const std::span<double> row = beliefs_[factor];
     const bool listed = row.empty() && potential.kind == PotentialKind::sparse;
@@ -28,8 +28,8 @@ void FactorBeliefs::set(FactorId factor, FunctionRef<double(size_t, State)> log_
     messages_.clear();
     for (size_t slot = 0; slot < arity; ++slot) {
         starts_.push_back(messages_.size());
-        for (State state = 0; state < potential.shape[slot]; ++state)
-            messages_.push_back(log_message(slot, state));
+        messages_.resize(starts_.back() + potential.shape[slot]);
+ read(slot, std::span(messages_).subspan(starts_.back()));
     }
 
     const size_t entries = listed ? potential.values.size() : row.size();

@@ -1,0 +1,77 @@
+"""Belief propagation on a model that is compiled once."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cavity import _core
+from cavity._arrays import as_integers
+from cavity._core import InputError
+from cavity.model import Evidence, FactorGraph, check_model
+from cavity.results import Marginals, Result
+
+
+@dataclass(frozen=True, eq=False)
+class BpBatch:
+    """The answers to many cases. Each array has a row for each case."""
+
+    possible: NDArray[np.bool_]
+    """False where the evidence is impossible: the marginals are then NaN, and the assignment -1."""
+    exact: NDArray[np.bool_]
+    converged: NDArray[np.bool_]
+    iterations: NDArray[np.int64]
+    log_z: NDArray[np.float64] | None
+    marginals: Marginals = field(repr=False)
+    assignment: NDArray[np.int32] = field(repr=False)
+    """With task="map", the index of each variable's state."""
+    log_value: NDArray[np.float64] | None
+
+
+class BeliefPropagation:
+    """Answers many queries on one model. It is exact if the model has no cycle, and approximate otherwise.
+
+    The options are those of `infer`. Later changes to `model` do not reach this object.
+
+    >>> model = FactorGraph()
+    >>> _ = model.add_variables(3)
+    >>> _ = model.add_factors([[0, 1], [1, 2], [2, 0]], [[2, 1], [1, 2]])
+    >>> engine = BeliefPropagation(model)
+    >>> engine.run({0: 1}).marginals[2].round(4)
+    array([0.2857, 0.7143])
+    >>> engine.query_batch([[0, -1, -1], [1, 1, -1]]).marginals[2].round(4)
+    array([[0.7143, 0.2857],
+           [0.2   , 0.8   ]])
+    """
+
+    def __init__(self, model: FactorGraph, task: str = "marginals", **options: Any) -> None:
+        self._graph = check_model(model).copy()
+        self._task = task
+        self._options = options
+        self._engine = _core.BeliefPropagation(self._graph._model, task, options)
+
+    def run(self, evidence: Evidence | None = None) -> Result:
+        """Starts from uniform messages."""
+        return Result._from_fields(self._graph, self._engine.run(evidence, warm=False))
+
+    def update(self, evidence: Evidence | None = None) -> Result:
+        """Starts from the messages of the last `update`. `evidence` replaces the earlier evidence."""
+        return Result._from_fields(self._graph, self._engine.run(evidence, warm=True))
+
+    def query_batch(self, states: ArrayLike) -> BpBatch:
+        """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved."""
+        rows = as_integers(states, "states", np.int32)
+        if rows.ndim != 2 or rows.shape[1] != self._graph.variable_count:
+            raise InputError(
+                f"states must have the shape (cases, {self._graph.variable_count}), but has {rows.shape}"
+            )
+        fields = self._engine.run_batch(rows)
+        fields["marginals"] = Marginals(self._graph, *fields["marginals"])
+        for flag in ("possible", "exact", "converged"):
+            fields[flag] = fields[flag].view(np.bool_)
+        return BpBatch(**fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(BeliefPropagation, **self._options), (self._graph, self._task)

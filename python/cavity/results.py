@@ -1,0 +1,156 @@
+"""The answers to queries on a discrete model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Self, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cavity._core import InputError
+from cavity.model import FactorGraph, Variable
+
+Value = TypeVar("Value")
+
+
+class _UnknownVariable(InputError, KeyError):
+    __str__ = InputError.__str__
+
+
+class _ByVariable(Mapping[Variable, Value]):
+    """Looks a variable up by its name or its index, and iterates over the names."""
+
+    def __init__(self, model: FactorGraph, indices: Sequence[int]) -> None:
+        self._graph = model
+        self._indices = indices
+
+    def _index(self, variable: Variable) -> int:
+        try:
+            index = self._graph.index(variable)
+        except InputError as error:
+            raise _UnknownVariable(*error.args) from None
+        if index not in self._indices:
+            raise _UnknownVariable(f"{variable!r} is not in this result: its task or query left it out")
+        return index
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._graph._model.variable_name, self._indices)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __repr__(self) -> str:
+        shown = [f"{name!r}: {value!r}" for name, value in islice(self.items(), 10)]
+        return "{" + ", ".join(shown + ["..."] * (len(self) > len(shown))) + "}"
+
+
+class Marginals(_ByVariable[NDArray[np.float64]]):
+    """From a variable to the probabilities of its states; in a batch, with a row for each case."""
+
+    def __init__(
+        self,
+        model: FactorGraph,
+        starts: NDArray[np.uint64],
+        values: NDArray[np.float64],
+        query: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__(model, range(len(starts) - 1) if query is None or len(starts) == 1 else query)
+        self._starts = starts
+        self._values = values
+
+    def __getitem__(self, variable: Variable) -> NDArray[np.float64]:
+        index = self._index(variable)
+        return self._values[..., self._starts[index] : self._starts[index + 1]]
+
+    @property
+    def array(self) -> NDArray[np.float64]:
+        """All of them, with the shape (variables, states). Shorter rows are padded with zeros."""
+        indices = (
+            np.arange(len(self)) if isinstance(self._indices, range) else np.array(self._indices, dtype=int)
+        )
+        starts = self._starts.astype(np.int64)
+        lengths = np.diff(starts)[indices]
+        most = int(lengths.max(initial=0))
+        if isinstance(self._indices, range) and (lengths == most).all():
+            return self._values.reshape(*self._values.shape[:-1], len(self), most)
+        exists = np.arange(most) < lengths[:, None]
+        return np.where(exists, self._values[..., (starts[indices, None] + np.arange(most)) * exists], 0.0)
+
+
+class Assignment(_ByVariable[str | int]):
+    """From a variable to its state's name, or to its index where the states have no names."""
+
+    def __init__(self, model: FactorGraph, states: NDArray[np.integer[Any]]) -> None:
+        super().__init__(model, range(len(states)))
+        self.array = states.astype(np.int64)
+        """The index of each variable's state."""
+
+    def __getitem__(self, variable: Variable) -> str | int:
+        index = self._index(variable)
+        model, state = self._graph._model, int(self.array[index])
+        return model.state_name(index, state) if model.has_state_names(index) else state
+
+
+class FactorBeliefs(Sequence[NDArray[np.float64]]):
+    """Each factor's belief, with an axis for each variable of its scope."""
+
+    def __init__(self, model: FactorGraph, starts: NDArray[np.uint64], values: NDArray[np.float64]) -> None:
+        self._graph = model
+        self._starts = starts
+        self._values = values
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[np.float64]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[NDArray[np.float64]]: ...
+    def __getitem__(self, index: int | slice) -> NDArray[np.float64] | list[NDArray[np.float64]]:
+        factor = range(len(self))[index]
+        if isinstance(factor, range):
+            return [self[each] for each in factor]
+        row = self._values[self._starts[factor] : self._starts[factor + 1]]
+        shape = [self._graph._model.cardinality(variable) for variable in self._graph.scope(factor)]
+        return row.reshape(shape) if row.size else row
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The answer to one query. Logarithms are natural."""
+
+    method: str
+    """The method that ran."""
+    exact: bool
+    converged: bool
+    iterations: int
+    seconds: float = field(repr=False)
+    residuals: NDArray[np.float64] = field(repr=False)
+    """The largest change of a message in each sweep."""
+    log_z: float | None
+    """The logarithm of the total weight given the evidence: for a Bayesian network, of its probability."""
+    marginals: Marginals = field(repr=False)
+    assignment: Assignment = field(repr=False)
+    """With task="map"."""
+    log_value: float | None
+    """The logarithm of the assignment's weight."""
+    factor_beliefs: FactorBeliefs = field(repr=False)
+    """With factor_beliefs=True, like `energy` and `entropy`."""
+    energy: float | None = field(repr=False)
+    entropy: float | None = field(repr=False)
+
+    @property
+    def free_energy(self) -> float | None:
+        """energy - entropy, which is -log_z. After loopy BP it is the Bethe free energy."""
+        return None if self.log_z is None else -self.log_z
+
+    @classmethod
+    def _from_fields(
+        cls, model: FactorGraph, fields: dict[str, Any], query: Sequence[int] | None = None
+    ) -> Self:
+        starts, values = fields["marginals"]
+        fields["marginals"] = Marginals(model, starts, values, query)
+        fields["assignment"] = Assignment(model, fields["assignment"])
+        fields["factor_beliefs"] = FactorBeliefs(model, *fields["factor_beliefs"])
+        return cls(**fields)

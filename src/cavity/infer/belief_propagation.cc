@@ -1,0 +1,78 @@
+#include "cavity/infer/belief_propagation.h"
+
+#include <atomic>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/parallel.h"
+#include "cavity/exact/forest.h"
+#include "cavity/loopy/loopy_run.h"
+
+namespace cavity {
+
+struct BeliefPropagation::Parts {
+    const FactorGraph& model;
+    Task task;
+    BpOptions options;
+    std::optional<Forest> forest;
+    std::unique_ptr<LoopyPlan> plan;
+    std::unique_ptr<LoopyRun> warm;
+
+    Answer run(const Evidence& evidence, const BpOptions& chosen) const {
+        if (forest) return forest->answer(evidence, task, chosen.factor_beliefs, chosen.progress);
+        return LoopyRun(*plan, task, chosen).answer(evidence);
+    }
+};
+
+BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOptions options) {
+    options.check();
+    parts_ = std::make_unique<Parts>(Parts{model, task, std::move(options), Forest::compile(model)});
+    if (parts_->forest) return;
+    parts_->plan = std::make_unique<LoopyPlan>(model);
+    parts_->plan->layout(parts_->options.schedule);
+}
+
+BeliefPropagation::BeliefPropagation(BeliefPropagation&&) noexcept = default;
+BeliefPropagation& BeliefPropagation::operator=(BeliefPropagation&&) noexcept = default;
+BeliefPropagation::~BeliefPropagation() = default;
+
+Answer BeliefPropagation::run(const Evidence& evidence) const {
+    return parts_->run(evidence, parts_->options);
+}
+
+Answer BeliefPropagation::update(const Evidence& evidence) {
+    if (parts_->forest) return run(evidence);
+    if (!parts_->warm)
+        parts_->warm = std::make_unique<LoopyRun>(*parts_->plan, parts_->task, parts_->options);
+    return parts_->warm->answer(evidence);
+}
+
+void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
+                                  FunctionRef<void(size_t, std::optional<Answer>)> receive) const {
+    const size_t variables = parts_->model.variable_count();
+    if (states.size() != rows * variables) {
+        fail("{} rows of {} variables need {} states, but got {}", rows, variables, rows * variables,
+             states.size());
+    }
+    ProgressReporter progress(parts_->options.progress);
+    std::atomic<size_t> done = 0;
+    const auto report = [&] { progress.report({"rows", 1.0 * done, 1.0 * rows}); };
+    BpOptions options = parts_->options;
+    if (rows >= thread_count(options.threads)) options.threads = 1;
+    options.progress = [&](const Progress&) { report(); };
+    parallel_for(parts_->options.threads, rows, 1, [&](size_t row, size_t) {
+        std::optional<Answer> answer;
+        try {
+            answer = parts_->run(
+                Evidence::from_row(parts_->model, states.subspan(row * variables, variables)), options);
+        } catch (const ImpossibleEvidence&) {
+            answer = std::nullopt;
+        } catch (const InputError& error) {
+            fail("row {}: {}", row, error.what());
+        }
+        receive(row, std::move(answer));
+        ++done;
+        report();
+    });
+}
+
+}  // namespace cavity

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "cavity/base/function_ref.h"
+#include "cavity/graph/answer.h"
+#include "cavity/graph/evidence.h"
+#include "cavity/loopy/bp_options.h"
+
+namespace cavity {
+
+/// Belief propagation on one model, compiled once: two exact passes if it has no cycle, loopy sweeps
+/// otherwise.
+///
+/// The model must outlive this object and stay unchanged. Any number of threads may call the const members at
+/// once.
+class BeliefPropagation {
+  public:
+    explicit BeliefPropagation(const FactorGraph& model, Task task = Task::marginals, BpOptions options = {});
+    BeliefPropagation(BeliefPropagation&&) noexcept;
+    BeliefPropagation& operator=(BeliefPropagation&&) noexcept;
+    ~BeliefPropagation();
+
+    /// Starts from uniform messages. Throws `ImpossibleEvidence` where hard zeros show that it is.
+    Answer run(const Evidence& evidence = {}) const;
+
+    /// Starts from the messages of the last `update`, which takes fewer sweeps when the evidence has changed
+    /// little.
+    Answer update(const Evidence& evidence = {});
+
+    /// Calls `receive(row, answer)` once for each row, from any thread, with nothing for an impossible row.
+    /// `states` holds a state, or `kUnobserved`, for each variable of each row. A row's answer is that of
+    /// `run`.
+    void run_batch(std::span<const int32_t> states, size_t rows,
+                   FunctionRef<void(size_t, std::optional<Answer>)> receive) const;
+
+  private:
+    struct Parts;
+    std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,181 @@
+#include "cavity/io/answer_file.h"
+
+#include <fmt/core.h>
+
+#include <numbers>
+#include <numeric>
+
+#include "cavity/base/options.h"
+#include "cavity/io/csv_writer.h"
+#include "cavity/io/json_writer.h"
+
+namespace cavity {
+
+namespace {
+
+struct AnswerWriter {
+    const FactorGraph& model;
+    Task task;
+    const Answer& answer;
+    std::span<const VariableId> variables;
+    Output& out;
+
+    std::string assigned_state(VariableId variable) const {
+        return model.state_name(variable, answer.assignment[variable]);
+    }
+
+    void write_table() const {
+        out << describe_status(answer) << '\n';
+        if (answer.log_z) out << fmt::format("log Z = {:.10g}\n", *answer.log_z);
+        if (answer.log_value) out << fmt::format("log value = {:.10g}\n", *answer.log_value);
+        if (answer.free_energy) {
+            out << fmt::format("energy = {:.10g}\nentropy = {:.10g}\n", answer.free_energy->energy,
+                               answer.free_energy->entropy);
+        }
+        if (task == Task::log_z || variables.empty()) return;
+        size_t width = 0;
+        for (const VariableId variable : variables)
+            width = std::max(width, model.variable_name(variable).size());
+        out << '\n';
+        for (const VariableId variable : variables) {
+            out << fmt::format("{:<{}}", model.variable_name(variable), width);
+            if (task == Task::map) {
+                out << "  " << assigned_state(variable);
+            } else {
+                write_row(answer.marginals[variable],
+                          [&](State state) { out << model.state_name(variable, state) << ": "; });
+            }
+            out << '\n';
+        }
+        for (FactorId factor = 0; factor < answer.factor_beliefs.size(); ++factor) {
+            out << (factor == 0 ? "\n" : "") << "factor " << factor << " (";
+            for (const VariableId variable : model.scope(factor)) {
+                out << (variable == model.scope(factor)[0] ? "" : ", ") << model.variable_name(variable);
+            }
+            out << ')';
+            write_row(answer.factor_beliefs[factor], [](State) {});
+            out << '\n';
+        }
+    }
+
+    /// Six decimals, or three digits and an exponent where those would hide a positive number.
+    template <typename Label>
+    void write_row(std::span<const double> row, const Label& write_label) const {
+        for (State state = 0; state < row.size(); ++state) {
+            out << "  ";
+            write_label(state);
+            const bool tiny = row[state] > 0 && row[state] < 1e-4;
+            std::array<char, 16> text;
+            const auto style = tiny ? std::chars_format::scientific : std::chars_format::fixed;
+            out << std::string_view(
+                text.data(),
+                std::to_chars(text.data(), text.data() + text.size(), row[state], style, tiny ? 2 : 6).ptr);
+        }
+    }
+
+    void write_json() const {
+        JsonWriter json(out);
+        json.begin_object().field("method", name_of(answer.method)).field("exact", answer.exact);
+        json.field("converged", answer.converged).field("iterations", answer.iterations);
+        json.field("seconds", answer.seconds).field("log_z", answer.log_z);
+        if (task == Task::map) {
+            json.field("log_value", answer.log_value).key("assignment").begin_object();
+            for (const VariableId variable : variables)
+                json.field(model.variable_name(variable), assigned_state(variable));
+            json.end_object();
+        } else if (task == Task::marginals) {
+            json.key("marginals").begin_object();
+            for (const VariableId variable : variables) {
+                json.key(model.variable_name(variable)).begin_object();
+                for (State state = 0; state < model.cardinality(variable); ++state) {
+                    json.field(model.state_name(variable, state), answer.marginals[variable][state]);
+                }
+                json.end_object();
+            }
+            json.end_object();
+        }
+        if (answer.free_energy) {
+            json.field("free_energy", -*answer.log_z)
+                .field("energy", answer.free_energy->energy)
+                .field("entropy", answer.free_energy->entropy);
+        }
+        if (answer.factor_beliefs.size() > 0) {
+            json.key("factor_beliefs").begin_array();
+            for (FactorId factor = 0; factor < model.factor_count(); ++factor)
+                json.value(answer.factor_beliefs[factor]);
+            json.end_array();
+        }
+        json.field("residuals", answer.residuals).end_object();
+    }
+
+    void write_csv() const {
+        CsvWriter csv(out);
+        if (task == Task::log_z) {
+            csv.row("log_z");
+            csv.row(*answer.log_z);
+        } else if (task == Task::map) {
+            csv.row("variable", "state");
+            for (const VariableId variable : variables)
+                csv.row(model.variable_name(variable), assigned_state(variable));
+        } else {
+            csv.row("variable", "state", "probability");
+            for (const VariableId variable : variables) {
+                for (State state = 0; state < model.cardinality(variable); ++state) {
+                    csv.row(model.variable_name(variable), model.state_name(variable, state),
+                            answer.marginals[variable][state]);
+                }
+            }
+        }
+    }
+
+    void write_uai() const {
+        if (task == Task::log_z) {
+            out << "PR\n" << *answer.log_z / std::numbers::ln10;
+        } else if (task == Task::map) {
+            out << "MAP\n" << model.variable_count();
+            for (const State state : answer.assignment) out << ' ' << state;
+        } else {
+            out << "MAR\n" << model.variable_count();
+            for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
+                out << ' ' << model.cardinality(variable);
+                for (const double p : answer.marginals[variable]) out << ' ' << p;
+            }
+        }
+        out << '\n';
+    }
+};
+
+}  // namespace
+
+std::string describe_status(const Answer& answer) {
+    if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
+    const std::string sweeps =
+        fmt::format("{} sweep{}", answer.iterations, answer.iterations == 1 ? "" : "s");
+    if (answer.converged)
+        return fmt::format("{}: approximate, converged in {}", name_of(answer.method), sweeps);
+    if (answer.log_value == kLogZero) {
+        return fmt::format("{}: NO assignment of positive weight was found in {}", name_of(answer.method),
+                           sweeps);
+    }
+    return fmt::format("{}: approximate, NOT converged after {} (last change {:.2g})", name_of(answer.method),
+                       sweeps, answer.residuals.empty() ? 1 : answer.residuals.back());
+}
+
+void write_answer(const FactorGraph& model, Task task, const Answer& answer,
+                  std::span<const VariableId> query, AnswerFormat format, Output& out) {
+    std::vector<VariableId> all(query.empty() ? model.variable_count() : 0);
+    std::iota(all.begin(), all.end(), 0);
+    const AnswerWriter writer{model, task, answer, query.empty() ? all : query, out};
+    switch (format) {
+        case AnswerFormat::table:
+            return writer.write_table();
+        case AnswerFormat::json:
+            return writer.write_json();
+        case AnswerFormat::csv:
+            return writer.write_csv();
+        case AnswerFormat::uai:
+            return writer.write_uai();
+    }
+}
+
+}  // namespace cavity

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "cavity/factors/single_factor.h"
+#include "cavity/graph/adjacency.h"
+#include "cavity/loopy/messages.h"
+
+namespace cavity {
+
+/// Turns max-product messages into whole assignments, and keeps the best.
+///
+/// Taking each variable's likeliest state would break ties inconsistently, and hard constraints with them.
+/// Instead the factors are visited breadth first, and each takes its best states given those already fixed.
+/// Zeros are propagated after each choice, with a bounded amount of backtracking.
+class AssignmentSearch {
+  public:
+    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence);
+
+    /// Reads one assignment off the messages. Throws `ImpossibleEvidence` if the search proves that none has
+    /// weight.
+    void consider(Messages& messages);
+    /// Changes single variables of the best assignment for as long as that improves it.
+    void polish();
+
+    const std::vector<State>& best() const { return best_; }
+    double log_value() const { return log_value_; }
+
+  private:
+    struct Choice {
+        size_t position;  ///< In `order_`.
+        size_t mark;
+        Evidence::Observation first;
+        bool is_whole_factor;  ///< Otherwise only `first` was chosen.
+    };
+
+    void propose(FactorId factor, Messages& messages, const Domains& domains);
+    bool backtrack(std::vector<Choice>& choices, Domains& domains, size_t& position);
+    void offer(std::vector<State> assignment);
+
+    const LoopyPlan& plan_;
+    const FactorGraph& model_;
+    const Evidence& evidence_;
+    Adjacency adjacency_;
+    std::vector<FactorId> order_;
+    SingleFactor kernel_;
+    std::vector<State> proposal_;
+    size_t retreats_left_ = 0;
+    std::vector<State> best_;
+    double log_value_ = kLogZero;
+};
+
+}  // namespace cavity

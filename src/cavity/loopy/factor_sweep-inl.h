@@ -1,0 +1,243 @@
+// The factors' half of a sweep: fetch, apply the message rule, measure the change, damp and store.
+
+#if defined(CAVITY_LOOPY_FACTOR_SWEEP_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CAVITY_LOOPY_FACTOR_SWEEP_INL_H
+#undef CAVITY_LOOPY_FACTOR_SWEEP_INL_H
+#else
+#define CAVITY_LOOPY_FACTOR_SWEEP_INL_H
+#endif
+
+#include "cavity/factors/messages-inl.h"
+#include "cavity/factors/noisy_or_maximum.h"
+#include "cavity/loopy/packed_messages-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+template <typename M>
+class FactorSweep {
+    using T = typename M::T;
+    using D = typename M::D;
+    using V = typename M::V;
+    using Ring = typename M::Ring;
+    using Tally = typename M::Tally;
+    using Block = Layout::FactorBlock;
+
+  public:
+    static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
+        const Context context{arrays.layout->factor_routes.data(), arrays.weights->data<T>(),
+                              arrays.to_factors->data<T>(),        arrays.to_variables->data<T>(),
+                              static_cast<T>(arrays.damping),      arrays.beliefs != nullptr};
+        const Block* blocks = arrays.layout->factor_blocks.data();
+        SweepReport report;
+        for (size_t first = piece.begin, last = first; first < piece.end; first = last) {
+            while (last < piece.end && blocks[last].rule == blocks[first].rule) ++last;
+            const MessageRule& rule = arrays.layout->catalog.rule(blocks[first].rule);
+            const std::span alike(blocks + first, blocks + last);
+            const bool two_by_two = rule.kind == PotentialKind::table && rule.shape.size() == 2 &&
+                                    rule.shape[0] == 2 && rule.shape[1] == 2;
+            report.merge(two_by_two || is_ising(rule) ? update_pairs(context, is_ising(rule), alike)
+                                                      : update_any(context, rule, alike));
+        }
+        return report;
+    }
+
+  private:
+    struct Context {
+        const Address* routes;
+        const T* weights;
+        const T* to_factors;
+        T* to_variables;
+        T damping;
+        bool measuring;
+    };
+    struct LaneWeights {
+        const T* weights;
+        size_t stride;
+        HWY_INLINE V operator()(size_t i) const { return hn::LoadU(D(), weights + i * stride); }
+    };
+    struct SharedWeights {
+        const T* weights;
+        HWY_INLINE V operator()(size_t i) const { return hn::Set(D(), weights[i]); }
+    };
+
+    /// Factors of two binary variables, the bulk of many models, never leave the registers.
+    static SweepReport update_pairs(const Context context, bool ising, std::span<const Block> blocks) {
+        Tally tally;
+        for (const Block block : blocks) {
+            for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
+                tally.select(block.lanes - lane);
+                V in[4], out[4], old[2], psi[4];
+                const Route route(context.routes + block.first_route);
+                M::fetch(context.to_factors, route, lane, TwoStates(), in);
+                M::fetch(context.to_factors, route.next(M::kWidth), lane, TwoStates(), in + 2);
+                const T* weights = context.weights + block.first_weight;
+                const LaneWeights weight{weights + lane, block.lanes};
+                if (ising) {
+                    M::unpack_pair(weight(0), psi);
+                    psi[2] = psi[1];
+                    psi[3] = psi[0];
+                } else {
+                    for (size_t i = 0; i < 4; ++i)
+                        psi[i] = block.shared ? SharedWeights{weights}(i) : weight(i);
+                }
+                two_by_two_messages<Ring>(psi[0], psi[1], psi[2], psi[3], in, out);
+                T* sent = context.to_variables + block.sent + lane;
+                send(context, true, TwoStates(), in, out, old, sent, tally);
+                send(context, false, TwoStates(), in + 2, out + 2, old, sent + M::kWidth, tally);
+            }
+        }
+        return tally.report();
+    }
+
+    static SweepReport update_any(const Context context, const MessageRule& rule,
+                                  std::span<const Block> blocks) {
+        const size_t size = rule.message_size();
+        V* in = M::scratch(3 * size + rule.scratch_size());
+        V* out = in + size;
+        V* scratch = out + size;
+        Tally tally;
+        for (const Block block : blocks) {
+            for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
+                tally.select(block.lanes - lane);
+                Route route(context.routes + block.first_route);
+                V* message = in;
+                for (const State states : rule.shape) {
+                    if (states == 2) {
+                        V pair[2];
+                        M::fetch(context.to_factors, route, lane, TwoStates(), pair);
+                        message[0] = pair[0];
+                        message[1] = pair[1];
+                    } else {
+                        M::fetch(context.to_factors, route, lane, states, message);
+                    }
+                    route = route.next(M::kWidth);
+                    message += states;
+                }
+                apply_rule(rule, block, context.weights + block.first_weight, lane, in, out, scratch);
+                T* sent = context.to_variables + block.sent + lane;
+                size_t first = 0;
+                for (const State states : rule.shape) {
+                    if (states == 2) {
+                        V pair[2] = {out[first], out[first + 1]}, old[2];
+                        send(context, first == 0, TwoStates(), in + first, pair, old, sent, tally);
+                    } else {
+                        send(context, first == 0, states, in + first, out + first, scratch, sent, tally);
+                    }
+                    sent += packed_length(states) * M::kWidth;
+                    first += states;
+                }
+            }
+        }
+        return tally.report();
+    }
+
+    static HWY_INLINE void apply_rule(const MessageRule& rule, const Block& block, const T* weights,
+                                      size_t lane, V* in, V* out, V* scratch) {
+        const LaneWeights own{weights + lane, block.lanes};
+        if (rule.kind == PotentialKind::table) {
+            return block.shared ? table_messages<Ring>(rule, SharedWeights{weights}, in, out)
+                                : table_messages<Ring>(rule, own, in, out);
+        }
+        if (rule.kind == PotentialKind::sparse) {
+            return block.shared ? sparse_messages<Ring>(rule, SharedWeights{weights}, in, out, scratch)
+                                : sparse_messages<Ring>(rule, own, in, out, scratch);
+        }
+        if constexpr (Ring::kReduction == Reduction::max) {
+            if (rule.kind == PotentialKind::noisy_or) {
+                return maximise_noisy_or(rule.shape.size(), own, std::min(M::kLanes, block.lanes - lane), in,
+                                         out);
+            }
+        } else if (!M::kLog && rule.is_trellis()) {
+            scale_to_unit_sums(rule, in);
+        }
+        structured_messages<Ring>(rule, own, in, out, scratch);
+    }
+
+    /// Sums over q^k paths would overflow otherwise.
+    static void scale_to_unit_sums(const MessageRule& rule, V* in) {
+        for (const State states : rule.shape) {
+            V total = in[0];
+            for (State x = 1; x < states; ++x) total = Ring::add(total, in[x]);
+            const V inverse = Ring::div(Ring::one(), total);
+            for (State x = 0; x < states; ++x, ++in) *in = Ring::mul(*in, inverse);
+        }
+    }
+
+    /// A search, so it goes lane by lane.
+    static void maximise_noisy_or(size_t arity, LaneWeights weights, size_t lanes, const V* in, V* out) {
+        std::vector<double> probabilities(arity), log_in(2 * arity);
+        for (size_t lane = 0; lane < lanes; ++lane) {
+            for (size_t i = 0; i < arity; ++i) {
+                probabilities[i] = rescale(weights.weights[(2 * i + 1) * weights.stride + lane], Ring::kScale,
+                                           Scale::linear);
+            }
+            for (size_t i = 0; i < 2 * arity; ++i)
+                log_in[i] = rescale(reinterpret_cast<const T*>(in + i)[lane], Ring::kScale, Scale::log);
+            for (size_t slot = 0; slot < arity; ++slot) {
+                double message[2];
+                noisy_or_max_message(probabilities, log_in, slot, message);
+                for (size_t x = 0; x < 2; ++x)
+                    reinterpret_cast<T*>(out + 2 * slot + x)[lane] =
+                        rescale(message[x], Scale::log, Ring::kScale);
+            }
+        }
+    }
+
+    /// Replaces the message at `target` by `fresh`. `opposite` is the one that came the other way.
+    template <typename States>
+    static HWY_INLINE void send(const Context& context, bool is_first, States states,
+                                const V* HWY_RESTRICT opposite, V* HWY_RESTRICT fresh, V* HWY_RESTRICT old,
+                                T* target, Tally& tally) {
+        const D d;
+        M::load(target, states, old);
+        const V divisor = M::normalise(fresh, states);
+        if (context.measuring) {
+            if (is_first) {
+                tally.add_to_log_z(divisor, 1);
+                tally.add_to_log_z(M::dot(opposite, fresh, states), 1);
+            }
+            return tally.add_to_log_z(M::dot(opposite, old, states), -1);
+        }
+        tally.note_change(hn::Min(change(states, opposite, fresh, old, divisor, tally), hn::Set(d, 1)));
+        if (context.damping != 0) {
+            // Weights are averaged, and so are logarithms where those are what is stored.
+            const V keep = hn::Set(d, context.damping);
+            const V take = hn::Set(d, 1 - context.damping);
+            for (State x = 0; x < states; ++x) fresh[x] = hn::MulAdd(keep, old[x], hn::Mul(take, fresh[x]));
+            M::normalise(fresh, states);
+        }
+        M::store(fresh, states, target);
+    }
+
+    /// max_x |fresh(x) - old(x)| max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
+    template <typename States>
+    static HWY_INLINE V change(States states, const V* opposite, const V* fresh, const V* old, V divisor,
+                               Tally& tally) {
+        V z = Ring::mul(opposite[0], fresh[0]);
+        for (State x = 1; x < states; ++x) z = hn::Max(z, Ring::mul(opposite[x], fresh[x]));
+        tally.note_normaliser(Ring::mul(z, divisor));
+        V largest = hn::Zero(D());
+        for (State x = 0; x < states; ++x) {
+            const V weight = hn::Max(z, opposite[x]);
+            if constexpr (M::kLog) {
+                largest = hn::Max(largest, distance(hn::Add(hn::Sub(weight, z), hn::Max(fresh[x], old[x])),
+                                                    hn::Sub(fresh[x], old[x])));
+            } else {
+                largest = hn::Max(largest, hn::Mul(weight, hn::Abs(hn::Sub(fresh[x], old[x]))));
+            }
+        }
+        return M::kLog ? largest : hn::Div(largest, z);
+    }
+
+    /// e^larger (1 - e^-|gap|), with the second factor taken as min(|gap|, 1).
+    static HWY_NOINLINE V distance(V larger, V gap) {
+        const V one = hn::Set(D(), 1);
+        return hn::Mul(vector_exp(D(), hn::Min(larger, one)), hn::Min(hn::Abs(gap), one));
+    }
+};
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

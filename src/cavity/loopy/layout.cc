@@ -1,0 +1,278 @@
+#include "cavity/loopy/layout.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "cavity/base/fail.h"
+#include "cavity/loopy/grouping.h"
+#include "cavity/schedule/colouring.h"
+
+namespace cavity {
+
+namespace {
+
+/// Reserves `count` numbers at the end of an array of `size`.
+Address claim(size_t& size, size_t count) {
+    constexpr size_t kMostNumbers = std::numeric_limits<Address>::max();
+    if (size + count > kMostNumbers)
+        fail<LimitError>("the messages of BP would hold more than {} numbers", kMostNumbers);
+    return static_cast<Address>(std::exchange(size, size + count));
+}
+
+/// Gathers blocks, given in ascending order, into pieces of some tens of microseconds.
+class PieceCutter {
+  public:
+    void add(std::vector<Layout::Piece>& pieces, uint32_t block, size_t work) {
+        constexpr size_t kWorkPerPiece = 8192;
+        if (pieces.empty() || work_ >= kWorkPerPiece || block > pieces.back().end + kLongestGap) {
+            pieces.push_back({block, block});
+            work_ = 0;
+        }
+        pieces.back().end = block + 1;
+        work_ += work;
+    }
+
+  private:
+    // Updating a variable again changes nothing, and a few cost less than another piece.
+    static constexpr uint32_t kLongestGap = 2;
+    size_t work_ = 0;
+};
+
+class LayoutBuilder {
+  public:
+    LayoutBuilder(Layout& layout, const FactorGraph& model)
+        : layout_(layout), model_(model), catalog_(layout.catalog), width_(layout.width) {}
+
+    void build(Schedule schedule) {
+        rank_edges();
+        place_variables();
+        order_factors(schedule);
+        for (size_t first = 0; first < layout_.factors.size();) {
+            size_t last = first + 1;
+            while (last < layout_.factors.size() &&
+                   group_of(layout_.factors[last]) == group_of(layout_.factors[first]))
+                ++last;
+            place_factors(std::span(layout_.factors).subspan(first, last - first));
+            first = last;
+        }
+        route_variables();
+        // A load of a whole row may start in any lane.
+        for (size_t* size : {&layout_.to_factors_size, &layout_.to_variables_size}) claim(*size, width_);
+        layout_.weights_size += width_;
+    }
+
+  private:
+    static constexpr PotentialId kOwnTable = ~PotentialId{0};
+    /// Factors that may share a block have the same stage, rule and large shared table.
+    using Group = std::tuple<uint32_t, RuleId, PotentialId>;
+
+    RuleId rule_of(FactorId factor) const { return catalog_.rule_of(model_.potential_id(factor)); }
+    PotentialId table_of(FactorId factor) const { return catalog_.original(model_.potential_id(factor)); }
+    uint32_t stage_of(FactorId factor) const { return stages_.empty() ? 0 : stages_[factor]; }
+    Group group_of(FactorId factor) const {
+        return {stage_of(factor), rule_of(factor),
+                worth_sharing_[table_of(factor)] ? table_of(factor) : kOwnTable};
+    }
+    size_t work_of(const Layout::VariableBlock& block) const {
+        return 1 + block.degree * packed_length(block.states);
+    }
+
+    /// Lists the factors that send messages, and numbers each variable's edges.
+    void rank_edges() {
+        degrees_.assign(model_.variable_count(), 0);
+        ranks_.assign(model_.edge_count(), 0);
+        layout_.factors.reserve(model_.factor_count());
+        for (FactorId factor = 0; factor < model_.factor_count(); ++factor) {
+            if (rule_of(factor) == Catalog::kNoMessages) continue;
+            const MessageRule& rule = catalog_.rule(rule_of(factor));
+            layout_.factors.push_back(factor);
+            layout_.message_count += rule.shape.size();
+            for_each_message_edge(model_, factor, rule, [&](size_t edge, VariableId variable) {
+                ranks_[edge] = degrees_[variable]++;
+            });
+        }
+    }
+
+    void place_variables() {
+        Buffer<VariableId> order(model_.variable_count());
+        std::iota(order.begin(), order.end(), 0);
+        group_by(order, [&](VariableId variable) {
+            return uint64_t{model_.cardinality(variable)} << 32 | degrees_[variable];
+        });
+        layout_.variable_places.resize(order.size());
+        auto& blocks = layout_.variable_blocks;
+        for (const VariableId variable : order) {
+            if (blocks.empty() || blocks.back().lanes == width_ ||
+                blocks.back().states != model_.cardinality(variable)) {
+                blocks.push_back({.states = model_.cardinality(variable)});
+            }
+            layout_.variable_places[variable] = (blocks.size() - 1) * width_ + blocks.back().lanes++;
+            blocks.back().degree = degrees_[variable];
+        }
+
+        // Both arrays start with a spare row, as a run's base may lie before its first address.
+        // Uniform messages follow it in the array that the variables read.
+        layout_.to_factors_size = layout_.to_variables_size = width_;
+        claim(layout_.to_variables_size, width_ * (blocks.empty() ? 0 : blocks.back().states));
+        size_t rows = 0;
+        for (Layout::VariableBlock& block : blocks) {
+            const size_t length = packed_length(block.states) * width_;
+            block.prior = claim(layout_.prior_size, length);
+            block.sent = claim(layout_.to_factors_size, length * block.degree);
+            first_rows_.push_back(std::exchange(rows, rows + block.degree));
+        }
+        heard_.resize(rows * width_);
+        for (size_t i = 0; i < heard_.size(); i += width_) std::iota(&heard_[i], &heard_[i] + width_, width_);
+        degrees_ = Buffer<uint32_t>();
+    }
+
+    void order_factors(Schedule schedule) {
+        if (schedule == Schedule::sequential) {
+            LinkColouring colouring(model_.variable_count());
+            stages_.resize(model_.factor_count());
+            for (const FactorId factor : layout_.factors)
+                stages_[factor] = colouring.colour(model_.scope(factor));
+            stages_heard_.assign(layout_.variable_blocks.size(), 0);
+        }
+        // A table gets blocks of its own, and is stored once, when it has many users or copies would be
+        // large.
+        constexpr size_t kManyUsers = 8 * kBlockWidth;
+        constexpr size_t kManyCopiedEntries = size_t{1} << 16;
+        Buffer<uint8_t> users(model_.potentials().size(), 0);
+        worth_sharing_.assign(users.size(), false);
+        for (const FactorId factor : layout_.factors) {
+            const PotentialId table = table_of(factor);
+            if (worth_sharing_[table] || ++users[table] == 1 ||
+                catalog_.rule(rule_of(factor)).kind > PotentialKind::sparse)
+                continue;
+            worth_sharing_[table] =
+                users[table] == kManyUsers ||
+                users[table] * model_.potentials()[table].values.size() >= kManyCopiedEntries;
+        }
+        group_by(layout_.factors, [&](FactorId factor) { return group_of(factor); });
+    }
+
+    /// Brings together nearby factors whose edges have the same ranks. On a grid those are the parallel ones,
+    /// and they read and are read in runs.
+    void align(std::span<FactorId> factors) const {
+        constexpr uint32_t kRanks = 16;
+        std::array<uint32_t, kRanks * kRanks + 1> places{};
+        std::vector<std::pair<uint32_t, FactorId>> keyed(factors.size());
+        for (size_t i = 0; i < factors.size(); ++i) {
+            const size_t edge = model_.first_edge(factors[i]);
+            keyed[i] = {ranks_[edge] % kRanks * kRanks + ranks_[edge + 1] % kRanks, factors[i]};
+            ++places[keyed[i].first + 1];
+        }
+        std::partial_sum(places.begin(), places.end(), places.begin());
+        for (const auto& [key, factor] : keyed) factors[places[key]++] = factor;
+    }
+
+    void place_factors(std::span<FactorId> group) {
+        constexpr size_t kNearby = 8192;
+        for (size_t first = 0; first < group.size() && width_ > 1; first += kNearby) {
+            align(group.subspan(first, std::min(kNearby, group.size() - first)));
+        }
+        const auto [stage, rule_id, table] = group_of(group[0]);
+        const MessageRule& rule = catalog_.rule(rule_id);
+        std::vector<double> storage;
+        const size_t weights =
+            is_ising(rule) ? 1 : weight_count(catalog_.recast(table_of(group[0]), storage));
+        const bool shared = table != kOwnTable;
+        if (shared && shared_weights_.try_emplace(table, layout_.weights_size).second)
+            layout_.weights_size += weights;
+        size_t length = 0;
+        for (const State states : rule.shape) length += packed_length(states);
+
+        layout_.stages.resize(stage + 1);
+        for (size_t first = 0; first < group.size(); first += width_) {
+            const auto lanes = group.subspan(first, std::min(width_, group.size() - first));
+            factor_cutter_.add(layout_.stages[stage].factors, layout_.factor_blocks.size(),
+                               length + weights / 8);
+            layout_.factor_blocks.push_back({rule_id, static_cast<uint16_t>(lanes.size()), shared,
+                                             claim(layout_.to_variables_size, length * width_),
+                                             static_cast<uint32_t>(layout_.factor_routes.size()),
+                                             shared ? shared_weights_[table] : layout_.weights_size});
+            if (!shared) layout_.weights_size += weights * lanes.size();
+            connect(lanes, rule, stage);
+        }
+    }
+
+    /// Routes the newest factor block's incoming messages, and tells its variables where to find the outgoing
+    /// ones.
+    void connect(std::span<const FactorId> lanes, const MessageRule& rule, uint32_t stage) {
+        sources_.resize(rule.shape.size() * width_);
+        for (size_t lane = 0; lane < lanes.size(); ++lane) {
+            size_t slot = 0;
+            size_t sent = layout_.factor_blocks.back().sent + lane;
+            for_each_message_edge(model_, lanes[lane], rule, [&](size_t edge, VariableId variable) {
+                const auto [block, column] = layout_.place_of(variable);
+                const size_t length = packed_length(rule.shape[slot]) * width_;
+                sources_[slot++ * width_ + lane] =
+                    layout_.variable_blocks[block].sent + ranks_[edge] * length + column;
+                heard_[(first_rows_[block] + ranks_[edge]) * width_ + column] =
+                    std::exchange(sent, sent + length);
+                if (!stages_heard_.empty()) stages_heard_[block] |= uint32_t{1} << stage;
+            });
+        }
+        for (size_t slot = 0; slot < rule.shape.size(); ++slot) {
+            Route::append(layout_.factor_routes, {&sources_[slot * width_], lanes.size()}, width_);
+        }
+    }
+
+    void route_variables() {
+        PieceCutter cutter;
+        std::vector<PieceCutter> stage_cutters(layout_.stages.size());
+        for (uint32_t index = 0; index < layout_.variable_blocks.size(); ++index) {
+            Layout::VariableBlock& block = layout_.variable_blocks[index];
+            block.first_route = layout_.variable_routes.size();
+            for (size_t row = first_rows_[index]; row < first_rows_[index] + block.degree; ++row) {
+                Route::append(layout_.variable_routes, {&heard_[row * width_], block.lanes}, width_);
+            }
+            cutter.add(layout_.all_variables, index, work_of(block));
+            for (size_t stage = 0; stage < layout_.stages.size(); ++stage) {
+                if (stages_heard_.empty() || (stages_heard_[index] >> stage & 1) != 0) {
+                    stage_cutters[stage].add(layout_.stages[stage].variables, index, work_of(block));
+                }
+            }
+        }
+    }
+
+    Layout& layout_;
+    const FactorGraph& model_;
+    const Catalog& catalog_;
+    size_t width_;
+    Buffer<uint32_t> degrees_;
+    Buffer<uint32_t> ranks_;              // Of each edge among its variable's.
+    std::vector<uint8_t> stages_;         // Of each factor, in a sequential schedule.
+    std::vector<uint32_t> stages_heard_;  // A bit for each stage that writes to a variable block.
+    std::vector<bool> worth_sharing_;
+    std::unordered_map<PotentialId, size_t> shared_weights_;
+    std::vector<size_t> first_rows_;  // Of each variable block in `heard_`.
+    Buffer<Address> heard_;           // The addresses that the variables read, a row of lanes per edge.
+    std::vector<Address> sources_;
+    PieceCutter factor_cutter_;
+};
+
+}  // namespace
+
+Layout::Layout(const FactorGraph& model, const Catalog& catalog, Schedule schedule)
+    : catalog(catalog), width(schedule == Schedule::residual ? 1 : kBlockWidth) {
+    LayoutBuilder(*this, model).build(schedule);
+}
+
+Buffer<Address> Layout::addresses_by_edge(const FactorGraph& model) const {
+    Buffer<Address> addresses(model.edge_count(), kNoAddress);
+    const FactorId* factor = factors.data();
+    for (const FactorBlock& block : factor_blocks) {
+        for (size_t lane = 0; lane < block.lanes; ++lane) {
+            Route route(&factor_routes[block.first_route]);
+            for_each_message_edge(model, *factor++, catalog.rule(block.rule), [&](size_t edge, VariableId) {
+                addresses[edge] = route.address(lane);
+                route = route.next(width);
+            });
+        }
+    }
+    return addresses;
+}
+
+}  // namespace cavity

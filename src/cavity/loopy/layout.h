@@ -1,0 +1,91 @@
+#pragma once
+
+#include "cavity/loopy/catalog.h"
+#include "cavity/loopy/packed_array.h"
+#include "cavity/loopy/routes.h"
+
+namespace cavity {
+
+/// Where every message lives, and the order in which a sweep visits them.
+///
+/// Variables with equal numbers of states, and factors with equal rules, are cut into blocks with one node in
+/// each lane. A block writes the messages that it sends next to each other, a row of lanes per number:
+///
+///     message 0, state 0:  lane 0, lane 1, ..., lane 15
+///     message 0, state 1:  lane 0, lane 1, ..., lane 15    ...
+///
+/// and fetches those that it receives along its `Route`s. Each array has one writer per place and is read
+/// only in the other half of a sweep, so threads need no locks.
+struct Layout {
+    static constexpr Address kNoAddress = -1;
+
+    struct VariableBlock {
+        State states;
+        uint32_t lanes;
+        uint32_t degree;  ///< The largest in the block. Other lanes read uniform messages for the rest.
+        Address prior;    ///< Of the priors, and of the beliefs.
+        Address sent;
+        uint32_t first_route;
+    };
+    struct FactorBlock {
+        RuleId rule;
+        uint16_t lanes;
+        bool shared;  ///< One table serves every lane. Otherwise each weight is a row of `lanes` numbers.
+        Address sent;
+        uint32_t first_route;
+        size_t first_weight;
+    };
+    /// Blocks [begin, end): enough work to hand to a thread.
+    struct Piece {
+        uint32_t begin, end;
+    };
+    /// Some factors, and then the variables that hear from them.
+    struct Stage {
+        std::vector<Piece> factors, variables;
+    };
+
+    Layout(const FactorGraph& model, const Catalog& catalog, Schedule schedule);
+
+    /// A variable's block and lane.
+    std::pair<uint32_t, uint32_t> place_of(VariableId variable) const {
+        const uint32_t place = variable_places[variable];
+        if (width == 1) return {place, 0};
+        return {place / kBlockWidth, place % kBlockWidth};
+    }
+    Address prior_of(VariableId variable) const {
+        const auto [block, lane] = place_of(variable);
+        return variable_blocks[block].prior + lane;
+    }
+    /// For each edge of the model, the variable's message to the factor; `kNoAddress` where there is none.
+    Buffer<Address> addresses_by_edge(const FactorGraph& model) const;
+
+    const Catalog& catalog;
+    size_t width;  ///< `kBlockWidth`, or 1 for the residual schedule, which updates single nodes.
+    std::vector<VariableBlock> variable_blocks;
+    std::vector<FactorBlock> factor_blocks;
+    Buffer<uint32_t> variable_places;  ///< block * width + lane
+    Buffer<FactorId> factors;          ///< The lanes of each block in turn.
+    Buffer<Address> variable_routes, factor_routes;
+    std::vector<Stage> stages;
+    std::vector<Piece> all_variables;
+    size_t message_count = 0;  ///< From factors to variables.
+    size_t prior_size = 0, to_factors_size = 0, to_variables_size = 0, weights_size = 0;
+};
+
+/// Whether a rule is the Ising coupling, whose two weights are packed like a two-state message.
+inline bool is_ising(const MessageRule& rule) {
+    return rule.kind == PotentialKind::potts && rule.shape[0] == 2;
+}
+
+/// Calls `visit(edge, variable)` for the edges of a factor that carry messages.
+template <typename Visit>
+void for_each_message_edge(const FactorGraph& model, FactorId factor, const MessageRule& rule,
+                           const Visit& visit) {
+    const auto scope = model.scope(factor);
+    for (size_t slot = 0; slot < scope.size(); ++slot) {
+        if (scope.size() == rule.shape.size() || model.cardinality(scope[slot]) > 1)
+            visit(model.first_edge(factor) + slot, scope[slot]);
+    }
+}
+
+}  // namespace cavity

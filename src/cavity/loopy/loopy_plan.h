@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+
+#include "cavity/graph/answer.h"
+#include "cavity/graph/domains.h"
+#include "cavity/loopy/layout.h"
+
+namespace cavity {
+
+/// A model's numbers in one layout and precision. Each table and prior is scaled to a largest entry of 1.
+struct PackedModel {
+    PackedArray weights;
+    PackedArray priors;
+    double log_scale = 0;  ///< What the scaling took out of log Z.
+};
+
+/// A model compiled for loopy belief propagation. Any number of runs, on any threads, can share it.
+///
+/// The model must outlive the plan. A layout or a precision is prepared when it is first asked for.
+class LoopyPlan {
+  public:
+    explicit LoopyPlan(const FactorGraph& model);
+
+    const FactorGraph& model() const { return model_; }
+    const Catalog& catalog() const { return catalog_; }
+    /// The variable whose prior holds a factor that sends no messages: its only one with several states.
+VariableId prior_variable(FactorId factor) const;
+    /// The states that the model's zeros and the evidence leave. Throws `ImpossibleEvidence` if a variable
+    /// has none.
+    Domains domains_given(const Evidence& evidence) const;
+
+    const Layout& layout(Schedule schedule) const;
+    const PackedModel& packed(Schedule schedule, Precision precision) const;
+    /// The priors with the evidence multiplied in, and the new `log_scale`.
+    std::pair<PackedArray, double> priors_given(const Evidence& evidence, const Domains& domains,
+                                                Schedule schedule, Precision precision) const;
+
+  private:
+    template <typename T>
+    struct Lazy {
+        std::mutex mutex;
+        std::optional<T> value;
+    };
+
+    void fold_into_priors(FactorId factor);
+    PackedModel pack(const Layout& layout, Precision precision) const;
+
+    const FactorGraph& model_;
+    Catalog catalog_;
+    Domains domains_;
+    bool possible_;
+    RaggedArray log_priors_;  ///< The product of each variable's factors that send no messages.
+    double log_constant_ = 0;
+    mutable std::array<Lazy<Layout>, 3> layouts_;
+    mutable std::array<std::array<Lazy<PackedModel>, 3>, 3> packed_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,133 @@
+#include "cavity/loopy/messages.h"
+
+#include "cavity/base/float_environment.h"
+#include "cavity/base/parallel.h"
+
+namespace cavity {
+
+Messages::Messages(const LoopyPlan& plan, Schedule schedule, Reduction reduction, size_t threads)
+    : plan_(plan),
+      layout_(plan.layout(schedule)),
+      schedule_(schedule),
+      reduction_(reduction),
+      threads_(threads) {}
+
+void Messages::start(const Evidence& evidence, Precision precision) {
+    Domains domains = plan_.domains_given(evidence);
+    if (domains_) {
+        // Going through float32 lifts huge logarithms to its floor, from which they can soon recover.
+        if (precision_ == Precision::log) to_variables_.convert(Precision::float32);
+        forget_stale_zeros(domains);
+    } else {
+        to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
+    }
+    evidence_ = evidence;
+    domains_ = std::move(domains);
+    if (schedule_ == Schedule::residual) residual_schedule_.emplace(plan_.model(), layout_);
+    set_precision(precision);
+}
+
+// A loop of hard constraints would otherwise keep ruling out a state that only the old evidence ruled out.
+void Messages::forget_stale_zeros(const Domains& domains) {
+    for (const auto& [variable, state] : domains_->exclusions()) {
+        if (domains.possible(variable)[state] == 0) continue;
+        const auto [index, lane] = layout_.place_of(variable);
+        const Layout::VariableBlock& block = layout_.variable_blocks[index];
+        const std::vector<double> uniform(block.states, 1);
+        Route route(layout_.variable_routes.data() + block.first_route);
+        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next(layout_.width)) {
+            to_variables_.write(route.address(lane), uniform);
+        }
+    }
+}
+
+void Messages::set_precision(Precision precision) {
+    precision_ = precision == Precision::float64 && reduction_ == Reduction::max ? Precision::log : precision;
+    kernels_ = sweep_kernels(reduction_, precision_, layout_.width);
+    weights_ = &plan_.packed(schedule_, precision_).weights;
+    std::tie(priors_, log_scale_) = plan_.priors_given(evidence_, *domains_, schedule_, precision_);
+    to_variables_.convert(precision_);
+    to_factors_ = {};  // Frees the old array first.
+    to_factors_ = PackedArray(precision_, layout_.to_factors_size, layout_.width);
+    if (run(kernels_.update_variables, arrays(), layout_.all_variables).out_of_range) widen();
+}
+
+void Messages::widen() {
+    set_precision(precision_ == Precision::float32 ? Precision::float64 : Precision::log);
+}
+
+SweepArrays Messages::arrays(double damping) {
+    return {&layout_, weights_, &priors_, &to_variables_, &to_factors_, damping};
+}
+
+SweepReport Messages::run(SweepKernels::Kernel kernel, const SweepArrays& arrays,
+                          std::span<const Layout::Piece> pieces) {
+    constexpr size_t kLeastPiecesToShare = 4;
+    reports_.resize(pieces.size());
+    parallel_for(pieces.size() < kLeastPiecesToShare ? 1 : threads_, pieces.size(), 1,
+                 [&](size_t piece, size_t) {
+                     [[maybe_unused]] const FlushSubnormals flush;
+                     reports_[piece] = kernel(arrays, pieces[piece]);
+                 });
+    SweepReport total;
+    for (const SweepReport& report : reports_) total.merge(report);
+    return total;
+}
+
+Messages::Sweep Messages::sweep(double damping, double tolerance) {
+    const SweepArrays current = arrays(damping);
+    SweepReport report;
+    bool is_complete = true;
+    if (residual_schedule_) {
+        [[maybe_unused]] const FlushSubnormals flush;
+        is_complete = residual_schedule_->is_settled();
+        report = is_complete ? residual_schedule_->sweep_all(kernels_, current, tolerance)
+                             : residual_schedule_->sweep_queue(kernels_, current, tolerance);
+    } else {
+        for (const Layout::Stage& stage : layout_.stages) {
+            report.merge(run(kernels_.update_factors, current, stage.factors));
+            report.merge(run(kernels_.update_variables, current, stage.variables));
+        }
+    }
+    if (report.out_of_range) widen();
+    return {report.residual, is_complete && !report.out_of_range};
+}
+
+double Messages::measure() {
+    if (residual_schedule_) run(kernels_.update_variables, arrays(), layout_.all_variables);
+    beliefs_ = PackedArray(precision_, layout_.prior_size, layout_.width);
+    SweepArrays measuring = arrays();
+    measuring.beliefs = &beliefs_;
+    double log_z = log_scale_ + run(kernels_.update_variables, measuring, layout_.all_variables).log_z;
+    if (reduction_ == Reduction::sum) {
+        for (const Layout::Stage& stage : layout_.stages)
+            log_z += run(kernels_.update_factors, measuring, stage.factors).log_z;
+    }
+    return log_z;
+}
+
+void Messages::read(const PackedArray& array, Address address, VariableId variable, Scale scale,
+                    std::span<double> row) const {
+    array.read(address, row);
+    if (domains_->count(variable) < row.size()) {
+        const auto possible = domains_->possible(variable);
+        for (size_t state = 0; state < row.size(); ++state) {
+            if (possible[state] == 0) row[state] = precision_ == Precision::log ? kLogZero : 0;
+        }
+    }
+    if (scale == scale_of(precision_)) return;
+    const double shift = precision_ == Precision::log ? std::ranges::max(row) : 0;
+    for (double& weight : row) weight = rescale(weight - shift, scale_of(precision_), scale);
+}
+
+void Messages::read_belief(VariableId variable, Scale scale, std::span<double> belief) const {
+    read(beliefs_, layout_.prior_of(variable), variable, scale, belief);
+}
+
+void Messages::read_message_to_factor(size_t edge, VariableId variable, std::span<double> message) {
+    if (edge_addresses_.empty()) edge_addresses_ = layout_.addresses_by_edge(plan_.model());
+    if (edge_addresses_[edge] == Layout::kNoAddress) return read_belief(variable, Scale::log, message);
+    read(to_factors_, edge_addresses_[edge], variable, Scale::log, message);
+}
+
+}  // namespace cavity

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "cavity/loopy/loopy_plan.h"
+#include "cavity/loopy/residual_schedule.h"
+
+namespace cavity {
+
+/// The messages of one run on a plan, and the sweeps that change them.
+///
+/// They move to a wider precision by themselves when a sweep finds the present one too narrow.
+class Messages {
+  public:
+    Messages(const LoopyPlan& plan, Schedule schedule, Reduction reduction, size_t threads);
+
+    /// Sets the evidence and returns to `precision`. Messages from earlier evidence are the starting point.
+    void start(const Evidence& evidence, Precision precision);
+
+    struct Sweep {
+        double residual;
+        bool is_complete;  ///< Every message was recomputed, in range: a small residual means convergence.
+    };
+    /// Changes up to `tolerance` are not followed up by the residual schedule.
+    Sweep sweep(double damping, double tolerance);
+    void widen();
+
+    /// Returns the Bethe estimate of log Z, and computes the beliefs that `read_belief` gives.
+    double measure();
+    /// These write weights up to a scale, and exact zeros for the impossible states.
+    void read_belief(VariableId variable, Scale scale, std::span<double> belief) const;
+    /// The logarithms of the message along an edge of the model. For a factor that sends none, the belief.
+    void read_message_to_factor(size_t edge, VariableId variable, std::span<double> message);
+
+    Precision precision() const { return precision_; }
+    const Domains& domains() const { return *domains_; }
+    const Layout& layout() const { return layout_; }
+
+  private:
+    void set_precision(Precision precision);
+    void forget_stale_zeros(const Domains& domains);
+    SweepArrays arrays(double damping = 0);
+    SweepReport run(SweepKernels::Kernel kernel, const SweepArrays& arrays,
+                    std::span<const Layout::Piece> pieces);
+    void read(const PackedArray& array, Address address, VariableId variable, Scale scale,
+              std::span<double> row) const;
+
+    const LoopyPlan& plan_;
+    const Layout& layout_;
+    Schedule schedule_;
+    Reduction reduction_;
+    size_t threads_;
+
+    Evidence evidence_;
+    std::optional<Domains> domains_;
+    Precision precision_ = Precision::float32;
+    SweepKernels kernels_{};
+    const PackedArray* weights_ = nullptr;
+    PackedArray priors_, beliefs_, to_variables_, to_factors_;
+    double log_scale_ = 0;
+    std::optional<ResidualSchedule> residual_schedule_;
+    std::vector<SweepReport> reports_;
+    Buffer<Address> edge_addresses_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,152 @@
+// Loading, normalising and storing a message in each lane of a vector.
+
+#if defined(CAVITY_LOOPY_PACKED_MESSAGES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CAVITY_LOOPY_PACKED_MESSAGES_INL_H
+#undef CAVITY_LOOPY_PACKED_MESSAGES_INL_H
+#else
+#define CAVITY_LOOPY_PACKED_MESSAGES_INL_H
+#endif
+
+#include "cavity/factors/lane_semiring-inl.h"
+#include "cavity/loopy/sweep.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+/// A number of states that the compiler knows, so that a message stays in registers.
+using TwoStates = std::integral_constant<State, 2>;
+
+/// The vector twin of `PackedArray`, for blocks of `Width` lanes. `states` is a `State` or `TwoStates`.
+template <Reduction R, Scale S, typename Number, size_t Width>
+struct PackedMessages {
+    using T = Number;
+    using D = hn::CappedTag<T, Width>;
+    using V = hn::Vec<D>;
+    using Ring = LaneSemiring<R, S, D>;
+    using Range = WeightRange<T, S>;
+    static constexpr size_t kWidth = Width;
+    static constexpr size_t kLanes = Ring::kLanes;
+    static constexpr bool kLog = S == Scale::log;
+
+    static HWY_INLINE void unpack_pair(V packed, V* message) {
+        if constexpr (kLog) {
+            message[0] = hn::Min(hn::Neg(packed), Ring::one());
+            message[1] = hn::Min(packed, Ring::one());
+        } else {
+            const auto first_is_smaller = hn::Lt(packed, hn::Zero(D()));
+            message[0] = hn::IfThenElse(first_is_smaller, hn::Neg(packed), Ring::one());
+            message[1] = hn::IfThenElse(first_is_smaller, Ring::one(), packed);
+        }
+    }
+
+    template <typename States>
+    static HWY_INLINE void load(const T* source, States states, V* message) {
+        if (states == 2) return unpack_pair(hn::Load(D(), source), message);
+        for (State x = 0; x < states; ++x) message[x] = hn::Load(D(), source + x * Width);
+    }
+
+    /// The message must be normalised.
+    template <typename States>
+    static HWY_INLINE void store(const V* message, States states, T* target) {
+        if (states == 2) {
+            const V difference = hn::Sub(message[1], message[0]);
+            const V smaller = hn::Min(message[0], message[1]);
+            return hn::Store(kLog ? difference : hn::CopySignToAbs(smaller, hn::Neg(difference)), D(),
+                             target);
+        }
+        for (State x = 0; x < states; ++x) hn::Store(message[x], D(), target + x * Width);
+    }
+
+    /// Loads the messages that lanes `lane` to `lane + kLanes` receive along a route.
+    template <typename States>
+    static HWY_INLINE void fetch(const T* messages, Route route, size_t lane, States states,
+                                 V* HWY_RESTRICT message) {
+        const D d;
+        const size_t length = packed_length(states);
+        if constexpr (kLanes == 1) {
+            const T* source = messages + (Width == 1 ? route.addresses()[0] : route.address(lane));
+            for (size_t x = 0; x < length; ++x) message[x] = hn::LoadU(d, source + x * Width);
+        } else if (route.is_runs()) {
+            const T* source = messages + route.run_base(0) + lane;
+            for (size_t x = 0; x < length; ++x) message[x] = hn::LoadU(d, source + x * Width);
+            for (size_t run = 1; run < route.run_count(); ++run) {
+                const size_t first = route.run_first_lane(run);
+                if (kLanes < Width && first >= lane + kLanes) break;
+                const auto earlier = hn::FirstN(d, kLanes < Width ? first - std::min(first, lane) : first);
+                source = messages + route.run_base(run) + lane;
+                for (size_t x = 0; x < length; ++x)
+                    message[x] = hn::IfThenElse(earlier, message[x], hn::LoadU(d, source + x * Width));
+            }
+        } else {
+            const auto addresses = hn::LoadU(hn::Rebind<Address, D>(), route.addresses() + lane);
+            for (size_t x = 0; x < length; ++x) {
+                if constexpr (sizeof(T) == sizeof(Address)) {
+                    message[x] = hn::GatherIndex(d, messages + x * Width, addresses);
+                } else {
+                    message[x] = hn::GatherIndex(d, messages + x * Width,
+                                                 hn::PromoteTo(hn::RebindToSigned<D>(), addresses));
+                }
+            }
+        }
+        if (states == 2) unpack_pair(message[0], message);
+    }
+
+    /// Lifts the entries to the floor and divides them by the largest, which is returned.
+    template <typename States>
+    static HWY_INLINE V normalise(V* message, States states) {
+        const V floor = hn::Set(D(), Range::kFloor);
+        V largest = floor;
+        for (State x = 0; x < states; ++x) largest = hn::Max(largest, message[x]);
+        const V inverse = Ring::div(Ring::one(), largest);
+        for (State x = 0; x < states; ++x) {
+            message[x] = hn::Max(Ring::mul(hn::Max(message[x], floor), inverse), floor);
+        }
+        return largest;
+    }
+
+    template <typename States>
+    static HWY_INLINE V dot(const V* a, const V* b, States states) {
+        V total = Ring::mul(a[0], b[0]);
+        for (State x = 1; x < states; ++x) total = Ring::mul_add(a[x], b[x], total);
+        return total;
+    }
+
+    static V* scratch(size_t count) { return static_cast<V*>(sweep_scratch(count * sizeof(V))); }
+
+    /// A `SweepReport` in the making. Lanes past the end of a block hold anything, and are left out.
+    class Tally {
+      public:
+        HWY_INLINE Tally() {}
+        HWY_INLINE void select(size_t lanes) { live_ = hn::FirstN(D(), std::min(lanes, kLanes)); }
+
+        HWY_INLINE void note_change(V change) {
+            residual_ = hn::Max(residual_, hn::IfThenElseZero(live_, change));
+        }
+        HWY_INLINE void note_normaliser(V z) {
+            if constexpr (!kLog) least_ = hn::IfThenElse(live_, hn::Min(least_, z), least_);
+        }
+        HWY_INLINE void add_to_log_z(V weight, double sign) {
+            log_z_ += sign * sum_of_logs(hn::IfThenElse(live_, weight, Ring::one()));
+        }
+
+        HWY_INLINE SweepReport report() const {
+            return {hn::GetLane(hn::MaxOfLanes(D(), residual_)),
+                    hn::GetLane(hn::MinOfLanes(D(), least_)) < Range::kLeastNormaliser, log_z_};
+        }
+
+      private:
+        static HWY_NOINLINE double sum_of_logs(V weights) {
+            return hn::GetLane(hn::SumOfLanes(D(), kLog ? weights : vector_log(D(), weights)));
+        }
+
+        V residual_ = hn::Zero(D());
+        V least_ = hn::Set(D(), 1);
+        hn::Mask<D> live_ = hn::FirstN(D(), 0);
+        double log_z_ = 0;
+    };
+};
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

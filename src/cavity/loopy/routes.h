@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "cavity/base/buffer.h"
+
+namespace cavity {
+
+/// The nodes that are updated together, one in each lane. It is the same for every vector target.
+constexpr size_t kBlockWidth = 16;
+
+/// The place of a message's first number. Its next number is a block's width further on.
+using Address = int32_t;
+
+/// Where each lane of a block finds one incoming message.
+///
+/// In general that is an address per lane, which takes a gather. On grids and other regular graphs
+/// neighbouring lanes read neighbouring addresses, and a few plain loads do. The addresses
+///
+///     40 41 42 43 44 45 46 47 96 97 98 99 100 101 102 103
+///
+/// are two runs, stored as -2, then (40, lane 0) and (88, lane 8): lane i of a run reads its base plus i.
+class Route {
+  public:
+    /// Stores the addresses of a block's lanes; a block that is not full has fewer than `width`.
+    static void append(Buffer<Address>& routes, std::span<const Address> addresses, size_t width);
+
+    explicit Route(const Address* data) : data_(data) {}
+
+    bool is_runs() const { return data_[0] < 0; }
+    size_t run_count() const { return -data_[0]; }
+    Address run_base(size_t run) const { return data_[1 + 2 * run]; }
+    size_t run_first_lane(size_t run) const { return data_[2 + 2 * run]; }
+    const Address* addresses() const { return data_; }
+
+    Address address(size_t lane) const;
+    /// The route of the block's next message.
+    Route next(size_t width) const { return Route(data_ + (is_runs() ? 1 + 2 * run_count() : width)); }
+
+  private:
+    const Address* data_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "cavity/loopy/layout.h"
+
+namespace cavity {
+
+/// The arrays that a sweep works on, all of one precision.
+struct SweepArrays {
+    const Layout* layout;
+    const PackedArray* weights;
+    const PackedArray* priors;
+    PackedArray* to_variables;
+    PackedArray* to_factors;
+    double damping = 0;
+    /// If set, the kernels measure: no message changes, the beliefs are written here and `log_z` is summed.
+    PackedArray* beliefs = nullptr;
+};
+
+struct SweepReport {
+    /// The largest undamped change of a message's entry, the largest entry being 1. An entry that the
+    /// opposite message favours counts for more: by as much as it moves the belief.
+    double residual = 0;
+    /// Whether a normaliser came so near the floor that a wider type is needed.
+    bool out_of_range = false;
+    /// These nodes' terms of the Bethe estimate Σ_a ln z_a + Σ_i ln z_i - Σ_{ia} ln z_{ia}.
+    double log_z = 0;
+
+    void merge(const SweepReport& other) {
+        residual = std::max(residual, other.residual);
+        out_of_range = out_of_range || other.out_of_range;
+        log_z += other.log_z;
+    }
+};
+
+/// The two halves of a sweep, for one semiring, precision and block width, on the best vector target.
+/// They run fastest under `FlushSubnormals`.
+struct SweepKernels {
+    using Kernel = SweepReport (*)(const SweepArrays&, Layout::Piece);
+    Kernel update_factors;
+    Kernel update_variables;
+};
+
+/// Max-product has no float64 kernels: its logarithms are as quick.
+SweepKernels sweep_kernels(Reduction reduction, Precision precision, size_t width);
+
+/// At least `bytes` of aligned memory that belong to this thread until its next call.
+void* sweep_scratch(size_t bytes);
+
+}  // namespace cavity

@@ -1,0 +1,60 @@
+#include "cavity/loopy/sweep.h"
+
+#include "cavity/base/limits.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/loopy/sweep.simd.cc"
+#include <hwy/foreach_target.h>
+
+#include "cavity/loopy/factor_sweep-inl.h"
+#include "cavity/loopy/variable_sweep-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+template <Reduction R, Scale S, typename T, size_t Width>
+SweepKernels kernels_of() {
+    using M = PackedMessages<R, S, T, Width>;
+    return {&FactorSweep<M>::run, &VariableSweep<M>::run};
+}
+
+template <size_t Width>
+SweepKernels choose_kernels(Reduction reduction, Precision precision) {
+    using enum Reduction;
+    if (precision == Precision::float32) {
+        return reduction == sum ? kernels_of<sum, Scale::linear, float, Width>()
+                                : kernels_of<max, Scale::linear, float, Width>();
+    }
+    if (precision == Precision::float64) return kernels_of<sum, Scale::linear, double, Width>();
+    return reduction == sum ? kernels_of<sum, Scale::log, double, Width>()
+                            : kernels_of<max, Scale::log, double, Width>();
+}
+
+SweepKernels block_kernels(Reduction reduction, Precision precision) {
+    return choose_kernels<kBlockWidth>(reduction, precision);
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(block_kernels);
+
+SweepKernels sweep_kernels(Reduction reduction, Precision precision, size_t width) {
+    if (width == 1) return HWY_STATIC_DISPATCH(choose_kernels)<1>(reduction, precision);
+    return HWY_DYNAMIC_DISPATCH(block_kernels)(reduction, precision);
+}
+
+void* sweep_scratch(size_t bytes) {
+    thread_local Buffer<char> scratch;
+    if (scratch.size() < bytes) {
+        require_memory(bytes, "belief propagation");
+        scratch = Buffer<char>(bytes);
+    }
+    return scratch.data();
+}
+
+}  // namespace cavity
+#endif

@@ -1,0 +1,112 @@
+// The variables' half of a sweep:  n_{i→a}(x) = prior_i(x) Π_{b ≠ a} m_{b→i}(x),
+// as the product of the messages before a and of those after it.
+
+#if defined(CAVITY_LOOPY_VARIABLE_SWEEP_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CAVITY_LOOPY_VARIABLE_SWEEP_INL_H
+#undef CAVITY_LOOPY_VARIABLE_SWEEP_INL_H
+#else
+#define CAVITY_LOOPY_VARIABLE_SWEEP_INL_H
+#endif
+
+#include "cavity/loopy/packed_messages-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+template <typename M>
+class VariableSweep {
+    using T = typename M::T;
+    using V = typename M::V;
+    using Ring = typename M::Ring;
+    using Tally = typename M::Tally;
+
+  public:
+    static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
+        const auto blocks =
+            std::span(arrays.layout->variable_blocks).subspan(piece.begin, piece.end - piece.begin);
+        const Pointers pointers{arrays.layout->variable_routes.data(), arrays.priors->data<T>(),
+                                arrays.to_variables->data<T>(), arrays.to_factors->data<T>(),
+                                arrays.beliefs ? arrays.beliefs->data<T>() : nullptr};
+        size_t scratch_size = 0;
+        for (const auto& block : blocks)
+            scratch_size = std::max(scratch_size, (2 * size_t{block.degree} + 2) * block.states);
+        V* scratch = M::scratch(scratch_size);
+        Tally tally;
+        for (const auto& block : blocks) {
+            for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
+                tally.select(block.lanes - lane);
+                if (block.states == 2) {
+                    V running[2], message[2];
+                    update(pointers, block, lane, TwoStates(), running, message, scratch, tally);
+                } else {
+                    update(pointers, block, lane, block.states, scratch, scratch + block.states,
+                           scratch + 2 * block.states, tally);
+                }
+            }
+        }
+        return tally.report();
+    }
+
+  private:
+    /// A running product is normalised after this many messages, so that a hub does not underflow.
+    static constexpr size_t kStretch = 8;
+
+    struct Pointers {
+        const Address* routes;
+        const T* priors;
+        const T* to_variables;
+        T* to_factors;
+        T* beliefs;
+    };
+
+    template <typename States>
+    static HWY_INLINE void update(const Pointers& pointers, const Layout::VariableBlock block, size_t lane,
+                                  States states, V* HWY_RESTRICT running, V* HWY_RESTRICT message,
+                                  V* HWY_RESTRICT scratch, Tally& tally) {
+        const size_t degree = block.degree;
+        V* heard = scratch;
+        V* before = scratch + degree * states;
+        const bool measuring = pointers.beliefs != nullptr;
+
+        M::load(pointers.priors + block.prior + lane, states, running);
+        Route route(pointers.routes + block.first_route);
+        for (size_t edge = 0; edge < degree; ++edge, route = route.next(M::kWidth)) {
+            if (edge % kStretch == 0 && edge != 0) {
+                const V divisor = M::normalise(running, states);
+                if (measuring) tally.add_to_log_z(divisor, 1);
+            }
+            M::fetch(pointers.to_variables, route, lane, states, message);
+            for (State x = 0; x < states; ++x) {
+                heard[edge * states + x] = message[x];
+                before[edge * states + x] = running[x];
+                running[x] = Ring::mul(running[x], message[x]);
+            }
+        }
+        if (measuring) {
+            tally.add_to_log_z(M::normalise(running, states), 1);
+            M::store(running, states, pointers.beliefs + block.prior + lane);
+            V total = running[0];
+            for (State x = 1; x < states; ++x) total = Ring::add(total, running[x]);
+            return tally.add_to_log_z(total, 1);
+        }
+
+        T* sent = pointers.to_factors + block.sent + lane;
+        for (State x = 0; x < states; ++x) running[x] = Ring::one();
+        for (size_t edge = degree; edge-- > 0;) {
+            for (State x = 0; x < states; ++x) {
+                message[x] = Ring::mul(before[edge * states + x], running[x]);
+                running[x] = Ring::mul(running[x], heard[edge * states + x]);
+            }
+            M::normalise(message, states);
+            M::store(message, states, sent + edge * packed_length(states) * M::kWidth);
+            if (edge % kStretch != 0) continue;
+            if constexpr (!M::kLog) tally.note_normaliser(M::dot(before + edge * states, running, states));
+            if (edge != 0) M::normalise(running, states);
+        }
+    }
+};
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,87 @@
+#include "cavity/infer/infer.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/text.h"
+#include "cavity/io/answer_file.h"
+#include "cavity/io/evidence_file.h"
+#include "cavity/io/model_file.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+namespace cavity::cli {
+
+namespace {
+
+/// Names may hold '=' themselves, as the state ">=7.5" does, so the split is the one that leaves a variable's
+/// name.
+void observe(const FactorGraph& model, std::string_view text, Evidence& evidence) {
+    const size_t first = text.find('=');
+    if (first == std::string_view::npos) fail("--observe takes VARIABLE=STATE, but got '{}'", text);
+    size_t split = first;
+    for (size_t at = first; at != std::string_view::npos; at = text.find('=', at + 1)) {
+        const auto variable = model.names().find_variable(trim(text.substr(0, at)), model.variable_count());
+        if (!variable) continue;
+        split = at;
+        if (model.names().find_state(*variable, trim(text.substr(at + 1)), model.cardinality(*variable)))
+            break;
+    }
+    evidence.observe(model, trim(text.substr(0, split)), trim(text.substr(split + 1)));
+}
+
+class Infer : public Command {
+  public:
+    explicit Infer(CLI::App& program)
+        : Command(program, "infer", "Marginals, the likeliest assignment or log Z of a discrete model",
+                  "cavity infer examples/greenhouse.bif --observe leaves=wilted --query fungus",
+                  {"table", "json", "csv", "uai"}) {
+        add_argument("MODEL", model_path_,
+                     "A .uai, .bif, .xmlbif, .net or .fg file, or - for standard input");
+        add_option("evidence", evidence_path_,
+                   "A UAI .evid file, or a JSON object from variables to states or likelihoods");
+        add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
+        add_repeated("query", "VAR", query_, "Report this variable rather than all; may be repeated");
+        add_options(options_);
+    }
+
+    Exit run() override {
+        options_.check();
+        const auto style = parse_enum<AnswerFormat>("--format", format());
+        Output out(output_path());
+        const FactorGraph model = load_model(model_path_);
+        Evidence evidence = evidence_path_ ? load_evidence(*evidence_path_, model) : Evidence();
+        for (const std::string& text : observations_) observe(model, text, evidence);
+        std::vector<VariableId> query;
+        for (const std::string& name : query_) {
+            if (const VariableId variable = model.variable(name); std::ranges::count(query, variable) == 0)
+                query.push_back(variable);
+        }
+        if (style != AnswerFormat::uai) options_.query = query;
+
+        const Answer answer = [&] {
+            ProgressLine progress;
+            options_.progress = progress.callback();
+            return infer(model, evidence, options_);
+        }();
+        write_answer(model, options_.task, answer, query, style, out);
+        out.commit();
+        const bool labelled = style == AnswerFormat::table || style == AnswerFormat::json;
+        if (!answer.converged || (!answer.exact && !labelled)) print_message(describe_status(answer));
+        return answer.converged ? Exit::answered : Exit::unfinished;
+    }
+
+  private:
+    std::string model_path_;
+    std::optional<std::string> evidence_path_;
+    std::vector<std::string> observations_, query_;
+    InferOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_infer(CLI::App& program) {
+    return std::make_unique<Infer>(program);
+}
+
+}  // namespace cavity::cli
