@@ -36,14 +36,18 @@ LoopyPlan::LoopyPlan(const FactorGraph& model)
     }
 }
 
+VariableId LoopyPlan::prior_variable(FactorId factor) const {
+    return std::ranges::max(model_.scope(factor), {},
+                            [&](VariableId variable) { return model_.cardinality(variable); });
+}
+
 void LoopyPlan::fold_into_priors(FactorId factor) {
     const PotentialView potential = model_.potential(factor);
     if (potential.arity() == 0) {
         log_constant_ += potential.at({}, Scale::log);
         return;
     }
-    const std::span<double> prior = log_priors_[model_.scope(
-        factor)[std::ranges::max_element(potential.shape) - potential.shape.begin()]];
+    const std::span<double> prior = log_priors_[prior_variable(factor)];
     for (State state = 0; state < prior.size(); ++state) {
         prior[state] += potential.kind == PotentialKind::table
                             ? rescale(potential.values[state], potential.scale, Scale::log)
