@@ -6,6 +6,7 @@ namespace cavity::python {
 // Each is defined in the file of its name.
 void bind_model(nb::module_& module);
 void bind_infer(nb::module_& module);
+void bind_chain(nb::module_& module);
 void bind_belief_propagation(nb::module_& module);
 
 }  // namespace cavity::python
@@ -21,5 +22,6 @@ NB_MODULE(_core, module) {
 
     bind_model(module);
     bind_infer(module);
+    bind_chain(module);
     bind_belief_propagation(module);
 }

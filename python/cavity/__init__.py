@@ -1,6 +1,6 @@
 """cavity: a fast belief-propagation engine."""
 
-from cavity import factors
+from cavity import chain, factors
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
 from cavity.belief_propagation import BeliefPropagation
@@ -16,6 +16,7 @@ __all__ = [
     "LimitError",
     "Result",
     "__version__",
+    "chain",
     "factors",
     "infer",
     "load",

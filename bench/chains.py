@@ -1,0 +1,89 @@
+"""Forward-backward and Viterbi against hmmlearn, and what the island algorithm saves and costs."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from hmmlearn import _hmmc
+from numpy.typing import NDArray
+
+from bench._common import best_seconds, peak_bytes, print_table, reset_peak
+from cavity import chain
+
+Array = NDArray[np.float64]
+STEPS = 10**6
+
+
+def gaussian_chain(states: int) -> tuple[Array, Array, Array]:
+    """A sticky chain whose state is seen through unit Gaussian noise."""
+    rng = np.random.default_rng(states)
+    transition = 0.8 * np.eye(states) + 0.2 * rng.dirichlet(np.ones(states), states)
+    means = np.linspace(-3, 3, states)
+    observed = means[np.repeat(rng.integers(states, size=STEPS // 5), 5)] + rng.normal(size=STEPS)
+    return np.full(states, 1 / states), transition, -0.5 * (observed[:, np.newaxis] - means) ** 2
+
+
+def hmmlearn_posteriors(initial: Array, transition: Array, likelihood: Array) -> tuple[float, Array]:
+    """The steps of `implementation="scaling"`, the faster one, without its checks of the input."""
+    log_z, forward, scaling = _hmmc.forward_scaling(initial, transition, likelihood)
+    posteriors = forward * _hmmc.backward_scaling(initial, transition, likelihood, scaling)
+    posteriors /= posteriors.sum(axis=1, keepdims=True)
+    return log_z, posteriors
+
+
+def against_hmmlearn() -> Iterator[tuple[object, ...]]:
+    for states in (4, 16, 64):
+        initial, transition, log_likelihood = gaussian_chain(states)
+        repeats = 2 if states == 64 else 7
+        # hmmlearn is handed its exponentials for nothing.
+        theirs = partial(hmmlearn_posteriors, initial, transition, np.exp(log_likelihood))
+        ours = partial(chain.forward_backward, initial, transition, log_likelihood, threads=1)
+        (log_z, posteriors), result = theirs(), ours()
+        assert (
+            np.isclose(result.log_z, log_z, rtol=1e-11)
+            and np.abs(result.posteriors - posteriors).max() < 1e-12
+        )
+        del posteriors, result
+        peer, own = best_seconds(theirs, repeats), best_seconds(ours, repeats)
+        yield "forward-backward", states, 1e3 * peer, 1e3 * own, peer / own
+
+        their_path = partial(_hmmc.viterbi, initial, transition, log_likelihood)
+        our_path = partial(chain.viterbi, initial, transition, log_likelihood, threads=1)
+        assert np.array_equal(our_path().path, their_path()[1])
+        peer, own = best_seconds(their_path, repeats), best_seconds(our_path, repeats)
+        yield "Viterbi", states, 1e3 * peer, 1e3 * own, peer / own
+
+
+def islands() -> Iterator[tuple[object, ...]]:
+    rng = np.random.default_rng(0)
+    initial, transition, emission = (rng.dirichlet(np.ones(16), size) for size in (None, 16, 16))
+    symbols = chain.Symbols(rng.integers(16, size=10 * STEPS, dtype=np.uint8), emission)
+    task: Any
+    for name, task in (("forward-backward", chain.forward_backward), ("Viterbi", chain.viterbi)):
+        everything_kept = 0.0
+        for limit in ("4G", "8M", "64k"):
+            work = partial(task, initial, transition, symbols, on_block=lambda *_: None, memory_limit=limit)
+            before = reset_peak()
+            levels = work().checkpoint_levels
+            megabytes = (peak_bytes() - before) / 1e6
+            seconds = best_seconds(work, 3)
+            everything_kept = everything_kept or seconds
+            yield name, limit, levels, round(megabytes, 1), seconds, seconds / everything_kept
+
+
+def main() -> None:
+    print_table(
+        "Islands: 10^7 steps of 16 states, from symbols, handed out in blocks",
+        ["Task", "memory_limit", "Levels", "Peak growth, MB", "Seconds", "Time ratio"],
+        islands(),
+    )
+    print_table(
+        "10^6 steps, one thread",
+        ["Task", "States", "hmmlearn, ms", "cavity, ms", "Ratio"],
+        against_hmmlearn(),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+#pragma once
+
+// The vector kernels of a chain. States lie across the lanes, in rows that are padded with weight zero.
+//
+// A sum-product message is kept as plain weights while each is zero or at least 2^-280, the largest being
+// near 1. Likelihoods and transitions, scaled to at most 1, are raised to 2^-370 unless they are zero. So no
+// product underflows, a computed zero is a true zero, and what the raising adds is below rounding in any
+// result that is itself in range. A step whose result is not in range is taken again on logarithms, and the
+// message stays in logarithms for as long as it must. Those are shifted to at most -1, so that a message's
+// sign tells its scale.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cavity/base/buffer.h"
+
+namespace cavity {
+
+struct ChainShape {
+    static constexpr size_t kWidestTile = 16;
+
+    explicit ChainShape(size_t count)
+        : states(count),
+          width(count <= 4   ? 4
+                : count <= 8 ? 8
+                             : round_up(count, kWidestTile)) {}
+
+    size_t tile() const { return width < kWidestTile ? width : kWidestTile; }
+    /// A matrix is cut into tiles of columns, each stored row after row.
+    size_t matrix_index(size_t row, size_t column) const {
+        const size_t within = column & (tile() - 1);
+        return (column - within) * width + row * tile() + within;
+    }
+
+    size_t states;
+    size_t width;
+};
+
+/// A sum that also keeps what rounding takes from it (Knuth's two-sum).
+struct LogScaleSum {
+    double sum = 0;
+    double lost = 0;
+
+    void add(double term) {
+        const double total = sum + term;
+        const double kept = total - sum;
+        lost += (sum - (total - kept)) + (term - kept);
+        sum = total;
+    }
+    double value() const { return sum + lost; }
+};
+
+/// Likelihoods from some step on, each row divided by its largest entry.
+struct LikelihoodRows {
+    const double* logs;
+    const double* weights;  ///< Negative where a weight is positive but underflows.
+    const double* shifts;   ///< For each row, the logarithm of what it was divided by.
+};
+
+/// Steps `message ← (message ⊗ row) × matrix`, all with one matrix.
+struct ChainSweep {
+    LikelihoodRows rows;
+    ptrdiff_t direction;  ///< +1 or -1, the order in which the rows and the records are passed.
+    size_t count;
+    const double* matrix;
+    double matrix_shift;
+    double* message;
+    LogScaleSum* log_scale;  ///< Grows by the logarithm of all that the message is divided by.
+    double* history;         ///< If not null, gets the message from before each step.
+    uint16_t* choices;       ///< If not null, gets the best row of the matrix for each column, at each step.
+};
+
+/// `scratch` is room for `kScratchRows` rows.
+struct ChainKernels {
+    static constexpr size_t kScratchRows = 3;
+
+    /// Pads and shifts rows of log-likelihoods. False if one is NaN or too large.
+    bool (*shift_rows)(ChainShape, const double* rows, size_t count, double* logs, double* shifts,
+                       double* scratch);
+    /// From `logs` to `weights`. Both have room for `count` rounded up to a multiple of 8.
+    void (*exponentiate)(const double* logs, size_t count, double* weights);
+    /// These two divide a matrix by its `largest` entry, in place, and leave weights or logarithms.
+    void (*matrix_to_weights)(ChainShape, double* matrix, double largest);
+    void (*matrix_to_logs)(ChainShape, double* matrix, double log_largest);
+    /// Makes a sum-product message of logarithms, in place. Returns the logarithm of what they were divided
+    /// by.
+    double (*message_from_logs)(ChainShape, double* logs);
+
+    /// Sum-product on weights. Stops before a step that needs logarithms, and returns the steps taken.
+    size_t (*sum_sweep)(ChainShape, const ChainSweep&, double* scratch);
+    /// The first step of a sweep, from a message in either scale, with a matrix of logarithms.
+    void (*log_sum_step)(ChainShape, const ChainSweep&, double* scratch);
+    /// Max-sum, with a message and a matrix of logarithms.
+    void (*max_sweep)(ChainShape, const ChainSweep&, double* scratch);
+
+    /// Normalises forward ⊗ rows ⊗ backward. Returns the logarithm of the last row's sum, which may be
+    /// -infinity.
+    double (*posteriors)(ChainShape, const double* forward, LikelihoodRows, const double* backward,
+                         size_t count, double* out, double* scratch);
+    /// Adds P(x_t, x_{t+1}) to `counts`, given the forward message and the likelihood at t and the posterior
+    /// at t + 1. The first does nothing, and returns false, where the second and its matrix of logarithms is
+    /// needed.
+    bool (*count_on_weights)(ChainShape, const double* forward, LikelihoodRows, const double* matrix,
+                             const double* posterior, double* counts, double* scratch);
+    void (*count_on_logs)(ChainShape, const double* forward, LikelihoodRows, const double* matrix,
+                          const double* posterior, double* counts, double* scratch);
+};
+
+ChainKernels chain_kernels(ChainShape shape);
+
+}  // namespace cavity

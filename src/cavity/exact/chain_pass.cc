@@ -1,0 +1,173 @@
+#include "cavity/exact/chain_pass.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace cavity {
+
+ChainPass::ChainPass(const Chain& chain, Reduction reduction, const IslandPlan& plan,
+                     FunctionRef<void(size_t)> on_work)
+    : steps_(chain, plan, on_work),
+      shape_(steps_.shape),
+      plan_(plan),
+      history_(reduction == Reduction::sum ? plan.island * shape_.width : 0),
+      choices_(reduction == Reduction::max ? plan.island * shape_.width : 0),
+      reduction_(reduction),
+      flag_impossible_(chain.flag_impossible),
+      checkpoints_(plan.checkpoints() * shape_.width),
+      log_scales_(plan.checkpoints()) {}
+
+IslandCosts ChainPass::shared_costs(ChainShape shape) {
+    IslandCosts costs = ChainSteps::costs(shape);
+    costs.per_checkpoint = shape.width * sizeof(double) + sizeof(LogScaleSum);
+    return costs;
+}
+
+void ChainPass::sweep_back(size_t first, size_t last, size_t checkpoint, bool record) {
+    while (last > first) {
+        const size_t start = first + (last - first - 1) / plan_.block * plan_.block;
+        const size_t row = (start - first) * shape_.width;
+        steps_.load(start, last, reduction_);
+        steps_.sweep(reduction_, Direction::backward, start, last, &checkpoints_[checkpoint * shape_.width],
+                     log_scales_[checkpoint], record && !history_.empty() ? &history_[row] : nullptr,
+                     record && !choices_.empty() ? &choices_[row] : nullptr);
+        last = start;
+    }
+}
+
+double ChainPass::run(size_t first_step, size_t length) {
+    steps_.start_sequence(first_step, length);
+    first_step_ = first_step;
+    log_value_ = 0;
+    std::fill_n(checkpoints_.begin(), shape_.width, reduction_ == Reduction::sum ? 0 : kLogZero);
+    std::fill_n(checkpoints_.begin(), shape_.states, reduction_ == Reduction::sum ? 1 : 0);
+    log_scales_[0] = {};
+    const auto sweep = [&](size_t first, size_t last, size_t from, size_t to) {
+        std::copy_n(&checkpoints_[from * shape_.width], shape_.width, &checkpoints_[to * shape_.width]);
+        log_scales_[to] = log_scales_[from];
+        sweep_back(first, last, to, false);
+    };
+    visit_islands(plan_, length, sweep, [&](size_t first, size_t last, size_t checkpoint) {
+        sweep_back(first, last, checkpoint, true);
+        if (first == 0) {
+            log_scales_[checkpoint].add(steps_.rows(0).shifts[0]);
+            log_value_ = log_scales_[checkpoint].value() + begin(&checkpoints_[checkpoint * shape_.width]);
+            if (log_value_ == kLogZero && !flag_impossible_) steps_.fail_as_impossible();
+        }
+        hand_out(first, last);
+    });
+    return log_value_;
+}
+
+ForwardBackwardPass::ForwardBackwardPass(const Chain& chain, const IslandPlan& plan,
+                                         FunctionRef<void(size_t)> on_work, const Output& output,
+                                         bool count_transitions)
+    : ChainPass(chain, Reduction::sum, plan, on_work),
+      output_(output),
+      initial_(steps_.log_initial),
+      initial_shift_(steps_.kernels.message_from_logs(shape_, initial_.data())),
+      forward_((plan.block + 1) * shape_.width),
+      posteriors_(plan.block * shape_.width),
+      counts_(count_transitions ? shape_.width * shape_.width : 0, 0.0) {}
+
+IslandCosts ForwardBackwardPass::costs(ChainShape shape, bool count_transitions) {
+    const size_t row = shape.width * sizeof(double);
+    IslandCosts costs = shared_costs(shape);
+    costs.fixed += (3 + (count_transitions ? shape.width : 0)) * row;
+    costs.per_block_step += 2 * row;
+    costs.per_island_step = row;
+    return costs;
+}
+
+double ForwardBackwardPass::begin(const double* backward) {
+    message_ = initial_;
+    return initial_shift_ + steps_.kernels.posteriors(shape_, message_.data(), steps_.rows(0), backward, 1,
+                                                      posteriors_.data(), steps_.scratch.data());
+}
+
+void ForwardBackwardPass::hand_out(size_t first, size_t last) {
+    const size_t width = shape_.width;
+    const size_t states = shape_.states;
+    for (size_t start = first; start < last; start += plan_.block) {
+        const size_t count = std::min(plan_.block, last - start);
+        steps_.load(start > 0 && !counts_.empty() ? start - 1 : start, start + count, Reduction::sum);
+        LogScaleSum unused;
+        steps_.sweep(Reduction::sum, Direction::forward, start, start + count, message_.data(), unused,
+                     &forward_[width], nullptr);
+
+        double* result =
+            output_.all.empty() ? posteriors_.data() : &output_.all[(first_step_ + start) * states];
+        double* padded = width == states ? result : posteriors_.data();
+        steps_.kernels.posteriors(shape_, &forward_[width], steps_.rows(start),
+                                  &history_[(start - first) * width], count, padded, steps_.scratch.data());
+        if (!counts_.empty()) count_transitions(start, start + count, padded);
+        if (width != states) {
+            for (size_t t = 0; t < count; ++t)
+                std::memmove(result + t * states, padded + t * width, states * sizeof(double));
+        }
+        if (output_.on_block) output_.on_block(first_step_ + start, {result, count * states});
+    }
+}
+
+void ForwardBackwardPass::count_transitions(size_t first, size_t last, const double* posteriors) {
+    for (size_t step = std::max<size_t>(first, 1); step < last; ++step) {
+        const size_t row = (step - first) * shape_.width;
+        const auto count = [&](const auto& kernel, Scale scale) {
+            return kernel(shape_, &forward_[row], steps_.rows(step - 1),
+                          steps_.matrix(step - 1, Direction::forward, scale).entries, posteriors + row,
+                          counts_.data(), steps_.scratch.data());
+        };
+        if (!count(steps_.kernels.count_on_weights, Scale::linear))
+            count(steps_.kernels.count_on_logs, Scale::log);
+    }
+    std::copy_n(&forward_[(last - first) * shape_.width], shape_.width, forward_.data());
+}
+
+void ForwardBackwardPass::move_counts_to(std::span<double> total) {
+    for (size_t i = 0; i < total.size(); ++i) {
+        total[i] += std::exchange(counts_[shape_.matrix_index(i / shape_.states, i % shape_.states)], 0);
+    }
+}
+
+ViterbiPass::ViterbiPass(const Chain& chain, const IslandPlan& plan, FunctionRef<void(size_t)> on_work,
+                         const Output& output)
+    : ChainPass(chain, Reduction::max, plan, on_work),
+      output_(output),
+      on_work_(on_work),
+      path_(plan.block) {}
+
+IslandCosts ViterbiPass::costs(ChainShape shape) {
+    IslandCosts costs = shared_costs(shape);
+    costs.per_block_step += sizeof(int32_t);
+    costs.per_island_step = shape.width * sizeof(uint16_t);
+    return costs;
+}
+
+double ViterbiPass::begin(const double* backward) {
+    const auto value = [&](size_t i) {
+        return steps_.log_initial[i] + (steps_.rows(0).logs[i] + backward[i]);
+    };
+    size_t best = 0;
+    for (size_t i = 1; i < shape_.states; ++i) best = value(i) > value(best) ? i : best;
+    choices_[state_ = 0] = best;  // As if a step came before, in state 0.
+    return value(best);
+}
+
+void ViterbiPass::hand_out(size_t first, size_t last) {
+    for (size_t start = first; start < last; start += plan_.block) {
+        const size_t count = std::min(plan_.block, last - start);
+        on_work_(count);
+        int32_t* path = output_.all.empty() ? path_.data() : &output_.all[first_step_ + start];
+        if (log_value_ == kLogZero) {
+            std::fill_n(path, count, -1);
+        } else {
+            const uint16_t* choices = &choices_[(start - first) * shape_.width];
+            size_t state = state_;
+            for (size_t t = 0; t < count; ++t, choices += shape_.width) path[t] = state = choices[state];
+            state_ = state;
+        }
+        if (output_.on_block) output_.on_block(first_step_ + start, {path, count});
+    }
+}
+
+}  // namespace cavity

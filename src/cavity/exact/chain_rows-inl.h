@@ -1,0 +1,169 @@
+#if defined(CAVITY_EXACT_CHAIN_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CAVITY_EXACT_CHAIN_ROWS_INL_H
+#undef CAVITY_EXACT_CHAIN_ROWS_INL_H
+#else
+#define CAVITY_EXACT_CHAIN_ROWS_INL_H
+#endif
+
+#include <algorithm>
+
+#include "cavity/exact/chain_kernels.h"
+#include "cavity/factors/lane_semiring-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+// The ranges of chain_kernels.h. The exponents of the first and twice the second add up to more than -1022.
+constexpr double kLeastInMessage = 0x1p-280;
+constexpr double kLeastFactor = 0x1p-370;
+constexpr double kLogLeastInMessage = -194;
+
+/// Arithmetic on the padded rows of a chain. Rows of one narrow tile have a fixed width, and stay in
+/// registers.
+template <size_t kTile>
+struct ChainRows {
+    using D = hn::CappedTag<double, kTile>;
+    using V = hn::Vec<D>;
+    using Sum = LaneSemiring<Reduction::sum, Scale::linear, D>;
+    using Max = LaneSemiring<Reduction::max, Scale::log, D>;
+    static constexpr D d{};
+    static constexpr size_t kLanes = hn::MaxLanes(d);
+    static constexpr bool kFixedWidth = kTile < ChainShape::kWidestTile;
+
+    static HWY_INLINE size_t width_of(ChainShape shape) { return kFixedWidth ? kTile : shape.width; }
+    static HWY_INLINE size_t height_of(ChainShape shape) {
+        return kFixedWidth ? kTile : round_up(shape.states, 4);
+    }
+    /// Where the vector of a matrix's columns from `column` on starts in its first row. Rows are `kTile`
+    /// apart.
+    static HWY_INLINE size_t column_start(ChainShape shape, size_t column) {
+        return column / kTile * kTile * width_of(shape) + column % kTile;
+    }
+    static HWY_INLINE V load(const double* place) { return hn::LoadU(d, place); }
+    static HWY_INLINE void store(V value, double* place) { hn::StoreU(value, d, place); }
+    static HWY_INLINE V splat(double value) { return hn::Set(d, value); }
+    static HWY_NOINLINE V exp(V x) { return vector_exp(d, x); }
+    static HWY_NOINLINE V log(V x) { return vector_log(d, x); }
+
+    static HWY_INLINE void copy(ChainShape shape, const double* from, double* to) {
+        for (size_t j = 0; j < width_of(shape); j += kLanes) store(load(from + j), to + j);
+    }
+    /// The largest of each lane.
+    static HWY_INLINE V peaks(ChainShape shape, const double* row) {
+        V peak = load(row);
+        for (size_t j = kLanes; j < width_of(shape); j += kLanes) peak = hn::Max(peak, load(row + j));
+        return peak;
+    }
+    static HWY_INLINE double largest(V lanes) { return hn::GetLane(hn::MaxOfLanes(d, lanes)); }
+    /// Shifts logarithms so that the largest is 0, unless all are -infinity, and returns the shift.
+    static HWY_INLINE double shift_to_zero(ChainShape shape, double* logs) {
+        const double top = largest(peaks(shape, logs));
+        if (top == kLogZero) return 0;
+        for (size_t j = 0; j < width_of(shape); j += kLanes)
+            store(hn::Sub(load(logs + j), splat(top)), logs + j);
+        return top;
+    }
+
+    /// in = message ⊗ likelihood, on weights.
+    static HWY_INLINE void weigh(ChainShape shape, const double* message, const double* weights, double* in) {
+        for (size_t j = 0; j < width_of(shape); j += kLanes) {
+            const V weight = load(weights + j);
+            const V raised =
+                hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(d)), hn::Max(weight, splat(kLeastFactor)));
+            store(hn::Mul(load(message + j), raised), in + j);
+        }
+    }
+    /// The same on logarithms, from a message in either scale. Returns the shift that leaves the largest at
+    /// 0.
+    static double weigh_logs(ChainShape shape, const double* message, const double* logs, double* in) {
+        const bool in_logs = message[0] < 0;
+        for (size_t j = 0; j < width_of(shape); j += kLanes) {
+            store(hn::Add(in_logs ? load(message + j) : log(load(message + j)), load(logs + j)), in + j);
+        }
+        return shift_to_zero(shape, in);
+    }
+    /// Whether each entry is `zero` or at least `least`.
+    static HWY_INLINE bool in_range(ChainShape shape, const double* row, double zero, double least) {
+        auto lost = hn::FirstN(d, 0);
+        for (size_t j = 0; j < width_of(shape); j += kLanes) {
+            const V entry = load(row + j);
+            lost = hn::Or(lost, hn::And(hn::Gt(entry, splat(zero)), hn::Lt(entry, splat(least))));
+        }
+        return hn::AllFalse(d, lost);
+    }
+
+    /// out_j = ⊕_i in_i ⊗ matrix_ij. Each step waits for the last, so several partial sums hide the latency.
+    template <typename Ring>
+    static HWY_INLINE void product(ChainShape shape, const double* in, const double* matrix, double* out) {
+        constexpr size_t kVectors = kTile / kLanes;
+        constexpr size_t kWays = std::clamp<size_t>(8 / kVectors, 1, 4);
+        for (size_t tile = 0; tile < width_of(shape); tile += kTile) {
+            const double* columns = matrix + tile * width_of(shape);
+            V sums[kWays * kVectors];
+#pragma GCC unroll 16
+            for (size_t k = 0; k < kWays * kVectors; ++k) {
+                sums[k] = Ring::mul(splat(in[k / kVectors]), load(columns + k * kLanes));
+            }
+            for (size_t i = kWays; i < height_of(shape); i += kWays) {
+#pragma GCC unroll 16
+                for (size_t k = 0; k < kWays * kVectors; ++k) {
+                    sums[k] = Ring::mul_add(splat(in[i + k / kVectors]),
+                                            load(columns + i * kTile + k * kLanes), sums[k]);
+                }
+            }
+#pragma GCC unroll 16
+            for (size_t k = 0; k < kVectors; ++k) {
+                V sum = sums[k];
+                if constexpr (kWays >= 2) sum = Ring::add(sum, sums[kVectors + k]);
+                if constexpr (kWays == 4)
+                    sum = Ring::add(sum, Ring::add(sums[2 * kVectors + k], sums[3 * kVectors + k]));
+                store(sum, out + tile + k * kLanes);
+            }
+        }
+    }
+
+    /// The first i that gives `best`, the max-sum product, in each column.
+    static HWY_INLINE void choose(ChainShape shape, const double* in, const double* matrix,
+                                  const double* best, uint16_t* choices) {
+        constexpr size_t kVectors = kTile / kLanes;
+        const hn::Rebind<uint16_t, D> narrow;
+        for (size_t tile = 0; tile < width_of(shape); tile += kTile) {
+            const double* columns = matrix + tile * width_of(shape);
+            V index = splat(static_cast<int>(height_of(shape)) - 1);
+            V chosen[kVectors];
+            for (V& lanes : chosen) lanes = index;
+            for (size_t i = height_of(shape) - 1; i-- > 0;) {
+                index = hn::Sub(index, splat(1));
+                for (size_t k = 0; k < kVectors; ++k) {
+                    const V term = hn::Add(splat(in[i]), load(columns + i * kTile + k * kLanes));
+                    chosen[k] =
+                        hn::IfThenElse(hn::Eq(term, load(best + tile + k * kLanes)), index, chosen[k]);
+                }
+            }
+            for (size_t k = 0; k < kVectors; ++k) {
+                const auto integers = hn::DemoteTo(hn::Rebind<int32_t, D>(), chosen[k]);
+                hn::StoreU(hn::DemoteTo(narrow, integers), narrow, choices + tile + k * kLanes);
+            }
+        }
+    }
+
+    /// Σ_i e^(in_i + matrix_ij) as e^best_j × sums_j. Terms below e^-45 of the best are beneath rounding.
+    static HWY_NOINLINE void log_product(ChainShape shape, const double* in, const double* matrix,
+                                         double* best, double* sums) {
+        product<Max>(shape, in, matrix, best);
+        for (size_t j = 0; j < width_of(shape); j += kLanes) {
+            const double* column = matrix + column_start(shape, j);
+            V sum = hn::Zero(d);
+            for (size_t i = 0; i < shape.states; ++i) {
+                const V gap = hn::Sub(hn::Add(splat(in[i]), load(column + i * kTile)), load(best + j));
+                if (!hn::AllFalse(d, hn::Gt(gap, splat(-45)))) sum = hn::Add(sum, exp(gap));
+            }
+            store(sum, sums + j);
+        }
+    }
+};
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
