@@ -41,7 +41,7 @@ struct BpOptions {
         visit("schedule", schedule, "The order of BP's updates");
         visit("damping", damping,
               "Weight of the old message, from 0 to below 1 (default: raised when BP oscillates)");
-        visit("max_iter", max_iter, "Most sweeps of BP (default: 1,000 to 100,000, more for smaller models)");
+        visit("max_iter", max_iter, "Most sweeps of BP (default: 1,000 to 50,000, more for smaller models)");
         visit("tol", tol, "BP has converged when no message changes by more than this; 0 runs every sweep");
         visit("precision", precision, "The narrowest numbers that BP may use; it widens them where it must");
         visit("factor_beliefs", factor_beliefs, "Also give each factor's belief, the energy and the entropy");

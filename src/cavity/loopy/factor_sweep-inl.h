@@ -199,7 +199,7 @@ class FactorSweep {
             }
             return tally.add_to_log_z(M::dot(opposite, old, states), -1);
         }
-        tally.note_change(hn::Min(change(states, opposite, fresh, old, divisor, tally), hn::Set(d, 1)));
+        compare(states, opposite, fresh, old, divisor, tally);
         if (context.damping != 0) {
             // Weights are averaged, and so are logarithms where those are what is stored.
             const V keep = hn::Set(d, context.damping);
@@ -210,30 +210,26 @@ class FactorSweep {
         M::store(fresh, states, target);
     }
 
-    /// max_x |fresh(x) - old(x)| max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
+    /// The weight of the change in entry x is max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
     template <typename States>
-    static HWY_INLINE V change(States states, const V* opposite, const V* fresh, const V* old, V divisor,
-                               Tally& tally) {
+    static HWY_INLINE void compare(States states, const V* opposite, const V* fresh, const V* old, V divisor,
+                                   Tally& tally) {
         V z = Ring::mul(opposite[0], fresh[0]);
         for (State x = 1; x < states; ++x) z = hn::Max(z, Ring::mul(opposite[x], fresh[x]));
         tally.note_normaliser(Ring::mul(z, divisor));
-        V largest = hn::Zero(D());
+        V change = hn::Zero(D());
+        V weighted = hn::Zero(D());
         for (State x = 0; x < states; ++x) {
-            const V weight = hn::Max(z, opposite[x]);
             if constexpr (M::kLog) {
-                largest = hn::Max(largest, distance(hn::Add(hn::Sub(weight, z), hn::Max(fresh[x], old[x])),
-                                                    hn::Sub(fresh[x], old[x])));
+                change = hn::Max(change, M::distance_of_logs(fresh[x], old[x], Ring::one()));
+                weighted = hn::Max(weighted, M::distance_of_logs(fresh[x], old[x], hn::Sub(opposite[x], z)));
             } else {
-                largest = hn::Max(largest, hn::Mul(weight, hn::Abs(hn::Sub(fresh[x], old[x]))));
+                const V difference = hn::Abs(hn::Sub(fresh[x], old[x]));
+                change = hn::Max(change, difference);
+                weighted = hn::Max(weighted, hn::Mul(difference, opposite[x]));
             }
         }
-        return M::kLog ? largest : hn::Div(largest, z);
-    }
-
-    /// e^larger (1 - e^-|gap|), with the second factor taken as min(|gap|, 1).
-    static HWY_NOINLINE V distance(V larger, V gap) {
-        const V one = hn::Set(D(), 1);
-        return hn::Mul(vector_exp(D(), hn::Min(larger, one)), hn::Min(hn::Abs(gap), one));
+        tally.note_change(change, hn::Max(change, M::kLog ? weighted : hn::Div(weighted, z)));
     }
 };
 

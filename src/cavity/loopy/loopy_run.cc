@@ -3,7 +3,6 @@
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/graph/factor_beliefs.h"
 #include "cavity/loopy/assignment_search.h"
-#include "cavity/loopy/stall_watch.h"
 
 namespace cavity {
 
@@ -11,11 +10,13 @@ namespace {
 
 /// Below this, a residual that has stopped falling is float32's rounding rather than an oscillation.
 constexpr double kRoundingResidual = 1e-4;
-constexpr double kHeaviestDamping = 0.9;
+/// Above this, the messages of a stalled run are far from any fixed point, and a worse start than uniform
+/// ones.
+constexpr double kLostResidual = 0.5;
 
-size_t default_sweeps(const Layout& layout, Schedule schedule) {
-    const size_t numbers = schedule == Schedule::flooding ? 400'000'000 : 40'000'000;
-    return std::clamp<size_t>(numbers / (layout.to_variables_size + layout.weights_size / 8), 1000, 100'000);
+size_t default_sweeps(const Layout& layout, Task task) {
+    const size_t numbers = layout.width == 1 || task == Task::map ? 5'000'000 : 50'000'000;
+    return std::clamp<size_t>(numbers / (layout.to_variables_size + layout.weights_size / 8), 1000, 50'000);
 }
 
 }  // namespace
@@ -29,11 +30,14 @@ LoopyRun::LoopyRun(const LoopyPlan& plan, Task task, BpOptions options)
     options_.check();
 }
 
+Precision LoopyRun::first_precision() const {
+    const bool needs_float64 = options_.tol > 0 && options_.tol < BpOptions::kDefaultTolerance;
+    return std::max(options_.precision, needs_float64 ? Precision::float64 : Precision::float32);
+}
+
 Answer LoopyRun::answer(const Evidence& evidence) {
     const Stopwatch stopwatch;
-    const bool needs_float64 = options_.tol > 0 && options_.tol < BpOptions::kDefaultTolerance;
-    messages_.start(evidence,
-                    std::max(options_.precision, needs_float64 ? Precision::float64 : Precision::float32));
+    messages_.start(evidence, first_precision());
     Answer answer;
     answer.method = Method::bp;
     if (task_ == Task::map) {
@@ -41,30 +45,56 @@ Answer LoopyRun::answer(const Evidence& evidence) {
     } else {
         iterate(answer, stopwatch, [] {});
         answer.log_z = messages_.measure();
-        if (task_ == Task::marginals) read_beliefs(evidence, answer);
+        if (task_ == Task::marginals) answer.marginals = read_marginals();
+        if (task_ == Task::marginals && options_.factor_beliefs) read_factor_beliefs(evidence, answer);
     }
     answer.seconds = stopwatch.seconds();
     return answer;
 }
 
+// Where a fixed point lies at infinity, opposite messages drift apart like 1/t and 1/t while their product
+// stays put. The weighted residual then overstates how far the beliefs move, so they are compared directly.
+double LoopyRun::residual_of(const Messages::Sweep& sweep, double damping) {
+    const double drift = std::max(sweep.change, sweep.residual * sweep.residual);
+    const std::optional<RaggedArray> before = std::exchange(drifting_beliefs_, std::nullopt);
+    if (sweep.residual <= options_.tol || drift > options_.tol) return sweep.residual;
+    messages_.measure();
+    drifting_beliefs_ = read_marginals();
+    if (!before) return sweep.residual;
+    double moved = 0;
+    for (size_t i = 0; i < before->values.size(); ++i)
+        moved = std::max(moved, std::abs(before->values[i] - drifting_beliefs_->values[i]));
+    return std::max(drift, moved / (1 - damping));
+}
+
+void LoopyRun::respond_to_stall(OscillationControl& control, double residual, size_t sweeps_left) {
+    if (residual < kRoundingResidual && messages_.precision() == Precision::float32) return messages_.widen();
+    const OscillationControl::Remedy* next = control.stronger();
+    if (options_.damping || next == nullptr) return;
+    const bool has_time = sweeps_left > 3 * next->first_window;
+    if (next->double_loop && !(has_time && task_ != Task::map && options_.schedule == Schedule::flooding))
+        return;
+    if (next->double_loop || (control.remedy().damping == 0 && residual > kLostResidual && has_time)) {
+        messages_.restart(first_precision(), next->double_loop);
+    }
+    control.strengthen();
+}
+
 void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep) {
-    const size_t most_sweeps =
-        options_.max_iter.value_or(default_sweeps(messages_.layout(), options_.schedule));
+    const size_t most_sweeps = options_.max_iter.value_or(default_sweeps(messages_.layout(), task_));
     const bool adapts = options_.tol > 0;
-    double damping = options_.damping.value_or(0);
-    StallWatch watch;
+    OscillationControl control;
     ProgressReporter progress(options_.progress);
+    drifting_beliefs_.reset();
     while (answer.iterations < most_sweeps && !(answer.converged && adapts)) {
-        const auto [residual, is_complete] = messages_.sweep(damping, options_.tol);
+        const double damping = options_.damping.value_or(control.remedy().damping);
+        const Messages::Sweep sweep = messages_.sweep(damping, options_.tol);
+        const double residual = residual_of(sweep, damping);
         answer.residuals.push_back(residual);
-        answer.converged = is_complete && residual <= options_.tol;
+        answer.converged = sweep.is_complete && residual <= options_.tol;
         ++answer.iterations;
-        if (adapts && watch.has_stalled(residual, damping)) {
-            if (residual < kRoundingResidual && messages_.precision() == Precision::float32) {
-                messages_.widen();
-            } else if (!options_.damping) {
-                damping = std::min((1 + damping) / 2, kHeaviestDamping);
-            }
+        if (adapts && !answer.converged && control.has_stalled(sweep.residual_sum)) {
+            respond_to_stall(control, residual, most_sweeps - answer.iterations);
         }
         after_sweep();
         progress.report({"sweeps", 1.0 * answer.iterations, 1.0 * most_sweeps});
@@ -92,15 +122,17 @@ void LoopyRun::find_assignment(const Evidence& evidence, Answer& answer, const S
     answer.converged = answer.converged && search.log_value() > kLogZero;
 }
 
-void LoopyRun::read_beliefs(const Evidence& evidence, Answer& answer) {
-    const FactorGraph& model = plan_.model();
-    answer.marginals = RaggedArray(model.cardinalities(), 0);
-    for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
-        messages_.read_belief(variable, Scale::linear, answer.marginals[variable]);
-        normalise_row(answer.marginals[variable]);
+RaggedArray LoopyRun::read_marginals() const {
+    RaggedArray marginals(plan_.model().cardinalities(), 0);
+    for (VariableId variable = 0; variable < marginals.size(); ++variable) {
+        messages_.read_belief(variable, Scale::linear, marginals[variable]);
+        normalise_row(marginals[variable]);
     }
-    if (!options_.factor_beliefs) return;
+    return marginals;
+}
 
+void LoopyRun::read_factor_beliefs(const Evidence& evidence, Answer& answer) {
+    const FactorGraph& model = plan_.model();
     FactorBeliefs beliefs(model);
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const auto scope = model.scope(factor);

@@ -2,6 +2,7 @@
 
 #include "cavity/base/function_ref.h"
 #include "cavity/loopy/messages.h"
+#include "cavity/loopy/oscillation_control.h"
 
 namespace cavity {
 
@@ -20,14 +21,19 @@ class LoopyRun {
     Answer answer(const Evidence& evidence);
 
   private:
+    Precision first_precision() const;
+    double residual_of(const Messages::Sweep& sweep, double damping);
+    void respond_to_stall(OscillationControl& control, double residual, size_t sweeps_left);
     void iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep);
     void find_assignment(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch);
-    void read_beliefs(const Evidence& evidence, Answer& answer);
+    RaggedArray read_marginals() const;
+    void read_factor_beliefs(const Evidence& evidence, Answer& answer);
 
     const LoopyPlan& plan_;
     Task task_;
     BpOptions options_;
     Messages messages_;
+    std::optional<RaggedArray> drifting_beliefs_;  ///< After the last sweep, if messages were only drifting.
 };
 
 }  // namespace cavity

@@ -21,10 +21,20 @@ void Messages::start(const Evidence& evidence, Precision precision) {
     } else {
         to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
     }
+    anchors_.reset();
     evidence_ = evidence;
     domains_ = std::move(domains);
     if (schedule_ == Schedule::residual) residual_schedule_.emplace(plan_.model(), layout_);
     set_precision(precision);
+}
+
+void Messages::restart(Precision precision, bool double_loop) {
+    if (double_loop) precision = Precision::log;
+    to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
+    if (residual_schedule_) residual_schedule_.emplace(plan_.model(), layout_);
+    anchors_.reset();
+    set_precision(precision);
+    if (double_loop) anchors_ = priors_;
 }
 
 // A loop of hard constraints would otherwise keep ruling out a state that only the old evidence ruled out.
@@ -75,7 +85,12 @@ SweepReport Messages::run(SweepKernels::Kernel kernel, const SweepArrays& arrays
 }
 
 Messages::Sweep Messages::sweep(double damping, double tolerance) {
-    const SweepArrays current = arrays(damping);
+    constexpr size_t kSweepsPerAnchor = 6;
+    SweepArrays current = arrays(damping);
+    if (anchors_) {
+        current.anchors = &*anchors_;
+        current.moves_anchors = ++anchored_sweeps_ % kSweepsPerAnchor == 0;
+    }
     SweepReport report;
     bool is_complete = true;
     if (residual_schedule_) {
@@ -90,11 +105,11 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
         }
     }
     if (report.out_of_range) widen();
-    return {report.residual, is_complete && !report.out_of_range};
+    return {report, is_complete && !report.out_of_range};
 }
 
 double Messages::measure() {
-    if (residual_schedule_) run(kernels_.update_variables, arrays(), layout_.all_variables);
+    if (residual_schedule_ || anchors_) run(kernels_.update_variables, arrays(), layout_.all_variables);
     beliefs_ = PackedArray(precision_, layout_.prior_size, layout_.width);
     SweepArrays measuring = arrays();
     measuring.beliefs = &beliefs_;

@@ -15,19 +15,21 @@ class Messages {
     /// Sets the evidence and returns to `precision`. Messages from earlier evidence are the starting point.
     void start(const Evidence& evidence, Precision precision);
 
-    struct Sweep {
-        double residual;
+    /// Goes back to uniform messages, for plain sweeps or for the double loop.
+    void restart(Precision precision, bool double_loop);
+    void widen();
+
+    struct Sweep : SweepReport {
         bool is_complete;  ///< Every message was recomputed, in range: a small residual means convergence.
     };
     /// Changes up to `tolerance` are not followed up by the residual schedule.
     Sweep sweep(double damping, double tolerance);
-    void widen();
 
     /// Returns the Bethe estimate of log Z, and computes the beliefs that `read_belief` gives.
     double measure();
     /// These write weights up to a scale, and exact zeros for the impossible states.
     void read_belief(VariableId variable, Scale scale, std::span<double> belief) const;
-    /// The logarithms of the message along an edge of the model. For a factor that sends none, the belief.
+    /// The logarithms of the message along an edge of the model; the belief where the edge carries none.
     void read_message_to_factor(size_t edge, VariableId variable, std::span<double> message);
 
     Precision precision() const { return precision_; }
@@ -56,6 +58,8 @@ class Messages {
     const PackedArray* weights_ = nullptr;
     PackedArray priors_, beliefs_, to_variables_, to_factors_;
     double log_scale_ = 0;
+    std::optional<PackedArray> anchors_;
+    size_t anchored_sweeps_ = 0;
     std::optional<ResidualSchedule> residual_schedule_;
     std::vector<SweepReport> reports_;
     Buffer<Address> edge_addresses_;

@@ -111,6 +111,13 @@ struct PackedMessages {
         return total;
     }
 
+    /// |e^(a + shift) - e^(b + shift)| to first order in a - b, and at most e.
+    static HWY_NOINLINE V distance_of_logs(V a, V b, V shift) {
+        const V one = hn::Set(D(), 1);
+        return hn::Mul(vector_exp(D(), hn::Min(hn::Add(hn::Max(a, b), shift), one)),
+                       hn::Min(hn::Abs(hn::Sub(a, b)), one));
+    }
+
     static V* scratch(size_t count) { return static_cast<V*>(sweep_scratch(count * sizeof(V))); }
 
     /// A `SweepReport` in the making. Lanes past the end of a block hold anything, and are left out.
@@ -119,8 +126,11 @@ struct PackedMessages {
         HWY_INLINE Tally() {}
         HWY_INLINE void select(size_t lanes) { live_ = hn::FirstN(D(), std::min(lanes, kLanes)); }
 
-        HWY_INLINE void note_change(V change) {
-            residual_ = hn::Max(residual_, hn::IfThenElseZero(live_, change));
+        HWY_INLINE void note_change(V change, V weighted) {
+            weighted = hn::IfThenElseZero(live_, hn::Min(weighted, hn::Set(D(), 1)));
+            change_ = hn::Max(change_, hn::IfThenElseZero(live_, change));
+            residual_ = hn::Max(residual_, weighted);
+            residual_sum_ = hn::Add(residual_sum_, weighted);
         }
         HWY_INLINE void note_normaliser(V z) {
             if constexpr (!kLog) least_ = hn::IfThenElse(live_, hn::Min(least_, z), least_);
@@ -130,7 +140,8 @@ struct PackedMessages {
         }
 
         HWY_INLINE SweepReport report() const {
-            return {hn::GetLane(hn::MaxOfLanes(D(), residual_)),
+            return {hn::GetLane(hn::MaxOfLanes(D(), change_)), hn::GetLane(hn::MaxOfLanes(D(), residual_)),
+                    hn::GetLane(hn::SumOfLanes(D(), residual_sum_)),
                     hn::GetLane(hn::MinOfLanes(D(), least_)) < Range::kLeastNormaliser, log_z_};
         }
 
@@ -139,7 +150,9 @@ struct PackedMessages {
             return hn::GetLane(hn::SumOfLanes(D(), kLog ? weights : vector_log(D(), weights)));
         }
 
+        V change_ = hn::Zero(D());
         V residual_ = hn::Zero(D());
+        V residual_sum_ = hn::Zero(D());
         V least_ = hn::Set(D(), 1);
         hn::Mask<D> live_ = hn::FirstN(D(), 0);
         double log_z_ = 0;

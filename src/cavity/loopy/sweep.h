@@ -14,19 +14,27 @@ struct SweepArrays {
     double damping = 0;
     /// If set, the kernels measure: no message changes, the beliefs are written here and `log_z` is summed.
     PackedArray* beliefs = nullptr;
+    /// If set, the beliefs around which the double loop linearises; see `VariableSweep`. Logarithms only.
+    PackedArray* anchors = nullptr;
+    bool moves_anchors = false;
 };
 
 struct SweepReport {
-    /// The largest undamped change of a message's entry, the largest entry being 1. An entry that the
-    /// opposite message favours counts for more: by as much as it moves the belief.
+    /// The largest undamped change of a message's entry, the largest entry being 1.
+    double change = 0;
+    /// The same, with an entry that the opposite message favours counting by as much as it moves the belief.
+    /// It is at least `change`, and at most 1.
     double residual = 0;
+    double residual_sum = 0;  ///< Over the messages.
     /// Whether a normaliser came so near the floor that a wider type is needed.
     bool out_of_range = false;
     /// These nodes' terms of the Bethe estimate Σ_a ln z_a + Σ_i ln z_i - Σ_{ia} ln z_{ia}.
     double log_z = 0;
 
     void merge(const SweepReport& other) {
+        change = std::max(change, other.change);
         residual = std::max(residual, other.residual);
+        residual_sum += other.residual_sum;
         out_of_range = out_of_range || other.out_of_range;
         log_z += other.log_z;
     }

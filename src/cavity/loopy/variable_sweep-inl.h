@@ -1,5 +1,10 @@
 // The variables' half of a sweep:  n_{i→a}(x) = prior_i(x) Π_{b ≠ a} m_{b→i}(x),
 // as the product of the messages before a and of those after it.
+//
+// The double loop (Heskes, Albers and Kappen, 2003) replaces the concave part of the Bethe free energy by its
+// tangent at an anchor belief, and sweeps on the convex rest before it moves the anchor. For a variable of
+// degree d whose plain belief is b, that multiplies each n by (anchor / b)^(1 - 1/d). Its fixed points are
+// those of BP.
 
 #if defined(CAVITY_LOOPY_VARIABLE_SWEEP_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CAVITY_LOOPY_VARIABLE_SWEEP_INL_H
@@ -24,9 +29,13 @@ class VariableSweep {
     static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
         const auto blocks =
             std::span(arrays.layout->variable_blocks).subspan(piece.begin, piece.end - piece.begin);
-        const Pointers pointers{arrays.layout->variable_routes.data(), arrays.priors->data<T>(),
-                                arrays.to_variables->data<T>(), arrays.to_factors->data<T>(),
-                                arrays.beliefs ? arrays.beliefs->data<T>() : nullptr};
+        const Pointers pointers{arrays.layout->variable_routes.data(),
+                                arrays.priors->data<T>(),
+                                arrays.to_variables->data<T>(),
+                                arrays.to_factors->data<T>(),
+                                arrays.beliefs ? arrays.beliefs->data<T>() : nullptr,
+                                arrays.anchors ? arrays.anchors->data<T>() : nullptr,
+                                arrays.moves_anchors};
         size_t scratch_size = 0;
         for (const auto& block : blocks)
             scratch_size = std::max(scratch_size, (2 * size_t{block.degree} + 2) * block.states);
@@ -57,7 +66,31 @@ class VariableSweep {
         const T* to_variables;
         T* to_factors;
         T* beliefs;
+        T* anchors;
+        bool moves_anchors;
     };
+
+    /// Turns the belief in `running` into the double loop's factor for the messages.
+    template <typename States>
+    static HWY_INLINE void pull_to_anchor(T* stored, bool moves, size_t degree, States states, V* running,
+                                          V* anchor, Tally& tally) {
+        const typename M::D d;
+        const V share = hn::Set(d, 1 - T(1) / std::max<size_t>(degree, 1));
+        M::normalise(running, states);
+        M::load(stored, states, anchor);
+        V gap = hn::Zero(d);
+        for (State x = 0; x < states; ++x) {
+            gap = hn::Max(gap, M::distance_of_logs(anchor[x], running[x], Ring::one()));
+            const auto is_possible = hn::Gt(hn::Min(anchor[x], running[x]), hn::Set(d, M::Range::kFloor / 2));
+            const V pull = hn::IfThenElseZero(is_possible, hn::Mul(share, hn::Sub(anchor[x], running[x])));
+            anchor[x] = hn::Add(running[x], pull);
+            running[x] = pull;
+        }
+        tally.note_change(gap, gap);
+        if (!moves) return;
+        M::normalise(anchor, states);
+        M::store(anchor, states, stored);
+    }
 
     template <typename States>
     static HWY_INLINE void update(const Pointers& pointers, const Layout::VariableBlock block, size_t lane,
@@ -91,7 +124,12 @@ class VariableSweep {
         }
 
         T* sent = pointers.to_factors + block.sent + lane;
-        for (State x = 0; x < states; ++x) running[x] = Ring::one();
+        if (M::kLog && pointers.anchors != nullptr) {
+            pull_to_anchor(pointers.anchors + block.prior + lane, pointers.moves_anchors, degree, states,
+                           running, message, tally);
+        } else {
+            for (State x = 0; x < states; ++x) running[x] = Ring::one();
+        }
         for (size_t edge = degree; edge-- > 0;) {
             for (State x = 0; x < states; ++x) {
                 message[x] = Ring::mul(before[edge * states + x], running[x]);

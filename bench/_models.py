@@ -1,0 +1,74 @@
+"""Generated and real discrete models for the benchmarks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import cavity
+from bench._common import DATA
+
+
+def grid_edges(side: int) -> np.ndarray:
+    """Each site's edge to the right, then its edge down."""
+    sites = np.arange(side * side).reshape(side, side)
+    edges = np.r_[
+        np.c_[sites[:, :-1].ravel(), sites[:, 1:].ravel()], np.c_[sites[:-1].ravel(), sites[1:].ravel()]
+    ]
+    return edges[np.argsort(edges[:, 0], kind="stable")]
+
+
+def random_edges(variables: int, degree: int) -> np.ndarray:
+    rng = np.random.default_rng(2)
+    first = rng.integers(variables, size=variables * degree // 2)
+    edges = np.c_[first, (first + rng.integers(1, variables, size=len(first))) % variables]
+    return rng.permutation(np.unique(np.sort(edges), axis=0))
+
+
+def pairwise(edges: np.ndarray, states: int, *, potts: bool = True) -> cavity.FactorGraph:
+    """Random fields and couplings, as a plain table for each factor. Two Potts states make a spin glass."""
+    rng = np.random.default_rng(1)
+    model = cavity.FactorGraph()
+    variables = model.add_variables(edges.max() + 1, states)
+    model.add_factors(variables, np.exp(rng.normal(0, 0.5, (len(variables), states))))
+    if potts:
+        logs = rng.normal(0, 0.5, (len(edges), 1, 1)) * (2 * np.eye(states) - 1)
+    else:
+        logs = rng.normal(0, 0.5, (len(edges), states, states))
+    model.add_factors(edges, np.exp(logs))
+    return model
+
+
+def uai_path(name: str) -> Path:
+    path = DATA / "pgm" / "uai" / f"{name}.uai"
+    return path if path.exists() else path.with_suffix(".uai.gz")
+
+
+def uai_model(name: str) -> tuple[cavity.FactorGraph, dict[str, Any]]:
+    model = cavity.load(uai_path(name))
+    return model, cavity.load_evidence(DATA / "pgm" / "uai" / f"{name}.uai.evid", model)
+
+
+def uai_2014_names() -> Iterator[str]:
+    for path in sorted((DATA / "pgm" / "uai").glob("*.uai.evid")):
+        if not path.name.startswith(("pdb", "pedigree1")):
+            yield path.name.removesuffix(".uai.evid")
+
+
+def factors_by_shape(
+    model: cavity.FactorGraph, evidence: dict[str, Any]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Scopes and log tables, evidence included, without the variables that have one state."""
+    groups = defaultdict(list)
+    states = model.cardinalities
+    for factor in range(model.factor_count):
+        scope = [variable for variable in model.scope(factor) if states[variable] > 1]
+        table = model.potential(factor).to_table(log=True).reshape(states[scope])
+        if scope:
+            groups[table.shape].append((scope, table))
+    for name, state in evidence.items():
+        table = np.where(np.array(model.states(name)) == state, 0, -np.inf)
+        groups[table.shape].append(([model.index(name)], table))
+    return [tuple(map(np.array, zip(*group, strict=True))) for group in groups.values()]
