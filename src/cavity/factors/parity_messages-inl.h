@@ -1,0 +1,136 @@
+// A parity check's messages as log-likelihood ratios, with an independent check in each lane.
+//
+// A rule takes the incoming LLRs through `incoming(i)`, once each and in order, and then hands `outgoing(i,
+// q, r)` the message r for the edge whose incoming LLR was q. `odd` marks the lanes whose variables must sum
+// to one.
+
+#if defined(CAVITY_FACTORS_PARITY_MESSAGES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CAVITY_FACTORS_PARITY_MESSAGES_INL_H
+#undef CAVITY_FACTORS_PARITY_MESSAGES_INL_H
+#else
+#define CAVITY_FACTORS_PARITY_MESSAGES_INL_H
+#endif
+
+#include <type_traits>
+
+#include "cavity/base/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+/// Arithmetic on LLRs held as float, or as int8, which saturates.
+template <typename D>
+struct LlrMath {
+    using V = hn::Vec<D>;
+    static constexpr bool kFloat = std::is_floating_point_v<hn::TFromD<D>>;
+    /// Magnitudes of integers are unsigned, so that -128 has one.
+    using Magnitudes = std::conditional_t<kFloat, D, hn::RebindToUnsigned<D>>;
+
+    static HWY_INLINE V add(V a, V b) {
+        if constexpr (kFloat) return hn::Add(a, b);
+        if constexpr (!kFloat) return hn::SaturatedAdd(a, b);
+    }
+    static HWY_INLINE V subtract(V a, V b) {
+        if constexpr (kFloat) return hn::Sub(a, b);
+        if constexpr (!kFloat) return hn::SaturatedSub(a, b);
+    }
+    static HWY_INLINE hn::Vec<Magnitudes> magnitude(V a) { return hn::BitCast(Magnitudes(), hn::Abs(a)); }
+    /// `value`, negated where `sign` has its sign bit set.
+    static HWY_INLINE V with_sign_of(V sign, V value) {
+        if constexpr (kFloat) return hn::Xor(value, hn::And(sign, hn::SignBit(D())));
+        if constexpr (!kFloat) return hn::IfThenElse(hn::Lt(sign, hn::Zero(D())), hn::Neg(value), value);
+    }
+
+    /// int8 has no multiplication, so its even and odd lanes are widened apart and take their factors,
+    /// in 1.15 fixed point, from a vector each.
+    using Wide =
+        std::conditional_t<hn::MaxLanes(D()) == 1, hn::Rebind<int16_t, D>, hn::Repartition<int16_t, D>>;
+    static HWY_INLINE V multiply(V a, hn::Vec<Wide> even_factors, hn::Vec<Wide> odd_factors) {
+        const Wide wide;
+        if constexpr (hn::MaxLanes(D()) == 1) {
+            return hn::DemoteTo(D(), hn::MulFixedPoint15(hn::PromoteTo(wide, a), even_factors));
+        } else {
+            const auto pairs = hn::BitCast(wide, a);
+            const auto even = hn::MulFixedPoint15(hn::ShiftRight<8>(hn::ShiftLeft<8>(pairs)), even_factors);
+            const auto odd = hn::MulFixedPoint15(hn::ShiftRight<8>(pairs), odd_factors);
+            return hn::BitCast(D(), hn::OrAnd(hn::ShiftLeft<8>(odd), even, hn::Set(wide, 0xff)));
+        }
+    }
+    /// `factor` is in (0, 1].
+    static HWY_INLINE V scale(V a, float factor) {
+        if constexpr (kFloat) {
+            return hn::Mul(a, hn::Set(D(), factor));
+        } else {
+            const auto factors = hn::Set(Wide(), static_cast<int16_t>(factor * 32767));
+            return multiply(a, factors, factors);
+        }
+    }
+};
+
+/// Normalised min-sum: r = scaling min(limit, the least other |q|), with the product of the other signs.
+/// Zero counts as positive. `scratch` holds `degree` vectors.
+template <typename D, typename Incoming, typename Outgoing>
+HWY_INLINE void min_sum_messages(D d, size_t degree, hn::Mask<D> odd, hn::Vec<D> limit, float scaling,
+                                 hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,
+                                 const Outgoing& outgoing) {
+    using Math = LlrMath<D>;
+    const size_t lanes = hn::Lanes(d);
+    auto least = Math::magnitude(limit);
+    auto second = least;
+    auto signs = hn::VecFromMask(d, odd);
+    for (size_t i = 0; i < degree; ++i) {
+        const auto q = incoming(i);
+        hn::Store(q, d, scratch + i * lanes);
+        signs = hn::Xor(signs, q);
+        second = hn::Min(second, hn::Max(least, Math::magnitude(q)));
+        least = hn::Min(least, Math::magnitude(q));
+    }
+    const auto to_most = Math::with_sign_of(signs, Math::scale(hn::BitCast(d, least), scaling));
+    const auto to_least = Math::with_sign_of(signs, Math::scale(hn::BitCast(d, second), scaling));
+    for (size_t i = 0; i < degree; ++i) {
+        const auto q = hn::Load(d, scratch + i * lanes);
+        const auto is_least = hn::RebindMask(d, hn::Eq(Math::magnitude(q), least));
+        outgoing(i, q, Math::with_sign_of(q, hn::IfThenElse(is_least, to_least, to_most)));
+    }
+}
+
+/// Sum-product: tanh(r/2) is the product of the other tanh(q/2). `scratch` holds 3 `degree` floating-point
+/// vectors.
+///
+/// tanh rounds to 1 from |q| = 17 on, so this works with p = 1 / (1 + e^|q|), the chance that a sign is
+/// wrong. An odd number of two groups' signs is wrong with chance a + b - 2ab, which loses no precision, and
+/// nothing is divided out.
+template <typename D, typename Incoming, typename Outgoing>
+HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, hn::TFromD<D>* HWY_RESTRICT scratch,
+                                     const Incoming& incoming, const Outgoing& outgoing) {
+    const size_t lanes = hn::Lanes(d);
+    const auto one = hn::Set(d, 1);
+    const auto least_doubt = hn::Set(d, 1e-35F);  // Caps a message at 80.6.
+    const auto either = [&](hn::Vec<D> a, hn::Vec<D> b)
+                            HWY_ATTR { return hn::MulAdd(a, hn::NegMulAdd(hn::Set(d, 2), b, one), b); };
+    auto signs = hn::VecFromMask(d, odd);
+    auto before = hn::Zero(d);
+    for (size_t i = 0; i < degree; ++i) {
+        const auto q = incoming(i);
+        const auto odds = vector_exp(d, hn::Neg(hn::Abs(q)));
+        const auto doubt = hn::Div(odds, hn::Add(one, odds));
+        hn::Store(q, d, scratch + 3 * i * lanes);
+        hn::Store(doubt, d, scratch + (3 * i + 1) * lanes);
+        hn::Store(before, d, scratch + (3 * i + 2) * lanes);
+        signs = hn::Xor(signs, q);
+        before = either(before, doubt);
+    }
+    auto after = hn::Zero(d);
+    for (size_t i = degree; i-- > 0;) {
+        const auto q = hn::Load(d, scratch + 3 * i * lanes);
+        const auto doubt = hn::Max(either(hn::Load(d, scratch + (3 * i + 2) * lanes), after), least_doubt);
+        after = either(after, hn::Load(d, scratch + (3 * i + 1) * lanes));
+        const auto certainty = hn::Log(d, hn::Div(hn::Sub(one, doubt), doubt));
+        outgoing(i, q, LlrMath<D>::with_sign_of(hn::Xor(signs, q), certainty));
+    }
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

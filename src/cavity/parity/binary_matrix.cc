@@ -1,0 +1,89 @@
+#include "cavity/parity/binary_matrix.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
+
+namespace cavity {
+
+namespace {
+
+void check_matrix_size(size_t count, size_t limit, const char* what) {
+    if (count > limit)
+        fail<LimitError>("a binary matrix may have {} {}, but this one has {}", limit, what, count);
+}
+
+}  // namespace
+
+BinaryMatrix::BinaryMatrix(size_t row_count) {
+    grow_to(row_count);
+}
+
+BinaryMatrix BinaryMatrix::from_entries(size_t row_count, size_t column_count, std::span<const uint32_t> rows,
+                                        std::span<const uint32_t> columns) {
+    if (rows.size() != columns.size())
+        fail("got {} row indices but {} column indices", rows.size(), columns.size());
+    check_matrix_size(column_count, kMaxVariables, "columns");
+    check_matrix_size(rows.size(), kMaxEdges, "entries");
+    require_memory(8.0 * (column_count + rows.size()), "the matrix");
+    BinaryMatrix matrix(row_count);
+
+    std::vector<uint32_t> starts(column_count + 1, 0);
+    for (size_t i = 0; i < rows.size(); ++i) {
+        if (rows[i] >= row_count || columns[i] >= column_count) {
+            fail("entry ({}, {}) is outside a {} x {} matrix", rows[i], columns[i], row_count, column_count);
+        }
+        ++starts[columns[i]];
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<uint32_t> grouped(rows.size());
+    for (size_t i = rows.size(); i-- > 0;) grouped[--starts[columns[i]]] = rows[i];
+
+    Support column;
+    for (size_t j = 0; j < column_count; ++j) {
+        column.assign(grouped.begin() + starts[j], grouped.begin() + starts[j + 1]);
+        cancel_pairs(column);
+        matrix.add_column(column);
+    }
+    return matrix;
+}
+
+void BinaryMatrix::add_column(std::span<const uint32_t> rows) {
+    if (std::ranges::adjacent_find(rows, std::greater_equal()) != rows.end()) {
+        fail("the rows of column {} must ascend strictly", column_count());
+    }
+    check_matrix_size(column_count() + 1, kMaxVariables, "columns");
+    check_matrix_size(entry_count() + rows.size(), kMaxEdges, "entries");
+    if (!rows.empty()) grow_to(size_t{rows.back()} + 1);
+    rows_.insert(rows_.end(), rows.begin(), rows.end());
+    starts_.push_back(rows_.size());
+}
+
+void BinaryMatrix::grow_to(size_t row_count) {
+    check_matrix_size(row_count, kMaxVariables, "rows");
+    row_count_ = std::max(row_count_, row_count);
+}
+
+BinaryMatrix BinaryMatrix::transposed() const {
+    BinaryMatrix result(column_count());
+    result.starts_.assign(row_count_ + 1, 0);
+    result.rows_.resize(entry_count());
+    for (const uint32_t row : rows_) ++result.starts_[row];
+    std::partial_sum(result.starts_.begin(), result.starts_.end(), result.starts_.begin());
+    for (size_t j = column_count(); j-- > 0;) {
+        for (const uint32_t row : column(j)) result.rows_[--result.starts_[row]] = j;
+    }
+    return result;
+}
+
+Support BinaryMatrix::times(std::span<const uint32_t> columns) const {
+    Support sum;
+    for (const uint32_t j : columns) sum.insert(sum.end(), column(j).begin(), column(j).end());
+    cancel_pairs(sum);
+    return sum;
+}
+
+}  // namespace cavity

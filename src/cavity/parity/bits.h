@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace cavity {
+
+/// A sparse vector over GF(2): the places of its ones.
+using Support = std::vector<uint32_t>;
+
+/// Sorts `ones` and drops equal places in pairs, which turns a concatenation of vectors into their sum.
+void cancel_pairs(Support& ones);
+
+// Packed bits put place i at bit i % 8 of byte i / 8, as Stim does.
+constexpr size_t packed_size(size_t bits) {
+    return (bits + 7) / 8;
+}
+inline void flip_bit(std::span<uint8_t> packed, size_t place) {
+    packed[place / 8] ^= 1U << (place % 8);
+}
+inline bool test_bit(std::span<const uint8_t> packed, size_t place) {
+    return (packed[place / 8] >> (place % 8)) & 1;
+}
+
+/// Replaces `ones` by the places of the ones in `packed`, ascending.
+void find_ones(std::span<const uint8_t> packed, Support& ones);
+
+template <typename Visit>
+void for_each_one(uint64_t word, const Visit& visit) {
+    for (; word != 0; word &= word - 1) visit(static_cast<uint32_t>(std::countr_zero(word)));
+}
+
+/// SplitMix64's output function: a bijection under which consecutive numbers look independent.
+constexpr uint64_t scramble(uint64_t x) {
+    x += 0x9e3779b97f4a7c15;
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+}
+
+}  // namespace cavity

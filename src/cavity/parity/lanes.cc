@@ -1,0 +1,194 @@
+#include "cavity/parity/lanes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
+
+namespace cavity {
+
+namespace {
+
+/// Stands for an infinite float32 LLR. No sum of messages moves it, and differences with it are never NaN.
+constexpr float kCertainLlr = 1e30F;
+
+int16_t to_fixed_point(float fraction) {
+    return std::clamp<long>(std::lrint(fraction * 0x1p15F), -32767, 32767);
+}
+
+}  // namespace
+
+Lanes::Lanes(const TannerGraph& graph, std::span<const float> priors, const SweepRule& rule)
+    : graph_(graph), rule_(rule), llrs_(priors), priors_(priors.size() * number_size()) {
+    if (priors.size() != graph.variable_count()) {
+        fail("expected {} priors, but got {}", graph.variable_count(), priors.size());
+    }
+    if (rule.type == LlrType::int8 && (rule.check_rule != CheckRule::min_sum || rule.trend_decay > 0)) {
+        fail("int8 lanes offer neither sum-product nor trends");
+    }
+    for (size_t v = 0; v < priors.size(); ++v) {
+        write_llr(priors_, v, priors[v]);
+        if (rule.memory) salts_.push_back(static_cast<int16_t>(scramble(v) | 1));
+    }
+}
+
+void Lanes::arrange(size_t least, size_t most) {
+    const size_t width = block_width(rule_.type, std::max(least, most));
+    const bool same_width = std::exchange(width_, width) == width;
+    blocks_in_use_ = (least + width - 1) / width;
+    blocks_.resize(std::max(blocks_.size(), blocks_in_use_));
+    lanes_.resize(std::max(lanes_.size(), count()));
+    for (Block& block : blocks_) {
+        if (!same_width || block.busy != 0) block.lane_priors.clear();
+        block.busy = 0;
+    }
+    for (size_t b = 0; b < blocks_in_use_; ++b) lay_out(blocks_[b]);
+}
+
+void Lanes::lay_out(Block& block) {
+    SweepBlock& state = block.state;
+    const size_t n = graph_.variable_count();
+    const std::array<std::pair<void**, size_t>, 6> arrays = {{
+        {&state.scratch, 3 * graph_.max_check_degree()},
+        {&state.messages, graph_.edge_count()},
+        {&state.beliefs, n},
+        {&state.previous, rule_.schedule == SweepSchedule::flooding ? n : 0},
+        {&state.biases, rule_.memory ? n : 0},
+        {&state.trends, rule_.trend_decay > 0 ? n : 0},
+    }};
+    const size_t vector_size = width_ * number_size();
+    size_t bytes = 0;
+    for (const auto& [array, vectors] : arrays) bytes += vectors * vector_size;
+    if (block.storage.size() < bytes) {
+        require_memory(static_cast<double>(bytes) * blocks_in_use_,
+                       "belief propagation on this check matrix");
+        block.storage = Buffer<std::byte>(bytes);  // A fresh lane ignores whatever it finds here.
+    }
+    std::byte* next = block.storage.data();
+    for (const auto& [array, vectors] : arrays) *array = std::exchange(next, next + vectors * vector_size);
+
+    block.syndromes.assign(graph_.check_count(), 0);
+    block.ones.resize(n + 1);
+    state.width = width_;
+    state.syndromes = block.syndromes.data();
+    state.salts = salts_.data();
+}
+
+void Lanes::write_llr(Buffer<std::byte>& array, size_t index, float llr) const {
+    const float units = std::clamp(llr * rule_.units_per_nat, -kCertainLlr, kCertainLlr);
+    if (rule_.type == LlrType::int8) {
+        array[index] = static_cast<std::byte>(std::lrint(std::clamp(units, -127.0F, 127.0F)));
+    } else {
+        std::memcpy(&array[index * sizeof units], &units, sizeof units);
+    }
+}
+
+void Lanes::give_lanes_own_priors(Block& block) {
+    block.lane_priors.resize(priors_.size() * width_);
+    const auto repeat = [&]<typename T>(T* copies) {
+        const auto* shared = reinterpret_cast<const T*>(priors_.data());
+        for (size_t v = 0; v < llrs_.size(); ++v) std::fill_n(copies + v * width_, width_, shared[v]);
+    };
+    if (rule_.type == LlrType::int8) return repeat(block.lane_priors.data());
+    repeat(reinterpret_cast<float*>(block.lane_priors.data()));
+}
+
+void Lanes::load(size_t lane, std::span<const uint32_t> syndrome, std::span<const PriorChange> changes) {
+    Block& block = block_of(lane);
+    lanes_[lane].syndrome = syndrome;
+    lanes_[lane].changes = changes;
+    for (const uint32_t check : syndrome) block.syndromes[check] ^= bit_of(lane);
+    if (!changes.empty() && block.lane_priors.empty()) give_lanes_own_priors(block);
+    for (const auto [v, llr] : changes) write_llr(block.lane_priors, v * width_ + place_of(lane), llr);
+    block.busy |= bit_of(lane);
+    block.state.fresh |= bit_of(lane);
+    restart(lane, {});
+}
+
+void Lanes::restart(size_t lane, const MemoryStrengths& strengths) {
+    SweepBlock& state = block_of(lane).state;
+    state.restarted |= bit_of(lane);
+    state.centres[place_of(lane)] = to_fixed_point((strengths.low + strengths.high) / 2);
+    state.spreads[place_of(lane)] = to_fixed_point((strengths.high - strengths.low) / 2);
+    state.multipliers[place_of(lane)] = static_cast<int16_t>(scramble(strengths.key) | 1);
+}
+
+void Lanes::release(size_t lane) {
+    Block& block = block_of(lane);
+    for (const uint32_t check : lanes_[lane].syndrome) block.syndromes[check] ^= bit_of(lane);
+    for (const auto [v, llr] : lanes_[lane].changes)
+        write_llr(block.lane_priors, v * width_ + place_of(lane), llrs_[v]);
+    block.busy &= ~bit_of(lane);
+}
+
+void Lanes::sweep() {
+    for (size_t b = 0; b < blocks_in_use_; ++b) {
+        Block& block = blocks_[b];
+        if (block.busy == 0) continue;
+        SweepBlock& state = block.state;
+        state.lane_priors = !block.lane_priors.empty();
+        state.priors = state.lane_priors ? block.lane_priors.data() : priors_.data();
+        state.fresh |= ~block.busy;
+        state.restarted |= state.fresh;
+        block.one_count = sweep_block(graph_, rule_, state, block.ones.data());
+        state.fresh = state.restarted = 0;
+        block.solved = block.busy & ~unsatisfied_lanes(block);
+        block.listed = 0;
+    }
+}
+
+LaneMask Lanes::unsatisfied_lanes(const Block& block) {
+    residuals_ = block.syndromes;
+    LaneMask* residuals = residuals_.data();
+    for (const auto [variable, lanes] : std::span(block.ones).first(block.one_count)) {
+        for (const uint32_t check : graph_.checks_of(variable)) residuals[check] ^= lanes;
+    }
+    LaneMask unsatisfied = 0;
+    for (const LaneMask residual : residuals_) unsatisfied |= residual;
+    return unsatisfied;
+}
+
+const Support& Lanes::decision(size_t lane) {
+    const Block& block = block_of(lane);
+    // The solved lanes are about to be asked for too, and one pass lists them all.
+    if ((block.listed & bit_of(lane)) == 0) {
+        list_decisions(lane - place_of(lane), (block.solved | bit_of(lane)) & ~block.listed);
+    }
+    return lanes_[lane].decision;
+}
+
+void Lanes::list_decisions(size_t first_lane, LaneMask lanes) {
+    Block& block = block_of(first_lane);
+    Lane* first = &lanes_[first_lane];
+    for_each_one(lanes, [&](uint32_t place) { first[place].decision.clear(); });
+    for (const LaneOnes& one : std::span(block.ones).first(block.one_count)) {
+        for_each_one(one.lanes & lanes,
+                     [&](uint32_t place) { first[place].decision.push_back(one.variable); });
+    }
+    block.listed |= lanes;
+}
+
+void Lanes::read_llrs(const void* array, size_t lane, std::span<float> llrs) const {
+    const float nats_per_unit = 1 / rule_.units_per_nat;
+    const auto read = [&](const auto* numbers) {
+        for (size_t v = 0; v < llrs.size(); ++v) {
+            const float units = numbers[v * width_ + place_of(lane)];
+            llrs[v] = std::abs(units) < kCertainLlr ? units * nats_per_unit : units * INFINITY;
+        }
+    };
+    if (rule_.type == LlrType::int8) return read(static_cast<const int8_t*>(array));
+    read(static_cast<const float*>(array));
+}
+
+void Lanes::read_beliefs(size_t lane, std::span<float> llrs) const {
+    read_llrs(block_of(lane).state.beliefs, lane, llrs);
+}
+
+void Lanes::read_trends(size_t lane, std::span<float> llrs) const {
+    read_llrs(block_of(lane).state.trends, lane, llrs);
+}
+
+}  // namespace cavity

@@ -1,0 +1,86 @@
+#pragma once
+
+// One sweep of belief propagation on a Tanner graph, with an independent problem in each lane of a vector.
+//
+// A belief M is an LLR, ln P(0)/P(1), and mu is a check's last message to a variable. For each check in turn:
+//
+//     q = M - mu        r = the check rule on the other q and the syndrome bit
+//
+// On the layered schedule M becomes q + r at once; on the flooding schedule the r are summed apart, for the
+// next sweep. mu records the amount that was really added, so that saturation never turns into a bias.
+//
+// With memory (Mueller et al. 2025, arXiv:2506.01779), each sweep first replaces a variable's prior l by the
+// bias l + gamma (M - l), where the strength gamma may differ between variables and between lanes.
+
+#include <array>
+
+#include "cavity/parity/tanner_graph.h"
+
+namespace cavity {
+
+enum class CheckRule : unsigned char { sum_product, min_sum };
+constexpr std::array<const char*, 2> names_of(CheckRule) {
+    return {"sum-product", "min-sum"};
+}
+
+enum class SweepSchedule : unsigned char { flooding, layered };
+constexpr std::array<const char*, 2> names_of(SweepSchedule) {
+    return {"flooding", "layered"};
+}
+
+/// `int8` saturates, and serves min-sum only.
+enum class LlrType : unsigned char { int8, float32 };
+
+struct SweepRule {
+    LlrType type = LlrType::float32;
+    CheckRule check_rule = CheckRule::min_sum;
+    SweepSchedule schedule = SweepSchedule::layered;
+    float units_per_nat = 1;   ///< An LLR is stored multiplied by this. Only min-sum is indifferent to it.
+    float max_message = 1000;  ///< Min-sum's largest message, in stored units.
+    float scaling = 1;         ///< Min-sum's normalisation, in (0, 1].
+    bool memory = false;
+    float trend_decay = 0;  ///< If positive (float32 only), each sweep sets trend = decay trend + M.
+};
+
+/// A bit for each lane of a block.
+using LaneMask = uint64_t;
+constexpr size_t kMaxBlockLanes = 64;
+
+/// A variable that some lanes decide to be one.
+struct LaneOnes {
+    uint32_t variable;
+    LaneMask lanes;
+};
+
+/// Each array holds a vector of the rule's type for each variable or edge.
+struct SweepArrays {
+    const void* priors;  ///< One number for each variable, unless `lane_priors`.
+    bool lane_priors;
+    void* messages;
+    void* beliefs;
+    void* previous;  ///< Flooding only: the beliefs that the checks read.
+    void* biases;    ///< Memory only.
+    void* trends;
+    void* scratch;              ///< Room for 3 `max_check_degree` vectors.
+    const LaneMask* syndromes;  ///< For each check.
+    const int16_t* salts;       ///< One number for each variable.
+};
+
+/// The state of one vector of lanes.
+struct SweepBlock : SweepArrays {
+    size_t width;
+    LaneMask fresh;      ///< Lanes whose beliefs start again from the priors.
+    LaneMask restarted;  ///< Lanes whose messages start again from zero. Includes `fresh`.
+    /// gamma = centre + spread u in 1.15 fixed point, where u = multiplier salt mod 2^16 is uniform in [-1,
+    /// 1).
+    std::array<int16_t, kMaxBlockLanes> centres, spreads, multipliers;
+};
+
+/// The narrowest block that holds `lanes` lanes on this processor, or else the widest.
+size_t block_width(LlrType type, size_t lanes);
+
+/// Sweeps once, lists the variables whose belief is negative in some lane, and returns their number.
+/// `ones` needs room for one entry more than there are variables.
+size_t sweep_block(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block, LaneOnes* ones);
+
+}  // namespace cavity

@@ -1,0 +1,244 @@
+#include "cavity/parity/sweep.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/parity/sweep.simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cavity/base/float_environment.h"
+#include "cavity/factors/parity_messages-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+namespace {
+
+// The functions below copy their rule and pointers: stores of int8 may alias anything that is behind a
+// reference, and would make the compiler load every pointer again.
+
+template <typename T>
+using Widest = hn::CappedTag<T, kMaxBlockLanes>;
+/// For a few problems. It does as many instructions, but on a quarter of the memory.
+template <typename T>
+using Narrow = hn::CappedTag<T, 16 / sizeof(T)>;
+
+template <typename D>
+HWY_INLINE hn::Mask<D> mask_of(D d, LaneMask lanes) {
+    return hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&lanes));
+}
+
+template <typename D>
+HWY_INLINE hn::TFromD<D>* vector_at(D d, void* array, size_t index) {
+    return static_cast<hn::TFromD<D>*>(array) + index * hn::Lanes(d);
+}
+
+/// Each lane's gamma for a variable, times a vector.
+template <typename D, bool kFloat = LlrMath<D>::kFloat>
+class Strengths {
+  public:
+    explicit Strengths(const SweepBlock& block) {
+        hn::LoadInterleaved2(Wide(), block.centres.data(), centres_[0], centres_[1]);
+        hn::LoadInterleaved2(Wide(), block.spreads.data(), spreads_[0], spreads_[1]);
+        hn::LoadInterleaved2(Wide(), block.multipliers.data(), multipliers_[0], multipliers_[1]);
+    }
+    HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, int16_t salt) const {
+        return LlrMath<D>::multiply(values, gamma(0, salt), gamma(1, salt));
+    }
+
+  private:
+    using Wide = typename LlrMath<D>::Wide;
+    HWY_INLINE hn::Vec<Wide> gamma(size_t half, int16_t salt) const {
+        const auto uniform = hn::Mul(multipliers_[half], hn::Set(Wide(), salt));
+        return hn::Add(centres_[half], hn::MulFixedPoint15(spreads_[half], uniform));
+    }
+    hn::Vec<Wide> centres_[2], spreads_[2], multipliers_[2];
+};
+
+template <typename D>
+class Strengths<D, true> {
+  public:
+    explicit Strengths(const SweepBlock& block)
+        : centres_(fraction(widened(block.centres.data()))),
+          spreads_(fraction(widened(block.spreads.data()))),
+          multipliers_(widened(block.multipliers.data())) {}
+    HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, int16_t salt) const {
+        const auto uniform =
+            fraction(hn::ShiftLeft<16>(hn::Mul(multipliers_, hn::Set(Whole(), salt))), 0x1p-31F);
+        return hn::Mul(values, hn::MulAdd(spreads_, uniform, centres_));
+    }
+
+  private:
+    using Whole = hn::RebindToSigned<D>;
+    static HWY_INLINE hn::Vec<Whole> widened(const int16_t* numbers) {
+        return hn::PromoteTo(Whole(), hn::LoadU(hn::Rebind<int16_t, D>(), numbers));
+    }
+    static HWY_INLINE hn::Vec<D> fraction(hn::Vec<Whole> fixed, float unit = 0x1p-15F) {
+        return hn::Mul(hn::ConvertTo(D(), fixed), hn::Set(D(), unit));
+    }
+    hn::Vec<D> centres_, spreads_;
+    hn::Vec<Whole> multipliers_;
+};
+
+/// Gives variables their bias for this sweep.
+template <typename D>
+HWY_NOINLINE void open_variables(D d, std::span<const uint32_t> variables, const SweepRule rule,
+                                 const SweepBlock& shared, const Strengths<D> strengths) {
+    using Math = LlrMath<D>;
+    const SweepArrays block = shared;
+    const auto* priors = static_cast<const hn::TFromD<D>*>(block.priors);
+    const auto fresh = mask_of(d, shared.fresh);
+    const auto restarted = mask_of(d, shared.restarted);
+    for (const uint32_t v : variables) {
+        const auto prior = block.lane_priors ? hn::Load(d, priors + v * hn::Lanes(d)) : hn::Set(d, priors[v]);
+        auto belief = hn::IfThenElse(fresh, prior, hn::Load(d, vector_at(d, block.beliefs, v)));
+        auto bias = prior;
+        if (rule.memory) {
+            const auto old_bias = hn::Load(d, vector_at(d, block.biases, v));
+            const auto messages = hn::IfThenZeroElse(restarted, Math::subtract(belief, old_bias));
+            bias = Math::add(prior, strengths.times(Math::subtract(belief, prior), block.salts[v]));
+            belief = Math::add(bias, messages);
+            bias = Math::subtract(belief, messages);
+            hn::Store(bias, d, vector_at(d, block.biases, v));
+        }
+        if (rule.schedule == SweepSchedule::flooding) {
+            hn::Store(belief, d, vector_at(d, block.previous, v));
+            belief = bias;
+        }
+        hn::Store(belief, d, vector_at(d, block.beliefs, v));
+    }
+}
+
+template <CheckRule kRule, SweepSchedule kSchedule, typename D>
+HWY_NOINLINE void update_checks(D d, const BinaryMatrix& by_check, size_t begin, size_t end,
+                                const SweepRule rule, const SweepBlock& shared) {
+    using Math = LlrMath<D>;
+    using T = hn::TFromD<D>;
+    constexpr bool kLayered = kSchedule == SweepSchedule::layered;
+    const SweepArrays block = shared;
+    const uint32_t* starts = by_check.starts().data();
+    const uint32_t* edges = by_check.rows().data();
+    const auto kept = mask_of(d, ~shared.restarted);
+    const auto limit = hn::Set(d, static_cast<T>(rule.max_message));
+    for (size_t check = begin; check < end; ++check) {
+        const uint32_t* variables = edges + starts[check];
+        T* messages = vector_at(d, block.messages, starts[check]);
+        const auto incoming = [&](size_t i) HWY_ATTR {
+            const auto belief =
+                hn::Load(d, vector_at(d, kLayered ? block.beliefs : block.previous, variables[i]));
+            return Math::subtract(belief, hn::IfThenElseZero(kept, hn::Load(d, vector_at(d, messages, i))));
+        };
+        const auto outgoing = [&](size_t i, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
+            T* belief = vector_at(d, block.beliefs, variables[i]);
+            const auto before = kLayered ? q : hn::Load(d, belief);
+            const auto after = Math::add(before, r);
+            hn::Store(after, d, belief);
+            hn::Store(Math::kFloat ? r : hn::Sub(after, before), d, vector_at(d, messages, i));
+        };
+        const size_t degree = starts[check + 1] - starts[check];
+        const auto odd = mask_of(d, block.syndromes[check]);
+        T* scratch = static_cast<T*>(block.scratch);
+        if constexpr (kRule == CheckRule::min_sum) {
+            min_sum_messages(d, degree, odd, limit, rule.scaling, scratch, incoming, outgoing);
+        } else {
+            sum_product_messages(d, degree, odd, scratch, incoming, outgoing);
+        }
+    }
+}
+
+/// Takes the hard decisions of variables that have heard from all their checks.
+template <typename D>
+HWY_NOINLINE LaneOnes* close_variables(D d, std::span<const uint32_t> variables, const SweepRule rule,
+                                       const SweepBlock& shared, LaneOnes* ones) {
+    const SweepArrays block = shared;
+    const auto fresh = mask_of(d, shared.fresh);
+    for (const uint32_t v : variables) {
+        const auto belief = hn::Load(d, vector_at(d, block.beliefs, v));
+        LaneMask negative = 0;
+        hn::StoreMaskBits(d, hn::Lt(belief, hn::Zero(d)), reinterpret_cast<uint8_t*>(&negative));
+        *ones = {v, negative};
+        ones += negative != 0;
+        if constexpr (LlrMath<D>::kFloat) {
+            if (rule.trend_decay == 0) continue;
+            const auto trend = hn::IfThenZeroElse(fresh, hn::Load(d, vector_at(d, block.trends, v)));
+            hn::Store(hn::MulAdd(trend, hn::Set(d, rule.trend_decay), belief), d,
+                      vector_at(d, block.trends, v));
+        }
+    }
+    return ones;
+}
+
+template <typename D>
+auto check_updater(const SweepRule& rule) {
+    using enum CheckRule;
+    using enum SweepSchedule;
+    if constexpr (LlrMath<D>::kFloat) {
+        if (rule.check_rule == sum_product) {
+            return rule.schedule == layered ? update_checks<sum_product, layered, D>
+                                            : update_checks<sum_product, flooding, D>;
+        }
+    }
+    return rule.schedule == layered ? update_checks<min_sum, layered, D>
+                                    : update_checks<min_sum, flooding, D>;
+}
+
+template <typename D>
+size_t sweep_strips(D d, const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block,
+                    LaneOnes* ones) {
+    const auto update = check_updater<D>(rule);
+    const Strengths<D> strengths(block);
+    LaneOnes* end = ones;
+    TannerGraph::Strip last{};
+    for (const TannerGraph::Strip& strip : graph.strips()) {
+        open_variables(d, graph.opening_order().first(strip.opened_end).subspan(last.opened_end), rule, block,
+                       strengths);
+        update(d, graph.transpose(), last.checks_end, strip.checks_end, rule, block);
+        end = close_variables(d, graph.closing_order().first(strip.closed_end).subspan(last.closed_end), rule,
+                              block, end);
+        last = strip;
+    }
+    return end - ones;
+}
+
+template <typename T>
+size_t width_for(size_t lanes) {
+    return lanes <= hn::Lanes(Narrow<T>()) ? hn::Lanes(Narrow<T>()) : hn::Lanes(Widest<T>());
+}
+
+template <typename T>
+size_t sweep_numbers(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block,
+                     LaneOnes* ones) {
+    return block.width == hn::Lanes(Narrow<T>()) ? sweep_strips(Narrow<T>(), graph, rule, block, ones)
+                                                 : sweep_strips(Widest<T>(), graph, rule, block, ones);
+}
+
+}  // namespace
+
+size_t block_width_here(LlrType type, size_t lanes) {
+    return type == LlrType::int8 ? width_for<int8_t>(lanes) : width_for<float>(lanes);
+}
+
+size_t sweep_block_here(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block,
+                        LaneOnes* ones) {
+    if (rule.type == LlrType::int8) return sweep_numbers<int8_t>(graph, rule, block, ones);
+    [[maybe_unused]] const FlushSubnormals flush;
+    return sweep_numbers<float>(graph, rule, block, ones);
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(block_width_here);
+HWY_EXPORT(sweep_block_here);
+
+size_t block_width(LlrType type, size_t lanes) {
+    return HWY_DYNAMIC_DISPATCH(block_width_here)(type, lanes);
+}
+
+size_t sweep_block(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block, LaneOnes* ones) {
+    return HWY_DYNAMIC_DISPATCH(sweep_block_here)(graph, rule, block, ones);
+}
+
+}  // namespace cavity
+#endif

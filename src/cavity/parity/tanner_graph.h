@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "cavity/parity/binary_matrix.h"
+
+namespace cavity {
+
+/// A check matrix laid out for sweeps. Rows are checks, columns are variables, and edges are numbered by
+/// check.
+class TannerGraph {
+  public:
+    /// A sweep goes through the checks a strip at a time. It prepares each variable just before the first
+    /// strip that uses it and decides it just after the last, so that a belief is fetched from memory only
+    /// once. Each field is where the strip's share of a list ends.
+    struct Strip {
+        uint32_t checks_end;
+        uint32_t opened_end;
+        uint32_t closed_end;
+    };
+
+    explicit TannerGraph(BinaryMatrix checks);
+
+    size_t check_count() const { return by_variable_.row_count(); }
+    size_t variable_count() const { return by_variable_.column_count(); }
+    size_t edge_count() const { return by_variable_.entry_count(); }
+    size_t max_check_degree() const { return max_check_degree_; }
+    size_t max_variable_degree() const { return max_variable_degree_; }
+
+    std::span<const uint32_t> checks_of(size_t variable) const { return by_variable_.column(variable); }
+    std::span<const uint32_t> variables_of(size_t check) const { return by_check_.column(check); }
+    const BinaryMatrix& matrix() const { return by_variable_; }
+    const BinaryMatrix& transpose() const { return by_check_; }
+
+    std::span<const Strip> strips() const { return strips_; }
+    std::span<const uint32_t> opening_order() const { return opened_; }
+    std::span<const uint32_t> closing_order() const { return closed_; }
+
+    /// If the graph has no cycle, a number of sweeps after which BP is exact on any schedule.
+    std::optional<size_t> sweeps_to_exactness() const;
+
+  private:
+    void cut_strips();
+
+    BinaryMatrix by_variable_;
+    BinaryMatrix by_check_;
+    size_t max_check_degree_ = 0;
+    size_t max_variable_degree_ = 0;
+    std::vector<Strip> strips_;
+    std::vector<uint32_t> opened_;
+    std::vector<uint32_t> closed_;
+};
+
+}  // namespace cavity
