@@ -1,0 +1,65 @@
+#include "cavity/syndrome/models.test.h"
+
+namespace cavity {
+namespace {
+
+/// Each check joins one earlier variable to one or two new ones. Mostly it takes the latest, for long paths.
+BinaryMatrix random_cycle_free_code(std::mt19937& random, uint32_t columns) {
+    BinaryMatrix by_check(columns);
+    for (uint32_t next = 1; next + 1 < columns;) {
+        Support variables = {random() % 3 != 0 ? next - 1 : static_cast<uint32_t>(random() % next), next++};
+        if (random() % 2 == 0) variables.push_back(next++);
+        by_check.add_column(variables);
+    }
+    return by_check.transposed();
+}
+
+TEST(SyndromeBp, PosteriorsAreExactOnACycleFreeCode) {
+    std::mt19937 random(1);
+    for (int trial = 0; trial < 8; ++trial) {
+        ErrorModel model{random_cycle_free_code(random, 12)};
+        for (int j = 0; j < 12; ++j)
+            model.priors.push_back(std::array{1e-4, 0.01, 0.1, 0.3, 0.5, 0.8}[random() % 6]);
+        const Support syndrome = random_support(random, model.checks.row_count(), 0.3);
+        std::vector<std::array<double, 2>> mass(12);
+        for (uint64_t e = 0; e < 1 << 12; ++e) {
+            if (model.checks.times(support_of_bits(e)) != syndrome) continue;
+            for (int j = 0; j < 12; ++j)
+                mass[j][(e >> j) & 1] += probability_of(support_of_bits(e), model.priors);
+        }
+        on_every_target([&] {
+            for (const SweepSchedule schedule : {SweepSchedule::flooding, SweepSchedule::layered}) {
+                const SyndromeDecoder decoder(model, {.method = SyndromeMethod::bp, .schedule = schedule});
+                const Corrections results = decode_all(decoder, {syndrome}, {}, true);
+                for (int j = 0; j < 12; ++j)
+                    EXPECT_NEAR(results.llrs[j], std::log(mass[j][0] / mass[j][1]), 2e-5);
+            }
+        });
+    }
+}
+
+TEST(SyndromeBp, CertainPriorsAndChecksOfDegreeOneGiveNoNan) {
+    const ErrorModel model{matrix_of_columns(3, {{0, 1}, {1}, {1, 2}, {2}}), {}, {0.1, 0, 1, 0.2}};
+    for (const CheckRule rule : {CheckRule::sum_product, CheckRule::min_sum}) {
+        const SyndromeDecoder decoder(model, {.method = SyndromeMethod::bp, .rule = rule});
+        const Corrections results = decode_all(decoder, {{0}}, {}, true);
+        EXPECT_EQ(correction_of(results), (Support{0, 2, 3}));
+        EXPECT_THAT(results.llrs,
+                    testing::ElementsAre(testing::Lt(-70), INFINITY, -INFINITY, testing::Lt(-70)));
+    }
+}
+
+TEST(SyndromeBp, FlagsAShotThatItCannotSolve) {
+    // Two equally good corrections hold BP in a tie.
+    const ErrorModel square{matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), BinaryMatrix(),
+                            std::vector(4, 0.1)};
+    const SyndromeDecoder decoder(
+        square, {.method = SyndromeMethod::bp, .max_iter = 7, .schedule = SweepSchedule::flooding});
+    const Corrections results = decode_all(decoder, {{0, 2}});
+    EXPECT_EQ(results.valid[0], square.checks.times(results.columns_of(0)) == (Support{0, 2}));
+    EXPECT_FALSE(results.valid[0]);
+    EXPECT_EQ(results.iterations[0], 7U);
+}
+
+}  // namespace
+}  // namespace cavity

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+
+#include "cavity/base/buffer.h"
+#include "cavity/base/progress.h"
+#include "cavity/syndrome/error_model.h"
+#include "cavity/syndrome/options.h"
+
+namespace cavity {
+
+struct SyndromeBatch {
+    size_t shots = 0;
+    /// A row of `packed_size(checks)` bytes for each shot.
+    std::span<const uint8_t> syndromes;
+    /// Empty, or a row for each shot that replaces the model's priors.
+    std::span<const double> priors;
+    /// Whether to return BP's posteriors. Not for `automatic` and `relay`, whose beliefs are not
+    /// probabilities.
+    bool soft_output = false;
+};
+
+/// The results for a batch, a row for each shot.
+struct Corrections {
+    /// Whether the correction meets the syndrome. If not, it is the decoder's last guess.
+    std::vector<uint8_t> valid;
+    /// Sweeps, summed over all of a relay's chains.
+    std::vector<uint32_t> iterations;
+    /// The observables that each correction flips, in rows of `packed_size(observables)` bytes.
+    std::vector<uint8_t> observables;
+    /// ln P(0)/P(1) for each column, if soft output was asked for.
+    Buffer<float> llrs;
+    std::vector<uint64_t> starts{0};
+    std::vector<uint32_t> columns;
+
+    /// The mechanisms that a shot's correction holds, ascending.
+    std::span<const uint32_t> columns_of(size_t shot) const {
+        return {columns.data() + starts[shot], columns.data() + starts[shot + 1]};
+    }
+};
+
+/// Given a syndrome s, finds a likely set of mechanisms e with H e = s. A mechanism of prior 0 is never in
+/// it, and one of prior 1 always is. A shot's result depends on neither its batch nor the thread count.
+class SyndromeDecoder {
+  public:
+    explicit SyndromeDecoder(ErrorModel model, const SyndromeOptions& options = {});
+
+    const ErrorModel& model() const;
+    const SyndromeOptions& options() const;
+
+    /// May be called from several threads at once. `threads` = 0 uses all.
+    Corrections decode(const SyndromeBatch& batch, size_t threads = 1,
+                       const ProgressCallback& progress = {}) const;
+
+  private:
+    class Engine;
+    std::shared_ptr<Engine> engine_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,93 @@
+#include "cavity/syndrome/osd.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "cavity/syndrome/lsd.h"
+#include "cavity/syndrome/models.test.h"
+
+namespace cavity {
+namespace {
+
+/// By enumeration: the weight of the lightest solution whose columns outside the basis pass `allowed`, which
+/// gets a bit for each of them, likeliest first.
+template <typename Allowed>
+double lightest_by_definition(const BinaryMatrix& matrix, const Support& syndrome,
+                              const std::vector<float>& llrs, const std::vector<float>& weights,
+                              const Allowed& allowed) {
+    Support order(llrs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](uint32_t j) { return llrs[j]; });
+    std::vector<uint64_t> basis_subsets = {0};
+    std::set<Support> span = {{}};
+    Support outside;
+    for (const uint32_t j : order) {
+        if (span.contains(matrix.times({&j, 1}))) {
+            outside.push_back(j);
+            continue;
+        }
+        for (const uint64_t subset : std::vector(basis_subsets)) {
+            span.insert(matrix.times(support_of_bits(basis_subsets.emplace_back(subset | uint64_t{1} << j))));
+        }
+    }
+    double lightest = INFINITY;
+    for (uint64_t e = 0; e >> llrs.size() == 0; ++e) {
+        uint64_t chosen = 0;
+        for (size_t i = 0; i < outside.size(); ++i) chosen |= ((e >> outside[i]) & 1) << i;
+        if (!allowed(chosen) || matrix.times(support_of_bits(e)) != syndrome) continue;
+        lightest = std::min(lightest, weight_of(support_of_bits(e), weights));
+    }
+    return lightest;
+}
+
+TEST(OrderedStatistics, EachSearchFindsWhatItsDefinitionSays) {
+    std::mt19937 random(1);
+    for (int trial = 0; trial < 40; ++trial) {
+        const TannerGraph graph(random_binary_matrix(random, 6, 11, 4));
+        std::vector<float> llrs;
+        std::vector<float> weights;
+        for (int j = 0; j < 11; ++j) {
+            llrs.push_back(static_cast<float>(random() % 20) - 5);
+            weights.push_back(1 + random() % 30);
+        }
+        Shot shot{graph.matrix().times(random_support(random, 11, 0.4))};
+        const auto expect = [&](size_t order, OsdSearch search, const auto& allowed) {
+            OrderedStatistics(graph, order, search).solve(shot, llrs, weights, [] {});
+            ASSERT_EQ(graph.matrix().times(shot.correction), shot.syndrome);
+            EXPECT_EQ(weight_of(shot.correction, weights),
+                      lightest_by_definition(graph.matrix(), shot.syndrome, llrs, weights, allowed));
+        };
+        using enum OsdSearch;
+        expect(0, combination_sweep, [](uint64_t chosen) { return chosen == 0; });
+        expect(3, combination_sweep,
+               [](uint64_t chosen) { return std::popcount(chosen) <= (chosen < 8 ? 2 : 1); });
+        expect(3, exhaustive, [](uint64_t chosen) { return chosen < 8; });
+        expect(1000, exhaustive, [](uint64_t) { return true; });  // An order above n - rank.
+    }
+}
+
+TEST(OrderedStatistics, RefusesAnEndlessSearch) {
+    const SyndromeOptions options{
+        .method = SyndromeMethod::bp_osd, .osd_order = 40, .osd_search = OsdSearch::exhaustive};
+    EXPECT_REFUSED(SyndromeDecoder(toric_code(8, 0.1), options), "the limit is 24");
+}
+
+TEST(LocalisedStatistics, GrowsEachClusterAlongItsLikeliestColumns) {
+    // On a ring, column j joins checks j and j + 1. The likely arcs are 2..4 and 10..16, though 5..9 is
+    // shorter.
+    BinaryMatrix ring;
+    for (uint32_t j = 0; j < 19; ++j) ring.add_column(Support{j, j + 1});
+    ring.add_column(Support{0, 19});
+    const Support arcs = {2, 3, 4, 10, 11, 12, 13, 14, 15, 16};
+    std::vector<float> llrs(20, 5);
+    for (const uint32_t j : arcs) llrs[j] = 1;
+    const TannerGraph graph(ring);
+    Shot shot{{2, 5, 10, 17}};
+    LocalisedStatistics(graph).solve(shot, llrs, llrs, [] {});
+    EXPECT_TRUE(shot.valid);
+    EXPECT_THAT(shot.correction, testing::UnorderedElementsAreArray(arcs));
+}
+
+}  // namespace
+}  // namespace cavity

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "cavity/parity/column_space.h"
+#include "cavity/syndrome/basis_split.h"
+#include "cavity/syndrome/error_model.h"
+#include "cavity/syndrome/options.h"
+#include "cavity/syndrome/solver.h"
+
+namespace cavity {
+
+/// An error model compiled for a method: what all threads share.
+///
+/// Solvers want priors of at most 1/2. So a likelier mechanism is *assumed*: its column is added to the
+/// syndrome and to the correction, and its variable stands for its absence.
+class SyndromePlan {
+  public:
+    /// With `keep_columns`, variable j is column j, as soft output and a shot's own priors need. Otherwise
+    /// certain and undetectable mechanisms are left out, those with the same checks become one, and
+    /// `automatic` may split the bases. The model must outlive the plan.
+    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns);
+
+    std::unique_ptr<Solver> make_solver() const;
+
+    /// Turns the flipped checks in `shot.syndrome` into a solver's input. `priors` is empty or the shot's
+    /// own. Returns false if no correction can exist.
+    bool prepare(Shot& shot, std::span<const double> priors) const;
+    /// Turns a solver's output into the model's columns, ascending.
+    void interpret(Shot& shot, std::span<const double> priors) const;
+
+    size_t edge_count() const { return edge_count_; }
+
+  private:
+    BinaryMatrix merge_columns();
+    void add_assumed_columns(std::span<const double> priors, Support& columns) const;
+
+    const ErrorModel& model_;
+    SyndromeOptions options_;
+    Support assumed_;
+    Support assumed_syndrome_;
+    Support column_of_;  ///< For each variable; empty if columns are kept.
+    std::vector<float> weights_;
+    size_t edge_count_ = 0;
+    std::optional<ColumnSpace> column_space_;
+    // One of these three:
+    std::optional<TannerGraph> bp_graph_;
+    std::optional<SearchGraph> relay_graph_;
+    std::optional<BasisSplit> split_;
+};
+
+}  // namespace cavity

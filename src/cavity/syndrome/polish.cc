@@ -1,0 +1,161 @@
+#include "cavity/syndrome/polish.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace cavity {
+
+namespace {
+
+/// Weights closer than this are equal, so that rounding cannot send the search in circles.
+constexpr float kLeastGain = 1e-3F;
+/// Beyond this, two variables almost never sum to two others, and the table of neighbours grows
+/// quadratically.
+constexpr size_t kMaxPolishedDegree = 32;
+
+BinaryMatrix neighbouring_checks(const TannerGraph& graph) {
+    BinaryMatrix neighbours(graph.check_count());
+    std::vector<size_t> listed_for(graph.check_count(), graph.check_count());
+    Support found;
+    for (size_t check = 0; check < graph.check_count(); ++check) {
+        found.clear();
+        for (const uint32_t v : graph.variables_of(check)) {
+            if (graph.checks_of(v).size() > kMaxPolishedDegree) continue;
+            for (const uint32_t other : graph.checks_of(v)) {
+                if (std::exchange(listed_for[other], check) != check) found.push_back(other);
+            }
+        }
+        std::ranges::sort(found);
+        neighbours.add_column(found);
+    }
+    return neighbours;
+}
+
+}  // namespace
+
+SearchGraph::SearchGraph(BinaryMatrix checks)
+    : tanner(std::move(checks)), neighbours(neighbouring_checks(tanner)) {
+    for (size_t v = 0; v < tanner.variable_count(); ++v) columns.add(fingerprint(tanner.checks_of(v)));
+}
+
+Polisher::Polisher(const SearchGraph& graph) : graph_(graph), heads_(graph.tanner.check_count(), kEnd) {}
+
+void Polisher::link(const Support& chosen) {
+    links_.clear();
+    for (uint32_t place = 0; place < chosen.size(); ++place) {
+        for (const uint32_t check : graph_.tanner.checks_of(chosen[place])) {
+            links_.push_back({place, std::exchange(heads_[check], links_.size())});
+        }
+    }
+}
+
+void Polisher::unlink(const Support& chosen) {
+    for (const uint32_t v : chosen) {
+        for (const uint32_t check : graph_.tanner.checks_of(v)) heads_[check] = kEnd;
+    }
+}
+
+void Polisher::polish(Support& correction, std::span<const float> weights, const Support& polished) {
+    // Pairs from the front of the correction, up to `settled`, are known to have no replacement.
+    const auto is_polished = [&](uint32_t v) { return std::ranges::binary_search(polished, v); };
+    size_t settled = std::partition(correction.begin(), correction.end(), is_polished) - correction.begin();
+    while (settled < correction.size()) {
+        changes_.clear();
+        link(correction);
+        last_partner_.assign(correction.size(), 0);
+        for (uint32_t place = settled; place < correction.size(); ++place) {
+            replace_with_neighbour(correction, place, weights);
+        }
+        unlink(correction);
+        cancel_pairs(changes_);
+        std::ranges::sort(correction);
+        before_.swap(correction);
+        correction.clear();
+        std::ranges::set_difference(before_, changes_, std::back_inserter(correction));
+        settled = correction.size();
+        std::ranges::set_difference(changes_, before_, std::back_inserter(correction));
+    }
+    std::ranges::sort(correction);
+}
+
+void Polisher::replace_with_neighbour(const Support& chosen, uint32_t place, std::span<const float> weights) {
+    for (const uint32_t check : graph_.tanner.checks_of(chosen[place])) {
+        for (const uint32_t nearby : graph_.neighbours.column(check)) {
+            for (uint32_t entry = heads_[nearby]; entry != kEnd; entry = links_[entry].next) {
+                const uint32_t other = links_[entry].place;
+                if (other >= place || last_partner_[other] >= place) continue;
+                last_partner_[other] = place;
+                if (!replace_pair(chosen[place], chosen[other], weights)) continue;
+                last_partner_[place] = last_partner_[other] = kEnd;
+                return;
+            }
+        }
+    }
+}
+
+uint32_t Polisher::sparsest_odd_check(uint32_t a, uint32_t b) const {
+    const TannerGraph& graph = graph_.tanner;
+    uint32_t best = kEnd;
+    for (const auto& [own, other] : {std::pair(a, b), std::pair(b, a)}) {
+        for (const uint32_t check : graph.checks_of(own)) {
+            if (best != kEnd && graph.variables_of(check).size() >= graph.variables_of(best).size()) continue;
+            if (std::ranges::count(graph.checks_of(other), check) == 0) best = check;
+        }
+    }
+    return best;
+}
+
+bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weights) {
+    const ColumnIndex& columns = graph_.columns;
+    const uint32_t check = sparsest_odd_check(a, b);
+    float to_beat = weights[a] + weights[b] - kLeastGain;
+    std::array<uint32_t, 4> cycle = {a, b};
+    size_t length = check == kEnd ? 2 : 0;
+    const auto consider = [&](float weight, std::array<uint32_t, 4> candidate, size_t size) {
+        if (weight >= to_beat || !graph_.tanner.matrix().times(std::span(candidate).first(size)).empty())
+            return;
+        to_beat = weight;
+        cycle = candidate;
+        length = size;
+    };
+    if (check != kEnd) {
+        // Whatever replaces the pair has one member on each check that the pair flips.
+        const uint64_t sum = columns.fingerprint_of(a) ^ columns.fingerprint_of(b);
+        for (const uint32_t c : graph_.tanner.variables_of(check)) {
+            const uint64_t rest = sum ^ columns.fingerprint_of(c);
+            if (rest == 0) consider(weights[c], {a, b, c}, 3);
+            columns.find(rest, [&](uint32_t d) {
+                consider(weights[c] + weights[d], {a, b, c, d}, 4);
+                return false;
+            });
+        }
+    }
+    changes_.insert(changes_.end(), cycle.begin(), cycle.begin() + length);
+    return length > 0;
+}
+
+void Polisher::combine(Support& best, const Support& other, std::span<const float> weights) {
+    changes_.clear();
+    std::ranges::set_symmetric_difference(best, other, std::back_inserter(changes_));
+    link(changes_);
+    unlink(changes_);
+    pieces_.reset(changes_.size());
+    for (const Link& entry : links_) {
+        if (entry.next != kEnd) pieces_.join(entry.place, links_[entry.next].place);
+    }
+    gains_.assign(changes_.size(), 0);
+    for (uint32_t place = 0; place < changes_.size(); ++place) {
+        const uint32_t v = changes_[place];
+        gains_[pieces_.find(place)] += std::ranges::binary_search(best, v) ? weights[v] : -weights[v];
+    }
+    combined_ = best;
+    for (uint32_t place = 0; place < changes_.size(); ++place) {
+        if (gains_[pieces_.find(place)] > kLeastGain) combined_.push_back(changes_[place]);
+    }
+    if (combined_.size() == best.size()) return;
+    cancel_pairs(combined_);
+    polish(combined_, weights, best);
+    best.swap(combined_);
+}
+
+}  // namespace cavity

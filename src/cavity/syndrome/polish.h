@@ -1,0 +1,61 @@
+#pragma once
+
+#include "cavity/parity/column_index.h"
+#include "cavity/parity/disjoint_sets.h"
+#include "cavity/parity/tanner_graph.h"
+
+namespace cavity {
+
+/// A Tanner graph with the tables that local search on it needs.
+struct SearchGraph {
+    explicit SearchGraph(BinaryMatrix checks);
+
+    TannerGraph tanner;
+    ColumnIndex columns;
+    /// Column c lists the checks that share a variable with check c. Very heavy variables do not count.
+    BinaryMatrix neighbours;
+};
+
+/// Makes corrections lighter without changing their syndromes. BP's solutions differ by small local detours,
+/// which would otherwise drown the difference in weight between a right solution and a wrong one.
+class Polisher {
+  public:
+    explicit Polisher(const SearchGraph& graph);
+
+    /// Replaces two nearby variables by none, one or two lighter ones with the same sum, for as long as it
+    /// can. The result ascends. `polished` may be an earlier result: what it shares with this one is not
+    /// searched again.
+    void polish(Support& correction, std::span<const float> weights, const Support& polished = {});
+
+    /// Two corrections of one syndrome differ by connected pieces that each have no syndrome. This gives
+    /// `best` the lighter side of every piece, which can beat both, and polishes the seams. Both must be
+    /// polished.
+    void combine(Support& best, const Support& other, std::span<const float> weights);
+
+  private:
+    static constexpr uint32_t kEnd = ~uint32_t{0};
+    /// An entry in a check's list of the chosen variables that touch it.
+    struct Link {
+        uint32_t place;
+        uint32_t next;
+    };
+
+    void link(const Support& chosen);
+    void unlink(const Support& chosen);
+    void replace_with_neighbour(const Support& chosen, uint32_t place, std::span<const float> weights);
+    bool replace_pair(uint32_t a, uint32_t b, std::span<const float> weights);
+    uint32_t sparsest_odd_check(uint32_t a, uint32_t b) const;
+
+    const SearchGraph& graph_;
+    std::vector<uint32_t> heads_;
+    std::vector<Link> links_;
+    std::vector<uint32_t>
+        last_partner_;  ///< For each place in the correction; `kEnd` once it has been replaced.
+    Support changes_;
+    Support before_;
+    Support combined_;
+    DisjointSets pieces_;
+    std::vector<double> gains_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,22 @@
+#pragma once
+
+// Relay-BP (Mueller et al. 2025, arXiv:2506.01779): min-sum with memory, run in short *legs*. Each leg draws
+// new memory strengths and forgets the messages, but starts from the beliefs that the last leg left.
+//
+// A solution of the first leg is accepted. Otherwise solutions are collected, polished and combined. The few
+// shots that need thousands of sweeps would leave the other lanes idle, so a shot goes through *stages* with
+// more and more chains of legs side by side. The stages are the same at every vector width and batch size,
+// and so is the result.
+
+#include "cavity/syndrome/options.h"
+#include "cavity/syndrome/polish.h"
+#include "cavity/syndrome/solver.h"
+
+namespace cavity {
+
+/// With the method `automatic`, localised statistics finishes the shots for which no leg finds a solution.
+/// The graph and the weights must outlive the solver.
+std::unique_ptr<Solver> make_relay_solver(const SearchGraph& graph, std::span<const float> weights,
+                                          const SyndromeOptions& options);
+
+}  // namespace cavity

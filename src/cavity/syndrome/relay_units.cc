@@ -1,0 +1,52 @@
+#include "cavity/syndrome/relay_units.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cavity {
+
+namespace {
+
+/// Fewer units blur the priors; more make beliefs saturate.
+constexpr float kTypicalUnits = 10;
+/// Without a limit on messages, beliefs run away and most hard shots are never solved.
+constexpr float kMaxMessageUnits = 24;
+/// A heavier variable could outweigh the messages from two checks, and so never be chosen.
+constexpr float kMaxWeightUnits = 2 * kMaxMessageUnits;
+/// The belief of a variable with more checks spends its time saturated.
+constexpr size_t kMaxInt8Degree = 16;
+/// The weight of an error of probability 0.001, for a model whose priors are all 0, 1/2 or 1.
+constexpr float kFallbackWeight = 6.9F;
+
+}  // namespace
+
+RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights) {
+    double errors = 0;
+    double total_weight = 0;
+    for (const float weight : weights) {
+        if (std::isinf(weight) || weight == 0) continue;
+        const double probability = 1 / (1 + std::exp(double{weight}));
+        errors += probability;
+        total_weight += probability * weight;
+        heaviest_ = std::max(heaviest_, weight);
+    }
+    units_per_nat_ = kTypicalUnits / (total_weight > 0 ? total_weight / errors : kFallbackWeight);
+    fits_int8_ =
+        graph.max_variable_degree() <= kMaxInt8Degree && heaviest_ * units_per_nat_ <= kMaxWeightUnits;
+}
+
+LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
+    const auto fits = [&](const PriorChange& change) {
+        return change.llr * units_per_nat_ <= kMaxWeightUnits || std::isinf(change.llr);
+    };
+    return fits_int8_ && std::ranges::all_of(changes, fits) ? LlrType::int8 : LlrType::float32;
+}
+
+SweepRule RelayUnits::rule(LlrType type) const {
+    return {.type = type,
+            .units_per_nat = units_per_nat_,
+            .max_message = std::max(kMaxMessageUnits, type == LlrType::int8 ? 0 : heaviest_ * units_per_nat_),
+            .memory = true};
+}
+
+}  // namespace cavity
