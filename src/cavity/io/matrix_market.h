@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cavity/parity/binary_matrix.h"
+
+namespace cavity {
+
+/// A real matrix as its nonzero entries, sorted by column and then by row, each once. Indices start at 0.
+struct CoordinateMatrix {
+    struct Entry {
+        uint32_t row;
+        uint32_t column;
+        double value;
+        bool operator==(const Entry&) const = default;
+    };
+
+    size_t row_count = 0;
+    size_t column_count = 0;
+    std::vector<Entry> entries;
+    bool symmetric = false;  ///< The file said so. Both triangles are in `entries`.
+};
+
+/// Reads the coordinate and array forms, of real, integer or pattern entries, general, symmetric or
+/// skew-symmetric. Repeated entries add.
+CoordinateMatrix parse_matrix_market(std::string_view text, const std::string& name = "<matrix>");
+CoordinateMatrix read_matrix_market(const std::string& path);
+
+/// Reads a Matrix Market file of whole numbers, modulo 2.
+BinaryMatrix read_binary_matrix(const std::string& path);
+
+}  // namespace cavity
