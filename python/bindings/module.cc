@@ -7,6 +7,7 @@ namespace cavity::python {
 void bind_model(nb::module_& module);
 void bind_infer(nb::module_& module);
 void bind_chain(nb::module_& module);
+void bind_syndrome(nb::module_& module);
 void bind_belief_propagation(nb::module_& module);
 
 }  // namespace cavity::python
@@ -23,5 +24,6 @@ NB_MODULE(_core, module) {
     bind_model(module);
     bind_infer(module);
     bind_chain(module);
+    bind_syndrome(module);
     bind_belief_propagation(module);
 }

@@ -1,5 +1,8 @@
 """cavity: a fast belief-propagation engine."""
 
+from importlib import import_module as _import_module
+from types import ModuleType as _Module
+
 from cavity import chain, factors
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
@@ -7,6 +10,7 @@ from cavity.belief_propagation import BeliefPropagation
 from cavity.inference import infer
 from cavity.model import FactorGraph, load, load_evidence
 from cavity.results import Result
+from cavity.syndrome import SyndromeDecoder, SyndromeResult
 
 __all__ = [
     "BeliefPropagation",
@@ -15,6 +19,8 @@ __all__ = [
     "InputError",
     "LimitError",
     "Result",
+    "SyndromeDecoder",
+    "SyndromeResult",
     "__version__",
     "chain",
     "factors",
@@ -22,3 +28,10 @@ __all__ = [
     "load",
     "load_evidence",
 ]
+
+
+def __getattr__(name: str) -> _Module:
+    """`cavity.sinter` needs sinter, so it is imported only when it is used."""
+    if name == "sinter":
+        return _import_module("cavity.sinter")
+    raise AttributeError(f"module 'cavity' has no attribute '{name}'")

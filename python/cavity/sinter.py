@@ -1,0 +1,44 @@
+"""Decoders for sinter, which this module needs.
+
+sinter.collect(..., decoders=["cavity"], custom_decoders=cavity.sinter.decoders())
+sinter collect ... --decoders cavity --custom_decoders_module_function cavity.sinter:decoders
+"""
+
+from typing import Any
+
+import numpy as np
+import sinter
+from numpy.typing import NDArray
+
+from cavity import _core
+from cavity.syndrome import SyndromeDecoder
+
+
+class Decoder(sinter.Decoder):  # type: ignore[misc]
+    """Takes the method and options of `SyndromeDecoder`. One thread: sinter runs a process per core."""
+
+    def __init__(self, method: str = "auto", **options: Any) -> None:
+        self.options = {"method": method, **options}
+        _core.check_syndrome_options(self.options)  # Here, rather than later inside a worker.
+
+    def compile_decoder_for_dem(self, *, dem: Any) -> "CompiledDecoder":
+        return CompiledDecoder(SyndromeDecoder.from_dem(dem, **self.options))
+
+
+class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc]
+    def __init__(self, decoder: SyndromeDecoder) -> None:
+        self.decoder = decoder
+
+    def decode_shots_bit_packed(
+        self, *, bit_packed_detection_event_data: NDArray[np.uint8]
+    ) -> NDArray[np.uint8]:
+        return self.decoder.decode(bit_packed_detection_event_data, packed=True).packed_observables
+
+
+def decoders() -> dict[str, Decoder]:
+    return {
+        "cavity": Decoder(),
+        "cavity-relay": Decoder("relay"),
+        "cavity-bp-osd": Decoder("bp-osd"),
+        "cavity-bp-lsd": Decoder("bp-lsd"),
+    }

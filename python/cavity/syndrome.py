@@ -1,0 +1,205 @@
+"""Syndrome decoding: given checks H, priors and a syndrome s, a likely error e with H e = s (mod 2)."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cavity import _core
+from cavity._arrays import as_count, as_integers, as_numbers, as_reals
+from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
+from cavity._core import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SyndromeResult:
+    """A row for each shot; or, if one syndrome was given as a flat array, just that row."""
+
+    method: str
+    valid: Any
+    """Whether the correction meets the syndrome. If not, it is the decoder's last guess."""
+    iterations: Any
+    """Sweeps, summed over all of a relay's chains."""
+    packed_observables: NDArray[np.uint8]
+    """`observables`, eight to a byte with the first in the lowest bit."""
+    llrs: NDArray[np.float32] | None
+    """BP's posterior ln P(0)/P(1) for each column, if `soft` was asked for."""
+    _starts: NDArray[np.uint64]
+    _columns: NDArray[np.uint32]
+    _column_count: int
+    _observable_count: int
+
+    @cached_property
+    def corrections(self) -> NDArray[np.uint8]:
+        """0 or 1 for each column. They are kept sparse until this is read; see also `columns`."""
+        dense = np.zeros((len(self._starts) - 1, self._column_count), np.uint8)
+        dense[owners(self._starts), self._columns] = 1
+        return dense.reshape(*np.shape(self.valid), self._column_count)
+
+    @cached_property
+    def observables(self) -> NDArray[np.uint8]:
+        """0 or 1 for each observable: whether the correction flips it."""
+        return np.unpackbits(
+            self.packed_observables, axis=-1, count=self._observable_count, bitorder="little"
+        )
+
+    def columns(self, shot: int = 0) -> NDArray[np.uint32]:
+        """The columns in one shot's correction, ascending."""
+        return self._columns[self._starts[:-1][shot] : self._starts[1:][shot]]
+
+    def __repr__(self) -> str:
+        return f"<SyndromeResult by {self.method}: {np.sum(self.valid)} of {np.size(self.valid)} shots valid>"
+
+
+class SyndromeDecoder:
+    """A decoder for one check matrix, dense or SciPy sparse, with one prior or one for each column.
+
+    `method` is "auto", "relay", "bp", "bp-osd" or "bp-lsd". `observables` is a matrix with a logical operator
+    in each row. The other keywords are the options of `cavity decode`, such as `solutions` and `osd_order`.
+
+    >>> decoder = SyndromeDecoder([[1, 1, 0], [0, 1, 1]], priors=0.1)
+    >>> decoder.decode([[1, 1], [0, 1]]).corrections
+    array([[0, 1, 0],
+           [0, 0, 1]], dtype=uint8)
+    """
+
+    def __init__(
+        self,
+        check_matrix: Any,
+        priors: ArrayLike,
+        method: str = "auto",
+        *,
+        observables: Any = None,
+        **options: Any,
+    ) -> None:
+        checks = as_binary_matrix(check_matrix, "the check matrix")
+        if observables is None:
+            observables = np.zeros((0, checks.column_count), bool)
+        probabilities = as_reals(priors, "priors")
+        if probabilities.ndim == 0:
+            probabilities = np.full(checks.column_count, probabilities)
+        if probabilities.squeeze().ndim > 1:
+            raise InputError(
+                f"priors must be a number or one row, but have the shape {probabilities.shape}; "
+                "a row for each shot goes to decode()"
+            )
+        model = _core.ErrorModel(checks, as_binary_matrix(observables, "observables"), probabilities)
+        self._compile(model, {"method": method, **options})
+
+    @classmethod
+    def from_dem(cls, dem: Any, method: str = "auto", **options: Any) -> Self:
+        """From a `stim.DetectorErrorModel`, its text, a path or an open file.
+
+        Mechanisms with the same detectors and observables become one column, where the first of them stood.
+
+        >>> decoder = SyndromeDecoder.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
+        >>> decoder.decode([1, 0]).observables
+        array([1], dtype=uint8)
+        """
+        decoder = cls.__new__(cls)
+        decoder._compile(_read_dem(dem), {"method": method, **options})
+        return decoder
+
+    def _compile(self, model: _core.ErrorModel, options: dict[str, Any]) -> None:
+        self._decoder = _core.SyndromeDecoder(model, options)
+        self._options = options
+        self.check_count: int = model.checks.row_count
+        self.column_count: int = model.checks.column_count
+        self.observable_count: int = model.observables.row_count
+
+    def decode(
+        self,
+        syndromes: ArrayLike,
+        threads: int = 1,
+        packed: bool = False,
+        *,
+        priors: ArrayLike | None = None,
+        soft: bool = False,
+    ) -> SyndromeResult:
+        """Decodes one syndrome, or one in each row. `threads=0` uses all cores.
+
+        With `packed`, a row holds eight checks to a byte, the first in the lowest bit, as Stim packs them.
+        `priors` replaces the decoder's own with a row for each shot, for erasures or soft readout.
+        `soft` asks the methods "bp", "bp-osd" and "bp-lsd" for `llrs`.
+        """
+        rows = self._pack(as_numbers(syndromes, "syndromes"), packed)
+        if priors is not None:
+            priors = as_reals(priors, "priors")
+            if priors.shape != (expected := (*rows.shape[:-1], self.column_count)):
+                raise InputError(
+                    f"expected priors of shape {expected}, a row for each shot, but got {priors.shape}"
+                )
+        valid, iterations, observables, starts, columns, llrs = self._decoder.decode(
+            np.atleast_2d(rows), priors, bool(soft), as_count(threads, "threads")
+        )
+        single = rows.ndim == 1
+        return SyndromeResult(
+            self._options["method"],
+            bool(valid[0]) if single else valid.view(bool),
+            int(iterations[0]) if single else iterations,
+            observables[0] if single else observables,
+            (llrs[0] if single else llrs) if soft else None,
+            starts,
+            columns,
+            self.column_count,
+            self.observable_count,
+        )
+
+    def _pack(self, syndromes: NDArray[Any], packed: bool) -> NDArray[np.uint8]:
+        if syndromes.ndim not in (1, 2):
+            raise InputError(
+                f"syndromes must be one row or a row for each shot, but have the shape {syndromes.shape}"
+            )
+        width, packed_width = syndromes.shape[-1], (self.check_count + 7) // 8
+        if width != (packed_width if packed else self.check_count):
+            expected = f"{packed_width} bytes for " * bool(packed) + f"{self.check_count} checks"
+            hint = f"; is packed={not packed} meant?" * (width in (packed_width, self.check_count))
+            raise InputError(f"expected {expected} in each syndrome, but got {width}{hint}")
+        if packed:
+            return as_integers(syndromes, "packed syndromes", np.uint8)
+        return np.ascontiguousarray(np.packbits(as_bits(syndromes, "a syndrome"), axis=-1, bitorder="little"))
+
+    @property
+    def check_matrix(self) -> Any:
+        """As a SciPy `csc_array`."""
+        return to_scipy(self._decoder.model.checks)
+
+    @property
+    def observable_matrix(self) -> Any:
+        """As a SciPy `csc_array`."""
+        return to_scipy(self._decoder.model.observables)
+
+    @property
+    def priors(self) -> NDArray[np.float64]:
+        return self._decoder.model.priors()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        model = self._decoder.model
+        return entries_of(model.checks), entries_of(model.observables), model.priors(), self._options
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        checks, observables, priors, options = state
+        self._compile(
+            _core.ErrorModel(_core.BinaryMatrix(*checks), _core.BinaryMatrix(*observables), priors), options
+        )
+
+    def __repr__(self) -> str:
+        size = f"{self.check_count} checks, {self.column_count} columns"
+        return f"<SyndromeDecoder by {self._options['method']}: {size}>"
+
+
+def _read_dem(dem: Any) -> _core.ErrorModel:
+    if hasattr(dem, "read"):
+        dem = dem.read()
+    elif isinstance(dem, os.PathLike) or (isinstance(dem, str) and _names_a_file(dem)):
+        return _core.read_dem(os.fspath(dem))
+    return _core.parse_dem(dem.decode(errors="replace") if isinstance(dem, bytes) else str(dem))
+
+
+def _names_a_file(text: str) -> bool:
+    """Every instruction holds a space or a parenthesis."""
+    return bool(re.fullmatch(r"[^\s(#]+", text)) or ("\n" not in text and os.path.isfile(text))

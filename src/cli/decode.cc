@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <charconv>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/parallel.h"
+#include "cavity/io/dem.h"
+#include "cavity/io/matrix_market.h"
+#include "cavity/io/priors.h"
+#include "cavity/io/shots.h"
+#include "cli/command.h"
+#include "cli/decode_report.h"
+#include "cli/terminal.h"
+
+namespace cavity::cli {
+
+namespace {
+
+std::optional<ShotFormat> shot_format_of(const std::string& path) {
+    for (const ShotFormat format : {ShotFormat::b8, ShotFormat::zero_one, ShotFormat::dets}) {
+        if (file_extension(path) == name_of(format)) return format;
+    }
+    return std::nullopt;
+}
+
+/// Reads the rows that go with `shots` more shots from a file that has one for each shot.
+template <typename Reader, typename Rows>
+void read_in_step(Reader& reader, size_t done, size_t shots, bool is_last, Rows& rows) {
+    const size_t got = reader.read(shots + is_last, rows);
+    if (got < shots) {
+        fail("{}: expected a row for each of {}{} shots, but it has {}", reader.name(),
+             is_last ? "" : "at least ", done + shots, done + got);
+    }
+    if (got > shots)
+        fail("{}: expected a row for each of {} shots, but it has more", reader.name(), done + shots);
+}
+
+class Decode final : public Command {
+  public:
+    explicit Decode(CLI::App& program)
+        : Command(program, "decode", "Find the likely errors behind syndromes",
+                  "cavity decode --dem examples/repetition.dem --in examples/repetition.dets",
+                  {"table", "json", "csv"}) {
+        add_option("dem", dem_path_, "A detector error model in Stim's format");
+        add_option("in", in_path_, "With --dem: the detection events");
+        add_option("code", code_path_, "A check matrix in Matrix Market format");
+        add_option("syndromes", syndromes_path_, "With --code: the syndromes");
+        add_option(
+            "priors", priors_,
+            "One error probability, or a file with one for each column or with a line of them for each shot");
+        add_option("observables", observables_path_,
+                   "With --code: the logical operators, a row each, for --obs-in");
+        add_option("in_format", in_format_,
+                   "Of the shots and --obs-in (by the file's extension; 01 for --syndromes)");
+        add_option("obs_in", flips_path_, "The observables that really flipped, to count logical errors");
+        add_option("out", out_path_,
+                   "Write each shot's predicted observables here; with --code, its correction");
+        add_option("out_format", out_format_, "Of --out (by its extension, or 01)");
+        add_options(options_);
+        add_option("threads", threads_, "0 uses all");
+    }
+
+    Exit run() override {
+        check_flags();
+        const Stopwatch clock;
+        const SyndromeDecoder decoder(read_model(), options_);
+        const bool rows_to_output = out_path_.empty() && flips_path_.empty() && format() == "table";
+        DecodeReport report(
+            decoder.model(),
+            {.rows_path = rows_to_output ? output_path() : out_path_,
+             .rows_format = out_format_.value_or(shot_format_of(out_path_).value_or(ShotFormat::zero_one)),
+             .rows_are_corrections = !code_path_.empty(),
+             .path = output_path(),
+             .format = format(),
+             .counts_errors = !flips_path_.empty()});
+        decode_stream(decoder, report);
+        report.finish(name_of(options_.method), clock.seconds());
+        return Exit::answered;
+    }
+
+  private:
+    const std::string& shots_path() const { return in_path_.empty() ? syndromes_path_ : in_path_; }
+
+    void check_flags() {
+        options_.check();
+        if (dem_path_.empty() == code_path_.empty())
+            fail("give either --dem with --in, or --code with --syndromes");
+        if (!dem_path_.empty() && in_path_.empty() == syndromes_path_.empty())
+            fail("--dem needs the shots, as --in FILE");
+        if (!code_path_.empty() && (syndromes_path_.empty() || !in_path_.empty())) {
+            fail("--code needs the syndromes as --syndromes FILE, and takes no --in");
+        }
+        if (!code_path_.empty() && priors_.empty())
+            fail("--code needs --priors: one probability, or a file of them");
+        if (!dem_path_.empty() && !observables_path_.empty())
+            fail("--observables goes with --code; a model has its own");
+        if (!code_path_.empty() && observables_path_.empty() != flips_path_.empty()) {
+            fail("with --code, --observables and --obs-in need each other");
+        }
+        if (!code_path_.empty() &&
+            out_format_.value_or(shot_format_of(out_path_).value_or(ShotFormat::b8)) == ShotFormat::dets) {
+            fail("corrections are written as b8 or 01, not as dets");
+        }
+        const std::array inputs = {dem_path_, code_path_,        shots_path(),
+                                   priors_,   observables_path_, flips_path_};
+        if (std::ranges::count(inputs, "-") > 1) fail("only one input can be standard input");
+        if (!in_format_) in_format_ = shot_format_of(shots_path());
+        if (!in_format_ && !in_path_.empty())
+            fail("give --in-format b8, 01 or dets: the name '{}' does not tell", in_path_);
+    }
+
+    ErrorModel read_model() {
+        ErrorModel model =
+            dem_path_.empty() ? ErrorModel{read_binary_matrix(code_path_)} : read_dem(dem_path_);
+        if (!observables_path_.empty()) model.observables = read_binary_matrix(observables_path_);
+        if (priors_.empty()) return model;
+        double prior = 0;
+        const char* end = priors_.data() + priors_.size();
+        if (std::from_chars(priors_.data(), end, prior).ptr != end) {
+            model.priors = priors_file_.emplace(priors_, model.checks.column_count()).first();
+        } else if (prior >= 0 && prior <= 1) {
+            model.priors.assign(model.checks.column_count(), prior);
+        } else {
+            fail("--priors must be a file or a probability between 0 and 1, but got {}", priors_);
+        }
+        return model;
+    }
+
+    void decode_stream(const SyndromeDecoder& decoder, DecodeReport& report) {
+        const ErrorModel& model = decoder.model();
+        const ShotFormat format = in_format_.value_or(ShotFormat::zero_one);
+        ShotReader shots(shots_path(), format, dem_path_.empty() ? ShotBits::checks : ShotBits::detectors,
+                         model.checks.row_count());
+        std::optional<ShotReader> flips_file;
+        if (!flips_path_.empty()) {
+            flips_file.emplace(flips_path_, format, ShotBits::observables, model.observables.row_count());
+        }
+        const bool own_priors = priors_file_ && priors_file_->per_shot();
+        const size_t shot_bytes = 1 + packed_size(model.checks.row_count()) +
+                                  packed_size(model.observables.row_count()) +
+                                  (own_priors ? 8 * model.priors.size() : 0);
+        const size_t block =
+            thread_count(threads_) * std::clamp<size_t>((size_t{16} << 20) / shot_bytes, 1, 16384);
+
+        ProgressLine line;
+        const ProgressCallback show = line.callback();
+        ProgressReporter progress(show);
+        std::vector<uint8_t> syndromes;
+        std::vector<uint8_t> flips;
+        std::vector<double> priors;
+        for (size_t count = block; count == block;) {
+            const size_t done = shots.rows_read();
+            count = shots.read(block, syndromes);
+            if (flips_file) read_in_step(*flips_file, done, count, count < block, flips);
+            if (own_priors) read_in_step(*priors_file_, done, count, count < block, priors);
+            const ProgressCallback report_total = [&](const Progress& in_block) {
+                progress.report({"shots", done + in_block.done, 0});
+            };
+            report_total({});
+            report.add(decoder.decode({count, syndromes, priors}, threads_, report_total), flips);
+        }
+    }
+
+    std::string dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_,
+        out_path_;
+    std::optional<ShotFormat> in_format_, out_format_;
+    SyndromeOptions options_;
+    size_t threads_ = 0;
+    std::optional<PriorsReader> priors_file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_decode(CLI::App& program) {
+    return std::make_unique<Decode>(program);
+}
+
+}  // namespace cavity::cli

@@ -1,0 +1,103 @@
+#include "cli/decode_report.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/text.h"
+#include "cli/terminal.h"
+
+namespace cavity::cli {
+
+namespace {
+/// The summary names this many, so that its memory is bounded; the format csv flags them all.
+constexpr size_t kMostInvalidShotsNamed = 1000;
+}  // namespace
+
+DecodeReport::DecodeReport(const ErrorModel& model, Settings settings)
+    : model_(model),
+      settings_(std::move(settings)),
+      out_(settings_.rows_path == settings_.path ? Output(&aside_) : Output(settings_.path)) {
+    if (!settings_.rows_path.empty()) rows_.emplace(settings_.rows_path);
+    if (settings_.format == "json") json_.begin_object();
+    if (lists_corrections()) json_.key("corrections").begin_array();
+    if (settings_.format != "csv") return;
+    if (settings_.rows_path == settings_.path) fail("--out and the csv table need different destinations");
+    csv_.cell("shot")
+        .cell("valid")
+        .cell("iterations")
+        .cell(settings_.rows_are_corrections ? "columns" : "observables");
+    if (settings_.counts_errors) csv_.cell("logical_error");
+    csv_.end_row();
+}
+
+bool DecodeReport::lists_corrections() const {
+    return settings_.format == "json" && settings_.rows_are_corrections && !rows_ && !settings_.counts_errors;
+}
+
+std::span<const uint8_t> DecodeReport::observables_of(std::span<const uint8_t> rows, size_t shot) const {
+    const size_t width = packed_size(model_.observables.row_count());
+    return rows.subspan(shot * width, width);
+}
+
+void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flips) {
+    const bool is_csv = settings_.format == "csv";
+    for (size_t shot = 0; shot < results.valid.size(); ++shot, ++shots_) {
+        const bool is_error =
+            settings_.counts_errors &&
+            !std::ranges::equal(observables_of(results.observables, shot), observables_of(flips, shot));
+        logical_errors_ += is_error;
+        if (!results.valid[shot] && ++invalid_ <= kMostInvalidShotsNamed) first_invalid_.push_back(shots_);
+        if (rows_) write_row(results, shot);
+        if (is_csv) write_csv_row(results, shot, is_error);
+        if (lists_corrections()) json_.value(results.columns_of(shot));
+    }
+}
+
+void DecodeReport::write_row(const Corrections& results, size_t shot) {
+    if (!settings_.rows_are_corrections) {
+        write_shot(*rows_, settings_.rows_format, observables_of(results.observables, shot),
+                   model_.observables.row_count());
+        return;
+    }
+    packed_.assign(packed_size(model_.priors.size()), 0);
+    for (const uint32_t column : results.columns_of(shot)) flip_bit(packed_, column);
+    write_shot(*rows_, settings_.rows_format, packed_, model_.priors.size());
+}
+
+void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool is_error) {
+    find_ones(observables_of(results.observables, shot), ones_);
+    std::string indices;
+    for (const uint32_t index :
+         settings_.rows_are_corrections ? results.columns_of(shot) : std::span(ones_)) {
+        indices += (indices.empty() ? "" : " ") + std::to_string(index);
+    }
+    csv_.cell(shots_).cell(results.valid[shot] != 0).cell(results.iterations[shot]).cell(indices);
+    if (settings_.counts_errors) csv_.cell(is_error);
+    csv_.end_row();
+}
+
+void DecodeReport::finish(std::string_view method, double seconds) {
+    if (lists_corrections()) json_.end_array();
+    if (settings_.format == "json") {
+        json_.field("method", method).field("shots", shots_).field("invalid", invalid_);
+        if (settings_.counts_errors) json_.field("logical_errors", logical_errors_);
+        json_.field("seconds", seconds).field("invalid_shots", first_invalid_).end_object();
+    } else if (settings_.format == "table") {
+        out_ << fmt::format("{} shots in {:.3g} s by {}, {} invalid", shots_, seconds, method, invalid_);
+        if (settings_.counts_errors) {
+            out_ << fmt::format(", {} logical errors ({:.3g} a shot)", logical_errors_,
+                                logical_errors_ / std::max(1.0, static_cast<double>(shots_)));
+        }
+        out_ << '\n';
+    }
+    if (rows_) rows_->commit();
+    out_.commit();
+    fmt::print(stderr, "{}", aside_);
+    if (invalid_ == 0) return;
+    const auto name = [&](size_t i) {
+        return i < first_invalid_.size() ? std::to_string(first_invalid_[i]) : "...";
+    };
+    print_message("no correction was found for these shots, counted from 0: " + list_names(invalid_, name));
+}
+
+}  // namespace cavity::cli

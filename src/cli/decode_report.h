@@ -1,0 +1,49 @@
+#pragma once
+
+#include "cavity/io/csv_writer.h"
+#include "cavity/io/json_writer.h"
+#include "cavity/io/shots.h"
+#include "cavity/syndrome/decoder.h"
+
+namespace cavity::cli {
+
+/// What `cavity decode` writes, as the shots stream by: rows of bits, and a summary or a table of the shots.
+class DecodeReport {
+  public:
+    struct Settings {
+        std::string rows_path;  ///< Empty for no rows.
+        ShotFormat rows_format;
+        bool rows_are_corrections;  ///< Otherwise they are the observables that the corrections flip.
+        std::string path;           ///< If the rows go here too, the rest goes to standard error.
+        std::string format;
+        bool counts_errors;
+    };
+
+    DecodeReport(const ErrorModel& model, Settings settings);
+
+    /// `flips` holds the observables that really flipped, if errors are counted.
+    void add(const Corrections& results, std::span<const uint8_t> flips);
+    void finish(std::string_view method, double seconds);
+
+  private:
+    void write_row(const Corrections& results, size_t shot);
+    void write_csv_row(const Corrections& results, size_t shot, bool is_error);
+    std::span<const uint8_t> observables_of(std::span<const uint8_t> rows, size_t shot) const;
+    bool lists_corrections() const;
+
+    const ErrorModel& model_;
+    Settings settings_;
+    std::optional<Output> rows_;
+    std::string aside_;
+    Output out_;
+    JsonWriter json_{out_};
+    CsvWriter csv_{out_};
+    std::vector<uint8_t> packed_;
+    Support ones_;
+    size_t shots_ = 0;
+    size_t invalid_ = 0;
+    size_t logical_errors_ = 0;
+    std::vector<size_t> first_invalid_;
+};
+
+}  // namespace cavity::cli
