@@ -32,7 +32,6 @@ void write_marginals(const ExactPlan& plan, const Propagation& messages, Answer&
             row[states[i]] =
                 states.size() == 1 ? 1 : messages.marginal(plan.reduced.free_variable(variable))[i];
         }
-        normalise_row(row);
     }
 }
 

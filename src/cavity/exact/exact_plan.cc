@@ -106,7 +106,7 @@ void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& 
         cost.width = std::max(cost.width, shape.size() - 1);
         cost.largest_clique =
             std::max<double>(cost.largest_clique, table_size(shape, axis_bit(shape.size()) - 1));
-        cost.operations += tree->cliques[clique].work * (reach[clique] ? 1 + kDownwardWork : 1);
+        cost.operations += operations_at(clique);
     }
     cost.operations += kOperationsPerDraw * result_bytes() / sizeof(State);
 }
@@ -118,6 +118,10 @@ double ExactPlan::result_bytes() const {
         assignments *= reduced.cardinalities[i];
     const double best = std::min<double>(query.best, assignments);
     return (query.samples + 3 * best) * sizeof(State) * model.variable_count() + 64 * best;
+}
+
+double ExactPlan::operations_at(size_t clique) const {
+    return tree->cliques[clique].work * (reach[clique] ? 1 + kDownwardWork : 1);
 }
 
 double ExactPlan::own_bytes() const {

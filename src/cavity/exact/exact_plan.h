@@ -17,6 +17,7 @@ struct ExactPlan {
     std::optional<std::string> obstacle(const ExactOptions& options) const;
     /// Throws `LimitError` with that reason.
     void require_fit(const ExactOptions& options) const;
+    double operations_at(size_t clique) const;
     double own_bytes() const;
     /// The memory of a run on so many cases at once, with the plan's own.
     double bytes(size_t cases, Scale scale) const;

@@ -7,6 +7,8 @@
 
 namespace cavity {
 
+class CasePlan;
+
 /// One plan that answers many cases exactly, with a case in each vector lane.
 class JunctionTree {
   public:
@@ -15,8 +17,6 @@ class JunctionTree {
     /// limits.
     JunctionTree(const FactorGraph& model, std::vector<VariableId> columns, const Query& query = {},
                  const Evidence& shared = {}, const ExactOptions& options = {});
-    JunctionTree(JunctionTree&&) noexcept;
-    ~JunctionTree();
 
     /// Of one case.
     const ExactCost& cost() const;
@@ -27,10 +27,7 @@ class JunctionTree {
                             const ProgressCallback& progress = {}) const;
 
   private:
-    struct Shared;
-    class Lanes;
-
-    std::unique_ptr<Shared> shared_;
+    std::shared_ptr<const CasePlan> plan_;
 };
 
 }  // namespace cavity

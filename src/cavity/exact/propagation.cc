@@ -115,7 +115,11 @@ std::span<double> Propagation::message(size_t clique) {
     return {&messages_[message_starts_[clique]], message_starts_[clique + 1] - message_starts_[clique]};
 }
 
-std::span<int32_t> Propagation::observations(VariableId variable) {
+std::span<double> Propagation::by_state(Buffer<double>& tables, VariableId variable) const {
+    return {&tables[first_state_[variable] * cases_], model_.cardinalities[variable] * cases_};
+}
+
+std::span<double> Propagation::observations(VariableId variable) {
     if (observable_.empty()) {
         observable_.resize(model_.cardinalities.size());
         observations_.resize(observable_.size() * cases_);
@@ -126,20 +130,9 @@ std::span<int32_t> Propagation::observations(VariableId variable) {
 }
 
 void Propagation::write_findings() {
-    const double one = scale() == Scale::log ? 0 : 1;
-    const double zero = scale() == Scale::log ? kLogZero : 0;
-    const std::array<double, 2> weights{zero, one};
     for (VariableId variable = 0; variable < observable_.size(); ++variable) {
         if (!observable_[variable]) continue;
-        const int32_t* seen = &observations_[variable * cases_];
-        double* table = &findings_[first_state_[variable] * cases_];
-        const State states = model_.cardinalities[variable];
-        for (size_t lane = 0; lane < cases_; ++lane) table[lane] = weights[seen[lane] < 0];
-        for (State state = 1; state < states; ++state) std::copy_n(table, cases_, table + state * cases_);
-        for (size_t lane = 0; lane < cases_; ++lane) {
-            const State state = std::min<State>(std::max(seen[lane], 0), states - 1);
-            table[state * cases_ + lane] = weights[seen[lane] < static_cast<int32_t>(states)];
-        }
+        write_indicators(scale(), by_state(findings_, variable), {&observations_[variable * cases_], cases_});
     }
 }
 
@@ -352,6 +345,10 @@ void Propagation::distribute(const std::vector<bool>& wanted, const std::vector<
     for_each_clique(false, [&](Worker& worker, size_t clique) {
         if (reach[clique]) send_down(worker, clique, wanted, reach);
     });
+    // They sum to 1 already but for rounding, which would leave a certain state at 0.9999999999999999.
+    for (VariableId variable = 0; variable < wanted.size(); ++variable) {
+        if (wanted[variable]) normalise_cases(by_state(marginals_, variable), cases_);
+    }
 }
 
 }  // namespace cavity

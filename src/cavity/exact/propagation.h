@@ -37,7 +37,7 @@ class Propagation {
     /// Where to write a free variable's observed state in each case, before `collect`. A negative number is
     /// no observation, and one beyond its states is impossible. Once asked for, it counts in every later
     /// pass.
-    std::span<int32_t> observations(VariableId variable);
+    std::span<double> observations(VariableId variable);
 
     /// Passes messages to the roots. `tables` must be logarithms for a maximum, and outlive the later calls.
     void collect(const CliqueTables& tables, Reduction reduction);
@@ -53,7 +53,7 @@ class Propagation {
 
     /// Passes messages back from the roots to the cliques in `reach`. This uses up those of `collect`.
     void distribute(const std::vector<bool>& wanted, const std::vector<bool>& reach);
-    /// The cases run fastest. Each sums to 1 but for rounding.
+    /// The cases run fastest.
     const double* marginal(VariableId variable) const { return &marginals_[first_state_[variable] * cases_]; }
     /// The posterior of one of the tree's regions, in its clique's order of axes.
     const double* region(const CliqueTree::Member& member) const {
@@ -64,6 +64,7 @@ class Propagation {
     struct Worker;
 
     std::span<double> message(size_t clique);
+    std::span<double> by_state(Buffer<double>& tables, VariableId variable) const;
     AxisMask case_axis(size_t clique) const { return cases_ == 1 ? 0 : axis_bit(tree_.shape(clique).size()); }
     template <typename Visit>
     void for_each_input(size_t clique, const Visit& visit) const;
@@ -89,7 +90,7 @@ class Propagation {
     Buffer<double> largest_,
         least_;  ///< Per clique and case: what its message was divided by, and its least entry.
     std::vector<bool> observable_;
-    std::vector<int32_t> observations_;
+    std::vector<double> observations_;
     Buffer<double> findings_;  ///< The observations as tables, laid out like the marginals.
     std::vector<unsigned char> in_range_;
     std::vector<double> log_totals_;

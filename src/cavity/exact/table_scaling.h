@@ -16,6 +16,13 @@ void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* la
 /// table = numerator / (table × the case's `factor`), where x / 0 = 0.
 void divide_into(std::span<double> table, const double* numerator, size_t cases, const double* factor);
 
+/// Sets a table on one variable to 1 at each case's state, or throughout for a negative state, and to 0
+/// elsewhere. This table needs no padding.
+void write_indicators(Scale scale, std::span<double> table, std::span<const double> states);
+
+/// Divides each case by its sum. This table needs no padding either.
+void normalise_cases(std::span<double> table, size_t cases);
+
 /// Takes logarithms in place. A subnormal counts as zero.
 void take_logarithms(std::span<double> table);
 

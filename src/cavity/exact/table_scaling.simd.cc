@@ -65,6 +65,35 @@ void divide_cases(double* table, size_t size, const double* numerator, size_t ca
     }
 }
 
+/// Calls `work(lanes, first)` for each vector of cases in a table with no padding.
+template <typename Work>
+HWY_INLINE void for_each_vector_of_cases(size_t cases, const Work& work) {
+    if (cases == 1) return work(hn::CappedTag<double, 1>(), 0);
+    for (size_t first = 0; first < cases; first += kLanes) work(d, first);
+}
+
+void indicate(Scale scale, double* table, size_t size, const double* states, size_t cases) {
+    for_each_vector_of_cases(cases, [=](auto lanes, size_t first) HWY_ATTR {
+        const auto one = hn::Set(lanes, scale == Scale::log ? 0 : 1);
+        const auto zero = hn::Set(lanes, scale == Scale::log ? kLogZero : 0);
+        const auto seen = hn::LoadU(lanes, states + first);
+        const auto elsewhere = hn::IfThenElse(hn::Lt(seen, hn::Zero(lanes)), one, zero);
+        double state = 0;
+        for (size_t i = first; i < size; i += cases, ++state) {
+            hn::Store(hn::IfThenElse(hn::Eq(seen, hn::Set(lanes, state)), one, elsewhere), lanes, table + i);
+        }
+    });
+}
+
+void divide_by_sums(double* table, size_t size, size_t cases) {
+    for_each_vector_of_cases(cases, [=](auto lanes, size_t first) HWY_ATTR {
+        auto sum = hn::Zero(lanes);
+        for (size_t i = first; i < size; i += cases) sum = hn::Add(sum, hn::Load(lanes, table + i));
+        for (size_t i = first; i < size; i += cases)
+            hn::Store(hn::Div(hn::Load(lanes, table + i), sum), lanes, table + i);
+    });
+}
+
 void log_entries(double* table, size_t size) {
     for (size_t i = 0; i < size; i += kLanes) {
         const Vector value = hn::Load(d, table + i);
@@ -81,6 +110,8 @@ namespace cavity {
 
 HWY_EXPORT(scale_cases);
 HWY_EXPORT(divide_cases);
+HWY_EXPORT(indicate);
+HWY_EXPORT(divide_by_sums);
 HWY_EXPORT(log_entries);
 
 void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* largest, double* least) {
@@ -89,6 +120,14 @@ void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* la
 
 void divide_into(std::span<double> table, const double* numerator, size_t cases, const double* factor) {
     HWY_DYNAMIC_DISPATCH(divide_cases)(table.data(), table.size(), numerator, cases, factor);
+}
+
+void write_indicators(Scale scale, std::span<double> table, std::span<const double> states) {
+    HWY_DYNAMIC_DISPATCH(indicate)(scale, table.data(), table.size(), states.data(), states.size());
+}
+
+void normalise_cases(std::span<double> table, size_t cases) {
+    HWY_DYNAMIC_DISPATCH(divide_by_sums)(table.data(), table.size(), cases);
 }
 
 void take_logarithms(std::span<double> table) {

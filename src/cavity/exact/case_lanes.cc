@@ -1,0 +1,88 @@
+#include "cavity/exact/case_lanes.h"
+
+#include "cavity/exact/assignments.h"
+
+namespace cavity {
+
+CaseLanes::CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& answers, size_t threads,
+                     WorkMeter& meter)
+    : shared_(shared),
+      plan_(shared.plan),
+      cases_(cases),
+      answers_(answers),
+      messages_(plan_.reduced, *plan_.tree, shared.lanes, threads, meter) {}
+
+void CaseLanes::answer(std::span<const size_t> rows) {
+    rows_ = rows;
+    observe();
+    for (const Scale scale : {Scale::linear, Scale::log}) {
+        if (waiting_.empty() || (scale == Scale::linear && plan_.reduction == Reduction::max)) continue;
+        messages_.collect(shared_.tables(scale), plan_.reduction);
+        ready_.clear();
+        std::erase_if(waiting_, [&](size_t lane) {
+            if (!messages_.in_range(lane)) return false;
+            answers_.log_values[rows[lane]] = messages_.log_total(lane);
+            answers_.possible(rows[lane]) ? ready_.push_back(lane) : answers_.set_impossible(rows[lane]);
+            return true;
+        });
+        if (ready_.empty()) continue;
+        if (answers_.task == Task::marginals) write_marginals();
+        if (answers_.task == Task::map) write_assignments();
+    }
+}
+
+void CaseLanes::observe() {
+    waiting_.resize(rows_.size());
+    std::iota(waiting_.begin(), waiting_.end(), 0);
+    const size_t columns = cases_.columns.size();
+    for (size_t column = 0; column < columns; ++column) {
+        const double* lane_states = shared_.lane_states[column].data() + 1;
+        const auto observed = [&](size_t lane) {
+            return lane_states[cases_.states[rows_[lane] * columns + column]];
+        };
+        const VariableId variable = plan_.reduced.free_variable(cases_.columns[column]);
+        if (variable == kNoVariable) {
+            std::erase_if(waiting_, [&](size_t lane) {
+                if (observed(lane) > 0) answers_.set_impossible(rows_[lane]);
+                return observed(lane) > 0;
+            });
+            continue;
+        }
+        const std::span<double> lanes = messages_.observations(variable);
+        for (size_t lane = 0; lane < rows_.size(); ++lane) lanes[lane] = observed(lane);
+        std::ranges::fill(lanes.subspan(rows_.size()), kUnobserved);
+    }
+}
+
+void CaseLanes::write_marginals() {
+    messages_.distribute(plan_.wanted, plan_.reach);
+    std::array<double, Propagation::kMostCases> certain;
+    certain.fill(1);
+    for (size_t column = 0; column < answers_.variables.size(); ++column) {
+        const VariableId variable = answers_.variables[column];
+        const auto states = plan_.reduced.states(variable);
+        const double* weights =
+            states.size() == 1 ? certain.data() : messages_.marginal(plan_.reduced.free_variable(variable));
+        const std::span<double> first = answers_.marginal(column, 0);
+        if (states.size() < first.size()) {
+            for (const size_t lane : ready_) std::ranges::fill(answers_.marginal(column, rows_[lane]), 0);
+        }
+        for (const State state : states) {
+            for (const size_t lane : ready_) first.data()[rows_[lane] * first.size() + state] = weights[lane];
+            weights += shared_.lanes;
+        }
+    }
+}
+
+void CaseLanes::write_assignments() {
+    std::vector<State> free_states(plan_.tree->size());
+    std::vector<State> states(plan_.model.variable_count());
+    for (const size_t lane : ready_) {
+        read_best(*plan_.tree, messages_, lane, free_states);
+        plan_.reduced.expand_assignment(free_states, states);
+        int32_t* row = answers_.assignments.data() + rows_[lane] * answers_.variables.size();
+        for (const VariableId variable : answers_.variables) *row++ = states[variable];
+    }
+}
+
+}  // namespace cavity
