@@ -1,11 +1,14 @@
 #pragma once
 
-#include "cavity/graph/answer.h"
+#include "cavity/graph/case_answers.h"
 #include "common.h"
 
 namespace cavity::python {
 
 /// The fields of an answer by name, for `cavity.Result`. Ragged arrays are pairs of starts and values.
 nb::dict to_fields(Answer answer);
+/// The same for `cavity.BatchResult`. The variables must be in ascending order, or the task not the
+/// marginals.
+nb::dict to_fields(const FactorGraph& model, CaseAnswers answers);
 
 }  // namespace cavity::python

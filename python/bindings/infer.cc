@@ -1,5 +1,7 @@
 #include "cavity/infer/infer.h"
 
+#include <numeric>
+
 #include "answer.h"
 #include "model.h"
 
@@ -23,21 +25,58 @@ nb::dict to_fields(Answer answer) {
     fields["assignment"] = to_numpy(std::move(answer.assignment));
     fields["energy"] = answer.free_energy ? std::optional(answer.free_energy->energy) : std::nullopt;
     fields["entropy"] = answer.free_energy ? std::optional(answer.free_energy->entropy) : std::nullopt;
+    fields["why_not_exact"] = answer.why_not_exact.empty() ? nb::none() : nb::cast(answer.why_not_exact);
+    fields["joint"] = to_numpy(std::move(answer.joint));
+    fields["best_assignments"] = to_numpy(std::move(answer.best_assignments));
+    fields["best_log_values"] = to_numpy(std::move(answer.best_log_values));
+    fields["samples"] = to_numpy(std::move(answer.samples));
+    return fields;
+}
+
+nb::dict to_fields(const FactorGraph& model, CaseAnswers answers) {
+    const size_t rows = answers.rows();
+    const auto column_of = [&](auto field) {
+        std::vector<std::conditional_t<sizeof(answers.statuses[0].*field) == 1, uint8_t, int64_t>> column(
+            rows);
+        std::ranges::transform(answers.statuses, column.begin(), field);
+        return to_numpy(std::move(column));
+    };
+    std::vector<size_t> starts(answers.task == Task::marginals ? model.variable_count() + 1 : 1);
+    if (answers.task == Task::marginals) {
+        for (const VariableId variable : answers.variables)
+            starts[variable + 1] = model.cardinality(variable);
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    }
+    const bool is_map = answers.task == Task::map;
+    nb::dict fields;
+    fields["marginals"] =
+        nb::make_tuple(to_numpy(std::move(starts)),
+                       to_numpy(std::move(answers.marginals), {rows, answers.first_state.back()}));
+    fields["assignment"] =
+        to_numpy(std::move(answers.assignments), {rows, is_map ? answers.variables.size() : 0});
+    fields[is_map ? "log_z" : "log_value"] = nb::none();
+    fields[is_map ? "log_value" : "log_z"] = to_numpy(std::move(answers.log_values));
+    fields["possible"] = column_of(&CaseAnswers::Status::possible);
+    fields["exact"] = column_of(&CaseAnswers::Status::exact);
+    fields["converged"] = column_of(&CaseAnswers::Status::converged);
+    fields["iterations"] = column_of(&CaseAnswers::Status::iterations);
     return fields;
 }
 
 void bind_infer(nb::module_& module) {
     module.def(
         "infer",
-        [](const Model& model, nb::handle evidence, nb::handle query, const nb::dict& keywords) {
+        [](const Model& model, nb::handle evidence, nb::handle query, nb::handle joint,
+           const nb::dict& keywords) {
             const auto graph = model.snapshot();
             auto options = parse_options<InferOptions>(keywords);
             options.progress = check_signals;
             if (!query.is_none()) options.query = to_variables(*graph, query);
+            if (!joint.is_none()) options.joint = to_variables(*graph, joint);
             const Evidence given = to_evidence(*graph, evidence);
             return to_fields(without_gil([&] { return infer(*graph, given, options); }));
         },
-        "model"_a, "evidence"_a.none(), "query"_a.none(), "options"_a);
+        "model"_a, "evidence"_a.none(), "query"_a.none(), "joint"_a.none(), "options"_a);
 }
 
 }  // namespace cavity::python

@@ -8,15 +8,18 @@ from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
 from cavity.belief_propagation import BeliefPropagation
 from cavity.inference import infer
+from cavity.junction_tree import JunctionTree
 from cavity.model import FactorGraph, load, load_evidence
-from cavity.results import Result
+from cavity.results import BatchResult, Result
 from cavity.syndrome import SyndromeDecoder, SyndromeResult
 
 __all__ = [
+    "BatchResult",
     "BeliefPropagation",
     "FactorGraph",
     "ImpossibleEvidence",
     "InputError",
+    "JunctionTree",
     "LimitError",
     "Result",
     "SyndromeDecoder",

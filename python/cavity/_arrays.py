@@ -47,3 +47,10 @@ def as_count(value: int, what: str) -> int:
     if count.ndim != 0:
         raise InputError(f"{what} must be one number, but got an array of shape {count.shape}")
     return int(count)
+
+
+def as_cases(states: ArrayLike, columns: int) -> NDArray[np.int32]:
+    rows = as_integers(states, "states", np.int32)
+    if rows.ndim != 2 or rows.shape[1] != columns:
+        raise InputError(f"states must have the shape (cases, {columns}), but has {rows.shape}")
+    return rows

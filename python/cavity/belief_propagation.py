@@ -1,33 +1,14 @@
 """Belief propagation on a model that is compiled once."""
 
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from cavity import _core
-from cavity._arrays import as_integers
-from cavity._core import InputError
+from cavity._arrays import as_cases
 from cavity.model import Evidence, FactorGraph, check_model
-from cavity.results import Marginals, Result
-
-
-@dataclass(frozen=True, eq=False)
-class BpBatch:
-    """The answers to many cases. Each array has a row for each case."""
-
-    possible: NDArray[np.bool_]
-    """False where the evidence is impossible: the marginals are then NaN, and the assignment -1."""
-    exact: NDArray[np.bool_]
-    converged: NDArray[np.bool_]
-    iterations: NDArray[np.int64]
-    log_z: NDArray[np.float64] | None
-    marginals: Marginals = field(repr=False)
-    assignment: NDArray[np.int32] = field(repr=False)
-    """With task="map", the index of each variable's state."""
-    log_value: NDArray[np.float64] | None
+from cavity.results import BatchResult, Result
 
 
 class BeliefPropagation:
@@ -60,18 +41,10 @@ class BeliefPropagation:
         """Starts from the messages of the last `update`. `evidence` replaces the earlier evidence."""
         return Result._from_fields(self._graph, self._engine.run(evidence, warm=True))
 
-    def query_batch(self, states: ArrayLike) -> BpBatch:
+    def query_batch(self, states: ArrayLike) -> BatchResult:
         """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved."""
-        rows = as_integers(states, "states", np.int32)
-        if rows.ndim != 2 or rows.shape[1] != self._graph.variable_count:
-            raise InputError(
-                f"states must have the shape (cases, {self._graph.variable_count}), but has {rows.shape}"
-            )
-        fields = self._engine.run_batch(rows)
-        fields["marginals"] = Marginals(self._graph, *fields["marginals"])
-        for flag in ("possible", "exact", "converged"):
-            fields[flag] = fields[flag].view(np.bool_)
-        return BpBatch(**fields)
+        fields = self._engine.run_batch(as_cases(states, self._graph.variable_count))
+        return BatchResult._from_fields(self._graph, fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(BeliefPropagation, **self._options), (self._graph, self._task)

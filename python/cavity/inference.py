@@ -15,12 +15,15 @@ def infer(
     method: str = "auto",
     *,
     query: Iterable[Variable] | Variable | None = None,
+    joint: Iterable[Variable] = (),
     **options: Any,
 ) -> Result:
     """Computes the "marginals", the likeliest assignment ("map") or "log-z", given the evidence.
 
-    `query` limits the marginals to some variables. The options are the flags of `cavity infer`, with
-    underscores: `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
+    The method "auto" is exact where that fits `memory_limit` and `time_limit`. Otherwise it runs "bp", and the
+    result's `why_not_exact` says why. `query` limits the marginals to some variables, and `joint` asks for the
+    joint marginal of some. The options are the flags of `cavity infer`, with underscores: `best`, `samples`,
+    `seed`, `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
 
     >>> model = FactorGraph()
     >>> _ = model.add_variable("rain", ["no", "yes"]), model.add_variable("grass", ["dry", "wet"])
@@ -32,5 +35,10 @@ def infer(
     """
     snapshot = check_model(model).copy()
     wanted = None if query is None else list(dict.fromkeys(snapshot._model.variables(query)))
-    fields = _core.infer(snapshot._model, evidence, wanted, {"task": task, "method": method, **options})
-    return Result._from_fields(snapshot, fields, wanted)
+    together = snapshot._model.variables(joint)
+    if together and not wanted:
+        wanted = together
+    fields = _core.infer(
+        snapshot._model, evidence, wanted, together, {"task": task, "method": method, **options}
+    )
+    return Result._from_fields(snapshot, fields, wanted, together)

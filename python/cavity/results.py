@@ -139,6 +139,21 @@ class Result:
     """With factor_beliefs=True, like `energy` and `entropy`."""
     energy: float | None = field(repr=False)
     entropy: float | None = field(repr=False)
+    why_not_exact: str | None = field(repr=False)
+    """What stood in the way, where method="auto" fell back to an approximation."""
+    joint: NDArray[np.float64] | None = field(repr=False)
+    """With `joint`, those variables' joint marginal, with an axis for each."""
+    best_assignments: NDArray[np.int32] = field(repr=False)
+    """With best=k, the likeliest assignments as rows of state indices, the best first."""
+    best_log_values: NDArray[np.float64] = field(repr=False)
+    samples: NDArray[np.int32] = field(repr=False)
+    """With samples=n, independent draws from the posterior as rows of state indices."""
+
+    @property
+    def best(self) -> list[tuple[Assignment, float]]:
+        """Each of `best_assignments` by name, with the logarithm of its weight."""
+        pairs = zip(self.best_assignments, self.best_log_values.tolist(), strict=True)
+        return [(Assignment(self.assignment._graph, states), log_value) for states, log_value in pairs]
 
     @property
     def free_energy(self) -> float | None:
@@ -147,10 +162,44 @@ class Result:
 
     @classmethod
     def _from_fields(
-        cls, model: FactorGraph, fields: dict[str, Any], query: Sequence[int] | None = None
+        cls,
+        model: FactorGraph,
+        fields: dict[str, Any],
+        query: Sequence[int] | None = None,
+        joint: Sequence[int] = (),
     ) -> Self:
+        shape = [model._model.cardinality(variable) for variable in joint]
+        fields["joint"] = fields["joint"].reshape(shape) if joint else None
+        for name in ("best_assignments", "samples"):
+            fields[name] = fields[name].view(np.int32).reshape(-1, max(model.variable_count, 1))
         starts, values = fields["marginals"]
         fields["marginals"] = Marginals(model, starts, values, query)
         fields["assignment"] = Assignment(model, fields["assignment"])
         fields["factor_beliefs"] = FactorBeliefs(model, *fields["factor_beliefs"])
+        return cls(**fields)
+
+
+@dataclass(frozen=True, eq=False)
+class BatchResult:
+    """The answers to many cases. Each array has a row for each case."""
+
+    possible: NDArray[np.bool_]
+    """False where the evidence is impossible: the marginals are then NaN, and the assignment -1."""
+    exact: NDArray[np.bool_]
+    converged: NDArray[np.bool_]
+    iterations: NDArray[np.int64]
+    log_z: NDArray[np.float64] | None
+    marginals: Marginals = field(repr=False)
+    assignment: NDArray[np.int32] = field(repr=False)
+    """With task="map", the index of each variable's state, or of each queried variable's."""
+    log_value: NDArray[np.float64] | None
+
+    @classmethod
+    def _from_fields(
+        cls, model: FactorGraph, fields: dict[str, Any], query: Sequence[int] | None = None
+    ) -> Self:
+        starts, values = fields["marginals"]
+        fields["marginals"] = Marginals(model, starts, values, query)
+        for flag in ("possible", "exact", "converged"):
+            fields[flag] = fields[flag].view(np.bool_)
         return cls(**fields)

@@ -8,6 +8,7 @@
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
 #include "cli/command.h"
+#include "cli/infer_cases.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -42,12 +43,19 @@ class Infer : public Command {
                    "A UAI .evid file, or a JSON object from variables to states or likelihoods");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
         add_repeated("query", "VAR", query_, "Report this variable rather than all; may be repeated");
+        add_repeated("joint", "VAR", joint_,
+                     "Also give the joint marginal of the variables so named; repeat it");
+        add_option("cases", cases_path_,
+                   "A CSV file with a column per observed variable; each row is answered");
+        add_repeated("carry", "COLUMN", carry_,
+                     "A column of the cases to copy to the output; may be repeated");
         add_options(options_);
     }
 
     Exit run() override {
         options_.check();
         const auto style = parse_enum<AnswerFormat>("--format", format());
+        check_flags(style);
         Output out(output_path());
         const FactorGraph model = load_model(model_path_);
         Evidence evidence = evidence_path_ ? load_evidence(*evidence_path_, model) : Evidence();
@@ -57,24 +65,42 @@ class Infer : public Command {
             if (const VariableId variable = model.variable(name); std::ranges::count(query, variable) == 0)
                 query.push_back(variable);
         }
+        for (const std::string& name : joint_) options_.joint.push_back(model.variable(name));
+        if (query.empty()) query = options_.joint;
         if (style != AnswerFormat::uai) options_.query = query;
+        if (cases_path_) {
+            infer_cases(model, evidence, options_, *cases_path_, carry_, style, out);
+            return Exit::answered;
+        }
 
         const Answer answer = [&] {
             ProgressLine progress;
             options_.progress = progress.callback();
             return infer(model, evidence, options_);
         }();
-        write_answer(model, options_.task, answer, query, style, out);
+        write_answer(model, options_.task, answer, {query, options_.joint}, style, out);
         out.commit();
+        if (!answer.why_not_exact.empty()) print_message(describe_fallback(answer.why_not_exact));
         const bool labelled = style == AnswerFormat::table || style == AnswerFormat::json;
         if (!answer.converged || (!answer.exact && !labelled)) print_message(describe_status(answer));
         return answer.converged ? Exit::answered : Exit::unfinished;
     }
 
   private:
+    void check_flags(AnswerFormat style) const {
+        if (!carry_.empty() && !cases_path_) fail("--carry needs --cases");
+        if ((model_path_ == "-") + (evidence_path_ == "-") + (cases_path_ == "-") > 1)
+            fail("only one of the model, the evidence and the cases can come from standard input");
+        const bool lists = !joint_.empty() || options_.best != 0 || options_.samples != 0;
+        if (lists && style == AnswerFormat::uai)
+            fail("the UAI result format has no place for --joint, --best or --samples; use json or csv");
+        if (!joint_.empty() && options_.samples != 0 && style == AnswerFormat::csv)
+            fail("a CSV file holds one table, so ask for --joint or for --samples, or use json");
+    }
+
     std::string model_path_;
-    std::optional<std::string> evidence_path_;
-    std::vector<std::string> observations_, query_;
+    std::optional<std::string> evidence_path_, cases_path_;
+    std::vector<std::string> observations_, query_, joint_, carry_;
     InferOptions options_;
 };
 

@@ -1,7 +1,13 @@
+#include "cavity/base/error.h"
+#include "cavity/exact/exact_answer.h"
+#include "cavity/exact/forest.h"
 #include "cavity/graph/structure.h"
+#include "cavity/infer/infer.h"
+#include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "cli/terminal.h"
 
 namespace cavity::cli {
 
@@ -22,19 +28,60 @@ void add_structure(const Structure& structure, Report& report) {
     report.add("bayesian_network", structure.is_bayesian_network);
 }
 
+void add_cost(const ExactCost& cost, Report& report) {
+    report.add("width", cost.width);
+    report.add("cliques", cost.cliques);
+    report.add("largest_clique_entries", cost.largest_clique, fmt::format("{:.6g}", cost.largest_clique));
+    report.add("exact_memory", static_cast<size_t>(cost.bytes), format_bytes(cost.bytes));
+    report.add("exact_operations", cost.operations, fmt::format("{:.2g}", cost.operations));
+    report.add("exact_seconds", cost.seconds(), fmt::format("about {:.2g}", cost.seconds()));
+}
+
+/// What `cavity infer` would do with the same flags.
+void add_forecast(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                  bool is_forest, Report& report) {
+    if (is_forest) {
+        add_cost(Forest::cost(model), report);
+        report.add("auto_method", std::string("exact"));
+        return;
+    }
+    const ExactForecast forecast =
+        forecast_exact(model, evidence, options.as_query(), options.exact_options());
+    if (forecast.cost) add_cost(*forecast.cost, report);
+    report.add("auto_method", std::string(forecast.obstacle ? "bp" : "exact"));
+    if (forecast.obstacle) report.add("why_not_exact", *forecast.obstacle);
+}
+
 class Inspect : public Command {
   public:
     explicit Inspect(CLI::App& program)
-        : Command(program, "inspect", "The sizes and the structure of a model",
+        : Command(program, "inspect",
+                  "The sizes and the structure of a model, and what an exact answer takes",
                   "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
         add_argument("MODEL", model_path_, "A model file, or - for standard input");
+        add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
+        add_option("task", options_.task, "Give the cost of this task");
+        add_option("memory_limit", options_.memory_limit, "As for infer");
+        add_option("time_limit", options_.time_limit, "As for infer");
+        add_option("seed", options_.seed, "Seed of the search for an elimination order");
+        add_option("threads", options_.threads, "Threads to use; 0 is all");
     }
 
     Exit run() override {
+        options_.check();
         Output out(output_path());
         const FactorGraph model = load_model(model_path_);
+        const Evidence evidence = evidence_path_ ? load_evidence(*evidence_path_, model) : Evidence();
+        const Structure structure(model);
         Report report;
-        add_structure(Structure(model), report);
+        add_structure(structure, report);
+        try {
+            ProgressLine progress;
+            options_.progress = progress.callback();
+            add_forecast(model, evidence, options_, structure.independent_cycles == 0, report);
+        } catch (const ImpossibleEvidence& error) {
+            report.add("impossible", std::string(error.what()));
+        }
         report.write(format(), out);
         out.commit();
         return Exit::answered;
@@ -42,6 +89,8 @@ class Inspect : public Command {
 
   private:
     std::string model_path_;
+    std::optional<std::string> evidence_path_;
+    InferOptions options_;
 };
 
 }  // namespace

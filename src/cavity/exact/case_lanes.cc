@@ -22,7 +22,8 @@ void CaseLanes::answer(std::span<const size_t> rows) {
         std::erase_if(waiting_, [&](size_t lane) {
             if (!messages_.in_range(lane)) return false;
             answers_.log_values[rows[lane]] = messages_.log_total(lane);
-            answers_.possible(rows[lane]) ? ready_.push_back(lane) : answers_.set_impossible(rows[lane]);
+            messages_.log_total(lane) != kLogZero ? ready_.push_back(lane)
+                                                  : answers_.set_impossible(rows[lane]);
             return true;
         });
         if (ready_.empty()) continue;
@@ -63,12 +64,14 @@ void CaseLanes::write_marginals() {
         const auto states = plan_.reduced.states(variable);
         const double* weights =
             states.size() == 1 ? certain.data() : messages_.marginal(plan_.reduced.free_variable(variable));
-        const std::span<double> first = answers_.marginal(column, 0);
-        if (states.size() < first.size()) {
-            for (const size_t lane : ready_) std::ranges::fill(answers_.marginal(column, rows_[lane]), 0);
+        const size_t stride = answers_.first_state.back();
+        const size_t all_states = plan_.model.cardinality(variable);
+        double* first = answers_.marginals.data() + answers_.first_state[column];
+        if (states.size() < all_states) {
+            for (const size_t lane : ready_) std::fill_n(first + rows_[lane] * stride, all_states, 0);
         }
         for (const State state : states) {
-            for (const size_t lane : ready_) first.data()[rows_[lane] * first.size() + state] = weights[lane];
+            for (const size_t lane : ready_) first[rows_[lane] * stride + state] = weights[lane];
             weights += shared_.lanes;
         }
     }

@@ -189,6 +189,26 @@ std::optional<Forest> Forest::compile(const FactorGraph& model) {
     return Forest(model, std::move(*order));
 }
 
+ExactCost Forest::cost(const FactorGraph& model) {
+    constexpr double kOperationsToStartAFactor = 300;
+    constexpr double kOperationsPerValue = 10;
+    ExactCost cost{.cliques = model.factor_count()};
+    double numbers = std::accumulate(model.cardinalities().begin(), model.cardinalities().end(),
+                                     1.0 * model.variable_count());
+    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+        const PotentialView potential = model.potential(factor);
+        if (potential.arity() == 0) continue;
+        const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
+        cost.width = std::max(cost.width, potential.arity() - 1);
+        cost.largest_clique = std::max(cost.largest_clique, potential.table_size());
+        cost.operations +=
+            kOperationsToStartAFactor + kOperationsPerValue * (potential.values.size() + states);
+        numbers += 1 + std::ranges::max(potential.shape);
+    }
+    cost.bytes = numbers * sizeof(double);
+    return cost;
+}
+
 Answer Forest::answer(const Evidence& evidence, Task task, bool factor_beliefs,
                       const ProgressCallback& progress) const {
     const Stopwatch stopwatch;

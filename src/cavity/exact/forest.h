@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cavity/base/progress.h"
+#include "cavity/exact/exact_query.h"
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 #include "cavity/schedule/tree_order.h"
@@ -17,6 +18,9 @@ class Forest {
   public:
     /// Nothing if the model has a cycle. The model must outlive the forest.
     static std::optional<Forest> compile(const FactorGraph& model);
+
+    /// What marginals take on a model without a cycle, each factor being a clique.
+    static ExactCost cost(const FactorGraph& model);
 
     /// Any number of threads may call this at once.
     Answer answer(const Evidence& evidence, Task task, bool factor_beliefs = false,

@@ -24,8 +24,9 @@ bool answer_on_own_plan(const CasePlan& shared, const Cases& cases, size_t row, 
     try {
         const Answer answer =
             exact_answer(shared.plan.model, cases.evidence(row, shared.evidence), shared.query, options);
+        if (!answer.log_z && !answer.log_value) return false;
         answers.set(row, answer);
-        return answer.log_z || answer.log_value;
+        return true;
     } catch (const ImpossibleEvidence&) {
         answers.set_impossible(row);
         return true;

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "cavity/base/buffer.h"
@@ -15,7 +16,7 @@ constexpr auto names_of(Task) {
     return std::array{"marginals", "map", "log-z"};
 }
 
-enum class Method { automatic, exact, bp };
+enum class Method : unsigned char { automatic, exact, bp };
 constexpr auto names_of(Method) {
     return std::array{"auto", "exact", "bp"};
 }
@@ -52,6 +53,8 @@ struct Answer {
     bool converged = false;
     size_t iterations = 0;
     double seconds = 0;
+    /// Where `Method::automatic` fell back to an approximation, what stood in the way.
+    std::string why_not_exact;
     std::vector<double> residuals;  ///< Of each sweep of an iterative method.
 
     /// ln Σ_x Π_a ψ_a(x_a) over the assignments that agree with the evidence. Absent for `Task::map`.

@@ -44,27 +44,44 @@ CaseAnswers::CaseAnswers(const FactorGraph& model, Task task, std::vector<Variab
     marginals.resize(rows * first_state.back());
     assignments.resize(rows * states);
     log_values.resize(rows);
-    converged.assign(rows, 1);
+    statuses.resize(rows);
+}
+
+Answer CaseAnswers::answer(const FactorGraph& model, size_t row) const {
+    const Status& status = statuses[row];
+    Answer answer{status.method, status.exact, status.converged, status.iterations};
+    if (!std::isnan(log_values[row])) (task == Task::map ? answer.log_value : answer.log_z) = log_values[row];
+    if (task == Task::marginals) answer.marginals = RaggedArray(model.cardinalities(), 0);
+    if (task == Task::map) answer.assignment.resize(model.variable_count());
+    for (size_t column = 0; column < variables.size(); ++column) {
+        if (task == Task::map) {
+            answer.assignment[variables[column]] = assignment_of(row)[column];
+        } else {
+            std::ranges::copy(marginal(column, row), answer.marginals[variables[column]].begin());
+        }
+    }
+    return answer;
 }
 
 void CaseAnswers::set(size_t row, const Answer& answer) {
     log_values[row] = (task == Task::map ? answer.log_value : answer.log_z).value_or(NAN);
-    converged[row] = answer.converged;
+    statuses[row] = {true, answer.exact, answer.converged, answer.method, answer.iterations};
     for (size_t column = 0; column < variables.size(); ++column) {
         if (task == Task::map) {
             assignments[row * variables.size() + column] = answer.assignment[variables[column]];
         } else {
-            std::ranges::copy(answer.marginals[variables[column]], marginal(column, row).begin());
+            std::ranges::copy(answer.marginals[variables[column]],
+                              &marginals[row * first_state.back() + first_state[column]]);
         }
     }
 }
 
 void CaseAnswers::set_impossible(size_t row) {
     log_values[row] = kLogZero;
-    for (size_t column = 0; column < variables.size(); ++column) {
-        if (task == Task::map) assignments[row * variables.size() + column] = kUnobserved;
-        std::ranges::fill(marginal(column, row), NAN);
-    }
+    statuses[row] = {.possible = false};
+    std::fill_n(marginals.data() + row * first_state.back(), first_state.back(), NAN);
+    if (task == Task::map)
+        std::fill_n(assignments.data() + row * variables.size(), variables.size(), kUnobserved);
 }
 
 }  // namespace cavity

@@ -20,36 +20,45 @@ struct Cases {
     Evidence evidence(size_t index, const Evidence& shared) const;
 };
 
-/// The answers to a table of cases, all by one method. An impossible row has NaN marginals and `kUnobserved`
+/// The answers to a table of cases. An impossible row has NaN for its marginals and `kUnobserved` for its
 /// states.
 struct CaseAnswers {
+    struct Status {
+        bool possible = true, exact = true, converged = true;
+        Method method = Method::exact;
+        size_t iterations = 0;
+    };
+
     /// Room for the marginals or the states of `variables`, as the task needs. Each row must then be set.
     CaseAnswers(const FactorGraph& model, Task task, std::vector<VariableId> variables, size_t rows);
 
     size_t rows() const { return log_values.size(); }
-    /// Of `variables[column]`. Those of one variable follow one another, row by row.
-    std::span<double> marginal(size_t column, size_t row) {
-        const size_t states = first_state[column + 1] - first_state[column];
-        return {marginals.data() + first_state[column] * rows() + row * states, states};
+    bool possible(size_t row) const { return statuses[row].possible; }
+    /// Those of `variables`, one after another.
+    std::span<const double> marginals_of(size_t row) const {
+        return {marginals.data() + row * first_state.back(), first_state.back()};
     }
+    /// Of `variables[column]`.
     std::span<const double> marginal(size_t column, size_t row) const {
-        return const_cast<CaseAnswers*>(this)->marginal(column, row);
+        return marginals_of(row).subspan(first_state[column], first_state[column + 1] - first_state[column]);
     }
-    bool possible(size_t row) const { return log_values[row] != kLogZero; }
+    std::span<const int32_t> assignment_of(size_t row) const {
+        return std::span(assignments).subspan(row * variables.size(), variables.size());
+    }
+    /// A possible row as a single answer, of which only the parts about `variables` mean anything.
+    Answer answer(const FactorGraph& model, size_t row) const;
 
     void set(size_t row, const Answer& answer);
     void set_impossible(size_t row);
 
     Task task;
-    Method method = Method::exact;
-    bool exact = true;
     std::vector<VariableId> variables;
     std::vector<size_t> first_state{0};
     Buffer<double> marginals;
-    Buffer<int32_t> assignments;  ///< A row of states of `variables` for each case.
+    Buffer<int32_t> assignments;
     Buffer<double>
         log_values;  ///< log Z or, for `Task::map`, the assignment's; -infinity for an impossible row.
-    Buffer<unsigned char> converged;
+    std::vector<Status> statuses;
 };
 
 }  // namespace cavity

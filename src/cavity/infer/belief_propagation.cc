@@ -53,6 +53,16 @@ void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
         fail("{} rows of {} variables need {} states, but got {}", rows, variables, rows * variables,
              states.size());
     }
+    run_batch(
+        rows,
+        [&](size_t row) {
+            return Evidence::from_row(parts_->model, states.subspan(row * variables, variables));
+        },
+        receive);
+}
+
+void BeliefPropagation::run_batch(size_t rows, FunctionRef<Evidence(size_t)> evidence_of,
+                                  FunctionRef<void(size_t, std::optional<Answer>)> receive) const {
     ProgressReporter progress(parts_->options.progress);
     std::atomic<size_t> done = 0;
     const auto report = [&] { progress.report({"rows", 1.0 * done, 1.0 * rows}); };
@@ -62,8 +72,7 @@ void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
     parallel_for(parts_->options.threads, rows, 1, [&](size_t row, size_t) {
         std::optional<Answer> answer;
         try {
-            answer = parts_->run(
-                Evidence::from_row(parts_->model, states.subspan(row * variables, variables)), options);
+            answer = parts_->run(evidence_of(row), options);
         } catch (const ImpossibleEvidence&) {
             answer = std::nullopt;
         } catch (const InputError& error) {

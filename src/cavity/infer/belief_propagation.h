@@ -33,6 +33,9 @@ class BeliefPropagation {
     /// `run`.
     void run_batch(std::span<const int32_t> states, size_t rows,
                    FunctionRef<void(size_t, std::optional<Answer>)> receive) const;
+    /// The same with any evidence, which `evidence_of(row)` gives on any thread.
+    void run_batch(size_t rows, FunctionRef<Evidence(size_t)> evidence_of,
+                   FunctionRef<void(size_t, std::optional<Answer>)> receive) const;
 
   private:
     struct Parts;

@@ -1,23 +1,43 @@
 #pragma once
 
-#include "cavity/graph/answer.h"
+#include "cavity/base/options.h"
+#include "cavity/exact/exact_query.h"
 #include "cavity/graph/evidence.h"
 #include "cavity/loopy/bp_options.h"
 
 namespace cavity {
 
 struct InferOptions : BpOptions {
+    /// What `Method::automatic` allows an exact answer where no time limit is given, by its operation count.
+    static constexpr double kDefaultExactSeconds = 60;
+
     Task task = Task::marginals;
     Method method = Method::automatic;
-    /// The variables whose marginals are wanted; all if empty.
+    std::optional<ByteCount> memory_limit;
+    size_t best = 0;
+    size_t samples = 0;
+    uint64_t seed = 0;
+    /// The variables whose marginals are wanted; if empty, those of `joint` or else all.
     std::vector<VariableId> query;
+    /// The variables whose joint marginal is wanted.
+    std::vector<VariableId> joint;
 
     template <typename Visit>
     void describe(const Visit& visit) {
         visit("task", task, "What to compute");
-        visit("method", method, "How to compute it");
+        visit("method", method,
+              "How to compute it; auto is exact where that fits the limits, and otherwise bp");
+        visit("memory_limit", memory_limit,
+              "Most memory for an exact answer, such as 4G (default: half of all for auto, all for exact)");
+        visit("best", best, "With the task map, list this many of the likeliest assignments");
+        visit("samples", samples, "Draw this many exact samples from the posterior");
+        visit("seed", seed, "Seed of the samples and of the search for an elimination order");
         BpOptions::describe(visit);
     }
+
+    Query as_query() const { return {task, query, joint, best, samples, factor_beliefs}; }
+    /// The limits within which the method is exact.
+    ExactOptions exact_options() const;
 };
 
 /// Answers one query. `Answer::exact` and `Answer::converged` say how far the result can be trusted.

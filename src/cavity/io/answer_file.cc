@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cavity/base/options.h"
+#include "cavity/io/assignment_rows.h"
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
 
@@ -18,6 +19,7 @@ struct AnswerWriter {
     Task task;
     const Answer& answer;
     std::span<const VariableId> variables;
+    std::vector<AssignmentRows> lists;
     Output& out;
 
     std::string assigned_state(VariableId variable) const {
@@ -75,25 +77,10 @@ struct AnswerWriter {
 
     void write_json() const {
         JsonWriter json(out);
-        json.begin_object().field("method", name_of(answer.method)).field("exact", answer.exact);
-        json.field("converged", answer.converged).field("iterations", answer.iterations);
-        json.field("seconds", answer.seconds).field("log_z", answer.log_z);
-        if (task == Task::map) {
-            json.field("log_value", answer.log_value).key("assignment").begin_object();
-            for (const VariableId variable : variables)
-                json.field(model.variable_name(variable), assigned_state(variable));
-            json.end_object();
-        } else if (task == Task::marginals) {
-            json.key("marginals").begin_object();
-            for (const VariableId variable : variables) {
-                json.key(model.variable_name(variable)).begin_object();
-                for (State state = 0; state < model.cardinality(variable); ++state) {
-                    json.field(model.state_name(variable, state), answer.marginals[variable][state]);
-                }
-                json.end_object();
-            }
-            json.end_object();
-        }
+        write_answer_fields(model, task, answer, variables, json.begin_object());
+        json.field("seconds", answer.seconds);
+        if (!answer.why_not_exact.empty()) json.field("why_not_exact", answer.why_not_exact);
+        for (const AssignmentRows& list : lists) list.write_json(json);
         if (answer.free_energy) {
             json.field("free_energy", -*answer.log_z)
                 .field("energy", answer.free_energy->energy)
@@ -161,18 +148,51 @@ std::string describe_status(const Answer& answer) {
                        sweeps, answer.residuals.empty() ? 1 : answer.residuals.back());
 }
 
-void write_answer(const FactorGraph& model, Task task, const Answer& answer,
-                  std::span<const VariableId> query, AnswerFormat format, Output& out) {
+std::string describe_fallback(std::string_view why_not_exact) {
+    return fmt::format("fell back to BP, which is approximate: {}", why_not_exact);
+}
+
+void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
+                         std::span<const VariableId> variables, JsonWriter& json) {
+    json.field("method", name_of(answer.method)).field("exact", answer.exact);
+    json.field("converged", answer.converged).field("iterations", answer.iterations);
+    json.field("log_z", answer.log_z);
+    if (task == Task::map) {
+        json.field("log_value", answer.log_value).key("assignment").begin_object();
+        for (const VariableId variable : variables)
+            json.field(model.variable_name(variable),
+                       model.state_name(variable, answer.assignment[variable]));
+        json.end_object();
+    } else if (task == Task::marginals) {
+        json.key("marginals").begin_object();
+        for (const VariableId variable : variables) {
+            json.key(model.variable_name(variable)).begin_object();
+            for (State state = 0; state < model.cardinality(variable); ++state) {
+                json.field(model.state_name(variable, state), answer.marginals[variable][state]);
+            }
+            json.end_object();
+        }
+        json.end_object();
+    }
+}
+
+void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
+                  AnswerFormat format, Output& out) {
+    const auto query = reported.variables;
     std::vector<VariableId> all(query.empty() ? model.variable_count() : 0);
     std::iota(all.begin(), all.end(), 0);
-    const AnswerWriter writer{model, task, answer, query.empty() ? all : query, out};
+    const auto variables = query.empty() ? all : query;
+    const AnswerWriter writer{
+        model, task, answer, variables, AssignmentRows::in(model, answer, variables, reported.joint), out};
     switch (format) {
         case AnswerFormat::table:
-            return writer.write_table();
+            writer.write_table();
+            for (const AssignmentRows& list : writer.lists) list.write_table(out);
+            return;
         case AnswerFormat::json:
             return writer.write_json();
         case AnswerFormat::csv:
-            return writer.write_csv();
+            return writer.lists.empty() ? writer.write_csv() : writer.lists.front().write_csv(out);
         case AnswerFormat::uai:
             return writer.write_uai();
     }

@@ -4,7 +4,7 @@
 
 #include "cavity/graph/answer.h"
 #include "cavity/graph/factor_graph.h"
-#include "cavity/io/output.h"
+#include "cavity/io/json_writer.h"
 
 namespace cavity {
 
@@ -16,9 +16,22 @@ constexpr auto names_of(AnswerFormat) {
 /// "bp: approximate, converged in 31 sweeps".
 std::string describe_status(const Answer& answer);
 
-/// Writes the answer to `task` for the variables in `query`, or for all if it is empty.
-/// The UAI result format has no names, so it always lists every variable.
-void write_answer(const FactorGraph& model, Task task, const Answer& answer,
-                  std::span<const VariableId> query, AnswerFormat format, Output& out);
+/// What to tell a user whose answer is approximate for this reason.
+std::string describe_fallback(std::string_view why_not_exact);
+
+/// The variables that an answer is about.
+struct Reported {
+    std::span<const VariableId> variables;  ///< All, if empty.
+    std::span<const VariableId> joint;      ///< Those of the answer's joint marginal.
+};
+
+/// The UAI result format has no names, so it always lists every variable. CSV holds one table: the joint
+/// marginal, the best assignments or the samples where the answer has them.
+void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
+                  AnswerFormat format, Output& out);
+
+/// Adds to an open object the method, its status, and the marginals or the assignment of `variables`.
+void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
+                         std::span<const VariableId> variables, JsonWriter& json);
 
 }  // namespace cavity

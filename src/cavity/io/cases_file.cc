@@ -166,6 +166,16 @@ void CasesReader::refuse_lost_evidence(const Column& column, FunctionRef<bool(Va
     }
 }
 
+std::string CasesReader::describe_carried_columns() const {
+    std::vector<std::string> names;
+    for (const Column& column : header_) {
+        if (column.may_hold_states) names.push_back("'" + column.name + "'");
+    }
+    if (names.empty()) return {};
+    return "carried through, as no variable has that name: " +
+           list_names(names.size(), [&](size_t i) { return names[i]; });
+}
+
 int32_t CasesReader::state_in(const Column& column, std::string_view cell) const {
     if (cell.empty()) return kUnobserved;
     const VariableId variable = *column.variable;

@@ -16,6 +16,10 @@ class CasesReader {
         size_t rows = 0;
         std::vector<int32_t> states;       ///< For each row, one for each of `columns()`.
         std::vector<std::string> carried;  ///< For each row, one for each of `carried_names()`.
+
+        std::span<const std::string> carried_in(size_t row) const {
+            return std::span(carried).subspan(row * (carried.size() / rows), carried.size() / rows);
+        }
     };
 
     /// Reads the header. A column that looks like a misnamed variable is refused, since its evidence would be
@@ -25,6 +29,10 @@ class CasesReader {
 
     const std::vector<VariableId>& columns() const { return columns_; }
     const std::vector<std::string>& carried_names() const { return carried_names_; }
+
+    /// Before reading: a notice of the columns that are carried unasked and are no id; empty if there is
+    /// none.
+    std::string describe_carried_columns() const;
 
     /// Replaces `block` with up to `most_rows` more. Returns false if there were none.
     bool read(size_t most_rows, Block& block);

@@ -1,0 +1,73 @@
+#include "cavity/exact/junction_tree.h"
+
+#include "answer.h"
+#include "model.h"
+
+namespace cavity::python {
+
+namespace {
+
+struct TreeKeywords {
+    Task task = Task::marginals;
+    ByteCount memory_limit;
+    uint64_t seed = 0;
+    size_t threads = 0;
+
+    template <typename Visit>
+    void describe(const Visit& visit) {
+        visit("task", task, "");
+        visit("memory_limit", memory_limit, "");
+        visit("seed", seed, "");
+        visit("threads", threads, "");
+    }
+    void check() const {}
+};
+
+class CompiledTree {
+  public:
+    CompiledTree(const Model& model, const std::vector<VariableId>& columns,
+                 const std::vector<VariableId>& query, nb::handle evidence, const nb::dict& keywords)
+        : model_(model.snapshot()),
+          keywords_(parse_options<TreeKeywords>(keywords)),
+          tree_(compile(columns, query, evidence)) {}
+
+    nb::dict query_batch(const ArrayIn<int32_t>& states, std::optional<size_t> threads) const {
+        return to_fields(*model_, without_gil([&] {
+            return tree_.query_batch(as_span(states), states.shape(0), threads.value_or(keywords_.threads),
+                                     check_signals);
+        }));
+    }
+    const ExactCost& cost() const { return tree_.cost(); }
+
+  private:
+    JunctionTree compile(const std::vector<VariableId>& columns, std::vector<VariableId> query,
+                         nb::handle evidence) const {
+        if (keywords_.task == Task::marginals) std::ranges::sort(query);
+        const Evidence shared = to_evidence(*model_, evidence);
+        const ExactOptions options{.memory_limit = keywords_.memory_limit.bytes,
+                                   .seed = keywords_.seed,
+                                   .threads = keywords_.threads,
+                                   .progress = check_signals};
+        return without_gil(
+            [&] { return JunctionTree(*model_, columns, {keywords_.task, query}, shared, options); });
+    }
+
+    std::shared_ptr<const FactorGraph> model_;
+    TreeKeywords keywords_;
+    JunctionTree tree_;
+};
+
+}  // namespace
+
+void bind_junction_tree(nb::module_& module) {
+    using Variables = const std::vector<VariableId>&;
+    nb::class_<CompiledTree>(module, "JunctionTree")
+        .def(nb::init<const Model&, Variables, Variables, nb::handle, const nb::dict&>(), "model"_a,
+             "columns"_a, "query"_a, "evidence"_a.none(), "options"_a)
+        .def("query_batch", &CompiledTree::query_batch, "states"_a, "threads"_a.none())
+        .def_prop_ro("width", [](const CompiledTree& tree) { return tree.cost().width; })
+        .def_prop_ro("operations", [](const CompiledTree& tree) { return tree.cost().operations; })
+        .def_prop_ro("bytes", [](const CompiledTree& tree) { return tree.cost().bytes; });
+}
+
+}  // namespace cavity::python

@@ -1,0 +1,74 @@
+"""Exact answers to many cases on one plan."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from cavity import _core
+from cavity._arrays import as_cases, as_count
+from cavity.model import Evidence, FactorGraph, Variable, check_model
+from cavity.results import BatchResult
+
+
+class JunctionTree:
+    """Answers a table of cases exactly. For one case, `infer` is quicker: it plans for that case's evidence.
+
+    `observed` names the columns of the cases, and `query` the variables to report; both are all variables by
+    default, and fewer make less work. `evidence` holds in every case. The options are `memory_limit`, `seed` and
+    `threads`, as in `infer`. Later changes to `model` do not reach this object.
+
+    >>> model = FactorGraph()
+    >>> _ = model.add_variables(3)
+    >>> _ = model.add_factors([[0, 1], [1, 2], [2, 0]], [[2, 1], [1, 2]])
+    >>> JunctionTree(model).query_batch([[0, -1, -1], [1, 1, -1]]).marginals[2].round(4)
+    array([[0.7143, 0.2857],
+           [0.2   , 0.8   ]])
+    """
+
+    def __init__(
+        self,
+        model: FactorGraph,
+        task: str = "marginals",
+        *,
+        observed: Iterable[Variable] | Variable | None = None,
+        query: Iterable[Variable] | Variable | None = None,
+        evidence: Evidence | None = None,
+        **options: Any,
+    ) -> None:
+        self._graph = check_model(model).copy()
+        core = self._graph._model
+        self._columns = list(range(core.variable_count)) if observed is None else core.variables(observed)
+        self._query = None if query is None else list(dict.fromkeys(core.variables(query)))
+        self._options = {"task": task, **options}
+        self._tree = _core.JunctionTree(core, self._columns, self._query or [], evidence, self._options)
+        self._evidence = None if evidence is None else dict(evidence)
+
+    @property
+    def width(self) -> int:
+        """The number of variables in the widest clique, less one."""
+        return self._tree.width
+
+    @property
+    def operations(self) -> float:
+        """The table entries that one case reads and writes."""
+        return self._tree.operations
+
+    @property
+    def memory(self) -> int:
+        """The bytes that the plan and one case need."""
+        return int(self._tree.bytes)
+
+    def query_batch(self, states: ArrayLike, threads: int | None = None) -> BatchResult:
+        """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved.
+
+        A row's answer depends on neither the other rows nor the threads.
+        """
+        count = None if threads is None else as_count(threads, "threads")
+        fields = self._tree.query_batch(as_cases(states, len(self._columns)), count)
+        return BatchResult._from_fields(self._graph, fields, self._query)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        given: dict[str, Any] = {"observed": self._columns, "query": self._query, "evidence": self._evidence}
+        return partial(JunctionTree, **given, **self._options), (self._graph,)

@@ -1,0 +1,66 @@
+#include "cavity/infer/case_solver.h"
+
+#include <numeric>
+
+#include "cavity/base/fail.h"
+#include "cavity/exact/exact_answer.h"
+#include "cavity/exact/forest.h"
+
+namespace cavity {
+
+CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
+                       InferOptions options)
+    : model_(model), columns_(std::move(columns)), shared_(std::move(shared)), options_(std::move(options)) {
+    options_.check();
+    options_.as_query().check_for_cases(model, columns_);
+    shared_.check(model);
+    if (options_.method == Method::bp) return;
+    try {
+        tree_.emplace(model, columns_, options_.as_query(), shared_, options_.exact_options());
+    } catch (const LimitError&) {
+        // A case's own evidence may yet bring it within the limits, and on a forest BP is exact anyway.
+        if (Forest::compile(model)) options_.method = Method::bp;
+    }
+}
+
+std::vector<size_t> CaseSolver::answer_each_exactly(const Cases& cases, CaseAnswers& answers) {
+    ProgressReporter progress(options_.progress);
+    std::vector<size_t> too_large;
+    for (size_t row = 0; row < cases.rows; ++row) {
+        try {
+            answers.set(row, exact_answer(model_, cases.evidence(row, shared_), options_.as_query(),
+                                          options_.exact_options()));
+        } catch (const ImpossibleEvidence&) {
+            answers.set_impossible(row);
+        } catch (const LimitError& error) {
+            if (options_.method == Method::exact)
+                fail<LimitError>("row {}: {}", rows_before_ + row + 1, error.what());
+            if (why_not_exact_.empty()) why_not_exact_ = error.what();
+            too_large.push_back(row);
+        }
+        progress.report({"rows", row + 1.0, 1.0 * cases.rows});
+    }
+    return too_large;
+}
+
+CaseAnswers CaseSolver::answer(std::span<const int32_t> states, size_t rows) {
+    if (tree_) return tree_->query_batch(states, rows, options_.threads, options_.progress);
+    const Cases cases{columns_, states, rows};
+    cases.check(model_);
+    CaseAnswers answers(model_, options_.task, options_.as_query().variables_or_all(model_), rows);
+    std::vector<size_t> left(rows);
+    std::iota(left.begin(), left.end(), 0);
+    if (options_.method != Method::bp) left = answer_each_exactly(cases, answers);
+    rows_before_ += rows;
+    if (left.empty()) return answers;
+
+    if (!bp_) bp_.emplace(model_, options_.task, options_);
+    bp_->run_batch(
+        left.size(), [&](size_t i) { return cases.evidence(left[i], shared_); },
+        [&](size_t i, const std::optional<Answer>& answer) {
+            answer ? answers.set(left[i], *answer) : answers.set_impossible(left[i]);
+        });
+    return answers;
+}
+
+}  // namespace cavity

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cavity/exact/junction_tree.h"
+#include "cavity/infer/belief_propagation.h"
+#include "cavity/infer/infer.h"
+
+namespace cavity {
+
+/// `infer` for tables of cases, which may come a block at a time. The limits apply to each case.
+///
+/// Cases share one junction tree where that fits. Otherwise each gets the answer that `infer` would give it.
+class CaseSolver {
+  public:
+    /// Cases observe some of `columns`, on top of the `shared` evidence. The model must outlive the solver.
+    CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
+               InferOptions options);
+
+    /// `states` has a state, or `kUnobserved`, for each column of each row.
+    CaseAnswers answer(std::span<const int32_t> states, size_t rows);
+
+    /// Why `Method::automatic` first fell back to BP; empty if it has not.
+    const std::string& why_not_exact() const { return why_not_exact_; }
+
+  private:
+    /// Returns the rows that are too large for it.
+    std::vector<size_t> answer_each_exactly(const Cases& cases, CaseAnswers& answers);
+
+    const FactorGraph& model_;
+    std::vector<VariableId> columns_;
+    Evidence shared_;
+    InferOptions options_;
+    std::optional<JunctionTree> tree_;
+    std::optional<BeliefPropagation> bp_;
+    std::string why_not_exact_;
+    size_t rows_before_ = 0;
+};
+
+}  // namespace cavity

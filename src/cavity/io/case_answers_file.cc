@@ -1,0 +1,132 @@
+#include "cavity/io/case_answers_file.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/options.h"
+#include "cavity/base/parallel.h"
+#include "cavity/io/csv_writer.h"
+
+namespace cavity {
+
+namespace {
+
+constexpr std::array<std::string_view, 12> kOwnFieldNames = {
+    "row",   "possible",  "method",    "exact",      "converged", "iterations",
+    "log_z", "log_value", "marginals", "assignment", "seconds",   "residuals"};
+
+}  // namespace
+
+CaseAnswersWriter::CaseAnswersWriter(const FactorGraph& model, Task task,
+                                     std::span<const VariableId> variables,
+                                     std::vector<std::string> carried_names, AnswerFormat format, Output& out)
+    : model_(model), carried_names_(std::move(carried_names)), format_(format), out_(out), json_(out) {
+    if (format == AnswerFormat::uai)
+        fail("the UAI result format holds one case; write a table of cases as csv or json");
+    for (auto name = carried_names_.begin(); name != carried_names_.end(); ++name) {
+        if (name->empty()) *name = "id";
+        while (std::ranges::count(kOwnFieldNames, *name) != 0 ||
+               std::find(carried_names_.begin(), name, *name) != name) {
+            name->insert(0, "input_");
+        }
+    }
+    if (format == AnswerFormat::json) json_.begin_object().key("cases").begin_array();
+    if (format != AnswerFormat::csv) return;
+    CsvWriter csv(out);
+    csv.cell("row");
+    for (const std::string& name : carried_names_) csv.cell(name);
+    csv.cell("possible").cell("exact").cell("converged").cell(task == Task::map ? "log_value" : "log_z");
+    for (const VariableId variable : variables) {
+        if (task == Task::map) csv.cell(model.variable_name(variable));
+        for (State state = 0; task == Task::marginals && state < model.cardinality(variable); ++state) {
+            csv.cell(model.variable_name(variable) + '=' + model.state_name(variable, state));
+        }
+    }
+    csv.end_row();
+}
+
+void CaseAnswersWriter::write_csv_row(const CasesReader::Block& block, const CaseAnswers& answers, size_t row,
+                                      Output& out) const {
+    CsvWriter csv(out);
+    csv.cell(block.first_row + row + 1);
+    for (const std::string& cell : block.carried_in(row)) csv.cell(cell);
+    const CaseAnswers::Status& status = answers.statuses[row];
+    csv.cell(status.possible).cell(status.exact).cell(status.converged);
+    csv.cell(std::isfinite(answers.log_values[row]) ? answers.log_values[row] : NAN);
+    for (const double p : answers.marginals_of(row)) csv.cell(p);
+    for (size_t column = 0; answers.task == Task::map && column < answers.variables.size(); ++column) {
+        const int32_t state = answers.assignment_of(row)[column];
+        csv.cell(state == kUnobserved ? "" : model_.state_name(answers.variables[column], state));
+    }
+    csv.end_row();
+}
+
+void CaseAnswersWriter::write_json_row(const CasesReader::Block& block, const CaseAnswers& answers,
+                                       size_t row) {
+    json_.begin_object().field("row", block.first_row + row + 1);
+    for (size_t i = 0; i < carried_names_.size(); ++i)
+        json_.field(carried_names_[i], block.carried_in(row)[i]);
+    json_.field("possible", answers.possible(row));
+    if (answers.possible(row))
+        write_answer_fields(model_, answers.task, answers.answer(model_, row), answers.variables, json_);
+    json_.end_object();
+}
+
+void CaseAnswersWriter::write_table_row(const CasesReader::Block& block, const CaseAnswers& answers,
+                                        size_t row) {
+    out_ << (block.first_row + row == 0 ? "" : "\n") << "row " << block.first_row + row + 1;
+    for (size_t i = 0; i < carried_names_.size(); ++i)
+        out_ << ", " << carried_names_[i] << ' ' << block.carried_in(row)[i];
+    if (!answers.possible(row)) {
+        out_ << "\nIMPOSSIBLE: its evidence has probability zero\n";
+        return;
+    }
+    out_ << '\n';
+    write_answer(model_, answers.task, answers.answer(model_, row), {answers.variables}, AnswerFormat::table,
+                 out_);
+}
+
+void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers& answers, size_t threads) {
+    rows_ += block.rows;
+    for (const CaseAnswers::Status& status : answers.statuses) {
+        impossible_ += !status.possible;
+        approximate_ += !status.exact;
+        unconverged_ += !status.converged;
+        by_bp_ += status.method == Method::bp;
+    }
+    if (format_ != AnswerFormat::csv) {
+        for (size_t row = 0; row < block.rows; ++row) {
+            format_ == AnswerFormat::json ? write_json_row(block, answers, row)
+                                          : write_table_row(block, answers, row);
+        }
+        return;
+    }
+    const size_t grain = 1 + 16384 / (answers.first_state.back() + answers.variables.size() + 4);
+    std::vector<std::string> texts(block.rows / grain + 1);
+    parallel_for(threads, block.rows, grain, [&](size_t begin, size_t end) {
+        Output piece(&texts[begin / grain]);
+        for (size_t row = begin; row < end; ++row) write_csv_row(block, answers, row, piece);
+        piece.commit();
+    });
+    for (const std::string& text : texts) out_ << text;
+}
+
+void CaseAnswersWriter::finish(double seconds) {
+    if (format_ != AnswerFormat::json) return;
+    json_.end_array().field("method", name_of(by_bp_ > 0 ? Method::bp : Method::exact));
+    json_.field("exact", approximate_ == 0).field("converged", unconverged_ == 0);
+    json_.field("rows", rows_).field("impossible", impossible_).field("approximate", approximate_);
+    json_.field("unconverged", unconverged_).field("seconds", seconds).end_object();
+}
+
+std::string CaseAnswersWriter::describe_flagged_rows() const {
+    std::string text;
+    for (const auto& [count, what] : {std::pair(impossible_, "impossible"),
+                                      {approximate_, "approximate"},
+                                      {unconverged_, "NOT converged"}}) {
+        if (count > 0) text += fmt::format("{} {} {}", text.empty() ? ":" : ",", count, what);
+    }
+    return text.empty() ? text : fmt::format("{} row{}{}", rows_, rows_ == 1 ? "" : "s", text);
+}
+
+}  // namespace cavity
