@@ -16,8 +16,8 @@ class JunctionTree:
     """Answers a table of cases exactly. For one case, `infer` is quicker: it plans for that case's evidence.
 
     `observed` names the columns of the cases, and `query` the variables to report; both are all variables by
-    default, and fewer make less work. `evidence` holds in every case. The options are `memory_limit`, `seed` and
-    `threads`, as in `infer`. Later changes to `model` do not reach this object.
+    default, and fewer make less work. `evidence` holds in every case. The options are `memory_limit`,
+    `seed` and `threads`, as in `infer`. Later changes to `model` do not reach this object.
 
     >>> model = FactorGraph()
     >>> _ = model.add_variables(3)

@@ -1,0 +1,69 @@
+#include "cavity/infer/case_solver.h"
+
+#include "cavity/base/testing.test.h"
+#include "cavity/exact/test_models.test.h"
+
+namespace cavity {
+namespace {
+
+InferOptions within_memory(size_t bytes, Method method = Method::automatic) {
+    InferOptions options;
+    options.method = method;
+    options.memory_limit = ByteCount{bytes};
+    return options;
+}
+
+TEST(ChooseMethod, IsExactWhereThatFitsAndOtherwiseSaysWhy) {
+    const FactorGraph model = grid_model(14, 14, 2, 1);
+    const Answer exact = infer(model);
+    EXPECT_TRUE(exact.exact && exact.method == Method::exact && exact.why_not_exact.empty());
+
+    const Answer cramped = infer(model, {}, within_memory(1 << 20));
+    EXPECT_TRUE(!cramped.exact && cramped.method == Method::bp);
+    EXPECT_THAT(cramped.why_not_exact, testing::HasSubstr("the memory limit is 1 MiB"));
+    EXPECT_REFUSED(infer(model, {}, within_memory(1 << 20, Method::exact)), "MiB of memory");
+
+    InferOptions hurried;
+    hurried.time_limit = 1e-3;
+    EXPECT_FALSE(infer(model, {}, hurried).exact);
+}
+
+TEST(ChooseMethod, NeverApproximatesWhatOnlyCliquesCanGive) {
+    const FactorGraph model = grid_model(14, 14, 2, 1);
+    InferOptions options = within_memory(1 << 20);
+    options.samples = 1;
+    EXPECT_REFUSED(infer(model, {}, options), "memory limit");
+    options.method = Method::bp;
+    EXPECT_REFUSED(infer(model, {}, options), "not 'bp'");
+}
+
+TEST(CaseSolver, GivesEachRowWhatInferWouldWhereNoSharedTreeFits) {
+    FactorGraph model = grid_model(14, 14, 2, 1);
+    model.add_table({{0}}, {{0, 1}});
+    std::vector<VariableId> columns;
+    for (VariableId variable = 0; variable < 196; variable += 3) columns.push_back(variable);
+    std::vector<int32_t> states(3 * columns.size(), 1);
+    std::fill_n(states.begin() + columns.size(), columns.size(), kUnobserved);
+    states[2 * columns.size()] = 0;
+    const Evidence shared{.likelihoods = {{1, {0.2, 0.5}}}};
+
+    for (const Method method : {Method::automatic, Method::bp}) {
+        const InferOptions options = within_memory(1 << 20, method);
+        CaseSolver solver(model, columns, shared, options);
+        const CaseAnswers answers = solver.answer(states, 3);
+        for (size_t row = 0; row < 2; ++row) {
+            const Answer expected = infer(model, Cases{columns, states, 3}.evidence(row, shared), options);
+            EXPECT_TRUE(std::ranges::equal(answers.marginals_of(row), expected.marginals.values));
+            EXPECT_EQ(answers.statuses[row].exact, expected.exact);
+        }
+        EXPECT_EQ(answers.statuses[0].method, method == Method::bp ? Method::bp : Method::exact);
+        EXPECT_FALSE(answers.statuses[1].exact);
+        EXPECT_FALSE(answers.possible(2));
+        EXPECT_EQ(solver.why_not_exact().empty(), method == Method::bp);
+    }
+    CaseSolver exact(model, columns, shared, within_memory(1 << 20, Method::exact));
+    EXPECT_REFUSED(exact.answer(states, 3), "row 2: an exact answer needs");
+}
+
+}  // namespace
+}  // namespace cavity
