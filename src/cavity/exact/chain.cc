@@ -127,11 +127,13 @@ ChainSummary run_chain(const Chain& chain, const ChainOptions& options, const Is
 ChainSummary forward_backward(const Chain& chain, const ChainOutput<double>& posteriors,
                               const ChainOptions& options, bool count_transitions) {
     const ChainShape shape = check_chain(chain, posteriors, chain.initial.size());
-    return run_chain(
-        chain, options, ForwardBackwardPass::costs(shape, count_transitions), bool{posteriors.on_block},
-        count_transitions, [&](const IslandPlan& plan, FunctionRef<void(size_t)> on_work) {
-            return std::make_unique<ForwardBackwardPass>(chain, plan, on_work, posteriors, count_transitions);
-        });
+    // Under a memory limit the output may well be a file, which should be written once.
+    const ForwardBackwardPass::Mode mode{count_transitions,
+                                         !posteriors.all.empty() && options.memory_limit.bytes == 0};
+    return run_chain(chain, options, ForwardBackwardPass::costs(shape, mode), bool{posteriors.on_block},
+                     count_transitions, [&](const IslandPlan& plan, FunctionRef<void(size_t)> on_work) {
+                         return std::make_unique<ForwardBackwardPass>(chain, plan, on_work, posteriors, mode);
+                     });
 }
 
 ChainSummary viterbi(const Chain& chain, const ChainOutput<int32_t>& path, const ChainOptions& options) {

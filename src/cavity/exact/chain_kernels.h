@@ -55,6 +55,9 @@ struct LikelihoodRows {
     const double* logs;
     const double* weights;  ///< Negative where a weight is positive but underflows.
     const double* shifts;   ///< For each row, the logarithm of what it was divided by.
+    /// Where the caller's row that is one block further on probably lies; 0 if unknown. A sweep waits on
+    /// arithmetic and reading waits on memory, so the one fetches for the other.
+    uintptr_t upcoming;
 };
 
 /// Steps `message ← (message ⊗ row) × matrix`, all with one matrix.
@@ -77,6 +80,10 @@ struct ChainKernels {
     /// Pads and shifts rows of log-likelihoods. False if one is NaN or too large.
     bool (*shift_rows)(ChainShape, const double* rows, size_t count, double* logs, double* shifts,
                        double* scratch);
+    /// Drops the padding of rows, in place if need be.
+    void (*unpad_rows)(ChainShape, const double* padded, size_t count, double* rows);
+    /// Pads sum-product messages again.
+    void (*pad_messages)(ChainShape, const double* rows, size_t count, double* padded, double* scratch);
     /// From `logs` to `weights`. Both have room for `count` rounded up to a multiple of 8.
     void (*exponentiate)(const double* logs, size_t count, double* weights);
     /// These two divide a matrix by its `largest` entry, in place, and leave weights or logarithms.
@@ -93,7 +100,8 @@ struct ChainKernels {
     /// Max-sum, with a message and a matrix of logarithms.
     void (*max_sweep)(ChainShape, const ChainSweep&, double* scratch);
 
-    /// Normalises forward ⊗ rows ⊗ backward. Returns the logarithm of the last row's sum, which may be
+    /// Normalises forward ⊗ rows ⊗ backward into `out`, which may be `backward`.
+    /// Returns the logarithm of the last row's sum, which may be
     /// -infinity.
     double (*posteriors)(ChainShape, const double* forward, LikelihoodRows, const double* backward,
                          size_t count, double* out, double* scratch);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "cavity/base/limits.h"
@@ -45,17 +46,10 @@ struct TiledChainKernels {
         const size_t width = R::width_of(shape);
         auto valid = hn::FirstN(d, kLanes);
         for (size_t t = 0; t < count; ++t, logs += width) {
-            // The padding is read from the rows that follow, and the last rows have none.
-            const double* row = rows + t * shape.states;
-            if (HWY_UNLIKELY((count - t) * shape.states < width)) {
-                std::copy_n(row, shape.states, scratch);
-                row = scratch;
-            }
+            const double* row = R::loadable_row(shape, rows, t, count, scratch);
             V peak = R::splat(-kMaxLogPotential);
             for (size_t j = 0; j < width; j += kLanes) {
-                const auto is_state = hn::Lt(hn::Add(hn::Iota(d, 0), R::splat(static_cast<int>(j))),
-                                             R::splat(static_cast<int>(shape.states)));
-                const V given = hn::IfThenElse(is_state, R::load(row + j), minus_infinity(d));
+                const V given = R::load_padded(shape, row, j, minus_infinity(d));
                 valid = hn::And(valid, hn::Le(given, R::splat(kMaxLogPotential)));
                 R::store(hn::IfThenElse(hn::Ge(given, R::splat(-kMaxLogPotential)), given, minus_infinity(d)),
                          logs + j);
@@ -66,6 +60,28 @@ struct TiledChainKernels {
             shifts[t] = hn::GetLane(peak);
         }
         return hn::AllTrue(d, valid);
+    }
+
+    static void unpad_rows(ChainShape shape, const double* padded, size_t count, double* rows) {
+        const size_t width = R::width_of(shape);
+        for (size_t t = 0; t < count; ++t, padded += width, rows += shape.states) {
+            if ((count - t) * shape.states >= width) {
+                R::copy(shape, padded, rows);  // The rows that follow overwrite the padding.
+            } else {
+                std::memmove(rows, padded, shape.states * sizeof(double));
+            }
+        }
+    }
+
+    static void pad_messages(ChainShape shape, const double* rows, size_t count, double* padded,
+                             double* scratch) {
+        const size_t width = R::width_of(shape);
+        for (size_t t = 0; t < count; ++t, padded += width) {
+            const double* row = R::loadable_row(shape, rows, t, count, scratch);
+            const V zero = R::splat(row[0] < 0 ? kLogZero : 0);
+            for (size_t j = 0; j < width; j += kLanes)
+                R::store(R::load_padded(shape, row, j, zero), padded + j);
+        }
     }
 
     static void matrix_to_weights(ChainShape shape, double* matrix, double largest) {
@@ -103,6 +119,7 @@ struct TiledChainKernels {
         size_t taken = 0;
         for (ptrdiff_t t = 0; taken < sweep.count; ++taken, t += sweep.direction) {
             const ptrdiff_t row = t * static_cast<ptrdiff_t>(width);
+            R::prefetch(shape, sweep.rows.upcoming, t);
             if (sweep.history != nullptr) R::copy(shape, message, sweep.history + row);
             R::weigh(shape, message, sweep.rows.weights + row, in);
             R::template product<typename R::Sum>(shape, in, sweep.matrix, out);
@@ -152,6 +169,7 @@ struct TiledChainKernels {
             for (size_t j = 0; j < width; j += kLanes) {
                 R::store(hn::Add(R::load(message + j), R::load(sweep.rows.logs + row + j)), in + j);
             }
+            R::prefetch(shape, sweep.rows.upcoming, t);
             R::template product<typename R::Max>(shape, in, sweep.matrix, message);
             if (sweep.choices != nullptr) R::choose(shape, in, sweep.matrix, message, sweep.choices + row);
             log_scale.add(sweep.rows.shifts[t] + sweep.matrix_shift);
@@ -166,31 +184,27 @@ struct TiledChainKernels {
     static double posteriors(ChainShape shape, const double* forward, LikelihoodRows rows,
                              const double* backward, size_t count, double* out, double* scratch) {
         const size_t width = R::width_of(shape);
+        double registers[kTile];
+        double* joint = R::kFixedWidth ? registers : scratch;
         double sum = 0;
         double shift = 0;
         for (size_t row = 0; row < count * width; row += width) {
-            V sums = hn::Zero(d);
-            for (size_t j = row; j < row + width; j += kLanes) {
-                const V weight = hn::Max(R::load(rows.weights + j), hn::Zero(d));
-                const V joint = hn::Mul(hn::Mul(R::load(forward + j), R::load(backward + j)), weight);
-                R::store(joint, out + j);
-                sums = hn::Add(sums, joint);
+            for (size_t j = 0; j < width; j += kLanes) {
+                const V weight = hn::Max(R::load(rows.weights + row + j), hn::Zero(d));
+                R::store(hn::Mul(hn::Mul(R::load(forward + row + j), R::load(backward + row + j)), weight),
+                         joint + j);
             }
-            sum = hn::GetLane(hn::SumOfLanes(d, sums));
+            sum = R::total(shape, joint);
             shift = 0;
             if (HWY_UNLIKELY(forward[row] < 0 || backward[row] < 0 || sum < kLeastInMessage)) {
                 shift = R::weigh_logs(shape, forward + row, rows.logs + row, scratch);
-                shift += R::weigh_logs(shape, backward + row, scratch, out + row);
-                sums = hn::Zero(d);
-                for (size_t j = row; j < row + width; j += kLanes) {
-                    R::store(R::exp(R::load(out + j)), out + j);
-                    sums = hn::Add(sums, R::load(out + j));
-                }
-                sum = hn::GetLane(hn::SumOfLanes(d, sums));
-                if (sum == 0) continue;
+                shift += R::weigh_logs(shape, backward + row, scratch, scratch);
+                for (size_t j = 0; j < width; j += kLanes) R::store(R::exp(R::load(scratch + j)), joint + j);
+                sum = R::total(shape, joint);
             }
-            for (size_t j = row; j < row + width; j += kLanes)
-                R::store(hn::Div(R::load(out + j), R::splat(sum)), out + j);
+            const V divisor = R::splat(std::max(sum, kLeastInMessage));  // An impossible row stays zero.
+            for (size_t j = 0; j < width; j += kLanes)
+                R::store(hn::Div(R::load(joint + j), divisor), out + row + j);
         }
         return shift + std::log(sum);
     }
@@ -238,8 +252,9 @@ struct TiledChainKernels {
     }
 
     static ChainKernels table() {
-        return {shift_rows,   exponentiate, matrix_to_weights, matrix_to_logs,   message_from_logs, sum_sweep,
-                log_sum_step, max_sweep,    posteriors,        count_on_weights, count_on_logs};
+        return {shift_rows,     unpad_rows,        pad_messages, exponentiate, matrix_to_weights,
+                matrix_to_logs, message_from_logs, sum_sweep,    log_sum_step, max_sweep,
+                posteriors,     count_on_weights,  count_on_logs};
     }
 };
 

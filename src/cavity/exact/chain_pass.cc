@@ -1,7 +1,7 @@
 #include "cavity/exact/chain_pass.h"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 namespace cavity {
 
@@ -10,8 +10,7 @@ ChainPass::ChainPass(const Chain& chain, Reduction reduction, const IslandPlan& 
     : steps_(chain, plan, on_work),
       shape_(steps_.shape),
       plan_(plan),
-      history_(reduction == Reduction::sum ? plan.island * shape_.width : 0),
-      choices_(reduction == Reduction::max ? plan.island * shape_.width : 0),
+
       reduction_(reduction),
       flag_impossible_(chain.flag_impossible),
       checkpoints_(plan.checkpoints() * shape_.width),
@@ -23,14 +22,17 @@ IslandCosts ChainPass::shared_costs(ChainShape shape) {
     return costs;
 }
 
-void ChainPass::sweep_back(size_t first, size_t last, size_t checkpoint, bool record) {
+void ChainPass::sweep_back(size_t first, size_t last, size_t checkpoint, bool is_island) {
+    double* message = &checkpoints_[checkpoint * shape_.width];
     while (last > first) {
         const size_t start = first + (last - first - 1) / plan_.block * plan_.block;
-        const size_t row = (start - first) * shape_.width;
         steps_.load(start, last, reduction_);
-        steps_.sweep(reduction_, Direction::backward, start, last, &checkpoints_[checkpoint * shape_.width],
-                     log_scales_[checkpoint], record && !history_.empty() ? &history_[row] : nullptr,
-                     record && !choices_.empty() ? &choices_[row] : nullptr);
+        if (is_island) {
+            record(first, start, last, message, log_scales_[checkpoint]);
+        } else {
+            steps_.sweep(reduction_, Direction::backward, start, last, message, log_scales_[checkpoint],
+                         nullptr, nullptr);
+        }
         last = start;
     }
 }
@@ -60,22 +62,22 @@ double ChainPass::run(size_t first_step, size_t length) {
 }
 
 ForwardBackwardPass::ForwardBackwardPass(const Chain& chain, const IslandPlan& plan,
-                                         FunctionRef<void(size_t)> on_work, const Output& output,
-                                         bool count_transitions)
+                                         FunctionRef<void(size_t)> on_work, const Output& output, Mode mode)
     : ChainPass(chain, Reduction::sum, plan, on_work),
       output_(output),
       initial_(steps_.log_initial),
       initial_shift_(steps_.kernels.message_from_logs(shape_, initial_.data())),
+      history_(mode.in_place ? 0 : plan.island * shape_.width),
       forward_((plan.block + 1) * shape_.width),
       posteriors_(plan.block * shape_.width),
-      counts_(count_transitions ? shape_.width * shape_.width : 0, 0.0) {}
+      counts_(mode.count_transitions ? shape_.width * shape_.width : 0, 0.0) {}
 
-IslandCosts ForwardBackwardPass::costs(ChainShape shape, bool count_transitions) {
+IslandCosts ForwardBackwardPass::costs(ChainShape shape, Mode mode) {
     const size_t row = shape.width * sizeof(double);
     IslandCosts costs = shared_costs(shape);
-    costs.fixed += (3 + (count_transitions ? shape.width : 0)) * row;
+    costs.fixed += (3 + (mode.count_transitions ? shape.width : 0)) * row;
     costs.per_block_step += 2 * row;
-    costs.per_island_step = row;
+    costs.per_island_step = mode.in_place ? 0 : row;
     return costs;
 }
 
@@ -83,6 +85,15 @@ double ForwardBackwardPass::begin(const double* backward) {
     message_ = initial_;
     return initial_shift_ + steps_.kernels.posteriors(shape_, message_.data(), steps_.rows(0), backward, 1,
                                                       posteriors_.data(), steps_.scratch.data());
+}
+
+void ForwardBackwardPass::record(size_t island, size_t first, size_t last, double* message,
+                                 LogScaleSum& log_scale) {
+    double* kept = history_.empty() ? &output_.all[(first_step_ + first) * shape_.states]
+                                    : &history_[(first - island) * shape_.width];
+    double* padded = history_.empty() && shape_.width != shape_.states ? posteriors_.data() : kept;
+    steps_.sweep(Reduction::sum, Direction::backward, first, last, message, log_scale, padded, nullptr);
+    if (padded != kept) steps_.kernels.unpad_rows(shape_, padded, last - first, kept);
 }
 
 void ForwardBackwardPass::hand_out(size_t first, size_t last) {
@@ -98,13 +109,13 @@ void ForwardBackwardPass::hand_out(size_t first, size_t last) {
         double* result =
             output_.all.empty() ? posteriors_.data() : &output_.all[(first_step_ + start) * states];
         double* padded = width == states ? result : posteriors_.data();
-        steps_.kernels.posteriors(shape_, &forward_[width], steps_.rows(start),
-                                  &history_[(start - first) * width], count, padded, steps_.scratch.data());
+        if (history_.empty() && padded != result)
+            steps_.kernels.pad_messages(shape_, result, count, padded, steps_.scratch.data());
+        const double* backward = history_.empty() ? padded : &history_[(start - first) * width];
+        steps_.kernels.posteriors(shape_, &forward_[width], steps_.rows(start), backward, count, padded,
+                                  steps_.scratch.data());
         if (!counts_.empty()) count_transitions(start, start + count, padded);
-        if (width != states) {
-            for (size_t t = 0; t < count; ++t)
-                std::memmove(result + t * states, padded + t * width, states * sizeof(double));
-        }
+        if (width != states) steps_.kernels.unpad_rows(shape_, padded, count, result);
         if (output_.on_block) output_.on_block(first_step_ + start, {result, count * states});
     }
 }
@@ -134,6 +145,7 @@ ViterbiPass::ViterbiPass(const Chain& chain, const IslandPlan& plan, FunctionRef
     : ChainPass(chain, Reduction::max, plan, on_work),
       output_(output),
       on_work_(on_work),
+      choices_(plan.island * shape_.width),
       path_(plan.block) {}
 
 IslandCosts ViterbiPass::costs(ChainShape shape) {
@@ -151,6 +163,11 @@ double ViterbiPass::begin(const double* backward) {
     for (size_t i = 1; i < shape_.states; ++i) best = value(i) > value(best) ? i : best;
     choices_[state_ = 0] = best;  // As if a step came before, in state 0.
     return value(best);
+}
+
+void ViterbiPass::record(size_t island, size_t first, size_t last, double* message, LogScaleSum& log_scale) {
+    steps_.sweep(Reduction::max, Direction::backward, first, last, message, log_scale, nullptr,
+                 &choices_[(first - island) * shape_.width]);
 }
 
 void ViterbiPass::hand_out(size_t first, size_t last) {

@@ -22,19 +22,22 @@ class ChainPass {
     /// Joins the backward message at step 0, which is loaded, with that step's likelihood and the initial
     /// weights. Returns the logarithm of the result.
     virtual double begin(const double* backward) = 0;
-    /// Hands out the results of an island, whose `history_` or `choices_` is filled.
+    /// Sweeps back through one loaded block of the island that starts at `island`, and keeps what `hand_out`
+    /// needs.
+    virtual void record(size_t island, size_t first, size_t last, double* message,
+                        LogScaleSum& log_scale) = 0;
+    /// Hands out the results of an island that has been recorded.
     virtual void hand_out(size_t first, size_t last) = 0;
 
     ChainSteps steps_;
     const ChainShape shape_;
     const IslandPlan plan_;
-    Buffer<double> history_;
-    Buffer<uint16_t> choices_;
+
     size_t first_step_ = 0;
     double log_value_ = 0;
 
   private:
-    void sweep_back(size_t first, size_t last, size_t checkpoint, bool record);
+    void sweep_back(size_t first, size_t last, size_t checkpoint, bool is_island);
 
     const Reduction reduction_;
     const bool flag_impossible_;
@@ -46,19 +49,27 @@ class ForwardBackwardPass : public ChainPass {
   public:
     using Output = ChainOutput<double>;
 
+    struct Mode {
+        bool count_transitions;
+        bool
+            in_place;  ///< Each backward message waits in the row of the output that its posterior will take.
+    };
+
     ForwardBackwardPass(const Chain& chain, const IslandPlan& plan, FunctionRef<void(size_t)> on_work,
-                        const Output& output, bool count_transitions);
-    static IslandCosts costs(ChainShape shape, bool count_transitions);
+                        const Output& output, Mode mode);
+    static IslandCosts costs(ChainShape shape, Mode mode);
     void move_counts_to(std::span<double> total) override;
 
   private:
     double begin(const double* backward) override;
+    void record(size_t island, size_t first, size_t last, double* message, LogScaleSum& log_scale) override;
     void hand_out(size_t first, size_t last) override;
     void count_transitions(size_t first, size_t last, const double* posteriors);
 
     const Output& output_;
     Buffer<double> initial_;  ///< As a message.
     double initial_shift_;
+    Buffer<double> history_;  ///< The backward messages of the island, unless they wait in the output.
     Buffer<double> message_;
     Buffer<double> forward_;  ///< The message at the step before the block, then at each of its steps.
     Buffer<double> posteriors_;
@@ -75,10 +86,12 @@ class ViterbiPass : public ChainPass {
 
   private:
     double begin(const double* backward) override;
+    void record(size_t island, size_t first, size_t last, double* message, LogScaleSum& log_scale) override;
     void hand_out(size_t first, size_t last) override;
 
     const Output& output_;
     FunctionRef<void(size_t)> on_work_;
+    Buffer<uint16_t> choices_;  ///< For each step of the island, its best state given each state before it.
     Buffer<int32_t> path_;
     size_t state_ = 0;
 };

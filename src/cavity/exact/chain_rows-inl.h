@@ -48,6 +48,25 @@ struct ChainRows {
     static HWY_INLINE void copy(ChainShape shape, const double* from, double* to) {
         for (size_t j = 0; j < width_of(shape); j += kLanes) store(load(from + j), to + j);
     }
+    static HWY_INLINE void prefetch(ChainShape shape, uintptr_t rows, ptrdiff_t row) {
+        if (rows == 0) return;
+        for (size_t j = 0; j < width_of(shape); j += 8) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the array.
+            __builtin_prefetch(
+                reinterpret_cast<const void*>(rows + (row * shape.states + j) * sizeof(double)), 0, 2);
+        }
+    }
+    /// Row `t` of `count` unpadded ones, at a place from which a padded row can be loaded.
+    static HWY_INLINE const double* loadable_row(ChainShape shape, const double* rows, size_t t, size_t count,
+                                                 double* scratch) {
+        if (HWY_LIKELY((count - t) * shape.states >= width_of(shape))) return rows + t * shape.states;
+        std::copy_n(rows + t * shape.states, shape.states, scratch);
+        return scratch;
+    }
+    static HWY_INLINE V load_padded(ChainShape shape, const double* row, size_t j, V padding) {
+        const V states = hn::Add(hn::Iota(d, 0), splat(static_cast<int>(j)));
+        return hn::IfThenElse(hn::Lt(states, splat(static_cast<int>(shape.states))), load(row + j), padding);
+    }
     /// The largest of each lane.
     static HWY_INLINE V peaks(ChainShape shape, const double* row) {
         V peak = load(row);
@@ -55,6 +74,11 @@ struct ChainRows {
         return peak;
     }
     static HWY_INLINE double largest(V lanes) { return hn::GetLane(hn::MaxOfLanes(d, lanes)); }
+    static HWY_INLINE double total(ChainShape shape, const double* row) {
+        V sum = load(row);
+        for (size_t j = kLanes; j < width_of(shape); j += kLanes) sum = hn::Add(sum, load(row + j));
+        return hn::GetLane(hn::SumOfLanes(d, sum));
+    }
     /// Shifts logarithms so that the largest is 0, unless all are -infinity, and returns the shift.
     static HWY_INLINE double shift_to_zero(ChainShape shape, double* logs) {
         const double top = largest(peaks(shape, logs));
@@ -156,7 +180,9 @@ struct ChainRows {
             V sum = hn::Zero(d);
             for (size_t i = 0; i < shape.states; ++i) {
                 const V gap = hn::Sub(hn::Add(splat(in[i]), load(column + i * kTile)), load(best + j));
-                if (!hn::AllFalse(d, hn::Gt(gap, splat(-45)))) sum = hn::Add(sum, exp(gap));
+                const auto is_best = hn::Eq(gap, hn::Zero(d));
+                const bool matters = !hn::AllFalse(d, hn::AndNot(is_best, hn::Gt(gap, splat(-45))));
+                sum = hn::Add(sum, matters ? exp(gap) : hn::IfThenElseZero(is_best, splat(1)));
             }
             store(sum, sums + j);
         }

@@ -72,11 +72,14 @@ void ChainSteps::load(size_t first, size_t last, Reduction reduction) {
     if (reduction == Reduction::sum) kernels.exponentiate(logs_.data(), count * shape.width, weights_.data());
     loaded_first_ = first;
     loaded_last_ = last;
+    loaded_from_ = given == given_.data() ? 0 : reinterpret_cast<uintptr_t>(given);
 }
 
-LikelihoodRows ChainSteps::rows(size_t step) const {
+LikelihoodRows ChainSteps::rows(size_t step, Direction direction) const {
     const size_t row = step - loaded_first_;
-    return {&logs_[row * shape.width], &weights_[row * shape.width], &shifts_[row]};
+    const size_t upcoming = direction == Direction::forward ? row + block_ : row - block_;
+    return {&logs_[row * shape.width], &weights_[row * shape.width], &shifts_[row],
+            loaded_from_ == 0 ? 0 : loaded_from_ + upcoming * shape.states * sizeof(double)};
 }
 
 ChainSteps::Matrix ChainSteps::matrix(size_t step, Direction direction, Scale scale) {
@@ -119,7 +122,7 @@ void ChainSteps::sweep(Reduction reduction, Direction direction, size_t first, s
         const size_t record = (step - first) * shape.width;
         const auto sweep_in = [&](Scale scale) {
             const Matrix between = matrix(forward ? step : step - 1, direction, scale);
-            return ChainSweep{rows(step),
+            return ChainSweep{rows(step, direction),
                               forward ? 1 : -1,
                               transition_varies() ? 1 : total - taken,
                               between.entries,

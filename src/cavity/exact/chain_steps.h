@@ -27,7 +27,7 @@ class ChainSteps {
     void start_sequence(size_t first_step, size_t length);
     /// Holds the likelihoods of these steps, at most one more than a block. Max-sum needs no weights.
     void load(size_t first, size_t last, Reduction reduction);
-    LikelihoodRows rows(size_t step) const;
+    LikelihoodRows rows(size_t step, Direction direction = Direction::forward) const;
 
     struct Matrix {
         const double* entries;
@@ -65,6 +65,7 @@ class ChainSteps {
     size_t length_ = 0;
     size_t loaded_first_ = 0;
     size_t loaded_last_ = 0;
+    uintptr_t loaded_from_ = 0;  ///< The address of the rows, if the caller stores them.
     Buffer<double> given_, logs_, weights_, shifts_;
     std::array<PackedMatrix, 4> matrices_;  ///< For each direction and scale, made when first needed.
 };
