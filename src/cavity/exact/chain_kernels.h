@@ -50,14 +50,30 @@ struct LogScaleSum {
     double value() const { return sum + lost; }
 };
 
-/// Likelihoods from some step on, each row divided by its largest entry.
+/// Likelihoods from some step on. Max-sum reads them as given; sum-product, padded and with each row divided
+/// by its largest entry.
 struct LikelihoodRows {
+    const double* given;
+    const double* given_end;
     const double* logs;
     const double* weights;  ///< Negative where a weight is positive but underflows.
     const double* shifts;   ///< For each row, the logarithm of what it was divided by.
     /// Where the caller's row that is one block further on probably lies; 0 if unknown. A sweep waits on
     /// arithmetic and reading waits on memory, so the one fetches for the other.
     uintptr_t upcoming;
+};
+
+/// What a sweep writes down, with a padded row for each step. Any may be null.
+struct ChainRecords {
+    double* history = nullptr;         ///< The message from before the step.
+    uint16_t* choices = nullptr;       ///< For max-sum: the best row of the matrix for each column.
+    double* posteriors = nullptr;      ///< For a forward sweep, which then does not keep its `log_scale`.
+    const double* backward = nullptr;  ///< The messages that the posteriors need, and may overwrite.
+
+    ChainRecords from(size_t offset) const {
+        const auto moved = [&](auto* rows) { return rows != nullptr ? rows + offset : nullptr; };
+        return {moved(history), moved(choices), moved(posteriors), moved(backward)};
+    }
 };
 
 /// Steps `message ← (message ⊗ row) × matrix`, all with one matrix.
@@ -69,13 +85,12 @@ struct ChainSweep {
     double matrix_shift;
     double* message;
     LogScaleSum* log_scale;  ///< Grows by the logarithm of all that the message is divided by.
-    double* history;         ///< If not null, gets the message from before each step.
-    uint16_t* choices;       ///< If not null, gets the best row of the matrix for each column, at each step.
+    ChainRecords records;
 };
 
 /// `scratch` is room for `kScratchRows` rows.
 struct ChainKernels {
-    static constexpr size_t kScratchRows = 3;
+    static constexpr size_t kScratchRows = 4;
 
     /// Pads and shifts rows of log-likelihoods. False if one is NaN or too large.
     bool (*shift_rows)(ChainShape, const double* rows, size_t count, double* logs, double* shifts,
@@ -86,25 +101,25 @@ struct ChainKernels {
     void (*pad_messages)(ChainShape, const double* rows, size_t count, double* padded, double* scratch);
     /// From `logs` to `weights`. Both have room for `count` rounded up to a multiple of 8.
     void (*exponentiate)(const double* logs, size_t count, double* weights);
-    /// These two divide a matrix by its `largest` entry, in place, and leave weights or logarithms.
+    /// These two work in place.
     void (*matrix_to_weights)(ChainShape, double* matrix, double largest);
-    void (*matrix_to_logs)(ChainShape, double* matrix, double log_largest);
+    void (*matrix_to_logs)(ChainShape, double* matrix);
     /// Makes a sum-product message of logarithms, in place. Returns the logarithm of what they were divided
     /// by.
     double (*message_from_logs)(ChainShape, double* logs);
 
     /// Sum-product on weights. Stops before a step that needs logarithms, and returns the steps taken.
     size_t (*sum_sweep)(ChainShape, const ChainSweep&, double* scratch);
-    /// The first step of a sweep, from a message in either scale, with a matrix of logarithms.
+    /// The first step of a sweep, from a message in either scale, with a matrix of logarithms. It records
+    /// nothing.
     void (*log_sum_step)(ChainShape, const ChainSweep&, double* scratch);
-    /// Max-sum, with a message and a matrix of logarithms.
-    void (*max_sweep)(ChainShape, const ChainSweep&, double* scratch);
+    /// Max-sum, with a message and a matrix of logarithms. False if a log-likelihood is NaN or too large.
+    bool (*max_sweep)(ChainShape, const ChainSweep&, double* scratch);
 
-    /// Normalises forward ⊗ rows ⊗ backward into `out`, which may be `backward`.
-    /// Returns the logarithm of the last row's sum, which may be
+    /// Normalises forward ⊗ row ⊗ backward into `out`. Returns the logarithm of its sum, which may be
     /// -infinity.
-    double (*posteriors)(ChainShape, const double* forward, LikelihoodRows, const double* backward,
-                         size_t count, double* out, double* scratch);
+    double (*posterior)(ChainShape, const double* forward, LikelihoodRows, const double* backward,
+                        double* out, double* scratch);
     /// Adds P(x_t, x_{t+1}) to `counts`, given the forward message and the likelihood at t and the posterior
     /// at t + 1. The first does nothing, and returns false, where the second and its matrix of logarithms is
     /// needed.

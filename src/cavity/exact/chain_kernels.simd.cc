@@ -1,12 +1,11 @@
 #include "cavity/exact/chain_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <numbers>
-
-#include "cavity/base/limits.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/exact/chain_kernels.simd.cc"
@@ -22,15 +21,38 @@ namespace {
 // A message is rescaled only when its largest entry leaves these bounds, which keeps that off most steps.
 constexpr double kLowestPeak = 0x1p-64;
 constexpr double kHighestPeak = 0x1p20;
-constexpr double kLowestLogPeak = -512;
+constexpr double kFarthestLogPeak = 1024;
 
+/// e^x = 2^n e^r with |r| ≤ ln 2 / 2, by Taylor's series to r^13. Since x ≤ 0 and underflow is set apart, 2^n
+/// is one addition to the exponent's bits, which makes this much shorter than `vector_exp`.
 void exponentiate(const double* logs, size_t count, double* weights) {
     const hn::CappedTag<double, 8> d;
+    const hn::RebindToUnsigned<decltype(d)> bits;
+    constexpr auto kTerms = [] {
+        std::array<double, 14> terms{1};
+        for (size_t k = 1; k < terms.size(); ++k) terms[k] = terms[k - 1] / k;
+        return terms;
+    }();
+    constexpr double kLn2High = 0x1.62e42feep-1;  // Short enough to multiply by n exactly.
+    constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
+    const auto rounder = hn::Set(d, 0x1.8p52);  // Adding it leaves the nearest integer in the lowest bits.
     for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-        const auto log = hn::LoadU(d, logs + i);
-        const auto weight = vector_exp(d, log);
-        const auto underflows = hn::And(hn::Eq(weight, hn::Zero(d)), hn::Gt(log, minus_infinity(d)));
-        hn::StoreU(hn::IfThenElse(underflows, hn::Set(d, -1), weight), d, weights + i);
+        const auto x = hn::LoadU(d, logs + i);
+        const auto rounded = hn::MulAdd(x, hn::Set(d, std::numbers::log2e), rounder);
+        const auto n = hn::Sub(rounded, rounder);
+        const auto r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
+        const auto r2 = hn::Mul(r, r);
+        auto even = hn::Set(d, kTerms[12]);
+        auto odd = hn::Set(d, kTerms[13]);
+        for (size_t k = 12; k > 0; k -= 2) {
+            even = hn::MulAdd(even, r2, hn::Set(d, kTerms[k - 2]));
+            odd = hn::MulAdd(odd, r2, hn::Set(d, kTerms[k - 1]));
+        }
+        const auto scaled = hn::Add(hn::BitCast(bits, hn::MulAdd(odd, r, even)),
+                                    hn::ShiftLeft<52>(hn::BitCast(bits, rounded)));
+        const auto underflow = hn::IfThenElseZero(hn::Gt(x, minus_infinity(d)), hn::Set(d, -1));
+        hn::StoreU(hn::IfThenElse(hn::Gt(x, hn::Set(d, -708)), hn::BitCast(d, scaled), underflow), d,
+                   weights + i);
     }
 }
 
@@ -45,19 +67,14 @@ struct TiledChainKernels {
                            double* scratch) {
         const size_t width = R::width_of(shape);
         auto valid = hn::FirstN(d, kLanes);
+        double registers[kTile];
         for (size_t t = 0; t < count; ++t, logs += width) {
-            const double* row = R::loadable_row(shape, rows, t, count, scratch);
-            V peak = R::splat(-kMaxLogPotential);
-            for (size_t j = 0; j < width; j += kLanes) {
-                const V given = R::load_padded(shape, row, j, minus_infinity(d));
-                valid = hn::And(valid, hn::Le(given, R::splat(kMaxLogPotential)));
-                R::store(hn::IfThenElse(hn::Ge(given, R::splat(-kMaxLogPotential)), given, minus_infinity(d)),
-                         logs + j);
-                peak = hn::Max(peak, given);
-            }
-            peak = hn::MaxOfLanes(d, peak);
-            for (size_t j = 0; j < width; j += kLanes) R::store(hn::Sub(R::load(logs + j), peak), logs + j);
-            shifts[t] = hn::GetLane(peak);
+            double* row = R::kFixedWidth ? registers : logs;
+            R::read_logs(shape,
+                         R::loadable(shape, rows + t * shape.states, rows + count * shape.states, scratch),
+                         row, valid);
+            shifts[t] = R::shift_to_zero(shape, row);
+            if (R::kFixedWidth) R::copy(shape, row, logs);
         }
         return hn::AllTrue(d, valid);
     }
@@ -77,7 +94,8 @@ struct TiledChainKernels {
                              double* scratch) {
         const size_t width = R::width_of(shape);
         for (size_t t = 0; t < count; ++t, padded += width) {
-            const double* row = R::loadable_row(shape, rows, t, count, scratch);
+            const double* row =
+                R::loadable(shape, rows + t * shape.states, rows + count * shape.states, scratch);
             const V zero = R::splat(row[0] < 0 ? kLogZero : 0);
             for (size_t j = 0; j < width; j += kLanes)
                 R::store(R::load_padded(shape, row, j, zero), padded + j);
@@ -92,9 +110,9 @@ struct TiledChainKernels {
         }
     }
 
-    static void matrix_to_logs(ChainShape shape, double* matrix, double log_largest) {
+    static void matrix_to_logs(ChainShape shape, double* matrix) {
         for (size_t i = 0; i < shape.width * shape.width; i += kLanes) {
-            R::store(hn::Sub(R::log(R::load(matrix + i)), R::splat(log_largest)), matrix + i);
+            R::store(R::log(R::load(matrix + i)), matrix + i);
         }
     }
 
@@ -107,32 +125,67 @@ struct TiledChainKernels {
         return fits ? shift : shift + 1;
     }
 
+    /// Normalises forward ⊗ likelihood ⊗ backward, and returns what it was divided by as e^first × second.
+    static HWY_INLINE std::pair<double, double> join(ChainShape shape, const double* forward,
+                                                     const double* weights, const double* logs,
+                                                     const double* backward, double* out, double* scratch) {
+        double registers[kTile];
+        double* joint = R::kFixedWidth ? registers : scratch;
+        for (size_t j = 0; j < R::width_of(shape); j += kLanes) {
+            const V weight = hn::Max(R::load(weights + j), hn::Zero(d));
+            R::store(hn::Mul(hn::Mul(R::load(forward + j), R::load(backward + j)), weight), joint + j);
+        }
+        double sum = R::total(shape, joint);
+        double shift = 0;
+        if (HWY_UNLIKELY(forward[0] < 0 || backward[0] < 0 || sum < kLeastInMessage)) {
+            R::copy(shape, forward, scratch);
+            shift = R::weigh_logs(shape, scratch, logs, scratch);
+            shift += R::weigh_logs(shape, backward, scratch, scratch);
+            for (size_t j = 0; j < R::width_of(shape); j += kLanes)
+                R::store(R::exp(R::load(scratch + j)), joint + j);
+            sum = R::total(shape, joint);
+        }
+        const V divisor = R::splat(std::max(sum, kLeastInMessage));  // An impossible row stays zero.
+        for (size_t j = 0; j < R::width_of(shape); j += kLanes)
+            R::store(hn::Div(R::load(joint + j), divisor), out + j);
+        return {shift, sum};
+    }
+
+    static double posterior(ChainShape shape, const double* forward, LikelihoodRows rows,
+                            const double* backward, double* out, double* scratch) {
+        const auto [shift, sum] = join(shape, forward, rows.weights, rows.logs, backward, out, scratch);
+        return rows.shifts[0] + shift + std::log(sum);
+    }
+
     static size_t sum_sweep(ChainShape shape, const ChainSweep& given, double* scratch) {
         const ChainSweep sweep = given;
+        const ChainRecords& records = sweep.records;
         const size_t width = R::width_of(shape);
         double registers[3 * kTile];
-        double* message = R::kFixedWidth ? registers : scratch;
-        double* in = message + width;
-        double* out = in + width;
+        double* message = R::kFixedWidth ? registers : scratch + width;
+        double* weights = message + width;
+        double* out = weights + width;
         R::copy(shape, sweep.message, message);
         LogScaleSum log_scale = *sweep.log_scale;
         size_t taken = 0;
         for (ptrdiff_t t = 0; taken < sweep.count; ++taken, t += sweep.direction) {
             const ptrdiff_t row = t * static_cast<ptrdiff_t>(width);
             R::prefetch(shape, sweep.rows.upcoming, t);
-            if (sweep.history != nullptr) R::copy(shape, message, sweep.history + row);
-            R::weigh(shape, message, sweep.rows.weights + row, in);
-            R::template product<typename R::Sum>(shape, in, sweep.matrix, out);
+            R::raise(shape, sweep.rows.weights + row, weights);
+            R::template step<typename R::Sum>(shape, message, weights, sweep.matrix, out, nullptr);
             if (HWY_UNLIKELY(!R::in_range(shape, out, 0, kLeastInMessage))) break;
-            R::copy(shape, out, message);
-            log_scale.add(sweep.rows.shifts[t] + sweep.matrix_shift);
-            const V peaks = R::peaks(shape, out);
-            if (HWY_LIKELY(!hn::AllFalse(d, hn::Ge(peaks, R::splat(kLowestPeak))) &&
-                           hn::AllTrue(d, hn::Le(peaks, R::splat(kHighestPeak))))) {
-                continue;
+            if (records.history != nullptr) R::copy(shape, message, records.history + row);
+            if (records.posteriors != nullptr) {
+                join(shape, message, sweep.rows.weights + row, sweep.rows.logs + row, records.backward + row,
+                     records.posteriors + row, scratch);
+            } else {
+                log_scale.add(sweep.rows.shifts[t] + sweep.matrix_shift);
             }
+            R::copy(shape, out, message);
+            if (HWY_LIKELY(R::peaks_within(shape, out, kLowestPeak, kHighestPeak))) continue;
             // By a power of two, which is exact. An impossible message is all zeros, and stays so.
-            const int64_t biased = std::bit_cast<int64_t>(std::max(R::largest(peaks), kLeastInMessage)) >> 52;
+            const int64_t biased =
+                std::bit_cast<int64_t>(std::max(R::largest(R::peaks(shape, out)), kLeastInMessage)) >> 52;
             const V factor = R::splat(std::bit_cast<double>((2046 - biased) << 52));
             for (size_t j = 0; j < width; j += kLanes)
                 R::store(hn::Mul(R::load(out + j), factor), message + j);
@@ -145,8 +198,7 @@ struct TiledChainKernels {
 
     static void log_sum_step(ChainShape shape, const ChainSweep& sweep, double* scratch) {
         double* sums = scratch + shape.width;
-        if (sweep.history != nullptr) R::copy(shape, sweep.message, sweep.history);
-        sweep.log_scale->add(sweep.rows.shifts[0] + sweep.matrix_shift);
+        sweep.log_scale->add(sweep.rows.shifts[0]);
         sweep.log_scale->add(R::weigh_logs(shape, sweep.message, sweep.rows.logs, scratch));
         R::log_product(shape, scratch, sweep.matrix, sweep.message, sums);
         for (size_t j = 0; j < R::width_of(shape); j += kLanes) {
@@ -155,58 +207,37 @@ struct TiledChainKernels {
         sweep.log_scale->add(message_from_logs(shape, sweep.message));
     }
 
-    static void max_sweep(ChainShape shape, const ChainSweep& given, double* scratch) {
+    static bool max_sweep(ChainShape shape, const ChainSweep& given, double* scratch) {
         const ChainSweep sweep = given;
         const size_t width = R::width_of(shape);
-        double registers[2 * kTile];
-        double* message = R::kFixedWidth ? registers : scratch;
-        double* in = message + width;
+        double registers[3 * kTile];
+        double* message = R::kFixedWidth ? registers : scratch + width;
+        double* logs = message + width;
+        double* out = logs + width;
         R::copy(shape, sweep.message, message);
-        LogScaleSum log_scale = *sweep.log_scale;
+        auto valid = hn::FirstN(d, kLanes);
         for (ptrdiff_t t = 0, end = sweep.direction * static_cast<ptrdiff_t>(sweep.count); t != end;
              t += sweep.direction) {
-            const ptrdiff_t row = t * static_cast<ptrdiff_t>(width);
-            for (size_t j = 0; j < width; j += kLanes) {
-                R::store(hn::Add(R::load(message + j), R::load(sweep.rows.logs + row + j)), in + j);
-            }
+            const double* row =
+                R::loadable(shape, sweep.rows.given + t * static_cast<ptrdiff_t>(shape.states),
+                            sweep.rows.given_end, scratch);
+            uint16_t* choices = sweep.records.choices != nullptr
+                                    ? sweep.records.choices + t * static_cast<ptrdiff_t>(width)
+                                    : nullptr;
             R::prefetch(shape, sweep.rows.upcoming, t);
-            R::template product<typename R::Max>(shape, in, sweep.matrix, message);
-            if (sweep.choices != nullptr) R::choose(shape, in, sweep.matrix, message, sweep.choices + row);
-            log_scale.add(sweep.rows.shifts[t] + sweep.matrix_shift);
-            if (HWY_UNLIKELY(hn::AllTrue(d, hn::Lt(R::peaks(shape, message), R::splat(kLowestLogPeak))))) {
-                log_scale.add(R::shift_to_zero(shape, message));
+            R::read_logs(shape, row, logs, valid);
+            R::template step<typename R::Max>(shape, message, logs, sweep.matrix, out, choices);
+            if (HWY_UNLIKELY(!R::peaks_within(shape, out, -kFarthestLogPeak, kFarthestLogPeak))) {
+                // Large numbers may have rounded the differences away, so the step is taken again near zero.
+                R::read_logs(shape, row, logs, valid);
+                sweep.log_scale->add(R::shift_to_zero(shape, logs));
+                R::template step<typename R::Max>(shape, message, logs, sweep.matrix, out, choices);
+                sweep.log_scale->add(R::shift_to_zero(shape, out));
             }
+            R::copy(shape, out, message);
         }
         R::copy(shape, message, sweep.message);
-        *sweep.log_scale = log_scale;
-    }
-
-    static double posteriors(ChainShape shape, const double* forward, LikelihoodRows rows,
-                             const double* backward, size_t count, double* out, double* scratch) {
-        const size_t width = R::width_of(shape);
-        double registers[kTile];
-        double* joint = R::kFixedWidth ? registers : scratch;
-        double sum = 0;
-        double shift = 0;
-        for (size_t row = 0; row < count * width; row += width) {
-            for (size_t j = 0; j < width; j += kLanes) {
-                const V weight = hn::Max(R::load(rows.weights + row + j), hn::Zero(d));
-                R::store(hn::Mul(hn::Mul(R::load(forward + row + j), R::load(backward + row + j)), weight),
-                         joint + j);
-            }
-            sum = R::total(shape, joint);
-            shift = 0;
-            if (HWY_UNLIKELY(forward[row] < 0 || backward[row] < 0 || sum < kLeastInMessage)) {
-                shift = R::weigh_logs(shape, forward + row, rows.logs + row, scratch);
-                shift += R::weigh_logs(shape, backward + row, scratch, scratch);
-                for (size_t j = 0; j < width; j += kLanes) R::store(R::exp(R::load(scratch + j)), joint + j);
-                sum = R::total(shape, joint);
-            }
-            const V divisor = R::splat(std::max(sum, kLeastInMessage));  // An impossible row stays zero.
-            for (size_t j = 0; j < width; j += kLanes)
-                R::store(hn::Div(R::load(joint + j), divisor), out + row + j);
-        }
-        return shift + std::log(sum);
+        return hn::AllTrue(d, valid);
     }
 
     /// P(x_t = i, x_{t+1} = j) is P(x_{t+1} = j) times the share of term i in the forward message to j.
@@ -220,7 +251,8 @@ struct TiledChainKernels {
         double* in = scratch;
         double* out = in + shape.width;
         if (forward[0] < 0) return false;
-        R::weigh(shape, forward, rows.weights, in);
+        R::raise(shape, rows.weights, in);
+        R::template multiply<typename R::Sum>(shape, forward, in, in);
         R::template product<typename R::Sum>(shape, in, matrix, out);
         if (!R::in_range(shape, out, 0, kLeastInMessage)) return false;
         for (size_t j = 0; j < R::width_of(shape); j += kLanes) {
@@ -254,7 +286,7 @@ struct TiledChainKernels {
     static ChainKernels table() {
         return {shift_rows,     unpad_rows,        pad_messages, exponentiate, matrix_to_weights,
                 matrix_to_logs, message_from_logs, sum_sweep,    log_sum_step, max_sweep,
-                posteriors,     count_on_weights,  count_on_logs};
+                posterior,      count_on_weights,  count_on_logs};
     }
 };
 

@@ -1,9 +1,31 @@
 #include "cavity/exact/chain_pass.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <utility>
 
 namespace cavity {
+
+namespace {
+
+bool choices_fit_a_word(ChainShape shape) {
+    return shape.width <= 16;
+}
+
+size_t choice_bytes(ChainShape shape) {
+    return choices_fit_a_word(shape) ? shape.width / 2 : shape.width * sizeof(uint16_t);
+}
+
+template <typename T>
+T read_choice_bytes(const unsigned char* bytes) {
+    static_assert(std::endian::native == std::endian::little);
+    T value;
+    std::memcpy(&value, bytes, sizeof(T));
+    return value;
+}
+
+}  // namespace
 
 ChainPass::ChainPass(const Chain& chain, Reduction reduction, const IslandPlan& plan,
                      FunctionRef<void(size_t)> on_work)
@@ -30,8 +52,7 @@ void ChainPass::sweep_back(size_t first, size_t last, size_t checkpoint, bool is
         if (is_island) {
             record(first, start, last, message, log_scales_[checkpoint]);
         } else {
-            steps_.sweep(reduction_, Direction::backward, start, last, message, log_scales_[checkpoint],
-                         nullptr, nullptr);
+            steps_.sweep(reduction_, Direction::backward, start, last, message, log_scales_[checkpoint]);
         }
         last = start;
     }
@@ -52,7 +73,6 @@ double ChainPass::run(size_t first_step, size_t length) {
     visit_islands(plan_, length, sweep, [&](size_t first, size_t last, size_t checkpoint) {
         sweep_back(first, last, checkpoint, true);
         if (first == 0) {
-            log_scales_[checkpoint].add(steps_.rows(0).shifts[0]);
             log_value_ = log_scales_[checkpoint].value() + begin(&checkpoints_[checkpoint * shape_.width]);
             if (log_value_ == kLogZero && !flag_impossible_) steps_.fail_as_impossible();
         }
@@ -68,7 +88,7 @@ ForwardBackwardPass::ForwardBackwardPass(const Chain& chain, const IslandPlan& p
       initial_(steps_.log_initial),
       initial_shift_(steps_.kernels.message_from_logs(shape_, initial_.data())),
       history_(mode.in_place ? 0 : plan.island * shape_.width),
-      forward_((plan.block + 1) * shape_.width),
+      forward_(mode.count_transitions ? (plan.block + 1) * shape_.width : 0),
       posteriors_(plan.block * shape_.width),
       counts_(mode.count_transitions ? shape_.width * shape_.width : 0, 0.0) {}
 
@@ -76,15 +96,15 @@ IslandCosts ForwardBackwardPass::costs(ChainShape shape, Mode mode) {
     const size_t row = shape.width * sizeof(double);
     IslandCosts costs = shared_costs(shape);
     costs.fixed += (3 + (mode.count_transitions ? shape.width : 0)) * row;
-    costs.per_block_step += 2 * row;
+    costs.per_block_step += (mode.count_transitions ? 2 : 1) * row;
     costs.per_island_step = mode.in_place ? 0 : row;
     return costs;
 }
 
 double ForwardBackwardPass::begin(const double* backward) {
     message_ = initial_;
-    return initial_shift_ + steps_.kernels.posteriors(shape_, message_.data(), steps_.rows(0), backward, 1,
-                                                      posteriors_.data(), steps_.scratch.data());
+    return initial_shift_ + steps_.kernels.posterior(shape_, message_.data(), steps_.rows(0), backward,
+                                                     posteriors_.data(), steps_.scratch.data());
 }
 
 void ForwardBackwardPass::record(size_t island, size_t first, size_t last, double* message,
@@ -92,7 +112,7 @@ void ForwardBackwardPass::record(size_t island, size_t first, size_t last, doubl
     double* kept = history_.empty() ? &output_.all[(first_step_ + first) * shape_.states]
                                     : &history_[(first - island) * shape_.width];
     double* padded = history_.empty() && shape_.width != shape_.states ? posteriors_.data() : kept;
-    steps_.sweep(Reduction::sum, Direction::backward, first, last, message, log_scale, padded, nullptr);
+    steps_.sweep(Reduction::sum, Direction::backward, first, last, message, log_scale, {.history = padded});
     if (padded != kept) steps_.kernels.unpad_rows(shape_, padded, last - first, kept);
 }
 
@@ -102,18 +122,18 @@ void ForwardBackwardPass::hand_out(size_t first, size_t last) {
     for (size_t start = first; start < last; start += plan_.block) {
         const size_t count = std::min(plan_.block, last - start);
         steps_.load(start > 0 && !counts_.empty() ? start - 1 : start, start + count, Reduction::sum);
-        LogScaleSum unused;
-        steps_.sweep(Reduction::sum, Direction::forward, start, start + count, message_.data(), unused,
-                     &forward_[width], nullptr);
-
         double* result =
             output_.all.empty() ? posteriors_.data() : &output_.all[(first_step_ + start) * states];
         double* padded = width == states ? result : posteriors_.data();
         if (history_.empty() && padded != result)
             steps_.kernels.pad_messages(shape_, result, count, padded, steps_.scratch.data());
-        const double* backward = history_.empty() ? padded : &history_[(start - first) * width];
-        steps_.kernels.posteriors(shape_, &forward_[width], steps_.rows(start), backward, count, padded,
-                                  steps_.scratch.data());
+        const ChainRecords records{
+            .history = counts_.empty() ? nullptr : &forward_[width],
+            .posteriors = padded,
+            .backward = history_.empty() ? padded : &history_[(start - first) * width]};
+        LogScaleSum unused;
+        steps_.sweep(Reduction::sum, Direction::forward, start, start + count, message_.data(), unused,
+                     records);
         if (!counts_.empty()) count_transitions(start, start + count, padded);
         if (width != states) steps_.kernels.unpad_rows(shape_, padded, count, result);
         if (output_.on_block) output_.on_block(first_step_ + start, {result, count * states});
@@ -145,29 +165,50 @@ ViterbiPass::ViterbiPass(const Chain& chain, const IslandPlan& plan, FunctionRef
     : ChainPass(chain, Reduction::max, plan, on_work),
       output_(output),
       on_work_(on_work),
-      choices_(plan.island * shape_.width),
+      choices_(plan.island * choice_bytes(shape_) + sizeof(uint64_t)),
+      block_choices_(plan.block * shape_.width, 0),
       path_(plan.block) {}
 
 IslandCosts ViterbiPass::costs(ChainShape shape) {
     IslandCosts costs = shared_costs(shape);
-    costs.per_block_step += sizeof(int32_t);
-    costs.per_island_step = shape.width * sizeof(uint16_t);
+    costs.per_block_step += sizeof(int32_t) + shape.width * sizeof(uint16_t);
+    costs.per_island_step = choice_bytes(shape);
     return costs;
 }
 
 double ViterbiPass::begin(const double* backward) {
-    const auto value = [&](size_t i) {
-        return steps_.log_initial[i] + (steps_.rows(0).logs[i] + backward[i]);
-    };
+    LogScaleSum shift;
+    const std::span<const double> logs = steps_.shifted_logs(0, shift);
+    const auto value = [&](size_t i) { return steps_.log_initial[i] + (logs[i] + backward[i]); };
     size_t best = 0;
     for (size_t i = 1; i < shape_.states; ++i) best = value(i) > value(best) ? i : best;
-    choices_[state_ = 0] = best;  // As if a step came before, in state 0.
-    return value(best);
+    state_ = best;
+    return shift.value() + value(best);
 }
 
 void ViterbiPass::record(size_t island, size_t first, size_t last, double* message, LogScaleSum& log_scale) {
-    steps_.sweep(Reduction::max, Direction::backward, first, last, message, log_scale, nullptr,
-                 &choices_[(first - island) * shape_.width]);
+    steps_.sweep(Reduction::max, Direction::backward, first, last, message, log_scale,
+                 {.choices = block_choices_.data()});
+    const uint16_t* __restrict choices = block_choices_.data();
+    unsigned char* __restrict kept = &choices_[(first - island) * choice_bytes(shape_)];
+    const size_t bytes = (last - first) * choice_bytes(shape_);
+    if (choices_fit_a_word(shape_)) {
+        for (size_t i = 0; i < bytes; ++i) kept[i] = choices[2 * i] | choices[2 * i + 1] << 4;
+    } else {
+        std::memcpy(kept, choices, bytes);
+    }
+}
+
+void ViterbiPass::follow_choices(const unsigned char* row, std::span<int32_t> path) {
+    const size_t stride = choice_bytes(shape_);
+    const bool in_a_word = choices_fit_a_word(shape_);
+    size_t state = state_;
+    for (int32_t& next : path) {
+        next = state = in_a_word ? read_choice_bytes<uint64_t>(row) >> (4 * state) & 15
+                                 : read_choice_bytes<uint16_t>(row + 2 * state);
+        row += stride;
+    }
+    state_ = state;
 }
 
 void ViterbiPass::hand_out(size_t first, size_t last) {
@@ -178,10 +219,10 @@ void ViterbiPass::hand_out(size_t first, size_t last) {
         if (log_value_ == kLogZero) {
             std::fill_n(path, count, -1);
         } else {
-            const uint16_t* choices = &choices_[(start - first) * shape_.width];
-            size_t state = state_;
-            for (size_t t = 0; t < count; ++t, choices += shape_.width) path[t] = state = choices[state];
-            state_ = state;
+            const size_t known = start == 0 ? 1 : 0;  // `begin` chose the first state.
+            path[0] = state_;
+            follow_choices(&choices_[(start + known - first) * choice_bytes(shape_)],
+                           {path + known, count - known});
         }
         if (output_.on_block) output_.on_block(first_step_ + start, {path, count});
     }

@@ -71,7 +71,7 @@ class ForwardBackwardPass : public ChainPass {
     double initial_shift_;
     Buffer<double> history_;  ///< The backward messages of the island, unless they wait in the output.
     Buffer<double> message_;
-    Buffer<double> forward_;  ///< The message at the step before the block, then at each of its steps.
+    Buffer<double> forward_;  ///< For the counts: the message before the block, then at each of its steps.
     Buffer<double> posteriors_;
     Buffer<double> counts_;
 };
@@ -88,10 +88,14 @@ class ViterbiPass : public ChainPass {
     double begin(const double* backward) override;
     void record(size_t island, size_t first, size_t last, double* message, LogScaleSum& log_scale) override;
     void hand_out(size_t first, size_t last) override;
+    void follow_choices(const unsigned char* row, std::span<int32_t> path);
 
     const Output& output_;
     FunctionRef<void(size_t)> on_work_;
-    Buffer<uint16_t> choices_;  ///< For each step of the island, its best state given each state before it.
+    /// For each step of the island, its best state given each state before it: 4 bits each for up to 16
+    /// states.
+    Buffer<unsigned char> choices_;
+    Buffer<uint16_t> block_choices_;
     Buffer<int32_t> path_;
     size_t state_ = 0;
 };

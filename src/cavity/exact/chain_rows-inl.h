@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/limits.h"
 #include "cavity/exact/chain_kernels.h"
 #include "cavity/factors/lane_semiring-inl.h"
 
@@ -56,16 +57,26 @@ struct ChainRows {
                 reinterpret_cast<const void*>(rows + (row * shape.states + j) * sizeof(double)), 0, 2);
         }
     }
-    /// Row `t` of `count` unpadded ones, at a place from which a padded row can be loaded.
-    static HWY_INLINE const double* loadable_row(ChainShape shape, const double* rows, size_t t, size_t count,
-                                                 double* scratch) {
-        if (HWY_LIKELY((count - t) * shape.states >= width_of(shape))) return rows + t * shape.states;
-        std::copy_n(rows + t * shape.states, shape.states, scratch);
+    /// An unpadded row of an array that stops at `end`, at a place from which a padded row can be loaded.
+    static HWY_INLINE const double* loadable(ChainShape shape, const double* row, const double* end,
+                                             double* scratch) {
+        if (HWY_LIKELY(static_cast<size_t>(end - row) >= width_of(shape))) return row;
+        std::copy_n(row, shape.states, scratch);
         return scratch;
     }
     static HWY_INLINE V load_padded(ChainShape shape, const double* row, size_t j, V padding) {
         const V states = hn::Add(hn::Iota(d, 0), splat(static_cast<int>(j)));
         return hn::IfThenElse(hn::Lt(states, splat(static_cast<int>(shape.states))), load(row + j), padding);
+    }
+    /// Pads a loadable row of the caller's log-likelihoods. Clears a lane of `valid` if one is NaN or too
+    /// large.
+    static HWY_INLINE void read_logs(ChainShape shape, const double* row, double* logs, hn::Mask<D>& valid) {
+        for (size_t j = 0; j < width_of(shape); j += kLanes) {
+            const V given = load_padded(shape, row, j, minus_infinity(d));
+            valid = hn::And(valid, hn::Le(given, splat(kMaxLogPotential)));
+            store(hn::IfThenElse(hn::Ge(given, splat(-kMaxLogPotential)), given, minus_infinity(d)),
+                  logs + j);
+        }
     }
     /// The largest of each lane.
     static HWY_INLINE V peaks(ChainShape shape, const double* row) {
@@ -81,24 +92,31 @@ struct ChainRows {
     }
     /// Shifts logarithms so that the largest is 0, unless all are -infinity, and returns the shift.
     static HWY_INLINE double shift_to_zero(ChainShape shape, double* logs) {
-        const double top = largest(peaks(shape, logs));
-        if (top == kLogZero) return 0;
-        for (size_t j = 0; j < width_of(shape); j += kLanes)
-            store(hn::Sub(load(logs + j), splat(top)), logs + j);
-        return top;
+        const V top = hn::MaxOfLanes(d, peaks(shape, logs));
+        const V shift = hn::IfThenElseZero(hn::Gt(top, minus_infinity(d)), top);
+        for (size_t j = 0; j < width_of(shape); j += kLanes) store(hn::Sub(load(logs + j), shift), logs + j);
+        return hn::GetLane(shift);
+    }
+    /// Whether the largest entry lies within the bounds.
+    static HWY_INLINE bool peaks_within(ChainShape shape, const double* row, double lowest, double highest) {
+        const V peak = peaks(shape, row);
+        return !hn::AllFalse(d, hn::Ge(peak, splat(lowest))) && hn::AllTrue(d, hn::Le(peak, splat(highest)));
     }
 
-    /// in = message ⊗ likelihood, on weights.
-    static HWY_INLINE void weigh(ChainShape shape, const double* message, const double* weights, double* in) {
+    static HWY_INLINE void raise(ChainShape shape, const double* weights, double* raised) {
         for (size_t j = 0; j < width_of(shape); j += kLanes) {
             const V weight = load(weights + j);
-            const V raised =
-                hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(d)), hn::Max(weight, splat(kLeastFactor)));
-            store(hn::Mul(load(message + j), raised), in + j);
+            store(hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(d)), hn::Max(weight, splat(kLeastFactor))),
+                  raised + j);
         }
     }
-    /// The same on logarithms, from a message in either scale. Returns the shift that leaves the largest at
-    /// 0.
+    template <typename Ring>
+    static HWY_INLINE void multiply(ChainShape shape, const double* a, const double* b, double* out) {
+        for (size_t j = 0; j < width_of(shape); j += kLanes)
+            store(Ring::mul(load(a + j), load(b + j)), out + j);
+    }
+    /// in = message ⊗ likelihood as logarithms, from a message in either scale. Returns the shift that leaves
+    /// the largest at 0.
     static double weigh_logs(ChainShape shape, const double* message, const double* logs, double* in) {
         const bool in_logs = message[0] < 0;
         for (size_t j = 0; j < width_of(shape); j += kLanes) {
@@ -144,6 +162,26 @@ struct ChainRows {
                 store(sum, out + tile + k * kLanes);
             }
         }
+    }
+
+    /// out = (message ⊗ row) × matrix, and for max-sum the choices if they are wanted. Overwrites `row`.
+    template <typename Ring>
+    static HWY_INLINE void step(ChainShape shape, const double* message, double* row, const double* matrix,
+                                double* out, uint16_t* choices) {
+        const double* in = row;
+        double weighted[4 * kTile];
+        if constexpr (kTile == 4) {
+            // With so few states the time is all latency, and the matrix can take the row before the message
+            // is known.
+            for (size_t i = 0; i < kTile * kTile; i += kLanes)
+                store(Ring::mul(splat(row[i / kTile]), load(matrix + i)), weighted + i);
+            in = message;
+            matrix = weighted;
+        } else {
+            multiply<Ring>(shape, message, row, row);
+        }
+        product<Ring>(shape, in, matrix, out);
+        if (choices != nullptr) choose(shape, in, matrix, out, choices);
     }
 
     /// The first i that gives `best`, the max-sum product, in each column.

@@ -34,7 +34,7 @@ ChainSteps::ChainSteps(const Chain& chain, const IslandPlan& plan, FunctionRef<v
       chain_(chain),
       block_(plan.block),
       on_work_(on_work),
-      given_((block_ + 1) * shape.states),
+      reader_scratch_((block_ + 1) * shape.states),
       logs_((block_ + 2) * shape.width, 0.0),
       weights_(logs_.size()),
       shifts_(block_ + 1) {}
@@ -61,25 +61,43 @@ void ChainSteps::load(size_t first, size_t last, Reduction reduction) {
     on_work_(last - first);
     if (first >= loaded_first_ && last <= loaded_last_) return;
     const size_t count = last - first;
-    const double* given = chain_.log_likelihood(first_step_ + first, {given_.data(), count * shape.states});
-    if (!kernels.shift_rows(shape, given, count, logs_.data(), shifts_.data(), scratch.data())) {
-        const double* bad = std::find_if(given, given + count * shape.states,
-                                         [](double x) { return !(x <= kMaxLogPotential); });
-        fail("a log-likelihood must be a number up to {}, or -inf, but that of state {} at step {} is {}",
-             kMaxLogPotential, (bad - given) % shape.states,
-             first_step_ + first + (bad - given) / shape.states, *bad);
-    }
-    if (reduction == Reduction::sum) kernels.exponentiate(logs_.data(), count * shape.width, weights_.data());
+    given_ = chain_.log_likelihood(first_step_ + first, {reader_scratch_.data(), count * shape.states});
     loaded_first_ = first;
     loaded_last_ = last;
-    loaded_from_ = given == given_.data() ? 0 : reinterpret_cast<uintptr_t>(given);
+
+    if (reduction == Reduction::max) return;
+    if (!kernels.shift_rows(shape, given_, count, logs_.data(), shifts_.data(), scratch.data()))
+        fail_on_bad_likelihood();
+    kernels.exponentiate(logs_.data(), count * shape.width, weights_.data());
+}
+
+void ChainSteps::fail_on_bad_likelihood() const {
+    const double* end = given_ + (loaded_last_ - loaded_first_) * shape.states;
+    const size_t bad =
+        std::find_if(given_, end - 1, [](double x) { return !(x <= kMaxLogPotential); }) - given_;
+    fail("a log-likelihood must be a number up to {}, or -inf, but that of state {} at step {} is {}",
+         kMaxLogPotential, bad % shape.states, first_step_ + loaded_first_ + bad / shape.states, given_[bad]);
 }
 
 LikelihoodRows ChainSteps::rows(size_t step, Direction direction) const {
     const size_t row = step - loaded_first_;
-    const size_t upcoming = direction == Direction::forward ? row + block_ : row - block_;
-    return {&logs_[row * shape.width], &weights_[row * shape.width], &shifts_[row],
-            loaded_from_ == 0 ? 0 : loaded_from_ + upcoming * shape.states * sizeof(double)};
+    const size_t upcoming =
+        (direction == Direction::forward ? row + block_ : row - block_) * shape.states * sizeof(double);
+    return {
+        .given = given_ + row * shape.states,
+        .given_end = given_ + (loaded_last_ - loaded_first_) * shape.states,
+        .logs = &logs_[row * shape.width],
+        .weights = &weights_[row * shape.width],
+        .shifts = &shifts_[row],
+        .upcoming = given_ == reader_scratch_.data() ? 0 : reinterpret_cast<uintptr_t>(given_) + upcoming};
+}
+
+std::span<const double> ChainSteps::shifted_logs(size_t step, LogScaleSum& log_scale) {
+    double shift = 0;
+    if (!kernels.shift_rows(shape, rows(step).given, 1, logs_.data(), &shift, scratch.data()))
+        fail_on_bad_likelihood();
+    log_scale.add(shift);
+    return {logs_.data(), shape.states};
 }
 
 ChainSteps::Matrix ChainSteps::matrix(size_t step, Direction direction, Scale scale) {
@@ -103,23 +121,29 @@ ChainSteps::Matrix ChainSteps::matrix(size_t step, Direction direction, Scale sc
         largest = std::max(largest, column_largest);
     }
     packed.source = source;
-    packed.shift = std::log(largest);
     if (scale == Scale::log) {
-        kernels.matrix_to_logs(shape, packed.entries.data(), packed.shift);
+        kernels.matrix_to_logs(shape, packed.entries.data());
     } else {
+        packed.shift = std::log(largest);
         kernels.matrix_to_weights(shape, packed.entries.data(), largest);
     }
     return {packed.entries.data(), packed.shift};
 }
 
 void ChainSteps::sweep(Reduction reduction, Direction direction, size_t first, size_t last, double* message,
-                       LogScaleSum& log_scale, double* history, uint16_t* choices) {
+                       LogScaleSum& log_scale, const ChainRecords& records) {
     const bool forward = direction == Direction::forward;
     const bool reaches_end = forward ? last == length_ : first == 0;
     const size_t total = last - first - (reaches_end ? 1 : 0);
+    const auto records_at = [&](size_t step) { return records.from((step - first) * shape.width); };
+    const auto record = [&](size_t step) {
+        const ChainRecords row = records_at(step);
+        if (row.history != nullptr) std::copy_n(message, shape.width, row.history);
+        if (row.posteriors != nullptr)
+            kernels.posterior(shape, message, rows(step), row.backward, row.posteriors, scratch.data());
+    };
     for (size_t taken = 0; taken < total;) {
         const size_t step = forward ? first + taken : last - 1 - taken;
-        const size_t record = (step - first) * shape.width;
         const auto sweep_in = [&](Scale scale) {
             const Matrix between = matrix(forward ? step : step - 1, direction, scale);
             return ChainSweep{rows(step, direction),
@@ -129,34 +153,35 @@ void ChainSteps::sweep(Reduction reduction, Direction direction, size_t first, s
                               between.shift,
                               message,
                               &log_scale,
-                              history != nullptr ? history + record : nullptr,
-                              choices != nullptr ? choices + record : nullptr};
+                              records_at(step)};
         };
         if (reduction == Reduction::max) {
             const ChainSweep run = sweep_in(Scale::log);
-            kernels.max_sweep(shape, run, scratch.data());
+            if (!kernels.max_sweep(shape, run, scratch.data())) fail_on_bad_likelihood();
             taken += run.count;
-            continue;
+        } else if (const size_t on_weights =
+                       message[0] < 0 ? 0
+                                      : kernels.sum_sweep(shape, sweep_in(Scale::linear), scratch.data())) {
+            taken += on_weights;
+        } else {
+            record(step);
+            kernels.log_sum_step(shape, sweep_in(Scale::log), scratch.data());
+            ++taken;
         }
-        const size_t on_weights =
-            message[0] < 0 ? 0 : kernels.sum_sweep(shape, sweep_in(Scale::linear), scratch.data());
-        if (on_weights == 0) kernels.log_sum_step(shape, sweep_in(Scale::log), scratch.data());
-        taken += std::max<size_t>(on_weights, 1);
     }
-    if (reaches_end && history != nullptr)
-        std::copy_n(message, shape.width, history + (forward ? total : 0) * shape.width);
+    if (reaches_end) record(forward ? last - 1 : first);
 }
 
 void ChainSteps::fail_as_impossible() {
     Buffer<double> message = log_initial;
     LogScaleSum unused;
     size_t step = 0;
-    for (; step + 1 < length_; ++step) {
+    for (loaded_last_ = 0; step + 1 < length_; ++step) {
         if (step % block_ == 0) load(step, std::min(step + block_, length_), Reduction::max);
-        bool reached = false;
-        for (size_t i = 0; i < shape.states; ++i) reached |= message[i] + rows(step).logs[i] > kLogZero;
-        if (!reached) break;
-        sweep(Reduction::max, Direction::forward, step, step + 1, message.data(), unused, nullptr, nullptr);
+        const auto blocks = [](double so_far, double log) { return so_far + log == kLogZero; };
+        if (std::ranges::equal(std::span(message).first(shape.states), shifted_logs(step, unused), blocks))
+            break;
+        sweep(Reduction::max, Direction::forward, step, step + 1, message.data(), unused);
     }
     fail<ImpossibleEvidence>(
         "the observations are impossible: no path of positive weight gets through step {}",

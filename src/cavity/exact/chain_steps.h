@@ -25,9 +25,12 @@ class ChainSteps {
     static IslandCosts costs(ChainShape shape);
 
     void start_sequence(size_t first_step, size_t length);
-    /// Holds the likelihoods of these steps, at most one more than a block. Max-sum needs no weights.
+    /// Holds the likelihoods of these steps, at most one more than a block.
     void load(size_t first, size_t last, Reduction reduction);
     LikelihoodRows rows(size_t step, Direction direction = Direction::forward) const;
+
+    /// One step that was loaded for max-sum, with its largest log-likelihood moved to `log_scale`.
+    std::span<const double> shifted_logs(size_t step, LogScaleSum& log_scale);
 
     struct Matrix {
         const double* entries;
@@ -37,9 +40,9 @@ class ChainSteps {
     Matrix matrix(size_t step, Direction direction, Scale scale);
 
     /// Carries a message through the steps [first, last), which are loaded, and on to the next one if the
-    /// sequence has it. `history` and `choices`, as in `ChainSweep`, start with the row for `first`.
+    /// sequence has it. The records start with the row for `first`.
     void sweep(Reduction reduction, Direction direction, size_t first, size_t last, double* message,
-               LogScaleSum& log_scale, double* history, uint16_t* choices);
+               LogScaleSum& log_scale, const ChainRecords& records = {});
 
     /// Throws the error that names the first step which no path reaches.
     [[noreturn]] void fail_as_impossible();
@@ -56,6 +59,7 @@ class ChainSteps {
         double shift = 0;
     };
 
+    [[noreturn]] void fail_on_bad_likelihood() const;
     bool transition_varies() const { return chain_.transition.size() != shape.states * shape.states; }
 
     const Chain& chain_;
@@ -65,8 +69,9 @@ class ChainSteps {
     size_t length_ = 0;
     size_t loaded_first_ = 0;
     size_t loaded_last_ = 0;
-    uintptr_t loaded_from_ = 0;  ///< The address of the rows, if the caller stores them.
-    Buffer<double> given_, logs_, weights_, shifts_;
+
+    const double* given_ = nullptr;
+    Buffer<double> reader_scratch_, logs_, weights_, shifts_;
     std::array<PackedMatrix, 4> matrices_;  ///< For each direction and scale, made when first needed.
 };
 
