@@ -99,16 +99,8 @@ class ForestPasses {
 
     /// The pass to the roots. Returns the logarithm of the total weight.
     double collect(bool keep_messages) {
-        long double log_total = 0;
-        double pending = 1;  // Weights near 1 wait here, which saves most of the logarithms.
-        const auto account = [&](double total) {
-            if (S::kScale == Scale::linear && total > 1e-100 && total < 1e100) {
-                pending *= total;
-                if (pending < 1e-100 || pending > 1e100) log_total += std::log(std::exchange(pending, 1));
-            } else {
-                log_total += rescale(total, S::kScale, Scale::log);
-            }
-        };
+        LogProduct total;
+        const auto account = [&](double weight) { Divisor{weight, S::kScale}.multiply_into(total); };
         for (const auto& [variable, observed] : evidence_.observations) {
             for (State state = 0; state < model_.cardinality(variable); ++state) {
                 if (state != observed) beliefs_[variable][state] = S::zero();
@@ -119,7 +111,7 @@ class ForestPasses {
             account(absorb(beliefs_[variable], weights));
         }
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) {
-            if (model_.scope(factor).empty()) log_total += model_.potential(factor).at({}, Scale::log);
+            if (model_.scope(factor).empty()) total.add_log(model_.potential(factor).at({}, Scale::log));
         }
         if (keep_messages) {
             size_t size = 0;
@@ -130,14 +122,14 @@ class ForestPasses {
             const size_t slot = load(step);
             const double log_divisor =
                 S::kReduction == Reduction::max ? kernel_.send_maxima(slot) : kernel_.send_sums(S::kScale);
-            if (log_divisor != 0) log_total += log_divisor;
+            if (log_divisor != 0) total.add_log(log_divisor);
             account(absorb(beliefs_[order_.steps[step].parent], kernel_.out(slot)));
             if (keep_messages) {
                 for (const double weight : kernel_.out(slot)) messages_.push_back(weight);
             }
         }
         for (const VariableId root : order_.roots) account(absorb(beliefs_[root], {}));
-        return static_cast<double>(log_total + std::log(pending));
+        return total.log();
     }
 
     /// The pass back, which turns the beliefs into marginals.

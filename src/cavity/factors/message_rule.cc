@@ -23,35 +23,32 @@ size_t weight_count(const PotentialView& potential) {
     return potential.values.size() * (potential.kind == PotentialKind::noisy_or ? 2 : 1);
 }
 
-double write_weights(const PotentialView& potential, Scale wanted, double* weights) {
+Divisor write_weights(const PotentialView& potential, Scale wanted, double* weights) {
     const std::span<const double> values = potential.values;
     if (potential.kind == PotentialKind::truncated_linear) {
         for (const double cost : values) *weights++ = rescale(-cost, Scale::log, wanted);
-        return 0;
+        return {};
     }
     if (potential.kind == PotentialKind::noisy_or) {
         for (const double p : values) {
             *weights++ = wanted == Scale::log ? std::log1p(-p) : 1 - p;
             *weights++ = rescale(p, Scale::linear, wanted);
         }
-        return 0;
+        return {};
     }
     double largest = potential.scale == Scale::log ? kLogZero : 0;
     for (const double value : values) largest = std::max(largest, value);
-    double log_largest = rescale(largest, potential.scale, Scale::log);
-    if (log_largest == kLogZero) {
-        largest = 1;
-        log_largest = 0;
-    }
+    if (largest == (potential.scale == Scale::log ? kLogZero : 0)) largest = 1;
     if (potential.scale == Scale::linear && wanted == Scale::linear) {
         for (const double value : values) *weights++ = value / largest;
     } else {
+        const double log_largest = rescale(largest, potential.scale, Scale::log);
         for (const double value : values) {
             *weights++ =
                 rescale(rescale(value, potential.scale, Scale::log) - log_largest, Scale::log, wanted);
         }
     }
-    return log_largest;
+    return {largest, potential.scale};
 }
 
 }  // namespace cavity

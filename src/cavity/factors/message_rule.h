@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/log_product.h"
 #include "cavity/factors/potential.h"
 
 namespace cavity {
@@ -26,11 +27,21 @@ struct MessageRule {
     size_t scratch_size() const;
 };
 
+/// A weight on the scale that it came in, which saves a logarithm where many are multiplied.
+struct Divisor {
+    double value = 1;
+    Scale scale = Scale::linear;
+
+    void multiply_into(LogProduct& product) const {
+        scale == Scale::log ? product.add_log(value) : product.multiply(value);
+    }
+};
+
 size_t weight_count(const PotentialView& potential);
 
 /// Writes the numbers that the kernel multiplies, divided so that the largest is at most 1, and returns the
-/// logarithm of the divisor. They are the entries of a table; {e^-slope, e^-cap} for a truncated linear cost;
-/// and 1 - p, p for each probability of a noisy-OR.
-double write_weights(const PotentialView& potential, Scale wanted, double* weights);
+/// divisor. They are the entries of a table; {e^-slope, e^-cap} for a truncated linear cost; and 1 - p, p for
+/// each probability of a noisy-OR.
+Divisor write_weights(const PotentialView& potential, Scale wanted, double* weights);
 
 }  // namespace cavity

@@ -48,7 +48,8 @@ void SingleFactor::send(const double* weights) {
 
 double SingleFactor::prepare_weights(Scale scale) {
     grow(weights_, weight_count(potential_));
-    return write_weights(potential_, scale, weights_.data());
+    const Divisor divisor = write_weights(potential_, scale, weights_.data());
+    return rescale(divisor.value, divisor.scale, Scale::log);
 }
 
 double SingleFactor::send_sums(Scale scale) {

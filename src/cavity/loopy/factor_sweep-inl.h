@@ -36,7 +36,7 @@ class FactorSweep {
             const std::span alike(blocks + first, blocks + last);
             const bool two_by_two = rule.kind == PotentialKind::table && rule.shape.size() == 2 &&
                                     rule.shape[0] == 2 && rule.shape[1] == 2;
-            report.merge(two_by_two || is_ising(rule) ? update_pairs(context, is_ising(rule), alike)
+            report.merge(two_by_two || is_ising(rule) ? update_pairs(context, rule, alike)
                                                       : update_any(context, rule, alike));
         }
         return report;
@@ -62,12 +62,14 @@ class FactorSweep {
     };
 
     /// Factors of two binary variables, the bulk of many models, never leave the registers.
-    static SweepReport update_pairs(const Context context, bool ising, std::span<const Block> blocks) {
+    static SweepReport update_pairs(const Context context, const MessageRule& rule,
+                                    std::span<const Block> blocks) {
+        const bool ising = is_ising(rule);
         Tally tally;
         for (const Block block : blocks) {
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
                 tally.select(block.lanes - lane);
-                V in[4], out[4], old[2], psi[4];
+                V in[4], out[4], psi[4];
                 const Route route(context.routes + block.first_route);
                 M::fetch(context.to_factors, route, lane, TwoStates(), in);
                 M::fetch(context.to_factors, route.next(M::kWidth), lane, TwoStates(), in + 2);
@@ -83,8 +85,14 @@ class FactorSweep {
                 }
                 two_by_two_messages<Ring>(psi[0], psi[1], psi[2], psi[3], in, out);
                 T* sent = context.to_variables + block.sent + lane;
-                send(context, true, TwoStates(), in, out, old, sent, tally);
-                send(context, false, TwoStates(), in + 2, out + 2, old, sent + M::kWidth, tally);
+                if (HWY_UNLIKELY(context.measuring)) {
+                    // Copies, so that the originals can stay in registers.
+                    V messages[10] = {in[0], in[1], in[2], in[3], out[0], out[1], out[2], out[3]};
+                    tally = measure(rule, messages, messages + 4, messages + 8, sent, tally);
+                    continue;
+                }
+                send(context.damping, TwoStates(), in, out, sent, tally);
+                send(context.damping, TwoStates(), in + 2, out + 2, sent + M::kWidth, tally);
             }
         }
         return tally.report();
@@ -116,13 +124,16 @@ class FactorSweep {
                 }
                 apply_rule(rule, block, context.weights + block.first_weight, lane, in, out, scratch);
                 T* sent = context.to_variables + block.sent + lane;
+                if (HWY_UNLIKELY(context.measuring)) {
+                    tally = measure(rule, in, out, scratch, sent, tally);
+                    continue;
+                }
                 size_t first = 0;
                 for (const State states : rule.shape) {
                     if (states == 2) {
-                        V pair[2] = {out[first], out[first + 1]}, old[2];
-                        send(context, first == 0, TwoStates(), in + first, pair, old, sent, tally);
+                        send(context.damping, TwoStates(), in + first, out + first, sent, tally);
                     } else {
-                        send(context, first == 0, states, in + first, out + first, scratch, sent, tally);
+                        send(context.damping, states, in + first, out + first, sent, tally);
                     }
                     sent += packed_length(states) * M::kWidth;
                     first += states;
@@ -184,52 +195,65 @@ class FactorSweep {
         }
     }
 
-    /// Replaces the message at `target` by `fresh`. `opposite` is the one that came the other way.
-    template <typename States>
-    static HWY_INLINE void send(const Context& context, bool is_first, States states,
-                                const V* HWY_RESTRICT opposite, V* HWY_RESTRICT fresh, V* HWY_RESTRICT old,
-                                T* target, Tally& tally) {
-        const D d;
-        M::load(target, states, old);
-        const V divisor = M::normalise(fresh, states);
-        if (context.measuring) {
-            if (is_first) {
-                tally.add_to_log_z(divisor, 1);
-                tally.add_to_log_z(M::dot(opposite, fresh, states), 1);
-            }
-            return tally.add_to_log_z(M::dot(opposite, old, states), -1);
+    /// Adds the factor's ln z to log Z, and takes away that of each edge.
+    static HWY_NOINLINE Tally measure(const MessageRule& rule, const V* in, const V* out, V* old,
+                                      const T* sent, Tally tally) {
+        tally.add_to_log_z(hn::Max(M::dot(in, out, rule.shape[0]), M::floor()), 1);
+        for (const State states : rule.shape) {
+            M::load(sent, states, old);
+            tally.add_to_log_z(hn::Max(M::dot(in, old, states), M::floor()), -1);
+            in += states;
+            sent += packed_length(states) * M::kWidth;
         }
-        compare(states, opposite, fresh, old, divisor, tally);
-        if (context.damping != 0) {
-            // Weights are averaged, and so are logarithms where those are what is stored.
-            const V keep = hn::Set(d, context.damping);
-            const V take = hn::Set(d, 1 - context.damping);
-            for (State x = 0; x < states; ++x) fresh[x] = hn::MulAdd(keep, old[x], hn::Mul(take, fresh[x]));
-            M::normalise(fresh, states);
-        }
-        M::store(fresh, states, target);
+        return tally;
     }
 
-    /// The weight of the change in entry x is max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
+    /// Replaces the message at `target` by `fresh`. `opposite` is the one that came the other way: the change
+    /// in entry x has the weight max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
     template <typename States>
-    static HWY_INLINE void compare(States states, const V* opposite, const V* fresh, const V* old, V divisor,
-                                   Tally& tally) {
-        V z = Ring::mul(opposite[0], fresh[0]);
-        for (State x = 1; x < states; ++x) z = hn::Max(z, Ring::mul(opposite[x], fresh[x]));
-        tally.note_normaliser(Ring::mul(z, divisor));
-        V change = hn::Zero(D());
-        V weighted = hn::Zero(D());
+    static HWY_INLINE void send(T damping, States states, const V* HWY_RESTRICT opposite,
+                                const V* HWY_RESTRICT fresh, T* HWY_RESTRICT target, Tally& tally) {
+        const D d;
+        V largest = M::floor();
+        V z = M::floor();
         for (State x = 0; x < states; ++x) {
+            largest = hn::Max(largest, fresh[x]);
+            z = hn::Max(z, Ring::mul(opposite[x], fresh[x]));
+        }
+        tally.note_normaliser(z);
+        const typename M::Scaler scale(largest);
+        const V gain = Ring::div(largest, z);
+
+        constexpr bool kPair = std::is_same_v<States, TwoStates>;
+        V pair[2];
+        if constexpr (kPair) M::load(target, states, pair);
+        V change = hn::Zero(d);
+        V weighted = hn::Zero(d);
+        for (State x = 0; x < states; ++x) {
+            const V old = kPair ? pair[x] : hn::Load(d, target + x * M::kWidth);
+            V entry = scale(fresh[x]);
             if constexpr (M::kLog) {
-                change = hn::Max(change, M::distance_of_logs(fresh[x], old[x], Ring::one()));
-                weighted = hn::Max(weighted, M::distance_of_logs(fresh[x], old[x], hn::Sub(opposite[x], z)));
+                change = hn::Max(change, M::distance_of_logs(entry, old, Ring::one()));
+                weighted = hn::Max(weighted, M::distance_of_logs(entry, old, hn::Add(opposite[x], gain)));
             } else {
-                const V difference = hn::Abs(hn::Sub(fresh[x], old[x]));
+                const V difference = hn::Abs(hn::Sub(entry, old));
                 change = hn::Max(change, difference);
                 weighted = hn::Max(weighted, hn::Mul(difference, opposite[x]));
             }
+            // Weights are averaged, and so are logarithms where those are what is stored.
+            if (damping != 0)
+                entry = hn::MulAdd(hn::Set(d, damping), old, hn::Mul(hn::Set(d, 1 - damping), entry));
+            if constexpr (kPair) {
+                pair[x] = entry;
+            } else {
+                hn::Store(entry, d, target + x * M::kWidth);
+            }
         }
-        tally.note_change(change, hn::Max(change, M::kLog ? weighted : hn::Div(weighted, z)));
+        tally.note_change(change, hn::Max(change, M::kLog ? weighted : hn::Mul(weighted, gain)));
+        if constexpr (kPair) {
+            damping != 0 ? M::store_scaled(pair, states, hn::Max(pair[0], pair[1]), target)
+                         : M::store(pair, states, target);
+        }
     }
 };
 

@@ -80,10 +80,11 @@ const PackedModel& LoopyPlan::packed(Schedule schedule, Precision precision) con
 
 PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
     PackedModel packed{{precision, layout.weights_size, 1}, {precision, layout.prior_size, layout.width}};
-    long double log_scale = log_constant_;
+    LogProduct scale;
+    scale.add_log(log_constant_);
     std::vector<double> storage, weights;
     std::optional<PotentialId> current;  // The table that is in `weights`.
-    double log_divisor = 0;
+    Divisor divisor;
     const FactorId* factor = layout.factors.data();
     for (const Layout::FactorBlock& block : layout.factor_blocks) {
         const bool ising = is_ising(catalog_.rule(block.rule));
@@ -93,9 +94,9 @@ PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
             if (is_new) {
                 const PotentialView potential = catalog_.recast(table, storage);
                 weights.resize(weight_count(potential));
-                log_divisor = write_weights(potential, scale_of(precision), weights.data());
+                divisor = write_weights(potential, scale_of(precision), weights.data());
             }
-            log_scale += log_divisor;
+            divisor.multiply_into(scale);
             if (ising) {
                 packed.weights.write(block.first_weight + lane, weights);
             } else if (is_new || !block.shared) {
@@ -107,10 +108,10 @@ PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
     }
     for (VariableId variable = 0; variable < model_.variable_count(); ++variable) {
         storage.assign(log_priors_[variable].begin(), log_priors_[variable].end());
-        log_scale += store_prior(storage, domains_.possible(variable), precision, packed.priors,
-                                 layout.prior_of(variable));
+        scale.add_log(store_prior(storage, domains_.possible(variable), precision, packed.priors,
+                                  layout.prior_of(variable)));
     }
-    packed.log_scale = static_cast<double>(log_scale);
+    packed.log_scale = scale.log();
     return packed;
 }
 

@@ -67,8 +67,11 @@ double LoopyRun::residual_of(const Messages::Sweep& sweep, double damping) {
     return std::max(drift, moved / (1 - damping));
 }
 
-void LoopyRun::respond_to_stall(OscillationControl& control, double residual, size_t sweeps_left) {
+void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Sweep& sweep,
+                                size_t sweeps_left) {
+    const double residual = sweep.residual;
     if (residual < kRoundingResidual && messages_.precision() == Precision::float32) return messages_.widen();
+    if (sweep.out_of_range && options_.damping.value_or(control.remedy().damping) > 0) messages_.widen();
     const OscillationControl::Remedy* next = control.stronger();
     if (options_.damping || next == nullptr) return;
     const bool has_time = sweeps_left > 3 * next->first_window;
@@ -94,7 +97,7 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
         answer.converged = sweep.is_complete && residual <= options_.tol;
         ++answer.iterations;
         if (adapts && !answer.converged && control.has_stalled(sweep.residual_sum)) {
-            respond_to_stall(control, residual, most_sweeps - answer.iterations);
+            respond_to_stall(control, sweep, most_sweeps - answer.iterations);
         }
         after_sweep();
         progress.report({"sweeps", 1.0 * answer.iterations, 1.0 * most_sweeps});

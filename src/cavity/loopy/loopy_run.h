@@ -23,7 +23,7 @@ class LoopyRun {
   private:
     Precision first_precision() const;
     double residual_of(const Messages::Sweep& sweep, double damping);
-    void respond_to_stall(OscillationControl& control, double residual, size_t sweeps_left);
+    void respond_to_stall(OscillationControl& control, const Messages::Sweep& sweep, size_t sweeps_left);
     void iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep);
     void find_assignment(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch);
     RaggedArray read_marginals() const;

@@ -22,6 +22,7 @@ void Messages::start(const Evidence& evidence, Precision precision) {
         to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
     }
     anchors_.reset();
+    sweeps_ = 0;
     evidence_ = evidence;
     domains_ = std::move(domains);
     if (schedule_ == Schedule::residual) residual_schedule_.emplace(plan_.model(), layout_);
@@ -86,10 +87,12 @@ SweepReport Messages::run(SweepKernels::Kernel kernel, const SweepArrays& arrays
 
 Messages::Sweep Messages::sweep(double damping, double tolerance) {
     constexpr size_t kSweepsPerAnchor = 6;
+    constexpr size_t kOpeningSweeps = 4;
+    constexpr double kSettlingResidual = 1e-2;
     SweepArrays current = arrays(damping);
     if (anchors_) {
         current.anchors = &*anchors_;
-        current.moves_anchors = ++anchored_sweeps_ % kSweepsPerAnchor == 0;
+        current.moves_anchors = sweeps_ % kSweepsPerAnchor == 0;
     }
     SweepReport report;
     bool is_complete = true;
@@ -104,7 +107,11 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
             report.merge(run(kernels_.update_variables, current, stage.variables));
         }
     }
-    if (report.out_of_range) widen();
+    // An oscillation amplifies its own certainties without end, so no type would hold them and the floor may
+    // as well
+    // clip them. Range matters at the start, where it is the model's own, and once the messages settle.
+    const bool is_swinging = ++sweeps_ > kOpeningSweeps && report.residual > kSettlingResidual;
+    if (report.out_of_range && !is_swinging) widen();
     return {report, is_complete && !report.out_of_range};
 }
 

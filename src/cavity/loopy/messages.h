@@ -59,7 +59,7 @@ class Messages {
     PackedArray priors_, beliefs_, to_variables_, to_factors_;
     double log_scale_ = 0;
     std::optional<PackedArray> anchors_;
-    size_t anchored_sweeps_ = 0;
+    size_t sweeps_ = 0;
     std::optional<ResidualSchedule> residual_schedule_;
     std::vector<SweepReport> reports_;
     Buffer<Address> edge_addresses_;

@@ -67,15 +67,24 @@ struct PackedMessages {
             const T* source = messages + (Width == 1 ? route.addresses()[0] : route.address(lane));
             for (size_t x = 0; x < length; ++x) message[x] = hn::LoadU(d, source + x * Width);
         } else if (route.is_runs()) {
-            const T* source = messages + route.run_base(0) + lane;
-            for (size_t x = 0; x < length; ++x) message[x] = hn::LoadU(d, source + x * Width);
-            for (size_t run = 1; run < route.run_count(); ++run) {
+            // Two runs are usual, as the lanes of a block straddle two blocks of the sender.
+            const size_t runs = route.run_count();
+            const auto lanes_before = [&](size_t run) HWY_ATTR {
                 const size_t first = route.run_first_lane(run);
-                if (kLanes < Width && first >= lane + kLanes) break;
-                const auto earlier = hn::FirstN(d, kLanes < Width ? first - std::min(first, lane) : first);
-                source = messages + route.run_base(run) + lane;
+                return hn::FirstN(d, kLanes < Width ? first - std::min(first, lane) : first);
+            };
+            const size_t second = runs > 1 ? 1 : 0;
+            const T* head = messages + route.run_base(0) + lane;
+            const T* rest = messages + route.run_base(second) + lane;
+            auto earlier = lanes_before(second);
+            for (size_t x = 0; x < length; ++x)
+                message[x] =
+                    hn::IfThenElse(earlier, hn::LoadU(d, head + x * Width), hn::LoadU(d, rest + x * Width));
+            for (size_t run = 2; run < runs; ++run) {
+                earlier = lanes_before(run);
+                rest = messages + route.run_base(run) + lane;
                 for (size_t x = 0; x < length; ++x)
-                    message[x] = hn::IfThenElse(earlier, message[x], hn::LoadU(d, source + x * Width));
+                    message[x] = hn::IfThenElse(earlier, message[x], hn::LoadU(d, rest + x * Width));
             }
         } else {
             const auto addresses = hn::LoadU(hn::Rebind<Address, D>(), route.addresses() + lane);
@@ -91,17 +100,41 @@ struct PackedMessages {
         if (states == 2) unpack_pair(message[0], message);
     }
 
-    /// Lifts the entries to the floor and divides them by the largest, which is returned.
+    static HWY_INLINE V floor() { return hn::Set(D(), Range::kFloor); }
+
+    /// Lifts entries to the floor and divides them by the largest, which must not be below it.
+    class Scaler {
+      public:
+        HWY_INLINE explicit Scaler(V largest)
+            : inverse_(Ring::div(Ring::one(), largest)),
+              lowest_(hn::Max(floor(), Ring::mul(floor(), inverse_))) {}
+        HWY_INLINE V operator()(V entry) const { return hn::Max(Ring::mul(entry, inverse_), lowest_); }
+
+      private:
+        V inverse_, lowest_;
+    };
+
+    /// Returns the divisor.
     template <typename States>
     static HWY_INLINE V normalise(V* message, States states) {
-        const V floor = hn::Set(D(), Range::kFloor);
-        V largest = floor;
+        V largest = floor();
         for (State x = 0; x < states; ++x) largest = hn::Max(largest, message[x]);
-        const V inverse = Ring::div(Ring::one(), largest);
-        for (State x = 0; x < states; ++x) {
-            message[x] = hn::Max(Ring::mul(hn::Max(message[x], floor), inverse), floor);
-        }
+        const Scaler scale(largest);
+        for (State x = 0; x < states; ++x) message[x] = scale(message[x]);
         return largest;
+    }
+
+    /// Normalises and stores. `largest` is the largest entry, or the floor.
+    template <typename States>
+    static HWY_INLINE void store_scaled(const V* message, States states, V largest, T* target) {
+        if (!kLog && states == 2) {
+            const V ratio = hn::Div(hn::Max(hn::Min(message[0], message[1]), floor()), largest);
+            return hn::Store(hn::CopySignToAbs(hn::Max(ratio, floor()), hn::Sub(message[0], message[1])), D(),
+                             target);
+        }
+        const Scaler scale(largest);
+        if (states == 2) return hn::Store(hn::Sub(scale(message[1]), scale(message[0])), D(), target);
+        for (State x = 0; x < states; ++x) hn::Store(scale(message[x]), D(), target + x * Width);
     }
 
     template <typename States>

@@ -31,7 +31,7 @@ class Route {
     bool is_runs() const { return data_[0] < 0; }
     size_t run_count() const { return -data_[0]; }
     Address run_base(size_t run) const { return data_[1 + 2 * run]; }
-    size_t run_first_lane(size_t run) const { return data_[2 + 2 * run]; }
+    size_t run_first_lane(size_t run) const { return static_cast<uint8_t>(data_[2 + 2 * run]); }
     const Address* addresses() const { return data_; }
 
     Address address(size_t lane) const;

@@ -108,11 +108,13 @@ class VariableSweep {
                 const V divisor = M::normalise(running, states);
                 if (measuring) tally.add_to_log_z(divisor, 1);
             }
-            M::fetch(pointers.to_variables, route, lane, states, message);
+            // Two states go through registers, and more straight to their place.
+            V* incoming = states == 2 ? message : heard + edge * states;
+            M::fetch(pointers.to_variables, route, lane, states, incoming);
             for (State x = 0; x < states; ++x) {
-                heard[edge * states + x] = message[x];
+                if (states == 2) heard[edge * states + x] = incoming[x];
                 before[edge * states + x] = running[x];
-                running[x] = Ring::mul(running[x], message[x]);
+                running[x] = Ring::mul(running[x], incoming[x]);
             }
         }
         if (measuring) {
@@ -131,12 +133,13 @@ class VariableSweep {
             for (State x = 0; x < states; ++x) running[x] = Ring::one();
         }
         for (size_t edge = degree; edge-- > 0;) {
+            V largest = M::floor();
             for (State x = 0; x < states; ++x) {
                 message[x] = Ring::mul(before[edge * states + x], running[x]);
+                largest = hn::Max(largest, message[x]);
                 running[x] = Ring::mul(running[x], heard[edge * states + x]);
             }
-            M::normalise(message, states);
-            M::store(message, states, sent + edge * packed_length(states) * M::kWidth);
+            M::store_scaled(message, states, largest, sent + edge * packed_length(states) * M::kWidth);
             if (edge % kStretch != 0) continue;
             if constexpr (!M::kLog) tally.note_normaliser(M::dot(before + edge * states, running, states));
             if (edge != 0) M::normalise(running, states);
