@@ -53,7 +53,7 @@ def run_pgmax(job: dict[str, Any]) -> dict[str, Any]:
 def compare(
     name: str, model: cavity.FactorGraph, evidence: dict[str, Any], sweeps: int, checked: int = CHECKED_SWEEPS
 ) -> Row:
-    """Both sides are timed on a compiled model, from uniform messages; ours includes reading out the beliefs."""
+    """Both sides start from a compiled model; our time includes reading out the beliefs."""
     groups = _models.factors_by_shape(model, evidence)
     messages = sum(scopes.size for scopes, _ in groups if scopes.shape[1] > 1)
     plain = [(scopes.tolist(), tables.tolist()) for scopes, tables in groups]

@@ -30,7 +30,6 @@ Structure::Structure(const FactorGraph& model)
     };
     for (FactorId factor = 0; factor < factors; ++factor) {
         const auto scope = model.scope(factor);
-        ++factors_of_kind[static_cast<size_t>(model.potential(factor).kind)];
         largest_arity = std::max(largest_arity, scope.size());
         for (const VariableId variable : scope) {
             largest_degree = std::max<size_t>(largest_degree, ++degrees[variable]);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "cavity/graph/factor_graph.h"
 
 namespace cavity {
@@ -12,7 +10,6 @@ struct Structure {
     size_t most_states = 0, largest_arity = 0, largest_degree = 0;
     /// Of the dense and sparse tables, a shared one counting once.
     size_t table_entries = 0, zero_entries = 0;
-    std::array<size_t, names_of(PotentialKind{}).size()> factors_of_kind{};
     size_t components = 0;
     size_t independent_cycles = 0;  ///< 0 for a forest.
     bool is_bayesian_network = false;
