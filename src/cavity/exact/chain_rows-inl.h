@@ -168,20 +168,19 @@ struct ChainRows {
     template <typename Ring>
     static HWY_INLINE void step(ChainShape shape, const double* message, double* row, const double* matrix,
                                 double* out, uint16_t* choices) {
-        const double* in = row;
         double weighted[4 * kTile];
         if constexpr (kTile == 4) {
             // With so few states the time is all latency, and the matrix can take the row before the message
             // is known.
             for (size_t i = 0; i < kTile * kTile; i += kLanes)
                 store(Ring::mul(splat(row[i / kTile]), load(matrix + i)), weighted + i);
-            in = message;
+            copy(shape, message, row);  // Read as a whole vector, the message can stay in a register.
             matrix = weighted;
         } else {
             multiply<Ring>(shape, message, row, row);
         }
-        product<Ring>(shape, in, matrix, out);
-        if (choices != nullptr) choose(shape, in, matrix, out, choices);
+        product<Ring>(shape, row, matrix, out);
+        if (choices != nullptr) choose(shape, row, matrix, out, choices);
     }
 
     /// The first i that gives `best`, the max-sum product, in each column.
