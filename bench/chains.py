@@ -1,8 +1,8 @@
 """Forward-backward and Viterbi against hmmlearn, and what the island algorithm saves and costs."""
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 from hmmlearn import _hmmc
@@ -55,21 +55,28 @@ def against_hmmlearn() -> Iterator[tuple[object, ...]]:
         yield "Viterbi", states, 1e3 * peer, 1e3 * own, peer / own
 
 
-def islands() -> Iterator[tuple[object, ...]]:
+def island_run(task: str, limit: str) -> tuple[int, float, float]:
+    """The levels, the growth of peak memory in MB, and the seconds."""
     rng = np.random.default_rng(0)
     initial, transition, emission = (rng.dirichlet(np.ones(16), size) for size in (None, 16, 16))
     symbols = chain.Symbols(rng.integers(16, size=10 * STEPS, dtype=np.uint8), emission)
-    task: Any
-    for name, task in (("forward-backward", chain.forward_backward), ("Viterbi", chain.viterbi)):
-        everything_kept = 0.0
-        for limit in ("4G", "8M", "64k"):
-            work = partial(task, initial, transition, symbols, on_block=lambda *_: None, memory_limit=limit)
-            before = reset_peak()
-            levels = work().checkpoint_levels
-            megabytes = (peak_bytes() - before) / 1e6
-            seconds = best_seconds(work, 3)
-            everything_kept = everything_kept or seconds
-            yield name, limit, levels, round(megabytes, 1), seconds, seconds / everything_kept
+    work = partial(
+        getattr(chain, task), initial, transition, symbols, on_block=lambda *_: None, memory_limit=limit
+    )
+    before = reset_peak()
+    levels = work().checkpoint_levels
+    return levels, (peak_bytes() - before) / 1e6, best_seconds(work, 3)
+
+
+def islands() -> Iterator[tuple[object, ...]]:
+    # A process each, so that no run finds memory that an earlier one freed.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for task in ("forward_backward", "viterbi"):
+            everything_kept = 0.0
+            for limit in ("4G", "8M", "64k"):
+                levels, megabytes, seconds = pool.submit(island_run, task, limit).result()
+                everything_kept = everything_kept or seconds
+                yield task, limit, levels, f"{megabytes:.1f}", seconds, seconds / everything_kept
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ Evidence read_uai_evidence(Tokenizer& in, const FactorGraph& model) {
     size_t tokens = 0;
     for (; !in.at_end(); ++tokens)
         in.integer(tokens == 0 ? "a JSON object or a count of observations" : "an index");
-    if (tokens == 0) return {};
+    if (tokens == 0) in.fail_at(start, "the file is empty; to say that nothing is observed, write 0 or {}");
     in.seek(start);
     const uint64_t first = in.integer("a count");
     const bool counts_samples = tokens % 2 == 0 && first == 1;
