@@ -1,7 +1,7 @@
 #include "cavity/exact/chain_kernels.h"
 
 #include <algorithm>
-#include <array>
+
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -23,36 +23,12 @@ constexpr double kLowestPeak = 0x1p-64;
 constexpr double kHighestPeak = 0x1p20;
 constexpr double kFarthestLogPeak = 1024;
 
-/// e^x = 2^n e^r with |r| ≤ ln 2 / 2, by Taylor's series to r^13. Since x ≤ 0 and underflow is set apart, 2^n
-/// is one addition to the exponent's bits, which makes this much shorter than `vector_exp`.
 void exponentiate(const double* logs, size_t count, double* weights) {
     const hn::CappedTag<double, 8> d;
-    const hn::RebindToUnsigned<decltype(d)> bits;
-    constexpr auto kTerms = [] {
-        std::array<double, 14> terms{1};
-        for (size_t k = 1; k < terms.size(); ++k) terms[k] = terms[k - 1] / k;
-        return terms;
-    }();
-    constexpr double kLn2High = 0x1.62e42feep-1;  // Short enough to multiply by n exactly.
-    constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
-    const auto rounder = hn::Set(d, 0x1.8p52);  // Adding it leaves the nearest integer in the lowest bits.
     for (size_t i = 0; i < count; i += hn::Lanes(d)) {
         const auto x = hn::LoadU(d, logs + i);
-        const auto rounded = hn::MulAdd(x, hn::Set(d, std::numbers::log2e), rounder);
-        const auto n = hn::Sub(rounded, rounder);
-        const auto r = hn::NegMulAdd(n, hn::Set(d, kLn2Low), hn::NegMulAdd(n, hn::Set(d, kLn2High), x));
-        const auto r2 = hn::Mul(r, r);
-        auto even = hn::Set(d, kTerms[12]);
-        auto odd = hn::Set(d, kTerms[13]);
-        for (size_t k = 12; k > 0; k -= 2) {
-            even = hn::MulAdd(even, r2, hn::Set(d, kTerms[k - 2]));
-            odd = hn::MulAdd(odd, r2, hn::Set(d, kTerms[k - 1]));
-        }
-        const auto scaled = hn::Add(hn::BitCast(bits, hn::MulAdd(odd, r, even)),
-                                    hn::ShiftLeft<52>(hn::BitCast(bits, rounded)));
         const auto underflow = hn::IfThenElseZero(hn::Gt(x, minus_infinity(d)), hn::Set(d, -1));
-        hn::StoreU(hn::IfThenElse(hn::Gt(x, hn::Set(d, -708)), hn::BitCast(d, scaled), underflow), d,
-                   weights + i);
+        hn::StoreU(hn::IfThenElse(hn::Gt(x, hn::Set(d, -708)), vector_exp(d, x), underflow), d, weights + i);
     }
 }
 

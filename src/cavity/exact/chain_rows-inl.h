@@ -43,7 +43,7 @@ struct ChainRows {
     static HWY_INLINE V load(const double* place) { return hn::LoadU(d, place); }
     static HWY_INLINE void store(V value, double* place) { hn::StoreU(value, d, place); }
     static HWY_INLINE V splat(double value) { return hn::Set(d, value); }
-    static HWY_NOINLINE V exp(V x) { return vector_exp(d, x); }
+    static HWY_INLINE V exp(V x) { return vector_exp(d, x); }
     static HWY_NOINLINE V log(V x) { return vector_log(d, x); }
 
     static HWY_INLINE void copy(ChainShape shape, const double* from, double* to) {
@@ -215,13 +215,21 @@ struct ChainRows {
         for (size_t j = 0; j < width_of(shape); j += kLanes) {
             const double* column = matrix + column_start(shape, j);
             V sum = hn::Zero(d);
+            // A sparse row has terms in few lanes, so terms wait for one exponential until two need the same
+            // lane.
+            V waiting = minus_infinity(d);
             for (size_t i = 0; i < shape.states; ++i) {
                 const V gap = hn::Sub(hn::Add(splat(in[i]), load(column + i * kTile)), load(best + j));
                 const auto is_best = hn::Eq(gap, hn::Zero(d));
-                const bool matters = !hn::AllFalse(d, hn::AndNot(is_best, hn::Gt(gap, splat(-45))));
-                sum = hn::Add(sum, matters ? exp(gap) : hn::IfThenElseZero(is_best, splat(1)));
+                const auto matters = hn::AndNot(is_best, hn::Gt(gap, splat(-45)));
+                sum = hn::Add(sum, hn::IfThenElseZero(is_best, splat(1)));
+                if (!hn::AllFalse(d, hn::And(matters, hn::Gt(waiting, minus_infinity(d))))) {
+                    sum = hn::Add(sum, exp(waiting));
+                    waiting = minus_infinity(d);
+                }
+                waiting = hn::IfThenElse(matters, gap, waiting);
             }
-            store(sum, sums + j);
+            store(hn::Add(sum, exp(waiting)), sums + j);
         }
     }
 };

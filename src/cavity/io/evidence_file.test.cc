@@ -22,7 +22,7 @@ TEST(EvidenceFile, ReadsBothUaiLayouts) {
     EXPECT_EQ(observations_in("1 1 0"), "1=0 ");
     EXPECT_EQ(observations_in("1 1 0 1"), "0=1 ");
     for (const char* none : {"0", "1\n0\n", "{}"}) EXPECT_EQ(observations_in(none), "");
-EXPECT_REFUSED(observations_in(""), "the file is empty");
+    EXPECT_REFUSED(observations_in(""), "the file is empty");
     EXPECT_REFUSED(observations_in("2 0 1 1"), "e:1:1: expected 2 pairs");
     EXPECT_REFUSED(observations_in("2\n1 0 1\n1 1 1"), "one sample");
     EXPECT_REFUSED(observations_in("1\n3 0"), "e:2:1: there is no variable 3");

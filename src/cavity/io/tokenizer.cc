@@ -32,7 +32,8 @@ std::string quote_token(std::string_view token) {
     std::string shown(token.substr(0, kMostShown));
     std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, '?');
     shown = to_utf8(shown);
-    return "'" + shown + (token.size() > kMostShown ? "...'" : "'") + (shown.find("\u00a0") != std::string::npos ? ", which has a no-break space" : "");
+    return "'" + shown + (token.size() > kMostShown ? "...'" : "'") +
+           (shown.find("\u00a0") != std::string::npos ? ", which has a no-break space" : "");
 }
 
 }  // namespace
