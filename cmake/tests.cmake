@@ -23,3 +23,7 @@ foreach(folder IN LISTS folders)
     target_link_libraries(perf_${folder} PRIVATE cavity_testing benchmark::benchmark_main)
   endif()
 endforeach()
+
+add_executable(example_denoise examples/denoise.cc)
+target_link_libraries(example_denoise PRIVATE cavity)
+add_test(NAME example_denoise COMMAND example_denoise)

@@ -64,9 +64,9 @@ void Command::add_parsed(const std::string& name, const std::string& type, const
                          const std::string& help, const Parser& parse) {
     const std::string flag = flag_of(name);
     app_->add_option_function<std::string>(
-            flag, [parse, flag](const std::string& text) { parse(flag, text); }, help)
-        ->type_name(type)
-        ->default_str(shown_default);
+            flag, [parse, flag](const std::string& text) { parse(flag, text); },
+            shown_default.empty() ? help : help + " (default: " + shown_default + ")")
+        ->type_name(type);
 }
 
 std::string Command::choices(std::span<const char* const> names) {
@@ -77,6 +77,7 @@ Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker
     CLI::App program("cavity: a belief-propagation engine", "cavity");
     program.set_version_flag("--version", "cavity " CAVITY_VERSION);
     program.require_subcommand(0, 1);
+    program.get_formatter()->column_width(34);
     std::vector<std::unique_ptr<Command>> commands;
     for (const CommandMaker make : makers) commands.emplace_back(make(program))->finish();
     try {

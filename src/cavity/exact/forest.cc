@@ -53,6 +53,7 @@ class ForestPasses {
             const auto [factor, parent] = order_.steps[step];
             const auto scope = model_.scope(factor);
             if (scope.size() == 1) continue;
+            begin_step(step - kLookAhead);
             const std::span<double> from_parent = kernel_.in(load(step));
             std::ranges::fill(from_parent, S::zero());
             from_parent[x[parent]] = S::one();
@@ -65,12 +66,23 @@ class ForestPasses {
     }
 
   private:
+    static constexpr size_t kLookAhead = 8;
+
     bool out_of_range() const { return S::kScale == Scale::linear && range_.tripped(); }
+
+    /// Reports progress, and fetches the data of a later step: on an irregular tree it is scattered in
+    /// memory.
+    void begin_step(size_t later_step) {
+        if (++steps_done_ % 256 == 0)
+            progress_.report({"messages", 1.0 * steps_done_, 2.0 * order_.steps.size()});
+        if (later_step >= order_.steps.size()) return;
+        const FactorId factor = order_.steps[later_step].link;
+        __builtin_prefetch(model_.potential(factor).values.data());
+        for (const VariableId variable : model_.scope(factor)) __builtin_prefetch(beliefs_[variable].data());
+    }
 
     /// Gives the kernel a step's factor and the beliefs of its children. Returns the parent's slot.
     size_t load(size_t step) {
-        if (++steps_done_ % 256 == 0)
-            progress_.report({"messages", 1.0 * steps_done_, 2.0 * order_.steps.size()});
         const auto [factor, parent] = order_.steps[step];
         const auto scope = model_.scope(factor);
         kernel_.load(model_.potential(factor));
@@ -118,15 +130,25 @@ class ForestPasses {
             for (const auto& step : order_.steps) size += model_.cardinality(step.parent);
             messages_.reserve(size);
         }
+        const auto receive = [&](VariableId variable, std::span<const double> message) {
+            account(absorb(beliefs_[variable], message));
+            for (size_t state = 0; keep_messages && state < message.size(); ++state)
+                messages_.push_back(message[state]);
+        };
         for (size_t step = 0; step < order_.steps.size(); ++step) {
+            begin_step(step + kLookAhead);
+            const auto [factor, parent] = order_.steps[step];
+            if (const PotentialView unary = model_.potential(factor);
+                unary.arity() == 1 && unary.kind == PotentialKind::table && unary.scale == Scale::linear &&
+                S::kScale == Scale::linear) {
+                receive(parent, unary.values);
+                continue;
+            }
             const size_t slot = load(step);
             const double log_divisor =
                 S::kReduction == Reduction::max ? kernel_.send_maxima(slot) : kernel_.send_sums(S::kScale);
             if (log_divisor != 0) total.add_log(log_divisor);
-            account(absorb(beliefs_[order_.steps[step].parent], kernel_.out(slot)));
-            if (keep_messages) {
-                for (const double weight : kernel_.out(slot)) messages_.push_back(weight);
-            }
+            receive(parent, kernel_.out(slot));
         }
         for (const VariableId root : order_.roots) account(absorb(beliefs_[root], {}));
         return total.log();
@@ -140,6 +162,7 @@ class ForestPasses {
             const auto scope = model_.scope(factor);
             first -= model_.cardinality(parent);
             if (scope.size() == 1 && !factor_beliefs) continue;
+            begin_step(step - kLookAhead);
             // The parent's message is its marginal without this factor. Where the factor sent zero, any value
             // serves.
             const std::span<double> from_parent = kernel_.in(load(step));

@@ -16,6 +16,9 @@ struct MessageRule {
     MessageRule() = default;
     explicit MessageRule(const PotentialView& potential);
 
+    bool is_two_by_two_table() const {
+        return kind == PotentialKind::table && shape.size() == 2 && shape[0] == 2 && shape[1] == 2;
+    }
     /// Whether the rule is a pass along a small automaton.
     bool is_trellis() const { return kind >= PotentialKind::parity; }
     /// The numbers in all the messages that a factor receives, or sends.

@@ -23,8 +23,9 @@ void grow(std::vector<T>& vector, size_t size) {
 
 }  // namespace
 
-void SingleFactor::load(const PotentialView& potential) {
+void SingleFactor::prepare_for(PotentialView potential) {
     potential_ = potential;
+    shape_.assign(potential.shape.begin(), potential.shape.end());
     rule_ = MessageRule(potential);
     grow(starts_, potential.arity());
     size_t size = 0;
@@ -37,7 +38,9 @@ void SingleFactor::load(const PotentialView& potential) {
 template <typename S>
 void SingleFactor::send(const double* weights) {
     const ScalarWeights weight{weights};
-    if (rule_.kind == PotentialKind::table) {
+    if (rule_.is_two_by_two_table()) {
+        kernels::two_by_two_messages<S>(weight(0), weight(1), weight(2), weight(3), in_.data(), out_.data());
+    } else if (rule_.kind == PotentialKind::table) {
         kernels::table_messages<S>(rule_, weight, in_.data(), out_.data());
     } else if (rule_.kind == PotentialKind::sparse) {
         kernels::sparse_messages<S>(rule_, weight, in_.data(), out_.data(), scratch_.data());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "cavity/factors/message_rule.h"
 
 namespace cavity {
@@ -10,7 +12,16 @@ namespace cavity {
 class SingleFactor {
   public:
     /// The potential's memory must stay valid while it is loaded.
-    void load(const PotentialView& potential);
+    void load(const PotentialView& potential) {
+        // A table of the last one's form needs only its values.
+        const bool is_alike = potential.shape.data() == potential_.shape.data() &&
+                              potential.arity() == shape_.size() && potential.kind == PotentialKind::table &&
+                              potential_.kind == potential.kind &&
+                              std::ranges::equal(potential.shape, shape_, std::equal_to());
+        if (!is_alike) prepare_for(potential);
+        potential_.scale = potential.scale;
+        potential_.values = potential.values;
+    }
 
     std::span<double> in(size_t slot) { return {in_.data() + starts_[slot], potential_.shape[slot]}; }
     std::span<const double> out(size_t slot) const {
@@ -29,6 +40,7 @@ class SingleFactor {
     bool find_best(std::span<State> best);
 
   private:
+    void prepare_for(PotentialView potential);
     template <typename S>
     void send(const double* weights);
     double prepare_weights(Scale scale);
@@ -40,7 +52,7 @@ class SingleFactor {
     MessageRule rule_;
     std::vector<size_t> starts_;
     std::vector<double> in_, out_, weights_, scratch_;
-    std::vector<State> assignment_;
+    std::vector<State> shape_, assignment_;
 };
 
 }  // namespace cavity

@@ -135,6 +135,7 @@ struct AnswerWriter {
 }  // namespace
 
 std::string describe_status(const Answer& answer) {
+    if (answer.method == Method::exact) return "exact";
     if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
     const std::string sweeps =
         fmt::format("{} sweep{}", answer.iterations, answer.iterations == 1 ? "" : "s");

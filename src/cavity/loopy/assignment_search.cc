@@ -4,8 +4,9 @@
 
 namespace cavity {
 
-AssignmentSearch::AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence)
-    : plan_(plan), model_(plan.model()), evidence_(evidence), adjacency_(model_) {
+AssignmentSearch::AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence,
+                                   const ProgressCallback& progress)
+    : plan_(plan), model_(plan.model()), evidence_(evidence), progress_(progress), adjacency_(model_) {
     std::vector<bool> factor_seen(model_.factor_count()), variable_seen(model_.variable_count());
     const auto visit = [&](VariableId variable) {
         if (variable_seen[variable]) return;
@@ -64,12 +65,17 @@ bool AssignmentSearch::backtrack(std::vector<Choice>& choices, Domains& domains,
     return true;
 }
 
-void AssignmentSearch::consider(Messages& messages) {
+void AssignmentSearch::report(size_t step) {
+    if (step % 64 == 0) progress_.report({"nodes assigned", 1.0 * step, 0});
+}
+
+std::vector<State> AssignmentSearch::decode(Messages& messages) {
     messages.measure();
     Domains domains = messages.domains();
     std::vector<Choice> choices;
     retreats_left_ = 1000 + order_.size();
     for (size_t position = 0; position < order_.size();) {
+        report(position);
         const auto scope = model_.scope(order_[position]);
         const auto free =
             std::ranges::find_if(scope, [&](VariableId variable) { return domains.count(variable) > 1; });
@@ -100,17 +106,19 @@ void AssignmentSearch::consider(Messages& messages) {
             if (possible[state] != 0 && belief[state] > belief[chosen]) chosen = state;
         }
     }
-    offer(std::move(assignment));
+    return assignment;
 }
 
-void AssignmentSearch::offer(std::vector<State> assignment) {
+void AssignmentSearch::consider(Messages& messages, bool polish) {
+    std::vector<State> assignment = decode(messages);
+    if (polish) improve(assignment);
     const double log_value = model_.log_value(assignment) + evidence_.log_value(assignment);
     if (log_value < log_value_) return;
     log_value_ = log_value;
     best_ = std::move(assignment);
 }
 
-void AssignmentSearch::polish() {
+void AssignmentSearch::improve(std::vector<State>& x) {
     constexpr size_t kMostPasses = 10;
     constexpr size_t kLongestScope = 64;  // Evaluating a longer one for each of its variables is quadratic.
     RaggedArray from_evidence(model_.cardinalities(), 0);
@@ -125,11 +133,11 @@ void AssignmentSearch::polish() {
         for (const VariableId variable : model_.scope(factor)) fixed[variable] = true;
     }
 
-    std::vector<State> x = best_;
     std::vector<double> scores;
     for (size_t pass = 0; pass < kMostPasses; ++pass) {
         for (VariableId variable = 0; variable < x.size(); ++variable) {
             if (fixed[variable] || settled[variable]) continue;
+            report(variable);
             scores.assign(from_evidence[variable].begin(), from_evidence[variable].end());
             for (const FactorId factor : adjacency_.factors(variable)) {
                 const auto scope = model_.scope(factor);
@@ -150,7 +158,6 @@ void AssignmentSearch::polish() {
             settled[variable] = true;
         }
     }
-    offer(std::move(x));
 }
 
 }  // namespace cavity

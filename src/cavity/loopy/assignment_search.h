@@ -13,13 +13,12 @@ namespace cavity {
 /// Zeros are propagated after each choice, with a bounded amount of backtracking.
 class AssignmentSearch {
   public:
-    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence);
+    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const ProgressCallback& progress);
 
     /// Reads one assignment off the messages. Throws `ImpossibleEvidence` if the search proves that none has
     /// weight.
-    void consider(Messages& messages);
-    /// Changes single variables of the best assignment for as long as that improves it.
-    void polish();
+    /// With `polish`, single variables are then changed for as long as that improves it.
+    void consider(Messages& messages, bool polish);
 
     const std::vector<State>& best() const { return best_; }
     double log_value() const { return log_value_; }
@@ -34,11 +33,14 @@ class AssignmentSearch {
 
     void propose(FactorId factor, Messages& messages, const Domains& domains);
     bool backtrack(std::vector<Choice>& choices, Domains& domains, size_t& position);
-    void offer(std::vector<State> assignment);
+    std::vector<State> decode(Messages& messages);
+    void improve(std::vector<State>& x);
+    void report(size_t step);
 
     const LoopyPlan& plan_;
     const FactorGraph& model_;
     const Evidence& evidence_;
+    ProgressReporter progress_;
     Adjacency adjacency_;
     std::vector<FactorId> order_;
     SingleFactor kernel_;

@@ -34,10 +34,8 @@ class FactorSweep {
             while (last < piece.end && blocks[last].rule == blocks[first].rule) ++last;
             const MessageRule& rule = arrays.layout->catalog.rule(blocks[first].rule);
             const std::span alike(blocks + first, blocks + last);
-            const bool two_by_two = rule.kind == PotentialKind::table && rule.shape.size() == 2 &&
-                                    rule.shape[0] == 2 && rule.shape[1] == 2;
-            report.merge(two_by_two || is_ising(rule) ? update_pairs(context, rule, alike)
-                                                      : update_any(context, rule, alike));
+            report.merge(rule.is_two_by_two_table() || is_ising(rule) ? update_pairs(context, rule, alike)
+                                                                      : update_any(context, rule, alike));
         }
         return report;
     }

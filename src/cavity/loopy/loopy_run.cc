@@ -106,20 +106,19 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
 }
 
 void LoopyRun::find_assignment(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch) {
-    AssignmentSearch search(plan_, evidence);
-    // Reading an assignment costs as much as hundreds of sweeps, so large models do it rarely.
+    AssignmentSearch search(plan_, evidence, options_.progress);
+    // Reading an assignment costs as much as hundreds of sweeps, so large models do it rarely and polish only
+    // the last.
     const size_t least_gap = std::clamp<size_t>(messages_.layout().message_count / 1000, 1, 256);
+    const bool is_small = least_gap < 10;
     size_t next = least_gap;
-    size_t last = 0;
     iterate(answer, stopwatch, [&] {
-        if (answer.iterations < next) return;
-        search.consider(messages_);
-        last = answer.iterations;
+        if (answer.iterations < next || answer.converged) return;
+        search.consider(messages_, is_small);
         next += std::max(least_gap, next / 4);
     });
-    if (last != answer.iterations) search.consider(messages_);
     // At a fixed point no change of one variable can help (Weiss and Freeman, 2001).
-    if (!answer.converged) search.polish();
+    search.consider(messages_, !answer.converged);
     answer.assignment = search.best();
     answer.log_value = search.log_value();
     answer.converged = answer.converged && search.log_value() > kLogZero;
