@@ -45,8 +45,9 @@ void add_forecast(const FactorGraph& model, const Evidence& evidence, const Infe
         report.add("auto_method", std::string("exact"));
         return;
     }
-    const ExactForecast forecast =
-        forecast_exact(model, evidence, options.as_query(), options.exact_options());
+    ExactOptions limits = options.exact_options();
+    limits.gives_up_early = false;
+    const ExactForecast forecast = forecast_exact(model, evidence, options.as_query(), limits);
     if (forecast.cost) add_cost(*forecast.cost, report);
     report.add("auto_method", std::string(forecast.obstacle ? "bp" : "exact"));
     if (forecast.obstacle) report.add("why_not_exact", *forecast.obstacle);

@@ -9,14 +9,13 @@ namespace cavity {
 
 namespace {
 
-struct TableRange {
+struct FactorRange {
     double log_largest;
     double least;  ///< Linear, and relative to the largest.
 };
 
-/// Scales a table, whose first `size` entries are set, and brings it to the wanted scale.
-TableRange finish_table(std::span<double> table, size_t size, Scale scale, Scale wanted) {
-    std::ranges::fill(table.subspan(size), scale == Scale::log ? kLogZero : 0);
+/// Scales a table and brings it to the wanted scale.
+FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
     if (scale == Scale::linear && wanted == Scale::log) {
         // Before dividing, which could lose the smallest entries.
         for (double& entry : table) entry = std::log(entry);
@@ -24,7 +23,8 @@ TableRange finish_table(std::span<double> table, size_t size, Scale scale, Scale
     }
     double largest = 0;
     double least = 0;
-    scale_to_one(scale, table, 1, &largest, &least);
+    double unused = 0;
+    scale_to_one(scale, table.data(), table.size(), 1, {&largest, &least, &unused});
     if (scale != wanted) {
         for (double& entry : table) entry = entry == kLogZero ? 0 : std::exp(entry);
     }
@@ -37,7 +37,7 @@ CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Sc
     : scale(wanted), values(tree.table_starts.back() + kTablePadding), least_product(tree.size(), 1) {
     std::fill_n(&values[tree.table_starts.back()], kTablePadding, 0);
     long double log_total = model.log_constant;
-    std::vector<TableRange> ranges;
+    std::vector<FactorRange> ranges;
     ranges.reserve(tree.table_starts.size());
     std::vector<WalkAxis> axes;
     for (size_t clique = 0; clique < tree.size(); ++clique) {
@@ -51,11 +51,10 @@ CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Sc
                         size, model.all_states(model.cardinalities[scope[slot]])};
                 }
                 const auto [source, source_scale] = model.tables[factor.scope];
-                const std::span table(&values[tree.table_starts[factor.table]],
-                                      round_up(size, kTablePadding));
+                const std::span table(&values[tree.table_starts[factor.table]], size);
                 double* next = table.data();
                 walk_table(axes, 0, [&, source = source](size_t entry) { *next++ = source[entry]; });
-                ranges.push_back(finish_table(table, size, source_scale, wanted));
+                ranges.push_back(finish_table(table, source_scale, wanted));
             }
             log_total += ranges[factor.table].log_largest;
             least_product[clique] *= ranges[factor.table].least;

@@ -224,6 +224,24 @@ TEST(ExactAnswer, DoesNotUnderflowUnderAHundredThousandObservedChildren) {
     EXPECT_NEAR(answer.marginals[0][1], 0.7, 1e-7);
 }
 
+TEST(ExactAnswer, KeepsWhatIsTinyInOnePlaceAndDecisiveInAnother) {
+    // Along a ring of equal variables, the first half favours state 0 by 1e-3000 and the second half undoes
+    // that.
+    constexpr VariableId kRing = 60;
+    FactorGraph model;
+    model.add_variables(kRing, 2);
+    for (VariableId variable = 0; variable < kRing; ++variable) {
+        model.add_factor({{variable, (variable + 1) % kRing}}, Potential::potts(2, 1, 0));
+        model.add_table({{variable}},
+                        variable < kRing / 2 ? std::array{1.0, 1e-100} : std::array{1e-100, 1.0});
+    }
+    model.add_table({{7}}, {{1, 3}});
+    const Answer answer = exact_answer(model, {}, {});
+    for (VariableId variable = 0; variable < kRing; ++variable)
+        EXPECT_NEAR(answer.marginals[variable][1], 0.75, 1e-11);
+    EXPECT_NEAR(*answer.log_z, std::log(4) - 3000 * std::log(10), 1e-10);
+}
+
 TEST(ExactAnswer, SurvivesTheLargestLogPotentials) {
     FactorGraph model = grid_model(3, 3, 2, 1);
     model.add_table({{0, 4}}, {{1e290, -1e290, -3e289, 7e288}}, Scale::log);

@@ -18,9 +18,11 @@ constexpr double kMostGateEntries = 32;
 constexpr double kOperationsPerEntry = 6;
 constexpr double kBytesPerEntry = 2;
 /// A first order can have this many times the entries of the best.
-constexpr double kMostGainFromSearch = 4096;
+constexpr double kMostGainFromSearch = 65536;
+constexpr double kMostGainInAPart = 16;
 constexpr double kUsesOfAPlanForCases = 100;
 constexpr double kDownwardWork = 1.5;
+constexpr double kOperationsPerFreshByte = 1;
 constexpr double kOperationsPerDraw = 100;
 
 std::vector<VariableId> variables_of(const FactorGraph& model, const Query& query) {
@@ -87,9 +89,13 @@ void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& 
     if (options.work_limit) {
         const double entries = *options.work_limit * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
         budget.affordable_entries = std::min(budget.affordable_entries, entries);
-        budget.most_entries = std::clamp(entries * kMostGainFromSearch, 0x1p40, kMostOrderEntries);
     }
-    most_entries_ = budget.most_entries;
+    if (options.gives_up_early) {
+        const double scale = std::max(budget.affordable_entries, 0x1p24);
+        budget.most_entries = std::min(scale * kMostGainFromSearch, kMostOrderEntries);
+        budget.most_entries_in_a_part = std::min(scale * kMostGainInAPart, kMostOrderEntries);
+    }
+    most_entries_ = budget.most_entries_in_a_part;
     const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
     const auto order = find_order(graph, budget, meter);
     if (!order) return;
@@ -108,7 +114,8 @@ void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& 
             std::max<double>(cost.largest_clique, table_size(shape, axis_bit(shape.size()) - 1));
         cost.operations += operations_at(clique);
     }
-    cost.operations += kOperationsPerDraw * result_bytes() / sizeof(State);
+    cost.operations +=
+        kOperationsPerFreshByte * cost.bytes + kOperationsPerDraw * result_bytes() / sizeof(State);
 }
 
 /// Of the samples or the best assignments. There are no more of the best than there are assignments.

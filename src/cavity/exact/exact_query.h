@@ -32,6 +32,9 @@ struct ExactOptions {
     std::optional<double> work_limit;
     /// Work that is still running after this many seconds is stopped.
     std::optional<double> time_limit;
+    /// Stops looking at a model that is far beyond the limits, even though the refusal then cannot give its
+    /// size.
+    bool gives_up_early = false;
     uint64_t seed = 0;
     size_t threads = 0;
     ProgressCallback progress;

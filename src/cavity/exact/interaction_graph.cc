@@ -56,31 +56,40 @@ InteractionGraph InteractionGraph::induced(std::span<const VariableId> kept) con
     return part;
 }
 
-std::vector<VariableId> InteractionGraph::breadth_first(VariableId start, size_t count, bool from_far_end,
-                                                        bool mirrored) const {
+std::vector<VariableId> InteractionGraph::breadth_first(VariableId start, bool mirrored) const {
     std::vector<VariableId> met;
-    met.reserve(count);
+    met.reserve(size());
     std::vector<uint8_t> visits(size(), 0);
-    const auto search = [&](VariableId root) {
-        const uint8_t visit = ++visits[root];
-        met.push_back(root);
-        for (size_t next = met.size() - 1; next < met.size(); ++next) {
-            const auto around = neighbours[met[next]];
-            for (size_t i = 0; i < around.size(); ++i) {
-                if (met.size() == count) return;
-                const VariableId neighbour = around[mirrored ? around.size() - 1 - i : i];
-                if (std::exchange(visits[neighbour], visit) != visit) met.push_back(neighbour);
-            }
-        }
-    };
-    for (VariableId root = start; met.size() < count; root = root + 1 == size() ? 0 : root + 1) {
+    for (VariableId root = start; met.size() < size(); root = root + 1 == size() ? 0 : root + 1) {
         if (visits[root] != 0) continue;
         const size_t first = met.size();
-        search(root);
-        if (!from_far_end) continue;
-        const VariableId far_end = met.back();
-        met.resize(first);
-        search(far_end);
+        met.push_back(root);
+        for (const uint8_t visit : {1, 2}) {
+            met[first] = met.back();
+            met.resize(first + 1);
+            visits[met.back()] = visit;
+            for (size_t next = first; next < met.size(); ++next) {
+                const auto around = neighbours[met[next]];
+                for (size_t i = 0; i < around.size(); ++i) {
+                    const VariableId neighbour = around[mirrored ? around.size() - 1 - i : i];
+                    if (std::exchange(visits[neighbour], visit) != visit) met.push_back(neighbour);
+                }
+            }
+        }
+    }
+    return met;
+}
+
+std::vector<VariableId> InteractionGraph::neighbourhood(VariableId start, size_t count) const {
+    std::vector<VariableId> met;
+    std::vector<bool> is_met(size());
+    const auto meet = [&](VariableId variable) {
+        if (!is_met[variable]) met.push_back(variable);
+        is_met[variable] = true;
+    };
+    for (size_t next = 0; met.size() < count; ++next) {
+        while (next == met.size()) meet(start++ % size());
+        if (neighbours[met[next]].size() <= count / 8) std::ranges::for_each(neighbours[met[next]], meet);
     }
     return met;
 }

@@ -19,11 +19,13 @@ struct InteractionGraph {
     size_t size() const { return cardinalities.size(); }
     /// The graph among `kept`, which are numbered by their places in that list.
     InteractionGraph induced(std::span<const VariableId> kept) const;
-    /// The first `count` variables that a breadth-first search meets. It enters each component at the first
-    /// variable from `start` on or, with `from_far_end`, where a search from there ends. `mirrored` reverses
-    /// each list.
-    std::vector<VariableId> breadth_first(VariableId start, size_t count, bool from_far_end = false,
-                                          bool mirrored = false) const;
+    /// All variables, in the order of a breadth-first search of each component from a far end: from where a
+    /// search from its first variable, counting from `start`, ends. `mirrored` takes each variable's
+    /// neighbours in reverse.
+    std::vector<VariableId> breadth_first(VariableId start, bool mirrored) const;
+    /// About `count` variables near `start`. Hubs are not followed, since their neighbours need not be near
+    /// each other.
+    std::vector<VariableId> neighbourhood(VariableId start, size_t count) const;
     /// Whether some variables each have more than `degree` neighbours among them, so that no order is that
     /// narrow.
     bool has_core(size_t degree) const;

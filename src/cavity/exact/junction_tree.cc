@@ -18,6 +18,7 @@ bool answer_on_own_plan(const CasePlan& shared, const Cases& cases, size_t row, 
     const ExactCost& cost = shared.plan.cost;
     const ExactOptions options{.memory_limit = static_cast<size_t>(cost.bytes) + 1,
                                .work_limit = cost.seconds(),
+                               .gives_up_early = true,
                                .seed = shared.options.seed,
                                .threads = threads,
                                .progress = [&](const Progress&) { meter.add(0); }};

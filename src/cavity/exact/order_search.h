@@ -11,6 +11,8 @@ constexpr double kMostOrderEntries = 0x1p56;
 struct OrderBudget {
     /// Orders with more entries are abandoned.
     double most_entries = kMostOrderEntries;
+    /// A large graph is given up at once if a part of it needs more.
+    double most_entries_in_a_part = kMostOrderEntries;
     /// The entries that the caller could pay for. The further the best order is beyond them, the sooner the
     /// search ends.
     double affordable_entries = kMostOrderEntries;

@@ -8,7 +8,9 @@ namespace cavity {
 namespace {
 
 /// A product above this is a normal number, and so is its reciprocal times any clique's size.
-constexpr double kLeastSafeProduct = 0x1p-960;
+constexpr double kLeastSafeProduct = 0x1p-900;
+/// Beside a sum this large, all that can underflow in a clique of 2^56 entries is a share below 1e-170.
+constexpr double kLeastSafeSum = 0x1p-400;
 
 size_t padded_size(size_t entries, size_t cases) {
     return round_up(entries * cases, kTablePadding);
@@ -186,35 +188,39 @@ void Propagation::sum_below_maximum(Worker& worker, std::span<double> negated_ma
 
 void Propagation::send_up(Worker& worker, size_t clique, Reduction reduction) {
     const std::span<double> up = message(clique);
+    double* largest = &largest_[clique * cases_];
     double* least = &least_[clique * cases_];
+    // A lower bound on the clique's nonzero products. A case that is out of range is NaN from there to the
+    // root.
+    std::array<double, kMostCases> bounds, with_zeros;
     if (scale() == Scale::linear) {
-        // A case that is out of range has 0 as its least entry, from here to the root.
-        std::array<double, kMostCases> bounds;
         std::fill_n(bounds.begin(), cases_, tables_->least_product[clique]);
         for (const uint32_t child : tree_.children[clique]) {
             for (size_t lane = 0; lane < cases_; ++lane) bounds[lane] *= least_[child * cases_ + lane];
         }
-        if (cases_ == 1 && bounds[0] < kLeastSafeProduct) {
-            largest_[clique] = *least = 0;
+        if (cases_ == 1 && std::isnan(bounds[0])) {
+            *largest = *least = NAN;
             return;
         }
-        load(worker, clique);
-        worker.contract_to_separator(Algebra::sum_product, up);
-        scale_to_one(scale(), up, cases_, &largest_[clique * cases_], least);
-        for (size_t lane = 0; lane < cases_; ++lane)
-            least[lane] = bounds[lane] < kLeastSafeProduct ? 0 : least[lane];
-        return;
     }
+
     load(worker, clique);
-    if (reduction == Reduction::max) {
-        worker.contract_to_separator(Algebra::max_sum, up);
-    } else {
+    if (scale() == Scale::log && reduction == Reduction::sum) {
         const std::span<double> negated_maximum = worker.scratch(up.size());
         sum_below_maximum(worker, negated_maximum, up);
         take_logarithms(up);
         std::ranges::transform(up, negated_maximum, up.begin(), std::minus());
+    } else {
+        worker.contract_to_separator(scale() == Scale::log ? Algebra::max_sum : Algebra::sum_product, up);
     }
-    scale_to_one(scale(), up, cases_, &largest_[clique * cases_], least);
+    scale_to_one(scale(), up.data(), tree_.cliques[clique].separator_size * cases_, cases_,
+                 {largest, least, with_zeros.data()});
+
+    for (size_t lane = 0; scale() == Scale::linear && lane < cases_; ++lane) {
+        const bool losses_are_negligible =
+            bounds[lane] >= 0 && with_zeros[lane] * largest[lane] >= kLeastSafeSum;
+        if (!(bounds[lane] >= kLeastSafeProduct) && !losses_are_negligible) least[lane] = NAN;
+    }
 }
 
 void Propagation::sum_scales() {
@@ -232,11 +238,12 @@ void Propagation::sum_scales() {
         for (size_t lane = 0; lane < cases_; ++lane) {
             products[lane] *= largest[lane];
             // Within these bounds, the next factor cannot take it out of range.
-            if (products[lane] < 0x1p-60 || products[lane] > 0x1p900)
+            if (products[lane] < 0x1p-100 || products[lane] > 0x1p100)
                 logs[lane] += std::log(std::exchange(products[lane], 1));
         }
         if (tree_.cliques[clique].parent != CliqueTree::kRoot) continue;
-        for (size_t lane = 0; lane < cases_; ++lane) in_range_[lane] &= least_[clique * cases_ + lane] != 0;
+        for (size_t lane = 0; lane < cases_; ++lane)
+            in_range_[lane] &= !std::isnan(least_[clique * cases_ + lane]);
     }
     for (size_t lane = 0; lane < cases_; ++lane)
         log_totals_[lane] = static_cast<double>(logs[lane] + std::log(products[lane]));

@@ -8,9 +8,10 @@
 //
 // φ_C is formed block by block in each pass, and p(S) / m_C(S) overwrites m_C(S).
 //
-// Tables are scaled to a largest entry of 1 and their least nonzero entries are tracked, which proves, case
-// by case, that nothing underflows on the way up. What underflows on the way down is a probability below
-// 1e-308.
+// Tables are scaled to a largest entry of 1. A message is then right if its inputs' least nonzero entries
+// show that no product underflowed, or if all its own entries dwarf what could have. That is decided case by
+// case, which the processor's flags could not do. What underflows on the way down is a probability below
+// 1e-170.
 
 #include <optional>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Entry-by-entry work on tables that hold one case, or a multiple of `kTablePadding` cases on their last
-// axis. A table here is aligned, and padded with zeros (in its scale) to a multiple of `kTablePadding`.
+// axis. A table here is aligned, and padded to a multiple of `kTablePadding`.
 
 #include <span>
 
@@ -9,9 +9,16 @@
 
 namespace cavity {
 
-/// Divides each case by its largest entry, unless all are zero. Writes, in the table's scale and per case,
-/// that entry to `largest` and the least nonzero entry that results to `least`.
-void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* largest, double* least);
+/// What `scale_to_one` found, in the table's scale, with a number for each case.
+struct TableRange {
+    double* largest;
+    double* least_nonzero;  ///< After the division, like `least`.
+    double* least;
+};
+
+/// Divides each case by its largest entry, unless all are zero. It first fills the padding beyond `size`
+/// entries.
+void scale_to_one(Scale scale, double* table, size_t size, size_t cases, const TableRange& range);
 
 /// table = numerator / (table × the case's `factor`), where x / 0 = 0.
 void divide_into(std::span<double> table, const double* numerator, size_t cases, const double* factor);

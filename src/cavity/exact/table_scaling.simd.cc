@@ -16,7 +16,8 @@ constexpr hn::CappedTag<double, kTablePadding> d;
 constexpr size_t kLanes = hn::MaxLanes(d);
 using Vector = hn::Vec<decltype(d)>;
 
-void scale_cases(Scale scale, double* table, size_t size, size_t cases, double* largest, double* least) {
+void scale_cases(Scale scale, double* table, size_t size, size_t cases, const TableRange& range) {
+    for (; size % kTablePadding != 0; ++size) table[size] = table[0];
     const bool in_logs = scale == Scale::log;
     const Vector zero = hn::Set(d, in_logs ? kLogZero : 0);
     const Vector one = hn::Set(d, in_logs ? 0 : 1);
@@ -25,14 +26,17 @@ void scale_cases(Scale scale, double* table, size_t size, size_t cases, double* 
     for (size_t first = 0; first < cases; first += kLanes) {
         Vector high = zero;
         Vector low = infinity;
+        Vector lowest = infinity;
         for (size_t i = first; i < size; i += step) {
             const Vector value = hn::Load(d, table + i);
             high = hn::Max(high, value);
+            lowest = hn::Min(lowest, value);
             low = hn::Min(low, hn::IfThenElse(hn::Eq(value, zero), infinity, value));
         }
         if (cases == 1) {
             high = hn::MaxOfLanes(d, high);
             low = hn::MinOfLanes(d, low);
+            lowest = hn::MinOfLanes(d, lowest);
         }
         const Vector divisor = hn::IfThenElse(hn::Eq(high, zero), one, high);
         const auto divided = [&](Vector value) HWY_ATTR {
@@ -42,14 +46,13 @@ void scale_cases(Scale scale, double* table, size_t size, size_t cases, double* 
             for (size_t i = first; i < size; i += step)
                 hn::Store(divided(hn::Load(d, table + i)), d, table + i);
         }
-        low = hn::Min(divided(low), one);
-        if (cases == 1) {
-            *largest = hn::GetLane(high);
-            *least = hn::GetLane(low);
-        } else {
-            hn::StoreU(high, d, largest + first);
-            hn::StoreU(low, d, least + first);
-        }
+        const auto report = [&](Vector value, double* place) HWY_ATTR {
+            if (cases == 1) *place = hn::GetLane(value);
+            if (cases > 1) hn::StoreU(value, d, place + first);
+        };
+        report(high, range.largest);
+        report(hn::Min(divided(low), one), range.least_nonzero);
+        report(divided(lowest), range.least);
     }
 }
 
@@ -114,8 +117,8 @@ HWY_EXPORT(indicate);
 HWY_EXPORT(divide_by_sums);
 HWY_EXPORT(log_entries);
 
-void scale_to_one(Scale scale, std::span<double> table, size_t cases, double* largest, double* least) {
-    HWY_DYNAMIC_DISPATCH(scale_cases)(scale, table.data(), table.size(), cases, largest, least);
+void scale_to_one(Scale scale, double* table, size_t size, size_t cases, const TableRange& range) {
+    HWY_DYNAMIC_DISPATCH(scale_cases)(scale, table, size, cases, range);
 }
 
 void divide_into(std::span<double> table, const double* numerator, size_t cases, const double* factor) {

@@ -49,8 +49,13 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
 }  // namespace
 
 ExactOptions InferOptions::exact_options() const {
-    ExactOptions limits{
-        memory_limit.value_or(ByteCount()).bytes, time_limit, time_limit, seed, threads, progress};
+    ExactOptions limits{memory_limit.value_or(ByteCount()).bytes,
+                        time_limit,
+                        time_limit,
+                        method == Method::automatic,
+                        seed,
+                        threads,
+                        progress};
     if (method != Method::automatic) return limits;
     if (!memory_limit) limits.memory_limit = usable_memory() / 2;
     if (!time_limit) limits.work_limit = kDefaultExactSeconds;
