@@ -18,7 +18,8 @@ void Elimination::reset(std::span<const uint32_t> target) {
     for (const uint32_t row : rows_) slots_[row] = kNone;
     rows_.clear();
     pivots_.clear();
-    pivot_slots_.clear();
+    rank_ = 0;
+    components_.reset(0);
     units_.clear();
     target_.clear();
     has_pivot_.clear();
@@ -34,6 +35,9 @@ void Elimination::meet(std::span<const uint32_t> rows) {
         slots_[row] = slot;
         rows_.push_back(row);
         pivots_.push_back(kNone);
+        components_.add();
+        if (slot == pivot_slots_.size()) pivot_slots_.emplace_back();
+        pivot_slots_[slot].clear();
         target_.resize(slot / 64 + 1);
         has_pivot_.resize(slot / 64 + 1);
         units_.resize(units_.size() + stride_);
@@ -57,25 +61,47 @@ void Elimination::find_image(std::span<const uint32_t> rows, Image& image) const
     for (const uint32_t row : rows) add_words(image.data(), &units_[slots_[row] * stride_], image.size());
 }
 
+Support& Elimination::join_components(std::span<const uint32_t> rows) {
+    uint32_t joined = components_.find(slots_[rows[0]]);
+    for (const uint32_t row : rows) {
+        const auto [kept, absorbed] = std::minmax({joined, components_.find(slots_[row])});
+        if (kept == absorbed) continue;
+        joined = components_.join(kept, absorbed);
+        Support& all = pivot_slots_[kept];
+        Support& some = pivot_slots_[absorbed];
+        if (all.size() < some.size()) all.swap(some);
+        all.insert(all.end(), some.begin(), some.end());
+    }
+    return pivot_slots_[joined];
+}
+
 bool Elimination::add_column(uint32_t column, std::span<const uint32_t> rows) {
     meet(rows);
     find_image(rows, column_);
     const uint32_t slot = first_free_slot(column_);
     if (slot == kNone) return false;
 
-    // Add the slot's row to every other row in which the column has a one. Units without a pivot are still
-    // their own images, so only those with one can have this bit.
+    // Add the slot's row to every other row in which the column has a one. A unit without a pivot is still
+    // its own image, and no image leaves its component, so few can have this bit.
     const size_t word = slot / 64;
     const size_t words = column_.size();
     const uint64_t bit = uint64_t{1} << (slot % 64);
     column_[word] ^= bit;
     has_pivot_[word] |= bit;
     pivots_[slot] = column;
-    pivot_slots_.push_back(slot);
-    for (const uint32_t other : pivot_slots_) {
-        uint64_t* image = unit_image(other);
-        if (image[word] & bit) add_words(image, column_.data(), words);
+    ++rank_;
+    Support& nearby = join_components(rows);
+    nearby.push_back(slot);
+    // Listing them first, without a branch, is faster: which ones have the bit cannot be predicted.
+    affected_.resize(nearby.size() + 1);
+    uint32_t* end = affected_.data();
+    const uint64_t* words_at_slot = &units_[word];
+    for (const size_t stride = stride_; const uint32_t other : nearby) {
+        *end = other;
+        end += (words_at_slot[other * stride] & bit) != 0;
     }
+    for (const uint32_t other : std::span(affected_.data(), end))
+        add_words(unit_image(other), column_.data(), words);
     if (target_[word] & bit) add_words(target_.data(), column_.data(), words);
     return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cavity/parity/bits.h"
+#include "cavity/parity/disjoint_sets.h"
 
 namespace cavity {
 
@@ -24,7 +25,7 @@ class Elimination {
     /// Makes a column a pivot, and returns true, unless it is a sum of earlier ones.
     bool add_column(uint32_t column, std::span<const uint32_t> rows);
 
-    size_t rank() const { return pivot_slots_.size(); }
+    size_t rank() const { return rank_; }
     size_t slot_count() const { return rows_.size(); }
     uint32_t slot_of(uint32_t row) const { return slots_[row]; }
     uint32_t row_of(uint32_t slot) const { return rows_[slot]; }
@@ -46,18 +47,22 @@ class Elimination {
   private:
     void meet(std::span<const uint32_t> rows);
     void widen();
+    Support& join_components(std::span<const uint32_t> rows);
     uint32_t first_free_slot(const Image& image) const;
     uint64_t* unit_image(size_t slot) { return &units_[slot * stride_]; }
 
     std::vector<uint32_t> slots_;
     std::vector<uint32_t> rows_;
     std::vector<uint32_t> pivots_;
-    std::vector<uint32_t> pivot_slots_;
-    size_t stride_ = 0;  ///< Words set aside for each unit's image.
+    size_t rank_ = 0;
+    DisjointSets components_;           ///< Of slots, joined by the pivot columns.
+    std::vector<Support> pivot_slots_;  ///< For each component.
+    size_t stride_ = 0;                 ///< Words set aside for each unit's image.
     std::vector<uint64_t> units_;
     Image target_;
     Image has_pivot_;
     Image column_;
+    Support affected_;
 };
 
 }  // namespace cavity

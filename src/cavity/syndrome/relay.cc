@@ -98,7 +98,11 @@ class RelaySolver final : public Solver {
                     start_leg(lanes, lane, job.sweeps);
             }
             if (job.sweeps < sweeps) return false;
-            if (is_last && !search.shot->valid) give_up(*search.shot, lanes, job.first_lane, poll);
+            if (!is_last) return true;
+            if (!search.shot->valid) search.shot->correction = lanes.decision(job.first_lane);
+            if (options_.method == SyndromeMethod::automatic) {
+                repair_chains(search, lanes, job.first_lane, chain_count, poll);
+            }
             return true;
         };
         run_in_lanes(lanes, searches_.size(), chain_count, start, finished, poll);
@@ -121,7 +125,7 @@ class RelaySolver final : public Solver {
         Shot& shot = *search.shot;
         const std::span<const float> weights = weights_.of(shot);
         if (std::isinf(weight_of(solution, weights))) return;
-        search.wanted = from_first_leg ? 0 : search.wanted - 1;
+        search.wanted = from_first_leg || search.wanted == 0 ? 0 : search.wanted - 1;
         if (std::exchange(shot.valid, true)) {
             candidate_ = solution;
             polisher_.polish(candidate_, weights, shot.correction);
@@ -132,14 +136,26 @@ class RelaySolver final : public Solver {
         }
     }
 
-    void give_up(Shot& shot, Lanes& lanes, size_t lane, Poll poll) {
-        shot.correction = lanes.decision(lane);
-        if (options_.method != SyndromeMethod::automatic) return;
+    /// Repairs each chain's last guess where it misses the syndrome, by flipping its least certain variables.
+    /// On a large graph no chain is right everywhere at once, but each place is right in some chain.
+    void repair_chains(Search& search, Lanes& lanes, size_t first_lane, size_t chain_count, Poll poll) {
+        Shot& shot = *search.shot;
         beliefs_.resize(shared_weights_.size());
-        lanes.read_beliefs(lane, beliefs_);
-        const std::span<const float> weights = weights_.of(shot);
-        lsd_.solve(shot, beliefs_, weights, poll);
-        if (shot.valid) polisher_.polish(shot.correction, weights);
+        for (size_t lane = first_lane; lane < first_lane + chain_count; ++lane) {
+            const std::span<const float> weights = weights_.of(shot);
+            Support guess = lanes.decision(lane);
+            std::erase_if(guess, [&](uint32_t v) { return std::isinf(weights[v]); });
+            Shot repair{graph_.tanner.matrix().times(guess)};
+            repair.syndrome.insert(repair.syndrome.end(), shot.syndrome.begin(), shot.syndrome.end());
+            cancel_pairs(repair.syndrome);
+            lanes.read_beliefs(lane, beliefs_);
+            for (float& belief : beliefs_) belief = std::abs(belief);
+            lsd_.solve(repair, beliefs_, weights, poll);
+            if (!repair.valid) return;
+            guess.insert(guess.end(), repair.correction.begin(), repair.correction.end());
+            cancel_pairs(guess);
+            collect(search, guess, false);
+        }
     }
 
     const SearchGraph& graph_;

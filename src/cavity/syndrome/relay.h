@@ -14,7 +14,7 @@
 
 namespace cavity {
 
-/// With the method `automatic`, localised statistics finishes the shots for which no leg finds a solution.
+/// With the method `automatic`, localised statistics finishes the shots that run out of sweeps.
 /// The graph and the weights must outlive the solver.
 std::unique_ptr<Solver> make_relay_solver(const SearchGraph& graph, std::span<const float> weights,
                                           const SyndromeOptions& options);
