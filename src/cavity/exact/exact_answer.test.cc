@@ -280,6 +280,16 @@ TEST(ExactAnswer, RefusesWhatDoesNotFitWithTheSizeNeeded) {
     EXPECT_FALSE(forecast_exact(dense, {}, {}).cost);
 }
 
+TEST(ExactAnswer, JudgesAHugeModelByItsStartOnlyWhereNothingCanNarrowIt) {
+    FactorGraph model = grid_model(90, 90, 2, 1);
+    model.add_variables(1 << 18, 1);
+    EXPECT_REFUSED(exact_answer(model, {}, {}, {.work_limit = 1, .gives_up_early = true}), "too wide");
+    Evidence stripes;
+    for (VariableId variable = 0; variable < 8100; variable += 3)
+        stripes.observations.push_back({variable, 0});
+    EXPECT_FALSE(forecast_exact(model, stripes, {}, {.work_limit = 1, .gives_up_early = true}).obstacle);
+}
+
 TEST(ExactAnswer, LeavesOutWhatAQueryDoesNotNeed) {
     // Each of 70 roots is a parent with each other, which is far too wide until those children are seen to be
     // barren.

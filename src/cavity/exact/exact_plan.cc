@@ -6,6 +6,7 @@
 #include "cavity/exact/decompose.h"
 #include "cavity/exact/order_search.h"
 #include "cavity/exact/propagation.h"
+#include "cavity/exact/quick_refusal.h"
 #include "cavity/graph/factor_beliefs.h"
 
 namespace cavity {
@@ -16,7 +17,7 @@ namespace {
 constexpr double kMostGateEntries = 32;
 /// Typical ratios to an order's entries, which only guide the search.
 constexpr double kOperationsPerEntry = 6;
-constexpr double kBytesPerEntry = 2;
+constexpr double kBytesPerEntry = 0.5;
 /// A first order can have this many times the entries of the best.
 constexpr double kMostGainFromSearch = 65536;
 constexpr double kMostGainInAPart = 16;
@@ -49,6 +50,37 @@ std::vector<bool> barren_for(const FactorGraph& model, const Evidence& evidence,
     return find_barren(model, needed);
 }
 
+OrderBudget order_budget(const ExactOptions& options, double uses) {
+    OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
+    budget.affordable_entries = options.memory_allowed() / kBytesPerEntry;
+    if (options.work_limit) {
+        const double entries = *options.work_limit * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
+        budget.affordable_entries = std::min(budget.affordable_entries, entries);
+    }
+    if (options.gives_up_early) {
+        const double scale = std::max(budget.affordable_entries, 0x1p24);
+        budget.most_entries = std::min(scale * kMostGainFromSearch, kMostOrderEntries);
+        budget.most_entries_in_a_part = std::min(scale * kMostGainInAPart, kMostOrderEntries);
+    }
+    return budget;
+}
+
+std::string describe_too_wide(const ExactOptions& options) {
+    return fmt::format(
+        "the model is too wide for an exact answer: every elimination order that was tried needs tables of "
+        "more than {}",
+        format_bytes(order_budget(options, 1).most_entries_in_a_part * sizeof(double)));
+}
+
+ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                        const ExactOptions& options, WorkMeter& meter,
+                        const std::vector<VariableId>* observable) {
+    if (needs_every_variable(query) && starts_too_wide(model, evidence, order_budget(options, 1), meter)) {
+        throw LimitError(describe_too_wide(options));
+    }
+    return {model, evidence, barren_for(model, evidence, query, observable), options.memory_limit};
+}
+
 }  // namespace
 
 ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
@@ -59,9 +91,7 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
       decomposed(decompose(model, evidence, reduction,
                            query.factor_beliefs ? FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
       marginal_variables(variables_of(model, query)),
-      reduced(decomposed ? *decomposed : model, evidence,
-              barren_for(decomposed ? *decomposed : model, evidence, query, observable),
-              options.memory_limit) {
+      reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, meter, observable)) {
     reduced.add_region(query.joint);
     for (FactorId factor = 0; query.factor_beliefs && factor < model.factor_count(); ++factor) {
         reduced.add_region((decomposed ? *decomposed : model).scope(factor));
@@ -84,20 +114,8 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
 
 void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& meter) {
     tree.reset();
-    OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
-    budget.affordable_entries = options.memory_allowed() / kBytesPerEntry;
-    if (options.work_limit) {
-        const double entries = *options.work_limit * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
-        budget.affordable_entries = std::min(budget.affordable_entries, entries);
-    }
-    if (options.gives_up_early) {
-        const double scale = std::max(budget.affordable_entries, 0x1p24);
-        budget.most_entries = std::min(scale * kMostGainFromSearch, kMostOrderEntries);
-        budget.most_entries_in_a_part = std::min(scale * kMostGainInAPart, kMostOrderEntries);
-    }
-    most_entries_ = budget.most_entries_in_a_part;
     const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
-    const auto order = find_order(graph, budget, meter);
+    const auto order = find_order(graph, order_budget(options, uses), meter);
     if (!order) return;
     tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
 
@@ -142,12 +160,7 @@ double ExactPlan::bytes(size_t cases, Scale scale) const {
 }
 
 std::optional<std::string> ExactPlan::obstacle(const ExactOptions& options) const {
-    if (!tree) {
-        return fmt::format(
-            "the model is too wide for an exact answer: every elimination order that was tried needs tables "
-            "of more than {}",
-            format_bytes(most_entries_ * sizeof(double)));
-    }
+    if (!tree) return describe_too_wide(options);
     if (cost.bytes > options.memory_allowed()) {
         return fmt::format("an exact answer needs {} of memory (width {}), but {} is {}",
                            format_bytes(cost.bytes), cost.width,

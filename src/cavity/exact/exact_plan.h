@@ -40,8 +40,6 @@ struct ExactPlan {
   private:
     void build_tree(const ExactOptions& options, double uses, WorkMeter& meter);
     double result_bytes() const;
-
-    double most_entries_ = 0;
 };
 
 }  // namespace cavity

@@ -118,6 +118,7 @@ void LoopNest::build(const Contraction& contraction, AxisMask fixed, size_t vect
     if (levels.size() <= depth) levels.resize(depth + 1);
     for (size_t i = 0; i <= depth; ++i) {
         levels[i].extent = i == 0 || (fixed & axis_bit(order.axis(i))) ? 1 : shape[order.axis(i)];
+        levels[i].constants.clear();
         levels[i].inputs.clear();
         levels[i].outputs.clear();
         levels[i].steps.clear();
@@ -147,8 +148,11 @@ void LoopNest::build(const Contraction& contraction, AxisMask fixed, size_t vect
         return index;
     };
     for (size_t i = 0; i < inputs.size(); ++i) {
-        const size_t level = i + shifts < inputs.size() ? order.innermost_level(inputs[i].axes) : depth;
-        levels[level].inputs.push_back(add_access(inputs[i].axes, inputs[i].values));
+        const bool is_shift = i + shifts >= inputs.size();
+        Level& level = levels[is_shift ? depth : order.innermost_level(inputs[i].axes)];
+        const bool is_constant = !is_shift && inputs[i].axes < axis_bit(depth);
+        (is_constant ? level.constants : level.inputs)
+            .push_back(add_access(inputs[i].axes, inputs[i].values));
     }
     for (const OutputTable& output : outputs) {
         levels[order.innermost_level(output.axes)].outputs.push_back(add_access(output.axes, output.values));

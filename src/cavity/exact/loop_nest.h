@@ -41,6 +41,8 @@ struct LoopNest {
     };
     struct Level {
         State extent;
+        /// Inputs that are one number throughout a block. They are multiplied together first.
+        std::vector<uint32_t> constants;
         std::vector<uint32_t> inputs, outputs;  ///< Indices of `accesses`.
         std::vector<Step> steps;                ///< The tables that have this level's axis.
     };

@@ -191,9 +191,19 @@ class Loops {
     void visit(size_t depth, Product product, double* outer_sum) {
         const LoopNest::Level& level = nest_.levels[depth];
         const size_t block = block_;
-        nest_.unreported_work += block * (level.inputs.size() + (depth == nest_.depth ? 2 : 0));
+        nest_.unreported_work += block * (level.inputs.size() + 2);
         if (nest_.unreported_work > kWorkBetweenReports) meter_.add(std::exchange(nest_.unreported_work, 0));
 
+        if (!level.constants.empty()) {
+            double constant = Inputs::one();
+            for (const uint32_t input : level.constants)
+                constant = Inputs::mul(constant, *nest_.accesses[input].values);
+            if (constant == Inputs::zero()) return;
+            Access all_at_once = nest_.accesses[level.constants.front()];
+            all_at_once.values = &constant;
+            combine<S>(nest_, all_at_once, product, product_at(depth));
+            product = {product_at(depth)};
+        }
         for (const uint32_t input : level.inputs) {
             combine<S>(nest_, nest_.accesses[input], product, product_at(depth));
             product = {product_at(depth)};

@@ -12,6 +12,11 @@ namespace {
 
 /// The steps of search that each entry of the best order so far pays for.
 constexpr double kStepsPerEntry = 0.06;
+/// A plan may be used only once after all, so the hope of reuse buys at most about 50 ms.
+constexpr double kMostStepsForReuse = 3e7;
+/// A search that has stopped gaining ends after about 3 ms where it is far from affordable, and later
+/// otherwise.
+constexpr double kStepsWithoutGain = 2e6;
 /// What a greedy order costs at the least.
 constexpr double kGreedyStepsPerVariable = 60;
 constexpr size_t kFirstProbe = 2048;
@@ -34,8 +39,9 @@ class Search {
                          [&](size_t i, size_t) { round[i] = trial(done + i); });
             for (OrderTrial& result : round) {
                 steps_ += result.steps;
-                if (result.order && (!best_ || result.order->entries < best_->entries))
-                    best_ = std::move(result.order);
+                if (!result.order || (best_ && result.order->entries >= best_->entries)) continue;
+                best_ = std::move(result.order);
+                steps_at_last_gain_ = steps_;
             }
             meter_.add(round.size());
         }
@@ -47,7 +53,10 @@ class Search {
         if (!best_) return trials_done < kFirstRandomTrial;
         const double within_reach = std::min(1.0, budget_.affordable_entries / best_->entries);
         if (within_reach < 1 && trials_done < kFirstRandomTrial) return true;
-        return steps_ < kStepsPerEntry * budget_.uses * best_->entries * within_reach * within_reach;
+        const double patience = within_reach < 0.125 ? 1 : 8;
+        if (steps_ > patience * (8 * steps_at_last_gain_ + kStepsWithoutGain)) return false;
+        const double for_one_use = kStepsPerEntry * best_->entries * within_reach * std::sqrt(within_reach);
+        return steps_ < std::min(budget_.uses * for_one_use, for_one_use + kMostStepsForReuse);
     }
 
     OrderTrial trial(size_t index) const {
@@ -67,7 +76,7 @@ class Search {
     const OrderBudget& budget_;
     WorkMeter& meter_;
     std::optional<EliminationOrder> best_;
-    double steps_ = 0;
+    double steps_ = 0, steps_at_last_gain_ = 0;
 };
 
 std::optional<EliminationOrder> order_whole_graph(const InteractionGraph& graph, const OrderBudget& budget,
@@ -100,15 +109,20 @@ std::optional<EliminationOrder> order_whole_graph(const InteractionGraph& graph,
 
 }  // namespace
 
-std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const OrderBudget& budget,
-                                           WorkMeter& meter) {
+bool has_too_wide_part(const InteractionGraph& graph, const OrderBudget& budget, WorkMeter& meter) {
     meter.expect("orders", 0);
     const OrderBudget any_order{
         .most_entries = budget.most_entries_in_a_part, .uses = 0, .seed = budget.seed};
     for (size_t size = kFirstProbe; (size == kFirstProbe ? 2 : 8) * size <= graph.size(); size *= 4) {
-        const InteractionGraph part = graph.induced(graph.neighbourhood(graph.size() / 2, size));
-        if (!order_whole_graph(part, any_order, meter)) return std::nullopt;
+        if (!order_whole_graph(graph.induced(graph.neighbourhood(graph.size() / 2, size)), any_order, meter))
+            return true;
     }
+    return false;
+}
+
+std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const OrderBudget& budget,
+                                           WorkMeter& meter) {
+    if (has_too_wide_part(graph, budget, meter)) return std::nullopt;
     return order_whole_graph(graph, budget, meter);
 }
 

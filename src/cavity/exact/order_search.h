@@ -36,4 +36,7 @@ struct EliminationOrder {
 std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const OrderBudget& budget,
                                            WorkMeter& meter);
 
+/// Tries a few neighbourhoods of a large graph, which together are a small share of it.
+bool has_too_wide_part(const InteractionGraph& graph, const OrderBudget& budget, WorkMeter& meter);
+
 }  // namespace cavity

@@ -1,0 +1,180 @@
+"""Exact inference: against pyAgrum on Bayesian networks, and against reference answers on wider models."""
+
+import gzip
+import json
+import multiprocessing
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyagrum
+from numpy.typing import NDArray
+
+import cavity
+from bench._common import DATA, best_seconds, peak_bytes, print_table, reset_peak
+
+MODELS = DATA / "pgm"
+NETWORKS = sorted((MODELS / "bif").glob("*.bif*"))
+# pyAgrum's reader rounds the tables to float32.
+AGREEMENT = 1e-5
+
+
+def stem(path: Path) -> str:
+    return path.name.split(".")[0]
+
+
+class Network:
+    """One network in both tools, with its evidence."""
+
+    def __init__(self, name: str) -> None:
+        source = next(path for path in NETWORKS if stem(path) == name)
+        self.model = cavity.load(source)
+        self.names = self.model.variables
+        named = json.loads((MODELS / "bif" / f"{name}.evidence.json").read_text())
+        self.evidence = {key: self.model.states(key).index(state) for key, state in named.items()}
+        with tempfile.NamedTemporaryFile(suffix=".bif") as file:
+            file.write(
+                gzip.decompress(source.read_bytes()) if source.suffix == ".gz" else source.read_bytes()
+            )
+            file.flush()
+            try:
+                self.peer = pyagrum.loadBN(file.name)
+            except pyagrum.GumException:
+                self.peer = self.copy_for_peer()
+
+    def copy_for_peer(self) -> Any:
+        """For a file whose state names pyAgrum cannot read."""
+        peer = pyagrum.BayesNet()
+        for name, states in zip(self.names, self.model.cardinalities.tolist(), strict=True):
+            peer.add(name, states)
+        for factor in range(self.model.factor_count):
+            *parents, child = self.model.scope(factor)
+            for parent in reversed(parents):
+                peer.addArc(parent, child)
+            peer.cpt(child).fillWith(self.model.potential(factor).to_table().ravel().tolist())
+        return peer
+
+    def own_marginals(self, evidence: dict[str, int]) -> list[NDArray[np.float64]]:
+        return list(cavity.infer(self.model, evidence, method="exact", threads=1).marginals.values())
+
+    def peer_engine(self) -> Any:
+        engine = pyagrum.LazyPropagation(self.peer)
+        engine.setNumberOfThreads(1)
+        return engine
+
+    def peer_marginals(self, evidence: dict[str, int], engine: Any = None) -> list[Any]:
+        engine = engine or self.peer_engine()
+        engine.updateEvidence(evidence)
+        engine.makeInference()
+        return [engine.posterior(name) for name in self.names]
+
+
+def check_agreement(own: list[NDArray[np.float64]], peer: list[Any]) -> None:
+    difference = max(np.abs(a - b.toarray()).max() for a, b in zip(own, peer, strict=True))
+    assert difference < AGREEMENT, difference
+
+
+def compare_one_case(names: list[str], with_evidence: bool) -> Iterator[tuple[object, ...]]:
+    ratios = []
+    for name in names:
+        network = Network(name)
+        evidence = network.evidence if with_evidence else {}
+        engine = network.peer_engine()
+        check_agreement(network.own_marginals(evidence), network.peer_marginals(evidence, engine))
+        peer = best_seconds(partial(network.peer_marginals, evidence), 3)
+        own = best_seconds(partial(network.own_marginals, evidence), 10)
+        ratios.append(peer / own)
+        yield name, 1e3 * peer, 1e3 * own, round(peer / own)
+    yield "geometric mean", "", "", round(statistics.geometric_mean(ratios))
+
+
+def compare_batch(name: str, rows: int = 20_000, peer_rows: int = 200) -> tuple[object, ...]:
+    """Rows observe the same variables, which lets pyAgrum keep its tree and update it."""
+    network = Network(name)
+    columns = [network.model.index(key) for key in network.evidence]
+    states = np.full((rows, len(network.names)), -1, dtype=np.int32)
+    states[:, columns] = cavity.infer(network.model, samples=rows).samples[:, columns]
+    cases = [dict(zip(network.evidence, row, strict=True)) for row in states[:peer_rows, columns].tolist()]
+    tree, engine = cavity.JunctionTree(network.model), network.peer_engine()
+    first = [marginal[0] for marginal in tree.query_batch(states[:1]).marginals.values()]
+    check_agreement(first, network.peer_marginals(cases[0], engine))
+    peer = best_seconds(lambda: [network.peer_marginals(case, engine) for case in cases], 2) / peer_rows
+    own = best_seconds(partial(tree.query_batch, states, threads=1)) / rows
+    return name, round(1e6 * peer), 1e6 * own, round(peer / own)
+
+
+def extra_memory(name: str, with_evidence: bool, method: Callable[..., object]) -> float:
+    network = Network(name)
+    before = reset_peak()
+    method(network, network.evidence if with_evidence else {})
+    return (peak_bytes() - before) / 1e6
+
+
+def compare_memory(name: str, with_evidence: bool) -> tuple[object, ...]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
+        measure = partial(extra_memory, name, with_evidence)
+        peer, own = fresh.map(measure, [Network.peer_marginals, Network.own_marginals])
+    return name, "yes" if with_evidence else "no", peer, own
+
+
+def reference_marginals(base: Path, model: cavity.FactorGraph) -> NDArray[np.float64] | None:
+    if (computed := base.with_suffix(".exact.json")).exists():
+        return np.concatenate(json.loads(computed.read_text())["marginals"])
+    if not (published := base.with_suffix(".uai.MAR")).exists():
+        return None
+    numbers = np.array(published.read_text().split()[2:], dtype=float)
+    return np.delete(numbers, np.cumsum(model.cardinalities + 1) - model.cardinalities - 1)
+
+
+def check_wide_models() -> Iterator[tuple[object, ...]]:
+    for path in sorted(path for path in MODELS.glob("*/*.uai*") if path.suffix in (".uai", ".gz")):
+        base, model = path.parent / stem(path), cavity.load(path)
+        observed = base.with_suffix(".uai.evid")
+        evidence = cavity.load_evidence(observed, model) if observed.exists() else {}
+        run = partial(cavity.infer, model, evidence, method="exact", memory_limit="4G", threads=1)
+        before, start = reset_peak(), time.perf_counter()
+        try:
+            result = run()
+        except cavity.LimitError as error:
+            yield base.name, time.perf_counter() - start, "", str(error), ""
+            continue
+        seconds, megabytes = time.perf_counter() - start, round((peak_bytes() - before) / 1e6)
+        expected, best = reference_marginals(base, model), base.with_suffix(".map.json")
+        marginals = np.concatenate(list(result.marginals.values()))
+        error = "" if expected is None else f"{np.abs(marginals - expected).max():.0e}"
+        gap = (
+            best.exists()
+            and f"{abs(run(task='map').log_value - json.loads(best.read_text())['log_value']):.0e}"
+        )
+        yield base.name, seconds, megabytes, error, gap or ""
+
+
+def main() -> None:
+    if not DATA.is_dir():
+        print("exact: skipped, since there is no ../shared/data")
+        return
+    names = [stem(path) for path in NETWORKS]
+    header = ["Network", "pyAgrum, ms", "cavity, ms", "Ratio"]
+    print_table("All marginals given evidence", header, compare_one_case(names, True))
+    lighter = ["andes", "barley", "diabetes", "link", "munin", "pathfinder", "pigs", "water"]
+    print_table("All marginals with no evidence", header, compare_one_case(lighter, False))
+    header = ["Network", "pyAgrum, µs", "cavity, µs", "Ratio"]
+    print_table(
+        "One more row of a batch", header, map(compare_batch, ["alarm", "hepar2", "insurance", "win95pts"])
+    )
+    rows = (compare_memory(name, given) for given in (True, False) for name in ("munin1", "link", "barley"))
+    print_table(
+        "Peak memory beyond the loaded model", ["Network", "Evidence", "pyAgrum, MB", "cavity, MB"], rows
+    )
+    header = ["Model", "Seconds", "MB", "Largest error of a marginal", "Error of the MAP value"]
+    print_table("UAI models within 4 GiB", header, check_wide_models())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cavity/exact/order_search.h"
+#include "cavity/graph/evidence.h"
+
+namespace cavity {
+
+/// Whether the first variables of a very large model already show it to be too wide, which spares reducing
+/// all of it.
+///
+/// It looks only at what no reduction can change: variables that no evidence and no hard zero touches.
+bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& budget,
+                     WorkMeter& meter);
+
+}  // namespace cavity
