@@ -28,10 +28,13 @@ struct BufferAllocator {
     bool operator==(const BufferAllocator&) const = default;
 };
 
-/// A vector for bulk numbers. `Buffer<float>(n)` and `resize(n)` leave them **uninitialised**; give a value to fill.
+/// A vector for bulk numbers. `Buffer<float>(n)` and `resize(n)` leave them **uninitialised**; give a value
+/// to fill.
 template <typename T>
 using Buffer = std::vector<T, BufferAllocator<T>>;
 
-constexpr size_t round_up(size_t count, size_t multiple) { return (count + multiple - 1) / multiple * multiple; }
+constexpr size_t round_up(size_t count, size_t multiple) {
+    return (count + multiple - 1) / multiple * multiple;
+}
 
 }  // namespace cavity

@@ -36,7 +36,8 @@ void require_memory(double bytes, std::string_view what, size_t limit) {
     const size_t allowed = limit != 0 ? limit : usable_memory();
     if (bytes <= allowed) return;
     fail<LimitError>("{} needs {} of memory, but {} is {}", what, format_bytes(bytes),
-                     limit != 0 ? "the memory limit" : "all that this process may use", format_bytes(allowed));
+                     limit != 0 ? "the memory limit" : "all that this process may use",
+                     format_bytes(allowed));
 }
 
 std::string format_bytes(double bytes) {

@@ -15,7 +15,8 @@ constexpr size_t kMaxTableEntries = size_t{1} << 30;
 /// A sum of `kMaxEdges` log-potentials of this size is still finite.
 constexpr double kMaxLogPotential = 1e290;
 
-/// The bytes that this process may use: the least of physical memory, its address space and its cgroup's limit.
+/// The bytes that this process may use: the least of physical memory, its address space and its cgroup's
+/// limit.
 size_t usable_memory();
 
 /// Throws `LimitError`, with the size needed, unless `bytes` fit in `limit` (0: in `usable_memory()`).

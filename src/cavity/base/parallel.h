@@ -11,8 +11,8 @@ size_t thread_count(size_t requested);
 
 /// Calls `body(begin, end)` on the pieces [0, grain), [grain, 2 grain), ... of [0, count).
 ///
-/// The pieces do not depend on `threads`, so neither does a sum kept per piece. The calling thread takes part.
-/// Calls may nest. An exception from `body` stops the loop and is thrown again here.
+/// The pieces do not depend on `threads`, so neither does a sum kept per piece. The calling thread takes
+/// part. Calls may nest. An exception from `body` stops the loop and is thrown again here.
 void parallel_for(size_t threads, size_t count, size_t grain, FunctionRef<void(size_t, size_t)> body);
 
 }  // namespace cavity

@@ -10,8 +10,9 @@
 #include "cavity/base/error.h"
 
 /// Skips the test, visibly, where the folder of real inputs is absent.
-#define REQUIRE_SHARED_DATA() \
-    if (!std::filesystem::exists(cavity::shared_data(""))) GTEST_SKIP() << "no ../shared/data beside the project"
+#define REQUIRE_SHARED_DATA()                              \
+    if (!std::filesystem::exists(cavity::shared_data(""))) \
+    GTEST_SKIP() << "no ../shared/data beside the project"
 
 /// Expects an `InputError` whose message contains `text`.
 #define EXPECT_REFUSED(statement, text) \
@@ -19,7 +20,9 @@
 
 namespace cavity {
 
-inline std::string shared_data(const std::string& path) { return CAVITY_SOURCE_DIR "/../shared/data/" + path; }
+inline std::string shared_data(const std::string& path) {
+    return CAVITY_SOURCE_DIR "/../shared/data/" + path;
+}
 
 /// Runs `test` once for each vector target that was compiled and that this processor has.
 template <typename Test>

@@ -15,7 +15,8 @@ void check_entries(const PotentialView& potential) {
     for (const double value : potential.values) {
         if (potential.scale == Scale::log) {
             if (!(value <= kMaxLogPotential)) {
-                fail("a log-potential must be a number up to {}, or -inf, but got {}", kMaxLogPotential, value);
+                fail("a log-potential must be a number up to {}, or -inf, but got {}", kMaxLogPotential,
+                     value);
             }
         } else if (!(value >= 0 && std::isfinite(value))) {
             fail("a potential must be finite and not negative, but got {}{}", value,
@@ -29,8 +30,8 @@ void check_table(const PotentialView& table) {
         fail<LimitError>("a table has {} variables; the limit is {}", table.arity(), kMaxTableArity);
     }
     if (table.table_size() != table.values.size()) {
-        fail("a table of shape ({}) has {} entries, but got {}", fmt::join(table.shape, ", "), table.table_size(),
-             table.values.size());
+        fail("a table of shape ({}) has {} entries, but got {}", fmt::join(table.shape, ", "),
+             table.table_size(), table.values.size());
     }
     if (table.values.size() > kMaxTableEntries) {
         fail<LimitError>("a table has {} entries; the limit is {}", table.values.size(), kMaxTableEntries);
@@ -52,22 +53,23 @@ void check_sparse_rows(const PotentialView& sparse) {
 
 void check_sizes(const PotentialView& potential, size_t values, size_t states) {
     if (potential.values.size() == values && potential.states.size() == states) return;
-    fail("a {} potential takes {} values and {} states, but got {} and {}", name_of(potential.kind), values, states,
-         potential.values.size(), potential.states.size());
+    fail("a {} potential takes {} values and {} states, but got {} and {}", name_of(potential.kind), values,
+         states, potential.values.size(), potential.states.size());
 }
 
 void check_uniform_shape(const PotentialView& potential, size_t arity, State states) {
     const auto fitting = static_cast<size_t>(std::ranges::count(potential.shape, states));
     if (potential.arity() == arity && fitting == arity) return;
-    fail("a {} potential needs {} variables of {} states each, but got the shape ({})", name_of(potential.kind), arity,
-         states, fmt::join(potential.shape, ", "));
+    fail("a {} potential needs {} variables of {} states each, but got the shape ({})",
+         name_of(potential.kind), arity, states, fmt::join(potential.shape, ", "));
 }
 
 }  // namespace
 
 void PotentialView::check() const {
     for (const State count : shape) {
-        if (count == 0 || count > kMaxStates) fail("a variable needs 1 to {} states, but got {}", kMaxStates, count);
+        if (count == 0 || count > kMaxStates)
+            fail("a variable needs 1 to {} states, but got {}", kMaxStates, count);
     }
     if (kind != PotentialKind::table && shape.empty()) fail("a {} potential needs a variable", name_of(kind));
     switch (kind) {
@@ -86,8 +88,9 @@ void PotentialView::check() const {
             check_uniform_shape(*this, 2, shape[0]);
             check_sizes(*this, 2, 0);
             if (values[0] >= 0 && values[0] <= kMaxLogPotential && values[1] >= 0) return;
-            fail("a truncated linear cost needs a finite slope and a cap, neither negative, but got {} and {}",
-                 values[0], values[1]);
+            fail(
+                "a truncated linear cost needs a finite slope and a cap, neither negative, but got {} and {}",
+                values[0], values[1]);
         case PotentialKind::parity:
             check_uniform_shape(*this, arity(), shape[0]);
             check_sizes(*this, 0, 1);

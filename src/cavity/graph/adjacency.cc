@@ -4,7 +4,8 @@
 
 namespace cavity {
 
-Adjacency::Adjacency(const FactorGraph& model) : starts_(model.variable_count() + 1, 0), factors_(model.edge_count()) {
+Adjacency::Adjacency(const FactorGraph& model)
+    : starts_(model.variable_count() + 1, 0), factors_(model.edge_count()) {
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         for (const VariableId variable : model.scope(factor)) ++starts_[variable];
     }

@@ -7,7 +7,8 @@ namespace cavity {
 RaggedArray::RaggedArray(std::span<const State> lengths, double fill) : starts(lengths.size() + 1) {
     starts[0] = 0;
     for (size_t i = 0; i < lengths.size(); ++i) starts[i + 1] = starts[i] + lengths[i];
-    require_memory(static_cast<double>(starts.back()) * sizeof(double), "a number for every state of the model");
+    require_memory(static_cast<double>(starts.back()) * sizeof(double),
+                   "a number for every state of the model");
     values.assign(starts.back(), fill);
 }
 

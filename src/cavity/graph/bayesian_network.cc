@@ -31,11 +31,13 @@ bool is_normalised(const PotentialView& potential, double slack) {
     }
     if (potential.arity() == 0 || potential.table_size() > kMaxTableEntries) return false;
     const bool as_stored = potential.kind == PotentialKind::table && potential.scale == Scale::linear;
-    const std::vector<double> expanded = as_stored ? std::vector<double>() : potential.to_table(Scale::linear);
+    const std::vector<double> expanded =
+        as_stored ? std::vector<double>() : potential.to_table(Scale::linear);
     const std::span<const double> table = as_stored ? potential.values : expanded;
     const State states = potential.shape.back();
     for (auto row = table.begin(); row != table.end(); row += states) {
-        if (!(std::abs(std::accumulate(row, row + states, 0.0) - 1) <= slack + 1e-15 * (states + 4))) return false;
+        if (!(std::abs(std::accumulate(row, row + states, 0.0) - 1) <= slack + 1e-15 * (states + 4)))
+            return false;
     }
     return true;
 }
@@ -44,7 +46,8 @@ std::optional<VariableId> find_directed_cycle(const FactorGraph& model) {
     // Kahn's algorithm: remove variables without parents until none is left.
     std::vector<size_t> parents_left(model.variable_count(), 0);
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-        if (model.is_conditional(factor)) parents_left[model.scope(factor).back()] += model.scope(factor).size() - 1;
+        if (model.is_conditional(factor))
+            parents_left[model.scope(factor).back()] += model.scope(factor).size() - 1;
     }
     std::vector<VariableId> removed;
     for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
@@ -77,16 +80,20 @@ std::optional<VariableId> find_directed_cycle(const FactorGraph& model) {
 std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack) {
     std::vector<bool> has_distribution(model.variable_count());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-        if (!model.is_conditional(factor)) return fmt::format("factor {} is not a conditional distribution", factor);
+        if (!model.is_conditional(factor))
+            return fmt::format("factor {} is not a conditional distribution", factor);
         const VariableId child = model.scope(factor).back();
-        if (has_distribution[child]) return fmt::format("'{}' has two distributions", model.variable_name(child));
+        if (has_distribution[child])
+            return fmt::format("'{}' has two distributions", model.variable_name(child));
         if (!is_normalised(model.potential(factor), slack)) {
-            return fmt::format("a row of the distribution of '{}' does not sum to 1", model.variable_name(child));
+            return fmt::format("a row of the distribution of '{}' does not sum to 1",
+                               model.variable_name(child));
         }
         has_distribution[child] = true;
     }
     for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
-        if (!has_distribution[variable]) return fmt::format("'{}' has no distribution", model.variable_name(variable));
+        if (!has_distribution[variable])
+            return fmt::format("'{}' has no distribution", model.variable_name(variable));
     }
     if (const auto variable = find_directed_cycle(model)) {
         return fmt::format("'{}' is its own ancestor", model.variable_name(*variable));

@@ -11,7 +11,9 @@ namespace cavity {
 double normalise_row(std::span<double> row);
 
 /// Whether rounding explains a row's sum: 0.33 three times passes.
-constexpr bool is_nearly_one(double sum) { return sum >= 0.98 && sum <= 1.02; }
+constexpr bool is_nearly_one(double sum) {
+    return sum >= 0.98 && sum <= 1.02;
+}
 
 /// Whether the factor sums to 1, to float64 rounding plus `slack`, over its last variable in every row.
 bool is_normalised(const PotentialView& potential, double slack = 0);
@@ -19,7 +21,8 @@ bool is_normalised(const PotentialView& potential, double slack = 0);
 /// A variable that is its own ancestor through the conditional factors, if there is one.
 std::optional<VariableId> find_directed_cycle(const FactorGraph& model);
 
-/// Why the model is not one normalised conditional factor per variable with no directed cycle; nothing if it is.
+/// Why the model is not one normalised conditional factor per variable with no directed cycle; nothing if it
+/// is.
 std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack = 0);
 
 }  // namespace cavity

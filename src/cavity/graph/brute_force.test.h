@@ -31,7 +31,8 @@ inline Answer brute_force(const FactorGraph& model, const Evidence& evidence = {
     answer.marginals = RaggedArray(model.cardinalities(), 0);
     for (const double log_value : log_values) {
         const double p = std::exp(log_value - *answer.log_z);
-        for (VariableId variable = 0; variable < x.size(); ++variable) answer.marginals[variable][x[variable]] += p;
+        for (VariableId variable = 0; variable < x.size(); ++variable)
+            answer.marginals[variable][x[variable]] += p;
         next_assignment(x, model.cardinalities());
     }
     return answer;

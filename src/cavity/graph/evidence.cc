@@ -6,13 +6,15 @@ namespace cavity {
 
 Evidence Evidence::from_row(const FactorGraph& model, std::span<const int32_t> states) {
     if (states.size() != model.variable_count()) {
-        fail("a row needs a state for each of {} variables, but got {}", model.variable_count(), states.size());
+        fail("a row needs a state for each of {} variables, but got {}", model.variable_count(),
+             states.size());
     }
     Evidence evidence;
     for (VariableId variable = 0; variable < states.size(); ++variable) {
         if (states[variable] == kUnobserved) continue;
         if (states[variable] < 0) {
-            fail("variable '{}' has no state {}; -1 means unobserved", model.variable_name(variable), states[variable]);
+            fail("variable '{}' has no state {}; -1 means unobserved", model.variable_name(variable),
+                 states[variable]);
         }
         evidence.observations.push_back({variable, static_cast<State>(states[variable])});
     }
@@ -29,8 +31,8 @@ void Evidence::check(const FactorGraph& model) const {
     for (const auto& [variable, state] : observations) {
         model.check_variable(variable);
         if (state >= model.cardinality(variable)) {
-            fail("variable '{}' has no state {}: it has {}, counted from 0", model.variable_name(variable), state,
-                 model.cardinality(variable));
+            fail("variable '{}' has no state {}: it has {}, counted from 0", model.variable_name(variable),
+                 state, model.cardinality(variable));
         }
     }
     for (const auto& [variable, weights] : likelihoods) {
@@ -41,8 +43,8 @@ void Evidence::check(const FactorGraph& model) const {
         }
         for (const double weight : weights) {
             if (weight >= 0 && std::isfinite(weight)) continue;
-            fail("the likelihood of '{}' must be finite and not negative, but got {}", model.variable_name(variable),
-                 weight);
+            fail("the likelihood of '{}' must be finite and not negative, but got {}",
+                 model.variable_name(variable), weight);
         }
     }
 }

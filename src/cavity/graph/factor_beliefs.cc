@@ -10,8 +10,8 @@ FactorBeliefs::FactorBeliefs(const FactorGraph& model) : model_(model) {
     std::vector<State> lengths(model.factor_count());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const PotentialView potential = model.potential(factor);
-        const bool expanded =
-            potential.kind == PotentialKind::table || potential.arity() == 1 || potential.table_size() <= kMaxExpandedEntries;
+        const bool expanded = potential.kind == PotentialKind::table || potential.arity() == 1 ||
+                              potential.table_size() <= kMaxExpandedEntries;
         lengths[factor] = expanded ? static_cast<State>(potential.table_size()) : 0;
         if (potential.arity() == 0) energy_ -= potential.at({}, Scale::log);
     }
@@ -29,7 +29,7 @@ void FactorBeliefs::set(FactorId factor, FunctionRef<void(size_t, std::span<doub
     for (size_t slot = 0; slot < arity; ++slot) {
         starts_.push_back(messages_.size());
         messages_.resize(starts_.back() + potential.shape[slot]);
- read(slot, std::span(messages_).subspan(starts_.back()));
+        read(slot, std::span(messages_).subspan(starts_.back()));
     }
 
     const size_t entries = listed ? potential.values.size() : row.size();

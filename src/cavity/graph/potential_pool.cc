@@ -9,14 +9,15 @@ uint32_t PotentialPool::form_of(const PotentialView& potential) {
     for (size_t back = 1; back <= std::min(kRecentForms, forms_.size()); ++back) {
         const Form& form = forms_[forms_.size() - back];
         const State* shape = integers_.data() + form.first_integer;
-        if (form.kind == potential.kind && form.scale == potential.scale && form.values == potential.values.size() &&
+        if (form.kind == potential.kind && form.scale == potential.scale &&
+            form.values == potential.values.size() &&
             std::ranges::equal(potential.shape, std::span(shape, form.arity)) &&
             std::ranges::equal(potential.states, std::span(shape + form.arity, form.states))) {
             return forms_.size() - back;
         }
     }
-    forms_.push_back({potential.kind, potential.scale, integers_.size(), potential.arity(), potential.states.size(),
-                      potential.values.size()});
+    forms_.push_back({potential.kind, potential.scale, integers_.size(), potential.arity(),
+                      potential.states.size(), potential.values.size()});
     integers_.insert(integers_.end(), potential.shape.begin(), potential.shape.end());
     integers_.insert(integers_.end(), potential.states.begin(), potential.states.end());
     return forms_.size() - 1;

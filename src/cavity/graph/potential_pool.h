@@ -21,10 +21,14 @@ class PotentialPool {
         const Record& record = records_[id];
         const Form& form = forms_[record.form];
         const State* shape = integers_.data() + form.first_integer;
-        return {form.kind, form.scale, {shape, form.arity}, {values_.data() + record.first_value, form.values},
+        return {form.kind,
+                form.scale,
+                {shape, form.arity},
+                {values_.data() + record.first_value, form.values},
                 {shape + form.arity, form.states}};
     }
-    /// Potentials of one form differ in their values alone. Those added one after another share it where they can.
+    /// Potentials of one form differ in their values alone. Those added one after another share it where they
+    /// can.
     uint32_t form(PotentialId id) const { return records_[id].form; }
 
   private:
@@ -49,7 +53,8 @@ class PotentialPool {
 /// Like `reserve`, but keeps the growth geometric when it is called again and again.
 template <typename Vector>
 void reserve_more(Vector& vector, size_t extra) {
-    if (vector.size() + extra > vector.capacity()) vector.reserve(vector.size() + std::max(extra, vector.size()));
+    if (vector.size() + extra > vector.capacity())
+        vector.reserve(vector.size() + std::max(extra, vector.size()));
 }
 
 }  // namespace cavity

@@ -27,7 +27,7 @@ class LoopyPlan {
     const FactorGraph& model() const { return model_; }
     const Catalog& catalog() const { return catalog_; }
     /// The variable whose prior holds a factor that sends no messages: its only one with several states.
-VariableId prior_variable(FactorId factor) const;
+    VariableId prior_variable(FactorId factor) const;
     /// The states that the model's zeros and the evidence leave. Throws `ImpossibleEvidence` if a variable
     /// has none.
     Domains domains_given(const Evidence& evidence) const;
