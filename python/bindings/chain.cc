@@ -46,7 +46,7 @@ template <typename T, typename Solve>
 void bind_chain_task(nb::module_& module, const char* name, Solve solve) {
     module.def(name, [=](const ArrayIn<double>& initial, const ArrayIn<double>& transition, nb::handle source,
                          const ArrayIn<uint64_t>& lengths, bool many,
-                         nb::ndarray<T, nb::c_contig, nb::device::cpu> out,
+                         const nb::ndarray<T, nb::c_contig, nb::device::cpu>& out,
                          const std::optional<nb::callable>& on_block, bool count_transitions,
                          const nb::dict& keywords) {
         const Chain chain{as_span(initial),

@@ -89,7 +89,8 @@ ChainSummary run_chain(const Chain& chain, const ChainOptions& options, const Is
         constexpr size_t kEntriesPerReport =
             4096;  // Short sequences would spend their time reading the clock.
         thread_local size_t unreported = 0;
-        if ((unreported += steps) * chain.initial.size() < kEntriesPerReport) return;
+        unreported += steps;
+        if (unreported * chain.initial.size() < kEntriesPerReport) return;
         if (abandoned) throw ChainAbandoned();
         reporter.report({"steps", std::min(1.0 * (steps_done += std::exchange(unreported, 0)), steps_in_all),
                          steps_in_all});

@@ -36,7 +36,7 @@ struct BenchmarkChain {
 void chain_posteriors(benchmark::State& state, ChainKind kind, bool count_transitions) {
     const BenchmarkChain input(state.range(0), kind);
     const ChainOptions options{.memory_limit = {static_cast<size_t>(state.range(1)) << 10}};
-    for (auto _ : state) {
+    for ([[maybe_unused]] auto _ : state) {
         Buffer<double> posteriors(input.log_likelihood.size());
         benchmark::DoNotOptimize(forward_backward(input.chain, {posteriors}, options, count_transitions));
     }
@@ -46,7 +46,7 @@ void chain_posteriors(benchmark::State& state, ChainKind kind, bool count_transi
 void chain_path(benchmark::State& state) {
     const BenchmarkChain input(state.range(0), ChainKind::dense);
     const ChainOptions options{.memory_limit = {static_cast<size_t>(state.range(1)) << 10}};
-    for (auto _ : state) {
+    for ([[maybe_unused]] auto _ : state) {
         Buffer<int32_t> path(input.steps);
         benchmark::DoNotOptimize(viterbi(input.chain, {path}, options));
     }

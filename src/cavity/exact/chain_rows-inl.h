@@ -49,12 +49,13 @@ struct ChainRows {
     static HWY_INLINE void copy(ChainShape shape, const double* from, double* to) {
         for (size_t j = 0; j < width_of(shape); j += kLanes) store(load(from + j), to + j);
     }
+    /// On integers, since the address may lie outside the array.
     static HWY_INLINE void prefetch(ChainShape shape, uintptr_t rows, ptrdiff_t row) {
         if (rows == 0) return;
         for (size_t j = 0; j < width_of(shape); j += 8) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the array.
-            __builtin_prefetch(
-                reinterpret_cast<const void*>(rows + (row * shape.states + j) * sizeof(double)), 0, 2);
+            const uintptr_t address = rows + (row * shape.states + j) * sizeof(double);
+            // NOLINTNEXTLINE(performance-no-int-to-ptr)
+            __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
         }
     }
     /// An unpadded row of an array that stops at `end`, at a place from which a padded row can be loaded.

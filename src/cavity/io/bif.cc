@@ -179,10 +179,10 @@ class BifReader {
 
 /// Quoted only where it must be, since not every reader takes quotes.
 std::string bif_name(std::string_view name) {
-    const std::string text = to_utf8(name);
+    std::string text = to_utf8(name);
     const auto is_plain = [](unsigned char c) { return c > ' ' && std::strchr("{}()[];,|\"", c) == nullptr; };
     const bool opens_comment = text.find("//") != std::string::npos || text.find("/*") != std::string::npos;
-    if (!text.empty() && !opens_comment && std::ranges::all_of(text, is_plain)) return {text};
+    if (!text.empty() && !opens_comment && std::ranges::all_of(text, is_plain)) return text;
     std::string quoted = "\"";
     for (const char c : text) {
         if (c == '"' || c == '\\') quoted += '\\';

@@ -7,7 +7,7 @@
 
 #include "cavity/base/buffer.h"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace cavity {
 

@@ -7,7 +7,7 @@ namespace {
 
 void write_binary_marginals(benchmark::State& state) {
     constexpr int kVariables = 1'000'000;
-    for (auto _ : state) {
+    for ([[maybe_unused]] auto _ : state) {
         Output out("/dev/null");
         JsonWriter json(out);
         json.begin_object();

@@ -41,8 +41,8 @@ void check_format_holds(const FactorGraph& model, ModelFormat format) {
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const PotentialView potential = model.potential(factor);
         const bool stays_sparse = format == ModelFormat::fg && potential.kind == PotentialKind::sparse;
-        const double most = stays_sparse ? Tokenizer::kAnyInteger : kMaxTableEntries;
-        if (potential.table_size() < most + 1 && potential.arity() <= kMaxTableArity) continue;
+        const double most = stays_sparse ? 0x1p63 : kMaxTableEntries;
+        if (potential.table_size() <= most && potential.arity() <= kMaxTableArity) continue;
         fail<LimitError>(
             "the {} format needs factor {} ({}) as a table, of {} variables and {:.3g} entries; the limits "
             "are {} "

@@ -35,7 +35,7 @@ void parse(benchmark::State& state, ModelFormat format, size_t variables, State 
     Output out(&text);
     write_model(banded_network(variables, states, parents, digits), out, format);
     out.commit();
-    for (auto _ : state) benchmark::DoNotOptimize(parse_model(text, format));
+    for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(parse_model(text, format));
     state.SetBytesProcessed(state.iterations() * text.size());
 }
 

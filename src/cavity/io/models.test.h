@@ -14,9 +14,8 @@ inline auto entries_near(const std::vector<double>& entries) {
 }
 
 inline std::vector<std::string> state_names_of(const FactorGraph& model, VariableId variable) {
-    std::vector<std::string> names;
-    for (State state = 0; state < model.cardinality(variable); ++state)
-        names.push_back(model.state_name(variable, state));
+    std::vector<std::string> names(model.cardinality(variable));
+    for (State state = 0; state < names.size(); ++state) names[state] = model.state_name(variable, state);
     return names;
 }
 

@@ -22,8 +22,9 @@ std::from_chars_result read_number(const char* begin, const char* end, Number& v
 
 template <typename Number, typename... Format>
 bool read_whole_number(std::string_view text, Number& value, Format... format) {
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = read_number(text.data(), end, value, format...);
+    const char* begin = text.data();
+    const char* end = begin + text.size();
+    const auto [stop, error] = read_number(begin, end, value, format...);
     return error == std::errc() && stop == end;
 }
 
