@@ -43,6 +43,20 @@ TEST(Relay, WidensForPriorsOrDegreesThatInt8CannotHold) {
     EXPECT_EQ(correction_of(decode_all(SyndromeDecoder(model), {{0, 1}})), (Support{1, 2}));
 }
 
+TEST(Relay, AShotsOwnPriorsWorkWhateverTheModelsWere) {
+    ErrorModel model = toric_code(6, 0);
+    for (size_t j = 0; j < model.priors.size(); ++j) model.priors[j] = j % 5 < 2 ? 0.15 : 0.005;
+    const SampledShots shots(model, 300, 5);
+    const size_t expected = shots.count_logical_errors(decode_all(SyndromeDecoder(model), shots.syndromes));
+    std::vector<double> priors;
+    for (int shot = 0; shot < 300; ++shot)
+        priors.insert(priors.end(), model.priors.begin(), model.priors.end());
+    for (const double placeholder : {0.0, 1e-30, 0.01, 0.49, 0.5}) {
+        const SyndromeDecoder decoder(toric_code(6, placeholder), {.method = SyndromeMethod::relay});
+        EXPECT_LE(shots.count_logical_errors(decode_all(decoder, shots.syndromes, priors)), expected + 4);
+    }
+}
+
 TEST(Polisher, ShortensDetoursAndTakesTheLighterSideOfEachDifference) {
     // Columns 0 to 3 make a square, and 4 to 6 a triangle.
     const SearchGraph graph(matrix_of_columns(7, {{0, 1}, {1, 2}, {2, 3}, {0, 3}, {4, 5}, {5, 6}, {4, 6}}));

@@ -9,7 +9,7 @@ namespace {
 
 /// Fewer units blur the priors; more make beliefs saturate.
 constexpr float kTypicalUnits = 10;
-/// Without a limit on messages, beliefs run away and most hard shots are never solved.
+/// Larger messages saturate the beliefs, and then most hard shots are never solved.
 constexpr float kMaxMessageUnits = 24;
 /// A heavier variable could outweigh the messages from two checks, and so never be chosen.
 constexpr float kMaxWeightUnits = 2 * kMaxMessageUnits;
@@ -20,7 +20,9 @@ constexpr float kFallbackWeight = 6.9F;
 
 }  // namespace
 
-RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights) {
+RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights)
+    : variable_count_(weights.size()) {
+    float heaviest = 0;
     double errors = 0;
     double total_weight = 0;
     for (const float weight : weights) {
@@ -28,25 +30,26 @@ RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights)
         const double probability = 1 / (1 + std::exp(double{weight}));
         errors += probability;
         total_weight += probability * weight;
-        heaviest_ = std::max(heaviest_, weight);
+        heaviest = std::max(heaviest, weight);
     }
     units_per_nat_ = kTypicalUnits / (total_weight > 0 ? total_weight / errors : kFallbackWeight);
     fits_int8_ =
-        graph.max_variable_degree() <= kMaxInt8Degree && heaviest_ * units_per_nat_ <= kMaxWeightUnits;
+        graph.max_variable_degree() <= kMaxInt8Degree && heaviest * units_per_nat_ <= kMaxWeightUnits;
 }
 
 LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
-    const auto fits = [&](const PriorChange& change) {
-        return change.llr * units_per_nat_ <= kMaxWeightUnits || std::isinf(change.llr);
-    };
-    return fits_int8_ && std::ranges::all_of(changes, fits) ? LlrType::int8 : LlrType::float32;
+    float heaviest = 0;
+    for (const PriorChange& change : changes) {
+        if (std::isfinite(change.llr)) heaviest = std::max(heaviest, change.llr * units_per_nat_);
+    }
+    // A shot that replaces most priors by much likelier ones would be left with a few units for them all.
+    const bool blurred = 2 * changes.size() > variable_count_ && heaviest > 0 && heaviest < kTypicalUnits / 2;
+    return fits_int8_ && heaviest <= kMaxWeightUnits && !blurred ? LlrType::int8 : LlrType::float32;
 }
 
 SweepRule RelayUnits::rule(LlrType type) const {
-    return {.type = type,
-            .units_per_nat = units_per_nat_,
-            .max_message = std::max(kMaxMessageUnits, type == LlrType::int8 ? 0 : heaviest_ * units_per_nat_),
-            .memory = true};
+    if (type == LlrType::float32) return {.memory = true};
+    return {.type = type, .units_per_nat = units_per_nat_, .max_message = kMaxMessageUnits, .memory = true};
 }
 
 }  // namespace cavity

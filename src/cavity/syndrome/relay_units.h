@@ -4,7 +4,7 @@
 
 namespace cavity {
 
-/// The scale on which a relay stores LLRs. Min-sum is indifferent to scale, so it is chosen to suit int8: the
+/// The scale on which a relay stores LLRs in int8. Min-sum is indifferent to scale, so it is free: the
 /// weight of a typical error gets a fixed number of units, whatever the error rate.
 class RelayUnits {
   public:
@@ -17,8 +17,8 @@ class RelayUnits {
     SweepRule rule(LlrType type) const;
 
   private:
+    size_t variable_count_;
     float units_per_nat_ = 1;
-    float heaviest_ = 0;
     bool fits_int8_ = true;
 };
 
