@@ -4,11 +4,12 @@
 #include <utility>
 
 #include "cavity/base/fail.h"
+#include "cavity/io/shots.h"
 
 namespace cavity {
 
 PriorsReader::PriorsReader(const std::string& path, size_t columns)
-    : input_(path), line_({}, input_.name(), {.separators = ",;", .line_comment = "#", .lines = true}) {
+    : input_(path), line_({}, input_.name(), kNumberRows) {
     per_shot_ = find_line() && read_line(first_) == columns && find_line();
     if (per_shot_) return;
     while (first_.size() <= columns && find_line()) read_line(first_);

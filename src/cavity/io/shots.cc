@@ -10,8 +10,6 @@ namespace cavity {
 
 namespace {
 
-constexpr Syntax kShotSyntax = {.separators = ",;", .line_comment = "#", .lines = true};
-
 bool is_bit_string(std::string_view text) {
     unsigned char others = 0;
     for (const char c : text) others |= (c & ~1) ^ '0';
@@ -31,7 +29,7 @@ void pack_bit_string(std::string_view text, std::span<uint8_t> row) {
 
 ShotReader::ShotReader(const std::string& path, ShotFormat format, ShotBits kind, size_t width)
     : input_(path, format == ShotFormat::b8 ? Input::Content::binary : Input::Content::text),
-      line_({}, input_.name(), kShotSyntax),
+      line_({}, input_.name(), kNumberRows),
       format_(format),
       kind_(kind),
       width_(width) {}

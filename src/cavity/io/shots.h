@@ -19,6 +19,10 @@ constexpr std::array<const char*, 3> names_of(ShotFormat) {
 /// What the bits of a row stand for.
 enum class ShotBits : unsigned char { detectors, observables, checks };
 
+/// Rows of numbers as NumPy and spreadsheets save them. A comment needs its space, or a line that starts with
+/// a spreadsheet's #N/A would vanish.
+constexpr Syntax kNumberRows = {.separators = ",;\"", .line_comment = "# ", .lines = true};
+
 /// Streams rows of bits. In the format 01 the bits may be separated by spaces, commas or semicolons. A dets
 /// file may list both detectors and observables, and the reader takes the kind that it was asked for.
 class ShotReader {

@@ -46,6 +46,7 @@ TEST(Shots, AWrongSizeIsAnErrorThatGivesBothSizes) {
                    "2:1: expected 10 detectors, but the line has 3");
     EXPECT_REFUSED(read_shot_text("00000000001\n", zero_one), "expected 10 detectors, but the line has 11");
     EXPECT_REFUSED(read_shot_text("0 2 0\n", zero_one), "1:3: expected 0s and 1s, but got '2'");
+    EXPECT_REFUSED(read_shot_text("#N/A,0\n", zero_one), "but got '#N/A'");
     EXPECT_REFUSED(read_shot_text("shot\nshot D10\n", dets),
                    "2:6: expected an index below 10 after D, but got 'D10'");
     EXPECT_REFUSED(read_shot_text("0000000000\n", dets), "expected 'shot'");
