@@ -19,7 +19,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict) # g++ 12 misreports std::string concatenation.
 endif()
 if(CAVITY_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1 -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -Og -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -37,8 +37,11 @@ include(cmake/sources.cmake)
 add_library(cavity_internal INTERFACE)
 target_link_libraries(cavity_internal INTERFACE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json)
 # SSSE3 gains little over the baseline, and sizeless SVE and RVV vectors cannot be held in arrays.
-target_compile_definitions(cavity_internal INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+set(disabled_targets "HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
+if(CAVITY_SANITIZE) # Instrumented kernels are slow to compile; the plain build tests every target.
+  string(APPEND disabled_targets "|HWY_SSE4|HWY_AVX3")
+endif()
+target_compile_definitions(cavity_internal INTERFACE "HWY_DISABLED_TARGETS=(${disabled_targets})")
 
 cavity_sources(library_sources src/cavity LIBRARY)
 add_library(cavity STATIC ${library_sources})

@@ -19,7 +19,7 @@ test: build/build.ninja .venv/test.stamp
 	$(VENV)/pytest
 
 sanitize: build/sanitize/build.ninja
-	cmake --build build/sanitize -j $(JOBS)
+	cmake --build build/sanitize -j $(JOBS) --target cavity_tests
 	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
 
 lint: all .venv/lint.stamp
