@@ -36,8 +36,7 @@ class Network:
         source = next(path for path in NETWORKS if stem(path) == name)
         self.model = cavity.load(source)
         self.names = self.model.variables
-        named = json.loads((MODELS / "bif" / f"{name}.evidence.json").read_text())
-        self.evidence = {key: self.model.states(key).index(state) for key, state in named.items()}
+        self.evidence = json.loads((MODELS / "bif" / f"{name}.evidence.json").read_text())
         with tempfile.NamedTemporaryFile(suffix=".bif") as file:
             file.write(
                 gzip.decompress(source.read_bytes()) if source.suffix == ".gz" else source.read_bytes()
@@ -51,8 +50,8 @@ class Network:
     def copy_for_peer(self) -> Any:
         """For a file whose state names pyAgrum cannot read."""
         peer = pyagrum.BayesNet()
-        for name, states in zip(self.names, self.model.cardinalities.tolist(), strict=True):
-            peer.add(name, states)
+        for name in self.names:
+            peer.add(pyagrum.LabelizedVariable(name, name, self.model.states(name)))
         for factor in range(self.model.factor_count):
             *parents, child = self.model.scope(factor)
             for parent in reversed(parents):
@@ -60,7 +59,7 @@ class Network:
             peer.cpt(child).fillWith(self.model.potential(factor).to_table().ravel().tolist())
         return peer
 
-    def own_marginals(self, evidence: dict[str, int]) -> list[NDArray[np.float64]]:
+    def own_marginals(self, evidence: dict[str, Any]) -> list[NDArray[np.float64]]:
         return list(cavity.infer(self.model, evidence, method="exact", threads=1).marginals.values())
 
     def peer_engine(self) -> Any:
@@ -68,7 +67,7 @@ class Network:
         engine.setNumberOfThreads(1)
         return engine
 
-    def peer_marginals(self, evidence: dict[str, int], engine: Any = None) -> list[Any]:
+    def peer_marginals(self, evidence: dict[str, Any], engine: Any = None) -> list[Any]:
         engine = engine or self.peer_engine()
         engine.updateEvidence(evidence)
         engine.makeInference()

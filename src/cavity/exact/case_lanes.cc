@@ -10,6 +10,7 @@ CaseLanes::CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& an
       plan_(shared.plan),
       cases_(cases),
       answers_(answers),
+      meter_(meter),
       messages_(plan_.reduced, *plan_.tree, shared.lanes, threads, meter) {}
 
 void CaseLanes::answer(std::span<const size_t> rows) {
@@ -17,7 +18,7 @@ void CaseLanes::answer(std::span<const size_t> rows) {
     observe();
     for (const Scale scale : {Scale::linear, Scale::log}) {
         if (waiting_.empty() || (scale == Scale::linear && plan_.reduction == Reduction::max)) continue;
-        messages_.collect(shared_.tables(scale), plan_.reduction);
+        messages_.collect(shared_.tables(scale, meter_), plan_.reduction);
         ready_.clear();
         std::erase_if(waiting_, [&](size_t lane) {
             if (!messages_.in_range(lane)) return false;

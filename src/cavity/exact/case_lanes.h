@@ -23,6 +23,7 @@ class CaseLanes {
     const ExactPlan& plan_;
     const Cases& cases_;
     CaseAnswers& answers_;
+    WorkMeter& meter_;
     Propagation messages_;
     std::span<const size_t> rows_;
     std::vector<size_t> waiting_,

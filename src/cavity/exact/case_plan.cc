@@ -52,10 +52,11 @@ size_t CasePlan::threads_that_fit() const {
     return static_cast<size_t>(std::clamp(spare / (bytes_per_thread() + 1), 0.0, 1e6));
 }
 
-const CliqueTables& CasePlan::tables(Scale scale) const {
-    LazyTables& lazy = tables_[static_cast<size_t>(scale)];
-    std::call_once(lazy.made, [&] { lazy.tables.emplace(plan.reduced, *plan.tree, scale); });
-    return *lazy.tables;
+const CliqueTables& CasePlan::tables(Scale scale, WorkMeter& meter) const {
+    const std::scoped_lock lock(making_tables_);
+    std::optional<CliqueTables>& tables = tables_[static_cast<size_t>(scale)];
+    if (!tables) tables.emplace(plan.reduced, *plan.tree, scale, meter);
+    return *tables;
 }
 
 void CasePlan::list_costly_cliques() {

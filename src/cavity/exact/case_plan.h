@@ -18,7 +18,7 @@ class CasePlan {
     /// How many threads can hold messages at once; 0 if none can.
     size_t threads_that_fit() const;
     /// Made on first use.
-    const CliqueTables& tables(Scale scale) const;
+    const CliqueTables& tables(Scale scale, WorkMeter& meter) const;
     /// Whether a row's evidence shrinks the tree so much that a plan made for that row alone is quicker.
     bool deserves_own_plan(std::span<const int32_t> row) const;
 
@@ -35,11 +35,8 @@ class CasePlan {
     double bytes_per_thread() const;
     void list_costly_cliques();
 
-    struct LazyTables {
-        std::once_flag made;
-        std::optional<CliqueTables> tables;
-    };
-    mutable std::array<LazyTables, 2> tables_;
+    mutable std::mutex making_tables_;
+    mutable std::array<std::optional<CliqueTables>, 2> tables_;
 
     double planning_work_;
     std::vector<double> costly_work_;  ///< Of the cliques that hold most of the work,

@@ -33,13 +33,14 @@ FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
 
 }  // namespace
 
-CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted)
+CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, WorkMeter& meter)
     : scale(wanted), values(tree.table_starts.back() + kTablePadding), least_product(tree.size(), 1) {
     std::fill_n(&values[tree.table_starts.back()], kTablePadding, 0);
     long double log_total = model.log_constant;
     std::vector<FactorRange> ranges;
     ranges.reserve(tree.table_starts.size());
     std::vector<WalkAxis> axes;
+    Buffer<double> room;
     for (size_t clique = 0; clique < tree.size(); ++clique) {
         for (const CliqueTree::Member& factor : tree.factors[clique]) {
             if (factor.table == ranges.size()) {
@@ -50,11 +51,12 @@ CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Sc
                     axes[tree.place_among(clique, factor.axes, scope[slot])] = {
                         size, model.all_states(model.cardinalities[scope[slot]])};
                 }
-                const auto [source, source_scale] = model.tables[factor.scope];
+                const double* source = model.entries(model.tables[factor.scope], room, meter);
                 const std::span table(&values[tree.table_starts[factor.table]], size);
                 double* next = table.data();
-                walk_table(axes, 0, [&, source = source](size_t entry) { *next++ = source[entry]; });
-                ranges.push_back(finish_table(table, source_scale, wanted));
+                walk_table(axes, 0, [&](size_t entry) { *next++ = source[entry]; });
+                ranges.push_back(finish_table(table, model.tables[factor.scope].scale, wanted));
+                if (size >= 1024 || ranges.size() % 1024 == 0) meter.add(0);
             }
             log_total += ranges[factor.table].log_largest;
             least_product[clique] *= ranges[factor.table].least;

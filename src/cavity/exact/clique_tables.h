@@ -7,7 +7,7 @@ namespace cavity {
 /// The factors of a clique tree in one scale, each in its clique's order of axes and with 1 as its largest
 /// entry.
 struct CliqueTables {
-    CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted);
+    CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, WorkMeter& meter);
 
     Scale scale;
     Buffer<double> values;  ///< Laid out by `CliqueTree::table_starts`.

@@ -95,7 +95,7 @@ CliqueTree::CliqueTree(const ReducedModel& model, const InteractionGraph& graph,
 
 void CliqueTree::number_tables(const ReducedModel& model) {
     constexpr size_t kWorthSharing = 64;
-    std::map<std::pair<const double*, std::vector<State>>, uint32_t> shared;
+    std::map<std::pair<std::pair<const double*, uint64_t>, std::vector<State>>, uint32_t> shared;
     table_starts.reserve(factors.items.size() + 1);
     for (size_t clique = 0, i = 0; clique < size(); ++clique) {
         for (; i < factors.starts[clique + 1]; ++i) {
@@ -108,11 +108,13 @@ void CliqueTree::number_tables(const ReducedModel& model) {
                     layout.push_back(place_among(clique, factor.axes, variable));
                     layout.push_back(model.cardinalities[variable]);
                 }
-                const auto key = std::pair(model.tables[factor.scope].values, std::move(layout));
+                const auto key = std::pair(model.identity(model.tables[factor.scope]), std::move(layout));
                 factor.table = shared.try_emplace(key, factor.table).first->second;
             }
             if (factor.table == table_starts.size() - 1) {
                 table_starts.push_back(table_starts.back() + round_up(entries, kTablePadding));
+                if (model.tables[factor.scope].values == nullptr)
+                    waiting_states += 1.0 * entries * std::popcount(factor.axes);
             }
         }
     }

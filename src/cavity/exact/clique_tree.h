@@ -54,6 +54,7 @@ struct CliqueTree {
     Lists<uint32_t> children;    ///< Those with one separator stand together.
     Lists<Member> factors, regions;
     std::vector<size_t> table_starts{0};  ///< Each table is padded.
+    double waiting_states = 0;  ///< Entries times variables, of the tables that are still to be written out.
 
   private:
     void number_tables(const ReducedModel& model);

@@ -59,6 +59,9 @@ size_t table_size(std::span<const State> shape, AxisMask axes);
 /// About how many times a table's entry is read or written, for one output.
 double contraction_work(std::span<const State> shape, std::span<const InputTable> inputs);
 
+/// The scratch space of one thread.
+double contraction_bytes(std::span<const State> shape);
+
 struct LoopNest;
 
 /// Runs contractions, and keeps its scratch space between them. Each thread needs its own.

@@ -135,12 +135,12 @@ Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Qu
     Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan, options), meter);
     std::optional<CliqueTables> tables;
     messages.collect(
-        tables.emplace(plan.reduced, *plan.tree, query.task == Task::map ? Scale::log : Scale::linear),
+        tables.emplace(plan.reduced, *plan.tree, query.task == Task::map ? Scale::log : Scale::linear, meter),
         plan.reduction);
     if (!messages.in_range(0)) {
         require_memory(plan.bytes(1, Scale::log), "an exact answer in logarithms", options.memory_limit);
         meter.expect("operations", 2.5 * plan.cost.operations);
-        messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log), plan.reduction);
+        messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log, meter), plan.reduction);
     }
     if (messages.log_total(0) == kLogZero) evidence.fail_as_impossible();
 

@@ -280,6 +280,28 @@ TEST(ExactAnswer, RefusesWhatDoesNotFitWithTheSizeNeeded) {
     EXPECT_FALSE(forecast_exact(dense, {}, {}).cost);
 }
 
+TEST(ExactAnswer, WritesOutLargeStructuredFactorsOnlyOnceTheyFit) {
+    constexpr State kLabels = 200;
+    FactorGraph ring;
+    ring.add_variables(4, kLabels);
+    ring.add_factors({{0, 1, 1, 2, 2, 3, 3, 0}}, Potential::potts(kLabels, 3, 1));
+    // The transfer matrix has the eigenvalue 202 once, and 2 otherwise.
+    const double z = std::pow(202, 4) + 199 * std::pow(2, 4);
+    EXPECT_NEAR(*exact_answer(ring, {}, {.task = Task::log_z}).log_z, std::log(z), 1e-12);
+    Evidence not_first{.likelihoods = {{0, std::vector<double>(kLabels, 1)}}};
+    not_first.likelihoods[0].weights[0] = 0;
+    EXPECT_NEAR(*exact_answer(ring, not_first, {.task = Task::log_z}).log_z, std::log(z * 199 / 200), 1e-12);
+
+    // These tables would take 1.6 TB.
+    FactorGraph dense;
+    dense.add_variables(64, 10'000);
+    for (VariableId a = 0; a < 64; ++a) {
+        for (VariableId b = 0; b < a; ++b)
+            dense.add_factor({{a, b}}, Potential::potts(10'000, 2 + a + 64 * b, 1));
+    }
+    EXPECT_REFUSED(exact_answer(dense, {}, {}), "too wide");
+}
+
 TEST(ExactAnswer, JudgesAHugeModelByItsStartOnlyWhereNothingCanNarrowIt) {
     FactorGraph model = grid_model(90, 90, 2, 1);
     model.add_variables(1 << 18, 1);

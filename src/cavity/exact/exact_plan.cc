@@ -24,6 +24,7 @@ constexpr double kMostGainInAPart = 16;
 constexpr double kUsesOfAPlanForCases = 100;
 constexpr double kDownwardWork = 1.5;
 constexpr double kOperationsPerFreshByte = 1;
+constexpr double kOperationsPerWaitingState = 30;
 constexpr double kOperationsPerDraw = 100;
 
 std::vector<VariableId> variables_of(const FactorGraph& model, const Query& query) {
@@ -78,7 +79,7 @@ ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, cons
     if (needs_every_variable(query) && starts_too_wide(model, evidence, order_budget(options, 1), meter)) {
         throw LimitError(describe_too_wide(options));
     }
-    return {model, evidence, barren_for(model, evidence, query, observable), options.memory_limit};
+    return {model, evidence, barren_for(model, evidence, query, observable)};
 }
 
 }  // namespace
@@ -114,9 +115,11 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
 
 void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& meter) {
     tree.reset();
+    meter.add(0);
     const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
     const auto order = find_order(graph, order_budget(options, uses), meter);
     if (!order) return;
+    meter.add(0);
     tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
 
     wanted.assign(graph.size(), false);
@@ -132,6 +135,7 @@ void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& 
             std::max<double>(cost.largest_clique, table_size(shape, axis_bit(shape.size()) - 1));
         cost.operations += operations_at(clique);
     }
+    cost.operations += kOperationsPerWaitingState * tree->waiting_states;
     cost.operations +=
         kOperationsPerFreshByte * cost.bytes + kOperationsPerDraw * result_bytes() / sizeof(State);
 }

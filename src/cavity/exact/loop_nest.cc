@@ -159,6 +159,12 @@ void LoopNest::build(const Contraction& contraction, AxisMask fixed, size_t vect
     }
 }
 
+double contraction_bytes(std::span<const State> shape) {
+    const BlockShape blocking(shape);
+    return 1.0 * LoopNest::scratch_blocks(blocking.first_axis) * blocking.rows *
+           round_up(blocking.row, kTablePadding) * sizeof(double);
+}
+
 double contraction_work(std::span<const State> shape, std::span<const InputTable> inputs) {
     constexpr double kWorkToStartATable = 300;
     const BlockShape blocking(shape);

@@ -50,6 +50,9 @@ struct LoopNest {
     /// Loops on the `fixed` axes run once, at the state to which the tables' pointers have been moved.
     void build(const Contraction& contraction, AxisMask fixed, size_t vector_lanes);
 
+    /// A product and a sum for each level, the ones, and a spare.
+    static size_t scratch_blocks(size_t depth) { return 2 * depth + 4; }
+
     size_t row, padded_row, block;
     size_t depth;               ///< Of the innermost level. Level 0 is outside all loops.
     std::vector<Level> levels;  ///< May be longer than needed, to keep their memory.

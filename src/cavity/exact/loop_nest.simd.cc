@@ -161,7 +161,7 @@ class Loops {
     Loops(LoopNest& nest, WorkMeter& meter) : nest_(nest), meter_(meter), block_(nest.block) {}
 
     void run(bool has_inputs) {
-        const size_t needed = (2 * nest_.depth + 4) * block_;
+        const size_t needed = LoopNest::scratch_blocks(nest_.depth) * block_;
         if (nest_.scratch.size() < needed) nest_.scratch = Buffer<double>(needed);
         double* ones = product_at(nest_.depth + 1);
         const size_t filled = has_inputs ? nest_.padded_row : block_;

@@ -61,7 +61,7 @@ class Search {
 
     OrderTrial trial(size_t index) const {
         const double most_entries = best_ ? best_->entries : budget_.most_entries;
-        RandomStream random(budget_.seed, index);
+        RandomStream random(budget_.seed, ~index);  // Samples take the streams from 0 up.
         if (index == 0) return greedy_order(start_, {true, true, 1e-3}, random, most_entries, meter_);
         if (index < kFirstRandomTrial) return sweep_order(graph_, 0, index == 1, most_entries);
         if (index % 32 == 31)

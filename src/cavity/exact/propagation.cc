@@ -16,45 +16,7 @@ size_t padded_size(size_t entries, size_t cases) {
     return round_up(entries * cases, kTablePadding);
 }
 
-/// Calls `visit(child, is_new)`, which says whether its separator differs from that of the child before.
-template <typename Visit>
-void for_each_reached_child(const CliqueTree& tree, size_t clique, const std::vector<bool>& reach,
-                            const Visit& visit) {
-    AxisMask previous = 0;
-    for (const uint32_t child : tree.children[clique]) {
-        const AxisMask axes = tree.cliques[child].axes_in_parent;
-        if (reach[child]) visit(child, std::exchange(previous, axes) != axes);
-    }
-}
-
 }  // namespace
-
-/// What one thread needs to work on a clique.
-struct Propagation::Worker {
-    Worker(size_t threads, WorkMeter& meter) : contractor(threads, meter) {}
-
-    void contract(Algebra algebra, std::span<const OutputTable> targets, size_t shifts = 0) {
-        contractor.run({algebra, shape, inputs, targets, shifts});
-    }
-    void contract_to_separator(Algebra algebra, std::span<double> table, size_t shifts = 0) {
-        std::ranges::fill(table, algebra == Algebra::max_sum ? kLogZero : 0);
-        contract(algebra, std::array{OutputTable{separator, table.data()}}, shifts);
-    }
-    std::span<double> scratch(size_t size) {
-        if (spare.size() < size + kTablePadding) {
-            spare = Buffer<double>();
-            spare.resize(size + kTablePadding);
-        }
-        return {spare.data(), size};
-    }
-
-    Contractor contractor;
-    std::vector<State> shape;
-    AxisMask separator = 0;
-    std::vector<InputTable> inputs;
-    std::vector<OutputTable> outputs;
-    Buffer<double> spare;
-};
 
 Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
                          WorkMeter& meter)
@@ -63,7 +25,7 @@ Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size
       cases_(cases),
       threads_(threads),
       meter_(meter),
-      worker_(std::make_unique<Worker>(threads, meter)),
+      worker_(threads, meter),
       message_starts_(tree.size() + 1),
       first_state_(model.cardinalities.size() + 1),
       largest_(tree.size() * cases),
@@ -79,38 +41,6 @@ Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size
     std::inclusive_scan(model.cardinalities.begin(), model.cardinalities.end(), first_state_.begin() + 1,
                         std::plus(), size_t{0});
     if (work > 4 * SubtreeSchedule::kPieceWork && thread_count(threads) > 1) schedule_.emplace(tree);
-}
-
-Propagation::~Propagation() = default;
-
-double Propagation::bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
-                          const std::vector<bool>& reach) {
-    const auto entries = [&](size_t clique) {
-        return std::max<double>(kTablePadding, 1.0 * tree.cliques[clique].separator_size * cases);
-    };
-    double kept = 2 * cases * std::accumulate(model.cardinalities.begin(), model.cardinalities.end(), 0.0);
-    double most_scratch = 0;
-    for (size_t clique = 0; clique < tree.size(); ++clique) {
-        kept += entries(clique) + 2 * cases + 2;
-        double scratch = scale == Scale::log ? 2 * entries(clique) : 0;
-        for_each_reached_child(tree, clique, reach,
-                               [&](uint32_t child, bool is_new) { scratch += is_new ? entries(child) : 0; });
-        for (const auto& region : tree.regions[clique])
-            kept += 1.0 * table_size(tree.shape(clique), region.axes) * cases;
-        most_scratch = std::max(most_scratch, scratch);
-    }
-    return (kept + most_scratch) * sizeof(double);
-}
-
-std::vector<bool> Propagation::cliques_to_reach(const CliqueTree& tree, const std::vector<bool>& wanted) {
-    std::vector<bool> reach(tree.size());
-    for (size_t i = 0; i < tree.size(); ++i) {
-        const auto own = tree.variables[i].first(tree.cliques[i].own);
-        if (!tree.regions[i].empty() || std::ranges::any_of(own, [&](VariableId v) { return wanted[v]; }))
-            reach[i] = true;
-        if (reach[i] && tree.cliques[i].parent != CliqueTree::kRoot) reach[tree.cliques[i].parent] = true;
-    }
-    return reach;
 }
 
 std::span<double> Propagation::message(size_t clique) {
@@ -154,7 +84,7 @@ void Propagation::for_each_input(size_t clique, const Visit& visit) const {
     }
 }
 
-void Propagation::load(Worker& worker, size_t clique) const {
+void Propagation::load(CliqueWorker& worker, size_t clique) const {
     const auto shape = tree_.shape(clique);
     worker.shape.assign(shape.begin(), shape.end());
     if (cases_ > 1) worker.shape.push_back(cases_);
@@ -163,30 +93,21 @@ void Propagation::load(Worker& worker, size_t clique) const {
     for_each_input(clique, [&](const InputTable& input) { worker.inputs.push_back(input); });
 }
 
-void Propagation::for_each_clique(bool upward, FunctionRef<void(Worker&, size_t)> step) {
+void Propagation::for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step) {
     const auto in_turn = [&](size_t i, size_t count) { return upward ? i : count - 1 - i; };
     if (!schedule_) {
-        for (size_t i = 0; i < tree_.size(); ++i) step(*worker_, in_turn(i, tree_.size()));
+        for (size_t i = 0; i < tree_.size(); ++i) step(worker_, in_turn(i, tree_.size()));
         return;
     }
     schedule_->for_each_piece(threads_, upward, [&](std::span<const uint32_t> cliques, bool alone) {
-        std::optional<Worker> own;
-        Worker& worker = alone ? *worker_ : own.emplace(1, meter_);
+        std::optional<CliqueWorker> own;
+        CliqueWorker& worker = alone ? worker_ : own.emplace(1, meter_);
         for (size_t i = 0; i < cliques.size(); ++i) step(worker, cliques[in_turn(i, cliques.size())]);
         if (own) own->contractor.report_work();
     });
 }
 
-/// Σ exp(φ - max φ) onto the separator. The negated maximum stays among the worker's inputs, as a shift.
-void Propagation::sum_below_maximum(Worker& worker, std::span<double> negated_maximum,
-                                    std::span<double> sum) {
-    worker.contract_to_separator(Algebra::max_sum, negated_maximum);
-    for (double& entry : negated_maximum) entry = entry == kLogZero ? 0 : -entry;
-    worker.inputs.push_back({worker.separator, negated_maximum.data()});
-    worker.contract_to_separator(Algebra::sum_exp, sum, 1);
-}
-
-void Propagation::send_up(Worker& worker, size_t clique, Reduction reduction) {
+void Propagation::send_up(CliqueWorker& worker, size_t clique, Reduction reduction) {
     const std::span<double> up = message(clique);
     double* largest = &largest_[clique * cases_];
     double* least = &least_[clique * cases_];
@@ -207,7 +128,7 @@ void Propagation::send_up(Worker& worker, size_t clique, Reduction reduction) {
     load(worker, clique);
     if (scale() == Scale::log && reduction == Reduction::sum) {
         const std::span<double> negated_maximum = worker.scratch(up.size());
-        sum_below_maximum(worker, negated_maximum, up);
+        worker.sum_below_maximum(negated_maximum, up);
         take_logarithms(up);
         std::ranges::transform(up, negated_maximum, up.begin(), std::minus());
     } else {
@@ -252,7 +173,7 @@ void Propagation::sum_scales() {
 void Propagation::collect(const CliqueTables& tables, Reduction reduction) {
     tables_ = &tables;
     write_findings();
-    for_each_clique(true, [&](Worker& worker, size_t clique) { send_up(worker, clique, reduction); });
+    for_each_clique(true, [&](CliqueWorker& worker, size_t clique) { send_up(worker, clique, reduction); });
     sum_scales();
 }
 
@@ -278,84 +199,6 @@ void Propagation::weigh_states(size_t clique, std::span<const State> assignment,
             offset += stride;
         }
     });
-}
-
-// On the way down a clique's message holds p(S) / m(S) or, with logarithms, the plain probabilities p(S).
-void Propagation::send_down(Worker& worker, size_t clique, const std::vector<bool>& wanted,
-                            const std::vector<bool>& reach) {
-    const bool in_logs = scale() == Scale::log;
-    const std::span<double> down = message(clique);
-    const AxisMask cases = case_axis(clique);
-    size_t posteriors = 0;
-    for_each_reached_child(tree_, clique, reach, [&](uint32_t child, bool is_new) {
-        posteriors += is_new ? message(child).size() : 0;
-    });
-    const std::span<double> scratch = worker.scratch(posteriors + (in_logs ? 2 * down.size() : 0));
-    if (tree_.cliques[clique].parent == CliqueTree::kRoot) {
-        for (size_t lane = 0; lane < cases_; ++lane) {
-            const double z = largest_[clique * cases_ + lane];
-            down[lane] = in_logs ? 1 : z > 0 ? 1 / z : 0;
-        }
-    }
-
-    load(worker, clique);
-    if (in_logs) {
-        // The maximum is found again, as the message could not hold it apart from the sum.
-        const std::span<double> sum = scratch.last(down.size());
-        sum_below_maximum(worker, scratch.subspan(posteriors, down.size()), sum);
-        for (size_t i = 0; i < down.size(); ++i) down[i] = sum[i] > 0 ? down[i] / sum[i] : 0;
-        take_logarithms(down);
-    }
-    worker.inputs.push_back({worker.separator, down.data()});
-
-    std::ranges::fill(scratch.first(posteriors), 0);
-    worker.outputs.clear();
-    double* next = scratch.data();
-    for_each_reached_child(tree_, clique, reach, [&](uint32_t child, bool is_new) {
-        if (!is_new) return;
-        worker.outputs.push_back({tree_.cliques[child].axes_in_parent | cases, next});
-        next += message(child).size();
-    });
-    for (size_t axis = 0; axis < tree_.cliques[clique].own; ++axis) {
-        const VariableId variable = tree_.variables[clique][axis];
-        if (wanted[variable])
-            worker.outputs.push_back({axis_bit(axis) | cases, &marginals_[first_state_[variable] * cases_]});
-    }
-    for (const auto& member : tree_.regions[clique]) {
-        worker.outputs.push_back(
-            {member.axes | cases, &regions_[region_starts_[member.scope - model_.tables.size()]]});
-    }
-    worker.contract(in_logs ? Algebra::sum_exp : Algebra::sum_product, worker.outputs, in_logs ? 2 : 0);
-
-    next = scratch.data();
-    for_each_reached_child(tree_, clique, reach, [&](uint32_t child, bool is_new) {
-        const std::span<double> table = message(child);
-        if (is_new) next += table.size();
-        if (in_logs) {
-            std::copy_n(next - table.size(), table.size(), table.begin());
-        } else {
-            divide_into(table, next - table.size(), cases_, &largest_[child * cases_]);
-        }
-    });
-}
-
-void Propagation::distribute(const std::vector<bool>& wanted, const std::vector<bool>& reach) {
-    marginals_.resize(first_state_.back() * cases_);
-    std::ranges::fill(marginals_, 0);
-    region_starts_.assign(1, 0);
-    for (size_t scope = model_.tables.size(); scope < model_.scopes.size(); ++scope) {
-        size_t entries = cases_;
-        for (const VariableId variable : model_.scopes[scope]) entries *= model_.cardinalities[variable];
-        region_starts_.push_back(region_starts_.back() + entries);
-    }
-    regions_.assign(region_starts_.back(), 0);
-    for_each_clique(false, [&](Worker& worker, size_t clique) {
-        if (reach[clique]) send_down(worker, clique, wanted, reach);
-    });
-    // They sum to 1 already but for rounding, which would leave a certain state at 0.9999999999999999.
-    for (VariableId variable = 0; variable < wanted.size(); ++variable) {
-        if (wanted[variable]) normalise_cases(by_state(marginals_, variable), cases_);
-    }
 }
 
 }  // namespace cavity

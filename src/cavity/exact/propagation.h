@@ -16,6 +16,7 @@
 #include <optional>
 
 #include "cavity/exact/clique_tables.h"
+#include "cavity/exact/clique_worker.h"
 #include "cavity/exact/subtree_schedule.h"
 
 namespace cavity {
@@ -27,7 +28,6 @@ class Propagation {
 
     Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
                 WorkMeter& meter);
-    ~Propagation();
 
     /// The memory that one needs.
     static double bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
@@ -62,19 +62,17 @@ class Propagation {
     }
 
   private:
-    struct Worker;
-
     std::span<double> message(size_t clique);
     std::span<double> by_state(Buffer<double>& tables, VariableId variable) const;
     AxisMask case_axis(size_t clique) const { return cases_ == 1 ? 0 : axis_bit(tree_.shape(clique).size()); }
     template <typename Visit>
     void for_each_input(size_t clique, const Visit& visit) const;
-    void for_each_clique(bool upward, FunctionRef<void(Worker&, size_t)> step);
+    void for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step);
     void write_findings();
-    void load(Worker& worker, size_t clique) const;
-    static void sum_below_maximum(Worker& worker, std::span<double> negated_maximum, std::span<double> sum);
-    void send_up(Worker& worker, size_t clique, Reduction reduction);
-    void send_down(Worker& worker, size_t clique, const std::vector<bool>& wanted,
+    void load(CliqueWorker& worker, size_t clique) const;
+
+    void send_up(CliqueWorker& worker, size_t clique, Reduction reduction);
+    void send_down(CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
                    const std::vector<bool>& reach);
     void sum_scales();
 
@@ -84,7 +82,7 @@ class Propagation {
     size_t cases_, threads_;
     WorkMeter& meter_;
     std::optional<SubtreeSchedule> schedule_;
-    std::unique_ptr<Worker> worker_;
+    CliqueWorker worker_;
 
     std::vector<size_t> message_starts_, first_state_, region_starts_;
     Buffer<double> messages_, marginals_, regions_;

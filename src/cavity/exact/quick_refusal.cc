@@ -37,7 +37,7 @@ bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const O
         if (copy == ~PotentialId{0}) copy = part.add_potential(model.potential(factor));
         part.add_factor(model.scope(factor), copy);
     }
-    const ReducedModel reduced(part, {}, {}, 0);
+    const ReducedModel reduced(part, {}, {});
     return has_too_wide_part(InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes), budget,
                              meter);
 }

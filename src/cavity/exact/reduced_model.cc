@@ -1,7 +1,6 @@
 #include "cavity/exact/reduced_model.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
@@ -10,6 +9,11 @@
 namespace cavity {
 
 namespace {
+
+/// Tables that are written out at once can lose the variables that they ignore. These many take some
+/// milliseconds.
+constexpr size_t kMostSlicedAtOnce = size_t{1} << 22;
+constexpr size_t kMostEvaluatedAtOnce = size_t{1} << 15;
 
 /// The scale in which a potential's entries can all be written down.
 Scale natural_scale(const PotentialView& potential) {
@@ -30,22 +34,35 @@ bool ignores_axis(std::span<const double> table, size_t stride, size_t extent) {
 }  // namespace
 
 ReducedModel::ReducedModel(const FactorGraph& model, const Evidence& evidence,
-                           const std::vector<bool>& barren, size_t memory_limit)
-    : arena_(std::make_unique<std::pmr::monotonic_buffer_resource>()), memory_limit_(memory_limit) {
+                           const std::vector<bool>& barren)
+    : model_(&model), arena_(std::make_unique<std::pmr::monotonic_buffer_resource>()) {
     find_domains(model, evidence, barren);
     scopes.reserve(model.factor_count(), model.edge_count());
     tables.reserve(model.factor_count());
-    std::unordered_map<PotentialId, const double*> expanded;
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const auto scope = model.scope(factor);
         if (!barren.empty() && !scope.empty() && barren[scope.back()]) continue;
         const PotentialView potential = model.potential(factor);
-        add_factor(scope, potential,
-                   potential.kind == PotentialKind::table ? nullptr : &expanded[model.potential_id(factor)]);
+        const size_t size = open_scope(scope);
+        const bool is_table = potential.kind == PotentialKind::table;
+        Table table{nullptr, natural_scale(potential), factor};
+        if (is_table && size == potential.values.size()) {
+            table.values = potential.values.data();
+        } else if (size == 1 ||
+                   arena_entries_ + size <= (is_table ? kMostSlicedAtOnce : kMostEvaluatedAtOnce)) {
+            double* values = allocate(size);
+            evaluate(factor, values, nullptr);
+            table.values = values;
+        } else {
+            largest_waiting_ = std::max(largest_waiting_, size);
+        }
+        close_scope(table, size);
     }
     for (const auto& [variable, weights] : evidence.likelihoods) {
-        const State states = model.cardinality(variable);
-        add_factor({&variable, 1}, {.shape = {&states, 1}, .values = weights}, nullptr);
+        const size_t size = open_scope({&variable, 1});
+        double* values = allocate(size);
+        slice({&variable, 1}, model.cardinalities().subspan(variable, 1), weights.data(), values);
+        close_scope({values, Scale::linear, 0}, size);
     }
 }
 
@@ -73,38 +90,27 @@ void ReducedModel::find_domains(const FactorGraph& model, const Evidence& eviden
     }
 }
 
-double* ReducedModel::allocate(double entries) {
-    if (entries > kMaxTableEntries) {
-        fail<LimitError>("an exact answer needs a factor's full table of {}",
-                         format_bytes(entries * sizeof(double)));
-    }
-    arena_bytes_ += entries * sizeof(double);
-    require_memory(arena_bytes_, "an exact answer, for the factors' tables alone,", memory_limit_);
-    return static_cast<double*>(
-        arena_->allocate(static_cast<size_t>(entries) * sizeof(double), alignof(double)));
+double* ReducedModel::allocate(size_t entries) {
+    arena_entries_ += entries;
+    return static_cast<double*>(arena_->allocate(entries * sizeof(double), alignof(double)));
 }
 
-void ReducedModel::add_factor(std::span<const VariableId> scope, const PotentialView& potential,
-                              const double** expanded) {
+size_t ReducedModel::open_scope(std::span<const VariableId> scope) {
     double size = 1;
-    bool is_whole = true;
-    for (size_t slot = 0; slot < scope.size(); ++slot) {
-        const State count = domains_[scope[slot]].count;
-        size *= count;
-        is_whole = is_whole && count == potential.shape[slot];
-        if (count > 1) scopes.items.push_back(free_variables_[scope[slot]]);
+    for (const VariableId variable : scope) {
+        size *= domains_[variable].count;
+        if (domains_[variable].count > 1) scopes.items.push_back(free_variables_[variable]);
     }
-    Table table{potential.values.data(), natural_scale(potential)};
-    if (!is_whole || (expanded != nullptr && *expanded == nullptr)) {
-        double* values = allocate(size);
-        expanded == nullptr ? slice(scope, potential, values) : evaluate(scope, potential, values);
-        table.values = values;
-        if (is_whole) *expanded = values;
-    } else if (expanded != nullptr) {
-        table.values = *expanded;
+    if (size > kMaxTableEntries) {
+        fail<LimitError>("an exact answer needs a factor's full table of {}",
+                         format_bytes(size * sizeof(double)));
     }
-    drop_ignored_variables(table, static_cast<size_t>(size));
-    if (scopes.open().empty()) {
+    return static_cast<size_t>(size);
+}
+
+void ReducedModel::close_scope(Table table, size_t size) {
+    if (table.values != nullptr) drop_ignored_variables(table, size);
+    if (table.values != nullptr && scopes.open().empty()) {
         log_constant += rescale(*table.values, table.scale, Scale::log);
         return;
     }
@@ -112,30 +118,46 @@ void ReducedModel::add_factor(std::span<const VariableId> scope, const Potential
     tables.push_back(table);
 }
 
-void ReducedModel::slice(std::span<const VariableId> scope, const PotentialView& potential, double* result) {
-    axes_.clear();
-    size_t base = 0;
-    for (size_t slot = 0, stride = potential.values.size(); slot < scope.size(); ++slot) {
-        stride /= potential.shape[slot];
+void ReducedModel::slice(std::span<const VariableId> scope, std::span<const State> shape, const double* table,
+                         double* result) const {
+    std::array<WalkAxis, kMaxTableArity> axes;
+    auto first = axes.end();
+    for (size_t slot = scope.size(), stride = 1; slot-- > 0; stride *= shape[slot]) {
         const auto left = states(scope[slot]);
-        if (left.size() == 1) {
-            base += stride * left[0];
-        } else {
-            axes_.push_back({stride, left});
-        }
+        if (left.size() == 1) table += stride * left[0];
+        if (left.size() > 1) *--first = {stride, left};
     }
-    walk_table(axes_, base, [&](size_t entry) { *result++ = potential.values[entry]; });
+    walk_table({first, axes.end()}, 0, [&](size_t entry) { *result++ = table[entry]; });
 }
 
-void ReducedModel::evaluate(std::span<const VariableId> scope, const PotentialView& potential,
-                            double* result) const {
+void ReducedModel::evaluate(FactorId factor, double* result, WorkMeter* meter) const {
+    const auto scope = model_->scope(factor);
+    const PotentialView potential = model_->potential(factor);
+    if (potential.kind == PotentialKind::table)
+        return slice(scope, potential.shape, potential.values.data(), result);
     std::vector<State> shape(scope.size()), choice(scope.size(), 0), assignment(scope.size());
     for (size_t slot = 0; slot < scope.size(); ++slot) shape[slot] = domains_[scope[slot]].count;
+    size_t entry = 0;
     do {
         for (size_t slot = 0; slot < scope.size(); ++slot)
             assignment[slot] = states(scope[slot])[choice[slot]];
-        *result++ = potential.at(assignment, natural_scale(potential));
+        result[entry] = potential.at(assignment, natural_scale(potential));
+        if (++entry % 65536 == 0 && meter != nullptr) meter->add(0);
     } while (next_assignment(choice, shape));
+}
+
+const double* ReducedModel::entries(const Table& table, Buffer<double>& room, WorkMeter& meter) const {
+    if (table.values != nullptr) return table.values;
+    room.resize(largest_waiting_);
+    evaluate(table.factor, room.data(), &meter);
+    return room.data();
+}
+
+std::pair<const double*, uint64_t> ReducedModel::identity(const Table& table) const {
+    if (table.values != nullptr) return {table.values, 0};
+    const bool is_whole = std::ranges::all_of(model_->scope(table.factor),
+                                              [&](VariableId v) { return domains_[v].first == 0; });
+    return {nullptr, is_whole ? model_->potential_id(table.factor) : kMaxEdges * 2 + table.factor};
 }
 
 void ReducedModel::drop_ignored_variables(Table& table, size_t size) {
@@ -199,7 +221,8 @@ void ReducedModel::expand_assignment(std::span<const State> free_states, std::sp
 }
 
 double ReducedModel::bytes() const {
-    return arena_bytes_ + scopes.bytes() + tables.size() * sizeof(Table) + states_.size() * sizeof(State) +
+    return (arena_entries_ + largest_waiting_) * sizeof(double) + scopes.bytes() +
+           tables.size() * sizeof(Table) + states_.size() * sizeof(State) +
            domains_.size() * (sizeof(Domain) + 2 * sizeof(VariableId));
 }
 

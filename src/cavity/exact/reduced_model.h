@@ -5,6 +5,7 @@
 
 #include "cavity/exact/interaction_graph.h"
 #include "cavity/exact/table_walk.h"
+#include "cavity/exact/work_meter.h"
 #include "cavity/graph/evidence.h"
 
 namespace cavity {
@@ -18,14 +19,21 @@ namespace cavity {
 class ReducedModel {
   public:
     struct Table {
-        const double* values;  ///< In the order of its scope. Factors that share a potential share these.
+        /// In the order of its scope. Null where writing them out would take long: that waits for `entries`,
+        /// until the model is known to fit.
+        const double* values;
         Scale scale;
+        FactorId factor;
     };
 
     /// Leaves out the `barren` variables, if any are given, with their factors.
-    /// Throws `ImpossibleEvidence`, or `LimitError` where the tables would pass `memory_limit`.
-    ReducedModel(const FactorGraph& model, const Evidence& evidence, const std::vector<bool>& barren,
-                 size_t memory_limit);
+    /// Throws `ImpossibleEvidence`, or `LimitError` for a factor too large to be a table.
+    ReducedModel(const FactorGraph& model, const Evidence& evidence, const std::vector<bool>& barren);
+
+    /// A table's entries, which are written into `room` if they had to wait.
+    const double* entries(const Table& table, Buffer<double>& room, WorkMeter& meter) const;
+    /// Equal for tables of one shape whose entries are known to be equal.
+    std::pair<const double*, uint64_t> identity(const Table& table) const;
 
     /// Adds a scope with no table, over those of some of the model's variables that are free.
     void add_region(std::span<const VariableId> variables);
@@ -57,21 +65,22 @@ class ReducedModel {
     };
 
     void find_domains(const FactorGraph& model, const Evidence& evidence, const std::vector<bool>& barren);
-    /// `expanded` is where a potential that is not a table keeps its full table, once that is made.
-    void add_factor(std::span<const VariableId> scope, const PotentialView& potential,
-                    const double** expanded);
-    void slice(std::span<const VariableId> scope, const PotentialView& potential, double* result);
-    void evaluate(std::span<const VariableId> scope, const PotentialView& potential, double* result) const;
+    /// Appends the free variables of a scope to the open one in `scopes`, and returns the size of a table on
+    /// them.
+    size_t open_scope(std::span<const VariableId> scope);
+    void close_scope(Table table, size_t size);
+    void slice(std::span<const VariableId> scope, std::span<const State> shape, const double* table,
+               double* result) const;
+    void evaluate(FactorId factor, double* result, WorkMeter* meter) const;
     void drop_ignored_variables(Table& table, size_t size);
-    double* allocate(double entries);
+    double* allocate(size_t entries);
 
+    const FactorGraph* model_;
     std::vector<VariableId> free_variables_;
     std::vector<Domain> domains_;
     std::vector<State> states_;
     std::unique_ptr<std::pmr::monotonic_buffer_resource> arena_;
-    double arena_bytes_ = 0;
-    size_t memory_limit_;
-    std::vector<WalkAxis> axes_;
+    size_t arena_entries_ = 0, largest_waiting_ = 0;
 };
 
 }  // namespace cavity
