@@ -107,6 +107,7 @@ class SyndromeDecoder:
     def _compile(self, model: _core.ErrorModel, options: dict[str, Any]) -> None:
         self._decoder = _core.SyndromeDecoder(model, options)
         self._options = options
+        self.method: str = self._decoder.method
         self.check_count: int = model.checks.row_count
         self.column_count: int = model.checks.column_count
         self.observable_count: int = model.observables.row_count
@@ -138,7 +139,7 @@ class SyndromeDecoder:
         )
         single = rows.ndim == 1
         return SyndromeResult(
-            self._options["method"],
+            self.method,
             bool(valid[0]) if single else valid.view(bool),
             int(iterations[0]) if single else iterations,
             observables[0] if single else observables,
@@ -189,7 +190,7 @@ class SyndromeDecoder:
 
     def __repr__(self) -> str:
         size = f"{self.check_count} checks, {self.column_count} columns"
-        return f"<SyndromeDecoder by {self._options['method']}: {size}>"
+        return f"<SyndromeDecoder by {self.method}: {size}>"
 
 
 def _read_dem(dem: Any) -> _core.ErrorModel:

@@ -78,7 +78,8 @@ void Lanes::lay_out(Block& block) {
 }
 
 void Lanes::write_llr(Buffer<std::byte>& array, size_t index, float llr) const {
-    const float units = std::clamp(llr * rule_.units_per_nat, -kCertainLlr, kCertainLlr);
+    const float units =
+        std::copysign(std::clamp(std::abs(llr) * rule_.units_per_nat, rule_.least_prior, kCertainLlr), llr);
     if (rule_.type == LlrType::int8) {
         array[index] = static_cast<std::byte>(std::lrint(std::clamp(units, -127.0F, 127.0F)));
     } else {

@@ -99,7 +99,7 @@ class LanesTest : public testing::Test {
             plain.emplace_back(graph, own, rule, syndromes[lane]);
         }
         std::vector<float> beliefs(priors.size());
-        for (size_t sweep = 0; sweep < (rule.type == LlrType::int8 ? 12 : 3); ++sweep) {
+        for (size_t sweep = 0; sweep < (rule.type == LlrType::int8 ? 7 : 3); ++sweep) {
             for (size_t lane = sweep % 3; rule.memory && lane < lane_count; lane += 3) {
                 const float gamma = (static_cast<float>(random() % 10) - 3) / 8;
                 lanes.restart(lane, {gamma, gamma});

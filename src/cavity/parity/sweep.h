@@ -38,6 +38,7 @@ struct SweepRule {
     float units_per_nat = 1;   ///< An LLR is stored multiplied by this. Only min-sum is indifferent to it.
     float max_message = 1000;  ///< Min-sum's largest message, in stored units.
     float scaling = 1;         ///< Min-sum's normalisation, in (0, 1].
+    float least_prior = 0;     ///< A prior nearer to zero is raised to this size, in stored units.
     bool memory = false;
     float trend_decay = 0;  ///< If positive (float32 only), each sweep sets trend = decay trend + M.
 };

@@ -32,7 +32,8 @@ TEST(Relay, WidensForPriorsOrDegreesThatInt8CannotHold) {
     const TannerGraph graph(matrix_of_columns(20, {{0}, {1}}));
     const RelayUnits usual(graph, std::vector<float>{4, 7});
     EXPECT_EQ(usual.type_for({}), LlrType::int8);
-    EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 0}, {1, INFINITY}}), LlrType::int8);
+    EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 3}, {1, INFINITY}}), LlrType::int8);
+    EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 0}}), LlrType::float32);
     EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 60}}), LlrType::float32);
     EXPECT_EQ(RelayUnits(graph, std::vector<float>{0.5, 20}).type_for({}), LlrType::float32);
     const TannerGraph heavy(matrix_of_columns(20, {support_of_bits(0xfffff)}));
@@ -55,6 +56,14 @@ TEST(Relay, AShotsOwnPriorsWorkWhateverTheModelsWere) {
         const SyndromeDecoder decoder(toric_code(6, placeholder), {.method = SyndromeMethod::relay});
         EXPECT_LE(shots.count_logical_errors(decode_all(decoder, shots.syndromes, priors)), expected + 4);
     }
+}
+
+TEST(Relay, IsNotStalledByACycleOfErasures) {
+    const ErrorModel square{matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), {}, std::vector(4, 0.5)};
+    const Corrections results =
+        decode_all(SyndromeDecoder(square, {.method = SyndromeMethod::relay}), {{0, 2}});
+    EXPECT_TRUE(results.valid[0]);
+    EXPECT_LT(results.iterations[0], 500U);
 }
 
 TEST(Polisher, ShortensDetoursAndTakesTheLighterSideOfEachDifference) {

@@ -13,6 +13,11 @@ constexpr float kTypicalUnits = 10;
 constexpr float kMaxMessageUnits = 24;
 /// A heavier variable could outweigh the messages from two checks, and so never be chosen.
 constexpr float kMaxWeightUnits = 2 * kMaxMessageUnits;
+/// A lighter one would round to zero.
+constexpr float kMinWeightUnits = 0.5;
+/// Erasures weigh nothing, and a cycle of them would pass zeros round for ever, which no memory strength can
+/// shake. So they get a weight too small to matter, which takes float32.
+constexpr float kLeastWeight = 0.01F;
 /// The belief of a variable with more checks spends its time saturated.
 constexpr size_t kMaxInt8Degree = 16;
 /// The weight of an error of probability 0.001, for a model whose priors are all 0, 1/2 or 1.
@@ -22,10 +27,12 @@ constexpr float kFallbackWeight = 6.9F;
 
 RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights)
     : variable_count_(weights.size()) {
+    float lightest = INFINITY;
     float heaviest = 0;
     double errors = 0;
     double total_weight = 0;
     for (const float weight : weights) {
+        lightest = std::min(lightest, weight);
         if (std::isinf(weight) || weight == 0) continue;
         const double probability = 1 / (1 + std::exp(double{weight}));
         errors += probability;
@@ -33,13 +40,14 @@ RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights)
         heaviest = std::max(heaviest, weight);
     }
     units_per_nat_ = kTypicalUnits / (total_weight > 0 ? total_weight / errors : kFallbackWeight);
-    fits_int8_ =
-        graph.max_variable_degree() <= kMaxInt8Degree && heaviest * units_per_nat_ <= kMaxWeightUnits;
+    fits_int8_ = graph.max_variable_degree() <= kMaxInt8Degree &&
+                 heaviest * units_per_nat_ <= kMaxWeightUnits && lightest * units_per_nat_ > kMinWeightUnits;
 }
 
 LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
     float heaviest = 0;
     for (const PriorChange& change : changes) {
+        if (change.llr * units_per_nat_ <= kMinWeightUnits) return LlrType::float32;
         if (std::isfinite(change.llr)) heaviest = std::max(heaviest, change.llr * units_per_nat_);
     }
     // A shot that replaces most priors by much likelier ones would be left with a few units for them all.
@@ -48,7 +56,7 @@ LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
 }
 
 SweepRule RelayUnits::rule(LlrType type) const {
-    if (type == LlrType::float32) return {.memory = true};
+    if (type == LlrType::float32) return {.least_prior = kLeastWeight, .memory = true};
     return {.type = type, .units_per_nat = units_per_nat_, .max_message = kMaxMessageUnits, .memory = true};
 }
 
