@@ -1,0 +1,51 @@
+#include "cavity/io/array_file.h"
+
+#include "cavity/io/scratch.test.h"
+
+namespace cavity {
+namespace {
+
+using namespace std::string_literals;
+
+std::string npy_file(const std::string& header, const std::string& data) {
+    return "\x93NUMPY\x01\0"s + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+TEST(ArrayFile, ReadsCsvAsPeopleSaveIt) {
+    for (const char* text :
+         {"1.5,-2\n3,4e0\n",
+          "\xEF\xBB\xBF"
+          "1.5,-2\r\n\r\n3,4\r\n,\r\n",
+          "1,5;-2\r3;+4", "Run 7 of 9\na\tb\n1.5\t-2\n3\t4", "# saved by NumPy\n 1.5  -2 \n 3   4\n",
+          ",0,1\n0,1.5,-2\n1,3,4\n", "\"\",\"V1\",\"V2\"\n\"a\",\"1,5\",-2\n\"b\",3,4,\n"}) {
+        const NumericArray array = parse_numeric_csv(text, "a.csv");
+        EXPECT_THAT(array.shape, testing::ElementsAre(2, 2)) << text;
+        EXPECT_THAT(array.to_doubles(), testing::ElementsAre(1.5, -2, 3, 4)) << text;
+    }
+}
+
+TEST(ArrayFile, NamesTheFaultInCsv) {
+    EXPECT_REFUSED(parse_numeric_csv("1,2\r\n3\r\n", "a.csv"), "a.csv:2: expected 2 numbers");
+    EXPECT_REFUSED(parse_numeric_csv("1,,2\n", "a.csv"), "a.csv:1: expected a finite number in column 2");
+    EXPECT_REFUSED(parse_numeric_csv("NaN\n1\n", "a.csv"), "got 'NaN'");
+    EXPECT_REFUSED(parse_numeric_csv("NA\n1\n", "a.csv"), "got 'NA'");
+    EXPECT_REFUSED(parse_numeric_csv("x,2\n1,2\n", "a.csv"), "got 'x'");
+    EXPECT_REFUSED(parse_numeric_csv("\"1,234\",2\n", "a.csv"), "got '1,234'");
+    EXPECT_REFUSED(parse_numeric_csv("a,b\n", "a.csv"), "found none");
+}
+
+TEST(ArrayFile, ReadsNpyInEitherOrder) {
+    const ScratchFolder folder;
+    const std::string header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n";
+    const std::string data = "\0\1\0\4\0\2\0\5\0\3\xFF\xFA"s;
+    const auto array = std::get<NumericArray>(read_array(folder.write("a", npy_file(header, data))));
+    EXPECT_THAT(array.to_doubles(), testing::ElementsAre(1, 2, 3, 4, 5, -6));
+    EXPECT_REFUSED(read_vector(folder.path("a")), "the shape is (2, 3)");
+    EXPECT_REFUSED(read_array(folder.write("b", npy_file(header, data.substr(1)))), "ends after 5");
+    EXPECT_REFUSED(read_array(folder.write("c", npy_file(header, data + "x"))), "goes on after");
+    EXPECT_REFUSED(read_array(folder.write("d", npy_file("{'descr': '<c16', 'shape': ()}", ""))), "'<c16'");
+    EXPECT_REFUSED(read_array(folder.write("e.npy", "1,2,3,4,5")), "not a .npy file");
+}
+
+}  // namespace
+}  // namespace cavity
