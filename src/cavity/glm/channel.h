@@ -1,0 +1,94 @@
+#pragma once
+
+// The free entropies of one observation and of one variable, with s replicas and Dxi a standard Gaussian:
+//
+//     Z_out(h) = Int Dxi exp(-beta l(y, h + sqrt(V1) xi))     phi_out = ln(Int Dxi Z_out(omega + sqrt(V0)
+//     xi)^s) / s Z_in(b)  = Int dx exp(-Lambda1 x^2/2 + b x - beta J(x))  phi_in = ln(Int Dxi Z_in(B +
+//     sqrt(Lambda0) xi)^s) / s
+//
+// With psi = ln Z, and E and Var under the weight Dxi Z^s,
+//
+//     g = E psi'     Gamma0 = Var psi'     Gamma1 = -E psi''          x = E psi'     v0 = Var psi'     v1 = E
+//     psi''.
+//
+// At beta = infinity the inner integral becomes a maximum, all is in units of beta, and s stands for s beta.
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "cavity/glm/fields.h"
+
+namespace cavity::glm {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Temperature {
+    double beta = kInfinity;
+    double s = 1;
+
+    bool is_zero() const { return beta == kInfinity; }
+    /// What multiplies the loss and the regulariser.
+    double weight() const { return is_zero() ? 1 : beta; }
+    void check() const;
+};
+
+/// One evaluation of a channel on `count` elements.
+struct ChannelCall {
+    Temperature temperature;
+    size_t count = 0;
+    const double* y = nullptr;  ///< For a loss.
+    ConstFields in;
+    Fields out;
+    double* phi = nullptr;  ///< Filled unless null.
+    /// Where the optimiser of a non-convex function jumps, psi'' holds a delta function. With nothing between
+    /// states to smooth it, a box of this half-width stands for it.
+    double box = 0;
+};
+
+class Penalty;
+
+class Loss {
+  public:
+    enum class Domain { reals, magnitudes, labels };
+    /// Sets values[k] = l(y[k], z[k]), which may be infinite. Calls may be concurrent.
+    using Function =
+        std::function<void(std::span<const double> y, std::span<const double> z, std::span<double> values)>;
+
+    /// A name with its parameters, such as "square", "huber:0.5" or "huber:delta=0.5,weight=2".
+    explicit Loss(std::string_view specification);
+    explicit Loss(Function function);
+
+    /// (omega, V0, V1) to (g, Gamma0, Gamma1).
+    void evaluate(const ChannelCall& call) const;
+    void check_observations(std::span<const double> y) const;
+    Domain domain() const { return domain_; }
+    bool is_convex() const;
+
+  private:
+    std::shared_ptr<const Penalty> penalty_;
+    Domain domain_ = Domain::reals;
+};
+
+class Regularizer {
+  public:
+    /// Sets values[k] = J(x[k]), which may be infinite. Calls may be concurrent.
+    using Function = std::function<void(std::span<const double> x, std::span<double> values)>;
+
+    /// A name with its parameters, such as "pm1", "l1:0.1" or "elastic-net:l1=0.1,l2=0.5".
+    explicit Regularizer(std::string_view specification);
+    explicit Regularizer(Function function);
+
+    /// (B, Lambda0, Lambda1) to (x, v0, v1).
+    void evaluate(const ChannelCall& call) const;
+    /// phi_in exists where Lambda1 - s Lambda0 + curvature > 0.
+    double curvature(Temperature temperature) const;
+    bool is_convex() const;
+
+  private:
+    std::shared_ptr<const Penalty> penalty_;
+};
+
+}  // namespace cavity::glm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cavity/glm/fields.h"
+
+namespace cavity::glm {
+
+/// The rows that the kernel takes at once. Short rows go in pairs of groups.
+constexpr size_t kRowGroup = 4;
+
+struct RowRange {
+    size_t begin = 0;
+    size_t end = 0;
+};
+
+/// Row-major entries, and the vectors that go through them.
+struct DensePass {
+    const void* entries;
+    bool is_float;
+    size_t length;  ///< Of a row.
+    bool squares;
+    ConstFields in;
+    Fields products;
+    ConstFields weights;
+    Fields sums;
+};
+
+/// Sets `products` = A `in` in the rows `gather`, and adds the rows `scatter`, times their `weights`, to
+/// `sums`. The two run in one loop, so that arithmetic on rows in cache hides behind the wait for rows in
+/// memory.
+void gather_and_scatter(const DensePass& pass, RowRange gather, RowRange scatter);
+
+}  // namespace cavity::glm

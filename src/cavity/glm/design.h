@@ -1,0 +1,50 @@
+#pragma once
+
+#include "cavity/glm/matrix.h"
+
+namespace cavity::glm {
+
+/// The matrix as message passing sees it: checked, measured and, where it has a mean, centred.
+///
+/// Column means m give A one huge singular value, on which the iteration diverges. So A x is written as
+/// (A - 1 m^T) x + u 1, with one more variable, u, and one more row, which demands that m.x - u = 0.
+///
+/// Unless `per_element`, a squared entry is taken as (its row's weight) x (its column's mean square). That
+/// costs what one scalar variance costs, and stays right for rows and columns of unequal norms.
+class Design {
+  public:
+    Design(const Matrix& matrix, bool per_element, size_t threads);
+
+    size_t observations() const { return matrix_.rows(); }
+    size_t unknowns() const { return matrix_.columns(); }
+    bool centred() const { return !means_.empty(); }
+    size_t rows() const { return observations() + centred(); }
+    size_t columns() const { return unknowns() + centred(); }
+    /// The mean square of the entries of each column, after centring.
+    std::span<const double> column_powers() const { return column_powers_; }
+
+    /// Rescales the unknowns so that every column's power is 1/N. Returns the factors that take them back.
+    std::span<const double> normalise_columns();
+    /// Sets the variable u from the unknowns.
+    void complete(Fields variables) const;
+    /// As `Matrix::sweep`, with all three fields.
+    void sweep(ConstFields in, Fields middle, RowStep step, Fields out);
+    SparseRows entries() const;
+
+  private:
+    void measure_entries(std::vector<double>& means);
+    void probe_columns(std::vector<double>& means);
+    void centre_row_weights();
+    void probe_rows();
+    std::vector<double> times(bool transposed, const double* vector) const;
+    void sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out) const;
+
+    const Matrix& matrix_;
+    bool per_element_;
+    size_t threads_;
+    std::vector<double> means_, scales_, column_powers_, unscaled_powers_;
+    std::vector<double> row_weights_;  ///< Their mean is 1.
+    FieldArrays scaled_;
+};
+
+}  // namespace cavity::glm

@@ -1,0 +1,110 @@
+#pragma once
+
+// Estimates x from y and A under the energy H(x) = sum_mu l(y_mu, [A x]_mu) + sum_i J(x_i), by generalised
+// approximate survey propagation (Lucibello, Saglietti and Lu, 2019). With the channels of channel.h, and k =
+// 0, 1:
+//
+//     Vk = A^2 vk               omega = A x - g (V1 + s V0)              (g, Gamma0, Gamma1) = loss(y, omega,
+//     V0, V1) Lambdak = A^2' Gammak     B = A' g + x (Lambda1 - s Lambda0)       (x, v0, v1) = regulariser(B,
+//     Lambda0, Lambda1)
+//
+// GAMP is the same iteration from v0 = 0. Relaxed survey propagation keeps a message for each entry of A, and
+// leaves that entry out of each sum in place of the reaction terms.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cavity/base/progress.h"
+#include "cavity/glm/channel.h"
+#include "cavity/glm/matrix.h"
+
+namespace cavity::glm {
+
+enum class Method { gasp, rsp, gamp };
+constexpr auto names_of(Method) {
+    return std::array{"gasp", "rsp", "gamp"};
+}
+
+enum class Variances { automatic, scalar, per_element };
+constexpr auto names_of(Variances) {
+    return std::array{"auto", "scalar", "per-element"};
+}
+
+/// What phase retrieval shares with the general methods.
+struct RunOptions {
+    Variances variances = Variances::automatic;
+    size_t max_iter = 3000;
+    double tol = 1e-6;
+    uint64_t seed = 0;
+    size_t threads = 0;
+    ProgressCallback progress;
+
+    template <typename Visit>
+    void describe(const Visit& visit) {
+        visit("variances", variances,
+              "From the norms of rows and columns, or from each entry (auto: only if sparse)");
+        visit("max_iter", max_iter, "Most iterations");
+        visit("tol", tol,
+              "Converged when x changes by less than this share of its norm; 0 runs every iteration");
+        visit("seed", seed, "For the random start that a non-convex loss gets");
+        visit("threads", threads, "Threads to use; 0 is all");
+    }
+    void check() const;
+};
+
+struct EstimateOptions {
+    Method method = Method::gasp;
+    Temperature temperature;
+    std::optional<double> damping;
+    std::optional<double> v0, v1;
+    RunOptions run;
+
+    template <typename Visit>
+    void describe(const Visit& visit) {
+        visit("method", method,
+              "Survey propagation, its form with a message per entry, or plain message passing");
+        visit("beta", temperature.beta,
+              "Inverse temperature: inf minimises (max-sum), 1 averages (sum-product)");
+        visit("s", temperature.s, "The Parisi parameter; at beta = inf, the limit m of s beta");
+        visit("damping", damping, "Weight of the old message, from 0 to below 1 (default: raised as needed)");
+        visit("v0", v0, "Starting variance between states (default: from the sizes of A and y)");
+        visit("v1", v1, "Starting variance within a state (default: from the sizes of A and y)");
+        run.describe(visit);
+    }
+    void check() const;
+};
+
+enum class Status { converged, unfinished, diverged };
+constexpr auto names_of(Status) {
+    return std::array{"converged", "unfinished", "diverged"};
+}
+
+/// An entry for each iteration.
+struct History {
+    std::vector<double>
+        change;  ///< Of x, undamped and relative to its norm; infinite where the iteration blew up.
+    std::vector<double> damping;
+    std::vector<double> v0, v1;  ///< Means over the variables.
+};
+
+/// Unless it converged, this is the iterate that changed least; with `tol` 0, the last. It is always finite.
+struct Estimate {
+    Status status = Status::unfinished;
+    std::vector<double> x, v0, v1;
+    History history;
+    Temperature temperature;
+
+    size_t iterations() const { return history.change.size(); }
+};
+
+/// Without `start`, x starts at zero or, for a non-convex loss, at random.
+Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& loss,
+                  const Regularizer& regularizer, const EstimateOptions& options = {},
+                  std::span<const double> start = {});
+
+/// Finds x, up to its sign, from y = |A x| with or without noise.
+Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const RunOptions& options = {});
+
+}  // namespace cavity::glm

@@ -1,0 +1,134 @@
+#include "cavity/glm/iteration.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace cavity::glm {
+
+namespace {
+
+void blend(ConstFields fresh, Fields held, size_t count, double damping) {
+    for (const auto& [from, to] :
+         {std::pair{fresh.mean, held.mean}, {fresh.between, held.between}, {fresh.within, held.within}}) {
+        for (size_t k = 0; k < count; ++k) to[k] = (1 - damping) * from[k] + damping * to[k];
+    }
+}
+
+}  // namespace
+
+void Nodes::update_outputs(const double* observed, size_t count, Fields messages, Fields held) const {
+    progress.report({"iterations", static_cast<double>(iterations), 0});
+    // V1 is zero when every variable sits at a corner of its regulariser. It may approach that only
+    // gradually.
+    for (size_t k = 0; k < count; ++k)
+        messages.within[k] = std::max(messages.within[k], 1e-3 * held.within[k] + 1e-100);
+    blend(messages, held, count, damping.output);
+    if (observed) return loss.evaluate({temperature, count, observed, held, messages, nullptr, output_box});
+    for (size_t k = 0; k < count; ++k) {  // The limit of a square loss around 0 as its weight grows.
+        const double variance = held.within[k] + temperature.s * held.between[k];
+        messages.mean[k] = -held.mean[k] / variance;
+        messages.between[k] = held.between[k] / variance / held.within[k];
+        messages.within[k] = 1 / held.within[k];
+    }
+}
+
+void Nodes::update_inputs(bool is_free, size_t count, Fields messages, Fields held, Fields variables) const {
+    progress.report({"iterations", static_cast<double>(iterations), 0});
+    static const Regularizer none("none");
+    const Regularizer& channel = is_free ? none : regularizer;
+    const double curvature = channel.curvature(temperature), s = temperature.s;
+    for (size_t k = 0; k < count; ++k) {
+        messages.between[k] = std::max(messages.between[k], 0.0);
+        const double precision = messages.within[k] - s * messages.between[k] + curvature;
+        if (least_precision > 0 && !is_free) {
+            messages.within[k] += std::max(least_precision - precision, 0.0);
+            continue;
+        }
+        const double last = held.within[k] - s * held.between[k] + curvature;
+        if (!(precision < 1e-6 * last)) continue;
+        // A pull towards the present x, which vanishes at a fixed point.
+        messages.within[k] += last - precision;
+        messages.mean[k] += (last - precision) * variables.mean[k];
+    }
+    blend(messages, held, count, damping.input);
+    channel.evaluate({temperature, count, nullptr, held, variables, nullptr, input_box});
+}
+
+void hold_start(ConstFields variables, size_t count, double s, Fields held) {
+    for (size_t k = 0; k < count; ++k) {
+        held.mean[k] = held.between[k] = 0;
+        held.within[k] = 1 / (variables.within[k] + s * variables.between[k]);
+    }
+}
+
+void Monitor::restart(const FieldArrays& start) {
+    iteration_.restart(start);
+    if (result_.x.empty()) keep();
+    last_move_.assign(start.size(), 0.0);
+    calm_norm_ = early_norm_ = last_distance_ = 0;
+    calm_change_ = kInfinity;
+    steps_ = 0;
+}
+
+double Monitor::step(Damping damping) {
+    if (++steps_ == 1) damping = {};
+    const FieldArrays& now = iteration_.variables;
+    last_x_ = now.mean;
+    last_field_ = iteration_.inputs.mean;
+    iteration_.nodes.damping = damping;
+    iteration_.nodes.iterations = iterations();
+    iteration_.step();
+
+    const size_t n = iteration_.nodes.design.unknowns();
+    const auto length = [n](const Buffer<double>& v) { return std::sqrt(dot(v.data(), v.data(), n)); };
+    for (size_t i = 0; i < n; ++i) last_x_[i] = now.mean[i] - last_x_[i];
+    const double distance = length(last_x_), norm = length(now.mean);
+    oscillates_ = distance > 0.8 * last_distance_ &&
+                  dot(last_x_.data(), last_move_.data(), n) < -0.7 * distance * last_distance_;
+    std::swap(last_x_, last_move_);
+    last_distance_ = distance;
+
+    double change = distance / std::max(norm, distance);
+    if (distance == 0) {  // x can rest at the corners of its regulariser while the fields still move.
+        const Buffer<double>& field = iteration_.inputs.mean;
+        for (size_t i = 0; i < n; ++i) last_field_[i] -= field[i];
+        const double moved = length(last_field_);
+        change = moved == 0 ? 0 : moved / std::max(length(field), moved);
+    }
+    change /= (1 - damping.output) * (1 - damping.input);
+    const double v0 = sum_over(n, [&](size_t i) { return now.between[i]; }) / n;
+    const double v1 = sum_over(n, [&](size_t i) { return now.within[i]; }) / n;
+    const bool is_finite = std::isfinite(change + norm + v0 + v1);
+    if (steps_ <= 3 || early_norm_ == 0) early_norm_ = std::max(early_norm_, norm);
+    if (!is_finite || (norm > 1e3 * std::max(early_norm_, calm_norm_) && change > 0.1)) change = kInfinity;
+
+    if (change < calm_change_) calm_change_ = change, calm_norm_ = norm;
+    if (change < least_change_) {
+        least_change_ = change;
+        keep();
+    }
+    History& history = result_.history;
+    history.change.push_back(change);
+    history.damping.push_back(damping.output);
+    history.v0.push_back(is_finite ? v0 : kInfinity);
+    history.v1.push_back(is_finite ? v1 : kInfinity);
+    return change;
+}
+
+void Monitor::keep() {
+    const FieldArrays& now = iteration_.variables;
+    const size_t n = iteration_.nodes.design.unknowns();
+    result_.x.assign(now.mean.data(), now.mean.data() + n);
+    result_.v0.assign(now.between.data(), now.between.data() + n);
+    result_.v1.assign(now.within.data(), now.within.data() + n);
+    result_.temperature = iteration_.nodes.temperature;
+}
+
+Estimate Monitor::finish(Status status) {
+    if (status == Status::converged) keep();
+    result_.status = status;
+    return std::move(result_);
+}
+
+}  // namespace cavity::glm

@@ -1,0 +1,94 @@
+#pragma once
+
+#include "cavity/glm/design.h"
+#include "cavity/glm/estimate.h"
+
+namespace cavity::glm {
+
+/// Weights of the old fields that enter the losses, and of those that enter the regularisers.
+struct Damping {
+    double output = 0;
+    double input = 0;
+};
+
+/// The updates at the nodes, which GASP applies to each node and rSP to each edge.
+///
+/// Each takes the new fields in `messages`, blends them into the `held` ones, and leaves the channel's
+/// answer.
+struct Nodes {
+    const Design& design;
+    std::span<const double> y;
+    Loss loss;
+    Regularizer regularizer;
+    Temperature temperature;
+    size_t threads;
+    ProgressReporter& progress;
+
+    /// A floor for Lambda1 - s Lambda0 + curvature. Without one, a value that is not positive keeps its last.
+    double least_precision = 0;
+    Damping damping;
+    double output_box = 0, input_box = 0;  ///< See `ChannelCall::box`.
+    size_t iterations = 0;
+
+    bool is_convex() const { return loss.is_convex() && regularizer.is_convex(); }
+    /// `observed` is null for the row that centring adds.
+    void update_outputs(const double* observed, size_t count, Fields messages, Fields held) const;
+    /// `is_free` is for the variable that centring adds. The answer replaces `variables`.
+    void update_inputs(bool is_free, size_t count, Fields messages, Fields held, Fields variables) const;
+};
+
+/// Prepares `held` for the first call of `update_inputs`.
+void hold_start(ConstFields variables, size_t count, double s, Fields held);
+
+class Iteration {
+  public:
+    explicit Iteration(Nodes& nodes) : nodes(nodes) {}
+    virtual ~Iteration() = default;
+
+    virtual void restart(const FieldArrays& start) = 0;
+    virtual void step() = 0;
+
+    Nodes& nodes;
+    FieldArrays variables;  ///< (x, v0, v1).
+    FieldArrays inputs;     ///< (B, Lambda0, Lambda1), from which they came.
+    FieldArrays answers;    ///< (g, Gamma0, Gamma1) of each row. Empty in rSP.
+};
+
+std::unique_ptr<Iteration> make_gasp(Nodes& nodes, Design& design);
+std::unique_ptr<Iteration> make_rsp(Nodes& nodes);
+
+/// Steps an iteration, measures it and keeps its best iterate.
+class Monitor {
+  public:
+    explicit Monitor(Iteration& iteration) : iteration_(iteration) {}
+
+    void restart(const FieldArrays& start);
+    /// Returns the change, which is infinite if the iteration has blown up.
+    double step(Damping damping);
+    /// Whether the last two moves of x were in nearly opposite directions, and hardly shrank.
+    bool oscillates() const { return oscillates_; }
+    const History& history() const { return result_.history; }
+    size_t iterations() const { return result_.iterations(); }
+    /// Makes the present iterate the one to return.
+    void keep();
+    Estimate finish(Status status);
+
+  private:
+    Iteration& iteration_;
+    Estimate result_;
+    Buffer<double> last_x_, last_field_, last_move_;
+    double least_change_ = kInfinity;
+    double calm_norm_ = 0, calm_change_ = kInfinity;  ///< At the least change since the restart.
+    double last_distance_ = 0;
+    double early_norm_ = 0;  ///< The greatest in the first steps since the restart.
+    size_t steps_ = 0;
+    bool oscillates_ = false;
+};
+
+/// Checks the observations against the matrix and the loss.
+void check_problem(const Matrix& matrix, std::span<const double> y, const Loss& loss);
+bool wants_per_element(const Matrix& matrix, Variances variances);
+/// Fills `values` with standard Gaussians.
+void draw_gaussians(uint64_t seed, uint64_t stream, std::span<double> values);
+
+}  // namespace cavity::glm

@@ -1,0 +1,93 @@
+#include "cavity/glm/matrix.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
+#include "cavity/base/parallel.h"
+
+namespace cavity::glm {
+
+SparseRows SparseRows::transposed(size_t column_count) const {
+    SparseRows result{std::vector<size_t>(column_count + 1), columns, values};
+    for (const uint32_t column : columns) ++result.starts[column + 1];
+    std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+    std::vector<size_t> next = result.starts;
+    for (size_t row = 0; row + 1 < starts.size(); ++row) {
+        for (size_t e = starts[row]; e < starts[row + 1]; ++e) {
+            const size_t place = next[columns[e]]++;
+            result.columns[place] = row;
+            result.values[place] = values[e];
+        }
+    }
+    return result;
+}
+
+Matrix::Matrix(size_t rows, size_t columns, Kind kind) : rows_(rows), columns_(columns), kind_(kind) {
+    if (rows == 0 || columns == 0) fail("the matrix is empty: its shape is {} x {}", rows, columns);
+    if (std::max(rows, columns) > kMaxVariables)
+        fail<LimitError>("a matrix has at most {} rows or columns, but got {} x {}", kMaxVariables, rows,
+                         columns);
+    require_memory(256.0 * (rows + columns), "the messages");
+}
+
+void Matrix::sweep(const Product& product, ConstFields in, Fields middle, RowStep step, Fields out) const {
+    multiply(product, in, middle);
+    parallel_for(product.threads, rows(), 256, step);
+    multiply({true, product.squares, product.threads}, middle, out);
+}
+
+SparseMatrix::SparseMatrix(SparseRows rows, size_t columns)
+    : Matrix(std::max<size_t>(rows.starts.size(), 1) - 1, columns, Kind::sparse), by_row_(std::move(rows)) {
+    const auto& [starts, indices, values] = by_row_;
+    if (starts.front() != 0 || starts.back() != values.size() || indices.size() != values.size() ||
+        !std::ranges::is_sorted(starts)) {
+        fail("the starts of a sparse matrix's rows must rise from 0 to its {} entries", values.size());
+    }
+    for (const uint32_t column : indices) {
+        if (column >= columns) fail("a matrix of {} columns has an entry in column {}", columns, column);
+    }
+    by_column_ = by_row_.transposed(columns);
+}
+
+void SparseMatrix::multiply(const Product& product, ConstFields in, Fields out) const {
+    const SparseRows& lines = product.transposed ? by_column_ : by_row_;
+    parallel_for(product.threads, lines.starts.size() - 1, 1024, [&](size_t begin, size_t end) {
+        for (size_t line = begin; line < end; ++line) {
+            const size_t first = lines.starts[line];
+            const auto sum = [&](const auto& term) {
+                return sum_over(lines.starts[line + 1] - first, [&](size_t e) {
+                    return term(lines.values[first + e], lines.columns[first + e]);
+                });
+            };
+            out.mean[line] = sum([&](double a, size_t i) { return a * in.mean[i]; });
+            if (!product.squares) continue;
+            out.between[line] = sum([&](double a, size_t i) { return a * a * in.between[i]; });
+            out.within[line] = sum([&](double a, size_t i) { return a * a * in.within[i]; });
+        }
+    });
+}
+
+void OperatorMatrix::multiply(const Product& product, ConstFields in, Fields out) const {
+    if (product.squares)
+        fail("per-element variances need the matrix's entries, which an operator does not give");
+    if (product.transposed) return transposed_({in.mean, rows()}, {out.mean, columns()});
+    forward_({in.mean, columns()}, {out.mean, rows()});
+}
+
+SparseRows OperatorMatrix::entries() const {
+    require_memory(24.0 * rows() * columns(), "the operator's entries");
+    SparseRows result;
+    std::vector<double> unit(rows()), row(columns());
+    for (double& one : unit) {
+        one = 1;
+        transposed_(unit, row);
+        one = 0;
+        for (size_t i = 0; i < row.size(); ++i) result.add(i, row[i]);
+        result.end_row();
+    }
+    return result;
+}
+
+}  // namespace cavity::glm

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cavity/base/function_ref.h"
+#include "cavity/glm/fields.h"
+
+namespace cavity::glm {
+
+/// Compressed rows: row r has the entries from `starts[r]` to `starts[r + 1]`, each column at most once.
+struct SparseRows {
+    std::vector<size_t> starts = {0};
+    std::vector<uint32_t> columns;
+    std::vector<double> values;
+
+    void add(size_t column, double value) {
+        if (value == 0) return;
+        columns.push_back(column);
+        values.push_back(value);
+    }
+    void end_row() { starts.push_back(values.size()); }
+    SparseRows transposed(size_t column_count) const;
+};
+
+/// A product takes `mean` through A and, with `squares`, the other two fields through its squared entries.
+struct Product {
+    bool transposed = false;
+    bool squares = false;
+    size_t threads = 1;
+};
+
+/// Replaces the products in the rows [begin, end) by the messages that go back. Calls may be concurrent.
+using RowStep = FunctionRef<void(size_t begin, size_t end)>;
+
+class Matrix {
+  public:
+    enum class Kind { dense, sparse, products_only };
+
+    Matrix(size_t rows, size_t columns, Kind kind);
+    virtual ~Matrix() = default;
+
+    size_t rows() const { return rows_; }
+    size_t columns() const { return columns_; }
+    Kind kind() const { return kind_; }
+
+    virtual void multiply(const Product& product, ConstFields in, Fields out) const = 0;
+    /// `middle` = A `in`; `step` on every row; `out` = A^T `middle`.
+    virtual void sweep(const Product& product, ConstFields in, Fields middle, RowStep step, Fields out) const;
+    virtual SparseRows entries() const = 0;
+
+  private:
+    size_t rows_, columns_;
+    Kind kind_;
+};
+
+/// A view of the caller's float or double entries. In row-major order a sweep reads them from memory once.
+class DenseMatrix final : public Matrix {
+  public:
+    enum class Order { row_major, column_major };
+
+    DenseMatrix(const double* entries, size_t rows, size_t columns, Order order = Order::row_major)
+        : Matrix(rows, columns, Kind::dense), entries_(entries), is_float_(false), order_(order) {}
+    DenseMatrix(const float* entries, size_t rows, size_t columns, Order order = Order::row_major)
+        : Matrix(rows, columns, Kind::dense), entries_(entries), is_float_(true), order_(order) {}
+
+    void multiply(const Product& product, ConstFields in, Fields out) const override;
+    void sweep(const Product& product, ConstFields in, Fields middle, RowStep step,
+               Fields out) const override;
+    SparseRows entries() const override;
+
+  private:
+    const void* entries_;
+    bool is_float_;
+    Order order_;
+};
+
+class SparseMatrix final : public Matrix {
+  public:
+    SparseMatrix(SparseRows rows, size_t columns);
+
+    void multiply(const Product& product, ConstFields in, Fields out) const override;
+    SparseRows entries() const override { return by_row_; }
+
+  private:
+    SparseRows by_row_, by_column_;
+};
+
+/// A matrix known by its products alone. They are called on the thread that started the work.
+class OperatorMatrix final : public Matrix {
+  public:
+    using Apply = std::function<void(std::span<const double> in, std::span<double> out)>;
+
+    OperatorMatrix(size_t rows, size_t columns, Apply forward, Apply transposed)
+        : Matrix(rows, columns, Kind::products_only),
+          forward_(std::move(forward)),
+          transposed_(std::move(transposed)) {}
+
+    void multiply(const Product& product, ConstFields in, Fields out) const override;
+    SparseRows entries() const override;
+
+  private:
+    Apply forward_, transposed_;
+};
+
+}  // namespace cavity::glm

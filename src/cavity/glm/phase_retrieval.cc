@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+
+#include "cavity/base/fail.h"
+#include "cavity/glm/iteration.h"
+
+namespace cavity::glm {
+
+namespace {
+
+/// Zero-temperature GASP with a large m, which needs the fewest observations. The ridge 1/m acts as a
+/// Gaussian prior and guides the search; it is then dropped, for it biases the answer. Noise of a variance
+/// above about 1/m makes this thrash, or hover near the signal, and then it gives up.
+Status search_without_noise(Nodes& nodes, Monitor& monitor, const RunOptions& options) {
+    constexpr double kM = 300, kSettled = 1e-3;
+    constexpr size_t kShortestSearch = 20, kLongestSearch = 500, kLongestAttempt = 900, kPatience = 40;
+    bool is_searching = true;
+    double least_change = kInfinity;
+    nodes.temperature.s = kM;
+    nodes.regularizer = Regularizer(fmt::format("l2:{}", 1 / kM));
+    nodes.least_precision = 0.5 / kM;
+    for (size_t t = 1, last_progress = 0; t <= std::min(kLongestAttempt, options.max_iter); ++t) {
+        const double change = monitor.step({.output = 0.2});
+        if (change == kInfinity) return Status::diverged;
+        if (!is_searching && change < options.tol) return Status::converged;
+        const bool is_on_its_way = change < 0.5 && monitor.history().v0.back() > 0.05;
+        if (is_on_its_way || change < 0.7 * least_change) least_change = change, last_progress = t;
+        if (t > last_progress + kPatience && options.tol > 0) break;
+        if (is_searching && ((t > kShortestSearch && change < kSettled) || t == kLongestSearch)) {
+            is_searching = false;
+            least_change = kInfinity;
+            nodes.regularizer = Regularizer("none");
+        }
+    }
+    return Status::unfinished;
+}
+
+/// Sum-product GAMP with a Gaussian prior, which is the limit of the above for large m with a noise variance
+/// free to choose. It is learnt on the way: the likelihood is stationary in it where E g^2 = E Gamma.
+Status search_with_noise(Iteration& iteration, Monitor& monitor, Damping damping, const RunOptions& options) {
+    constexpr size_t kLongestAttempt = 700;
+    Nodes& nodes = iteration.nodes;
+    nodes.temperature = {.beta = 1};
+    nodes.regularizer = Regularizer("l2:1");
+    nodes.least_precision = 0.5;
+    double noise = 0.05;
+    for (size_t t = 1; t <= kLongestAttempt && monitor.iterations() < options.max_iter; ++t) {
+        nodes.loss = Loss(fmt::format("phase:{}", 0.5 / noise));
+        const double change = monitor.step(damping);
+        if (change == kInfinity) return Status::diverged;
+        if (change < options.tol) return Status::converged;
+        // Until x has found the signal, the likelihood says little about the noise.
+        if (change > 0.05) continue;
+        const FieldArrays& answers = iteration.answers;
+        const size_t m = nodes.y.size();
+        const double precision = sum_over(m, [&](size_t row) { return answers.within[row]; });
+        const double ratio = precision > 0 ? dot(answers.mean.data(), answers.mean.data(), m) / precision : 1;
+        noise = std::clamp(noise * std::clamp(ratio, 0.5, 2.0), 1e-10, 1.0);
+    }
+    return Status::unfinished;
+}
+
+}  // namespace
+
+Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const RunOptions& options) {
+    options.check();
+    const Loss loss("phase");
+    check_problem(matrix, y, loss);
+    Design design(matrix, wants_per_element(matrix, options.variances), options.threads);
+    const size_t n = design.unknowns();
+    const double largest = std::ranges::max(y);
+    if (largest == 0)
+        return {Status::converged, std::vector<double>(n), std::vector<double>(n), std::vector<double>(n)};
+
+    // In these units the entries of the signal have a mean square of 1.
+    const std::span<const double> column_units = design.normalise_columns();
+    const double unit =
+        largest * std::sqrt(sum_over(y.size(), [&](size_t k) { return squared(y[k] / largest); }) / y.size());
+    std::vector<double> magnitudes(y.begin(), y.end());
+    for (double& magnitude : magnitudes) magnitude /= unit;
+
+    ProgressReporter progress(options.progress);
+    Nodes nodes{design, magnitudes, loss, Regularizer("none"), {}, options.threads, progress};
+    const auto iteration = make_gasp(nodes, design);
+    Monitor monitor(*iteration);
+    const auto restart = [&](double v0) {
+        FieldArrays start(design.columns());
+        draw_gaussians(options.seed, monitor.iterations(), start.mean);
+        std::ranges::fill(start.between, v0);
+        std::ranges::fill(start.within, 1);
+        design.complete(start.at());
+        monitor.restart(start);
+    };
+    restart(1);
+    Status status = search_without_noise(nodes, monitor, options);
+    for (const Damping damping : {Damping{0.2, 0}, {0.4, 0.4}, {0.7, 0.7}}) {
+        if (status == Status::converged || monitor.iterations() == options.max_iter) break;
+        restart(0);
+        status = search_with_noise(*iteration, monitor, damping, options);
+    }
+
+    Estimate result = monitor.finish(status);
+    for (size_t i = 0; i < n; ++i) {
+        result.x[i] *= unit * column_units[i];
+        result.v0[i] *= squared(unit * column_units[i]);
+        result.v1[i] *= squared((result.temperature.is_zero() ? 1 : unit) * column_units[i]);
+    }
+    return result;
+}
+
+}  // namespace cavity::glm
