@@ -8,6 +8,7 @@ void bind_model(nb::module_& module);
 void bind_infer(nb::module_& module);
 void bind_junction_tree(nb::module_& module);
 void bind_chain(nb::module_& module);
+void bind_glm(nb::module_& module);
 void bind_syndrome(nb::module_& module);
 void bind_belief_propagation(nb::module_& module);
 
@@ -26,6 +27,7 @@ NB_MODULE(_core, module) {
     bind_infer(module);
     bind_junction_tree(module);
     bind_chain(module);
+    bind_glm(module);
     bind_syndrome(module);
     bind_belief_propagation(module);
 }

@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from types import ModuleType as _Module
 
-from cavity import chain, factors
+from cavity import chain, factors, glm
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
 from cavity.belief_propagation import BeliefPropagation
@@ -27,6 +27,7 @@ __all__ = [
     "__version__",
     "chain",
     "factors",
+    "glm",
     "infer",
     "load",
     "load_evidence",

@@ -1,0 +1,191 @@
+"""GASP and GAMP against BLAS, the same recipe in NumPy, and scikit-learn's Lasso, all on one thread."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr
+from sklearn.linear_model import Lasso
+from threadpoolctl import threadpool_limits
+
+from bench._common import best_seconds, print_table
+from cavity import glm
+
+Array = NDArray[Any]
+Rows = Iterator[tuple[object, ...]]
+
+
+def design(rows: int, columns: int, seed: int = 0) -> tuple[Array, Array, np.random.Generator]:
+    rng = np.random.default_rng([rows, columns, seed])
+    A = rng.standard_normal((rows, columns))
+    A /= np.sqrt(columns)
+    return A, rng.standard_normal(columns), rng
+
+
+def in_turns(works: list[Callable[[], object]], rounds: int) -> list[float]:
+    """The best time of each, taking turns so that all meet the same load."""
+    return list(np.min([[best_seconds(work, 1) for work in works] for _ in range(rounds)], axis=0))
+
+
+def iterations(sizes: list[int]) -> Rows:
+    for n in sizes:
+        wide, signal, _ = design(2 * n, n)
+        steps, rounds = (40, 15) if n <= 2000 else (6, 2)
+        for A in wide, wide.astype(np.float32):
+            x = signal.astype(A.dtype)
+            z = A @ x
+            phase = partial(glm.gasp, A, abs(z), "phase", "l2:0.1", s=10)
+            for name, solve in (
+                ("GASP, phase, scalar", phase),
+                ("GAMP, Lasso, scalar", partial(glm.gamp, A, z, "square", "l1:0.5")),
+                ("GASP, phase, per-element", partial(phase, variances="per-element")),
+            ):
+                run = partial(solve, damping=0.2, tol=0, threads=1)
+                works = [
+                    partial(run, max_iter=1),
+                    partial(run, max_iter=1 + steps),
+                    partial(products, A, x, steps),
+                ]
+                short, long, blas = in_turns(works, rounds)
+                yield (
+                    n,
+                    A.dtype,
+                    name,
+                    1e3 * blas / steps,
+                    1e3 * (long - short) / steps,
+                    (long - short) / blas,
+                )
+
+
+def products(A: Array, x: Array, count: int) -> None:
+    for _ in range(count):
+        A @ x
+
+
+def numpy_phase_retrieval(A: Array, y: Array, m: float = 300, tol: float = 1e-6) -> tuple[Array, int]:
+    """The recipe of `phase_retrieval` for entries of variance 1/N, with scalar variances."""
+    unit = np.sqrt(np.mean(y**2))
+    y, alpha, ridge = y / unit, A.shape[0] / A.shape[1], 1 / m
+    x, g, v0, v1 = np.random.default_rng(0).standard_normal(A.shape[1]), 0.0, 1.0, 1.0
+    omega, V0, V1 = 0.0, 0.0, 0.0
+    for t in range(1, 901):
+        step = 1 if t == 1 else 0.8
+        omega = (1 - step) * omega + step * (A @ x - g * (v1 + m * v0))
+        V0, V1 = max(V0 + step * (v0 - V0), 1e-24), V1 + step * (v1 - V1)
+        D1 = 1 + 2 * V1
+        D = D1 + 2 * m * V0
+        tau, size = np.sqrt(V0 * D1 / D), abs(omega)
+        common, signed = y * (2 * m * V0 / (D * tau)), size * (D1 / (D * tau))
+        log_plus = log_ndtr(common + signed)
+        odds = np.exp(log_ndtr(common - signed) - log_plus - (4 * m / D) * y * size)
+        plus = 1 / (1 + odds)
+        y_p0 = np.mean(y * plus * np.exp(-0.5 * (common + signed) ** 2 - log_plus)) / (
+            tau * np.sqrt(2 * np.pi)
+        )
+        g = np.sign(omega) * (y * (2 * plus - 1) - size) * (2 / D)
+        gamma0 = 16 / D**2 * np.mean((y * plus) ** 2 * odds) + 4 * V0 / (D1 * D) * (
+            1 - 2 * y_p0 * (D + D1) / D
+        )
+        L0, L1 = max(alpha * gamma0, 0), alpha * (2 - 4 * y_p0) / D1
+        R = max(L1 + ridge - m * L0, 0.5 / m)
+        last, x = x, (g @ A + x * (L1 - m * L0)) / R
+        v1 = 1 / (R + m * L0)
+        v0 = L0 * v1 / R
+        change = np.linalg.norm(x - last) / np.linalg.norm(x) / step
+        if ridge == 0 and change < tol:
+            break
+        if (t > 20 and change < 1e-3) or t == 500:
+            ridge = 0
+    return unit * x, t
+
+
+def error(x: Array, signal: Array) -> float:
+    return float(min(np.linalg.norm(x - signal), np.linalg.norm(x + signal)) / np.linalg.norm(signal))
+
+
+def whole_solves(sizes: list[int]) -> Rows:
+    for n in sizes:
+        count, rounds = (5, 3) if n <= 2000 else (1, 1)
+        totals = np.zeros(4)
+        for seed in range(count):
+            A, signal, _ = design(2 * n, n, seed)
+            works = [
+                partial(numpy_phase_retrieval, A, abs(A @ signal)),
+                partial(glm.phase_retrieval, A, abs(A @ signal), threads=1),
+            ]
+            (x, steps), found = (work() for work in works)
+            assert max(error(x, signal), error(found.x, signal)) < 1e-5
+            totals += [steps, found.iterations, *in_turns(works, rounds)]
+        steps, own_steps, peer, own = totals / count
+        yield n, steps, own_steps, 1e3 * peer, 1e3 * own, peer / own
+
+
+def lasso(n: int, share: float) -> tuple[object, ...]:
+    """Each side gets the loosest tolerance that brings its objective within 1e-8 of the least."""
+    A, signal, rng = design(n // 2, n)
+    y = A @ (signal * (rng.random(n) < 0.1)) + 0.05 * rng.standard_normal(len(A))
+    weight = share * 2 * abs(y @ A).max()
+    by_columns = np.asfortranarray(A)
+
+    def theirs(matrix: Array, tol: float) -> Array:
+        model = Lasso(weight / (2 * len(A)), fit_intercept=False, tol=tol, copy_X=False, max_iter=10**4)
+        return model.fit(matrix, y, check_input=not matrix.flags.f_contiguous).coef_
+
+    def ours(tol: float) -> Array:
+        return glm.gamp(A, y, "square", f"l1:{weight}", tol=tol, threads=1).x
+
+    def objective(x: Array) -> float:
+        return float(np.sum((y - A @ x) ** 2) + weight * abs(x).sum())
+
+    def loosest(solve: Callable[[float], Array]) -> float:
+        return next(tol for tol in 10 ** -np.arange(2, 12, 0.5) if objective(solve(tol)) < goal)
+
+    goal = objective(theirs(by_columns, 1e-9)) * (1 + 1e-8)
+    peer_tol = loosest(partial(theirs, by_columns))
+    works = [
+        partial(theirs, A, peer_tol),
+        partial(theirs, by_columns, peer_tol),
+        partial(ours, loosest(ours)),
+    ]
+    peer, prepared, own = in_turns(works, 15 if n <= 2000 else 2)
+    return n, share, 1e3 * peer, 1e3 * prepared, 1e3 * own, peer / own, prepared / own
+
+
+def recovery() -> Rows:
+    for alpha in (1.15, 1.2, 1.3, 1.5, 2, 3, 6):
+        problems = (design(int(1000 * alpha), 1000, seed) for seed in range(100, 120))
+        runs = [(glm.phase_retrieval(A, abs(A @ signal), threads=1), signal) for A, signal, _ in problems]
+        successes = sum(error(found.x, signal) < 1e-3 for found, signal in runs)
+        yield alpha, successes, int(np.median([found.iterations for found, _ in runs]))
+
+
+def main() -> None:
+    sizes = [int(size) for size in sys.argv[1:]] or [1000, 8000]
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)
+    print_table(
+        "One iteration, M = 2N",
+        ["N", "type", "method", "BLAS, ms", "cavity, ms", "products"],
+        iterations(sizes),
+    )
+    header = ["N", "NumPy, iterations", "cavity, iterations", "NumPy, ms", "cavity, ms", "speed-up"]
+    print_table("Phase retrieval, M = 2N", header, whole_solves(sizes))
+    header = [
+        "N",
+        "λ / λmax",
+        "scikit-learn, ms",
+        "on columns, ms",
+        "cavity, ms",
+        "speed-up",
+        "against columns",
+    ]
+    print_table("Lasso, M = N/2", header, (lasso(n, share) for n in sizes for share in (0.1, 0.01)))
+    print_table("Recovery, N = 1000", ["α", "recovered of 20", "median iterations"], recovery())
+
+
+if __name__ == "__main__":
+    main()
