@@ -29,6 +29,7 @@ TEST(ArrayFile, NamesTheFaultInCsv) {
     EXPECT_REFUSED(parse_numeric_csv("1,,2\n", "a.csv"), "a.csv:1: expected a finite number in column 2");
     EXPECT_REFUSED(parse_numeric_csv("NaN\n1\n", "a.csv"), "got 'NaN'");
     EXPECT_REFUSED(parse_numeric_csv("NA\n1\n", "a.csv"), "got 'NA'");
+    EXPECT_REFUSED(parse_numeric_csv("#DIV/0!\n1\n", "a.csv"), "got '#DIV/0!'");
     EXPECT_REFUSED(parse_numeric_csv("x,2\n1,2\n", "a.csv"), "got 'x'");
     EXPECT_REFUSED(parse_numeric_csv("\"1,234\",2\n", "a.csv"), "got '1,234'");
     EXPECT_REFUSED(parse_numeric_csv("a,b\n", "a.csv"), "found none");

@@ -12,6 +12,13 @@ namespace cavity {
 
 namespace {
 
+/// These start like a comment, but stand where a number should.
+bool has_spreadsheet_error(std::string_view text) {
+    text.remove_prefix(std::min(text.find('#'), text.size()));
+    return std::ranges::any_of(std::array{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"},
+                               [&](const char* error) { return text.starts_with(error); });
+}
+
 class NumericCsvParser {
   public:
     explicit NumericCsvParser(const std::string& name) : name_(name) {}
@@ -26,7 +33,7 @@ class NumericCsvParser {
             const std::string_view line = text.substr(0, length);
             text.remove_prefix(std::min(text.size(), length + 1 + text.substr(length).starts_with("\r\n")));
             ++line_number_;
-            read_line(line.substr(0, line.find('#')));
+            read_line(has_spreadsheet_error(line) ? line : line.substr(0, line.find('#')));
         }
         if (rows_ == 0) fail("{}: expected rows of numbers, but found none", name_);
         return {{rows_, values_.size() / rows_}, false, std::move(values_)};
@@ -83,7 +90,7 @@ class NumericCsvParser {
             std::ranges::any_of(std::array{"NA", "N/A", "null", "None"},
                                 [&](const char* gap) { return equal_ignoring_case(cell, gap); });
         const bool is_minus = cell.starts_with("\u2212");
-        return !is_gap && !is_minus && cell.find_first_of("0123456789+-.?") != 0 && !number_in(cell);
+        return !is_gap && !is_minus && cell.find_first_of("0123456789+-.?#") != 0 && !number_in(cell);
     }
 
     std::optional<double> number_in(std::string_view cell) {
