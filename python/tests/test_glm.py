@@ -201,6 +201,18 @@ def test_phase_retrieval_with_noise(noise):
     assert found.converged and distance_up_to_sign(found.x, signal) < 1.5 * noise
 
 
+def test_a_first_step_that_leaves_x_alone_is_not_convergence():
+    found = glm.gasp(np.ones((50, 2)), np.arange(50), "square", "l2:0.01")
+    np.testing.assert_allclose(found.x, 12.25, rtol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_absolute_loss_ignores_outliers_at_any_scale(scale):
+    A, signal, rng = instance(300, 30)
+    y = scale * (A @ signal + 50 * (rng.random(300) < 0.1))
+    assert distance(glm.gamp(A, y, "absolute").x, scale * signal) < 1e-3
+
+
 def test_divergence_is_reported_with_a_finite_iterate():
     A, signal, _ = instance(100, 50)
     A = np.cumsum(A, axis=1)

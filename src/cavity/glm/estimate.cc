@@ -103,7 +103,10 @@ class AdaptiveDamping {
         swings_ = oscillates ? swings_ + 1 : 0;
         waited_ = change < 0.9 * least_change_ ? 0 : waited_ + 1;
         if (waited_ == 0) least_change_ = change;
-        if (swings_ >= 3 || waited_ * squared(step_) > patience_) raise(0.75);
+        // A small change that does not fall is mostly a slow drift, which heavy damping would only slow
+        // further.
+        const bool is_stuck = waited_ * squared(step_) > patience_ && (change > 0.03 || step_ > 0.6);
+        if (swings_ >= 3 || is_stuck) raise(0.75);
     }
 
   private:
@@ -135,9 +138,9 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     Status status = Status::unfinished;
     while (status != Status::converged && monitor.iterations() < run.max_iter) {
         const double change = monitor.step(damping.value());
-        status = change == kInfinity ? Status::diverged
-                 : change < run.tol  ? Status::converged
-                                     : Status::unfinished;
+        status = change == kInfinity              ? Status::diverged
+                 : monitor.has_converged(run.tol) ? Status::converged
+                                                  : Status::unfinished;
         if (status == Status::diverged) {
             if (!damping.raise(0.5)) break;
             for (double& v0 : first.between) v0 *= options.v0 ? 1 : 0.1;

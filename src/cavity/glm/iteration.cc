@@ -47,9 +47,11 @@ void Nodes::update_inputs(bool is_free, size_t count, Fields messages, Fields he
         }
         const double last = held.within[k] - s * held.between[k] + curvature;
         if (!(precision < 1e-6 * last)) continue;
-        // A pull towards the present x, which vanishes at a fixed point.
-        messages.within[k] += last - precision;
-        messages.mean[k] += (last - precision) * variables.mean[k];
+        // A pull towards the present x, which vanishes at a fixed point. Where the energy is flat it weakens,
+        // so that the steps grow until they reach a corner.
+        const double pull = (precision < 0 || last < 1e-100 ? last : last / 2) - precision;
+        messages.within[k] += pull;
+        messages.mean[k] += pull * variables.mean[k];
     }
     blend(messages, held, count, damping.input);
     channel.evaluate({temperature, count, nullptr, held, variables, nullptr, input_box});
@@ -60,6 +62,14 @@ void hold_start(ConstFields variables, size_t count, double s, Fields held) {
         held.mean[k] = held.between[k] = 0;
         held.within[k] = 1 / (variables.within[k] + s * variables.between[k]);
     }
+}
+
+Monitor::Monitor(Iteration& iteration) : iteration_(iteration) {
+    const std::span<const double> y = iteration.nodes.y, powers = iteration.nodes.design.column_powers();
+    const double inverse =
+        sum_over(powers.size(), [&](size_t i) { return powers[i] > 0 ? 1 / powers[i] : 0; });
+    natural_norm_ =
+        std::sqrt(dot(y.data(), y.data(), y.size()) / y.size()) * std::sqrt(inverse / powers.size());
 }
 
 void Monitor::restart(const FieldArrays& start) {
@@ -92,16 +102,19 @@ double Monitor::step(Damping damping) {
     double change = distance / std::max(norm, distance);
     if (distance == 0) {  // x can rest at the corners of its regulariser while the fields still move.
         const Buffer<double>& field = iteration_.inputs.mean;
-        for (size_t i = 0; i < n; ++i) last_field_[i] -= field[i];
-        const double moved = length(last_field_);
-        change = moved == 0 ? 0 : moved / std::max(length(field), moved);
+        const double moved =
+            sum_over(field.size(), [&](size_t i) { return squared(field[i] - last_field_[i]); });
+        change = moved == 0
+                     ? 0
+                     : std::sqrt(moved / std::max(dot(field.data(), field.data(), field.size()), moved));
     }
     change /= (1 - damping.output) * (1 - damping.input);
     const double v0 = sum_over(n, [&](size_t i) { return now.between[i]; }) / n;
     const double v1 = sum_over(n, [&](size_t i) { return now.within[i]; }) / n;
     const bool is_finite = std::isfinite(change + norm + v0 + v1);
     if (steps_ <= 3 || early_norm_ == 0) early_norm_ = std::max(early_norm_, norm);
-    if (!is_finite || (norm > 1e3 * std::max(early_norm_, calm_norm_) && change > 0.1)) change = kInfinity;
+    if (!is_finite || (norm > 1e3 * std::max({natural_norm_, early_norm_, calm_norm_}) && change > 0.1))
+        change = kInfinity;
 
     if (change < calm_change_) calm_change_ = change, calm_norm_ = norm;
     if (change < least_change_) {
@@ -114,6 +127,11 @@ double Monitor::step(Damping damping) {
     history.v0.push_back(is_finite ? v0 : kInfinity);
     history.v1.push_back(is_finite ? v1 : kInfinity);
     return change;
+}
+
+bool Monitor::has_converged(double tol) const {
+    const std::vector<double>& change = result_.history.change;
+    return steps_ >= 2 && change.back() < tol && change[change.size() - 2] < 100 * tol;
 }
 
 void Monitor::keep() {

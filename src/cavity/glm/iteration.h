@@ -24,7 +24,8 @@ struct Nodes {
     size_t threads;
     ProgressReporter& progress;
 
-    /// A floor for Lambda1 - s Lambda0 + curvature. Without one, a value that is not positive keeps its last.
+    /// A floor for Lambda1 - s Lambda0 + curvature. Without one, a value that collapses is replaced by its
+    /// last.
     double least_precision = 0;
     Damping damping;
     double output_box = 0, input_box = 0;  ///< See `ChannelCall::box`.
@@ -60,11 +61,13 @@ std::unique_ptr<Iteration> make_rsp(Nodes& nodes);
 /// Steps an iteration, measures it and keeps its best iterate.
 class Monitor {
   public:
-    explicit Monitor(Iteration& iteration) : iteration_(iteration) {}
+    explicit Monitor(Iteration& iteration);
 
     void restart(const FieldArrays& start);
     /// Returns the change, which is infinite if the iteration has blown up.
     double step(Damping damping);
+    /// One small change can be chance, so the one before must be fairly small too.
+    bool has_converged(double tol) const;
     /// Whether the last two moves of x were in nearly opposite directions, and hardly shrank.
     bool oscillates() const { return oscillates_; }
     const History& history() const { return result_.history; }
@@ -79,6 +82,7 @@ class Monitor {
     Buffer<double> last_x_, last_field_, last_move_;
     double least_change_ = kInfinity;
     double calm_norm_ = 0, calm_change_ = kInfinity;  ///< At the least change since the restart.
+    double natural_norm_ = 0;                         ///< Of an x that makes A x as large as y.
     double last_distance_ = 0;
     double early_norm_ = 0;  ///< The greatest in the first steps since the restart.
     size_t steps_ = 0;

@@ -22,7 +22,7 @@ Status search_without_noise(Nodes& nodes, Monitor& monitor, const RunOptions& op
     for (size_t t = 1, last_progress = 0; t <= std::min(kLongestAttempt, options.max_iter); ++t) {
         const double change = monitor.step({.output = 0.2});
         if (change == kInfinity) return Status::diverged;
-        if (!is_searching && change < options.tol) return Status::converged;
+        if (!is_searching && monitor.has_converged(options.tol)) return Status::converged;
         const bool is_on_its_way = change < 0.5 && monitor.history().v0.back() > 0.05;
         if (is_on_its_way || change < 0.7 * least_change) least_change = change, last_progress = t;
         if (t > last_progress + kPatience && options.tol > 0) break;
@@ -37,25 +37,27 @@ Status search_without_noise(Nodes& nodes, Monitor& monitor, const RunOptions& op
 
 /// Sum-product GAMP with a Gaussian prior, which is the limit of the above for large m with a noise variance
 /// free to choose. It is learnt on the way: the likelihood is stationary in it where E g^2 = E Gamma.
-Status search_with_noise(Iteration& iteration, Monitor& monitor, Damping damping, const RunOptions& options) {
+Status search_with_noise(Iteration& iteration, Monitor& monitor, double noise, Damping damping,
+                         const RunOptions& options) {
     constexpr size_t kLongestAttempt = 700;
     Nodes& nodes = iteration.nodes;
     nodes.temperature = {.beta = 1};
-    nodes.regularizer = Regularizer("l2:1");
+
     nodes.least_precision = 0.5;
-    double noise = 0.05;
+
     for (size_t t = 1; t <= kLongestAttempt && monitor.iterations() < options.max_iter; ++t) {
         nodes.loss = Loss(fmt::format("phase:{}", 0.5 / noise));
+        nodes.regularizer = Regularizer(fmt::format("l2:{}", 1 / (1 - noise)));
         const double change = monitor.step(damping);
         if (change == kInfinity) return Status::diverged;
-        if (change < options.tol) return Status::converged;
+        if (monitor.has_converged(options.tol)) return Status::converged;
         // Until x has found the signal, the likelihood says little about the noise.
         if (change > 0.05) continue;
         const FieldArrays& answers = iteration.answers;
         const size_t m = nodes.y.size();
         const double precision = sum_over(m, [&](size_t row) { return answers.within[row]; });
         const double ratio = precision > 0 ? dot(answers.mean.data(), answers.mean.data(), m) / precision : 1;
-        noise = std::clamp(noise * std::clamp(ratio, 0.5, 2.0), 1e-10, 1.0);
+        noise = std::clamp(noise * std::clamp(ratio, 0.5, 2.0), 1e-10, 0.9);
     }
     return Status::unfinished;
 }
@@ -93,10 +95,11 @@ Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const 
     };
     restart(1);
     Status status = search_without_noise(nodes, monitor, options);
-    for (const Damping damping : {Damping{0.2, 0}, {0.4, 0.4}, {0.7, 0.7}}) {
+    for (const auto& [noise, damping] :
+         {std::pair{0.05, Damping{0.2, 0}}, {0.25, {0.4, 0.4}}, {0.5, {0.7, 0.7}}}) {
         if (status == Status::converged || monitor.iterations() == options.max_iter) break;
         restart(0);
-        status = search_with_noise(*iteration, monitor, damping, options);
+        status = search_with_noise(*iteration, monitor, noise, damping, options);
     }
 
     Estimate result = monitor.finish(status);

@@ -191,13 +191,10 @@ Evolution state_evolution(double alpha, const Loss& loss, const Regularizer& reg
         result.v0.push_back(state.v0);
         result.v1.push_back(state.v1);
         result.error.push_back(state.error);
-        if (options.tol > 0 && state.error < kRecovered * options.density) {
-            result.status = Status::converged;
-        } else if (options.release && current != &none) {
-            if (is_settled || t >= options.max_iter / 2) current = &none;
-        } else if (is_settled) {
-            result.status = Status::converged;
-        }
+        const bool is_recovered = options.tol > 0 && state.error < kRecovered * options.density;
+        const bool awaits_release = options.release && current != &none;
+        if (is_recovered || (is_settled && !awaits_release)) result.status = Status::converged;
+        if (awaits_release && (is_settled || t >= options.max_iter / 2)) current = &none;
     }
     return result;
 }
