@@ -9,7 +9,7 @@
 // On the layered schedule M becomes q + r at once; on the flooding schedule the r are summed apart, for the
 // next sweep. mu records the amount that was really added, so that saturation never turns into a bias.
 //
-// With memory (Mueller et al. 2025, arXiv:2506.01779), each sweep first replaces a variable's prior l by the
+// With memory (Mueller et al. 2025), each sweep first replaces a variable's prior l by the
 // bias l + gamma (M - l), where the strength gamma may differ between variables and between lanes.
 
 #include <array>

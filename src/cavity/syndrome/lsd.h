@@ -1,6 +1,6 @@
 #pragma once
 
-// Localised-statistics decoding (Hillmann et al. 2024, arXiv:2406.18655).
+// Localised-statistics decoding (Hillmann et al. 2024).
 //
 // A cluster starts at each flipped check. In every round, each cluster that cannot yet explain its own part
 // of the syndrome takes the likeliest column that touches it, and clusters that meet become one. Clusters

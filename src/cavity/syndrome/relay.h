@@ -1,6 +1,6 @@
 #pragma once
 
-// Relay-BP (Mueller et al. 2025, arXiv:2506.01779): min-sum with memory, run in short *legs*. Each leg draws
+// Relay-BP (Mueller et al. 2025): min-sum with memory, run in short *legs*. Each leg draws
 // new memory strengths and forgets the messages, but starts from the beliefs that the last leg left.
 //
 // A solution of the first leg is accepted. Otherwise solutions are collected, polished and combined. The few
