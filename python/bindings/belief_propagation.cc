@@ -24,13 +24,15 @@ class CompiledBp {
         }));
     }
 
-    nb::dict run_batch(const ArrayIn<int32_t>& states) const {
+    nb::dict run_batch(const ArrayIn<int32_t>& states, std::optional<size_t> threads) const {
         CaseAnswers answers(*model_, task_, Query().variables_or_all(*model_), states.shape(0));
         without_gil([&] {
-            engine_.run_batch(as_span(states), answers.rows(),
-                              [&](size_t row, const std::optional<Answer>& answer) {
-                                  answer ? answers.set(row, *answer) : answers.set_impossible(row);
-                              });
+            engine_.run_batch(
+                as_span(states), answers.rows(),
+                [&](size_t row, const std::optional<Answer>& answer) {
+                    answer ? answers.set(row, *answer) : answers.set_impossible(row);
+                },
+                threads);
         });
         return to_fields(*model_, std::move(answers));
     }
@@ -54,7 +56,7 @@ void bind_belief_propagation(nb::module_& module) {
     nb::class_<CompiledBp>(module, "BeliefPropagation")
         .def(nb::init<const Model&, std::string_view, const nb::dict&>())
         .def("run", &CompiledBp::run, "evidence"_a.none(), "warm"_a)
-        .def("run_batch", &CompiledBp::run_batch);
+        .def("run_batch", &CompiledBp::run_batch, "states"_a, "threads"_a.none());
 }
 
 }  // namespace cavity::python

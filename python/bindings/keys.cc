@@ -1,5 +1,7 @@
 // Variables, states and evidence as Python users write them.
 
+#include <charconv>
+
 #include "model.h"
 
 namespace cavity::python {
@@ -13,17 +15,29 @@ std::optional<int64_t> as_integer(nb::handle key) {
     return integer;
 }
 
-/// A number is an index, unless the states have names and one of them reads the same: then it means that one,
-/// as it does in a file. True and False find states named so.
+/// NaN, which equals nothing, for text that is not a number.
+double as_number(std::string_view text) {
+    double number = std::nan("");
+    const char* end = text.data() + text.size();
+    return std::from_chars(text.data(), end, number).ptr == end ? number : std::nan("");
+}
+
+/// A number is an index unless a state is named by a number: then it can only be a name, as it is in a file.
+/// True and False find the states named so.
 State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
     const std::string text = nb::str(key).c_str();
     const State states = model.cardinality(variable);
     if (const auto named = model.names().find_state(variable, text, states)) return *named;
-    const bool is_truth = text == "True" || text == "False";
-    if (is_truth && !model.names().has_state_names(variable) && states == 2) return text == "True" ? 1 : 0;
-    if (const auto index = as_integer(key); index && !is_truth && *index >= 0 && *index < states)
-        return *index;
-    return model.state(variable, text);
+    const bool has_names = model.names().has_state_names(variable);
+    if (!has_names && states == 2 && (text == "True" || text == "False")) return text == "True" ? 1 : 0;
+    const double number = nb::isinstance<nb::str>(key) ? std::nan("") : as_number(text);
+    bool may_be_index = number >= 0 && number < states && number == std::floor(number);
+    for (State state = 0; has_names && state < states; ++state) {
+        const double name = as_number(model.state_name(variable, state));
+        if (name == number) return state;
+        may_be_index = may_be_index && std::isnan(name);
+    }
+    return may_be_index ? static_cast<State>(number) : model.state(variable, text);
 }
 
 bool is_sequence(nb::handle value) {

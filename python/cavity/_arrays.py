@@ -40,9 +40,18 @@ def as_integers(values: ArrayLike, what: str, dtype: type[Integer]) -> NDArray[I
     return integers
 
 
+def as_real(value: float, what: str) -> float:
+    real = as_reals(value, what)
+    if real.ndim != 0:
+        raise InputError(f"{what} must be one number, but got an array of shape {real.shape}")
+    return float(real)
+
+
 def as_count(value: int, what: str) -> int:
     if type(value) is int and 0 <= value < 2**32:
         return value
+    if value is None:
+        raise InputError(f"{what} must be a whole number, but got None")
     count = as_integers(value, what, np.uint32)
     if count.ndim != 0:
         raise InputError(f"{what} must be one number, but got an array of shape {count.shape}")

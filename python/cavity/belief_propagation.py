@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cavity import _core
+from cavity._arrays import as_count
 from cavity._arrays import as_cases
 from cavity.model import Evidence, FactorGraph, check_model
 from cavity.results import BatchResult, Result
@@ -41,9 +42,10 @@ class BeliefPropagation:
         """Starts from the messages of the last `update`. `evidence` replaces the earlier evidence."""
         return Result._from_fields(self._graph, self._engine.run(evidence, warm=True))
 
-    def query_batch(self, states: ArrayLike) -> BatchResult:
+    def query_batch(self, states: ArrayLike, threads: int | None = None) -> BatchResult:
         """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved."""
-        fields = self._engine.run_batch(as_cases(states, self._graph.variable_count))
+        count = None if threads is None else as_count(threads, "threads")
+        fields = self._engine.run_batch(as_cases(states, self._graph.variable_count), count)
         return BatchResult._from_fields(self._graph, fields)
 
     def __reduce__(self) -> tuple[Any, ...]:

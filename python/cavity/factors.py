@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cavity._arrays import as_count, as_integers, as_reals
+from cavity._arrays import as_count, as_integers, as_real, as_reals
 from cavity._core import InputError, Potential
 
 __all__ = [
@@ -46,12 +46,16 @@ def sparse(shape: Sequence[int], states: ArrayLike, entries: ArrayLike, *, log: 
 
 def potts(states: int, same: float, different: float, *, log: bool = False) -> Potential:
     """`same` where two variables agree and `different` elsewhere. With two states, an Ising coupling."""
-    return Potential.potts(as_count(states, "states"), same, different, log)
+    return Potential.potts(
+        as_count(states, "states"), as_real(same, "same"), as_real(different, "different"), log
+    )
 
 
 def truncated_linear(states: int, slope: float, cap: float = math.inf) -> Potential:
     """exp(-min(slope * |x - y|, cap))."""
-    return Potential.truncated_linear(as_count(states, "states"), slope, cap)
+    return Potential.truncated_linear(
+        as_count(states, "states"), as_real(slope, "slope"), as_real(cap, "cap")
+    )
 
 
 def parity(arity: int, modulus: int = 2, remainder: int = 0) -> Potential:
@@ -73,7 +77,9 @@ def logical_and(inputs: int) -> Potential:
 
 def noisy_or(probabilities: ArrayLike, leak: float = 0.0) -> Potential:
     """P(last variable | inputs): each input that is 1 sets it with its probability, and so does the leak."""
-    return Potential.noisy_or(as_reals(probabilities, "probabilities").ravel().tolist(), leak)
+    return Potential.noisy_or(
+        as_reals(probabilities, "probabilities").ravel().tolist(), as_real(leak, "leak")
+    )
 
 
 def exactly_one(arity: int) -> Potential:

@@ -41,4 +41,5 @@ def infer(
     fields = _core.infer(
         snapshot._model, evidence, wanted, together, {"task": task, "method": method, **options}
     )
-    return Result._from_fields(snapshot, fields, wanted, together)
+    samples = int(float(options.get("samples") or 0))
+    return Result._from_fields(snapshot, fields, wanted, together, samples)

@@ -102,14 +102,14 @@ class FactorGraph:
         return range(self._model.add_factors(rows, potential), self.factor_count)
 
     def add_conditional(
-        self, child: Variable, parents: Iterable[Variable], table: Potential | ArrayLike
+        self, child: Variable, parents: Iterable[Variable] | Variable, table: Potential | ArrayLike
     ) -> int:
         """Adds P(child | parents) to a Bayesian network and returns the factor's index.
 
         The table has an axis for each parent and a last one for the child. Rows that miss 1 by rounding are
         normalised. A potential, such as `factors.noisy_or`, is used as it is.
         """
-        listed = [parents] if isinstance(parents, str) else parents
+        listed = parents if isinstance(parents, Iterable) and not isinstance(parents, str) else [parents]
         scope = [self.index(variable) for variable in (*listed, child)]
         if isinstance(table, Potential):
             factor = self._model.add_factor(scope, table)

@@ -167,11 +167,12 @@ class Result:
         fields: dict[str, Any],
         query: Sequence[int] | None = None,
         joint: Sequence[int] = (),
+        samples: int = 0,
     ) -> Self:
         shape = [model._model.cardinality(variable) for variable in joint]
         fields["joint"] = fields["joint"].reshape(shape) if joint else None
-        for name in ("best_assignments", "samples"):
-            fields[name] = fields[name].view(np.int32).reshape(-1, max(model.variable_count, 1))
+        for name, rows in (("best_assignments", len(fields["best_log_values"])), ("samples", samples)):
+            fields[name] = fields[name].view(np.int32).reshape(rows, model.variable_count)
         starts, values = fields["marginals"]
         fields["marginals"] = Marginals(model, starts, values, query)
         fields["assignment"] = Assignment(model, fields["assignment"])

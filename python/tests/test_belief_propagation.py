@@ -84,6 +84,19 @@ def test_double_loop_reaches_a_fixed_point_of_the_bethe_equations():
         assert from_pairs - from_singles == pytest.approx(model.log_value(x) - result.log_z, abs=1e-2)
 
 
+def test_states_named_by_numbers_are_never_taken_for_indices():
+    model = cavity.FactorGraph()
+    model.add_variable("dose", [1.0, 2.0, 3.0])
+    assert cavity.infer(model, {"dose": 1}).marginals["dose"].tolist() == [1, 0, 0]
+    with pytest.raises(ValueError, match="no state '0'"):
+        cavity.infer(model, {"dose": 0})
+
+
+def test_empty_model_has_one_empty_assignment():
+    assert cavity.infer(cavity.FactorGraph(), samples=3).samples.shape == (3, 0)
+    assert len(cavity.infer(cavity.FactorGraph(), task="map", best=2).best) == 1
+
+
 def test_result_has_beliefs_energies_and_residuals():
     result = cavity.infer(ring(), method="bp", factor_beliefs=True, tol=1e-10)
     np.testing.assert_allclose(result.factor_beliefs[0].sum(axis=1), result.marginals[0], atol=1e-9)

@@ -94,18 +94,57 @@ HWY_INLINE void min_sum_messages(D d, size_t degree, hn::Mask<D> odd, hn::Vec<D>
     }
 }
 
+/// The largest message whose chance of being wrong, e^-|r|, a float holds with room to spare.
+constexpr float kLargestPlainMessage = 80;
+
+/// Where the other |q| are all large, |r| = -ln Σ e^-|q|. The sum is taken relative to its largest term.
+template <typename D>
+class LargeMessages {
+    using V = hn::Vec<D>;
+
+  public:
+    /// The incoming LLRs lie `stride` apart.
+    HWY_INLINE LargeMessages(D d, size_t degree, const hn::TFromD<D>* llrs, size_t stride, V limit)
+        : least_(limit), second_(limit), rest_(hn::Set(d, degree > 1 ? -1 : 0)) {
+        for (size_t i = 0; i < degree; ++i) {
+            const V size = hn::Abs(hn::Load(d, llrs + i * stride));
+            second_ = hn::Min(second_, hn::Max(least_, size));
+            least_ = hn::Min(least_, size);
+        }
+        for (size_t i = 0; i < degree; ++i)
+            rest_ = hn::Add(rest_, term(hn::Abs(hn::Load(d, llrs + i * stride))));
+    }
+
+    /// |r| for the edge whose incoming LLR has this size.
+    HWY_NOINLINE V operator()(V size) const {
+        const D d;
+        const auto is_least = hn::Le(size, least_);
+        const V others =
+            hn::MulAdd(vector_exp(d, hn::Sub(least_, second_)), hn::Sub(rest_, term(size)), hn::Set(d, 1));
+        const V sum = hn::Max(hn::IfThenElse(is_least, rest_, others), hn::Set(d, 1));
+        return hn::Sub(hn::IfThenElse(is_least, second_, least_), hn::Log(d, sum));
+    }
+
+  private:
+    HWY_INLINE V term(V size) const { return vector_exp(D(), hn::Sub(second_, hn::Max(size, second_))); }
+
+    V least_, second_;
+    V rest_;  // Σ e^(second - |q|) over all edges but the least.
+};
+
 /// Sum-product: tanh(r/2) is the product of the other tanh(q/2). `scratch` holds 3 `degree` floating-point
 /// vectors.
 ///
 /// tanh rounds to 1 from |q| = 17 on, so this works with p = 1 / (1 + e^|q|), the chance that a sign is
 /// wrong. An odd number of two groups' signs is wrong with chance a + b - 2ab, which loses no precision, and
-/// nothing is divided out.
+/// nothing is divided out. A `limit` above `kLargestPlainMessage` costs time.
 template <typename D, typename Incoming, typename Outgoing>
-HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, hn::TFromD<D>* HWY_RESTRICT scratch,
-                                     const Incoming& incoming, const Outgoing& outgoing) {
+HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float limit,
+                                     hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,
+                                     const Outgoing& outgoing) {
     const size_t lanes = hn::Lanes(d);
     const auto one = hn::Set(d, 1);
-    const auto least_doubt = hn::Set(d, 1e-35F);  // Caps a message at 80.6.
+    const auto least_doubt = hn::Set(d, 1.8048514e-35F);  // e^-kLargestPlainMessage
     const auto either = [&](hn::Vec<D> a, hn::Vec<D> b)
                             HWY_ATTR { return hn::MulAdd(a, hn::NegMulAdd(hn::Set(d, 2), b, one), b); };
     auto signs = hn::VecFromMask(d, odd);
@@ -120,12 +159,17 @@ HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, hn::TF
         signs = hn::Xor(signs, q);
         before = either(before, doubt);
     }
+    const bool may_be_large = limit > kLargestPlainMessage;
+    const LargeMessages<D> large(d, may_be_large ? degree : 0, scratch, 3 * lanes, hn::Set(d, limit));
     auto after = hn::Zero(d);
     for (size_t i = degree; i-- > 0;) {
         const auto q = hn::Load(d, scratch + 3 * i * lanes);
         const auto doubt = hn::Max(either(hn::Load(d, scratch + (3 * i + 2) * lanes), after), least_doubt);
         after = either(after, hn::Load(d, scratch + (3 * i + 1) * lanes));
-        const auto certainty = hn::Log(d, hn::Div(hn::Sub(one, doubt), doubt));
+        auto certainty = hn::Log(d, hn::Div(hn::Sub(one, doubt), doubt));
+        if (may_be_large)
+            certainty = hn::IfThenElse(hn::Gt(certainty, hn::Set(d, kLargestPlainMessage / 2)),
+                                       large(hn::Abs(q)), certainty);
         outgoing(i, q, LlrMath<D>::with_sign_of(hn::Xor(signs, q), certainty));
     }
 }

@@ -47,7 +47,8 @@ Answer BeliefPropagation::update(const Evidence& evidence) {
 }
 
 void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
-                                  FunctionRef<void(size_t, std::optional<Answer>)> receive) const {
+                                  FunctionRef<void(size_t, std::optional<Answer>)> receive,
+                                  std::optional<size_t> threads) const {
     const size_t variables = parts_->model.variable_count();
     if (states.size() != rows * variables) {
         fail("{} rows of {} variables need {} states, but got {}", rows, variables, rows * variables,
@@ -58,18 +59,20 @@ void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
         [&](size_t row) {
             return Evidence::from_row(parts_->model, states.subspan(row * variables, variables));
         },
-        receive);
+        receive, threads);
 }
 
 void BeliefPropagation::run_batch(size_t rows, FunctionRef<Evidence(size_t)> evidence_of,
-                                  FunctionRef<void(size_t, std::optional<Answer>)> receive) const {
+                                  FunctionRef<void(size_t, std::optional<Answer>)> receive,
+                                  std::optional<size_t> threads) const {
     ProgressReporter progress(parts_->options.progress);
     std::atomic<size_t> done = 0;
     const auto report = [&] { progress.report({"rows", 1.0 * done, 1.0 * rows}); };
     BpOptions options = parts_->options;
-    if (rows >= thread_count(options.threads)) options.threads = 1;
+    const size_t workers = thread_count(threads.value_or(options.threads));
+    options.threads = rows >= workers ? 1 : workers;
     options.progress = [&](const Progress&) { report(); };
-    parallel_for(parts_->options.threads, rows, 1, [&](size_t row, size_t) {
+    parallel_for(workers, rows, 1, [&](size_t row, size_t) {
         std::optional<Answer> answer;
         try {
             answer = parts_->run(evidence_of(row), options);

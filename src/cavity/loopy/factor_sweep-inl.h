@@ -227,16 +227,20 @@ class FactorSweep {
         if constexpr (kPair) M::load(target, states, pair);
         V change = hn::Zero(d);
         V weighted = hn::Zero(d);
+        V growth = hn::Zero(d);
         for (State x = 0; x < states; ++x) {
             const V old = kPair ? pair[x] : hn::Load(d, target + x * M::kWidth);
             V entry = scale(fresh[x]);
             if constexpr (M::kLog) {
                 change = hn::Max(change, M::distance_of_logs(entry, old, Ring::one()));
                 weighted = hn::Max(weighted, M::distance_of_logs(entry, old, hn::Add(opposite[x], gain)));
+                growth =
+                    hn::Max(growth, hn::Sub(entry, hn::MulAdd(old, hn::Set(d, 1 - 1e-9), hn::Set(d, 0.01))));
             } else {
                 const V difference = hn::Abs(hn::Sub(entry, old));
                 change = hn::Max(change, difference);
                 weighted = hn::Max(weighted, hn::Mul(difference, opposite[x]));
+                growth = hn::Max(growth, hn::NegMulAdd(old, hn::Set(d, 1.01), entry));
             }
             // Weights are averaged, and so are logarithms where those are what is stored.
             if (damping != 0)
@@ -247,6 +251,7 @@ class FactorSweep {
                 hn::Store(entry, d, target + x * M::kWidth);
             }
         }
+        tally.note_growth(growth);
         tally.note_change(change, hn::Max(change, M::kLog ? weighted : hn::Mul(weighted, gain)));
         if constexpr (kPair) {
             damping != 0 ? M::store_scaled(pair, states, hn::Max(pair[0], pair[1]), target)

@@ -13,6 +13,8 @@ constexpr double kRoundingResidual = 1e-4;
 /// Above this, the messages of a stalled run are far from any fixed point, and a worse start than uniform
 /// ones.
 constexpr double kLostResidual = 0.5;
+/// An entry too small to matter may be growing until it does. It is watched for this many sweeps.
+constexpr size_t kPatienceWithGrowth = 200;
 
 size_t default_sweeps(const Layout& layout, Task task) {
     const size_t numbers = layout.width == 1 || task == Task::map ? 5'000'000 : 50'000'000;
@@ -71,14 +73,18 @@ void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Swe
                                 size_t sweeps_left) {
     const double residual = sweep.residual;
     if (residual < kRoundingResidual && messages_.precision() == Precision::float32) return messages_.widen();
-    if (sweep.out_of_range && options_.damping.value_or(control.remedy().damping) > 0) messages_.widen();
+    // Averaged weights take a sweep to halve, which is too slow where they span hundreds of orders of
+    // magnitude.
+    const bool is_extreme = messages_.precision() > first_precision();
+    const bool is_damped = options_.damping.value_or(control.remedy().damping) > 0;
+    if (is_damped && (is_extreme || sweep.out_of_range)) messages_.set_precision(Precision::log);
     const OscillationControl::Remedy* next = control.stronger();
     if (options_.damping || next == nullptr) return;
     const bool has_time = sweeps_left > 3 * next->first_window;
     if (next->double_loop && !(has_time && task_ != Task::map && options_.schedule == Schedule::flooding))
         return;
     if (next->double_loop || (control.remedy().damping == 0 && residual > kLostResidual && has_time)) {
-        messages_.restart(first_precision(), next->double_loop);
+        messages_.restart(is_extreme ? Precision::log : first_precision(), next->double_loop);
     }
     control.strengthen();
 }
@@ -89,14 +95,16 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
     OscillationControl control;
     ProgressReporter progress(options_.progress);
     drifting_beliefs_.reset();
+    size_t quiet_sweeps = 0;
     while (answer.iterations < most_sweeps && !(answer.converged && adapts)) {
         const double damping = options_.damping.value_or(control.remedy().damping);
         const Messages::Sweep sweep = messages_.sweep(damping, options_.tol);
         const double residual = residual_of(sweep, damping);
         answer.residuals.push_back(residual);
-        answer.converged = sweep.is_complete && residual <= options_.tol;
+        quiet_sweeps = residual <= options_.tol ? quiet_sweeps + 1 : 0;
+        answer.converged = sweep.is_complete && quiet_sweeps > (sweep.is_growing ? kPatienceWithGrowth : 0);
         ++answer.iterations;
-        if (adapts && !answer.converged && control.has_stalled(sweep.residual_sum)) {
+        if (adapts && quiet_sweeps == 0 && control.has_stalled(sweep.residual_sum)) {
             respond_to_stall(control, sweep, most_sweeps - answer.iterations);
         }
         after_sweep();

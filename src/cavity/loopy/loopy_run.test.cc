@@ -232,6 +232,42 @@ TEST(LoopyRun, DampsByItselfUnlessTold) {
     EXPECT_LE(largest_difference(automatic.marginals, sequential.marginals), 1e-4);
 }
 
+TEST(LoopyRun, StrongLoopsConvergeOnlyWhereFurtherSweepsStay) {
+    size_t converged = 0;
+    const auto check = [&](std::span<const VariableId> scopes, std::span<const double> logs) {
+        FactorGraph model;
+        model.add_variables(std::ranges::max(scopes) + 1, 2);
+        model.add_tables(scopes, std::array{2U, 2U}, logs, Scale::log);
+        const LoopyPlan plan(model);
+        Messages messages(plan, Schedule::flooding, Reduction::sum, 1);
+        messages.start({}, Precision::log);
+        const Answer answer = LoopyRun(plan, Task::marginals, {.damping = 0, .max_iter = 300}).answer({});
+        if (!answer.converged) return;
+        ++converged;
+        for (size_t sweep = 0; sweep < answer.iterations + 30; ++sweep) messages.sweep(0, 0);
+        EXPECT_NEAR(messages.measure(), *answer.log_z, 1e-3);
+    };
+    // Here the residual dips to 1e-7 in sweep 6, while an entry that will overturn the beliefs is growing.
+    const std::array scopes{0U, 1U, 1U, 2U, 2U, 0U, 0U, 3U, 1U, 3U};
+    check(scopes, std::array<double, 20>{-12, -15, 15, -18, 3,  12,  0,   -12, 6, -12,
+                                         -12, 27,  -3, 15,  27, -21, -24, 27,  9, -27});
+    RandomModels make(1);
+    make.spread = 27;
+    for (int trial = 0; trial < 300; ++trial) check(scopes, make.entries(20, Scale::log));
+    EXPECT_GT(converged, 150);
+}
+
+TEST(LoopyRun, DefaultConvergesOnAnOscillatingLoopOfExtremeWeights) {
+    FactorGraph model;
+    model.add_variables(3, 2);
+    model.add_tables(std::array{0U, 1U, 1U, 2U, 2U, 0U}, std::array{2U, 2U},
+                     std::array<double, 12>{-20, -10, -60, 90, -40, 20, -50, -60, 0, 50, 90, -70},
+                     Scale::log);
+    const Answer answer = run_loopy(model);
+    EXPECT_TRUE(answer.converged);
+    EXPECT_NEAR(*answer.log_z, 90, 1e-4);  // The Bethe value: one of two tied modes of weight e^90.
+}
+
 TEST(LoopyRun, ConvergenceIsJudgedOnTheUndampedChange) {
     const auto first_residual = [](double damping) {
         return run_loopy(frustrated_clique(), {}, {.damping = damping, .max_iter = 1}).residuals.at(0);

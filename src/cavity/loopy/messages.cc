@@ -34,6 +34,7 @@ void Messages::restart(Precision precision, bool double_loop) {
     to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
     if (residual_schedule_) residual_schedule_.emplace(plan_.model(), layout_);
     anchors_.reset();
+    sweeps_ = 0;
     set_precision(precision);
     if (double_loop) anchors_ = priors_;
 }

@@ -18,6 +18,7 @@ class Messages {
     /// Goes back to uniform messages, for plain sweeps or for the double loop.
     void restart(Precision precision, bool double_loop);
     void widen();
+    void set_precision(Precision precision);
 
     struct Sweep : SweepReport {
         bool is_complete;  ///< Every message was recomputed, in range: a small residual means convergence.
@@ -37,7 +38,6 @@ class Messages {
     const Layout& layout() const { return layout_; }
 
   private:
-    void set_precision(Precision precision);
     void forget_stale_zeros(const Domains& domains);
     SweepArrays arrays(double damping = 0);
     SweepReport run(SweepKernels::Kernel kernel, const SweepArrays& arrays,

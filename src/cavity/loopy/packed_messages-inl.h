@@ -165,6 +165,9 @@ struct PackedMessages {
             residual_ = hn::Max(residual_, weighted);
             residual_sum_ = hn::Add(residual_sum_, weighted);
         }
+        HWY_INLINE void note_growth(V excess) {
+            growth_ = hn::Max(growth_, hn::IfThenElseZero(live_, excess));
+        }
         HWY_INLINE void note_normaliser(V z) {
             if constexpr (!kLog) least_ = hn::IfThenElse(live_, hn::Min(least_, z), least_);
         }
@@ -173,9 +176,12 @@ struct PackedMessages {
         }
 
         HWY_INLINE SweepReport report() const {
-            return {hn::GetLane(hn::MaxOfLanes(D(), change_)), hn::GetLane(hn::MaxOfLanes(D(), residual_)),
+            return {hn::GetLane(hn::MaxOfLanes(D(), change_)),
+                    hn::GetLane(hn::MaxOfLanes(D(), residual_)),
                     hn::GetLane(hn::SumOfLanes(D(), residual_sum_)),
-                    hn::GetLane(hn::MinOfLanes(D(), least_)) < Range::kLeastNormaliser, log_z_};
+                    hn::GetLane(hn::MaxOfLanes(D(), growth_)) > 0,
+                    hn::GetLane(hn::MinOfLanes(D(), least_)) < Range::kLeastNormaliser,
+                    log_z_};
         }
 
       private:
@@ -186,6 +192,7 @@ struct PackedMessages {
         V change_ = hn::Zero(D());
         V residual_ = hn::Zero(D());
         V residual_sum_ = hn::Zero(D());
+        V growth_ = hn::Zero(D());
         V least_ = hn::Set(D(), 1);
         hn::Mask<D> live_ = hn::FirstN(D(), 0);
         double log_z_ = 0;

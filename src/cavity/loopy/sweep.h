@@ -26,7 +26,8 @@ struct SweepReport {
     /// It is at least `change`, and at most 1.
     double residual = 0;
     double residual_sum = 0;  ///< Over the messages.
-    /// Whether a normaliser came so near the floor that a wider type is needed.
+    bool is_growing = false;  ///< Whether an entry, however small, grew by more than 1%.
+                              /// Whether a normaliser came so near the floor that a wider type is needed.
     bool out_of_range = false;
     /// These nodes' terms of the Bethe estimate Σ_a ln z_a + Σ_i ln z_i - Σ_{ia} ln z_{ia}.
     double log_z = 0;
@@ -35,6 +36,7 @@ struct SweepReport {
         change = std::max(change, other.change);
         residual = std::max(residual, other.residual);
         residual_sum += other.residual_sum;
+        is_growing = is_growing || other.is_growing;
         out_of_range = out_of_range || other.out_of_range;
         log_z += other.log_z;
     }

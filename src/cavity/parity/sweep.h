@@ -36,7 +36,7 @@ struct SweepRule {
     CheckRule check_rule = CheckRule::min_sum;
     SweepSchedule schedule = SweepSchedule::layered;
     float units_per_nat = 1;   ///< An LLR is stored multiplied by this. Only min-sum is indifferent to it.
-    float max_message = 1000;  ///< Min-sum's largest message, in stored units.
+    float max_message = 1000;  ///< In stored units. Sum-product always reaches 80, and is quickest there.
     float scaling = 1;         ///< Min-sum's normalisation, in (0, 1].
     float least_prior = 0;     ///< A prior nearer to zero is raised to this size, in stored units.
     bool memory = false;

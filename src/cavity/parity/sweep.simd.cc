@@ -139,7 +139,7 @@ HWY_NOINLINE void update_checks(D d, const BinaryMatrix& by_check, size_t begin,
         if constexpr (kRule == CheckRule::min_sum) {
             min_sum_messages(d, degree, odd, limit, rule.scaling, scratch, incoming, outgoing);
         } else {
-            sum_product_messages(d, degree, odd, scratch, incoming, outgoing);
+            sum_product_messages(d, degree, odd, rule.max_message, scratch, incoming, outgoing);
         }
     }
 }

@@ -1,5 +1,8 @@
 #include "cavity/syndrome/bp.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "cavity/parity/lane_scheduler.h"
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/osd.h"
@@ -13,11 +16,23 @@ constexpr double kDefaultScaling = 0.625;
 /// Where BP fails it oscillates, and its last beliefs rank the columns worse than their recent average does.
 constexpr float kTrendDecay = 0.9F;
 
-SweepRule bp_rule(const SyndromeOptions& options) {
+/// Without cycles, messages are exact and must not be capped. With them they grow without end, and need only
+/// be able to overturn any prior.
+float largest_message(const TannerGraph& graph, std::span<const float> weights, CheckRule rule) {
+    if (graph.sweeps_to_exactness()) return 1e6;
+    float largest = rule == CheckRule::sum_product ? 80 : 1000;
+    for (const float weight : weights) {
+        if (std::isfinite(weight)) largest = std::max(largest, 3 * std::abs(weight));
+    }
+    return largest;
+}
+
+SweepRule bp_rule(const TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options) {
     const CheckRule rule =
         options.rule.value_or(options.scaling ? CheckRule::min_sum : CheckRule::sum_product);
     return {.check_rule = rule,
             .schedule = options.schedule.value_or(SweepSchedule::layered),
+            .max_message = largest_message(graph, weights, rule),
             .scaling = static_cast<float>(options.scaling.value_or(kDefaultScaling)),
             .trend_decay = options.method == SyndromeMethod::bp ? 0 : kTrendDecay};
 }
@@ -27,7 +42,7 @@ class BpSolver final : public Solver {
     BpSolver(const TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options)
         : options_(options),
           sweeps_to_exactness_(graph.sweeps_to_exactness()),
-          lanes_(graph, weights, bp_rule(options)),
+          lanes_(graph, weights, bp_rule(graph, weights, options)),
           weights_(weights),
           trends_(weights.size()),
           osd_(graph, options.osd_order.value_or(0),

@@ -38,6 +38,26 @@ TEST(SyndromeBp, PosteriorsAreExactOnACycleFreeCode) {
     }
 }
 
+TEST(SyndromeBp, PosteriorsStayExactWhereMessagesAreHuge) {
+    const auto llrs_of = [](const ErrorModel& model, const Support& syndrome) {
+        const Corrections results =
+            decode_all(SyndromeDecoder(model, {.method = SyndromeMethod::bp}), {syndrome}, {}, true);
+        EXPECT_TRUE(results.valid[0]);
+        return results.llrs;
+    };
+    BinaryMatrix repetition(31);
+    for (uint32_t check = 0; check < 30; ++check) repetition.add_column(Support{check, check + 1});
+    on_every_target([&] {
+        // The first 15 bits are flipped, or the last 16.
+        const auto chain = llrs_of({repetition.transposed(), {}, std::vector(31, 1e-3)}, {14});
+        for (int j = 0; j < 31; ++j) EXPECT_NEAR(chain[j], (j < 15 ? -1 : 1) * std::log(999), 1e-3);
+        // One of three bits is flipped, at odds of 1 : 2 : 5.
+        const auto check = llrs_of({matrix_of_columns(1, {{0}, {0}, {0}}), {}, {1e-60, 2e-60, 5e-60}}, {0});
+        EXPECT_THAT(check, testing::Pointwise(testing::FloatNear(1e-4),
+                                              {std::log(7.0F), std::log(3.0F), std::log(0.6F)}));
+    });
+}
+
 TEST(SyndromeBp, CertainPriorsAndChecksOfDegreeOneGiveNoNan) {
     const ErrorModel model{matrix_of_columns(3, {{0, 1}, {1}, {1, 2}, {2}}), {}, {0.1, 0, 1, 0.2}};
     for (const CheckRule rule : {CheckRule::sum_product, CheckRule::min_sum}) {
