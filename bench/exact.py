@@ -161,16 +161,16 @@ def main() -> None:
     names = [stem(path) for path in NETWORKS]
     header = ["Network", "pyAgrum, ms", "cavity, ms", "Ratio"]
     print_table("All marginals given evidence", header, compare_one_case(names, True))
-    lighter = ["andes", "barley", "diabetes", "link", "munin", "pathfinder", "pigs", "water"]
+    # Without evidence, pyAgrum takes minutes on link.
+    lighter = ["andes", "barley", "diabetes", "munin", "pathfinder", "pigs", "water"]
     print_table("All marginals with no evidence", header, compare_one_case(lighter, False))
     header = ["Network", "pyAgrum, µs", "cavity, µs", "Ratio"]
     print_table(
         "One more row of a batch", header, map(compare_batch, ["alarm", "hepar2", "insurance", "win95pts"])
     )
-    rows = (compare_memory(name, given) for given in (True, False) for name in ("munin1", "link", "barley"))
-    print_table(
-        "Peak memory beyond the loaded model", ["Network", "Evidence", "pyAgrum, MB", "cavity, MB"], rows
-    )
+    header = ["Network", "Evidence", "pyAgrum, MB", "cavity, MB"]
+    jobs = [("munin1", True), ("link", True), ("barley", True), ("barley", False)]
+    print_table("Peak memory beyond the loaded model", header, (compare_memory(*job) for job in jobs))
     header = ["Model", "Seconds", "MB", "Largest error of a marginal", "Error of the MAP value"]
     print_table("UAI models within 4 GiB", header, check_wide_models())
 
