@@ -195,8 +195,7 @@ bool ReducedModel::keep_connected_to(std::span<const VariableId> roots) {
         kept.push_back(variable);
     };
     std::ranges::for_each(roots, keep);
-    for (size_t next = 0; next < kept.size(); ++next)
-        std::ranges::for_each(graph.neighbours[kept[next]], keep);
+    for (size_t next = 0; next < kept.size();) std::ranges::for_each(graph.neighbours[kept[next++]], keep);
     if (kept.size() == graph.size()) return false;
 
     cardinalities = graph.induced(kept).cardinalities;
