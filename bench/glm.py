@@ -1,6 +1,7 @@
 """GASP and GAMP against BLAS, the same recipe in NumPy, and scikit-learn's Lasso, all on one thread."""
 
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,7 +13,7 @@ from scipy.special import log_ndtr
 from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
-from bench._common import best_seconds, print_table
+from bench._common import print_table
 from cavity import glm
 
 Array = NDArray[Any]
@@ -27,8 +28,14 @@ def design(rows: int, columns: int, seed: int = 0) -> tuple[Array, Array, np.ran
 
 
 def in_turns(works: list[Callable[[], object]], rounds: int) -> list[float]:
-    """The best time of each, taking turns so that all meet the same load."""
-    return list(np.min([[best_seconds(work, 1) for work in works] for _ in range(rounds)], axis=0))
+    """The least processor time of each, taking turns so that all meet the same load."""
+
+    def seconds(work: Callable[[], object]) -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    return list(np.min([[seconds(work) for work in works] for _ in range(rounds)], axis=0))
 
 
 def iterations(sizes: list[int]) -> Rows:

@@ -99,7 +99,7 @@ TEST(Channel, PhaseKernelEqualsTheSumOverPieces) {
 }
 
 TEST(Quadrature, FindsNarrowAndDistantPeaks) {
-    // Peaks of one width at -centre and centre + 0.1, each of which is a Gaussian integral.
+    // Peaks of one width at -centre and centre + 0.01, each of which is a Gaussian integral.
     for (const auto& [centre, width] : {std::pair{0.7, 1e-2}, {2.1, 1e-5}, {40.0, 1e-3}}) {
         const double places[] = {-centre, centre + 0.01};
         const auto integrand = [&, w = width](const Samples& samples) {

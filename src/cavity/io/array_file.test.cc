@@ -13,10 +13,8 @@ std::string npy_file(const std::string& header, const std::string& data) {
 
 TEST(ArrayFile, ReadsCsvAsPeopleSaveIt) {
     for (const char* text :
-         {"1.5,-2\n3,4e0\n",
-          "\xEF\xBB\xBF"
-          "1.5,-2\r\n\r\n3,4\r\n,\r\n",
-          "1,5;-2\r3;+4", "Run 7 of 9\na\tb\n1.5\t-2\n3\t4", "# saved by NumPy\n 1.5  -2 \n 3   4\n",
+         {"1.5,-2\n3,4e0\n", "\uFEFF1.5,-2\r\n\r\n3,4\r\n,\r\n", "1,5;-2\r3;+4",
+          "Run 7 of 9\na\tb\n1.5\t-2\n3\t4", "# saved by NumPy\n 1.5  -2 \n 3   4\n",
           ",0,1\n0,1.5,-2\n1,3,4\n", "\"\",\"V1\",\"V2\"\n\"a\",\"1,5\",-2\n\"b\",3,4,\n"}) {
         const NumericArray array = parse_numeric_csv(text, "a.csv");
         EXPECT_THAT(array.shape, testing::ElementsAre(2, 2)) << text;
