@@ -47,7 +47,7 @@ Answer BeliefPropagation::update(const Evidence& evidence) {
 }
 
 void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
-                                  FunctionRef<void(size_t, std::optional<Answer>)> receive,
+                                  FunctionRef<void(size_t, std::optional<Answer>&&)> receive,
                                   std::optional<size_t> threads) const {
     const size_t variables = parts_->model.variable_count();
     if (states.size() != rows * variables) {
@@ -63,7 +63,7 @@ void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,
 }
 
 void BeliefPropagation::run_batch(size_t rows, FunctionRef<Evidence(size_t)> evidence_of,
-                                  FunctionRef<void(size_t, std::optional<Answer>)> receive,
+                                  FunctionRef<void(size_t, std::optional<Answer>&&)> receive,
                                   std::optional<size_t> threads) const {
     ProgressReporter progress(parts_->options.progress);
     std::atomic<size_t> done = 0;

@@ -32,11 +32,11 @@ class BeliefPropagation {
     /// `states` holds a state, or `kUnobserved`, for each variable of each row. A row's answer is that of
     /// `run`.
     void run_batch(std::span<const int32_t> states, size_t rows,
-                   FunctionRef<void(size_t, std::optional<Answer>)> receive,
+                   FunctionRef<void(size_t, std::optional<Answer>&&)> receive,
                    std::optional<size_t> threads = {}) const;
     /// The same with any evidence, which `evidence_of(row)` gives on any thread.
     void run_batch(size_t rows, FunctionRef<Evidence(size_t)> evidence_of,
-                   FunctionRef<void(size_t, std::optional<Answer>)> receive,
+                   FunctionRef<void(size_t, std::optional<Answer>&&)> receive,
                    std::optional<size_t> threads = {}) const;
 
   private:
