@@ -16,7 +16,7 @@ std::optional<int64_t> as_integer(nb::handle key) {
 }
 
 /// NaN, which equals nothing, for text that is not a number.
-double as_number(std::string_view text) {
+double as_number(const std::string& text) {
     double number = std::nan("");
     const char* end = text.data() + text.size();
     return std::from_chars(text.data(), end, number).ptr == end ? number : std::nan("");

@@ -6,8 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cavity import _core
-from cavity._arrays import as_count
-from cavity._arrays import as_cases
+from cavity._arrays import as_cases, as_count
 from cavity.model import Evidence, FactorGraph, check_model
 from cavity.results import BatchResult, Result
 

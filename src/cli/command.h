@@ -60,7 +60,7 @@ class Command {
     template <typename Options>
     void add_options(Options& options) {
         options.describe(
-            [this](const char* name, auto& field, const char* help) { add_option(name, field, help); });
+            [this](const char* name, auto& field, const char* help) { this->add_option(name, field, help); });
     }
 
     bool was_given(const std::string& name) const;

@@ -49,7 +49,7 @@ std::string format_bytes(double bytes) {
 size_t parse_bytes(std::string_view text) {
     double number = 0;
     const char* end = text.data() + text.size();
-    const char* rest = std::from_chars(text.data(), end, number).ptr;
+    const char* rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
     const std::string_view suffix = trim({rest, end});
     for (size_t unit = 0; unit < kByteUnits.size(); ++unit) {
         const std::string letter(kByteUnits[unit].substr(0, 1));
