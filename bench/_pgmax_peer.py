@@ -32,7 +32,11 @@ def build(job: dict[str, Any]) -> tuple[Any, Any, Any]:
             for scope, table in zip(scopes, tables, strict=True):
                 allowed = np.isfinite(table)
                 single.append(
-                    factor.EnumFactor([handles[i] for i in scope], np.argwhere(allowed), table[allowed])
+                    factor.EnumFactor(
+                        variables=[handles[i] for i in scope],
+                        factor_configs=np.argwhere(allowed),
+                        log_potentials=table[allowed],
+                    )
                 )
     if single:
         graph.add_factors(single)
