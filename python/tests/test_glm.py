@@ -284,3 +284,15 @@ def test_command_retrieves_the_example(cli, examples):
     flags = "--matrix", examples / "sensing.csv", "--observations", examples / "magnitudes.csv"
     rows = cli("estimate", *flags, "--loss", "phase", "--format", "csv").stdout.splitlines()
     np.testing.assert_allclose(abs(A @ np.loadtxt(rows[1:], delimiter=",")[:, 1]), y, atol=1e-3)
+
+
+@pytest.mark.parametrize("variances", ["scalar", "per-element"])
+def test_mean_does_not_slow_a_weakly_regularised_wide_problem(variances):
+    rng = np.random.default_rng(7)
+    A = rng.normal(size=(150, 250))
+    y = rng.normal(size=150) + 3
+    plain, shifted = (glm.gamp(B, y, "square", "l2:1", variances=variances) for B in (A, A + 1))
+    assert shifted.converged
+    assert shifted.iterations < 3 * plain.iterations
+    ridge = np.linalg.solve(2 * (A + 1).T @ (A + 1) + np.eye(250), 2 * y @ (A + 1))
+    np.testing.assert_allclose(shifted.x, ridge, atol=1e-5)

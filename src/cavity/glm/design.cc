@@ -60,9 +60,14 @@ Design::Design(const Matrix& matrix, bool per_element, size_t threads)
     if (total(column_powers_) == 0) fail("the matrix is all zero, or its entries are too small to square");
     if (outlier > 1.5 * n + 5 * std::sqrt(2.0 * n)) {
         means_ = std::move(means);
+        RandomStream random(0, 1);
         for (size_t i = 0; i < n; ++i) {
             const double power = column_powers_[i] - squared(means_[i]);
             column_powers_[i] = power > 1e-13 * column_powers_[i] ? power : 0;
+            // Each column keeps a mean as large as chance gives independent entries. With none at all,
+            // nothing couples u to the rest of a row, and it swings against the mean of the outputs almost
+            // undamped.
+            means_[i] += (random.below(2) ? 1 : -1) * std::sqrt(column_powers_[i] / m);
         }
         if (has_entries) centre_row_weights();
     }
