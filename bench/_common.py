@@ -4,7 +4,10 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 from cavity import _core
 
@@ -40,6 +43,12 @@ def reset_peak() -> int:
     """Lowers the peak to the memory now resident, and returns that."""
     Path("/proc/self/clear_refs").write_text("5")
     return peak_bytes()
+
+
+def in_fresh_process(work: Callable[..., Any], *arguments: object) -> Any:
+    """For measuring memory: the work finds no heap that an earlier run freed."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def run_quietly(*command: object) -> None:

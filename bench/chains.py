@@ -1,14 +1,13 @@
 """Forward-backward and Viterbi against hmmlearn, and what the island algorithm saves and costs."""
 
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
 from hmmlearn import _hmmc
 from numpy.typing import NDArray
 
-from bench._common import best_seconds, peak_bytes, print_table, reset_peak
+from bench._common import best_seconds, in_fresh_process, peak_bytes, print_table, reset_peak
 from cavity import chain
 
 Array = NDArray[np.float64]
@@ -69,14 +68,12 @@ def island_run(task: str, limit: str) -> tuple[int, float, float]:
 
 
 def islands() -> Iterator[tuple[object, ...]]:
-    # A process each, so that no run finds memory that an earlier one freed.
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for task in ("forward_backward", "viterbi"):
-            everything_kept = 0.0
-            for limit in ("4G", "8M", "64k"):
-                levels, megabytes, seconds = pool.submit(island_run, task, limit).result()
-                everything_kept = everything_kept or seconds
-                yield task, limit, levels, f"{megabytes:.1f}", seconds, seconds / everything_kept
+    for task in ("forward_backward", "viterbi"):
+        everything_kept = 0.0
+        for limit in ("4G", "8M", "64k"):
+            levels, megabytes, seconds = in_fresh_process(island_run, task, limit)
+            everything_kept = everything_kept or seconds
+            yield task, limit, levels, f"{megabytes:.1f}", seconds, seconds / everything_kept
 
 
 def main() -> None:

@@ -2,12 +2,10 @@
 
 import gzip
 import json
-import multiprocessing
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,7 @@ import pyagrum
 from numpy.typing import NDArray
 
 import cavity
-from bench._common import DATA, best_seconds, peak_bytes, print_table, reset_peak
+from bench._common import DATA, best_seconds, in_fresh_process, peak_bytes, print_table, reset_peak
 
 MODELS = DATA / "pgm"
 NETWORKS = sorted((MODELS / "bif").glob("*.bif*"))
@@ -116,9 +114,8 @@ def extra_memory(name: str, with_evidence: bool, method: Callable[..., object]) 
 
 
 def compare_memory(name: str, with_evidence: bool) -> tuple[object, ...]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        measure = partial(extra_memory, name, with_evidence)
-        peer, own = fresh.map(measure, [Network.peer_marginals, Network.own_marginals])
+    methods = (Network.peer_marginals, Network.own_marginals)
+    peer, own = (in_fresh_process(extra_memory, name, with_evidence, method) for method in methods)
     return name, "yes" if with_evidence else "no", peer, own
 
 

@@ -6,8 +6,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,17 @@ import numpy as np
 
 import cavity
 from bench import _models
-from bench._common import DATA, PROGRAM, ROOT, best_seconds, peak_bytes, print_table, reset_peak, run_quietly
+from bench._common import (
+    DATA,
+    PROGRAM,
+    ROOT,
+    best_seconds,
+    in_fresh_process,
+    peak_bytes,
+    print_table,
+    reset_peak,
+    run_quietly,
+)
 
 CHECKED_SWEEPS = 10
 Row = tuple[object, ...]
@@ -111,11 +119,6 @@ def chain_cost(length: int) -> tuple[float, int]:
     before = reset_peak()
     seconds = best_seconds(lambda: cavity.infer(model, threads=1), 3)
     return seconds, peak_bytes() - before
-
-
-def in_fresh_process(work: Any, *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def scaling() -> Iterator[Row]:

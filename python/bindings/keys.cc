@@ -1,7 +1,6 @@
 // Variables, states and evidence as Python users write them.
 
-#include <charconv>
-
+#include "cavity/base/text.h"
 #include "model.h"
 
 namespace cavity::python {
@@ -16,10 +15,8 @@ std::optional<int64_t> as_integer(nb::handle key) {
 }
 
 /// NaN, which equals nothing, for text that is not a number.
-double as_number(const std::string& text) {
-    double number = std::nan("");
-    const char* end = text.data() + text.size();
-    return std::from_chars(text.data(), end, number).ptr == end ? number : std::nan("");
+double as_number(std::string_view text) {
+    return to_number<double>(text).value_or(std::nan(""));
 }
 
 /// A number is an index unless a state is named by a number: then it can only be a name, as it is in a file.

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
+#include "cavity/base/text.h"
 #include "cavity/io/dem.h"
 #include "cavity/io/matrix_market.h"
 #include "cavity/io/priors.h"
@@ -113,12 +113,10 @@ class Decode final : public Command {
             dem_path_.empty() ? ErrorModel{read_binary_matrix(code_path_)} : read_dem(dem_path_);
         if (!observables_path_.empty()) model.observables = read_binary_matrix(observables_path_);
         if (priors_.empty()) return model;
-        double prior = 0;
-        const char* end = priors_.data() + priors_.size();
-        if (std::from_chars(priors_.data(), end, prior).ptr != end) {
+        if (const auto prior = to_number<double>(priors_); !prior) {
             model.priors = priors_file_.emplace(priors_, model.checks.column_count()).first();
-        } else if (prior >= 0 && prior <= 1) {
-            model.priors.assign(model.checks.column_count(), prior);
+        } else if (*prior >= 0 && *prior <= 1) {
+            model.priors.assign(model.checks.column_count(), *prior);
         } else {
             fail("--priors must be a file or a probability between 0 and 1, but got {}", priors_);
         }

@@ -1,23 +1,12 @@
 #include "cavity/base/options.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
 
 namespace cavity {
-
-namespace {
-
-template <typename Number>
-bool read_whole(std::string_view text, Number& number) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return error == std::errc() && end == text.data() + text.size();
-}
-
-}  // namespace
 
 size_t find_choice(std::string_view what, std::string_view name, std::span<const char* const> names) {
     std::string hyphenated(name);
@@ -30,23 +19,22 @@ size_t find_choice(std::string_view what, std::string_view name, std::span<const
 }
 
 double parse_real(std::string_view what, std::string_view text) {
-    double number = 0;
-    if (!read_whole(text, number) || std::isnan(number))
-        fail("{} must be a number, but got '{}'", what, text);
+    const double number = to_number<double>(text).value_or(std::nan(""));
+    if (std::isnan(number)) fail("{} must be a number, but got '{}'", what, text);
     return number;
 }
 
 uint64_t parse_count(std::string_view what, std::string_view text, uint64_t largest) {
-    uint64_t count = 0;
-    if (!read_whole(text, count)) {
-        double real = 0;
-        if (!read_whole(text, real) || !(real >= 0 && real < 0x1p64 && real == std::floor(real))) {
+    auto count = to_number<uint64_t>(text);
+    if (!count) {
+        const double real = to_number<double>(text).value_or(std::nan(""));
+        if (!(real >= 0 && real < 0x1p64 && real == std::floor(real))) {
             fail("{} must be a whole number that is not negative, but got '{}'", what, text);
         }
         count = static_cast<uint64_t>(real);
     }
-    if (count > largest) fail("{} must be at most {}, but got {}", what, largest, text);
-    return count;
+    if (*count > largest) fail("{} must be at most {}, but got {}", what, largest, text);
+    return *count;
 }
 
 bool parse_switch(std::string_view what, std::string_view text) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <charconv>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +11,15 @@
 namespace cavity {
 
 std::string_view trim(std::string_view text);
+
+/// The number that the whole text spells, if it spells one that the type holds.
+template <typename Number>
+std::optional<Number> to_number(std::string_view text) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+    return number;
+}
 
 /// Compares ASCII letters without their case.
 bool equal_ignoring_case(std::string_view a, std::string_view b);

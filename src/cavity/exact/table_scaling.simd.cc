@@ -78,7 +78,7 @@ HWY_INLINE void for_each_vector_of_cases(size_t cases, const Work& work) {
 void indicate(Scale scale, double* table, size_t size, const double* states, size_t cases) {
     for_each_vector_of_cases(cases, [=](auto lanes, size_t first) HWY_ATTR {
         const auto one = hn::Set(lanes, scale == Scale::log ? 0 : 1);
-        const auto zero = hn::Set(lanes, scale == Scale::log ? kLogZero : 0);
+        const auto zero = hn::Set(lanes, zero_of(scale));
         const auto seen = hn::LoadU(lanes, states + first);
         const auto elsewhere = hn::IfThenElse(hn::Lt(seen, hn::Zero(lanes)), one, zero);
         double state = 0;

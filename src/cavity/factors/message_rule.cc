@@ -36,9 +36,9 @@ Divisor write_weights(const PotentialView& potential, Scale wanted, double* weig
         }
         return {};
     }
-    double largest = potential.scale == Scale::log ? kLogZero : 0;
+    double largest = zero_of(potential.scale);
     for (const double value : values) largest = std::max(largest, value);
-    if (largest == (potential.scale == Scale::log ? kLogZero : 0)) largest = 1;
+    if (largest == zero_of(potential.scale)) largest = 1;
     if (potential.scale == Scale::linear && wanted == Scale::linear) {
         for (const double value : values) *weights++ = value / largest;
     } else {

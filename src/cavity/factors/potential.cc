@@ -18,8 +18,7 @@ double sparse_at(const PotentialView& potential, std::span<const State> assignme
     const auto rows = std::views::iota(size_t{0}, potential.values.size());
     const auto found = std::ranges::partition_point(
         rows, [&](size_t i) { return std::ranges::lexicographical_compare(row(i), assignment); });
-    if (found == rows.end() || !std::ranges::equal(row(*found), assignment))
-        return rescale(0, Scale::linear, wanted);
+    if (found == rows.end() || !std::ranges::equal(row(*found), assignment)) return zero_of(wanted);
     return rescale(potential.values[*found], potential.scale, wanted);
 }
 
@@ -92,7 +91,7 @@ std::vector<double> PotentialView::to_table(Scale wanted) const {
 bool PotentialView::may_be_zero() const {
     if (kind == PotentialKind::truncated_linear) return false;
     if (kind != PotentialKind::table && kind != PotentialKind::potts) return true;
-    return std::ranges::find(values, scale == Scale::log ? kLogZero : 0) != values.end();
+    return std::ranges::find(values, zero_of(scale)) != values.end();
 }
 
 Potential::Potential(PotentialKind kind, Scale scale, std::vector<State> shape, std::vector<double> values,

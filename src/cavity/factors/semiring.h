@@ -14,6 +14,10 @@ enum class Reduction : unsigned char { sum, max };
 
 constexpr double kLogZero = -std::numeric_limits<double>::infinity();
 
+constexpr double zero_of(Scale scale) {
+    return scale == Scale::log ? kLogZero : 0;
+}
+
 inline double rescale(double value, Scale from, Scale to) {
     if (from == to) return value;
     return to == Scale::log ? std::log(value) : std::exp(value);
@@ -26,7 +30,7 @@ struct Semiring {
     static constexpr Reduction kReduction = R;
     static constexpr Scale kScale = S;
 
-    static constexpr double zero() { return S == Scale::log ? kLogZero : 0; }
+    static constexpr double zero() { return zero_of(S); }
     static constexpr double one() { return S == Scale::log ? 0 : 1; }
     static double mul(double a, double b) { return S == Scale::log ? a + b : a * b; }
     /// `b` must not be zero.

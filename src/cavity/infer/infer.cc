@@ -42,7 +42,7 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
             std::max(*options.time_limit - stopwatch.seconds(), kTimeKeptForBp * *options.time_limit);
     }
     Answer answer = BeliefPropagation(model, options.task, remaining).run(evidence);
-    if (!answer.exact) answer.why_not_exact = std::move(obstacle);
+    answer.why_not_exact = std::move(obstacle);
     return answer;
 }
 

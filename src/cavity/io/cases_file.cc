@@ -1,7 +1,6 @@
 #include "cavity/io/cases_file.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 
 #include "cavity/base/fail.h"
@@ -21,10 +20,7 @@ std::optional<double> cell_as_number(std::string_view cell) {
     // Before three digits, a comma could also mark thousands.
     if (const size_t comma = text.find(','); comma != std::string::npos && text.size() != comma + 4)
         text[comma] = '.';
-    double number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-    return number;
+    return to_number<double>(text);
 }
 
 std::optional<State> only_state_equal_to(const FactorGraph& model, VariableId variable, double number) {

@@ -25,7 +25,7 @@ struct Weights {
         values.clear();
         scale = Scale::linear;
     }
-    double zero() const { return scale == Scale::log ? kLogZero : 0; }
+    double zero() const { return zero_of(scale); }
 
     /// Appends the next token.
     void read(Tokenizer& in) {

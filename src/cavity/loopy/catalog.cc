@@ -23,7 +23,7 @@ bool is_potts_table(const MessageRule& rule, std::span<const double> table) {
 
 /// The states of a table's positive entries, if at most a third of its entries are positive.
 std::optional<std::vector<State>> sparse_pattern(const MessageRule& rule, const PotentialView& table) {
-    const double zero = rescale(0, Scale::linear, table.scale);
+    const double zero = zero_of(table.scale);
     const size_t positive = table.values.size() - std::ranges::count(table.values, zero);
     if (3 * positive > table.values.size()) return std::nullopt;
     std::vector<State> pattern;

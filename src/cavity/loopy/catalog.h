@@ -22,7 +22,6 @@ class Catalog {
 
     RuleId rule_of(PotentialId potential) const { return entries_[potential].rule; }
     const MessageRule& rule(RuleId id) const { return rules_[id]; }
-    size_t rule_count() const { return rules_.size(); }
     /// The first potential that is known to equal this one. Only tables of more than four entries are
     /// compared.
     PotentialId original(PotentialId potential) const { return entries_[potential].original; }

@@ -21,21 +21,22 @@ void Messages::start(const Evidence& evidence, Precision precision) {
     } else {
         to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
     }
-    anchors_.reset();
-    sweeps_ = 0;
     evidence_ = evidence;
     domains_ = std::move(domains);
+    begin_sweeps(precision);
+}
+
+void Messages::begin_sweeps(Precision precision) {
     if (schedule_ == Schedule::residual) residual_schedule_.emplace(plan_.model(), layout_);
+    anchors_.reset();
+    sweeps_ = 0;
     set_precision(precision);
 }
 
 void Messages::restart(Precision precision, bool double_loop) {
     if (double_loop) precision = Precision::log;
     to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
-    if (residual_schedule_) residual_schedule_.emplace(plan_.model(), layout_);
-    anchors_.reset();
-    sweeps_ = 0;
-    set_precision(precision);
+    begin_sweeps(precision);
     if (double_loop) anchors_ = priors_;
 }
 
@@ -109,8 +110,8 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
         }
     }
     // An oscillation amplifies its own certainties without end, so no type would hold them and the floor may
-    // as well
-    // clip them. Range matters at the start, where it is the model's own, and once the messages settle.
+    // as well clip them. Range matters at the start, where it is the model's own, and once the messages
+    // settle.
     const bool is_swinging = ++sweeps_ > kOpeningSweeps && report.residual > kSettlingResidual;
     if (report.out_of_range && !is_swinging) widen();
     return {report, is_complete && !report.out_of_range};
@@ -135,7 +136,7 @@ void Messages::read(const PackedArray& array, Address address, VariableId variab
     if (domains_->count(variable) < row.size()) {
         const auto possible = domains_->possible(variable);
         for (size_t state = 0; state < row.size(); ++state) {
-            if (possible[state] == 0) row[state] = precision_ == Precision::log ? kLogZero : 0;
+            if (possible[state] == 0) row[state] = zero_of(scale_of(precision_));
         }
     }
     if (scale == scale_of(precision_)) return;

@@ -38,6 +38,7 @@ class Messages {
     const Layout& layout() const { return layout_; }
 
   private:
+    void begin_sweeps(Precision precision);
     void forget_stale_zeros(const Domains& domains);
     SweepArrays arrays(double damping = 0);
     SweepReport run(SweepKernels::Kernel kernel, const SweepArrays& arrays,

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "cavity/parity/disjoint_sets.h"
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/elimination.h"
 
 namespace cavity {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/bits.h"
-#include "cavity/parity/disjoint_sets.h"
 
 namespace cavity {
 

@@ -6,7 +6,7 @@
 // of the syndrome takes the likeliest column that touches it, and clusters that meet become one. Clusters
 // share no rows, so one elimination serves them all, and it never sees the rest of the matrix.
 
-#include "cavity/parity/disjoint_sets.h"
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/elimination.h"
 #include "cavity/syndrome/solver.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/column_index.h"
-#include "cavity/parity/disjoint_sets.h"
 #include "cavity/parity/tanner_graph.h"
 
 namespace cavity {
