@@ -1,0 +1,17 @@
+#include "cavity/codes/decoding_options.h"
+
+#include <cmath>
+
+#include "cavity/base/fail.h"
+
+namespace cavity {
+
+void DecodingOptions::check() const {
+    if (max_iter == 0U) fail("max_iter must be at least 1");
+    if (scale && !(*scale > 0 && *scale <= 1)) fail("scale must be above 0 and at most 1, not {}", *scale);
+    if (offset && !(*offset >= 0 && std::isfinite(*offset))) {
+        fail("offset must be finite and at least 0, not {}", *offset);
+    }
+}
+
+}  // namespace cavity

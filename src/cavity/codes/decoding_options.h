@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "cavity/parity/sweep.h"
+
+namespace cavity {
+
+/// The first two are for LDPC codes, the others for trellis codes.
+enum class DecodingMethod : unsigned char { automatic, sum_product, min_sum, log_map, max_log_map, viterbi };
+constexpr std::array<const char*, 6> names_of(DecodingMethod) {
+    return {"auto", "sum-product", "min-sum", "log-map", "max-log-map", "viterbi"};
+}
+
+/// What is left unset, the code chooses. Setting what the method does not use is an error.
+struct DecodingOptions {
+    DecodingMethod method = DecodingMethod::automatic;
+    std::optional<SweepSchedule> schedule;
+    std::optional<uint32_t> max_iter;
+    std::optional<double> scale;
+    std::optional<double> offset;
+    bool early_stop = true;
+
+    void describe(auto&& visit) {
+        visit("method", method, "Decoder");
+        visit("schedule", schedule, "Order of an LDPC code's checks");
+        visit("max_iter", max_iter, "Most iterations");
+        visit("scale", scale, "Factor on min-sum's messages, or on max-log-MAP's extrinsic LLRs");
+        visit("offset", offset, "Subtracted from the size of min-sum's messages");
+        visit("early_stop", early_stop, "Stop a frame as soon as it is decoded");
+    }
+    void check() const;
+};
+
+}  // namespace cavity
