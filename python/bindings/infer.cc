@@ -30,6 +30,21 @@ nb::dict to_fields(Answer answer) {
     fields["best_assignments"] = to_numpy(std::move(answer.best_assignments));
     fields["best_log_values"] = to_numpy(std::move(answer.best_log_values));
     fields["samples"] = to_numpy(std::move(answer.samples));
+    fields["details"] = answer.details.empty() ? nb::none() : nb::cast(answer.details);
+    fields["log_z_lower"] = answer.log_z_lower;
+    fields["log_z_upper"] = answer.log_z_upper;
+    fields["log_z_standard_error"] = answer.log_z_standard_error;
+    fields["standard_errors"] = ragged(answer.standard_errors);
+    fields["effective_samples"] = answer.effective_samples;
+    fields["r_hat"] = answer.r_hat;
+    fields["log_value_upper"] = answer.log_value_upper;
+    fields["gap"] = answer.gap();
+    fields["proved_optimal"] = answer.log_value && (answer.proved_optimal || answer.exact);
+    nb::list regions;
+    for (RegionBelief& region : answer.regions)
+        regions.append(
+            nb::make_tuple(region.variables, region.counting_number, to_numpy(std::move(region.belief))));
+    fields["regions"] = regions;
     return fields;
 }
 

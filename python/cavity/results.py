@@ -117,6 +117,17 @@ class FactorBeliefs(Sequence[NDArray[np.float64]]):
 
 
 @dataclass(frozen=True, eq=False)
+class Region:
+    """A set of variables whose joint belief generalised BP keeps."""
+
+    variables: tuple[str, ...]
+    counting_number: float
+    """The weight of its entropy in the Kikuchi free energy."""
+    belief: NDArray[np.float64] = field(repr=False)
+    """With an axis for each variable."""
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
     """The answer to one query. Logarithms are natural."""
 
@@ -149,6 +160,27 @@ class Result:
     samples: NDArray[np.int32] = field(repr=False)
     """With samples=n, independent draws from the posterior as rows of state indices."""
 
+    # A stored result may lack the fields below, and then reads their defaults from the class.
+    details: str | None = field(default=None, repr=False)
+    """How the method went about it, in a phrase for people."""
+    log_z_lower: float | None = field(default=None, repr=False)
+    """Like `log_z_upper`, a bound that holds with certainty, where an approximate method gives one."""
+    log_z_upper: float | None = field(default=None, repr=False)
+    log_z_standard_error: float | None = field(default=None, repr=False)
+    standard_errors: Marginals | None = field(default=None, repr=False)
+    """From a sampler, those of `marginals`."""
+    effective_samples: float | None = field(default=None, repr=False)
+    """From importance sampling, the number of exact samples that its weighted ones are worth."""
+    r_hat: float | None = field(default=None, repr=False)
+    """From Gibbs sampling, the largest R-hat of any state. Well above 1, the chains disagree."""
+    log_value_upper: float | None = field(default=None, repr=False)
+    """No assignment has a larger `log_value`."""
+    gap: float | None = field(default=None, repr=False)
+    """log_value_upper - log_value."""
+    proved_optimal: bool = field(default=False, repr=False)
+    regions: tuple[Region, ...] = field(default=(), repr=False)
+    """From generalised BP, with factor_beliefs=True."""
+
     @property
     def best(self) -> list[tuple[Assignment, float]]:
         """Each of `best_assignments` by name, with the logarithm of its weight."""
@@ -157,7 +189,7 @@ class Result:
 
     @property
     def free_energy(self) -> float | None:
-        """energy - entropy, which is -log_z. After loopy BP it is the Bethe free energy."""
+        """energy - entropy, which is -log_z: Bethe's free energy after BP, and Kikuchi's after GBP."""
         return None if self.log_z is None else -self.log_z
 
     @classmethod
@@ -175,6 +207,16 @@ class Result:
             fields[name] = fields[name].view(np.int32).reshape(rows, model.variable_count)
         starts, values = fields["marginals"]
         fields["marginals"] = Marginals(model, starts, values, query)
+        starts, values = fields["standard_errors"]
+        fields["standard_errors"] = Marginals(model, starts, values, query) if len(starts) > 1 else None
+        fields["regions"] = tuple(
+            Region(
+                tuple(map(model._model.variable_name, variables)),
+                counting_number,
+                belief.reshape([model._model.cardinality(variable) for variable in variables]),
+            )
+            for variables, counting_number, belief in fields["regions"]
+        )
         fields["assignment"] = Assignment(model, fields["assignment"])
         fields["factor_beliefs"] = FactorBeliefs(model, *fields["factor_beliefs"])
         return cls(**fields)

@@ -16,9 +16,9 @@ constexpr auto names_of(Task) {
     return std::array{"marginals", "map", "log-z"};
 }
 
-enum class Method : unsigned char { automatic, exact, bp };
+enum class Method : unsigned char { automatic, exact, bp, gbp, trw, mean_field, importance, gibbs };
 constexpr auto names_of(Method) {
-    return std::array{"auto", "exact", "bp"};
+    return std::array{"auto", "exact", "bp", "gbp", "trw", "mean-field", "importance", "gibbs"};
 }
 
 /// Rows of numbers of unequal length in one array: a distribution per variable, or per factor.
@@ -46,6 +46,13 @@ struct FreeEnergy {
     double entropy;  ///< H; the Bethe entropy where the answer is approximate.
 };
 
+/// A set of variables whose joint belief generalised BP keeps.
+struct RegionBelief {
+    std::vector<VariableId> variables;
+    double counting_number;      ///< The weight of its entropy in the Kikuchi free energy.
+    std::vector<double> belief;  ///< The last variable runs fastest.
+};
+
 /// The result of inference on a discrete model. It always says how it was reached.
 struct Answer {
     Method method = Method::bp;  ///< The one that ran; never `automatic`.
@@ -55,19 +62,37 @@ struct Answer {
     double seconds = 0;
     /// Where `Method::automatic` fell back to an approximation, what stood in the way.
     std::string why_not_exact;
+    /// How the method went about it, in a phrase for people: "conditioning on 3 variables". May be empty.
+    std::string details;
     std::vector<double> residuals;  ///< Of each sweep of an iterative method.
 
     /// ln Σ_x Π_a ψ_a(x_a) over the assignments that agree with the evidence. Absent for `Task::map`.
     std::optional<double> log_z;
+    /// Bounds that hold with certainty, where an approximate method gives them.
+    std::optional<double> log_z_lower, log_z_upper;
     /// With `Task::marginals`, a row per variable. A method may leave empty the rows that were not asked for.
     RaggedArray marginals;
     /// On request, a row per factor in table order; empty for a structured factor whose table would be huge.
     RaggedArray factor_beliefs;
     std::optional<FreeEnergy> free_energy;  ///< Comes with `factor_beliefs`.
+    /// From generalised BP, whose `log_z` is minus the Kikuchi free energy. Comes with `factor_beliefs`.
+    std::vector<RegionBelief> regions;
+
+    /// From a sampler: the standard errors of `marginals`, row for row, and of `log_z`.
+    RaggedArray standard_errors;
+    std::optional<double> log_z_standard_error;
+    /// From importance sampling, (Σ w)² / Σ w².
+    std::optional<double> effective_samples;
+    /// From Gibbs sampling, the largest R-hat of any state. Well above 1, the chains disagree.
+    std::optional<double> r_hat;
 
     /// With `Task::map`, a state per variable, and ln Π_a ψ_a there, soft evidence included.
     std::vector<State> assignment;
     std::optional<double> log_value;
+    /// No assignment has a larger `log_value`. The difference of the two is the gap.
+    std::optional<double> log_value_upper;
+    /// Whether the gap is closed, up to rounding. An `exact` assignment is optimal too.
+    bool proved_optimal = false;
 
     /// On request, the joint marginal of some variables, the last running fastest.
     std::vector<double> joint;
@@ -76,6 +101,11 @@ struct Answer {
     std::vector<double> best_log_values;
     /// On request, independent draws from the posterior, one assignment after another.
     std::vector<State> samples;
+
+    std::optional<double> gap() const {
+        if (!log_value || !log_value_upper) return std::nullopt;
+        return *log_value_upper > *log_value ? *log_value_upper - *log_value : 0;
+    }
 };
 
 }  // namespace cavity

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/budget.h"
 #include "cavity/base/options.h"
 #include "cavity/exact/exact_query.h"
 #include "cavity/graph/evidence.h"
@@ -10,10 +11,13 @@ namespace cavity {
 struct InferOptions : BpOptions {
     /// What `Method::automatic` allows an exact answer where no time limit is given, by its operation count.
     static constexpr double kDefaultExactSeconds = 60;
+    /// The counted work that an approximation may take where no limit is given.
+    static constexpr double kDefaultWorkSeconds = 10;
 
     Task task = Task::marginals;
     Method method = Method::automatic;
     std::optional<ByteCount> memory_limit;
+    std::optional<double> work_limit;
     size_t best = 0;
     size_t samples = 0;
     uint64_t seed = 0;
@@ -29,6 +33,8 @@ struct InferOptions : BpOptions {
               "How to compute it; auto is exact where that fits the limits, and otherwise bp");
         visit("memory_limit", memory_limit,
               "Most memory for an exact answer, such as 4G (default: half of all for auto, all for exact)");
+        visit("work_limit", work_limit,
+              "Like the time limit, but in seconds of counted work, so that results repeat");
         visit("best", best, "With the task map, list this many of the likeliest assignments");
         visit("samples", samples, "Draw this many exact samples from the posterior");
         visit("seed", seed, "Seed of the samples and of the search for an elimination order");
@@ -38,6 +44,8 @@ struct InferOptions : BpOptions {
     Query as_query() const { return {task, query, joint, best, samples, factor_beliefs}; }
     /// The limits within which the method is exact.
     ExactOptions exact_options() const;
+    /// What an approximate method may spend, from now on.
+    Budget budget() const { return {time_limit, work_limit.value_or(kDefaultWorkSeconds), progress}; }
 };
 
 /// Answers one query. `Answer::exact` and `Answer::converged` say how far the result can be trusted.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numbers>
 #include <numeric>
 
@@ -26,10 +27,23 @@ struct AnswerWriter {
         return model.state_name(variable, answer.assignment[variable]);
     }
 
+    void write_figure(std::string_view label, std::optional<double> figure,
+                      std::optional<double> standard_error = {}) const {
+        if (!figure) return;
+        out << fmt::format("{} {:.10g}", label, *figure);
+        if (standard_error) out << fmt::format(" +- {:.2g}", *standard_error);
+        out << '\n';
+    }
+
     void write_table() const {
         out << describe_status(answer) << '\n';
-        if (answer.log_z) out << fmt::format("log Z = {:.10g}\n", *answer.log_z);
-        if (answer.log_value) out << fmt::format("log value = {:.10g}\n", *answer.log_value);
+        if (!answer.details.empty()) out << "by " << answer.details << '\n';
+        write_figure("log Z =", answer.log_z, answer.log_z_standard_error);
+        write_figure("log Z >=", answer.log_z_lower);
+        write_figure("log Z <=", answer.log_z_upper);
+        write_figure("log value =", answer.log_value);
+        write_figure("best log value <=", answer.log_value_upper);
+        write_figure("gap =", answer.gap());
         if (answer.free_energy) {
             out << fmt::format("energy = {:.10g}\nentropy = {:.10g}\n", answer.free_energy->energy,
                                answer.free_energy->entropy);
@@ -46,18 +60,29 @@ struct AnswerWriter {
             } else {
                 write_row(answer.marginals[variable],
                           [&](State state) { out << model.state_name(variable, state) << ": "; });
+                if (answer.standard_errors.size() > 0)
+                    out << fmt::format("  +- {:.2g}", std::ranges::max(answer.standard_errors[variable]));
             }
             out << '\n';
         }
         for (FactorId factor = 0; factor < answer.factor_beliefs.size(); ++factor) {
-            out << (factor == 0 ? "\n" : "") << "factor " << factor << " (";
-            for (const VariableId variable : model.scope(factor)) {
-                out << (variable == model.scope(factor)[0] ? "" : ", ") << model.variable_name(variable);
-            }
-            out << ')';
-            write_row(answer.factor_beliefs[factor], [](State) {});
-            out << '\n';
+            out << (factor == 0 ? "\n" : "") << "factor " << factor;
+            write_belief(model.scope(factor), answer.factor_beliefs[factor]);
         }
+        if (!answer.regions.empty()) out << '\n';
+        for (const RegionBelief& region : answer.regions) {
+            out << "region counted " << region.counting_number;
+            write_belief(region.variables, region.belief);
+        }
+    }
+
+    void write_belief(std::span<const VariableId> scope, std::span<const double> belief) const {
+        out << " (";
+        for (const VariableId variable : scope)
+            out << (variable == scope[0] ? "" : ", ") << model.variable_name(variable);
+        out << ')';
+        write_row(belief, [](State) {});
+        out << '\n';
     }
 
     /// Six decimals, or three digits and an exponent where those would hide a positive number.
@@ -92,7 +117,19 @@ struct AnswerWriter {
                 json.value(answer.factor_beliefs[factor]);
             json.end_array();
         }
+        if (!answer.regions.empty()) write_regions(json);
         json.field("residuals", answer.residuals).end_object();
+    }
+
+    void write_regions(JsonWriter& json) const {
+        json.key("regions").begin_array();
+        for (const RegionBelief& region : answer.regions) {
+            json.begin_object().key("variables").begin_array();
+            for (const VariableId variable : region.variables) json.value(model.variable_name(variable));
+            json.end_array().field("counting_number", region.counting_number);
+            json.field("belief", region.belief).end_object();
+        }
+        json.end_array();
     }
 
     void write_csv() const {
@@ -137,6 +174,7 @@ struct AnswerWriter {
 std::string describe_status(const Answer& answer) {
     if (answer.method == Method::exact) return "exact";
     if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
+    if (answer.proved_optimal) return fmt::format("{}: proved optimal", name_of(answer.method));
     const std::string sweeps =
         fmt::format("{} sweep{}", answer.iterations, answer.iterations == 1 ? "" : "s");
     if (answer.converged)
@@ -158,22 +196,37 @@ void write_answer_fields(const FactorGraph& model, Task task, const Answer& answ
     json.field("method", name_of(answer.method)).field("exact", answer.exact);
     json.field("converged", answer.converged).field("iterations", answer.iterations);
     json.field("log_z", answer.log_z);
+    const auto if_known = [&](std::string_view name, std::optional<double> figure) {
+        if (figure) json.field(name, figure);
+    };
+    const auto by_state = [&](std::string_view name, const RaggedArray& rows) {
+        json.key(name).begin_object();
+        for (const VariableId variable : variables) {
+            json.key(model.variable_name(variable)).begin_object();
+            for (State state = 0; state < model.cardinality(variable); ++state)
+                json.field(model.state_name(variable, state), rows[variable][state]);
+            json.end_object();
+        }
+        json.end_object();
+    };
+    if (!answer.details.empty()) json.field("details", answer.details);
+    if_known("log_z_lower", answer.log_z_lower);
+    if_known("log_z_upper", answer.log_z_upper);
+    if_known("log_z_standard_error", answer.log_z_standard_error);
+    if_known("effective_samples", answer.effective_samples);
+    if_known("r_hat", answer.r_hat);
     if (task == Task::map) {
-        json.field("log_value", answer.log_value).key("assignment").begin_object();
+        json.field("log_value", answer.log_value);
+        if_known("log_value_upper", answer.log_value_upper);
+        if_known("gap", answer.gap());
+        json.field("proved_optimal", answer.proved_optimal || answer.exact).key("assignment").begin_object();
         for (const VariableId variable : variables)
             json.field(model.variable_name(variable),
                        model.state_name(variable, answer.assignment[variable]));
         json.end_object();
     } else if (task == Task::marginals) {
-        json.key("marginals").begin_object();
-        for (const VariableId variable : variables) {
-            json.key(model.variable_name(variable)).begin_object();
-            for (State state = 0; state < model.cardinality(variable); ++state) {
-                json.field(model.state_name(variable, state), answer.marginals[variable][state]);
-            }
-            json.end_object();
-        }
-        json.end_object();
+        by_state("marginals", answer.marginals);
+        if (answer.standard_errors.size() > 0) by_state("standard_errors", answer.standard_errors);
     }
 }
 
