@@ -8,6 +8,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/factors/potential.h"
+#include "cavity/graph/names.h"
 
 namespace cavity {
 
