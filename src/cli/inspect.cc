@@ -6,6 +6,7 @@
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
 #include "cli/command.h"
+#include "cli/inspect_matrix.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
 
@@ -71,6 +72,11 @@ class Inspect : public Command {
     Exit run() override {
         options_.check();
         Output out(output_path());
+        if (is_matrix_path(model_path_)) {
+            inspect_matrix(model_path_, options_.memory_limit).write(format(), out);
+            out.commit();
+            return Exit::answered;
+        }
         const FactorGraph model = load_model(model_path_);
         const Evidence evidence = evidence_path_ ? load_evidence(*evidence_path_, model) : Evidence();
         const Structure structure(model);

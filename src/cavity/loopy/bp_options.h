@@ -5,17 +5,9 @@
 #include <optional>
 
 #include "cavity/base/progress.h"
+#include "cavity/schedule/schedule.h"
 
 namespace cavity {
-
-enum class Schedule {
-    flooding,    ///< Every factor at once.
-    sequential,  ///< Sets of factors that share no variable, one set after another.
-    residual,    ///< One node at a time, the one whose inputs have changed most.
-};
-constexpr auto names_of(Schedule) {
-    return std::array{"flooding", "sequential", "residual"};
-}
 
 /// How messages are stored, from the fastest to the widest in range.
 enum class Precision { float32, float64, log };
