@@ -36,6 +36,10 @@ struct Lists {
     }
     /// The items pushed since the last `close`.
     std::span<T> open() { return std::span(items).subspan(starts.back()); }
+    void push_back(std::span<const T> list) {
+        items.insert(items.end(), list.begin(), list.end());
+        close();
+    }
     void close() { starts.push_back(items.size()); }
     double bytes() const { return starts.size() * sizeof(size_t) + items.size() * sizeof(T); }
 };

@@ -32,5 +32,7 @@ void normalise_cases(std::span<double> table, size_t cases);
 
 /// Takes logarithms in place. A subnormal counts as zero.
 void take_logarithms(std::span<double> table);
+/// The inverse, for entries up to 706. Those below -708 give zero.
+void take_exponentials(std::span<double> table);
 
 }  // namespace cavity

@@ -105,6 +105,10 @@ void log_entries(double* table, size_t size) {
     }
 }
 
+void exp_entries(double* table, size_t size) {
+    for (size_t i = 0; i < size; i += kLanes) hn::Store(vector_exp(d, hn::Load(d, table + i)), d, table + i);
+}
+
 }  // namespace cavity::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -116,6 +120,7 @@ HWY_EXPORT(divide_cases);
 HWY_EXPORT(indicate);
 HWY_EXPORT(divide_by_sums);
 HWY_EXPORT(log_entries);
+HWY_EXPORT(exp_entries);
 
 void scale_to_one(Scale scale, double* table, size_t size, size_t cases, const TableRange& range) {
     HWY_DYNAMIC_DISPATCH(scale_cases)(scale, table, size, cases, range);
@@ -135,6 +140,10 @@ void normalise_cases(std::span<double> table, size_t cases) {
 
 void take_logarithms(std::span<double> table) {
     HWY_DYNAMIC_DISPATCH(log_entries)(table.data(), table.size());
+}
+
+void take_exponentials(std::span<double> table) {
+    HWY_DYNAMIC_DISPATCH(exp_entries)(table.data(), table.size());
 }
 
 }  // namespace cavity

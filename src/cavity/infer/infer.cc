@@ -15,11 +15,18 @@ constexpr double kTimeKeptForBp = 0.1;
 Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                       const Stopwatch& stopwatch) {
     const bool needs_cliques = !options.joint.empty() || options.best != 0 || options.samples != 0;
-    if (options.method == Method::bp) {
-        if (needs_cliques)
-            fail("joint marginals, best assignments and samples need the method 'exact' or 'auto', not 'bp'");
-        return BeliefPropagation(model, options.task, options).run(evidence);
+    if (needs_cliques && options.method != Method::automatic && options.method != Method::exact) {
+        fail("joint marginals, best assignments and samples need the method 'exact' or 'auto', not '{}'",
+             name_of(options.method));
     }
+    if (options.method == Method::bp) return BeliefPropagation(model, options.task, options).run(evidence);
+    Budget budget = options.budget();
+    if (options.method == Method::gbp) return generalised_bp(model, evidence, options.gbp_options(), budget);
+    if (options.method == Method::mean_field)
+        return mean_field(model, evidence, options.variational_options(), budget);
+    if (options.method == Method::trw)
+        return (options.task == Task::map ? dual_map : tree_reweighted)(
+            model, evidence, options.variational_options(), budget);
     if (const auto forest = needs_cliques ? std::nullopt : Forest::compile(model)) {
         Answer answer = forest->answer(evidence, options.task, options.factor_beliefs, options.progress);
         answer.method = Method::exact;
@@ -47,6 +54,13 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
 }
 
 }  // namespace
+
+void InferOptions::check() const {
+    BpOptions::check();
+    RegionOptions::check();
+    if (!regions.empty() && method != Method::gbp)
+        fail("regions need the method 'gbp', not '{}'", name_of(method));
+}
 
 ExactOptions InferOptions::exact_options() const {
     ExactOptions limits{memory_limit.value_or(ByteCount()).bytes,

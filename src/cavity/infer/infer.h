@@ -5,10 +5,12 @@
 #include "cavity/exact/exact_query.h"
 #include "cavity/graph/evidence.h"
 #include "cavity/loopy/bp_options.h"
+#include "cavity/regions/gbp.h"
+#include "cavity/variational/variational.h"
 
 namespace cavity {
 
-struct InferOptions : BpOptions {
+struct InferOptions : BpOptions, RegionOptions {
     /// What `Method::automatic` allows an exact answer where no time limit is given, by its operation count.
     static constexpr double kDefaultExactSeconds = 60;
     /// The counted work that an approximation may take where no limit is given.
@@ -39,11 +41,19 @@ struct InferOptions : BpOptions {
         visit("samples", samples, "Draw this many exact samples from the posterior");
         visit("seed", seed, "Seed of the samples and of the search for an elimination order");
         BpOptions::describe(visit);
+        RegionOptions::describe(visit);
     }
+    void check() const;
 
     Query as_query() const { return {task, query, joint, best, samples, factor_beliefs}; }
     /// The limits within which the method is exact.
     ExactOptions exact_options() const;
+    GbpOptions gbp_options() const {
+        return {*this, *this, task, memory_limit.value_or(ByteCount()).bytes, seed};
+    }
+    VariationalOptions variational_options() const {
+        return {*this, task, memory_limit.value_or(ByteCount()).bytes, seed};
+    }
     /// What an approximate method may spend, from now on.
     Budget budget() const { return {time_limit, work_limit.value_or(kDefaultWorkSeconds), progress}; }
 };

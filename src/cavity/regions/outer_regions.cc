@@ -1,0 +1,235 @@
+#include "cavity/regions/outer_regions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cavity/exact/table_scaling.h"
+
+namespace cavity {
+
+namespace {
+
+/// Regions up to the first size always have a cache, and up to the second where memory is to spare.
+constexpr double kAlwaysCachedEntries = 256;
+constexpr double kMostCachedEntries = 65536;
+/// Weights that underflowed are below 1e-308 e^kMostDrift, so they cannot matter to a sum above this.
+constexpr double kLeastTrustedSum = 1e-200;
+constexpr double kMostDrift = 100;
+/// Makes a cache expire before its rounding errors add up.
+constexpr double kLeastDrift = 1e-3;
+
+constexpr double kWorkPerContraction = 700;
+constexpr double kWorkPerContractedEntry = 1.6;
+constexpr double kWorkPerCachedEntry = 0.4;
+constexpr double kWorkPerLink = 50;
+constexpr double kWorkPerLinkEntry = 3;
+
+AxisMask axes_among(std::span<const VariableId> all, std::span<const VariableId> variables) {
+    AxisMask axes = 0;
+    for (const VariableId variable : variables)
+        axes |= axis_bit(std::ranges::find(all, variable) - all.begin());
+    return axes;
+}
+
+std::vector<State> shape_of(const FactorGraph& model, std::span<const VariableId> variables) {
+    std::vector<State> shape(variables.size());
+    std::ranges::transform(variables, shape.begin(), [&](VariableId v) { return model.cardinality(v); });
+    return shape;
+}
+
+/// Whether a sum of weights is large enough to be accurate wherever `incoming` is not zero.
+bool is_trusted(const double* sums, const double* incoming, size_t size) {
+    bool trusted = true;
+    for (size_t i = 0; i < size; ++i) trusted &= sums[i] > kLeastTrustedSum || incoming[i] == kLogZero;
+    return trusted;
+}
+
+}  // namespace
+
+RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, double memory) {
+    // With the few links of a join graph, a contraction is as fast as a cache.
+    const double most_cached = regions.is_join_graph ? kAlwaysCachedEntries : kMostCachedEntries;
+    const auto may_cache = [&](double entries) {
+        return entries > kAlwaysCachedEntries && entries <= most_cached;
+    };
+    double numbers = 0, largest_update = 0, cache_bytes = 0, work_saved = 0;
+    std::vector<double> entries(regions.outer.size());
+    for (size_t region = 0; region < entries.size(); ++region) {
+        entries[region] = region_entries(model, regions.outer[region]);
+        largest = std::max(largest, entries[region]);
+        if (entries[region] <= kAlwaysCachedEntries) numbers += entries[region];
+        if (may_cache(entries[region])) cache_bytes += entries[region] * sizeof(double);
+    }
+    std::set<std::pair<std::vector<State>, AxisMask>> plans;
+    for (size_t region = 0; region < regions.inner.size(); ++region) {
+        const double size = region_entries(model, regions.inner[region]);
+        const auto linked = regions.links[region];
+        numbers += size * (linked.size() + 2);
+        largest_update = std::max(largest_update, size * (linked.size() + 3));
+        for (const uint32_t outer : linked) {
+            const double cached = 2 * kWorkPerCachedEntry * entries[outer];
+            const double contracted = kWorkPerContraction + kWorkPerContractedEntry * entries[outer];
+            const double sending = entries[outer] <= kAlwaysCachedEntries ? cached : contracted;
+            sweep_work += kWorkPerLink + kWorkPerLinkEntry * size + sending / (regions.is_join_graph ? 2 : 1);
+            if (!may_cache(entries[outer])) continue;
+            work_saved += contracted - cached;
+            const auto all = regions.outer[outer];
+            if (plans.emplace(shape_of(model, all), axes_among(all, regions.inner[region])).second)
+                cache_bytes += entries[outer] * sizeof(uint16_t);
+        }
+    }
+    bytes = (numbers + largest_update) * sizeof(double);
+    if (largest > kAlwaysCachedEntries && largest < 0x1p56)
+        bytes += contraction_bytes(
+            shape_of(model, regions.outer[std::ranges::max_element(entries) - entries.begin()]));
+    const bool has_room = bytes + cache_bytes <= memory;
+    most_cached_entries = has_room ? most_cached : kAlwaysCachedEntries;
+    if (!has_room) return;
+    bytes += cache_bytes;
+    sweep_work -= work_saved;
+}
+
+OuterRegions::OuterRegions(const FactorGraph& model, const RegionGraph& regions, const RegionCost& cost,
+                           size_t threads, Budget& budget)
+    : model_(model),
+      regions_(regions),
+      caches_(regions.outer.size()),
+      heartbeat_([&budget](const Progress&) { budget.spend(0); }),
+      contractor_(threads, meter_) {
+    size_t total = 0;
+    for (size_t inner = 0; inner < regions.inner.size(); ++inner) {
+        const auto size = static_cast<size_t>(region_entries(model, regions.inner[inner]));
+        for (const uint32_t region : regions.links[inner]) {
+            links_.push_back(
+                {region, 0, total, size, axes_among(regions_.outer[region], regions.inner[inner]), nullptr});
+            total += size;
+        }
+    }
+    incoming_.assign(total + kTablePadding, 0);
+    links_of_ = Lists<uint32_t>::grouped(regions.outer.size(), [&](const auto& add) {
+        for (uint32_t link = 0; link < links_.size(); ++link) add(links_[link].region, link);
+    });
+    add_caches(cost.most_cached_entries);
+}
+
+void OuterRegions::add_caches(double most_entries) {
+    size_t total = 0;
+    for (uint32_t region = 0; region < caches_.size(); ++region) {
+        const double entries = region_entries(model_, regions_.outer[region]);
+        if (entries > most_entries) continue;
+        caches_[region].first = std::exchange(total, total + static_cast<size_t>(entries));
+        load(region, kNone);
+        for (const uint32_t index : links_of_[region]) {
+            Link& link = links_[index];
+            link.repeats = static_cast<size_t>(entries) / link.size;
+            std::vector<uint16_t>& plan = plans_[{shape_, link.axes}];
+            if (plan.empty()) {
+                // The entries in the order of a table whose slowest axes are the link's.
+                plan = {0};
+                for (const bool is_linked : {false, true}) {
+                    for (size_t axis = shape_.size(), stride = 1; axis-- > 0; stride *= shape_[axis]) {
+                        if (((link.axes & axis_bit(axis)) != 0) != is_linked) continue;
+                        for (size_t i = 0, more = plan.size() * (shape_[axis] - 1); i < more; ++i)
+                            plan.push_back(plan[i] + stride);
+                    }
+                }
+            }
+            link.plan = plan.data();
+        }
+    }
+    cached_.resize(total + kTablePadding);
+}
+
+void OuterRegions::load(uint32_t region, size_t skipped_link) {
+    shape_.clear();
+    for (const VariableId variable : regions_.outer[region]) shape_.push_back(model_.cardinality(variable));
+    inputs_.clear();
+    for (const FactorId factor : regions_.factors[region])
+        inputs_.push_back({axes_among(regions_.outer[region], model_.scope(factor)),
+                           model_.potential(factor).values.data()});
+    for (const uint32_t link : links_of_[region]) {
+        if (link != skipped_link) inputs_.push_back({links_[link].axes, incoming(link)});
+    }
+}
+
+void OuterRegions::contract(Algebra algebra, AxisMask axes, double* table, size_t shifts) {
+    std::fill_n(table, table_size(shape_, axes), algebra == Algebra::max_sum ? kLogZero : 0);
+    const OutputTable output{axes, table};
+    contractor_.run({algebra, shape_, inputs_, {&output, 1}, shifts});
+    work_ += kWorkPerContraction + kWorkPerContractedEntry * table_size(shape_, axis_bit(shape_.size()) - 1);
+}
+
+void OuterRegions::sum_in_logarithms(AxisMask axes, double* table) {
+    const size_t size = table_size(shape_, axes);
+    shifts_.assign(size + kTablePadding, 0);
+    contract(Algebra::max_sum, axes, shifts_.data());
+    for (double& shift : shifts_) shift = shift == kLogZero ? 0 : -shift;
+    inputs_.push_back({axes, shifts_.data()});
+    contract(Algebra::sum_exp, axes, table, 1);
+    take_logarithms({table, size});
+    for (size_t i = 0; i < size; ++i) table[i] -= shifts_[i];
+}
+
+void OuterRegions::marginalise(uint32_t region, std::span<const VariableId> variables,
+                               Buffer<double>& table) {
+    load(region, kNone);
+    const AxisMask axes = axes_among(regions_.outer[region], variables);
+    table.assign(round_up(table_size(shape_, axes), kTablePadding), 0);
+    sum_in_logarithms(axes, table.data());
+    table.resize(table_size(shape_, axes));
+}
+
+void OuterRegions::refresh_cache(uint32_t region) {
+    load(region, kNone);
+    std::array<double, kTablePadding + 1> shift{};
+    contract(Algebra::max_sum, 0, shift.data());
+    shift[0] = shift[0] == kLogZero ? 0 : -shift[0];
+    inputs_.push_back({0, shift.data()});
+    contract(Algebra::sum_exp, axis_bit(shape_.size()) - 1, &cached_[caches_[region].first], 1);
+    caches_[region].drift = 0;
+}
+
+bool OuterRegions::send_from_cache(const Link& link, double* message) {
+    if (caches_[link.region].drift > kMostDrift) refresh_cache(link.region);
+    const double* belief = &cached_[caches_[link.region].first];
+    const double* incoming = &incoming_[link.first];
+    const uint16_t* entry = link.plan;
+    for (size_t i = 0; i < link.size; ++i) {
+        double sum = 0;
+        for (const uint16_t* end = entry + link.repeats; entry != end; ++entry) sum += belief[*entry];
+        message[i] = sum;
+    }
+    work_ += kWorkPerCachedEntry * (entry - link.plan);
+    if (!is_trusted(message, incoming, link.size)) return false;
+    take_logarithms({message, link.size});
+    for (size_t i = 0; i < link.size; ++i) message[i] -= incoming[i];
+    return true;
+}
+
+void OuterRegions::send(size_t index, double* message) {
+    const Link& link = links_[index];
+    if (link.plan != nullptr && send_from_cache(link, message)) return;
+    load(link.region, index);
+    if (link.plan == nullptr) {
+        contract(Algebra::sum_exp, link.axes, message);
+        if (is_trusted(message, incoming(index), link.size)) return take_logarithms({message, link.size});
+    }
+    sum_in_logarithms(link.axes, message);
+}
+
+void OuterRegions::rescale(size_t index, const double* ratios, double largest_change) {
+    const Link& link = links_[index];
+    work_ += kWorkPerLink + kWorkPerLinkEntry * link.size;
+    if (link.plan == nullptr) return;
+    Cache& cache = caches_[link.region];
+    if ((cache.drift += largest_change + kLeastDrift) > kMostDrift) return;
+    double* belief = &cached_[cache.first];
+    const uint16_t* entry = link.plan;
+    for (size_t i = 0; i < link.size; ++i) {
+        const double ratio = ratios[i];
+        for (const uint16_t* end = entry + link.repeats; entry != end; ++entry) belief[*entry] *= ratio;
+    }
+    work_ += kWorkPerCachedEntry * (entry - link.plan);
+}
+
+}  // namespace cavity

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "cavity/base/function_ref.h"
+#include "cavity/exact/lists.h"
+#include "cavity/graph/factor_graph.h"
+
+namespace cavity {
+
+/// Regions in two layers (Heskes, Albers and Kappen, 2003). Each factor lies in one *outer* region, and outer
+/// regions must agree on the *inner* regions to which they are linked. The Kikuchi free energy is
+///
+///     F = Σ_α Σ b_α ln(b_α / ψ_α) + Σ_β c_β Σ b_β ln b_β.
+///
+/// Every variable is in an outer region, and each region lists its variables in ascending order.
+struct RegionGraph {
+    Lists<VariableId> outer;
+    Lists<FactorId> factors;  ///< Of each outer region.
+    Lists<VariableId> inner;
+    Lists<uint32_t> links;  ///< The outer regions of each inner one. A link goes by its place in `items`.
+    std::vector<double> counting_numbers;  ///< c_β.
+    /// Each inner region joins two outer ones, the earlier first, and they are sorted by that.
+    bool is_join_graph = false;
+
+    /// A region for each factor and each variable, which is loopy BP.
+    static RegionGraph bethe(const FactorGraph& model);
+
+    /// Kikuchi's cluster variation method: the largest of the `clusters` and of the factors' scopes, with all
+    /// their intersections. Throws `LimitError` where they overlap in too many ways.
+    static RegionGraph kikuchi(const FactorGraph& model, const Lists<VariableId>& clusters,
+                               FunctionRef<void(double)> spend);
+
+    /// Mini-buckets of at most `most_entries` entries, or a factor's if it has more (Mateescu, Kask, Gogate
+    /// and Dechter, 2010). It is the junction tree of the elimination order if that fits.
+    static RegionGraph join_graph(const FactorGraph& model, std::span<const VariableId> order,
+                                  double most_entries);
+
+    void add_inner(std::span<const VariableId> variables, std::span<const uint32_t> linked, double counting);
+    /// Whether each inner region counts 1 less its links, so that updates are those of plain BP.
+    bool is_bethe_like() const;
+    /// The cycles among the links. Bethe-like regions with none are exact.
+    size_t independent_cycles() const;
+};
+
+/// The entries of a table on some variables.
+double region_entries(const FactorGraph& model, std::span<const VariableId> variables);
+
+}  // namespace cavity

@@ -1,0 +1,192 @@
+#include "cavity/regions/region_messages.h"
+
+#include <algorithm>
+
+#include "cavity/exact/table_scaling.h"
+#include "cavity/graph/bayesian_network.h"
+
+namespace cavity {
+
+namespace {
+
+/// Messages around a loop of hard constraints can square at each sweep. They stop this far below any exact
+/// one.
+constexpr double kFloorMargin = 100;
+/// Keeps ratios of messages, and their inverses, finite.
+constexpr double kMostLogRatio = 300;
+constexpr double kNotableGrowth = 0.1;
+constexpr double kWorkBetweenChecks = 50'000;
+
+}  // namespace
+
+RegionMessages::RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
+                               const RegionCost& cost, size_t threads, Budget& budget)
+    : model_(model),
+      evidence_(evidence),
+      regions_(regions),
+      budget_(budget),
+      outer_(model.graph, regions, cost, threads, budget),
+      floor_(-model.log_range - kFloorMargin) {
+    size_t largest_update = 0;
+    for (size_t region = 0; region < regions.inner.size(); ++region) {
+        const auto size = static_cast<size_t>(region_entries(model.graph, regions.inner[region]));
+        starts_.push_back(starts_.back() + size);
+        largest_update =
+            std::max(largest_update, round_up(size, kTablePadding) * (regions.links[region].size() + 1));
+    }
+    for (const State states : model.graph.cardinalities()) floor_ -= std::log(states);
+    beliefs_.assign(starts_.back(), 0);
+    scratch_.assign(largest_update, 0);
+}
+
+double RegionMessages::subtract_largest(double* table, size_t size) const {
+    double largest = kLogZero;
+    for (size_t i = 0; i < size; ++i) largest = std::max(largest, table[i]);
+    if (largest == kLogZero) evidence_.fail_as_impossible();
+    for (size_t i = 0; i < size; ++i) table[i] -= largest;
+    return largest;
+}
+
+void RegionMessages::restart() {
+    for (size_t region = 0; region < regions_.inner.size(); ++region) {
+        const std::span belief(&beliefs_[starts_[region]], starts_[region + 1] - starts_[region]);
+        std::ranges::replace_if(belief, [](double entry) { return entry != kLogZero; }, 0);
+        for (size_t link = regions_.links.starts[region]; link < regions_.links.starts[region + 1]; ++link) {
+            std::ranges::copy(belief, outer_.incoming(link));
+            outer_.rescale(link, nullptr, HUGE_VAL);
+        }
+    }
+}
+
+void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
+    const size_t size = starts_[region + 1] - starts_[region];
+    const size_t stride = round_up(size, kTablePadding);
+    const size_t first_link = regions_.links.starts[region];
+    const size_t links = regions_.links[region].size();
+    double* const belief = &beliefs_[starts_[region]];
+    double* const next = scratch_.data();
+    const auto row = [&](size_t j) { return next + (j + 1) * stride; };
+
+    const double counting = regions_.counting_numbers[region];
+    const double raised = std::max(counting, rule.is_convex ? 0.0 : 1.0 - links);
+    const double* anchor = rule.is_convex ? &anchors_[starts_[region]] : belief;
+    for (size_t i = 0; i < size; ++i)
+        next[i] = belief[i] == kLogZero ? kLogZero : (raised - counting) * anchor[i];
+    for (size_t j = 0; j < links; ++j) {
+        // Along a join graph, only the message that runs with the sweep has news.
+        const bool is_fresh = rule.is_convex || !regions_.is_join_graph || j == is_backward_;
+        double* message = row(j);
+        const double* incoming = outer_.incoming(first_link + j);
+        if (is_fresh) outer_.send(first_link + j, message);
+        for (size_t i = 0; i < size; ++i) {
+            if (belief[i] == kLogZero) continue;
+            const double old = belief[i] - incoming[i];
+            message[i] = is_fresh ? (1 - rule.damping) * message[i] + rule.damping * old : old;
+            next[i] += message[i];
+        }
+    }
+    subtract_largest(next, size);
+    const double power = 1 / (links + raised);
+    for (size_t i = 0; i < size; ++i) belief[i] = next[i] *= power;
+    take_exponentials({next, size});
+    double total = 0;
+    for (size_t i = 0; i < size; ++i) total += next[i];
+
+    double residual = 0;
+    for (size_t j = 0; j < links; ++j) {
+        double* change = row(j);
+        double* incoming = outer_.incoming(first_link + j);
+        for (size_t i = 0; i < size; ++i)
+            change[i] = belief[i] == kLogZero ? kLogZero : belief[i] - change[i];
+        subtract_largest(change, size);
+        double rise = 0, fall = 0;
+        bool has_new_zero = false;
+        for (size_t i = 0; i < size; ++i) {
+            const bool is_zero = change[i] == kLogZero;
+            const double message = is_zero ? kLogZero : std::max(change[i], floor_);
+            has_new_zero |= is_zero && incoming[i] != kLogZero;
+            change[i] = is_zero ? 0 : std::clamp(message - incoming[i], -kMostLogRatio, kMostLogRatio);
+            incoming[i] = message;
+            rise = std::max(rise, change[i]);
+            fall = std::max(fall, -change[i]);
+        }
+        take_exponentials({change, size});
+        outer_.rescale(first_link + j, change, has_new_zero ? HUGE_VAL : std::max(rise, fall));
+        sweep.is_growing |= rise > kNotableGrowth || fall == kMostLogRatio;
+
+        // The outer region's marginal was the new belief over the ratios.
+        double old_total = 0;
+        for (size_t i = 0; i < size; ++i) old_total += change[i] = next[i] / change[i];
+        const double scale = total / old_total;
+        for (size_t i = 0; i < size; ++i)
+            residual = std::max(residual, std::abs(next[i] - scale * change[i]));
+        if (has_new_zero) residual = total;
+    }
+    residual = std::min(residual / (total * (1 - rule.damping)), 1.0);
+    sweep.residual = std::max(sweep.residual, residual);
+    sweep.residual_sum += residual;
+}
+
+RegionMessages::Sweep RegionMessages::sweep(const Rule& rule) {
+    Sweep sweep;
+    const size_t count = regions_.inner.size();
+    double work = 0;
+    for (size_t i = 0; i < count && sweep.is_complete; ++i) {
+        update(is_backward_ ? count - 1 - i : i, rule, sweep);
+        if ((work += outer_.take_work()) > kWorkBetweenChecks)
+            sweep.is_complete = budget_.spend(std::exchange(work, 0)) || i + 1 == count;
+    }
+    budget_.spend(work);
+    is_backward_ = !is_backward_;
+    return sweep;
+}
+
+std::span<const double> RegionMessages::belief(uint32_t region, std::span<const VariableId> variables) {
+    outer_.marginalise(region, variables, table_);
+    budget_.spend(outer_.take_work());
+    subtract_largest(table_.data(), table_.size());
+    for (double& entry : table_) entry = std::exp(entry);
+    normalise_row(table_);
+    return table_;
+}
+
+RaggedArray RegionMessages::marginals() {
+    const FactorGraph& graph = model_.graph;
+    std::vector<std::pair<double, uint32_t>> smallest(graph.variable_count(), {HUGE_VAL, 0});
+    for (uint32_t region = 0; region < regions_.outer.size(); ++region) {
+        const std::pair candidate(region_entries(graph, regions_.outer[region]), region);
+        for (const VariableId variable : regions_.outer[region])
+            smallest[variable] = std::min(smallest[variable], candidate);
+    }
+    RaggedArray marginals(graph.cardinalities(), 0);
+    for (VariableId variable = 0; variable < marginals.size(); ++variable)
+        std::ranges::copy(belief(smallest[variable].second, {&variable, 1}), marginals[variable].begin());
+    return marginals;
+}
+
+// -F = Σ_α ln Σ ψ_α Π n  -  Σ_β Σ b_β (c_β ln b_β + Σ_α ln n_βα).
+double RegionMessages::log_z() {
+    long double sum = model_.log_constant;
+    for (uint32_t region = 0; region < regions_.outer.size(); ++region) {
+        outer_.marginalise(region, {}, table_);
+        budget_.spend(outer_.take_work());
+        sum += subtract_largest(table_.data(), 1);
+    }
+    for (size_t region = 0; region < regions_.inner.size(); ++region) {
+        const std::span belief(&beliefs_[starts_[region]], starts_[region + 1] - starts_[region]);
+        double total = 0, weighted = 0;
+        for (size_t i = 0; i < belief.size(); ++i) {
+            if (belief[i] == kLogZero) continue;
+            double term = regions_.counting_numbers[region] * belief[i];
+            for (size_t link = regions_.links.starts[region]; link < regions_.links.starts[region + 1];
+                 ++link)
+                term += outer_.incoming(link)[i];
+            total += std::exp(belief[i]);
+            weighted += std::exp(belief[i]) * term;
+        }
+        sum -= weighted / total - regions_.counting_numbers[region] * std::log(total);
+    }
+    return static_cast<double>(sum);
+}
+
+}  // namespace cavity

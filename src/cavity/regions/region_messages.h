@@ -1,0 +1,64 @@
+#pragma once
+
+// One update serves message passing and the double loop. For an inner region β with k links,
+//
+//     m_αβ = Σ_{x_α \ x_β} b_α / n_βα,    b_β^(k + c') ∝ a_β^(c' - c) Π_α m_αβ,    n_βα = b_β / m_αβ.
+//
+// With c' = c this is generalised BP. With c' = max(c, 0) it is exact coordinate ascent in the dual of a
+// convex bound on the free energy that touches it at the *anchor* a_β (Heskes, Albers and Kappen, 2003).
+
+#include "cavity/exact/table_model.h"
+#include "cavity/regions/outer_regions.h"
+
+namespace cavity {
+
+class RegionMessages {
+  public:
+    struct Rule {
+        double damping = 0;
+        bool is_convex = false;
+    };
+    struct Sweep {
+        double residual = 0;  ///< The most by which an outer belief differed from an inner one.
+        double residual_sum = 0;
+        bool is_growing = false;  ///< Some weight rose by much, however small it is.
+        bool is_complete = true;  ///< False if the budget ran out.
+    };
+
+    /// All arguments must outlive this.
+    RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
+                   const RegionCost& cost, size_t threads, Budget& budget);
+
+    /// Starts from BP's messages to the variables: a row of logarithms for each edge of the model's graph.
+    void start_from(const RaggedArray& messages);
+    /// Forgets all but the hard zeros.
+    void restart();
+    /// Moves the anchors to the beliefs.
+    void anchor() { anchors_ = beliefs_; }
+    /// Updates each inner region, forwards and backwards by turns. Throws `ImpossibleEvidence`.
+    Sweep sweep(const Rule& rule);
+
+    /// Minus the free energy, plus Lagrange's terms, which make its error quadratic in the residual.
+    double log_z();
+    /// Of the free variables.
+    RaggedArray marginals();
+    /// The normalised belief of some ascending variables of an outer region.
+    std::span<const double> belief(uint32_t region, std::span<const VariableId> variables);
+
+  private:
+    void update(size_t region, const Rule& rule, Sweep& sweep);
+    double subtract_largest(double* table, size_t size) const;
+
+    const TableModel& model_;
+    const Evidence& evidence_;
+    const RegionGraph& regions_;
+    Budget& budget_;
+    OuterRegions outer_;
+    std::vector<size_t> starts_{0};
+    Buffer<double> beliefs_, anchors_;  ///< Logarithms, the largest of each region being 0.
+    Buffer<double> scratch_, table_;
+    double floor_;
+    bool is_backward_ = false;
+};
+
+}  // namespace cavity

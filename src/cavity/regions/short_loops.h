@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cavity/base/function_ref.h"
+#include "cavity/exact/lists.h"
+#include "cavity/graph/names.h"
+
+namespace cavity {
+
+/// Calls `visit(nodes)` for each cycle of 3 to `longest` nodes, once, with its nodes in order. With
+/// `chordless`, it leaves out those in which two nodes are neighbours out of turn. `spend` hears of the work.
+void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
+                         FunctionRef<void(std::span<const uint32_t>)> visit, FunctionRef<void(double)> spend);
+
+}  // namespace cavity

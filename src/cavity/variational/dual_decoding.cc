@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "cavity/base/limits.h"
+
+#include "cavity/variational/dual_descent.h"
+
+namespace cavity {
+
+namespace {
+
+constexpr size_t kMostPolishingPasses = 10;
+/// A search may fail this often, and as often again at each later decoding, before it gives up.
+constexpr size_t kConflictsPerDecoding = 200;
+
+}  // namespace
+
+void DualDescent::score(VariableId variable, std::span<const int32_t> states, const Domains* domains) {
+    belief_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
+    row_.resize(belief_.size());
+    std::array<size_t, kMaxTableArity> starts;
+    for (const auto slot : model_.slots[variable]) {
+        const auto scope = graph_.scope(slot.factor);
+        masked_.clear();
+        for (size_t place = 0; place < scope.size(); ++place) {
+            starts[place] = masked_.size();
+            const auto message = messages_[graph_.first_edge(slot.factor) + place];
+            const int32_t fixed = states[scope[place]];
+            for (State state = 0; state < message.size(); ++state) {
+                if (fixed != kUnobserved) {
+                    masked_.push_back(state == static_cast<State>(fixed) ? 0 : kLogZero);
+                } else {
+                    const bool is_possible =
+                        domains == nullptr || domains->possible(scope[place])[state] != 0;
+                    masked_.push_back(is_possible ? message[state] : kLogZero);
+                }
+            }
+        }
+        kernels_.send_maxima(
+            graph_.potential(slot.factor), slot.place, [&](size_t place) { return &masked_[starts[place]]; },
+            row_.data());
+        for (size_t i = 0; i < row_.size(); ++i) belief_[i] += row_[i];
+    }
+    meter_.step();
+    meter_.step();
+}
+
+void DualDescent::fix_in_order(std::span<int32_t> states) {
+    for (VariableId variable = 0; variable < states.size(); ++variable) {
+        if (states[variable] != kUnobserved) continue;
+        score(variable, states, nullptr);
+        states[variable] = std::ranges::max_element(belief_) - belief_.begin();
+    }
+}
+
+// Variables that have failed go first, and the search starts again now and then, so that it meets a hard core
+// of constraints before it has built on anything.
+void DualDescent::search(std::span<int32_t> states) {
+    struct Choice {
+        size_t position, mark;
+        State state;
+    };
+    std::vector<VariableId> order(states.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](VariableId variable) { return conflicts_[variable]; });
+    std::vector<Choice> choices;
+    Domains domains = domains_;
+    size_t conflicts_left = kConflictsPerDecoding * decodings_;
+    for (size_t position = 0; position < order.size(); ++position) {
+        const VariableId variable = order[position];
+        if (domains.count(variable) == 1) continue;
+        score(variable, states, &domains);
+        const auto possible = domains.possible(variable);
+        State best = std::ranges::find_if(possible, std::identity()) - possible.begin();
+        for (State state = best; state < belief_.size(); ++state) {
+            if (possible[state] != 0 && belief_[state] > belief_[best]) best = state;
+        }
+        choices.push_back({position, domains.mark(), best});
+        domains.assign(variable, best);
+        while (!domains.propagate()) {
+            if (choices.empty()) model_.evidence.fail_as_impossible();
+            const Choice failed = choices.back();
+            choices.pop_back();
+            ++conflicts_[order[failed.position]];
+            domains.undo(failed.mark);
+            if (conflicts_left-- == 0 || (conflicts_left % 64 == 0 && !budget_.spend(1e5))) {
+                position = order.size();
+                break;
+            }
+            domains.exclude(order[failed.position], failed.state);
+            position = failed.position - 1;
+        }
+    }
+    for (VariableId variable = 0; variable < states.size(); ++variable) {
+        const auto possible = domains.possible(variable);
+        if (domains.count(variable) == 1)
+            states[variable] = std::ranges::find_if(possible, std::identity()) - possible.begin();
+    }
+}
+
+void DualDescent::polish(std::span<int32_t> states) {
+    std::vector<bool> is_settled(states.size());
+    for (size_t pass = 0; pass < kMostPolishingPasses; ++pass) {
+        for (VariableId variable = 0; variable < states.size(); ++variable) {
+            if (is_settled[variable]) continue;
+            score(variable, states, nullptr);
+            const auto best = std::ranges::max_element(belief_);
+            if (*best > belief_[states[variable]]) {
+                states[variable] = best - belief_.begin();
+                for (const auto slot : model_.slots[variable]) {
+                    for (const VariableId other : graph_.scope(slot.factor)) is_settled[other] = false;
+                }
+            }
+            is_settled[variable] = true;
+        }
+    }
+}
+
+std::vector<State> DualDescent::decode() {
+    ++decodings_;
+    std::vector<int32_t> states(graph_.variable_count(), kUnobserved);
+    if (domains_.model_has_zeros()) search(states);
+    fix_in_order(states);
+    polish(states);
+    return {states.begin(), states.end()};
+}
+
+}  // namespace cavity

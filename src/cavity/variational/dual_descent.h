@@ -1,0 +1,50 @@
+#pragma once
+
+// TRW-S for tables of any arity (Kolmogorov, 2006 and 2015). For any numbers n_ai(x_i),
+//
+//     max ln p  <=  Σ_i max (θ_i - Σ_a n_ai)  +  Σ_a max (θ_a + Σ_i n_ai).
+//
+// A variable gathers the max-marginals of its tables, and deals their sum out to those that have a variable
+// later in the sweep. No step raises the bound.
+
+#include "cavity/graph/domains.h"
+#include "cavity/variational/node_model.h"
+#include "cavity/variational/table_kernels.h"
+
+namespace cavity {
+
+class DualDescent {
+  public:
+    DualDescent(const NodeModel& model, Budget& budget);
+
+    /// Forwards, then backwards. Returns false if the budget ran out first.
+    bool sweep();
+    /// Of the largest `log_value` of the model's graph.
+    double bound();
+
+    /// Fixes the variables one by one, each at its best state given those before, and then changes single
+    /// variables while that gains. Zeros are propagated, with a bounded amount of backtracking; if that does
+    /// not do, the assignment has no weight. Throws `ImpossibleEvidence` if the search proves that none has.
+    std::vector<State> decode();
+
+  private:
+    void update(VariableId variable, bool is_backward);
+    /// `states` holds `kUnobserved` for variables that are not fixed.
+    void score(VariableId variable, std::span<const int32_t> states, const Domains* domains);
+    void fix_in_order(std::span<int32_t> states);
+    void search(std::span<int32_t> states);
+    void polish(std::span<int32_t> states);
+
+    const NodeModel& model_;
+    const FactorGraph& graph_;
+    Budget& budget_;
+    SweepMeter meter_;
+    RaggedArray messages_;  ///< n, by edge. A state that cannot occur has -infinity.
+    Domains domains_;
+    std::vector<uint32_t> conflicts_;  ///< How often a choice for each variable has failed.
+    size_t decodings_ = 0;
+    TableKernels kernels_;
+    std::vector<double> belief_, row_, masked_;
+};
+
+}  // namespace cavity

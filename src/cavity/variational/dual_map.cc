@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "cavity/variational/dual_descent.h"
+
+namespace cavity {
+
+namespace {
+
+constexpr size_t kMostDualSweeps = 100'000;
+/// The bound has stopped falling when it gains less than the tolerance a sweep over this many.
+constexpr size_t kSweepsOfDualWindow = 20;
+/// A gap this small, relative to the value or to 1, is closed.
+constexpr double kClosedGap = 1e-10;
+/// After the bound has stopped, this many more searches may try for an assignment of positive weight.
+constexpr size_t kMostSearchesForWeight = 200;
+
+}  // namespace
+
+Answer dual_map(const FactorGraph& model, const Evidence& evidence, const VariationalOptions& options,
+                Budget& budget) {
+    const Stopwatch stopwatch;
+    const NodeModel nodes(model, evidence, Reduction::max, options, budget);
+    // A bound and a decoding must follow the last sweep.
+    const double closing = 6 * nodes.sweep_work / Budget::kWorkPerSecond;
+    DualDescent descent(nodes, budget);
+    Answer answer{.method = Method::trw};
+    std::vector<State> best;
+    double bound = HUGE_VAL, value = kLogZero, earlier_bound = HUGE_VAL;
+    const auto decode = [&] {
+        std::vector<State> assignment = descent.decode();
+        const double log_value = nodes.graph.log_value(assignment);
+        if (log_value >= value) std::tie(value, best) = std::pair(log_value, std::move(assignment));
+    };
+    const auto is_closed = [&] { return bound - value <= kClosedGap * std::max(1.0, std::abs(bound)); };
+
+    bool has_stopped = false;
+    for (size_t next_decoding = 1, goes_on = 1; goes_on != 0;) {
+        goes_on = descent.sweep() && budget.seconds_left() > closing;
+        goes_on &= ++answer.iterations < options.max_iter.value_or(kMostDualSweeps);
+        const double lower = std::min(bound, descent.bound());
+        answer.residuals.push_back(answer.iterations == 1 ? -lower : bound - lower);
+        bound = lower;
+        if (answer.iterations % kSweepsOfDualWindow == 0)
+            has_stopped = std::exchange(earlier_bound, bound) - bound < kSweepsOfDualWindow * options.tol;
+        goes_on &= !has_stopped;
+        if (answer.iterations >= next_decoding || goes_on == 0) {
+            decode();
+            next_decoding += 1 + next_decoding / 8;
+        }
+        goes_on &= !(is_closed() && options.tol > 0);
+    }
+    for (size_t i = 0; i < kMostSearchesForWeight && has_stopped && value == kLogZero && !budget.exhausted();
+         ++i)
+        decode();
+
+    answer.assignment = nodes.tables.expand_assignment(best);
+    answer.log_value = model.log_value(answer.assignment) + evidence.log_value(answer.assignment);
+    answer.log_value_upper =
+        std::max(*answer.log_value, bound + nodes.tables.log_constant + nodes.tables.rounding_slack(bound));
+    answer.proved_optimal = is_closed();
+    answer.converged = answer.proved_optimal || (has_stopped && value > kLogZero);
+    answer.details = "TRW-S";
+    answer.seconds = stopwatch.seconds();
+    return answer;
+}
+
+}  // namespace cavity

@@ -1,0 +1,59 @@
+#include "cavity/variational/node_model.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
+
+namespace cavity {
+
+NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reduction reduction,
+                     const VariationalOptions& options, Budget& budget)
+    : tables(model, evidence, reduction, TableModel::Scopes::merged, options.memory_limit, budget),
+      evidence(evidence),
+      unary(graph.cardinalities(), 0) {
+    options.check();
+    if (options.factor_beliefs) fail("factor beliefs need the method 'auto', 'exact', 'bp' or 'gbp'");
+    double message_entries = 0;
+    for (FactorId factor = 0; factor < graph.factor_count(); ++factor) {
+        const auto scope = graph.scope(factor);
+        const auto values = graph.potential(factor).values;
+        for (const VariableId variable : scope) message_entries += graph.cardinality(variable);
+        if (scope.size() == 1) {
+            std::ranges::transform(unary[scope[0]], values, unary[scope[0]].begin(), std::plus());
+        } else {
+            couplings.push_back(factor);
+            sweep_work += scope.size() * (25 + 0.6 * values.size());
+        }
+    }
+    sweep_work += 10.0 * unary.values.size();
+    require_memory(tables.bytes + (message_entries + 4.0 * unary.values.size()) * sizeof(double),
+                   "a variational method", options.memory_limit);
+    slots = Lists<Slot>::grouped(graph.variable_count(), [&](const auto& add) {
+        for (const FactorId factor : couplings) {
+            const auto scope = graph.scope(factor);
+            for (uint32_t place = 0; place < scope.size(); ++place) add(scope[place], {factor, place});
+        }
+    });
+}
+
+RaggedArray NodeModel::edge_rows() const {
+    std::vector<State> lengths(graph.edge_count(), 0);
+    for (const Slot slot : slots.items)
+        lengths[edge(slot)] = graph.cardinality(graph.scope(slot.factor)[slot.place]);
+    return {lengths, 0};
+}
+
+double NodeModel::subtract_largest(std::span<double> row) const {
+    const double largest = std::ranges::max(row);
+    if (largest == kLogZero) evidence.fail_as_impossible();
+    for (double& entry : row) entry -= largest;
+    return largest;
+}
+
+SweepMeter::SweepMeter(const NodeModel& model, double weight, Budget& budget)
+    : budget_(budget),
+      work_per_step_(weight * (model.sweep_work + 1) / (model.graph.variable_count() + 1)),
+      period_(static_cast<size_t>(20'000 / work_per_step_)) {}
+
+}  // namespace cavity
