@@ -14,6 +14,10 @@ constexpr std::array<const char*, 6> names_of(DecodingMethod) {
     return {"auto", "sum-product", "min-sum", "log-map", "max-log-map", "viterbi"};
 }
 
+constexpr std::array<const char*, 2> names_of(LlrType) {
+    return {"int8", "float32"};
+}
+
 /// What is left unset, the code chooses. Setting what the method does not use is an error.
 struct DecodingOptions {
     DecodingMethod method = DecodingMethod::automatic;
@@ -22,6 +26,7 @@ struct DecodingOptions {
     std::optional<double> scale;
     std::optional<double> offset;
     bool early_stop = true;
+    std::optional<LlrType> precision;
 
     void describe(auto&& visit) {
         visit("method", method, "Decoder");
@@ -30,6 +35,7 @@ struct DecodingOptions {
         visit("scale", scale, "Factor on min-sum's messages, or on max-log-MAP's extrinsic LLRs");
         visit("offset", offset, "Subtracted from the size of min-sum's messages");
         visit("early_stop", early_stop, "Stop a frame as soon as it is decoded");
+        visit("precision", precision, "Type of an LDPC decoder's messages");
     }
     void check() const;
 };

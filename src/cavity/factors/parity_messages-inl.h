@@ -12,6 +12,7 @@
 #endif
 
 #include <type_traits>
+#include <utility>
 
 #include "cavity/base/vector_math-inl.h"
 
@@ -67,31 +68,66 @@ struct LlrMath {
     }
 };
 
-/// Normalised min-sum: r = scaling min(limit, the least other |q|), with the product of the other signs.
-/// Zero counts as positive. `scratch` holds `degree` vectors.
-template <typename D, typename Incoming, typename Outgoing>
-HWY_INLINE void min_sum_messages(D d, size_t degree, hn::Mask<D> odd, hn::Vec<D> limit, float scaling,
-                                 hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,
-                                 const Outgoing& outgoing) {
+/// The rules that send one size to the least certain edge and another to all the rest, with the product of
+/// the other signs. Zero counts as positive. `scratch` holds `degree` vectors.
+///
+/// From `rule.start()`, `rule.join` folds every |q| but the least into `others`. The two sizes are
+/// `rule.shape(others)` and `rule.shape(rule.join_least(others, least))`.
+template <typename D, typename Rule, typename Incoming, typename Outgoing>
+HWY_INLINE void two_size_messages(D d, size_t degree, hn::Mask<D> odd, const Rule& rule,
+                                  hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,
+                                  const Outgoing& outgoing) {
     using Math = LlrMath<D>;
+    if (degree == 0) return;
     const size_t lanes = hn::Lanes(d);
-    auto least = Math::magnitude(limit);
-    auto second = least;
-    auto signs = hn::VecFromMask(d, odd);
-    for (size_t i = 0; i < degree; ++i) {
+    const auto first = incoming(0);
+    hn::Store(first, d, scratch);
+    auto least = Math::magnitude(first);
+    auto others = rule.start();
+    auto signs = hn::Xor(hn::VecFromMask(d, odd), first);
+    for (size_t i = 1; i < degree; ++i) {
         const auto q = incoming(i);
         hn::Store(q, d, scratch + i * lanes);
         signs = hn::Xor(signs, q);
-        second = hn::Min(second, hn::Max(least, Math::magnitude(q)));
+        others = rule.join(others, hn::Max(least, Math::magnitude(q)));
         least = hn::Min(least, Math::magnitude(q));
     }
-    const auto to_most = Math::with_sign_of(signs, Math::scale(hn::BitCast(d, least), scaling));
-    const auto to_least = Math::with_sign_of(signs, Math::scale(hn::BitCast(d, second), scaling));
+    const auto to_most = Math::with_sign_of(signs, rule.shape(rule.join_least(others, least)));
+    const auto to_least = Math::with_sign_of(signs, rule.shape(others));
     for (size_t i = 0; i < degree; ++i) {
         const auto q = hn::Load(d, scratch + i * lanes);
         const auto is_least = hn::RebindMask(d, hn::Eq(Math::magnitude(q), least));
         outgoing(i, q, Math::with_sign_of(q, hn::IfThenElse(is_least, to_least, to_most)));
     }
+}
+
+/// |r| = max(0, scaling min(limit, the least other |q|) - offset).
+template <typename D>
+struct MinSumRule {
+    using Math = LlrMath<D>;
+    using Size = hn::Vec<typename Math::Magnitudes>;
+
+    HWY_INLINE Size start() const { return Math::magnitude(limit); }
+    HWY_INLINE Size join(Size a, Size b) const { return hn::Min(a, b); }
+    HWY_INLINE Size join_least(Size a, Size b) const { return hn::Min(a, b); }
+    HWY_INLINE hn::Vec<D> shape(Size size) const {
+        auto r = hn::BitCast(D(), size);
+        if (scaling != 1) r = Math::scale(r, scaling);
+        if (offset == 0) return r;
+        return hn::Max(hn::Sub(r, hn::Set(D(), offset)), hn::Zero(D()));
+    }
+
+    hn::Vec<D> limit;
+    float scaling = 1;
+    hn::TFromD<D> offset = 0;
+};
+
+/// Normalised min-sum.
+template <typename D, typename Incoming, typename Outgoing>
+HWY_INLINE void min_sum_messages(D d, size_t degree, hn::Mask<D> odd, hn::Vec<D> limit, float scaling,
+                                 hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,
+                                 const Outgoing& outgoing) {
+    two_size_messages(d, degree, odd, MinSumRule<D>{limit, scaling}, scratch, incoming, outgoing);
 }
 
 /// The largest message whose chance of being wrong, e^-|r|, a float holds with room to spare.
@@ -103,14 +139,18 @@ class LargeMessages {
     using V = hn::Vec<D>;
 
   public:
-    /// The incoming LLRs lie `stride` apart.
-    HWY_INLINE LargeMessages(D d, size_t degree, const hn::TFromD<D>* llrs, size_t stride, V limit)
-        : least_(limit), second_(limit), rest_(hn::Set(d, degree > 1 ? -1 : 0)) {
+    HWY_INLINE explicit LargeMessages(V limit) : least_(limit), second_(limit), rest_(hn::Zero(D())) {}
+
+    /// The incoming LLRs lie `stride` apart. Only the first call does anything.
+    HWY_NOINLINE void prepare(size_t degree, const hn::TFromD<D>* llrs, size_t stride) {
+        const D d;
+        if (std::exchange(prepared_, true)) return;
         for (size_t i = 0; i < degree; ++i) {
             const V size = hn::Abs(hn::Load(d, llrs + i * stride));
             second_ = hn::Min(second_, hn::Max(least_, size));
             least_ = hn::Min(least_, size);
         }
+        rest_ = hn::Set(d, degree > 1 ? -1 : 0);
         for (size_t i = 0; i < degree; ++i)
             rest_ = hn::Add(rest_, term(hn::Abs(hn::Load(d, llrs + i * stride))));
     }
@@ -130,6 +170,7 @@ class LargeMessages {
 
     V least_, second_;
     V rest_;  // Σ e^(second - |q|) over all edges but the least.
+    bool prepared_ = false;
 };
 
 /// Sum-product: tanh(r/2) is the product of the other tanh(q/2). `scratch` holds 3 `degree` floating-point
@@ -137,7 +178,7 @@ class LargeMessages {
 ///
 /// tanh rounds to 1 from |q| = 17 on, so this works with p = 1 / (1 + e^|q|), the chance that a sign is
 /// wrong. An odd number of two groups' signs is wrong with chance a + b - 2ab, which loses no precision, and
-/// nothing is divided out. A `limit` above `kLargestPlainMessage` costs time.
+/// nothing is divided out. A `limit` above `kLargestPlainMessage` costs time where messages pass half of it.
 template <typename D, typename Incoming, typename Outgoing>
 HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float limit,
                                      hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,
@@ -160,16 +201,18 @@ HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float 
         before = either(before, doubt);
     }
     const bool may_be_large = limit > kLargestPlainMessage;
-    const LargeMessages<D> large(d, may_be_large ? degree : 0, scratch, 3 * lanes, hn::Set(d, limit));
+    LargeMessages<D> large(hn::Set(d, limit));
     auto after = hn::Zero(d);
     for (size_t i = degree; i-- > 0;) {
         const auto q = hn::Load(d, scratch + 3 * i * lanes);
         const auto doubt = hn::Max(either(hn::Load(d, scratch + (3 * i + 2) * lanes), after), least_doubt);
         after = either(after, hn::Load(d, scratch + (3 * i + 1) * lanes));
         auto certainty = hn::Log(d, hn::Div(hn::Sub(one, doubt), doubt));
-        if (may_be_large)
-            certainty = hn::IfThenElse(hn::Gt(certainty, hn::Set(d, kLargestPlainMessage / 2)),
-                                       large(hn::Abs(q)), certainty);
+        const auto is_large = hn::Gt(certainty, hn::Set(d, kLargestPlainMessage / 2));
+        if (may_be_large && HWY_UNLIKELY(!hn::AllFalse(d, is_large))) {
+            large.prepare(degree, scratch, 3 * lanes);
+            certainty = hn::IfThenElse(is_large, large(hn::Abs(q)), certainty);
+        }
         outgoing(i, q, LlrMath<D>::with_sign_of(hn::Xor(signs, q), certainty));
     }
 }

@@ -1,0 +1,34 @@
+#pragma once
+
+// The kernel that runs a `SweepProgram`. Its update is that of parity/sweep.h with a zero syndrome.
+
+#include "cavity/codes/ldpc/sweep_program.h"
+
+namespace cavity {
+
+struct LdpcRule {
+    LlrType type;
+    CheckRule check_rule;
+    SweepSchedule schedule;
+    float scale = 1;
+    float offset = 0;  ///< In nats.
+};
+
+/// Aligned arrays of the rule's type.
+struct LdpcState {
+    void* beliefs;
+    void* messages;
+    void* scratch;  ///< Room for 3 `max_degree` vectors.
+};
+
+/// Lanes in this processor's vectors.
+size_t ldpc_vector_width(LlrType type);
+
+/// The `fresh` lanes take their messages as zero.
+void run_sweep(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state, LaneMask fresh);
+
+/// Across frames: those of `lanes` in which the signs of the beliefs meet every check. Across circulants:
+/// `lanes` if they do, and else none.
+LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes);
+
+}  // namespace cavity

@@ -1,0 +1,221 @@
+#include "cavity/codes/ldpc/checks.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/codes/ldpc/checks.simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cavity/base/float_environment.h"
+#include "cavity/codes/ldpc/min_star-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+namespace {
+
+// As in parity/sweep.simd.cc, pointers are copied to locals because stores of int8 may alias anything.
+
+template <typename T>
+using Vectors = hn::CappedTag<T, kMaxBlockLanes>;
+
+template <CheckRule kRule, bool kLayered, typename T>
+HWY_NOINLINE void update_checks(const SweepProgram& program, const SweepProgram::Step step,
+                                const LdpcRule& rule, const LdpcState& state, LaneMask fresh) {
+    using D = Vectors<T>;
+    using Math = LlrMath<D>;
+    const D d;
+    const size_t lanes = hn::Lanes(d);
+    T* beliefs = static_cast<T*>(state.beliefs);
+    T* scratch = static_cast<T*>(state.scratch);
+    const uint32_t* starts = program.starts.data();
+    const SweepProgram::Move* edges = program.edges.data() + starts[step.begin];
+    const uint32_t* homes = program.homes.data() + starts[step.begin];
+    T* messages = static_cast<T*>(state.messages) + starts[step.begin] * lanes;
+    const LaneMask kept_lanes = ~fresh;
+    const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&kept_lanes));
+    const auto even = hn::FirstN(d, 0);
+
+    const auto without_message = [&](size_t i, uint32_t offset) HWY_ATTR {
+        return Math::subtract(hn::LoadU(d, beliefs + offset),
+                              hn::IfThenElseZero(kept, hn::Load(d, messages + i * lanes)));
+    };
+    const auto incoming = [&](size_t i)
+                              HWY_ATTR { return without_message(i, kLayered ? edges[i].from : homes[i]); };
+    const auto outgoing = [&](size_t i, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
+        const auto before = kLayered ? q : without_message(i, edges[i].from);
+        const auto after = Math::add(before, r);
+        hn::Store(after, d, beliefs + edges[i].to);
+        hn::Store(Math::kFloat ? r : hn::Sub(after, before), d, messages + i * lanes);
+    };
+    const auto for_each_check = [&](const auto& update) HWY_ATTR {
+        for (size_t check = step.begin; check < step.end; ++check) {
+            const size_t degree = starts[check + 1] - starts[check];
+            update(degree);
+            edges += degree;
+            homes += degree;
+            messages += degree * lanes;
+        }
+    };
+
+    if constexpr (kRule == CheckRule::min_sum) {
+        // The limit applies before scaling, so it is raised to leave the largest message as it is.
+        const float offset =
+            Math::kFloat ? rule.offset : std::min(std::round(rule.offset * kStepsPerNat), 127.0F);
+        const float limit = Math::kFloat ? kLargestFloatMessage
+                                         : std::min((kLargestInt8Message + offset) / rule.scale, 127.0F);
+        const MinSumRule<D> min_sum{hn::Set(d, static_cast<T>(limit)), rule.scale, static_cast<T>(offset)};
+        for_each_check([&](size_t degree) HWY_ATTR {
+            two_size_messages(d, degree, even, min_sum, scratch, incoming, outgoing);
+        });
+    } else if constexpr (Math::kFloat) {
+        for_each_check([&](size_t degree) HWY_ATTR {
+            sum_product_messages(d, degree, even, kLargestFloatMessage, scratch, incoming, outgoing);
+        });
+    } else {
+        const MinStarRule<D> min_star;
+        for_each_check([&](size_t degree) HWY_ATTR {
+            if (degree > 1 && degree <= kLargestExactCheck)
+                return min_star_messages(d, degree, min_star, scratch, incoming, outgoing);
+            two_size_messages(d, degree, even, min_star, scratch, incoming, outgoing);
+        });
+    }
+}
+
+template <typename T>
+void merge_overlaps(const SweepProgram& program, const SweepProgram::Step step, T* beliefs, T* messages) {
+    const Vectors<T> d;
+    using Math = LlrMath<Vectors<T>>;
+    const SweepProgram::Move* edges = program.edges.data();
+    for (const auto [edge, other] : std::span(program.merges).first(step.end).subspan(step.begin)) {
+        const auto [from, to] = edges[edge];
+        const auto change = Math::subtract(hn::Load(d, beliefs + to), hn::LoadU(d, beliefs + from));
+        const auto before = hn::LoadU(d, beliefs + other);
+        const auto after = Math::add(before, change);
+        hn::Store(after, d, beliefs + to);
+        if constexpr (!Math::kFloat) {
+            T* message = messages + edge * hn::Lanes(d);
+            const auto lost = hn::Sub(change, hn::Sub(after, before));
+            hn::Store(Math::subtract(hn::Load(d, message), lost), d, message);
+        }
+    }
+}
+
+template <typename T>
+void run_steps(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state, LaneMask fresh) {
+    using enum CheckRule;
+    using enum SweepProgram::Operation;
+    const Vectors<T> d;
+    const bool layered = rule.schedule == SweepSchedule::layered;
+    const auto update =
+        rule.check_rule == min_sum
+            ? (layered ? update_checks<min_sum, true, T> : update_checks<min_sum, false, T>)
+            : (layered ? update_checks<sum_product, true, T> : update_checks<sum_product, false, T>);
+    T* beliefs = static_cast<T*>(state.beliefs);
+    T* messages = static_cast<T*>(state.messages);
+    // The hole's check is shown a certain zero in place of the belief that it must not see.
+    const auto seen_at_hole = [&]() -> T& {
+        const auto [check, edge, lane] = *program.hole;
+        return beliefs[(layered ? program.edges[edge].from : program.homes[edge]) + lane];
+    };
+    T hidden = 0;
+    for (const SweepProgram::Step step : program.steps) {
+        switch (step.operation) {
+            case checks:
+                update(program, step, rule, state, fresh);
+                break;
+            case copy:
+                for (const auto [from, to] : std::span(program.copies).first(step.end).subspan(step.begin)) {
+                    hn::StoreU(hn::LoadU(d, beliefs + from), d, beliefs + to);
+                }
+                break;
+            case merge:
+                merge_overlaps(program, step, beliefs, messages);
+                break;
+            case hide_hole:
+                hidden = std::exchange(seen_at_hole(), kCertainBelief<T>);
+                break;
+            case restore_hole:
+                seen_at_hole() = hidden;
+                const auto [check, edge, lane] = *program.hole;
+                beliefs[program.edges[edge].to + lane] = beliefs[program.edges[edge].from + lane];
+                messages[edge * hn::Lanes(d) + lane] = 0;
+        }
+    }
+}
+
+template <typename T>
+LaneMask test_checks(const SweepProgram& program, const T* beliefs, LaneMask lanes) {
+    const Vectors<T> d;
+    const hn::RebindToSigned<Vectors<T>> whole;
+    const uint32_t* starts = program.starts.data();
+    const uint32_t* homes = program.homes.data();
+    const auto failing = [&](size_t check) HWY_ATTR {
+        auto signs = hn::Zero(d);
+        for (size_t e = starts[check]; e < starts[check + 1]; ++e)
+            signs = hn::Xor(signs, hn::LoadU(d, beliefs + homes[e]));
+        LaneMask odd = 0;
+        hn::StoreMaskBits(whole, hn::Lt(hn::BitCast(whole, signs), hn::Zero(whole)),
+                          reinterpret_cast<uint8_t*>(&odd));
+        return odd;
+    };
+    const size_t check_count = program.starts.size() - 1;
+    if (program.ring_size == 0) {
+        for (size_t check = 0; check < check_count && lanes != 0; ++check) lanes &= ~failing(check);
+        return lanes;
+    }
+    for (size_t check = 0; check < check_count;) {
+        for (size_t row = 0; row < program.ring_size; row += hn::Lanes(d), ++check) {
+            LaneMask odd = failing(check);
+            if (const auto& hole = program.hole; hole && hole->check == check) {
+                odd ^= LaneMask{std::signbit(static_cast<float>(beliefs[homes[hole->edge] + hole->lane]))}
+                       << hole->lane;
+            }
+            if (odd != 0 && row + std::countr_zero(odd) < program.ring_size) return 0;
+        }
+    }
+    return lanes;
+}
+
+}  // namespace
+
+size_t ldpc_vector_width_here(LlrType type) {
+    return type == LlrType::int8 ? hn::Lanes(Vectors<int8_t>()) : hn::Lanes(Vectors<float>());
+}
+
+void run_sweep_here(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state,
+                    LaneMask fresh) {
+    if (rule.type == LlrType::int8) return run_steps<int8_t>(program, rule, state, fresh);
+    [[maybe_unused]] const FlushSubnormals flush;
+    run_steps<float>(program, rule, state, fresh);
+}
+
+LaneMask find_codewords_here(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes) {
+    return type == LlrType::int8 ? test_checks(program, static_cast<const int8_t*>(beliefs), lanes)
+                                 : test_checks(program, static_cast<const float*>(beliefs), lanes);
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(ldpc_vector_width_here);
+HWY_EXPORT(run_sweep_here);
+HWY_EXPORT(find_codewords_here);
+
+size_t ldpc_vector_width(LlrType type) {
+    return HWY_DYNAMIC_DISPATCH(ldpc_vector_width_here)(type);
+}
+
+void run_sweep(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state, LaneMask fresh) {
+    HWY_DYNAMIC_DISPATCH(run_sweep_here)(program, rule, state, fresh);
+}
+
+LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes) {
+    return HWY_DYNAMIC_DISPATCH(find_codewords_here)(program, type, beliefs, lanes);
+}
+
+}  // namespace cavity
+#endif

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+
+#include "cavity/parity/binary_matrix.h"
+
+namespace cavity {
+
+/// A shifted identity in a matrix of square blocks: its row i has a one in its column (i + shift) mod size.
+struct Circulant {
+    uint32_t row;
+    uint32_t column;
+    uint32_t shift;
+    auto operator<=>(const Circulant&) const = default;
+};
+
+/// The matrix of `rows` by `columns` blocks. Circulants in the same block add.
+BinaryMatrix expand_circulants(size_t rows, size_t columns, size_t size,
+                               std::span<const Circulant> circulants);
+
+/// A matrix as circulants, perhaps after reordering its rows and columns. Any matrix has a form of size 1.
+struct CirculantForm {
+    /// A circulant's row that lacks its one, as where DVB-S2's accumulator starts.
+    struct Hole {
+        Circulant circulant;
+        uint32_t row;
+    };
+
+    uint32_t size = 1;
+    std::vector<Circulant> circulants;  ///< Sorted.
+    std::optional<Hole> hole;
+    Support places;  ///< Where each column of the matrix stands in this form.
+};
+
+/// The form of the largest size, with the matrix in its own order or in that of DVB-S2, whose checks and
+/// parity bits are dealt out to the blocks in turn.
+CirculantForm find_circulants(const BinaryMatrix& matrix);
+
+/// How many of these sorted circulants share their block with an earlier one.
+size_t count_overlaps(std::span<const Circulant> circulants);
+
+}  // namespace cavity

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+
+#include "cavity/codes/code_name.h"
+#include "cavity/codes/ldpc/ldpc_code.h"
+
+namespace cavity {
+
+/// For each degree, the share of all edges that meet a node of that degree. The shares add up to 1.
+using EdgeShares = std::map<uint32_t, double>;
+
+struct LdpcRecipe {
+    uint32_t n = 0;
+    EdgeShares lambda;  ///< Of columns.
+    EdgeShares rho;     ///< Of rows.
+    /// Progressive edge growth (Hu, Eleftheriou and Arnold, 2005) takes each edge to a check as far from its
+    /// column as can be. Otherwise edges fall at random. Both avoid cycles of length 4 where they can.
+    bool peg = false;
+    uint64_t seed = 0;
+};
+
+/// Node counts are rounded to fit n. Columns of high degree come first, where the message tends to lie.
+BinaryMatrix construct_checks(const LdpcRecipe& recipe);
+
+/// The families regular, irregular and peg: "regular:3,6,n=1008,seed=1", "peg:3,6,n=1008", or in place of
+/// the two degrees "lambda=2:0.4+4:0.6,rho=6".
+std::shared_ptr<Code> constructed_code(CodeName& name);
+
+}  // namespace cavity

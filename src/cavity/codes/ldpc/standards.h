@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+
+#include "cavity/codes/code_name.h"
+#include "cavity/codes/ldpc/ldpc_code.h"
+
+namespace cavity {
+
+/// One code block of 5G NR (3GPP TS 38.212, 5.3.2 and 5.4.2). Any CRC is part of the k bits.
+struct NrOptions {
+    uint32_t k = 0;
+    uint32_t n = 0;               ///< Bits in a transmission.
+    std::optional<uint32_t> bg;   ///< The base graph, 1 or 2. Unset: by k and k/n, as in 7.2.2.
+    std::optional<uint32_t> z;    ///< The lifting size. Unset: as in 5.2.2.
+    Support rv = {0};             ///< The redundancy version of each transmission in a frame.
+    uint32_t qm = 1;              ///< Bits in a symbol, for the bit interleaver.
+    std::optional<uint32_t> ncb;  ///< The length of a limited circular buffer.
+};
+
+LdpcDefinition nr_definition(const NrOptions& options);
+/// IEEE 802.11n, with a rate such as "1/2".
+LdpcDefinition wifi_definition(uint32_t n, std::string_view rate);
+/// The inner code of DVB-S2, without the outer BCH code.
+LdpcDefinition dvbs2_definition(uint32_t n, std::string_view rate);
+
+/// "nr:k=8448,n=25344", with the keys of `NrOptions`; several versions are written rv=0+2.
+std::shared_ptr<Code> nr_code(CodeName& name);
+/// "wifi:n=1944,rate=1/2"
+std::shared_ptr<Code> wifi_code(CodeName& name);
+/// "dvbs2:n=64800,rate=1/2"
+std::shared_ptr<Code> dvbs2_code(CodeName& name);
+
+}  // namespace cavity

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cavity/codes/ldpc/ldpc_code.h"
+#include "cavity/io/output.h"
+
+namespace cavity {
+
+/// MacKay's format: the sizes, the largest weights, each weight, each column's rows, and each row's columns.
+BinaryMatrix parse_alist(std::string_view text, const std::string& name = "<alist>");
+void write_alist(const BinaryMatrix& matrix, Output& out);
+
+/// AFF3CT's format: the sizes in blocks, each block's shift, and perhaps which block columns are sent.
+LdpcDefinition parse_qc(std::string_view text, const std::string& name = "<qc>");
+void write_qc(const LdpcCode& code, Output& out);
+
+/// Reads a .alist, .qc or .mtx file.
+LdpcDefinition read_ldpc_file(const std::string& path);
+/// Refuses a code that the format cannot hold whole, such as a punctured one in .alist.
+void write_ldpc_file(const LdpcCode& code, const std::string& path);
+
+}  // namespace cavity
