@@ -23,6 +23,7 @@ if(CAVITY_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
@@ -36,7 +37,7 @@ include(cmake/sources.cmake)
 
 # What the project's own sources are compiled with; none of it appears in a public header.
 add_library(cavity_internal INTERFACE)
-target_link_libraries(cavity_internal INTERFACE Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json)
+target_link_libraries(cavity_internal INTERFACE Boost::headers Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json)
 # SSSE3 gains little over the baseline, and sizeless SVE and RVV vectors cannot be held in arrays.
 set(disabled_targets "HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
 if(CAVITY_SANITIZE) # Instrumented kernels are slow to compile; the plain build tests every target.

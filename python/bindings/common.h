@@ -39,15 +39,21 @@ ArrayOut<typename Vector::value_type> to_numpy(Vector vector, std::vector<size_t
     return {owned.release()->data(), shape.size(), shape.data(), owner};
 }
 
-/// A progress callback that lets Ctrl-C through, for work that runs without the GIL.
-inline void check_signals(const Progress&) {
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
+/// A progress callback that lets Ctrl-C through and shows a bar, for work inside `without_gil`.
+void check_signals(const Progress& progress);
+
+/// Closes the bar, if one was shown. It must end while the GIL is held.
+struct ProgressScope {
+    ProgressScope() = default;
+    ProgressScope(const ProgressScope&) = delete;
+    ProgressScope& operator=(const ProgressScope&) = delete;
+    ~ProgressScope();
+};
 
 /// Runs `work` without the GIL and returns its result.
 template <typename Work>
 auto without_gil(const Work& work) {
+    const ProgressScope progress;
     const nb::gil_scoped_release released;
     return work();
 }

@@ -10,6 +10,8 @@ void bind_junction_tree(nb::module_& module);
 void bind_chain(nb::module_& module);
 void bind_glm(nb::module_& module);
 void bind_syndrome(nb::module_& module);
+void bind_codes(nb::module_& module);
+void bind_simulate(nb::module_& module);
 void bind_belief_propagation(nb::module_& module);
 
 }  // namespace cavity::python
@@ -29,5 +31,7 @@ NB_MODULE(_core, module) {
     bind_chain(module);
     bind_glm(module);
     bind_syndrome(module);
+    bind_codes(module);
+    bind_simulate(module);
     bind_belief_propagation(module);
 }

@@ -3,19 +3,23 @@
 from importlib import import_module as _import_module
 from types import ModuleType as _Module
 
-from cavity import chain, factors, glm
+from cavity import chain, codes, factors, glm
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
+from cavity._progress import show_progress
 from cavity.belief_propagation import BeliefPropagation
+from cavity.error_rates import ErrorRates
 from cavity.inference import infer
 from cavity.junction_tree import JunctionTree
 from cavity.model import FactorGraph, load, load_evidence
 from cavity.results import BatchResult, Result
+from cavity.simulation import simulate
 from cavity.syndrome import SyndromeDecoder, SyndromeResult
 
 __all__ = [
     "BatchResult",
     "BeliefPropagation",
+    "ErrorRates",
     "FactorGraph",
     "ImpossibleEvidence",
     "InputError",
@@ -26,11 +30,14 @@ __all__ = [
     "SyndromeResult",
     "__version__",
     "chain",
+    "codes",
     "factors",
     "glm",
     "infer",
     "load",
     "load_evidence",
+    "show_progress",
+    "simulate",
 ]
 
 

@@ -63,3 +63,9 @@ def as_cases(states: ArrayLike, columns: int) -> NDArray[np.int32]:
     if rows.ndim != 2 or rows.shape[1] != columns:
         raise InputError(f"states must have the shape (cases, {columns}), but has {rows.shape}")
     return rows
+
+
+def as_seed(value: int) -> int:
+    if not isinstance(value, int | np.integer) or not 0 <= int(value) < 2**64:
+        raise InputError(f"seed must be a whole number from 0 to 2^64 - 1, but got {value!r}")
+    return int(value)

@@ -7,14 +7,10 @@
 
 namespace cavity::cli {
 
-namespace {
-
 std::string flag_of(std::string name) {
     std::ranges::replace(name, '_', '-');
     return "--" + name;
 }
-
-}  // namespace
 
 Command::Command(CLI::App& program, const std::string& name, const std::string& summary,
                  const std::string& example, const std::vector<const char*>& formats)

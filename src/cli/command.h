@@ -17,6 +17,9 @@ namespace cavity::cli {
 
 enum class Exit { answered = 0, bad_input = 2, unfinished = 3 };
 
+/// "--max-iter" for "max_iter".
+std::string flag_of(std::string name);
+
 /// The flags of one subcommand. It keeps CLI11, which is slow to compile, in one source file.
 ///
 /// Every subcommand has -o and --format. Its options struct supplies --threads and --seed where they matter;
@@ -67,13 +70,10 @@ class Command {
     const std::string& output_path() const { return output_path_; }
     const std::string& format() const { return format_; }
 
-  private:
     using Parser = std::function<void(const std::string&, const std::string&)>;
 
-    void add_switch(const std::string& name, bool& field, const std::string& help);
     void add_parsed(const std::string& name, const std::string& type, const std::string& shown_default,
                     const std::string& help, const Parser& parse);
-    static std::string choices(std::span<const char* const> names);
 
     template <typename T>
     static std::string type_name(const T&) {
@@ -83,6 +83,11 @@ class Command {
         if (std::is_arithmetic_v<T>) return std::is_integral_v<T> ? "N" : "X";
         return "TEXT";
     }
+
+  private:
+    void add_switch(const std::string& name, bool& field, const std::string& help);
+    static std::string choices(std::span<const char* const> names);
+
     template <typename T>
     static std::string default_text(const T& field) {
         if constexpr (NamedEnum<T>) return std::string(name_of(field));

@@ -7,8 +7,9 @@
 #include "cavity/io/matrix_market.h"
 #include "cavity/io/priors.h"
 #include "cavity/io/shots.h"
-#include "cli/command.h"
+#include "cli/decode_frames.h"
 #include "cli/decode_report.h"
+#include "cli/decoder_flags.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -34,15 +35,18 @@ void read_in_step(Reader& reader, size_t done, size_t shots, bool is_last, Rows&
         fail("{}: expected a row for each of {} shots, but it has more", reader.name(), done + shots);
 }
 
-class Decode final : public Command {
+class Decode final : public DecoderCommand {
   public:
     explicit Decode(CLI::App& program)
-        : Command(program, "decode", "Find the likely errors behind syndromes",
-                  "cavity decode --dem examples/repetition.dem --in examples/repetition.dets",
-                  {"table", "json", "csv"}) {
+        : DecoderCommand(program, "decode",
+                         "Find the likely errors behind syndromes, or the messages behind LLRs",
+                         "cavity decode --dem examples/repetition.dem --in examples/repetition.dets",
+                         {"table", "json", "csv"}) {
         add_option("dem", dem_path_, "A detector error model in Stim's format");
-        add_option("in", in_path_, "With --dem: the detection events");
-        add_option("code", code_path_, "A check matrix in Matrix Market format");
+        add_option("in", in_path_,
+                   "With --dem: the detection events. With --code: LLRs, a frame a line or .npy");
+        add_option("code", code_path_,
+                   "A check matrix (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
         add_option("syndromes", syndromes_path_, "With --code: the syndromes");
         add_option(
             "priors", priors_,
@@ -53,16 +57,20 @@ class Decode final : public Command {
                    "Of the shots and --obs-in (by the file's extension; 01 for --syndromes)");
         add_option("obs_in", flips_path_, "The observables that really flipped, to count logical errors");
         add_option("out", out_path_,
-                   "Write each shot's predicted observables here; with --code, its correction");
+                   "Write each shot's predicted observables here; its correction, with --code; or each "
+                   "frame's bits");
         add_option("out_format", out_format_, "Of --out (by its extension, or 01)");
-        add_options(options_);
+        add_option("soft_out", soft_path_, "With LLRs: write the posterior LLRs of the message bits here");
+        add_decoder_flags();
         add_option("threads", threads_, "0 uses all");
     }
 
     Exit run() override {
+        if (dem_path_.empty() && !code_path_.empty() && !in_path_.empty()) return decode_llrs();
+        const SyndromeOptions options = syndrome_options();
         check_flags();
         const Stopwatch clock;
-        const SyndromeDecoder decoder(read_model(), options_);
+        const SyndromeDecoder decoder(read_model(), options);
         const bool rows_to_output = out_path_.empty() && flips_path_.empty() && format() == "table";
         DecodeReport report(
             decoder.model(),
@@ -73,22 +81,32 @@ class Decode final : public Command {
              .format = format(),
              .counts_errors = !flips_path_.empty()});
         decode_stream(decoder, report);
-        report.finish(name_of(options_.method), clock.seconds());
+        report.finish(name_of(options.method), clock.seconds());
         return Exit::answered;
     }
 
   private:
     const std::string& shots_path() const { return in_path_.empty() ? syndromes_path_ : in_path_; }
 
+    Exit decode_llrs() const {
+        for (const char* name : {"syndromes", "priors", "observables", "in_format", "obs_in", "out_format"}) {
+            if (was_given(name))
+                fail("{} is for syndromes, but --code with --in decodes LLRs", flag_of(name));
+        }
+        if (code_path_ == "-" && in_path_ == "-") fail("only one input can be standard input");
+        decode_frames({code_path_, in_path_, out_path_, soft_path_, output_path(), format(),
+                       decoding_options(), threads_});
+        return Exit::answered;
+    }
+
     void check_flags() {
-        options_.check();
+        if (!soft_path_.empty()) fail("--soft-out goes with --code and --in");
         if (dem_path_.empty() == code_path_.empty())
-            fail("give either --dem with --in, or --code with --syndromes");
+            fail("give either --dem with --in, or --code with --in or --syndromes");
         if (!dem_path_.empty() && in_path_.empty() == syndromes_path_.empty())
             fail("--dem needs the shots, as --in FILE");
-        if (!code_path_.empty() && (syndromes_path_.empty() || !in_path_.empty())) {
-            fail("--code needs the syndromes as --syndromes FILE, and takes no --in");
-        }
+        if (!code_path_.empty() && syndromes_path_.empty())
+            fail("--code needs the LLRs as --in FILE, or the syndromes as --syndromes FILE");
         if (!code_path_.empty() && priors_.empty())
             fail("--code needs --priors: one probability, or a file of them");
         if (!dem_path_.empty() && !observables_path_.empty())
@@ -159,9 +177,8 @@ class Decode final : public Command {
     }
 
     std::string dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_,
-        out_path_;
+        out_path_, soft_path_;
     std::optional<ShotFormat> in_format_, out_format_;
-    SyndromeOptions options_;
     size_t threads_ = 0;
     std::optional<PriorsReader> priors_file_;
 };

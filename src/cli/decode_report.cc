@@ -8,10 +8,11 @@
 
 namespace cavity::cli {
 
-namespace {
-/// The summary names this many, so that its memory is bounded; the format csv flags them all.
-constexpr size_t kMostInvalidShotsNamed = 1000;
-}  // namespace
+void FailedRows::announce(std::string_view what) const {
+    if (count_ == 0) return;
+    const auto name = [&](size_t i) { return i < first_.size() ? std::to_string(first_[i]) : "..."; };
+    print_message(fmt::format("{}, counted from 0: {}", what, list_names(count_, name)));
+}
 
 DecodeReport::DecodeReport(const ErrorModel& model, Settings settings)
     : model_(model),
@@ -46,7 +47,7 @@ void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flip
             settings_.counts_errors &&
             !std::ranges::equal(observables_of(results.observables, shot), observables_of(flips, shot));
         logical_errors_ += is_error;
-        if (!results.valid[shot] && ++invalid_ <= kMostInvalidShotsNamed) first_invalid_.push_back(shots_);
+        if (!results.valid[shot]) invalid_.add(shots_);
         if (rows_) write_row(results, shot);
         if (is_csv) write_csv_row(results, shot, is_error);
         if (lists_corrections()) json_.value(results.columns_of(shot));
@@ -79,11 +80,12 @@ void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool i
 void DecodeReport::finish(std::string_view method, double seconds) {
     if (lists_corrections()) json_.end_array();
     if (settings_.format == "json") {
-        json_.field("method", method).field("shots", shots_).field("invalid", invalid_);
+        json_.field("method", method).field("shots", shots_).field("invalid", invalid_.count());
         if (settings_.counts_errors) json_.field("logical_errors", logical_errors_);
-        json_.field("seconds", seconds).field("invalid_shots", first_invalid_).end_object();
+        json_.field("seconds", seconds).field("invalid_shots", invalid_.first()).end_object();
     } else if (settings_.format == "table") {
-        out_ << fmt::format("{} shots in {:.3g} s by {}, {} invalid", shots_, seconds, method, invalid_);
+        out_ << fmt::format("{} shots in {:.3g} s by {}, {} invalid", shots_, seconds, method,
+                            invalid_.count());
         if (settings_.counts_errors) {
             out_ << fmt::format(", {} logical errors ({:.3g} a shot)", logical_errors_,
                                 logical_errors_ / std::max(1.0, static_cast<double>(shots_)));
@@ -93,11 +95,7 @@ void DecodeReport::finish(std::string_view method, double seconds) {
     if (rows_) rows_->commit();
     out_.commit();
     fmt::print(stderr, "{}", aside_);
-    if (invalid_ == 0) return;
-    const auto name = [&](size_t i) {
-        return i < first_invalid_.size() ? std::to_string(first_invalid_[i]) : "...";
-    };
-    print_message("no correction was found for these shots, counted from 0: " + list_names(invalid_, name));
+    invalid_.announce("no correction was found for these shots");
 }
 
 }  // namespace cavity::cli

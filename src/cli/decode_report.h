@@ -7,6 +7,23 @@
 
 namespace cavity::cli {
 
+/// The rows of a stream that a decoder failed on. Only the first are kept, so that its memory is bounded; the
+/// format csv flags them all.
+class FailedRows {
+  public:
+    void add(size_t row) {
+        if (++count_ <= 1000) first_.push_back(row);
+    }
+    size_t count() const { return count_; }
+    const std::vector<size_t>& first() const { return first_; }
+    /// Lists them on standard error, if there are any.
+    void announce(std::string_view what) const;
+
+  private:
+    size_t count_ = 0;
+    std::vector<size_t> first_;
+};
+
 /// What `cavity decode` writes, as the shots stream by: rows of bits, and a summary or a table of the shots.
 class DecodeReport {
   public:
@@ -41,9 +58,8 @@ class DecodeReport {
     std::vector<uint8_t> packed_;
     Support ones_;
     size_t shots_ = 0;
-    size_t invalid_ = 0;
     size_t logical_errors_ = 0;
-    std::vector<size_t> first_invalid_;
+    FailedRows invalid_;
 };
 
 }  // namespace cavity::cli

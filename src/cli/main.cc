@@ -10,10 +10,12 @@ std::unique_ptr<Command> make_infer(CLI::App& program);
 std::unique_ptr<Command> make_inspect(CLI::App& program);
 std::unique_ptr<Command> make_convert(CLI::App& program);
 std::unique_ptr<Command> make_decode(CLI::App& program);
+std::unique_ptr<Command> make_encode(CLI::App& program);
+std::unique_ptr<Command> make_simulate(CLI::App& program);
 std::unique_ptr<Command> make_estimate(CLI::App& program);
 
 constexpr std::initializer_list<CommandMaker> kCommands = {
-    make_infer, make_inspect, make_convert, make_decode, make_estimate,
+    make_infer, make_inspect, make_convert, make_decode, make_encode, make_simulate, make_estimate,
 };
 
 }  // namespace cavity::cli

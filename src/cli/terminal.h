@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "cavity/base/progress.h"
@@ -9,7 +10,8 @@ namespace cavity::cli {
 /// Prints "cavity: message" on standard error.
 void print_message(std::string_view message);
 
-/// One line of progress on standard error, if that is a terminal. It is wiped when the object goes.
+/// A progress bar, with a rate and the time left, on standard error, if that is a terminal. It is wiped when
+/// the object goes.
 class ProgressLine {
   public:
     ProgressLine() = default;
@@ -21,7 +23,10 @@ class ProgressLine {
     ProgressCallback callback();
 
   private:
-    bool shown_ = false;
+    // The rate is measured from the first report of a count.
+    std::string unit_;
+    double first_done_ = 0, last_done_ = 0;
+    Stopwatch since_first_;
 };
 
 }  // namespace cavity::cli

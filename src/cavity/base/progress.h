@@ -12,7 +12,8 @@ namespace cavity {
 struct Progress {
     std::string_view unit;  ///< What is counted: "sweeps", "rows".
     double done;
-    double total;  ///< 0 where unknown.
+    double total;                  ///< 0 where unknown.
+    std::string_view detail = {};  ///< Shown beside the count.
 };
 
 /// Hears of long work ten times a second, on the thread that started the work. It cancels by throwing.

@@ -5,9 +5,36 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/text.h"
+#include "cavity/io/npy.h"
+#include "cavity/io/number_rows.h"
 #include "cavity/io/tokenizer.h"
 
 namespace cavity {
+
+namespace {
+
+template <typename T>
+NumericArray read_whole_npy(NpyReader& reader, const std::string& name) {
+    require_memory(1.0 * sizeof(T) * reader.left(), name);
+    Buffer<T> values(reader.left());
+    reader.read(std::span(values));
+    return {reader.shape(), reader.column_major(), std::move(values)};
+}
+
+}  // namespace
+
+NumericArray parse_numeric_csv(std::string_view text, const std::string& name) {
+    NumberRows rows(name, NumberRows::Infinities::refused);
+    Buffer<double> values;
+    for (size_t line_number = 1; !text.empty(); ++line_number) {
+        const size_t length =
+            std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
+        rows.read_line(text.substr(0, length), line_number, values);
+        text.remove_prefix(std::min(text.size(), length + 1 + text.substr(length).starts_with("\r\n")));
+    }
+    if (rows.row_count() == 0) fail("{}: expected rows of numbers, but found none", name);
+    return {{rows.row_count(), values.size() / rows.row_count()}, false, std::move(values)};
+}
 
 std::vector<double> NumericArray::to_doubles() const {
     std::vector<double> stored =
@@ -27,12 +54,11 @@ std::vector<double> NumericArray::to_doubles() const {
 
 std::variant<NumericArray, CoordinateMatrix> read_array(const std::string& path) {
     Input input(path);
-    std::string text(6, '\0');
-    text.resize(input.read(text));
-    if (text == "\x93NUMPY" || file_extension(path) == "npy") return parse_npy(input, text);
-    if (text.starts_with("PK\x03\x04"))
-        fail("{}: this is a zip archive, such as .npz or .xlsx; save the array as .npy or CSV", input.name());
-    text += input.read_all();
+    if (is_npy(path, input)) {
+        NpyReader reader(input);
+        return (reader.kind() == "f4" ? read_whole_npy<float> : read_whole_npy<double>)(reader, input.name());
+    }
+    const std::string_view text = input.read_all();
     if (file_extension(path) == "mtx" || Tokenizer(text, input.name()).accept("%%MatrixMarket"))
         return parse_matrix_market(text, input.name());
     return parse_numeric_csv(text, input.name());

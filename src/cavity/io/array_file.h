@@ -21,12 +21,7 @@ struct NumericArray {
     std::vector<double> to_doubles() const;
 };
 
-/// NumPy's format, versions 1 to 3: booleans, integers, float32 and float64, in either byte order. `start` is
-/// what has been read of the input already.
-NumericArray parse_npy(Input& input, std::string_view start = {});
-
-/// Rows of finite numbers, separated by commas, semicolons, tabs or spaces. Blank rows, comments after '#'
-/// and lines of text above the numbers are skipped, and so is a first column whose heading is empty.
+/// Rows of finite numbers, as `NumberRows` reads them.
 NumericArray parse_numeric_csv(std::string_view text, const std::string& name);
 
 /// Reads .npy, Matrix Market or CSV, whichever the file's first bytes show it to be.

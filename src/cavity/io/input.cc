@@ -60,7 +60,20 @@ size_t Input::read_some(std::span<char> block) {
                                  : "the gzip data is corrupt");
 }
 
+std::string_view Input::peek(size_t count) {
+    held_.resize(count);
+    held_.resize(fill(held_));
+    return {held_.data(), held_.size()};
+}
+
 size_t Input::read(std::span<char> block) {
+    const size_t peeked = std::min(block.size(), held_.size());
+    std::copy_n(held_.begin(), peeked, block.begin());
+    held_.erase(held_.begin(), held_.begin() + peeked);
+    return peeked + fill(block.subspan(peeked));
+}
+
+size_t Input::fill(std::span<char> block) {
     size_t filled = 0;
     while (filled < block.size()) {
         const size_t count = read_some(block.subspan(filled));
@@ -77,7 +90,7 @@ bool Input::read_more() {
         held_.reserve(std::max(2 * held, kInputBlock));
     }
     held_.resize(held_.capacity());
-    held_.resize(held + read(std::span(held_).subspan(held)));
+    held_.resize(held + fill(std::span(held_).subspan(held)));
     return held_.size() > held;
 }
 

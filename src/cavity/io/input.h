@@ -26,6 +26,8 @@ class Input {
 
     /// The path, or "<stdin>", for messages.
     const std::string& name() const { return name_; }
+    /// The first `count` bytes, or all of a shorter input, which the other calls then read again.
+    std::string_view peek(size_t count);
     /// Fills `block` and returns its size, or less at the end of the input.
     size_t read(std::span<char> block);
     /// All that is left. The view lasts as long as the input.
@@ -38,6 +40,7 @@ class Input {
 
   private:
     size_t read_some(std::span<char> block);
+    size_t fill(std::span<char> block);
     bool read_more();
 
     std::string name_;

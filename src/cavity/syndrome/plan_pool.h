@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "cavity/base/pool.h"
 #include "cavity/syndrome/plan.h"
 
 namespace cavity {
@@ -21,24 +22,14 @@ class PlanPool {
         return plan_ ? *plan_ : plan_.emplace(model, options, keep_columns);
     }
     SolverWorkspace take() {
-        std::unique_lock lock(mutex_);
-        if (idle_.empty()) {
-            lock.unlock();
-            return {plan_->make_solver()};
-        }
-        SolverWorkspace workspace = std::move(idle_.back());
-        idle_.pop_back();
-        return workspace;
+        return idle_.take_or([&] { return SolverWorkspace{plan_->make_solver()}; });
     }
-    void give_back(SolverWorkspace workspace) {
-        const std::scoped_lock lock(mutex_);
-        idle_.push_back(std::move(workspace));
-    }
+    void give_back(SolverWorkspace workspace) { idle_.give_back(std::move(workspace)); }
 
   private:
     std::mutex mutex_;
     std::optional<SyndromePlan> plan_;
-    std::vector<SolverWorkspace> idle_;
+    Pool<SolverWorkspace> idle_;
 };
 
 }  // namespace cavity

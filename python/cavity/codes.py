@@ -1,0 +1,57 @@
+"""Channel codes: LDPC, turbo and convolutional. An LLR is ln P(0)/P(1)."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cavity import _core
+from cavity._arrays import as_count, as_real, as_seed
+from cavity._binary import as_bits
+from cavity._code import Code, Decoded, load_code
+from cavity._core import InputError
+
+__all__ = ["Code", "Decoded", "load", "transmit"]
+
+
+def load(code: str | os.PathLike[str]) -> Code:
+    """From a name such as "nr:k=8448,n=25344" or "lte:k=6144", or a file (.alist, .qc or .mtx)."""
+    return load_code(os.fspath(code))
+
+
+def transmit(
+    words: ArrayLike,
+    *,
+    ebn0_db: float | None = None,
+    rate: float | None = None,
+    p: float | None = None,
+    channel: str = "awgn",
+    modulation: str = "bpsk",
+    seed: int = 0,
+    threads: int = 1,
+) -> NDArray[np.float32]:
+    """The LLRs that a receiver gets for bits, with a frame along the last axis.
+
+    "awgn" and "rayleigh" take `ebn0_db` and the code's `rate`; "bsc" and "bec" take `p`.
+
+    >>> transmit([0, 1, 1], channel="bec", p=0)
+    array([ inf, -inf, -inf], dtype=float32)
+    """
+    level = as_real(_level(channel, ebn0_db, p), "the level of noise")
+    if ebn0_db is not None and rate is None:
+        raise InputError("ebn0_db needs the rate: code.rate, or 1 for bits that are not coded")
+    bits = np.ascontiguousarray(as_bits(words, "words"), np.uint8)
+    rows = bits.reshape(int(np.prod(bits.shape[:-1])), bits.shape[-1])
+    link = str(channel), str(modulation), level, as_real(1 if rate is None else rate, "rate")
+    return _core.transmit(rows, *link, as_seed(seed), as_count(threads, "threads")).reshape(bits.shape)
+
+
+def _level(channel: str, ebn0_db: Any, p: Any, required: bool = True) -> Any:
+    """Whichever of the two the channel takes."""
+    takes_p = str(channel).lower() in ("bsc", "bec")
+    wanted, other = (p, ebn0_db) if takes_p else (ebn0_db, p)
+    if other is not None or (required and wanted is None):
+        advice = "p" if takes_p else "ebn0_db; p is for the channels bsc and bec"
+        raise InputError(f"the channel {channel} takes its level of noise as {advice}")
+    return wanted

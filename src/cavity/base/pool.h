@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+namespace cavity {
+
+/// Workspaces that no thread is using, kept so that a short call does not pay for their memory.
+template <typename Workspace>
+class Pool {
+  public:
+    template <typename Make>
+    Workspace take_or(const Make& make) {
+        std::unique_lock lock(mutex_);
+        if (idle_.empty()) {
+            lock.unlock();
+            return make();
+        }
+        Workspace workspace = std::move(idle_.back());
+        idle_.pop_back();
+        return workspace;
+    }
+    void give_back(Workspace workspace) {
+        const std::scoped_lock lock(mutex_);
+        idle_.push_back(std::move(workspace));
+    }
+
+  private:
+    std::mutex mutex_;
+    std::vector<Workspace> idle_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,230 @@
+#include "cavity/channel/channel.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+
+#include "cavity/base/buffer.h"
+#include "cavity/base/fail.h"
+#include "cavity/base/options.h"
+#include "cavity/base/philox.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/channel/channel.simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cavity/base/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+namespace {
+
+constexpr size_t kPairs = 16;  // Of normals, made together whatever the vector width.
+constexpr size_t kTile = 512;  // Real samples worked on at a time.
+constexpr uint64_t kNoiseBlock = uint64_t{1} << 32;
+constexpr uint64_t kFadingBlock = uint64_t{2} << 32;
+
+constexpr hn::CappedTag<float, kPairs> kFloats;
+constexpr hn::RebindToUnsigned<decltype(kFloats)> kWords;
+constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
+constexpr size_t kLanes = hn::MaxLanes(kFloats);
+using Floats = hn::Vec<decltype(kFloats)>;
+
+/// -ln u for u uniform in (0, 1].
+HWY_INLINE Floats exponential(const uint32_t* words) {
+    const auto whole =
+        hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::ShiftRight<1>(hn::LoadU(kWords, words))));
+    return hn::Abs(
+        hn::Log(kFloats, hn::MulAdd(whole, hn::Set(kFloats, 0x1p-31F), hn::Set(kFloats, 0x1p-32F))));
+}
+
+/// Box and Muller's transform. Writes `count` rounded up to 2 `kPairs`, which is at most `kTile`.
+void fill_normals(uint64_t seed, uint64_t stream, uint64_t block, size_t count, float* normals) {
+    HWY_ALIGN uint32_t words[kTile];
+    count = round_up(count, 2 * kPairs);
+    philox(seed, stream, block, {words, count});
+    for (size_t group = 0; group < count; group += 2 * kPairs) {
+        for (size_t i = group; i < group + kPairs; i += kLanes) {
+            const auto energy = exponential(words + i);
+            const auto radius = hn::Sqrt(hn::Add(energy, energy));
+            const auto turn =
+                hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::Load(kWords, words + i + kPairs)));
+            const auto angle = hn::Mul(turn, hn::Set(kFloats, std::numbers::pi_v<float> * 0x1p-31F));
+            hn::Store(hn::Mul(radius, hn::Cos(kFloats, angle)), kFloats, normals + i);
+            hn::Store(hn::Mul(radius, hn::Sin(kFloats, angle)), kFloats, normals + i + kPairs);
+        }
+    }
+}
+
+/// A Rayleigh amplitude for each symbol, repeated for each of its real samples.
+void fill_fading(uint64_t seed, uint64_t stream, uint64_t block, size_t count, bool paired, float* gains) {
+    HWY_ALIGN uint32_t words[kTile];
+    count = round_up(count, kPairs);
+    philox(seed, stream, block, {words, count});
+    for (size_t i = 0; paired && i < count; i += 2) words[i + 1] = words[i];
+    for (size_t i = 0; i < count; i += kLanes)
+        hn::Store(hn::Sqrt(exponential(words + i)), kFloats, gains + i);
+}
+
+/// 1 - 2 bit.
+HWY_INLINE Floats load_signs(const uint8_t* bits) {
+    const auto wide = hn::PromoteTo(kWords, hn::LoadU(hn::Rebind<uint8_t, decltype(kFloats)>(), bits));
+    return hn::Or(hn::Set(kFloats, 1), hn::BitCast(kFloats, hn::ShiftLeft<31>(wide)));
+}
+
+/// The odd integer that `Depth` bits select: s0, s0 (2 - s1) or s0 (4 - s1 (2 - s2)), with s = 1 - 2 bit.
+template <size_t Depth, typename Sign>
+HWY_INLINE Floats amplitude(const Sign& sign) {
+    Floats x = sign(Depth - 1);
+    for (size_t j = Depth - 1; j-- > 0;)
+        x = hn::Mul(sign(j), hn::Sub(hn::Set(kFloats, 1 << (Depth - 1 - j)), x));
+    return x;
+}
+
+/// ln of the sum of e^metric over the labels whose bit j is 0, less that over the others.
+template <size_t Labels>
+HWY_NOINLINE Floats log_ratio(const Floats (&metrics)[Labels], size_t j) {
+    Floats highest[2] = {minus_infinity(kFloats), minus_infinity(kFloats)};
+    Floats sum[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};
+    for (size_t label = 0; label < Labels; ++label)
+        highest[label >> j & 1] = hn::Max(highest[label >> j & 1], metrics[label]);
+    for (size_t label = 0; label < Labels; ++label) {
+        const size_t bit = label >> j & 1;
+        sum[bit] = hn::Add(sum[bit], vector_exp(kFloats, hn::Sub(metrics[label], highest[bit])));
+    }
+    return hn::Add(hn::Sub(highest[0], highest[1]), hn::Log(kFloats, hn::Div(sum[0], sum[1])));
+}
+
+/// Real samples y = g x + z of `Depth` bits each. Plane j holds bit j of every sample.
+template <size_t Depth>
+struct Tile {
+    HWY_ALIGN uint8_t bits[Depth][kTile] = {};
+    HWY_ALIGN float llrs[Depth][kTile];
+    HWY_ALIGN float noise[kTile];
+    HWY_ALIGN float fading[kTile];
+
+    /// Calls `copy(j, sample, place, count)` on the runs that join the planes to `size` bits in the order
+    /// sent.
+    static void for_each_run(size_t size, const auto& copy) {
+        if (Depth == 1) return copy(0, 0, 0, size);
+        const size_t pairs = size / 2;
+        for (size_t pair = 0; pair < pairs; ++pair) copy(pair % Depth, pair / Depth * 2, 2 * pair, 2);
+        if (size % 2 == 1) copy(pairs % Depth, pairs / Depth * 2, 2 * pairs, 1);
+    }
+
+    HWY_INLINE void demodulate(size_t i, Floats gain) {
+        const auto sent = amplitude<Depth>([&](size_t j) HWY_ATTR { return load_signs(bits[j] + i); });
+        const auto y = hn::MulAdd(gain, sent, hn::Load(kFloats, noise + i));
+        if constexpr (Depth == 1) {
+            hn::Store(hn::Mul(hn::Add(gain, gain), y), kFloats, llrs[0] + i);
+        } else {
+            Floats metrics[1 << Depth];
+            for (size_t label = 0; label < 1 << Depth; ++label) {
+                const auto x = amplitude<Depth>(
+                    [&](size_t j) HWY_ATTR { return hn::Set(kFloats, label >> j & 1 ? -1 : 1); });
+                const auto miss = hn::NegMulAdd(gain, x, y);
+                metrics[label] = hn::Mul(hn::Mul(miss, miss), hn::Set(kFloats, -0.5F));
+            }
+            for (size_t j = 0; j < Depth; ++j) hn::Store(log_ratio(metrics, j), kFloats, llrs[j] + i);
+        }
+    }
+};
+
+template <size_t Depth>
+void send_amplitudes(bool fades, bool paired, float strength, uint64_t seed, uint64_t frame,
+                     std::span<const uint8_t> bits, float* llrs) {
+    Tile<Depth> tile;
+    for (size_t start = 0; start < bits.size(); start += Depth * kTile) {
+        const size_t size = std::min(Depth * kTile, bits.size() - start);
+        const size_t samples = round_up(size, 2 * Depth) / Depth;
+        const uint64_t block = start / Depth / 4;
+        tile.for_each_run(size, [&](size_t j, size_t sample, size_t place, size_t count) {
+            std::memcpy(tile.bits[j] + sample, bits.data() + start + place, count);
+        });
+        fill_normals(seed, frame, kNoiseBlock + block, samples, tile.noise);
+        if (fades) fill_fading(seed, frame, kFadingBlock + block, samples, paired, tile.fading);
+        const auto gain = hn::Set(kFloats, strength);
+        for (size_t i = 0; i < samples; i += kLanes)
+            tile.demodulate(i, fades ? hn::Mul(gain, hn::Load(kFloats, tile.fading + i)) : gain);
+        tile.for_each_run(size, [&](size_t j, size_t sample, size_t place, size_t count) {
+            std::memcpy(llrs + start + place, tile.llrs[j] + sample, count * sizeof(float));
+        });
+    }
+}
+
+void send_bits(bool erases, double p, uint64_t seed, uint64_t frame, std::span<const uint8_t> bits,
+               float* HWY_RESTRICT llrs) {
+    const float usual = erases ? HUGE_VALF : static_cast<float>(std::log((1 - p) / p));
+    const float hit = erases ? 0 : -usual;
+    const auto hits = static_cast<uint64_t>(std::llround(p * 0x1p32));
+    HWY_ALIGN uint32_t words[kTile];
+    for (size_t start = 0; start < bits.size(); start += kTile) {
+        const size_t size = std::min(kTile, bits.size() - start);
+        philox(seed, frame, kNoiseBlock + start / 4, {words, size});
+        for (size_t i = 0; i < size; ++i) {
+            const float llr = words[i] < hits ? hit : usual;
+            llrs[start + i] = bits[start + i] != 0 ? 0 - llr : llr;  // An erasure is +0 whatever the bit.
+        }
+    }
+}
+
+}  // namespace
+
+void transmit_frame(ChannelKind kind, Modulation modulation, double strength, uint64_t seed, uint64_t frame,
+                    std::span<const uint8_t> bits, float* llrs) {
+    if (is_binary(kind)) return send_bits(kind == ChannelKind::bec, strength, seed, frame, bits, llrs);
+    const auto send = modulation == Modulation::qam64   ? send_amplitudes<3>
+                      : modulation == Modulation::qam16 ? send_amplitudes<2>
+                                                        : send_amplitudes<1>;
+    send(kind == ChannelKind::rayleigh, modulation != Modulation::bpsk, static_cast<float>(strength), seed,
+         frame, bits, llrs);
+}
+
+void draw_normal_tiles(uint64_t seed, uint64_t stream, uint64_t block, std::span<float> normals) {
+    HWY_ALIGN float tile[kTile];
+    for (size_t start = 0; start < normals.size(); start += kTile) {
+        const size_t size = std::min(kTile, normals.size() - start);
+        fill_normals(seed, stream, block + start / 4, size, tile);
+        std::copy_n(tile, size, normals.data() + start);
+    }
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(transmit_frame);
+HWY_EXPORT(draw_normal_tiles);
+
+Channel::Channel(ChannelKind kind, Modulation modulation, double level, double rate)
+    : kind_(kind), modulation_(modulation), strength_(level) {
+    if (is_binary(kind)) {
+        if (modulation != Modulation::bpsk)
+            fail("the channel {} carries bits, not {} symbols", name_of(kind), name_of(modulation));
+        if (!(level >= 0 && level <= 1)) fail("p must be between 0 and 1, but got {}", level);
+        return;
+    }
+    if (!(std::abs(level) <= 100)) fail("Eb/N0 must be between -100 and 100 dB, but got {}", level);
+    if (!(rate > 0 && rate < 1e6)) fail("the rate must be positive, but got {}", rate);
+    constexpr std::array<double, 4> kBitsPerSymbol = {1, 2, 4, 6};
+    constexpr std::array<double, 4> kMeanEnergy = {1, 2, 10, 42};
+    const auto index = static_cast<size_t>(modulation);
+    const double es_n0 = std::pow(10, level / 10) * rate * kBitsPerSymbol[index];
+    strength_ = std::sqrt(2 * es_n0 / kMeanEnergy[index]);
+}
+
+void Channel::transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits,
+                       std::span<float> llrs) const {
+    HWY_DYNAMIC_DISPATCH(transmit_frame)(kind_, modulation_, strength_, seed, frame, bits, llrs.data());
+}
+
+void draw_normals(uint64_t seed, uint64_t stream, uint64_t first_block, std::span<float> normals) {
+    HWY_DYNAMIC_DISPATCH(draw_normal_tiles)(seed, stream, first_block, normals);
+}
+
+}  // namespace cavity
+#endif

@@ -1,0 +1,96 @@
+#include "cavity/channel/channel.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "cavity/base/philox.h"
+#include "cavity/base/testing.test.h"
+
+namespace cavity {
+namespace {
+
+constexpr size_t kBitsSent = 60'001;  // Odd, so that the last symbol is not whole.
+
+double gaussian_tail(double x) {
+    return std::erfc(x / std::numbers::sqrt2) / 2;
+}
+
+struct Reception {
+    double errors = 0;           ///< The share of wrong signs; an erasure is half of one.
+    double expected_errors = 0;  ///< What the LLRs themselves claim that share to be.
+};
+
+Reception receive(const Channel& channel) {
+    RandomStream random(1, 2);
+    std::vector<uint8_t> bits(kBitsSent);
+    for (uint8_t& bit : bits) bit = random.bits32() & 1;
+    std::vector<float> llrs(bits.size());
+    channel.transmit(3, 4, bits, llrs);
+    Reception seen;
+    for (size_t i = 0; i < bits.size(); ++i) {
+        seen.errors += (llrs[i] == 0 ? 0.5 : (llrs[i] < 0) != bits[i]) / kBitsSent;
+        seen.expected_errors += 1 / (1 + std::exp(std::abs(llrs[i]))) / kBitsSent;
+    }
+    return seen;
+}
+
+void expect_error_rate(const Channel& channel, double rate) {
+    const Reception seen = receive(channel);
+    const double spread = 4 * std::sqrt(rate / kBitsSent);
+    EXPECT_NEAR(seen.errors, rate, spread);
+    EXPECT_NEAR(seen.expected_errors, rate, spread);
+}
+
+TEST(Channel, UncodedErrorRatesAreTheTextbookOnes) {
+    using enum ChannelKind;
+    using enum Modulation;
+    const double snr = std::pow(10, 0.6);
+    const auto tail16 = [&](double k) { return gaussian_tail(k * std::sqrt(0.8 * snr)); };
+    const auto tail64 = [&](double k) { return gaussian_tail(k * std::sqrt(2 * snr / 7)); };
+    const auto faded = [&](double gain) { return (1 - std::sqrt(gain / (1 + gain))) / 2; };
+    on_every_target([&] {
+        expect_error_rate({awgn, bpsk, 6, 0.5}, gaussian_tail(std::sqrt(snr)));
+        expect_error_rate({awgn, qpsk, 6, 0.5}, gaussian_tail(std::sqrt(snr)));
+        expect_error_rate({awgn, qam16, 6, 1}, (3 * tail16(1) + 2 * tail16(3) - tail16(5)) / 4);
+        expect_error_rate({awgn, qam64, 6, 1}, (7 * tail64(1) + 6 * tail64(3) - tail64(5) + tail64(9)) / 12);
+        expect_error_rate({rayleigh, bpsk, 6, 1}, faded(snr));
+        expect_error_rate({rayleigh, qpsk, 6, 1}, faded(snr));
+        expect_error_rate({rayleigh, qam16, 13, 1},
+                          (3 * faded(7.981) + 2 * faded(9 * 7.981) - faded(25 * 7.981)) / 4);
+        expect_error_rate({bsc, bpsk, 0.11, 1}, 0.11);
+        expect_error_rate({bec, bpsk, 0.3, 1}, 0.15);
+    });
+}
+
+TEST(Channel, ExtremeLevelsGiveNumbers) {
+    using enum ChannelKind;
+    for (const Channel& clean : {Channel(bsc, {}, 0, 1), Channel(bsc, {}, 1, 1), Channel(bec, {}, 0, 1),
+                                 Channel(awgn, Modulation::qam64, 100, 1)}) {
+        expect_error_rate(clean, 0);
+    }
+    expect_error_rate({bsc, {}, 0.5, 1}, 0.5);
+    expect_error_rate({bec, {}, 1, 1}, 0.5);
+    expect_error_rate({rayleigh, Modulation::qam16, -100, 1}, 0.5);
+    EXPECT_REFUSED(Channel(bsc, {}, 1.5, 1), "between 0 and 1");
+    EXPECT_REFUSED(Channel(awgn, {}, NAN, 1), "Eb/N0");
+    EXPECT_REFUSED(Channel(bec, Modulation::qpsk, 0.1, 1), "carries bits");
+}
+
+TEST(Channel, NormalsHaveTheGaussianTailsOnEveryTarget) {
+    std::vector<float> first;
+    on_every_target([&] {
+        std::vector<float> normals(100'003);
+        draw_normals(7, 8, 0, normals);
+        for (const double cut : {-3.0, -2.0, -1.0, 0.0, 0.5, 2.0, 3.0}) {
+            const double p = gaussian_tail(cut);
+            const double above = std::ranges::count_if(normals, [&](float z) { return z > cut; });
+            EXPECT_NEAR(above / normals.size(), p, 4 * std::sqrt(p * (1 - p) / normals.size()));
+        }
+        normals.resize(2000);
+        if (first.empty()) first = normals;
+        EXPECT_THAT(normals, testing::Pointwise(testing::FloatNear(1e-4), first));
+    });
+}
+
+}  // namespace
+}  // namespace cavity

@@ -1,0 +1,48 @@
+#pragma once
+
+// Batches of frames, checked and shared among threads. A thread count of 0 uses all.
+
+#include "cavity/base/buffer.h"
+#include "cavity/base/pool.h"
+#include "cavity/base/progress.h"
+#include "cavity/codes/code.h"
+
+namespace cavity {
+
+/// Turns rows of k bits into rows of n.
+Buffer<uint8_t> encode_batch(const Code& code, std::span<const uint8_t> messages, size_t threads = 1);
+
+/// A row for each frame; see `DecodedFrames`.
+struct DecodedBatch {
+    Buffer<uint8_t> bits;
+    Buffer<float> llrs;
+    Buffer<uint8_t> valid;
+    Buffer<uint32_t> iterations;
+
+    void resize(size_t frames, size_t k, bool soft_output);
+    DecodedFrames rows(size_t begin, size_t end);
+};
+
+/// A code with a choice of decoder. It may be called from several threads at once.
+class CodeDecoder {
+  public:
+    explicit CodeDecoder(std::shared_ptr<const Code> code, const DecodingOptions& options = {});
+
+    const Code& code() const { return *code_; }
+    const std::string& description() const { return description_; }
+    size_t full_batch() const { return full_batch_; }
+
+    DecodedBatch decode(std::span<const float> llrs, bool soft_output = false, size_t threads = 1,
+                        const ProgressCallback& progress = {}) const;
+    /// On this thread, for whole frames that are known to hold no NaN.
+    void decode_into(std::span<const float> llrs, const DecodedFrames& out) const;
+
+  private:
+    std::shared_ptr<const Code> code_;
+    DecodingOptions options_;
+    std::string description_;
+    size_t full_batch_;
+    mutable Pool<std::unique_ptr<FrameDecoder>> decoders_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,41 @@
+#include "cavity/io/code_file.h"
+
+#include <filesystem>
+#include <functional>
+#include <vector>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/text.h"
+#include "cavity/codes/code_name.h"
+
+namespace cavity {
+
+namespace {
+
+struct CodeFamily {
+    const char* name;
+    const char* example;
+    std::function<std::shared_ptr<const Code>(CodeName&)> make;
+};
+
+}  // namespace
+
+std::shared_ptr<const Code> load_code(const std::string& name_or_path, [[maybe_unused]] FrameSize size) {
+    const std::vector<CodeFamily> families = {};
+    std::error_code unreadable;
+    const bool is_file = name_or_path == "-" || std::filesystem::exists(name_or_path, unreadable);
+    if (is_file) fail("{}: no reader for this kind of file", name_or_path);
+    CodeName name(name_or_path);
+    for (const CodeFamily& family : families) {
+        if (name.family() != family.name) continue;
+        std::shared_ptr<const Code> code = family.make(name);
+        name.finish();
+        return code;
+    }
+    std::string examples;
+    for (const CodeFamily& family : families) examples += std::string("\n  ") + family.example;
+    fail("'{}' is neither a file (.alist, .qc, .mtx) nor the name of a code, such as{}", name_or_path,
+         examples);
+}
+
+}  // namespace cavity

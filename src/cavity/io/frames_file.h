@@ -1,0 +1,65 @@
+#pragma once
+
+// Frames of bits or LLRs: a frame a line of text, or a row of a .npy array.
+
+#include "cavity/io/npy.h"
+#include "cavity/io/number_rows.h"
+
+namespace cavity {
+
+/// Streams frames. Text is read as `NumberRows`, except that bits need no separators. A flat array, or a
+/// single column, holds one frame after another.
+class FrameReader {
+  public:
+    enum class Values { bits, llrs };
+
+    FrameReader(const std::string& path, Values values);
+
+    const std::string& name() const { return input_.name(); }
+    /// The values in a row, or all of them if they are flat; 0 for an empty file.
+    size_t row_width() const { return row_width_; }
+
+    /// Replaces `frames` by up to `most` frames of `width` values, and returns their number. Fewer means the
+    /// end of the file.
+    size_t read(size_t most, size_t width, Buffer<float>& frames);
+    size_t read(size_t most, size_t width, Buffer<uint8_t>& frames);
+
+  private:
+    void open_npy();
+    bool read_row();
+    bool read_joined_bits(std::string_view line);
+    void require_width(size_t width) const;
+    void check_npy_values(std::span<const float> values, size_t width) const;
+
+    Input input_;
+    Values values_;
+    std::optional<NpyReader> npy_;
+    NumberRows rows_;
+    Buffer<double> held_;  ///< Read ahead; those from `next_held_` on are still to be handed out.
+    size_t next_held_ = 0;
+    size_t row_width_ = 0, frames_read_ = 0;
+    bool is_flat_ = false;
+    Buffer<float> wide_bits_;
+};
+
+/// Writes .npy for a name that ends so, comma-separated values for .csv, and otherwise a frame a line, with
+/// spaces between LLRs and nothing between bits.
+template <typename T>
+class FrameWriter {
+  public:
+    FrameWriter(const std::string& path, size_t width, bool as_csv = false);
+
+    void write(std::span<const T> frames);
+    void commit();
+
+  private:
+    Output out_;
+    size_t width_;
+    bool is_npy_, is_csv_;
+    std::vector<Buffer<T>> held_;  ///< A .npy header comes first, and counts the frames.
+};
+
+/// "0110".
+std::string bits_as_text(std::span<const uint8_t> bits);
+
+}  // namespace cavity

@@ -1,0 +1,92 @@
+#include "cavity/simulate/code_experiment.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/options.h"
+#include "cavity/codes/frame_kernels.h"
+
+namespace cavity {
+
+namespace {
+
+/// Two codes that differ almost surely give some of 16 random messages different words.
+std::string fingerprint_of(const Code& code) {
+    std::vector<uint8_t> messages(16 * code.k());
+    draw_bits(0, 0, messages);
+    Fingerprint fingerprint;
+    for (const uint8_t bit : encode_batch(code, messages)) fingerprint.add(bit);
+    return fingerprint.text();
+}
+
+}  // namespace
+
+void LinkOptions::check() const {
+    if (all_zero && (modulation == Modulation::qam16 || modulation == Modulation::qam64))
+        fail("all_zero would give wrong error rates: {} protects zeros and ones unequally",
+             name_of(modulation));
+}
+
+CodeExperiment::CodeExperiment(std::string name, std::shared_ptr<const CodeDecoder> decoder,
+                               const LinkOptions& link, uint64_t seed)
+    : decoder_(std::move(decoder)), link_(link) {
+    link.check();
+    setting_ = {.name = std::move(name),
+                .fingerprint = fingerprint_of(decoder_->code()),
+                .k = decoder_->code().k(),
+                .n = decoder_->code().n(),
+                .channel = std::string(name_of(link.channel)),
+                .modulation = std::string(is_binary(link.channel) ? "" : name_of(link.modulation)),
+                .messages = link.all_zero ? "zero" : "random",
+                .decoder = decoder_->description(),
+                .seed = seed};
+}
+
+Channel CodeExperiment::channel_at(double level) const {
+    return {link_.channel, link_.modulation, level, static_cast<double>(setting_.k) / setting_.n};
+}
+
+Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll) const {
+    Workspace space = workspaces_.take_or([] { return Workspace(); });
+    Trace trace;
+    while (trace.total.frames < range.count) {
+        if (poll) poll({"frames", static_cast<double>(trace.total.frames), static_cast<double>(range.count)});
+        const uint64_t count = std::min<uint64_t>(least_range(), range.count - trace.total.frames);
+        run_batch({range.level, range.first + trace.total.frames, count}, space, trace);
+    }
+    workspaces_.give_back(std::move(space));
+    return trace;
+}
+
+void CodeExperiment::run_batch(const FrameRange& batch, Workspace& space, Trace& trace) const {
+    const size_t k = setting_.k, n = setting_.n;
+    const uint64_t key = key_of(batch.level);
+    const auto row = [](auto& rows, size_t i, size_t width) {
+        return std::span(rows).subspan(i * width, width);
+    };
+    space.messages.resize(batch.count * k);
+    space.words.resize(batch.count * n);
+    space.llrs.resize(batch.count * n);
+    space.decoded.resize(batch.count, k, false);
+
+    if (link_.all_zero) {
+        std::ranges::fill(space.messages, 0);
+        std::ranges::fill(space.words, 0);
+    } else {
+        for (size_t i = 0; i < batch.count; ++i) draw_bits(key, batch.first + i, row(space.messages, i, k));
+        decoder_->code().encode(space.messages, space.words);
+    }
+    const Channel channel = channel_at(batch.level);
+    for (size_t i = 0; i < batch.count; ++i)
+        channel.transmit(key, batch.first + i, row(space.words, i, n), row(space.llrs, i, n));
+    decoder_->decode_into(space.llrs, space.decoded.rows(0, batch.count));
+
+    for (size_t i = 0; i < batch.count; ++i) {
+        const size_t wrong = hamming_distance(row(space.messages, i, k), row(space.decoded.bits, i, k));
+        const bool valid = space.decoded.valid[i] != 0;
+        // A decoder that knows nothing says 0, which the all-zero word would reward.
+        trace.add_frame(wrong > 0 || (link_.all_zero && !valid), wrong, valid, space.decoded.iterations[i]);
+    }
+}
+
+}  // namespace cavity

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cavity/channel/channel.h"
+#include "cavity/codes/batch.h"
+#include "cavity/simulate/experiment.h"
+
+namespace cavity {
+
+struct LinkOptions {
+    ChannelKind channel = ChannelKind::awgn;
+    Modulation modulation = Modulation::bpsk;
+    bool all_zero = false;
+
+    void describe(auto&& visit) {
+        visit("channel", channel, "The noise");
+        visit("modulation", modulation, "For awgn and rayleigh");
+        visit("all_zero", all_zero,
+              "Send the all-zero word, and count a frame that is not valid as an error");
+    }
+    void check() const;
+};
+
+/// Message, encoder, channel, decoder.
+class CodeExperiment final : public Experiment {
+  public:
+    CodeExperiment(std::string name, std::shared_ptr<const CodeDecoder> decoder, const LinkOptions& link,
+                   uint64_t seed);
+
+    void check_level(double level) const override { channel_at(level); }
+    size_t least_range() const override { return decoder_->full_batch(); }
+    Trace run(const FrameRange& range, const ProgressCallback& poll) const override;
+
+  private:
+    struct Workspace {
+        Buffer<uint8_t> messages, words;
+        Buffer<float> llrs;
+        DecodedBatch decoded;
+    };
+
+    Channel channel_at(double level) const;
+    void run_batch(const FrameRange& batch, Workspace& space, Trace& trace) const;
+
+    std::shared_ptr<const CodeDecoder> decoder_;
+    LinkOptions link_;
+    mutable Pool<Workspace> workspaces_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,84 @@
+#include "cavity/simulate/dem_experiment.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "cavity/base/fail.h"
+
+namespace cavity {
+
+namespace {
+
+const ErrorModel& with_observables(const ErrorModel& model) {
+    if (model.observables.row_count() == 0)
+        fail("the error model has no observables, so there are no logical errors to count");
+    return model;
+}
+
+std::string fingerprint_of(const ErrorModel& model) {
+    Fingerprint fingerprint;
+    for (const BinaryMatrix* matrix : {&model.checks, &model.observables}) {
+        for (const uint32_t start : matrix->starts()) fingerprint.add(start);
+        for (const uint32_t row : matrix->rows()) fingerprint.add(row);
+    }
+    for (const double p : model.priors) fingerprint.add(std::bit_cast<uint32_t>(static_cast<float>(p)));
+    return fingerprint.text();
+}
+
+/// The method, and every option that was set.
+std::string description_of(SyndromeOptions options) {
+    std::string text(name_of(options.method));
+    options.describe([&](const char* name, const auto& field, const char*) {
+        if constexpr (requires { name_of(*field); }) {
+            if (field) text += fmt::format(", {}={}", name, name_of(*field));
+        } else if constexpr (requires { *field; }) {
+            if (field) text += fmt::format(", {}={}", name, *field);
+        }
+    });
+    return options.seed == 0 ? text : fmt::format("{}, seed={}", text, options.seed);
+}
+
+}  // namespace
+
+DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed)
+    : decoder_(std::move(decoder)), sampler_(with_observables(decoder_.model())) {
+    setting_ = {.name = std::move(name),
+                .fingerprint = fingerprint_of(decoder_.model()),
+                .k = decoder_.model().observables.row_count(),
+                .n = decoder_.model().checks.row_count(),
+                .channel = "dem",
+                .decoder = description_of(decoder_.options()),
+                .seed = seed};
+}
+
+void DemExperiment::check_level(double level) const {
+    if (level != 0) fail("an error model brings its own noise, and takes no level such as {}", level);
+}
+
+Trace DemExperiment::run(const FrameRange& range, const ProgressCallback& poll) const {
+    constexpr uint64_t kShotsAtOnce = 4096;
+    const size_t detector_bytes = packed_size(setting_.n), observable_bytes = packed_size(setting_.k);
+    std::vector<uint8_t> detectors, flips;
+    Trace trace;
+    while (trace.total.frames < range.count) {
+        const size_t shots = std::min(kShotsAtOnce, range.count - trace.total.frames);
+        if (poll) poll({"shots", static_cast<double>(trace.total.frames), static_cast<double>(range.count)});
+        detectors.resize(shots * detector_bytes);
+        flips.resize(shots * observable_bytes);
+        for (size_t i = 0; i < shots; ++i) {
+            RandomStream random(key_of(0), range.first + trace.total.frames + i);
+            sampler_.sample(random, std::span(detectors).subspan(i * detector_bytes, detector_bytes),
+                            std::span(flips).subspan(i * observable_bytes, observable_bytes));
+        }
+        const Corrections found = decoder_.decode({shots, detectors}, 1, poll);
+        for (size_t i = 0; i < shots; ++i) {
+            size_t wrong = 0;
+            for (size_t byte = i * observable_bytes; byte < (i + 1) * observable_bytes; ++byte)
+                wrong += std::popcount<uint8_t>(flips[byte] ^ found.observables[byte]);
+            trace.add_frame(wrong > 0, wrong, found.valid[i] != 0, found.iterations[i]);
+        }
+    }
+    return trace;
+}
+
+}  // namespace cavity

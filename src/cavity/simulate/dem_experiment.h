@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cavity/simulate/experiment.h"
+#include "cavity/simulate/shot_sampler.h"
+#include "cavity/syndrome/decoder.h"
+
+namespace cavity {
+
+/// Shots of a decoder's own error model. A shot is an error if any observable is predicted wrongly.
+class DemExperiment final : public Experiment {
+  public:
+    DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed);
+
+    void check_level(double level) const override;
+    size_t least_range() const override { return 256; }
+    Trace run(const FrameRange& range, const ProgressCallback& poll) const override;
+
+  private:
+    SyndromeDecoder decoder_;
+    ShotSampler sampler_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,141 @@
+#include "cavity/simulate/simulation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <mutex>
+#include <utility>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/parallel.h"
+
+namespace cavity {
+
+namespace {
+
+void require_same_setting(const Setting& earlier, const Setting& now) {
+    Setting::describe([&](std::string_view key, auto member) {
+        if (key == "code" || earlier.*member == now.*member) return;
+        if (key == "k" || key == "n" || key == "fingerprint")
+            fail("cannot resume: the earlier run was of {}, whose contents differ from this one's",
+                 earlier.name);
+        fail("cannot resume: the earlier run's {} is '{}', and this one's is '{}'", key, earlier.*member,
+             now.*member);
+    });
+}
+
+}  // namespace
+
+void StoppingRule::check() const {
+    if (errors == 0U) fail("errors must be at least 1");
+    if (frames == 0U) fail("frames must be at least 1");
+    if (time_limit && !(*time_limit > 0)) fail("time_limit must be above 0 seconds, but got {}", *time_limit);
+}
+
+Simulation::Simulation(std::shared_ptr<const Experiment> experiment, std::vector<double> levels,
+                       const StoppingRule& rule, const std::optional<ErrorRates>& earlier)
+    : experiment_(std::move(experiment)), rule_(rule), rates_{experiment_->setting()} {
+    rule_.check();
+    if (!rule.errors && !rule.frames && !rule.time_limit) rule_ = {.errors = 100, .frames = 1'000'000};
+    std::vector<ErrorRatePoint>& points = rates_.points;
+    if (earlier) {
+        require_same_setting(earlier->setting, rates_.setting);
+        points = earlier->points;
+    }
+    if (levels.empty()) std::ranges::transform(points, std::back_inserter(levels), &ErrorRatePoint::level);
+    if (levels.empty() && rates_.setting.level_name().empty()) levels = {0};
+    if (levels.empty()) fail("give at least one level of noise, as {}", rates_.setting.level_name());
+    for (const double level : levels) {
+        experiment_->check_level(level);
+        const size_t index = std::ranges::find(points, level, &ErrorRatePoint::level) - points.begin();
+        if (index == points.size()) points.push_back({level});
+        if (std::ranges::count(order_, index) == 0) order_.push_back(index);
+    }
+    move_on();
+}
+
+void Simulation::move_on() {
+    constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
+    do {
+        tally_.reset();
+        if (next_ == order_.size()) return;
+        const double left = rule_.time_limit.value_or(HUGE_VAL) - counted_until_;
+        deadline_ = counted_until_ + left / static_cast<double>(order_.size() - next_++);
+        tally_.emplace(point().counts, rule_.frames.value_or(kNoLimit), rule_.errors.value_or(kNoLimit));
+    } while (tally_->is_done());
+    frames_per_second_ = 0;
+}
+
+FrameRange Simulation::next_range(double seconds, size_t workers) {
+    constexpr double kLongestRange = 1 << 24;  // Bounds the memory of a trace.
+    if (!tally_) return {};
+    const double affordable = frames_per_second_ * std::min(seconds, deadline_ - clock_.seconds());
+    FrameRange range =
+        tally_->take(experiment_->least_range(),
+                     static_cast<uint64_t>(std::clamp(affordable, 0.0, kLongestRange)), workers);
+    range.level = point().level;
+    return range;
+}
+
+void Simulation::add(const FrameRange& range, Trace trace, double seconds) {
+    if (!tally_ || range.level != point().level) return;
+    frames_per_second_ = static_cast<double>(range.count) / std::max(seconds, 1e-6);
+    tally_->add(range.first, std::move(trace));
+    point().counts = tally_->counts();
+    const double now = clock_.seconds();
+    point().seconds += now - std::exchange(counted_until_, now);
+    if (tally_->is_done() || (now >= deadline_ && point().counts.frames > 0)) move_on();
+}
+
+void Simulation::run(size_t threads, const ProgressCallback& progress) {
+    constexpr double kSecondsPerRange = 0.2;
+    threads = thread_count(threads);
+    std::mutex mutex;
+    const ProgressCallback report_point = [&](const Progress&) {
+        std::unique_lock lock(mutex);
+        const Progress now = this->progress();
+        lock.unlock();
+        if (progress) progress(now);
+    };
+    ProgressReporter reporter(report_point);
+    const ProgressCallback poll = [&](const Progress& within_range) { reporter.report(within_range); };
+    bool failed = false;
+    const auto work = [&](size_t, size_t) {
+        std::unique_lock lock(mutex);
+        for (const size_t point_in_hand = next_; !failed && next_ == point_in_hand;) {
+            const FrameRange range = next_range(kSecondsPerRange, threads);
+            if (range.count == 0) return;
+            lock.unlock();
+            const Stopwatch clock;
+            try {
+                Trace trace = experiment_->run(range, poll);
+                lock.lock();
+                add(range, std::move(trace), clock.seconds());
+            } catch (...) {
+                if (!lock) lock.lock();
+                failed = true;
+                throw;
+            }
+        }
+    };
+    while (!is_finished()) parallel_for(threads, threads, 1, work);
+}
+
+ErrorRates Simulation::rates() const {
+    ErrorRates rates = rates_;
+    rates.interrupted = !is_finished();
+    return rates;
+}
+
+Progress Simulation::progress() {
+    const std::string_view level_name = rates_.setting.level_name();
+    const double level = point().level;
+    label_ = level_name.empty()        ? ""
+             : level_name == "ebn0_db" ? fmt::format("{} dB, ", level)
+                                       : fmt::format("p = {}, ", level);
+    label_ += fmt::format("{} errors", point().counts.frame_errors);
+    return {level_name.empty() ? "shots" : "frames", static_cast<double>(point().counts.frames),
+            tally_ ? tally_->expected_frames() : 0, label_};
+}
+
+}  // namespace cavity

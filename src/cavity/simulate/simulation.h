@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "cavity/simulate/tally.h"
+
+namespace cavity {
+
+/// A point ends at the first limit that it meets. With none given, those are 100 errors and 10^6 frames.
+struct StoppingRule {
+    std::optional<uint64_t> errors;
+    std::optional<uint64_t> frames;
+    std::optional<double> time_limit;
+
+    void describe(auto&& visit) {
+        visit("errors", errors, "End a point at this many frame errors (100, if no limit is given)");
+        visit("frames", frames, "End a point at this many frames (1e6, if no limit is given)");
+        visit("time_limit", time_limit, "Seconds for the whole run; each point gets a share of what is left");
+    }
+    void check() const;
+};
+
+/// Error rates at several levels of noise, one level after another.
+///
+/// `run` does the work on this machine's threads. To do it elsewhere, pass each `next_range` to the
+/// experiment's `run` there, and give the trace to `add`. Either way, the counts are the same.
+class Simulation {
+  public:
+    /// It goes on from `earlier`, all of whose points it keeps; without `levels` it works on those.
+    Simulation(std::shared_ptr<const Experiment> experiment, std::vector<double> levels,
+               const StoppingRule& rule, const std::optional<ErrorRates>& earlier = {});
+
+    /// If `progress` cancels, `rates` still holds all that was counted. `threads` = 0 uses all.
+    void run(size_t threads = 1, const ProgressCallback& progress = {});
+
+    /// About `seconds` of work for one of `workers`. It is empty while the last frames of a point are out.
+    FrameRange next_range(double seconds, size_t workers);
+    /// `seconds` is the time that the range took.
+    void add(const FrameRange& range, Trace trace, double seconds);
+    bool is_finished() const { return !tally_; }
+
+    ErrorRates rates() const;
+    /// Of the point in hand. Its text lasts until the next call.
+    Progress progress();
+
+  private:
+    ErrorRatePoint& point() { return rates_.points[order_[next_ - 1]]; }
+    void move_on();
+
+    std::shared_ptr<const Experiment> experiment_;
+    StoppingRule rule_;
+    ErrorRates rates_;
+    std::vector<size_t> order_;  ///< The points to work on.
+    size_t next_ = 0;
+    std::optional<Tally> tally_;
+    Stopwatch clock_;
+    double counted_until_ = 0, deadline_ = 0;  ///< On `clock_`.
+    double frames_per_second_ = 0;             ///< Of one worker, at this point.
+    std::string label_;
+};
+
+}  // namespace cavity

@@ -1,0 +1,106 @@
+#include "cli/decode_frames.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/parallel.h"
+#include "cavity/codes/batch.h"
+#include "cavity/io/code_file.h"
+#include "cavity/io/csv_writer.h"
+#include "cavity/io/frames_file.h"
+#include "cavity/io/json_writer.h"
+#include "cli/decode_report.h"
+#include "cli/terminal.h"
+
+namespace cavity::cli {
+
+namespace {
+
+/// What is written as the frames stream by: their bits and LLRs, and a summary or a table of them.
+class FrameReport {
+  public:
+    FrameReport(const FrameDecoding& job, size_t k)
+        : format_(job.format),
+          k_(k),
+          bits_path_(job.bits_path.empty() && format_ == "table" ? job.report_path : job.bits_path),
+          out_(bits_path_ == job.report_path ? Output(&aside_) : Output(job.report_path)) {
+        if (format_ == "csv" && bits_path_ == job.report_path)
+            fail("--out and the csv table need different destinations");
+        if (job.llrs_path == job.report_path || (!bits_path_.empty() && job.llrs_path == bits_path_))
+            fail("--soft-out needs a destination of its own");
+        if (!bits_path_.empty()) bits_.emplace(bits_path_, k);
+        if (!job.llrs_path.empty()) llrs_.emplace(job.llrs_path, k);
+        if (format_ == "json") json_.begin_object();
+        if (format_ == "json" && !bits_) json_.key("bits").begin_array();
+        if (format_ != "csv") return;
+        csv_.cell("frame").cell("valid").cell("iterations");
+        for (size_t i = 0; !bits_ && i < k; ++i) csv_.cell(fmt::format("bit{}", i));
+        csv_.end_row();
+    }
+
+    size_t frames() const { return frames_; }
+
+    void add(const DecodedBatch& batch) {
+        if (bits_) bits_->write(batch.bits);
+        if (llrs_) llrs_->write(batch.llrs);
+        for (size_t i = 0; i < batch.valid.size(); ++i, ++frames_) {
+            if (batch.valid[i] == 0) invalid_.add(frames_);
+            const std::span<const uint8_t> bits = std::span(batch.bits).subspan(i * k_, bits_ ? 0 : k_);
+            if (format_ == "json" && !bits_) json_.value(bits_as_text(bits));
+            if (format_ != "csv") continue;
+            csv_.cell(frames_).cell(batch.valid[i] != 0).cell(batch.iterations[i]);
+            for (const uint8_t bit : bits) csv_.cell(bit);
+            csv_.end_row();
+        }
+    }
+
+    void finish(const std::string& method, double seconds) {
+        if (format_ == "json") {
+            if (!bits_) json_.end_array();
+            json_.field("method", method).field("frames", frames_).field("invalid", invalid_.count());
+            json_.field("seconds", seconds).field("invalid_frames", invalid_.first()).end_object();
+        } else if (format_ == "table") {
+            out_ << fmt::format("{} frames in {:.3g} s by {}; {} invalid\n", frames_, seconds, method,
+                                invalid_.count());
+        }
+        if (bits_) bits_->commit();
+        if (llrs_) llrs_->commit();
+        out_.commit();
+        fmt::print(stderr, "{}", aside_);
+        invalid_.announce("no codeword was found for these frames");
+    }
+
+  private:
+    std::string format_;
+    size_t k_;
+    std::string bits_path_, aside_;
+    Output out_;
+    JsonWriter json_{out_};
+    CsvWriter csv_{out_};
+    std::optional<FrameWriter<uint8_t>> bits_;
+    std::optional<FrameWriter<float>> llrs_;
+    size_t frames_ = 0;
+    FailedRows invalid_;
+};
+
+}  // namespace
+
+void decode_frames(const FrameDecoding& job) {
+    const Stopwatch clock;
+    FrameReader reader(job.in_path, FrameReader::Values::llrs);
+    const CodeDecoder decoder(load_code(job.code, {.n = reader.row_width()}), job.options);
+    const size_t n = decoder.code().n();
+    const size_t block =
+        thread_count(job.threads) * round_up(1 + (size_t{1} << 18) / n, decoder.full_batch());
+    FrameReport report(job, decoder.code().k());
+    ProgressLine line;
+    const ProgressCallback show = line.callback();
+    ProgressReporter progress(show);
+    for (Buffer<float> llrs; reader.read(block, n, llrs) > 0;) {
+        report.add(decoder.decode(llrs, !job.llrs_path.empty(), job.threads));
+        progress.report({"frames", static_cast<double>(report.frames()), 0});
+    }
+    report.finish(decoder.description(), clock.seconds());
+}
+
+}  // namespace cavity::cli

@@ -1,0 +1,153 @@
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <ranges>
+
+#include "cavity/base/fail.h"
+#include "cavity/base/text.h"
+#include "cavity/io/code_file.h"
+#include "cavity/io/dem.h"
+#include "cavity/io/error_rates_file.h"
+#include "cavity/io/input.h"
+#include "cavity/simulate/code_experiment.h"
+#include "cavity/simulate/dem_experiment.h"
+#include "cavity/simulate/simulation.h"
+#include "cli/decoder_flags.h"
+#include "cli/terminal.h"
+
+namespace cavity::cli {
+
+namespace {
+
+std::vector<double> parse_reals(std::string_view flag, std::string_view text, char separator) {
+    std::vector<double> values;
+    for (const auto part : std::views::split(text, separator))
+        values.push_back(parse_real(flag, trim({part.begin(), part.end()})));
+    return values;
+}
+
+/// "1,1.5,2", or "1:0.5:2" for the same.
+std::vector<double> parse_levels(std::string_view flag, std::string_view text) {
+    if (text.find(':') == std::string_view::npos) return parse_reals(flag, text, ',');
+    const std::vector<double> range = parse_reals(flag, text, ':');
+    const double steps = range.size() == 3 ? (range[2] - range[0]) / range[1] + 1e-9 : -1;
+    if (!(steps >= 1 && steps < 1000))
+        fail("{} takes a list such as 1,1.5,2, or FIRST:STEP:LAST for 2 to 1000 levels, but got {}", flag,
+             text);
+    std::vector<double> levels;
+    for (int i = 0; i <= steps; ++i) {  // Rounded, so that 3 × 0.1 is the level 0.3, with its frames.
+        const double level = range[0] + i * range[1];
+        levels.push_back(std::abs(level) < 1e-9 * std::abs(range[1])
+                             ? 0
+                             : parse_real(flag, fmt::format("{:.12g}", level)));
+    }
+    return levels;
+}
+
+std::atomic<bool> stop_requested = false;
+struct StopRequest : std::exception {};
+
+/// Until a second signal, which ends the process.
+void catch_stop_requests() {
+    struct sigaction action{};
+    action.sa_handler = [](int) { stop_requested = true; };
+    action.sa_flags = SA_RESETHAND | SA_RESTART;
+    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+class Simulate final : public DecoderCommand {
+  public:
+    explicit Simulate(CLI::App& program)
+        : DecoderCommand(program, "simulate", "Measure the error rates of a code",
+                         "cavity simulate --code wifi:n=1944,rate=1/2 --ebn0 1,1.25,1.5",
+                         {"table", "json", "csv"}) {
+        add_option("code", code_name_, "A file (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
+        add_option("dem", dem_path_, "In place of --code: a detector error model in Stim's format");
+        add_option("ebn0", ebn0_, "For awgn and rayleigh: Eb/N0 in dB, as 1,1.5,2 or FIRST:STEP:LAST");
+        add_option("p", p_, "For bsc and bec: the probabilities of a flip or an erasure, likewise");
+        add_options(link_);
+        add_options(rule_);
+        add_option("resume", resume_path_, "Go on from this output of an earlier run; it may be the -o file");
+        add_option("seed", seed_, "Of the messages and the noise");
+        add_option("threads", threads_, "0 uses all");
+        add_decoder_flags(/*own_seed=*/true);
+    }
+
+    Exit run() override {
+        if (code_name_.empty() == dem_path_.empty()) fail("give either --code or --dem");
+        const std::optional<ErrorRates> earlier = earlier_rates();
+        const std::vector<double> chosen_levels = levels(earlier.has_value());
+        Simulation simulation(experiment(), chosen_levels, rule_, earlier);
+        Output out(output_path());
+        catch_stop_requests();
+        try {
+            ProgressLine line;
+            const ProgressCallback show = line.callback();
+            simulation.run(threads_, [&](const Progress& progress) {
+                if (stop_requested) throw StopRequest();
+                if (show) show(progress);
+            });
+        } catch (const StopRequest&) {
+            print_message("interrupted; these are the counts so far, and --resume goes on from them");
+        }
+        write_error_rates(simulation.rates(), output_format(), out);
+        out.commit();
+        return simulation.is_finished() ? Exit::answered : Exit::unfinished;
+    }
+
+  private:
+    std::string output_format() const {
+        const std::string extension = file_extension(output_path());
+        return !was_given("format") && (extension == "json" || extension == "csv") ? extension : format();
+    }
+
+    std::optional<ErrorRates> earlier_rates() const {
+        const bool is_first_run =
+            resume_path_ != "-" && resume_path_ == output_path() && !std::filesystem::exists(resume_path_);
+        if (resume_path_.empty() || is_first_run) return std::nullopt;
+        return read_error_rates(resume_path_);
+    }
+
+    std::vector<double> levels(bool resumes) const {
+        if (!dem_path_.empty()) {
+            for (const char* name : {"ebn0", "p", "channel", "modulation", "all_zero"}) {
+                if (was_given(name))
+                    fail("{} does not go with --dem: the model has its own noise", flag_of(name));
+            }
+            return {};
+        }
+        const bool takes_p = is_binary(link_.channel);
+        const std::string& text = takes_p ? p_ : ebn0_;
+        if (was_given(takes_p ? "ebn0" : "p") || (text.empty() && !resumes)) {
+            fail("the channel {} takes its levels as {}", name_of(link_.channel),
+                 takes_p ? "--p, such as --p 0.02,0.04"
+                         : "--ebn0, such as --ebn0 1,1.5,2; --p is for --channel bsc or bec");
+        }
+        return parse_levels(takes_p ? "--p" : "--ebn0", text);
+    }
+
+    std::shared_ptr<const Experiment> experiment() const {
+        if (!dem_path_.empty()) {
+            const SyndromeOptions options = syndrome_options();
+            return std::make_shared<DemExperiment>(dem_path_, SyndromeDecoder(read_dem(dem_path_), options),
+                                                   seed_);
+        }
+        const DecodingOptions options = decoding_options();
+        return std::make_shared<CodeExperiment>(
+            code_name_, std::make_shared<CodeDecoder>(load_code(code_name_), options), link_, seed_);
+    }
+
+    std::string code_name_, dem_path_, ebn0_, p_, resume_path_;
+    LinkOptions link_;
+    StoppingRule rule_;
+    uint64_t seed_ = 0;
+    size_t threads_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_simulate(CLI::App& program) {
+    return std::make_unique<Simulate>(program);
+}
+
+}  // namespace cavity::cli
