@@ -12,6 +12,7 @@ void bind_glm(nb::module_& module);
 void bind_syndrome(nb::module_& module);
 void bind_codes(nb::module_& module);
 void bind_simulate(nb::module_& module);
+void bind_survey(nb::module_& module);
 void bind_belief_propagation(nb::module_& module);
 
 }  // namespace cavity::python
@@ -33,5 +34,6 @@ NB_MODULE(_core, module) {
     bind_syndrome(module);
     bind_codes(module);
     bind_simulate(module);
+    bind_survey(module);
     bind_belief_propagation(module);
 }

@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from types import ModuleType as _Module
 
-from cavity import chain, codes, factors, glm
+from cavity import chain, codes, factors, glm, survey
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
 from cavity._progress import show_progress
@@ -38,6 +38,7 @@ __all__ = [
     "load_evidence",
     "show_progress",
     "simulate",
+    "survey",
 ]
 
 

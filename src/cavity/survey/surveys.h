@@ -1,0 +1,60 @@
+#pragma once
+
+// The fixed point of survey propagation, in float64. `clause_messages.h` and `colour_messages.h` have the
+// equations.
+
+#include "cavity/base/buffer.h"
+#include "cavity/base/options.h"
+#include "cavity/base/progress.h"
+#include "cavity/survey/formula.h"
+#include "cavity/survey/graph.h"
+#include "cavity/survey/rule.h"
+
+namespace cavity::survey {
+
+struct SurveyOptions {
+    Rule rule = Rule::survey;
+    uint32_t max_iter = 1000;
+    double tol = 1e-6;
+    double damping = 0;
+    uint64_t seed = 0;
+    ProgressCallback progress;
+
+    template <typename Visit>
+    void describe(Visit&& visit) {
+        visit("rule", rule, "Pass surveys or beliefs");
+        visit("max_iter", max_iter, "Most sweeps to run");
+        visit("tol", tol, "Stop when no message changes by this much");
+        visit("damping", damping, "Weight of the old message");
+        visit("seed", seed, "Seed of the first messages");
+    }
+    void check() const;
+};
+
+struct Surveys {
+    /// For a formula, η(clause → variable) by edge; it is 0 in a tautology and for a literal's repeats.
+    /// For a graph, [edge][from its first end, from its second][colour].
+    Buffer<double> surveys;
+    /// [variable][value]: the share of clusters in which it is frozen to each value (false and true, or the
+    /// colours) and, last, in which it is free.
+    Buffer<double> biases;
+    /// Σ, the logarithm of the number of clusters, or under BP of solutions. Not divided by the variables.
+    double complexity = 0;
+    /// The mean chance that a variable is frozen. It is 0 at the trivial fixed point.
+    double frozen = 0;
+    bool converged = false;
+    size_t iterations = 0;
+    double change = 0;  ///< The largest, in the last sweep.
+};
+
+/// Throws `InputError` if unit propagation refutes the formula, since its surveys are then undefined.
+Surveys find_surveys(const Formula& formula, const SurveyOptions& options = {});
+Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& options = {});
+
+/// Where the messages start: random, and strong enough to reach the fixed point that is not trivial.
+template <typename Real>
+Buffer<Real> first_surveys(const Formula& formula, uint64_t seed, uint64_t stream);
+template <typename Real>
+Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed, uint64_t stream);
+
+}  // namespace cavity::survey
