@@ -82,16 +82,17 @@ void bind_infer(nb::module_& module) {
     module.def(
         "infer",
         [](const Model& model, nb::handle evidence, nb::handle query, nb::handle joint,
-           const nb::dict& keywords) {
+           const nb::iterable& regions, const nb::dict& keywords) {
             const auto graph = model.snapshot();
             auto options = parse_options<InferOptions>(keywords);
             options.progress = check_signals;
             if (!query.is_none()) options.query = to_variables(*graph, query);
             if (!joint.is_none()) options.joint = to_variables(*graph, joint);
+            for (const nb::handle region : regions) options.regions.push_back(to_variables(*graph, region));
             const Evidence given = to_evidence(*graph, evidence);
             return to_fields(without_gil([&] { return infer(*graph, given, options); }));
         },
-        "model"_a, "evidence"_a.none(), "query"_a.none(), "joint"_a.none(), "options"_a);
+        "model"_a, "evidence"_a.none(), "query"_a.none(), "joint"_a.none(), "regions"_a, "options"_a);
 }
 
 }  // namespace cavity::python

@@ -6,6 +6,7 @@ namespace cavity::python {
 // Each is defined in the file of its name.
 void bind_model(nb::module_& module);
 void bind_infer(nb::module_& module);
+void bind_certificate(nb::module_& module);
 void bind_junction_tree(nb::module_& module);
 void bind_chain(nb::module_& module);
 void bind_glm(nb::module_& module);
@@ -28,6 +29,7 @@ NB_MODULE(_core, module) {
 
     bind_model(module);
     bind_infer(module);
+    bind_certificate(module);
     bind_junction_tree(module);
     bind_chain(module);
     bind_glm(module);

@@ -8,6 +8,7 @@ from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
 from cavity._progress import show_progress
 from cavity.belief_propagation import BeliefPropagation
+from cavity.certificate import Certificate, certify
 from cavity.error_rates import ErrorRates
 from cavity.inference import infer
 from cavity.junction_tree import JunctionTree
@@ -19,6 +20,7 @@ from cavity.syndrome import SyndromeDecoder, SyndromeResult
 __all__ = [
     "BatchResult",
     "BeliefPropagation",
+    "Certificate",
     "ErrorRates",
     "FactorGraph",
     "ImpossibleEvidence",
@@ -29,6 +31,7 @@ __all__ = [
     "SyndromeDecoder",
     "SyndromeResult",
     "__version__",
+    "certify",
     "chain",
     "codes",
     "factors",

@@ -16,13 +16,16 @@ def infer(
     *,
     query: Iterable[Variable] | Variable | None = None,
     joint: Iterable[Variable] = (),
+    regions: Iterable[Iterable[Variable]] = (),
     **options: Any,
 ) -> Result:
     """Computes the "marginals", the likeliest assignment ("map") or "log-z", given the evidence.
 
     The method "auto" is exact where that fits `memory_limit` and `time_limit`. Otherwise it runs "bp", and
     the result's `why_not_exact` says why. `query` limits the marginals to some variables, and `joint` asks
-    for the joint marginal of some. The options are the flags of `cavity infer`, with underscores: `best`,
+    for the joint marginal of some. `regions` gives the method "gbp" its clusters of variables.
+
+    The options are the flags of `cavity infer`, with underscores: `best`,
     `samples`, `seed`, `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
 
     >>> model = FactorGraph()
@@ -38,8 +41,7 @@ def infer(
     together = snapshot._model.variables(joint)
     if together and not wanted:
         wanted = together
-    fields = _core.infer(
-        snapshot._model, evidence, wanted, together, {"task": task, "method": method, **options}
-    )
+    keywords = {"task": task, "method": method, **options}
+    fields = _core.infer(snapshot._model, evidence, wanted, together, regions, keywords)
     samples = int(float(options.get("samples") or 0))
     return Result._from_fields(snapshot, fields, wanted, together, samples)

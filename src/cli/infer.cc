@@ -3,33 +3,17 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
-#include "cavity/base/text.h"
 #include "cavity/io/answer_file.h"
-#include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
+#include "cavity/io/regions_file.h"
 #include "cli/command.h"
+#include "cli/evidence.h"
 #include "cli/infer_cases.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
 
 namespace {
-
-/// Names may hold '=' themselves, as the state ">=7.5" does, so the split is the one that leaves a variable's
-/// name.
-void observe(const FactorGraph& model, std::string_view text, Evidence& evidence) {
-    const size_t first = text.find('=');
-    if (first == std::string_view::npos) fail("--observe takes VARIABLE=STATE, but got '{}'", text);
-    size_t split = first;
-    for (size_t at = first; at != std::string_view::npos; at = text.find('=', at + 1)) {
-        const auto variable = model.names().find_variable(trim(text.substr(0, at)), model.variable_count());
-        if (!variable) continue;
-        split = at;
-        if (model.names().find_state(*variable, trim(text.substr(at + 1)), model.cardinality(*variable)))
-            break;
-    }
-    evidence.observe(model, trim(text.substr(0, split)), trim(text.substr(split + 1)));
-}
 
 class Infer : public Command {
   public:
@@ -50,6 +34,8 @@ class Infer : public Command {
         add_repeated("carry", "COLUMN", carry_,
                      "A column of the cases to copy to the output; may be repeated");
         add_options(options_);
+        add_option("regions", regions_path_,
+                   "For gbp, a file with the variables of a region on each line, or in JSON");
     }
 
     Exit run() override {
@@ -58,8 +44,8 @@ class Infer : public Command {
         check_flags(style);
         Output out(output_path());
         const FactorGraph model = load_model(model_path_);
-        Evidence evidence = evidence_path_ ? load_evidence(*evidence_path_, model) : Evidence();
-        for (const std::string& text : observations_) observe(model, text, evidence);
+        const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
+        if (regions_path_) options_.regions = load_regions(*regions_path_, model);
         std::vector<VariableId> query;
         for (const std::string& name : query_) {
             if (const VariableId variable = model.variable(name); std::ranges::count(query, variable) == 0)
@@ -89,8 +75,11 @@ class Infer : public Command {
   private:
     void check_flags(AnswerFormat style) const {
         if (!carry_.empty() && !cases_path_) fail("--carry needs --cases");
-        if ((model_path_ == "-") + (evidence_path_ == "-") + (cases_path_ == "-") > 1)
-            fail("only one of the model, the evidence and the cases can come from standard input");
+        if ((model_path_ == "-") + (evidence_path_ == "-") + (cases_path_ == "-") + (regions_path_ == "-") >
+            1)
+            fail(
+                "only one of the model, the evidence, the cases and the regions can come from standard "
+                "input");
         const bool lists = !joint_.empty() || options_.best != 0 || options_.samples != 0;
         if (lists && style == AnswerFormat::uai)
             fail("the UAI result format has no place for --joint, --best or --samples; use json or csv");
@@ -99,7 +88,7 @@ class Infer : public Command {
     }
 
     std::string model_path_;
-    std::optional<std::string> evidence_path_, cases_path_;
+    std::optional<std::string> evidence_path_, cases_path_, regions_path_;
     std::vector<std::string> observations_, query_, joint_, carry_;
     InferOptions options_;
 };

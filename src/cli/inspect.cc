@@ -3,9 +3,10 @@
 #include "cavity/exact/forest.h"
 #include "cavity/graph/structure.h"
 #include "cavity/infer/infer.h"
-#include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
+#include "cavity/loopy/certificate.h"
 #include "cli/command.h"
+#include "cli/evidence.h"
 #include "cli/inspect_matrix.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
@@ -38,6 +39,15 @@ void add_cost(const ExactCost& cost, Report& report) {
     report.add("exact_seconds", cost.seconds(), fmt::format("about {:.2g}", cost.seconds()));
 }
 
+void add_certificate(const BpCertificate& certificate, Report& report) {
+    const auto show = [](double radius) { return fmt::format("{:.4g}", radius < 1e-100 ? 0 : radius); };
+    report.add("bp_radius_lower", certificate.radius.lower, show(certificate.radius.lower));
+    report.add("bp_radius_upper", certificate.radius.upper, show(certificate.radius.upper));
+    report.add("bp_certified", certificate.holds(),
+               certificate.holds() ? "yes: BP converges, to its only fixed point"
+                                   : "no: BP may or may not converge");
+}
+
 /// What `cavity infer` would do with the same flags.
 void add_forecast(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                   bool is_forest, Report& report) {
@@ -62,6 +72,7 @@ class Inspect : public Command {
                   "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
         add_argument("MODEL", model_path_, "A model file, or - for standard input");
         add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
+        add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
         add_option("task", options_.task, "Give the cost of this task");
         add_option("memory_limit", options_.memory_limit, "As for infer");
         add_option("time_limit", options_.time_limit, "As for infer");
@@ -78,7 +89,7 @@ class Inspect : public Command {
             return Exit::answered;
         }
         const FactorGraph model = load_model(model_path_);
-        const Evidence evidence = evidence_path_ ? load_evidence(*evidence_path_, model) : Evidence();
+        const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
         const Structure structure(model);
         Report report;
         add_structure(structure, report);
@@ -86,6 +97,7 @@ class Inspect : public Command {
             ProgressLine progress;
             options_.progress = progress.callback();
             add_forecast(model, evidence, options_, structure.independent_cycles == 0, report);
+            add_certificate(certify_bp(model, evidence, options_.progress), report);
         } catch (const ImpossibleEvidence& error) {
             report.add("impossible", std::string(error.what()));
         }
@@ -97,6 +109,7 @@ class Inspect : public Command {
   private:
     std::string model_path_;
     std::optional<std::string> evidence_path_;
+    std::vector<std::string> observations_;
     InferOptions options_;
 };
 

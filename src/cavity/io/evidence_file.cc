@@ -40,16 +40,6 @@ Evidence read_uai_evidence(Tokenizer& in, const FactorGraph& model) {
     return evidence;
 }
 
-/// A string, or a number or a boolean as it is spelt, since states have names such as 1, 7.5 and TRUE.
-std::string read_json_name(Tokenizer& in, std::string_view what) {
-    if (!in.peek().starts_with('"')) return in.name(what);
-    const nlohmann::json text =
-        nlohmann::json::parse(to_utf8(in.peek()), nullptr, /*allow_exceptions=*/false);
-    if (!text.is_string()) in.fail_expecting("a valid JSON string");
-    in.token(what);
-    return text.get<std::string>();
-}
-
 // The object is flat, so the tokenizer walks it: a JSON library's tree would not know the line of an unknown
 // name.
 Evidence read_json_evidence(Tokenizer& in, const FactorGraph& model) {
@@ -77,6 +67,15 @@ Evidence read_json_evidence(Tokenizer& in, const FactorGraph& model) {
 }
 
 }  // namespace
+
+std::string read_json_name(Tokenizer& in, std::string_view what) {
+    if (!in.peek().starts_with('"')) return in.name(what);
+    const nlohmann::json text =
+        nlohmann::json::parse(to_utf8(in.peek()), nullptr, /*allow_exceptions=*/false);
+    if (!text.is_string()) in.fail_expecting("a valid JSON string");
+    in.token(what);
+    return text.get<std::string>();
+}
 
 Evidence load_evidence(const std::string& path, const FactorGraph& model) {
     Input input(path);

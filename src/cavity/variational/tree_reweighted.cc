@@ -21,7 +21,7 @@ namespace cavity {
 namespace {
 
 constexpr size_t kMostReweightedSweeps = 100'000;
-constexpr double kWorkOfSumsOverMaxima = 3;
+constexpr double kWorkOfSumsOverMaxima = 5;
 
 class ReweightedMessages {
   public:

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cavity/graph/evidence.h"
+
+namespace cavity::cli {
+
+/// What --evidence and each --observe VAR=STATE say.
+Evidence gather_evidence(const FactorGraph& model, const std::optional<std::string>& path,
+                         const std::vector<std::string>& observations);
+
+}  // namespace cavity::cli
