@@ -88,7 +88,11 @@ void bind_infer(nb::module_& module) {
             options.progress = check_signals;
             if (!query.is_none()) options.query = to_variables(*graph, query);
             if (!joint.is_none()) options.joint = to_variables(*graph, joint);
-            for (const nb::handle region : regions) options.regions.push_back(to_variables(*graph, region));
+            for (const nb::handle region : regions) {
+                if (nb::isinstance<nb::str>(region) || !nb::isinstance<nb::iterable>(region))
+                    fail("each region is a list of variables, but got a {}", nb::inst_name(region).c_str());
+                options.regions.push_back(to_variables(*graph, nb::iter(region)));
+            }
             const Evidence given = to_evidence(*graph, evidence);
             return to_fields(without_gil([&] { return infer(*graph, given, options); }));
         },

@@ -26,7 +26,9 @@ class TableModel {
     const FactorGraph& original() const { return original_; }
     /// The free variable that one of the original's is, or `kNoVariable`.
     VariableId free_variable(VariableId variable) const { return reduced_.free_variable(variable); }
-    /// The inverse; `kNoVariable` for a new variable.
+    /// The states that are left to one of the original's variables.
+    std::span<const State> states(VariableId variable) const { return reduced_.states(variable); }
+    /// The inverse of `free_variable`; `kNoVariable` for a new variable.
     VariableId original_variable(VariableId free) const {
         return free < originals_.size() ? originals_[free] : kNoVariable;
     }

@@ -31,7 +31,8 @@ TEST(Certificate, IsSharpOnARegularIsingModel) {
 }
 
 TEST(Certificate, StrengthsMatchTheirDefinition) {
-    // A pair of factors on the same variables 0 and 1 has the radius sqrt(N N'), here with N' = 1.
+    // With a second factor on variables 0 and 1 whose N is 1, the radius is the root of the larger of N(0, 1)
+    // and N(1, 0).
     for (uint64_t seed = 0; seed < 20; ++seed) {
         RandomModels models(seed);
         FactorGraph model;
@@ -46,6 +47,8 @@ TEST(Certificate, StrengthsMatchTheirDefinition) {
             if (x[0] == x[1] || x[2] == x[3]) continue;
             largest = std::max(largest, at(x[0], x[2], x[4]) + at(x[1], x[3], x[5]) - at(x[1], x[2], x[4]) -
                                             at(x[0], x[3], x[5]));
+            largest = std::max(largest, at(x[0], x[2], x[4]) + at(x[1], x[3], x[5]) - at(x[0], x[3], x[4]) -
+                                            at(x[1], x[2], x[5]));
         } while (next_assignment(x, std::array<State, 6>{3, 3, 3, 3, 2, 2}));
         const SpectralBounds radius = certify_bp(model).radius;
         EXPECT_GE(radius.upper, std::sqrt(std::tanh(largest / 4)));

@@ -93,8 +93,7 @@ Answer generalised_bp(const FactorGraph& model, const Evidence& evidence, const 
 
     Budget sweeping(budget, std::max(0.3, 1 - reading / std::max(work_left, 1.0)));
     RegionMessages messages(tables, evidence, regions, cost, options.threads, sweeping);
-    Answer answer = solve_regions(regions, messages, options.region_solver, options, sweeping,
-                                  [&] { messages.restart(); });
+    Answer answer = solve_regions(regions, messages, options.region_solver, options, sweeping);
     answer.details += fmt::format(" on {}: {} outer regions of up to {:.0f} entries", description,
                                   regions.outer.size(), cost.largest);
     answer.log_z = messages.log_z();

@@ -4,6 +4,7 @@
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/regions/region_graph.h"
+#include "cavity/regions/search_meter.h"
 
 namespace cavity {
 
@@ -49,8 +50,7 @@ class RegionIndex {
 
 class KikuchiBuilder {
   public:
-    KikuchiBuilder(const FactorGraph& model, FunctionRef<void(double)> spend)
-        : model_(model), spend_(spend) {}
+    KikuchiBuilder(const FactorGraph& model, Budget& budget) : model_(model), meter_(budget) {}
 
     RegionGraph build(const Lists<VariableId>& clusters) {
         find_outer(clusters);
@@ -76,7 +76,7 @@ class KikuchiBuilder {
         const auto propose = [&](std::span<const VariableId> variables) {
             const std::set<VariableId> distinct(variables.begin(), variables.end());
             if (!distinct.empty()) candidates.emplace(distinct.begin(), distinct.end());
-            spend_(300);
+            meter_.spend(300);
         };
         for (size_t i = 0; i < clusters.size(); ++i) propose(clusters[i]);
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) propose(model_.scope(factor));
@@ -107,7 +107,7 @@ class KikuchiBuilder {
                 std::ranges::set_intersection(region, regions_.outer[other], std::back_inserter(overlap));
                 if (overlap.size() > 1 && overlap.size() < region.size()) waiting_.insert(overlap);
             }
-            spend_(100 + 60.0 * outer_.holding(variable).size());
+            meter_.spend(100 + 60.0 * outer_.holding(variable).size());
         }
     }
 
@@ -136,7 +136,7 @@ class KikuchiBuilder {
     }
 
     const FactorGraph& model_;
-    FunctionRef<void(double)> spend_;
+    SearchMeter meter_;
     RegionGraph regions_;
     Lists<uint32_t> all_links_;
     RegionIndex outer_{regions_.outer, model_.variable_count()},
@@ -147,8 +147,8 @@ class KikuchiBuilder {
 }  // namespace
 
 RegionGraph RegionGraph::kikuchi(const FactorGraph& model, const Lists<VariableId>& clusters,
-                                 FunctionRef<void(double)> spend) {
-    return KikuchiBuilder(model, spend).build(clusters);
+                                 Budget& budget) {
+    return KikuchiBuilder(model, budget).build(clusters);
 }
 
 }  // namespace cavity

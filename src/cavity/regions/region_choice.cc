@@ -55,11 +55,6 @@ class RegionChooser {
         return {std::move(regions), cost, std::move(description)};
     }
 
-    void spend(double work) const {
-        if ((unreported_ += work) > 1e5 && !budget_.spend(std::exchange(unreported_, 0)))
-            fail<LimitError>("the regions were not found within the limit on time or work");
-    }
-
     InteractionGraph interactions() const {
         Lists<VariableId> scopes;
         for (FactorId factor = 0; factor < graph_.factor_count(); ++factor)
@@ -69,7 +64,6 @@ class RegionChooser {
     }
 
     RegionChoice kikuchi(bool with_loops) {
-        const auto spend = [&](double work) { this->spend(work); };
         Lists<VariableId> clusters;
         for (const auto& region : options_.regions) {
             for (const VariableId variable : region) {
@@ -78,7 +72,8 @@ class RegionChooser {
             }
             clusters.close();
         }
-        if (!with_loops) return describe(RegionGraph::kikuchi(graph_, clusters, spend), "the given regions");
+        if (!with_loops)
+            return describe(RegionGraph::kikuchi(graph_, clusters, budget_), "the given regions");
         const size_t most =
             clusters.size() + kLoopsAlwaysAllowed + kMostLoopsPerFactor * graph_.factor_count();
         const auto add = [&](std::span<const VariableId> loop) {
@@ -89,8 +84,8 @@ class RegionChooser {
                                  most, options_.loop_length);
             }
         };
-        for_each_short_loop(interactions().neighbours, options_.loop_length, true, add, spend);
-        return describe(RegionGraph::kikuchi(graph_, clusters, spend),
+        for_each_short_loop(interactions().neighbours, options_.loop_length, true, add, budget_);
+        return describe(RegionGraph::kikuchi(graph_, clusters, budget_),
                         fmt::format("loops of up to {} variables", options_.loop_length));
     }
 
@@ -134,9 +129,8 @@ class RegionChooser {
             }
             if (largest > options_.region_entries.value_or(SIZE_MAX) || total * sweeps(width) > work_left_)
                 break;
-            RegionChoice choice =
-                describe(RegionGraph::kikuchi(graph_, clusters, [&](double work) { spend(work); }),
-                         fmt::format("strips of width {}", width));
+            RegionChoice choice = describe(RegionGraph::kikuchi(graph_, clusters, budget_),
+                                           fmt::format("strips of width {}", width));
             if (!fits(choice, sweeps(width))) break;
             best = std::move(choice);
         }
@@ -162,7 +156,7 @@ class RegionChooser {
     const GbpOptions& options_;
     double bytes_;
     Budget& budget_;
-    mutable double unreported_ = 0;
+
     double work_left_ = std::clamp(budget_.seconds_left() * Budget::kWorkPerSecond, 1.0, 1e16);
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/base/function_ref.h"
+#include "cavity/base/budget.h"
 #include "cavity/exact/lists.h"
 #include "cavity/graph/factor_graph.h"
 
@@ -26,8 +26,7 @@ struct RegionGraph {
 
     /// Kikuchi's cluster variation method: the largest of the `clusters` and of the factors' scopes, with all
     /// their intersections. Throws `LimitError` where they overlap in too many ways.
-    static RegionGraph kikuchi(const FactorGraph& model, const Lists<VariableId>& clusters,
-                               FunctionRef<void(double)> spend);
+    static RegionGraph kikuchi(const FactorGraph& model, const Lists<VariableId>& clusters, Budget& budget);
 
     /// Mini-buckets of at most `most_entries` entries, or a factor's if it has more (Mateescu, Kask, Gogate
     /// and Dechter, 2010). It is the junction tree of the elimination order if that fits.

@@ -1,6 +1,7 @@
 #include "cavity/regions/region_messages.h"
 
 #include <algorithm>
+#include <set>
 
 #include "cavity/exact/table_scaling.h"
 #include "cavity/graph/bayesian_network.h"
@@ -47,6 +48,58 @@ double RegionMessages::subtract_largest(double* table, size_t size) const {
     return largest;
 }
 
+// Each outer region hears, on each variable, from the factors that it does not hold.
+void RegionMessages::start_from(const RaggedArray& messages) {
+    const FactorGraph& graph = model_.graph;
+    RaggedArray totals(graph.cardinalities(), 0);
+    const auto for_each_message = [&](FactorId factor, const auto& use) {
+        for (size_t slot = 0; slot < graph.scope(factor).size(); ++slot)
+            use(graph.scope(factor)[slot], messages[graph.first_edge(factor) + slot]);
+    };
+    for (FactorId factor = 0; factor < graph.factor_count(); ++factor) {
+        for_each_message(factor, [&](VariableId variable, std::span<const double> message) {
+            std::ranges::transform(totals[variable], message, totals[variable].begin(), std::plus());
+        });
+    }
+    std::set<std::pair<uint32_t, VariableId>> told;
+    std::vector<double> outside;
+    // The smallest regions come last, and are the natural place for news of one variable.
+    for (size_t region = regions_.inner.size(); region-- > 0;) {
+        const size_t size = starts_[region + 1] - starts_[region];
+        for (size_t link = regions_.links.starts[region]; link < regions_.links.starts[region + 1]; ++link) {
+            const uint32_t outer = regions_.links.items[link];
+            double* incoming = outer_.incoming(link);
+            size_t stride = size;
+            for (const VariableId variable : regions_.inner[region]) {
+                stride /= graph.cardinality(variable);
+                if (!told.emplace(outer, variable).second) continue;
+                outside.assign(totals[variable].begin(), totals[variable].end());
+                for (const FactorId factor : regions_.factors[outer]) {
+                    for_each_message(factor, [&](VariableId target, std::span<const double> message) {
+                        if (target == variable)
+                            std::ranges::transform(outside, message, outside.begin(), std::minus());
+                    });
+                }
+                for (size_t i = 0; i < size; ++i) incoming[i] += outside[i / stride % outside.size()];
+            }
+            subtract_largest(incoming, size);
+        }
+    }
+    for (size_t region = 0; region < regions_.inner.size(); ++region) {
+        const auto knowledge = [&](uint32_t outer) { return regions_.factors[outer].size(); };
+        outer_.marginalise(std::ranges::max(regions_.links[region], {}, knowledge), regions_.inner[region],
+                           table_);
+        budget_.spend(outer_.take_work());
+        subtract_largest(table_.data(), table_.size());
+        std::ranges::copy(table_, &beliefs_[starts_[region]]);
+    }
+}
+
+void RegionMessages::tie(size_t link, std::span<const State> sources) {
+    ties_.resize(regions_.links.items.size());
+    ties_[link] = sources.data();
+}
+
 void RegionMessages::restart() {
     for (size_t region = 0; region < regions_.inner.size(); ++region) {
         const std::span belief(&beliefs_[starts_[region]], starts_[region + 1] - starts_[region]);
@@ -68,7 +121,9 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
     const auto row = [&](size_t j) { return next + (j + 1) * stride; };
 
     const double counting = regions_.counting_numbers[region];
-    const double raised = std::max(counting, rule.is_convex ? 0.0 : 1.0 - links);
+    const bool is_tied = !ties_.empty() && ties_[first_link] != nullptr;
+    const double raised =
+        std::max(counting, rule.is_convex && !(is_tied && getenv("PLAIN")) ? 0.0 : 1.0 - links);
     const double* anchor = rule.is_convex ? &anchors_[starts_[region]] : belief;
     for (size_t i = 0; i < size; ++i)
         next[i] = belief[i] == kLogZero ? kLogZero : (raised - counting) * anchor[i];
@@ -78,6 +133,13 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
         double* message = row(j);
         const double* incoming = outer_.incoming(first_link + j);
         if (is_fresh) outer_.send(first_link + j, message);
+        if (const State* sources = is_tied ? ties_[first_link + j] : nullptr;
+            sources != nullptr && is_fresh) {
+            for (size_t i = 0; i < size; ++i) {
+                if (std::isfinite(message[i] + message[sources[i]] + belief[sources[i]]))
+                    message[i] = message[sources[i]];
+            }
+        }
         for (size_t i = 0; i < size; ++i) {
             if (belief[i] == kLogZero) continue;
             const double old = belief[i] - incoming[i];

@@ -29,8 +29,12 @@ class RegionMessages {
     RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
                    const RegionCost& cost, size_t threads, Budget& budget);
 
-    /// Starts from BP's messages to the variables: a row of logarithms for each edge of the model's graph.
+    /// Starts from BP's messages to the variables: a row of finite logarithms for each edge of the model's
+    /// graph.
     void start_from(const RaggedArray& messages);
+    /// Keeps the messages m of one link to a family: each entry is copied from the one that `sources` names.
+    /// The beliefs then need not make the free energy stationary. `sources` must outlive this.
+    void tie(size_t link, std::span<const State> sources);
     /// Forgets all but the hard zeros.
     void restart();
     /// Moves the anchors to the beliefs.
@@ -57,6 +61,7 @@ class RegionMessages {
     std::vector<size_t> starts_{0};
     Buffer<double> beliefs_, anchors_;  ///< Logarithms, the largest of each region being 0.
     Buffer<double> scratch_, table_;
+    std::vector<const State*> ties_;  ///< By link; empty if there is none.
     double floor_;
     bool is_backward_ = false;
 };

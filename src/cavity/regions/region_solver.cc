@@ -94,13 +94,13 @@ class RegionIteration {
 }  // namespace
 
 Answer solve_regions(const RegionGraph& regions, RegionMessages& messages, RegionSolver solver,
-                     const BpOptions& options, Budget& budget, FunctionRef<void()> reset) {
+                     const BpOptions& options, Budget& budget) {
     RegionIteration iteration(regions, messages, options, budget);
     iteration.answer.details = "message passing";
     if (solver == RegionSolver::message_passing ||
         (solver == RegionSolver::automatic && regions.is_bethe_like())) {
         if (iteration.pass_messages(solver == RegionSolver::automatic)) return std::move(iteration.answer);
-        reset();
+        messages.restart();
     }
     iteration.answer.details = "the double loop";
     iteration.run_double_loop();

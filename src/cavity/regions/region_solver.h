@@ -6,8 +6,8 @@
 namespace cavity {
 
 /// Sweeps until the messages settle or the budget ends. It fills in `converged`, `exact`, `iterations`,
-/// `residuals` and `details`. `reset` puts the messages back at their start.
+/// `residuals` and `details`.
 Answer solve_regions(const RegionGraph& regions, RegionMessages& messages, RegionSolver solver,
-                     const BpOptions& options, Budget& budget, FunctionRef<void()> reset);
+                     const BpOptions& options, Budget& budget);
 
 }  // namespace cavity

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cavity/regions/search_meter.h"
+
 namespace cavity {
 
 namespace {
@@ -11,8 +13,8 @@ namespace {
 class LoopSearch {
   public:
     LoopSearch(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
-               FunctionRef<void(std::span<const uint32_t>)> visit, FunctionRef<void(double)> spend)
-        : neighbours_(neighbours), longest_(longest), chordless_(chordless), visit_(visit), spend_(spend) {}
+               FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget)
+        : neighbours_(neighbours), longest_(longest), chordless_(chordless), visit_(visit), meter_(budget) {}
 
     void search_from(uint32_t root) {
         for (const uint32_t node : neighbours_[root]) closes_[node] = true;
@@ -35,7 +37,7 @@ class LoopSearch {
     }
 
     void extend() {
-        spend_(10.0 * neighbours_[path_.back()].size());
+        meter_.spend(10.0 * neighbours_[path_.back()].size());
         for (const uint32_t next : neighbours_[path_.back()]) {
             const bool closes = path_.size() > 1 && closes_[next];
             const bool is_last = path_.size() + 1 == longest_;
@@ -53,7 +55,7 @@ class LoopSearch {
     size_t longest_;
     bool chordless_;
     FunctionRef<void(std::span<const uint32_t>)> visit_;
-    FunctionRef<void(double)> spend_;
+    SearchMeter meter_;
     std::vector<bool> closes_ = std::vector<bool>(neighbours_.size());
     std::vector<uint32_t> path_;
 };
@@ -61,10 +63,9 @@ class LoopSearch {
 }  // namespace
 
 void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
-                         FunctionRef<void(std::span<const uint32_t>)> visit,
-                         FunctionRef<void(double)> spend) {
+                         FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget) {
     if (longest < 3) return;
-    LoopSearch search(neighbours, longest, chordless, visit, spend);
+    LoopSearch search(neighbours, longest, chordless, visit, budget);
     for (uint32_t root = 0; root < neighbours.size(); ++root) search.search_from(root);
 }
 

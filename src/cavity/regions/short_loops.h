@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/budget.h"
 #include "cavity/base/function_ref.h"
 #include "cavity/exact/lists.h"
 #include "cavity/graph/names.h"
@@ -7,8 +8,9 @@
 namespace cavity {
 
 /// Calls `visit(nodes)` for each cycle of 3 to `longest` nodes, once, with its nodes in order. With
-/// `chordless`, it leaves out those in which two nodes are neighbours out of turn. `spend` hears of the work.
+/// `chordless`, it leaves out those in which two nodes are neighbours out of turn. Throws `LimitError` if the
+/// budget ends.
 void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
-                         FunctionRef<void(std::span<const uint32_t>)> visit, FunctionRef<void(double)> spend);
+                         FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget);
 
 }  // namespace cavity
