@@ -22,9 +22,13 @@ def examples():
 
 
 @pytest.fixture(scope="session")
-def cli():
+def program():
+    return os.environ.get("CAVITY_PROGRAM", ROOT / "build" / "cavity")
+
+
+@pytest.fixture(scope="session")
+def cli(program):
     """Runs the program and checks its exit status. The output is text unless `stdin` is bytes."""
-    program = os.environ.get("CAVITY_PROGRAM", ROOT / "build" / "cavity")
 
     def run(*arguments, status=0, stdin=""):
         command = [program, *map(str, arguments)]

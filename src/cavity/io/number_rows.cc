@@ -30,7 +30,7 @@ void NumberRows::read_line(std::string_view line, size_t line_number, Buffer<dou
     const size_t before = values.size();
     if (row_count_ == 0 || has_row_labels_ || !read_plain_line(line, values)) {
         values.resize(before);
-        if (row_count_ == 0) separator_ = separator_of(line);
+        if (row_count_ == 0 || separator_ == 0) separator_ = separator_of(line);
         if (!cells_.parse(line, separator_)) fail("{}:{}: a quote is never closed", name_, line_number);
         if (row_count_ == 0 && is_heading()) {
             has_row_labels_ = separator_ != ' ' && cells_[0].empty();

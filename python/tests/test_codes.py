@@ -1,0 +1,93 @@
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import cavity
+from cavity import codes
+
+NAMES = ["wifi:n=648,rate=1/2", "nr:k=100,n=1000", "lte:k=40", "conv:171,133,k=50"]
+
+
+def send(code, frames, ebn0_db=7.0):
+    bits = np.random.default_rng(1).integers(0, 2, (frames, code.k))
+    return bits, codes.transmit(code.encode(bits), ebn0_db=ebn0_db, rate=code.rate)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_round_trip_in_any_shape_and_type(name):
+    code = codes.load(name)
+    bits, llrs = send(code, 12)
+    decoded = code.decode(llrs)
+    assert (decoded.bits == bits).all()
+    assert decoded.valid.all()
+    assert ((decoded.llrs < 0) == bits).all()
+    assert (code.decode(llrs.reshape(3, 4, -1), soft=False).bits == bits.reshape(3, 4, -1)).all()
+    assert (code.decode(np.asfortranarray(llrs, np.float64), threads=2).llrs == decoded.llrs).all()
+    one = pickle.loads(pickle.dumps(code)).decode(llrs[5].tolist())
+    assert one.valid is True
+    assert (one.llrs == decoded.llrs[5]).all()
+    assert code.decode(llrs[:0]).bits.shape == (0, code.k)
+    assert (code.encode(bits.astype(bool)) == code.encode(bits.astype(float))).all()
+
+
+def test_an_executor_gives_the_local_result():
+    code = codes.load(NAMES[0])
+    _, llrs = send(code, 300, 1.0)
+    local = code.decode(llrs)
+    with ThreadPoolExecutor(2) as pool:
+        shared = code.decode(llrs, executor=pool)
+    for field in ("bits", "llrs", "valid", "iterations"):
+        assert (getattr(shared, field) == getattr(local, field)).all()
+
+
+def test_bad_input_names_its_cause():
+    code = codes.load("lte:k=40")
+    llrs = np.ones((3, code.n))
+    llrs[2, 7] = np.nan
+    for call, cause in [
+        (lambda: code.decode(llrs), "LLR 7 of frame 2 is NaN"),
+        (lambda: code.decode(llrs.T), "transpose"),
+        (lambda: code.decode(code.encode([0] * 40)), "LLRs have signs"),
+        (lambda: code.encode([2] * 40), "only 0 and 1"),
+        (lambda: code.encode([0] * 41), "expected 40 bits"),
+        (lambda: codes.load("polar:n=8"), "nr:k="),
+        (lambda: codes.transmit([0], ebn0_db=1), "needs the rate"),
+        (lambda: codes.transmit([0], p=0.1), "p is for"),
+    ]:
+        with pytest.raises(cavity.InputError, match=cause):
+            call()
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("suffix", ["txt", "csv", "npy"])
+def test_the_program_agrees_with_python(cli, tmp_path, name, suffix):
+    def save(stem, array):
+        path = tmp_path / f"{stem}.{suffix}"
+        if suffix == "npy":
+            np.save(path, array)
+        else:
+            np.savetxt(path, array, delimiter="," if suffix == "csv" else " ")
+        return path
+
+    code = codes.load(name)
+    bits, llrs = send(code, 5, 0.0)
+    cli("encode", "--code", name, "--in", save("bits", bits), "-o", tmp_path / "words.npy")
+    assert (np.load(tmp_path / "words.npy") == code.encode(bits)).all()
+
+    expected = code.decode(llrs)
+    decode = "decode", "--code", name, "--in", save("llrs", np.asfortranarray(llrs))
+    assert cli(*decode).stdout.split() == ["".join(map(str, row)) for row in expected.bits]
+    report = json.loads(cli(*decode, "--format", "json", "--soft-out", tmp_path / "soft.npy").stdout)
+    assert report["invalid_frames"] == np.flatnonzero(~expected.valid).tolist()
+    assert (np.load(tmp_path / "soft.npy") == expected.llrs).all()
+
+
+def test_flags_of_the_other_decoder_are_refused(cli, examples):
+    code = "decode", "--code", examples / "hamming.mtx"
+    assert "--osd-order does not apply" in cli(*code, "--in", "-", "--osd-order", 2, status=2).stderr
+    assert "--priors is for syndromes" in cli(*code, "--in", "-", "--priors", 0.1, status=2).stderr
+    syndromes = *code, "--syndromes", "-", "--priors", 0.1
+    assert "--early-stop does not apply" in cli(*syndromes, "--no-early-stop", status=2).stderr

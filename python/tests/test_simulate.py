@@ -1,0 +1,179 @@
+import json
+import os
+import pickle
+import signal
+import subprocess
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+import stim
+
+import cavity
+from cavity import _workers, simulation
+
+CODE = "wifi:n=648,rate=1/2"
+
+
+def counts(points):
+    keys = "frames", "frame_errors", "bit_errors", "invalid"
+    return [[point[key] for key in keys] for point in points]
+
+
+@pytest.fixture(scope="module")
+def local():
+    return cavity.simulate(CODE, [1, 1.5], errors=50, threads=1)
+
+
+def test_the_program_counts_the_same(cli, local):
+    done = cli("simulate", "--code", CODE, "--ebn0", "1:0.5:1.5", "--errors", 50, "--format", "json")
+    points = json.loads(done.stdout)["points"]
+    assert counts(points) == counts(local.points)
+    assert [point["ebn0_db"] for point in points] == [1, 1.5]
+    assert all(point["fer_low"] < point["fer"] < point["fer_high"] for point in points)
+
+
+@pytest.mark.parametrize("name", ["run.txt", "run.json", "run.csv.gz"])
+def test_the_program_resumes_from_its_own_output(cli, local, tmp_path, name):
+    path = tmp_path / name
+    command = "simulate", "--code", CODE, "--resume", path, "-o", path
+    cli(*command, "--ebn0", "1,1.5", "--errors", 7)
+    assert "seed" in cli(*command, "--seed", 1, status=2).stderr
+    assert counts(cavity.simulate(CODE, errors=50, resume=path).points) == counts(local.points)
+    cli(*command, "--errors", 50)
+    assert counts(cavity.ErrorRates.load(path).points) == counts(local.points)
+
+
+def test_ctrl_c_keeps_the_programs_counts(program, tmp_path):
+    command = [program, "simulate", "--code", CODE, "--ebn0", "1", "--frames", "1e12", "--format", "json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+        while not catches_ctrl_c(running.pid):
+            time.sleep(0.01)
+        time.sleep(0.2)
+        running.send_signal(signal.SIGINT)
+        report = json.loads(running.communicate()[0])
+    assert running.returncode == 3
+    assert report["interrupted"]
+    again = cavity.simulate(CODE, 1, frames=report["points"][0]["frames"])
+    assert counts(again.points) == counts(report["points"])
+
+
+def catches_ctrl_c(pid):
+    with open(f"/proc/{pid}/status") as status:
+        caught = next(int(line.split()[1], 16) for line in status if line.startswith("SigCgt"))
+    return caught >> (signal.SIGINT - 1) & 1
+
+
+def test_ctrl_c_returns_the_counts_so_far(monkeypatch, local):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as pool:
+        patch.setattr("cavity._progress.show", interrupt)
+        with pytest.warns(RuntimeWarning, match="counts so far"):
+            assert cavity.simulate(CODE, 1, frames=10**12).interrupted
+        with pytest.warns(RuntimeWarning, match="counts so far"):
+            stopped = cavity.simulate(CODE, [1, 1.5], errors=50, executor=pool)
+    assert stopped.interrupted
+    assert counts(cavity.simulate(CODE, errors=50, resume=stopped).points) == counts(local.points)
+
+
+@pytest.mark.parametrize("channel", ["bsc", "bec"])
+@pytest.mark.parametrize("all_zero", [False, True])
+@pytest.mark.parametrize("code", [CODE, "lte:k=104", "conv:171,133,k=200"])
+def test_a_channel_below_capacity_reports_failure(code, channel, all_zero):
+    p = 0.5 if channel == "bsc" else 0.8
+    assert cavity.simulate(code, p=p, channel=channel, all_zero=all_zero, frames=20).fer[0] == 1
+
+
+def test_an_error_model_agrees_with_stims_sampler(cli, tmp_path):
+    noise = {"after_clifford_depolarization": 0.01, "before_measure_flip_probability": 0.01}
+    circuit = stim.Circuit.generated("surface_code:rotated_memory_z", distance=3, rounds=3, **noise)
+    dem = circuit.detector_error_model()
+    events, flips = circuit.compile_detector_sampler(seed=1).sample(20_000, separate_observables=True)
+    decoder = cavity.SyndromeDecoder.from_dem(dem)
+    expected = (decoder.decode(events).observables != flips).any(axis=1).sum()
+    rates = cavity.simulate(decoder, frames=20_000)
+    assert abs(rates.frame_errors[0] - expected) < 4 * np.sqrt(2 * expected)
+    dem.to_file(tmp_path / "d3.dem")
+    done = cli("simulate", "--dem", tmp_path / "d3.dem", "--frames", 20_000, "--format", "json")
+    assert counts(json.loads(done.stdout)["points"]) == counts(rates.points)
+
+
+def test_results_save_pickle_and_plot(local, tmp_path):
+    local.save(tmp_path / "rates.csv")
+    assert cavity.ErrorRates.load(tmp_path / "rates.csv").points == local.points
+    assert pickle.loads(pickle.dumps(local)).points == local.points
+    assert "frame_errors" in repr(local)
+    assert list(local.plot().lines[0].get_ydata()) == list(local.fer)
+
+
+def test_bad_arguments_name_their_cause(cli):
+    for arguments, cause in [
+        ({}, "ebn0_db"),
+        ({"ebn0_db": 1, "channel": "bsc"}, "as p"),
+        ({"ebn0_db": [1, np.nan]}, "Eb/N0 must be"),
+        ({"ebn0_db": 1, "errors": 0}, "at least 1"),
+        ({"ebn0_db": 1, "executor": 4}, "executor must be"),
+    ]:
+        with pytest.raises(cavity.InputError, match=cause):
+            cavity.simulate(CODE, **arguments)
+    assert "FIRST:STEP:LAST" in cli("simulate", "--code", CODE, "--ebn0", "1:3:0.5", status=2).stderr
+    assert "--channel bsc or bec" in cli("simulate", "--code", CODE, "--p", 0.1, status=2).stderr
+
+
+def test_a_process_pool_counts_the_same(local):
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        assert counts(cavity.simulate(CODE, [1, 1.5], errors=50, executor=pool).points) == counts(local.points)
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_a_dask_cluster_gives_the_local_results(client, local, examples):
+    assert counts(cavity.simulate(CODE, [1, 1.5], errors=50, executor=client).points) == counts(local.points)
+    code = cavity.codes.load(CODE)
+    llrs = np.random.default_rng(0).normal(2, 2, (500, code.n))
+    assert (code.decode(llrs, executor=client).llrs == code.decode(llrs).llrs).all()
+    dem = examples / "repetition.dem"
+    assert counts(cavity.simulate(dem, errors=5, executor=client).points) == counts(
+        cavity.simulate(dem, errors=5).points
+    )
+    assert all(held == 0 for held in client.run(lambda: len(_workers.plans)).values())
+
+
+def test_dask_unpickles_a_plan_once_on_each_worker(client):
+    class FreshOnEachLoad:
+        def __reduce__(self):
+            return os.urandom, (16,)
+
+    def identify(plan, _):
+        time.sleep(0.01)
+        return os.getpid(), plan
+
+    seen = set(_workers.map_rows(client, FreshOnEachLoad(), identify, [np.zeros(10_000)], "rows"))
+    assert len(seen) == len(dict(seen))
+
+
+def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(client, monkeypatch, tmp_path):
+    run_range, marker = simulation._run_range, tmp_path / "killed"
+
+    def die_once(recipe, level, first, count):
+        result = run_range(recipe, level, first, count)
+        if first > 0 and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return result
+
+    expected = cavity.simulate(CODE, 1.5, frames=20_000)
+    monkeypatch.setattr(simulation, "_run_range", die_once)
+    assert counts(cavity.simulate(CODE, 1.5, frames=20_000, executor=client).points) == counts(expected.points)
+    assert marker.exists()
