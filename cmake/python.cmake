@@ -18,3 +18,8 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package_folder
 nanobind_add_stub(cavity_python MODULE _core OUTPUT ${package_folder}/_core.pyi PYTHON_PATH ${package_folder} DEPENDS _core)
 install(TARGETS _core LIBRARY DESTINATION cavity COMPONENT python)
 install(FILES ${package_folder}/_core.pyi DESTINATION cavity COMPONENT python)
+if(SKBUILD)
+  install(TARGETS cavity_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  # A conda environment's libraries are not on the loader's path.
+  set_target_properties(_core cavity_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()

@@ -7,14 +7,16 @@ sinter collect ... --decoders cavity --custom_decoders_module_function cavity.si
 from typing import Any
 
 import numpy as np
-import sinter
 from numpy.typing import NDArray
 
 from cavity import _core
+from cavity._extras import require
 from cavity.syndrome import SyndromeDecoder
 
+sinter = require("sinter", "sinter")
 
-class Decoder(sinter.Decoder):  # type: ignore[misc]
+
+class Decoder(sinter.Decoder):  # type: ignore[misc, name-defined]
     """Takes the method and options of `SyndromeDecoder`. One thread: sinter runs a process per core."""
 
     def __init__(self, method: str = "auto", **options: Any) -> None:
@@ -25,7 +27,7 @@ class Decoder(sinter.Decoder):  # type: ignore[misc]
         return CompiledDecoder(SyndromeDecoder.from_dem(dem, **self.options))
 
 
-class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc]
+class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc, name-defined]
     def __init__(self, decoder: SyndromeDecoder) -> None:
         self.decoder = decoder
 

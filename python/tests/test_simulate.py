@@ -126,7 +126,9 @@ def test_bad_arguments_name_their_cause(cli):
 
 def test_a_process_pool_counts_the_same(local):
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        assert counts(cavity.simulate(CODE, [1, 1.5], errors=50, executor=pool).points) == counts(local.points)
+        assert counts(cavity.simulate(CODE, [1, 1.5], errors=50, executor=pool).points) == counts(
+            local.points
+        )
 
 
 @pytest.fixture(scope="module")
@@ -175,5 +177,7 @@ def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(client, monkeypa
 
     expected = cavity.simulate(CODE, 1.5, frames=20_000)
     monkeypatch.setattr(simulation, "_run_range", die_once)
-    assert counts(cavity.simulate(CODE, 1.5, frames=20_000, executor=client).points) == counts(expected.points)
+    assert counts(cavity.simulate(CODE, 1.5, frames=20_000, executor=client).points) == counts(
+        expected.points
+    )
     assert marker.exists()

@@ -1,0 +1,27 @@
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+
+macro(cavity_find debian_name)
+  find_package(${ARGN} QUIET)
+  if(NOT ${ARGV1}_FOUND)
+    string(APPEND missing " ${debian_name}")
+  endif()
+endmacro()
+
+set(missing "")
+cavity_find(libboost-dev Boost CONFIG)
+cavity_find(libcadical-dev CaDiCaL)
+cavity_find(libeigen3-dev Eigen3 CONFIG)
+cavity_find(libfmt-dev fmt)
+cavity_find(libhwy-dev hwy)
+cavity_find(libpugixml-dev pugixml)
+cavity_find(libtbb-dev TBB)
+cavity_find(nlohmann-json3-dev nlohmann_json)
+cavity_find(zlib1g-dev ZLIB)
+if(CAVITY_PROGRAM)
+  cavity_find(libcli11-dev CLI11)
+endif()
+if(missing)
+  message(FATAL_ERROR "cavity needs libraries that were not found. On Debian or Ubuntu:\n"
+    "    sudo apt-get install${missing}\n"
+    "Without root, use the conda-forge environment in environment.yml.")
+endif()

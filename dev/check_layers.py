@@ -1,0 +1,42 @@
+"""Holds src/cavity/ to the table of folders in docs/architecture.md."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+LIBRARY = ROOT / "src" / "cavity"
+OPENS_A_FILE = re.compile(r"<fstream>|\b(fopen|gzopen)\(")
+PRINTS = re.compile(r"<iostream>|\b(fmt::print|f?printf|f?puts)\(")
+READS_THE_SYSTEMS_LIMITS = "base/limits.cc"
+
+
+def rows_of_folders() -> dict[str, int]:
+    rows = re.findall(
+        r"^\| ((?:`\w+/`(?: · )?)+) \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+    )
+    return {folder: row for row, cell in enumerate(rows) for folder in re.findall(r"\w+", cell)}
+
+
+def faults() -> Iterator[str]:
+    row_of = rows_of_folders()
+    if unmatched := row_of.keys() ^ {folder.name for folder in LIBRARY.iterdir()}:
+        yield f"docs/architecture.md and src/cavity/ disagree on: {', '.join(sorted(unmatched))}"
+        return
+    for path in sorted([*LIBRARY.rglob("*.h"), *LIBRARY.rglob("*.cc")]):
+        if ".test." in path.name or ".perf." in path.name:
+            continue
+        name, text = path.relative_to(LIBRARY), path.read_text()
+        folder = name.parts[0]
+        for other in set(re.findall(r'#include "(?:cavity/)?(\w+)/', text)) - {folder}:
+            if row_of.get(other, len(row_of)) >= row_of[folder]:
+                yield f"{name} includes {other}/, which is not on a row above {folder}/"
+        if folder != "io" and str(name) != READS_THE_SYSTEMS_LIMITS and OPENS_A_FILE.search(text):
+            yield f"{name} opens a file, which is for io/ alone"
+        if PRINTS.search(text):
+            yield f"{name} prints, which the library never does"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults()) or None)
