@@ -58,6 +58,8 @@ auto without_gil(const Work& work) {
     return work();
 }
 
+[[noreturn]] void refuse_keyword(std::string_view keyword, std::span<const std::string> known);
+
 /// Sets the fields of an options struct that `keywords` names, and checks it. None keeps a default.
 template <typename Options>
 Options parse_options(const nb::dict& keywords, Options options = {}) {
@@ -71,11 +73,9 @@ Options parse_options(const nb::dict& keywords, Options options = {}) {
             if (!value.is_none()) parse_option(name, nb::str(value).c_str(), field);
         });
         if (known) continue;
-        std::string names;
-        options.describe([&](const char* name, auto&, const char*) {
-            names += (names.empty() ? "" : ", ") + std::string(name);
-        });
-        fail("unknown option '{}'; the options are {}", keyword, names);
+        std::vector<std::string> names;
+        options.describe([&](const char* name, auto&, const char*) { names.emplace_back(name); });
+        refuse_keyword(keyword, names);
     }
     options.check();
     return options;

@@ -38,6 +38,12 @@ class CompiledTree {
         }));
     }
     const ExactCost& cost() const { return tree_.cost(); }
+    nb::list cliques() const {
+        nb::list pairs;
+        for (const auto& clique : tree_.cliques())
+            pairs.append(nb::make_tuple(clique.variables, clique.parent));
+        return pairs;
+    }
 
   private:
     JunctionTree compile(const std::vector<VariableId>& columns, std::vector<VariableId> query,
@@ -65,6 +71,7 @@ void bind_junction_tree(nb::module_& module) {
         .def(nb::init<const Model&, Variables, Variables, nb::handle, const nb::dict&>(), "model"_a,
              "columns"_a, "query"_a, "evidence"_a.none(), "options"_a)
         .def("query_batch", &CompiledTree::query_batch, "states"_a, "threads"_a.none())
+        .def("cliques", &CompiledTree::cliques)
         .def_prop_ro("width", [](const CompiledTree& tree) { return tree.cost().width; })
         .def_prop_ro("operations", [](const CompiledTree& tree) { return tree.cost().operations; })
         .def_prop_ro("bytes", [](const CompiledTree& tree) { return tree.cost().bytes; });

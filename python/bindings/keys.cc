@@ -1,6 +1,10 @@
-// Variables, states and evidence as Python users write them.
+// Keywords, variables, states and evidence as Python users write them.
 
+#include <fmt/format.h>
+
+#include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
+#include "cavity/io/cases_file.h"
 #include "model.h"
 
 namespace cavity::python {
@@ -43,6 +47,23 @@ bool is_sequence(nb::handle value) {
 }
 
 }  // namespace
+
+void refuse_keyword(std::string_view keyword, std::span<const std::string> known) {
+    fail("unknown option '{}'; the options are {}{}", keyword, fmt::join(known, ", "),
+         suggest_name(keyword, known.size(), [&](size_t i) { return known[i]; }));
+}
+
+int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle cell) {
+    try {
+        return static_cast<int32_t>(to_state(model, variable, cell));
+    } catch (const InputError&) {
+        const std::string whole = nb::str(cell).c_str();
+        const std::string_view text = trim(whole);
+        if (text.size() < whole.size()) return to_case_state(model, variable, nb::cast(text));
+        if (text.empty() || is_word_for_unknown(text) || as_number(text) == -1) return kUnobserved;
+        throw;
+    }
+}
 
 VariableId to_variable(const FactorGraph& model, nb::handle key) {
     if (nb::isinstance<nb::str>(key)) return model.variable(nb::cast<std::string_view>(key));

@@ -165,6 +165,10 @@ void bind_reading(nb::class_<Model>& model) {
                      row[variable] = static_cast<int32_t>(state);
                  return to_numpy(std::move(row));
              })
+        .def("case_state",
+             [](const Model& self, nb::handle key, nb::handle cell) {
+                 return to_case_state(self.read(), to_variable(self.read(), key), cell);
+             })
         .def("log_value", [](const Model& self, const ArrayIn<State>& assignment) {
             return self.read().log_value(as_span(assignment));
         });

@@ -27,6 +27,9 @@ class Model {
 VariableId to_variable(const FactorGraph& model, nb::handle key);
 std::vector<VariableId> to_variables(const FactorGraph& model, nb::handle keys);
 
+/// A cell of a table of cases: a state as in evidence, or `kUnobserved` for a blank or a word such as "NA".
+int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle cell);
+
 /// From None, or a mapping of variables to a state (its name or its index) or to a sequence of likelihoods.
 Evidence to_evidence(const FactorGraph& model, nb::handle evidence);
 

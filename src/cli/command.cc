@@ -5,7 +5,37 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "cavity/base/fail.h"
+#include "cavity/base/spelling.h"
+
 namespace cavity::cli {
+
+namespace {
+
+void refuse_unknown_subcommand(const CLI::App& program) {
+    const std::vector<std::string> unknown = program.remaining();
+    if (unknown.empty()) return;
+    std::vector<std::string> names;
+    for (const CLI::App* command : program.get_subcommands({})) names.push_back(command->get_name());
+    fail("{} '{}'; the subcommands are {}",
+         unknown[0].starts_with('-') ? "flags follow a subcommand, but got" : "unknown subcommand",
+         unknown[0], list_and_suggest(unknown[0], names));
+}
+
+void refuse_unknown_flags(const CLI::App& command) {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command.get_options()) {
+        for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+    }
+    for (const std::string& word : command.remaining()) {
+        if (!word.starts_with('-') || word.find_first_not_of('-') == std::string::npos) continue;
+        const std::string flag = word.substr(0, word.find('='));
+        fail("unknown flag '{}'; 'cavity {} --help' lists them{}", flag, command.get_name(),
+             suggest_name(flag, flags.size(), [&](size_t i) { return flags[i]; }));
+    }
+}
+
+}  // namespace
 
 std::string flag_of(std::string name) {
     std::ranges::replace(name, '_', '-');
@@ -79,6 +109,10 @@ Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker
     try {
         program.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+        // A slip comes first: it is why a required flag is missing, or an argument left over.
+        const std::vector<CLI::App*> chosen = program.get_subcommands();
+        if (!chosen.empty() && error.get_exit_code() != 0) refuse_unknown_flags(*chosen[0]);
+        if (chosen.empty() || error.get_exit_code() != 0) refuse_unknown_subcommand(program);
         return program.exit(error) == 0 ? Exit::answered : Exit::bad_input;
     }
     for (const auto& command : commands) {

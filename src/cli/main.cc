@@ -1,6 +1,7 @@
 #include <new>
 
 #include "cli/command.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -22,6 +23,7 @@ constexpr std::initializer_list<CommandMaker> kCommands = {
 
 int main(int argc, char** argv) {
     using namespace cavity::cli;
+    handle_signals();
     try {
         return static_cast<int>(run_program(argc, argv, kCommands));
     } catch (const std::bad_alloc&) {

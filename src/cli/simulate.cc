@@ -1,5 +1,4 @@
 #include <cmath>
-#include <csignal>
 #include <filesystem>
 #include <ranges>
 
@@ -13,6 +12,7 @@
 #include "cavity/simulate/dem_experiment.h"
 #include "cavity/simulate/simulation.h"
 #include "cli/decoder_flags.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -44,16 +44,7 @@ std::vector<double> parse_levels(std::string_view flag, std::string_view text) {
     return levels;
 }
 
-std::atomic<bool> stop_requested = false;
 struct StopRequest : std::exception {};
-
-/// Until a second signal, which ends the process.
-void catch_stop_requests() {
-    struct sigaction action{};
-    action.sa_handler = [](int) { stop_requested = true; };
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
 
 class Simulate final : public DecoderCommand {
   public:
@@ -78,13 +69,13 @@ class Simulate final : public DecoderCommand {
         const std::optional<ErrorRates> earlier = earlier_rates();
         const std::vector<double> chosen_levels = levels(earlier.has_value());
         Simulation simulation(experiment(), chosen_levels, rule_, earlier);
-        Output out(output_path());
         catch_stop_requests();
+        Output out(output_path());
         try {
             ProgressLine line;
             const ProgressCallback show = line.callback();
             simulation.run(threads_, [&](const Progress& progress) {
-                if (stop_requested) throw StopRequest();
+                if (stop_was_requested()) throw StopRequest();
                 if (show) show(progress);
             });
         } catch (const StopRequest&) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
 
 namespace cavity {
@@ -15,7 +16,7 @@ size_t find_choice(std::string_view what, std::string_view name, std::span<const
         if (equal_ignoring_case(hyphenated, names[i])) return i;
     }
     fail("unknown {} '{}'; the choices are {}", what, name,
-         list_names(names.size(), [&](size_t i) { return std::string(names[i]); }));
+         list_and_suggest(name, names.size(), [&](size_t i) { return std::string(names[i]); }));
 }
 
 double parse_real(std::string_view what, std::string_view text) {

@@ -8,6 +8,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/base/spelling.h"
 
 namespace cavity {
 
@@ -60,7 +61,7 @@ void CodeName::finish() const {
     if (items_.empty()) return;
     const Item& item = items_.front();
     fail("{} codes take no '{}'; their keys are {}", family_, item.key.empty() ? item.value : item.key,
-         fmt::join(known_keys_, ", "));
+         list_and_suggest(item.key, known_keys_));
 }
 
 }  // namespace cavity

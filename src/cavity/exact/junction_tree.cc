@@ -50,6 +50,25 @@ const ExactCost& JunctionTree::cost() const {
     return plan_->plan.cost;
 }
 
+std::vector<JunctionTree::Clique> JunctionTree::cliques() const {
+    const ExactPlan& plan = plan_->plan;
+    std::vector<VariableId> original(plan.reduced.cardinalities.size(), kNoVariable);
+    for (VariableId variable = 0; variable < plan.model.variable_count(); ++variable) {
+        if (const VariableId free = plan.reduced.free_variable(variable); free != kNoVariable)
+            original[free] = variable;
+    }
+    std::vector<Clique> cliques(plan.tree->size());
+    for (size_t i = 0; i < cliques.size(); ++i) {
+        for (const VariableId free : plan.tree->variables[i]) {
+            if (original[free] != kNoVariable) cliques[i].variables.push_back(original[free]);
+        }
+        std::ranges::sort(cliques[i].variables);
+        if (const uint32_t parent = plan.tree->cliques[i].parent; parent != CliqueTree::kRoot)
+            cliques[i].parent = parent;
+    }
+    return cliques;
+}
+
 CaseAnswers JunctionTree::query_batch(std::span<const int32_t> states, size_t rows, size_t threads,
                                       const ProgressCallback& progress) const {
     const CasePlan& shared = *plan_;

@@ -21,6 +21,14 @@ class JunctionTree {
     /// Of one case.
     const ExactCost& cost() const;
 
+    struct Clique {
+        std::vector<VariableId> variables;  ///< Ascending.
+        std::optional<size_t> parent;       ///< Comes later in the list.
+    };
+    /// Without the variables that the shared evidence and the hard zeros fix, those that the query does not
+    /// need, and the auxiliary ones of structured factors.
+    std::vector<Clique> cliques() const;
+
     /// `states` has `rows` rows, with a state or `kUnobserved` for each column. An answer depends on neither
     /// the other rows nor the threads. Any number of threads may call this at once.
     CaseAnswers query_batch(std::span<const int32_t> states, size_t rows, size_t threads = 0,

@@ -5,7 +5,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/base/text.h"
+#include "cavity/base/spelling.h"
 #include "cavity/graph/bayesian_network.h"
 
 namespace cavity {
@@ -233,15 +233,16 @@ double FactorGraph::log_value(std::span<const State> assignment) const {
 VariableId FactorGraph::variable(std::string_view name) const {
     if (const auto found = names_.find_variable(name, variable_count())) return *found;
     fail("unknown variable '{}'; the model has {}", name,
-         variable_count() == 0 ? "none"
-                               : list_names(variable_count(), [&](size_t i) { return variable_name(i); }));
+         variable_count() == 0 ? "none" : list_and_suggest(name, variable_count(), [&](size_t i) {
+             return variable_name(i);
+         }));
 }
 
 State FactorGraph::state(VariableId variable, std::string_view name) const {
     check_variable(variable);
     if (const auto found = names_.find_state(variable, name, cardinality(variable))) return *found;
     fail("variable '{}' has no state '{}'; its states are {}", variable_name(variable), name,
-         list_names(cardinality(variable), [&](size_t i) { return state_name(variable, i); }));
+         list_and_suggest(name, cardinality(variable), [&](size_t i) { return state_name(variable, i); }));
 }
 
 }  // namespace cavity

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
 
 namespace cavity {
@@ -63,6 +64,10 @@ bool names_an_id(std::string_view name) {
 }
 
 }  // namespace
+
+bool is_word_for_unknown(std::string_view text) {
+    return std::ranges::any_of(kWordsForUnknown, [&](auto word) { return equal_ignoring_case(text, word); });
+}
 
 CasesReader::CasesReader(const std::string& path, const FactorGraph& model,
                          const std::vector<std::string>& carry)
@@ -186,12 +191,11 @@ int32_t CasesReader::state_in(const Column& column, std::string_view cell) const
     if (const auto number = cell_as_number(text)) {
         if (const auto state = only_state_equal_to(model_, variable, *number)) return *state;
     }
-    if (std::ranges::any_of(kWordsForUnknown, [&](auto word) { return equal_ignoring_case(text, word); }))
-        return kUnobserved;
+    if (is_word_for_unknown(text)) return kUnobserved;
     fail("{}:{}: row {}, column '{}': unknown state '{}'; the states are {}", input_.name(), line_,
          rows_read_ + 1, column.name, cell.substr(0, 80),
-         list_names(model_.cardinality(variable),
-                    [&](size_t state) { return model_.state_name(variable, state); }));
+         list_and_suggest(text, model_.cardinality(variable),
+                          [&](size_t state) { return model_.state_name(variable, state); }));
 }
 
 bool CasesReader::next_record() {

@@ -6,6 +6,9 @@
 
 namespace cavity {
 
+/// "NA", "?", "-1" and the like, which leave a variable unobserved unless it has a state of that name.
+bool is_word_for_unknown(std::string_view text);
+
 /// Streams a table of cases as spreadsheets save it: a column per observed variable, and blanks for unknowns.
 /// Other columns, such as an id, are *carried*. Every failure is an `InputError` that names the line. See
 /// docs/cases.md.

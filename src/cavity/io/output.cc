@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "cavity/base/fail.h"
+#include "cavity/io/drafts.h"
 #include "cavity/io/input.h"
 
 namespace cavity {
@@ -26,18 +27,26 @@ std::filesystem::path behind_links(std::filesystem::path path) {
     return path;
 }
 
+void discard_draft(const std::string& path) {
+    if (path.empty()) return;
+    unlink(path.c_str());
+    forget_draft(path.c_str());
+}
+
 }  // namespace
 
 Output::Output(const std::string& path) : path_(path) {
     const int descriptor = open_destination();
     if (descriptor < 0) fail_with_errno();
     file_ = gzdopen(descriptor, is_gzip_path(path) ? "wb" : "wbT");  // T: no compression.
-    if (file_ == nullptr) throw std::bad_alloc();
+    if (file_ != nullptr) return;
+    discard_draft(draft_path_);
+    throw std::bad_alloc();
 }
 
 Output::~Output() {
     if (file_ != nullptr) gzclose(file_);
-    if (!draft_path_.empty()) unlink(draft_path_.c_str());
+    discard_draft(draft_path_);
 }
 
 int Output::open_destination() {
@@ -52,7 +61,9 @@ int Output::open_destination() {
     final_path_ = target;
     for (size_t attempt = 0;; ++attempt) {
         draft_path_ = target.parent_path() / fmt::format(".cavity-{}-{}.part", getpid(), attempt);
+        remember_draft(draft_path_.c_str());
         const int descriptor = open(draft_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor < 0) forget_draft(draft_path_.c_str());
         if (descriptor >= 0 && exists) fchmod(descriptor, old.st_mode & 0777);
         if (descriptor >= 0 || errno != EEXIST) return descriptor;
     }
@@ -91,6 +102,7 @@ void Output::commit() {
     drain();
     if (file_ != nullptr && gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_with_errno();
     if (!draft_path_.empty() && rename(draft_path_.c_str(), final_path_.c_str()) != 0) fail_with_errno();
+    forget_draft(draft_path_.c_str());
     draft_path_.clear();
 }
 
