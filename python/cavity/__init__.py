@@ -6,7 +6,10 @@ from types import ModuleType as _Module
 from cavity import chain, codes, factors, glm, survey
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
+from cavity._networkx import from_networkx
+from cavity._pgmpy import from_pgmpy
 from cavity._progress import show_progress
+from cavity._pyagrum import from_pyagrum
 from cavity.belief_propagation import BeliefPropagation
 from cavity.certificate import Certificate, certify
 from cavity.error_rates import ErrorRates
@@ -35,6 +38,9 @@ __all__ = [
     "chain",
     "codes",
     "factors",
+    "from_networkx",
+    "from_pgmpy",
+    "from_pyagrum",
     "glm",
     "infer",
     "load",

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cavity import _core
-from cavity._arrays import as_cases, as_count
+from cavity._cases import answer_cases
 from cavity.model import Evidence, FactorGraph, check_model
 from cavity.results import BatchResult, Result
 
@@ -41,11 +41,18 @@ class BeliefPropagation:
         """Starts from the messages of the last `update`. `evidence` replaces the earlier evidence."""
         return Result._from_fields(self._graph, self._engine.run(evidence, warm=True))
 
-    def query_batch(self, states: ArrayLike, threads: int | None = None) -> BatchResult:
-        """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved."""
-        count = None if threads is None else as_count(threads, "threads")
-        fields = self._engine.run_batch(as_cases(states, self._graph.variable_count), count)
-        return BatchResult._from_fields(self._graph, fields)
+    def query_batch(
+        self, states: ArrayLike, threads: int | None = None, *, executor: Any = None
+    ) -> BatchResult:
+        """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved.
+
+        `states` may be a pandas DataFrame, with a column for each observed variable. `executor` is a
+        `concurrent.futures` executor or a Dask client.
+        """
+        return answer_cases(self, states, threads, executor)
+
+    def _answer_rows(self, rows: Any, threads: int | None) -> Any:
+        return self._engine.run_batch(rows, threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(BeliefPropagation, **self._options), (self._graph, self._task)

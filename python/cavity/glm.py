@@ -23,6 +23,8 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_numbers, as_reals
 from cavity._core import InputError
+from cavity._html import attributes_html
+from cavity._plots import literal, plot_course
 
 __all__ = [
     "Estimate",
@@ -75,6 +77,13 @@ class Estimate:
     def iterations(self) -> int:
         return len(self.history.change)
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the change of x and the mean variances against the iterations, and returns the axes."""
+        curves = {"relative change of x": self.history.change, **_variances(self.history)}
+        return plot_course(ax, curves, "iteration", f"{self.method}: {self.status}")
+
+    _repr_html_ = attributes_html("method", "status", "iterations", "beta", "s", "x", "v0", "v1")
+
 
 @dataclass(frozen=True, eq=False)
 class Evolution:
@@ -86,6 +95,20 @@ class Evolution:
     v0: Array
     v1: Array
     error: Array
+
+    def plot(self, ax: Any = None, *, label: str | None = None) -> Any:
+        """Draws the error and the variances, or with a `label` the error alone, and returns the axes."""
+        curves, style = {"mean squared error": self.error}, {} if label is None else {"label": literal(label)}
+        if label is None:
+            curves |= _variances(self)
+        return plot_course(ax, curves, "iteration", f"State evolution: {self.status}", **style)
+
+    _repr_html_ = attributes_html("status", "error", "overlap", "q", "v0", "v1")
+
+
+def _variances(course: History | Evolution) -> dict[str, Array]:
+    """Without replica symmetry breaking, one of them is zero throughout."""
+    return {f"mean {name}": values for name in ("v0", "v1") if (values := getattr(course, name)).any()}
 
 
 class OutputMoments(NamedTuple):

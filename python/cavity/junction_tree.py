@@ -7,7 +7,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cavity import _core
-from cavity._arrays import as_cases, as_count
+from cavity._cases import answer_cases
+from cavity._drawings import draw_junction_tree
+from cavity._html import attributes_html
 from cavity.model import Evidence, FactorGraph, Variable, check_model
 from cavity.results import BatchResult
 
@@ -39,10 +41,11 @@ class JunctionTree:
     ) -> None:
         self._graph = check_model(model).copy()
         core = self._graph._model
-        self._columns = list(range(core.variable_count)) if observed is None else core.variables(observed)
+        self._observed = None if observed is None else core.variables(observed)
+        columns = list(range(core.variable_count)) if self._observed is None else self._observed
         self._query = None if query is None else list(dict.fromkeys(core.variables(query)))
         self._options = {"task": task, **options}
-        self._tree = _core.JunctionTree(core, self._columns, self._query or [], evidence, self._options)
+        self._tree = _core.JunctionTree(core, columns, self._query or [], evidence, self._options)
         self._evidence = None if evidence is None else dict(evidence)
 
     @property
@@ -60,15 +63,32 @@ class JunctionTree:
         """The bytes that the plan and one case need."""
         return int(self._tree.bytes)
 
-    def query_batch(self, states: ArrayLike, threads: int | None = None) -> BatchResult:
+    @property
+    def cliques(self) -> list[tuple[list[str], int | None]]:
+        """Each clique's variables, and the index of its parent or None. Fixed variables are left out."""
+        name = self._graph._model.variable_name
+        return [(list(map(name, variables)), parent) for variables, parent in self._tree.cliques()]
+
+    def query_batch(
+        self, states: ArrayLike, threads: int | None = None, *, executor: Any = None
+    ) -> BatchResult:
         """Answers each row of an array of shape (cases, variables), which holds -1 where unobserved.
 
-        A row's answer depends on neither the other rows nor the threads.
+        `states` may be a pandas DataFrame, with a column for each observed variable. `executor` is a
+        `concurrent.futures` executor or a Dask client. A row's answer depends on neither the other rows nor
+        the threads and workers.
         """
-        count = None if threads is None else as_count(threads, "threads")
-        fields = self._tree.query_batch(as_cases(states, len(self._columns)), count)
-        return BatchResult._from_fields(self._graph, fields, self._query)
+        return answer_cases(self, states, threads, executor, self._observed, self._query)
+
+    def _answer_rows(self, rows: Any, threads: int | None) -> Any:
+        return self._tree.query_batch(rows, threads)
+
+    def plot(self, ax: Any = None, *, around: Variable | None = None, depth: int = 3) -> Any:
+        """Draws the cliques and separators, or those `depth` steps `around` a variable. Returns the axes."""
+        return draw_junction_tree(self._graph, self._tree.cliques(), around, depth, ax)
+
+    _repr_html_ = attributes_html("width", "operations", "memory")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        given: dict[str, Any] = {"observed": self._columns, "query": self._query, "evidence": self._evidence}
+        given: dict[str, Any] = {"observed": self._observed, "query": self._query, "evidence": self._evidence}
         return partial(JunctionTree, **given, **self._options), (self._graph,)

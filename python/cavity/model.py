@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cavity import _core, factors
+from cavity import _core, _drawings, _model_html, factors
 from cavity._arrays import as_count, as_integers, as_reals
 from cavity._core import InputError, Potential
 
@@ -171,6 +171,24 @@ class FactorGraph:
         """Writes the format that the path names: uai, fg or dot, or for a Bayesian network bif or xmlbif."""
         self._model.save(os.fspath(path), format)
 
+    def to_pgmpy(self, kind: str = "auto") -> Any:
+        """As pgmpy's "bayesian" network if this is one, else as its "markov" network; or a "factor-graph"."""
+        from cavity._pgmpy import to_pgmpy
+
+        return to_pgmpy(self, kind)
+
+    def to_pyagrum(self, kind: str = "auto") -> Any:
+        """As pyAgrum's "bayesian" network if this is one, and otherwise as its "markov" random field."""
+        from cavity._pyagrum import to_pyagrum
+
+        return to_pyagrum(self, kind)
+
+    def plot(
+        self, ax: Any = None, *, around: Iterable[Variable] | Variable | None = None, depth: int = 2
+    ) -> Any:
+        """Draws the graph, or what lies within `depth` factors `around` some variables. Returns the axes."""
+        return _drawings.draw_factor_graph(self, around, depth, ax)
+
     def copy(self) -> Self:
         """An independent model. Memory is shared until one of the two changes."""
         return self._wrap(self._model.snapshot())
@@ -179,6 +197,8 @@ class FactorGraph:
 
     def __repr__(self) -> str:
         return f"<FactorGraph of {self.variable_count} variables and {self.factor_count} factors>"
+
+    _repr_html_ = _model_html.model_html
 
 
 def load(path: str | os.PathLike[str], format: str | None = None) -> FactorGraph:

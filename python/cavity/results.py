@@ -1,6 +1,6 @@
 """The answers to queries on a discrete model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Self, TypeVar, overload
@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from cavity import _frames, _model_html, _result_plots
 from cavity._core import InputError
 from cavity.model import FactorGraph, Variable
 
@@ -77,6 +78,8 @@ class Marginals(_ByVariable[NDArray[np.float64]]):
         exists = np.arange(most) < lengths[:, None]
         return np.where(exists, self._values[..., (starts[indices, None] + np.arange(most)) * exists], 0.0)
 
+    _repr_html_ = _model_html.marginals_html
+
 
 class Assignment(_ByVariable[str | int]):
     """From a variable to its state's name, or to its index where the states have no names."""
@@ -90,6 +93,8 @@ class Assignment(_ByVariable[str | int]):
         index = self._index(variable)
         model, state = self._graph._model, int(self.array[index])
         return model.state_name(index, state) if model.has_state_names(index) else state
+
+    _repr_html_ = _model_html.assignment_html
 
 
 class FactorBeliefs(Sequence[NDArray[np.float64]]):
@@ -192,6 +197,20 @@ class Result:
         """energy - entropy, which is -log_z: Bethe's free energy after BP, and Kikuchi's after GBP."""
         return None if self.log_z is None else -self.log_z
 
+    def to_frame(self) -> Any:
+        """A pandas DataFrame: the marginals by variable and state, or the assignment by variable."""
+        return _frames.result_frame(self)
+
+    def plot(self, ax: Any = None, *, variables: Iterable[Variable] | Variable | None = None) -> Any:
+        """Draws the marginals, as bars or, if there are many, as a heat map, and returns the axes."""
+        return _result_plots.plot_marginals(self, variables, ax)
+
+    def plot_convergence(self, ax: Any = None, *, label: str | None = None) -> Any:
+        """Draws `residuals` against the sweeps, and returns the axes."""
+        return _result_plots.plot_convergence(self, ax, label)
+
+    _repr_html_ = _model_html.result_html
+
     @classmethod
     def _from_fields(
         cls,
@@ -236,6 +255,15 @@ class BatchResult:
     assignment: NDArray[np.int32] = field(repr=False)
     """With task="map", the index of each variable's state, or of each queried variable's."""
     log_value: NDArray[np.float64] | None
+    index: Any = field(default=None, repr=False)
+    """That of the cases, if they were a pandas DataFrame."""
+    _query: Sequence[int] | None = field(default=None, repr=False)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each case, and a column for each "variable=state" or variable."""
+        return _frames.batch_frame(self)
+
+    _repr_html_ = _model_html.batch_html
 
     @classmethod
     def _from_fields(

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from cavity import _core
 from cavity._arrays import as_count, as_integers, as_numbers, as_reals
 from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
 from cavity._core import InputError
+from cavity._html import attributes_html, batch_summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +54,9 @@ class SyndromeResult:
 
     def __repr__(self) -> str:
         return f"<SyndromeResult by {self.method}: {np.sum(self.valid)} of {np.size(self.valid)} shots valid>"
+
+    def _repr_html_(self) -> str:
+        return batch_summary(self, "shots")
 
 
 class SyndromeDecoder:
@@ -120,12 +124,14 @@ class SyndromeDecoder:
         *,
         priors: ArrayLike | None = None,
         soft: bool = False,
+        executor: Any = None,
     ) -> SyndromeResult:
         """Decodes one syndrome, or one in each row. `threads=0` uses all cores.
 
         With `packed`, a row holds eight checks to a byte, the first in the lowest bit, as Stim packs them.
         `priors` replaces the decoder's own with a row for each shot, for erasures or soft readout.
-        `soft` asks the methods "bp", "bp-osd" and "bp-lsd" for `llrs`.
+        `soft` asks the methods "bp", "bp-osd" and "bp-lsd" for `llrs`. `executor` is a `concurrent.futures`
+        executor or a Dask client.
         """
         rows = self._pack(as_numbers(syndromes, "syndromes"), packed)
         if priors is not None:
@@ -134,9 +140,15 @@ class SyndromeDecoder:
                 raise InputError(
                     f"expected priors of shape {expected}, a row for each shot, but got {priors.shape}"
                 )
-        valid, iterations, observables, starts, columns, llrs = self._decoder.decode(
-            np.atleast_2d(rows), priors, bool(soft), as_count(threads, "threads")
-        )
+        work = partial(_decode_piece, bool(soft), as_count(threads, "threads"))
+        arrays = [np.atleast_2d(array) for array in (rows, priors) if array is not None]
+        if executor is None:
+            found = work(self, *arrays)
+        else:
+            from cavity._workers import map_rows
+
+            found = _joined(map_rows(executor, self, work, arrays, "shots"))
+        valid, iterations, observables, starts, columns, llrs = found
         single = rows.ndim == 1
         return SyndromeResult(
             self.method,
@@ -191,6 +203,19 @@ class SyndromeDecoder:
     def __repr__(self) -> str:
         size = f"{self.check_count} checks, {self.column_count} columns"
         return f"<SyndromeDecoder by {self.method}: {size}>"
+
+    _repr_html_ = attributes_html("method", "check_count", "column_count", "observable_count")
+
+
+def _decode_piece(soft: bool, threads: int, decoder: SyndromeDecoder, rows: Any, priors: Any = None) -> Any:
+    return decoder._decoder.decode(rows, priors, soft, threads)
+
+
+def _joined(pieces: list[Any]) -> Any:
+    valid, iterations, observables, starts, columns, llrs = zip(*pieces, strict=True)
+    lengths = np.concatenate([starts[0][:1], *map(np.diff, starts)])
+    dense = map(np.concatenate, (valid, iterations, observables))
+    return *dense, np.cumsum(lengths), np.concatenate(columns), np.concatenate(llrs)
 
 
 def _read_dem(dem: Any) -> _core.ErrorModel:

@@ -1,0 +1,208 @@
+"""Each conversion is checked against the other tool's own inference."""
+
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import cavity
+
+EVIDENCE = {"leaves": "wilted"}
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+
+
+@pytest.fixture
+def greenhouse(examples):
+    return cavity.load(examples / "greenhouse.bif")
+
+
+@pytest.fixture
+def awkward():
+    """Equal factors, one scope in two orders, a constant, a lone variable and a structured factor."""
+    rng, model = np.random.default_rng(1), cavity.FactorGraph()
+    model.add_variable("leaves", ["fresh", "wilted", "a b"])
+    for name, states in {"b": 2, "c[1]": ["x", "y"], "d": 4, "alone": 3}.items():
+        model.add_variable(name, states)
+    twice = rng.random((3, 2))
+    for scope, table in [([0, 1], twice), ([0, 1], twice), ([1, 0], rng.random((2, 3))), ([], 2.5)]:
+        model.add_factor(scope, table)
+    model.add_factor([3, 0, 2], rng.normal(size=(4, 3, 2)), log=True)
+    model.add_factor([2, 1], cavity.factors.potts(2, 3, 1))
+    return model
+
+
+def assert_marginals(model, evidence, theirs):
+    """`theirs(name)` maps each state to its probability."""
+    result = cavity.infer(model, evidence)
+    for name in set(model.variables) - set(evidence):
+        assert dict(zip(model.states(name), result.marginals[name], strict=True)) == pytest.approx(
+            theirs(name)
+        )
+
+
+def by_pgmpy(network, evidence):
+    engine = pytest.importorskip("pgmpy.inference").VariableElimination(network)
+
+    def marginal(name):
+        factor = engine.query([name], evidence, show_progress=False).normalize(inplace=False)
+        return dict(zip(map(str, factor.state_names[name]), factor.values, strict=True))
+
+    return marginal
+
+
+def by_pyagrum(network, evidence):
+    gum = pytest.importorskip("pyagrum")
+    engine = (gum.LazyPropagation if isinstance(network, gum.BayesNet) else gum.ShaferShenoyMRFInference)(
+        network
+    )
+    engine.setEvidence(evidence)
+    return lambda name: dict(
+        zip(network.variable(name).labels(), engine.posterior(name).tolist(), strict=True)
+    )
+
+
+def assert_same_distribution(a, b):
+    assert a.variables == b.variables and all(a.states(name) == b.states(name) for name in a.variables)
+    for row in itertools.product(*map(range, a.cardinalities)):
+        assert a.log_value(row) == pytest.approx(b.log_value(row))
+
+
+def test_importing_cavity_imports_only_numpy():
+    listing = "import sys, numpy; old = {*sys.modules}; import cavity; print(*{*sys.modules} - old)"
+    names = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    assert {name.partition(".")[0] for name in names} - sys.stdlib_module_names <= {"cavity", "numpy"}
+
+
+@pytest.mark.parametrize("tool", ["pgmpy", "pyagrum", "networkx"])
+def test_wrong_objects_and_missing_extras_are_named(tool, greenhouse, monkeypatch):
+    pytest.importorskip(tool)
+    convert = getattr(cavity, f"from_{tool}")
+    with pytest.raises(ValueError, match="but got FactorGraph"):
+        convert(greenhouse)
+    for name in (tool, f"{tool}.models"):
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(ModuleNotFoundError, match=rf"cavity\[{tool}\]"):
+        convert(greenhouse)
+
+
+def test_asia_as_each_tool_reads_it(shared_data):
+    path = str(shared_data / "pgm" / "bif" / "asia.bif")
+    evidence = {"dysp": "yes", "asia": "yes"}
+    network = pytest.importorskip("pgmpy.readwrite").BIFReader(path).get_model()
+    assert_marginals(cavity.from_pgmpy(network), evidence, by_pgmpy(network, evidence))
+    network = pytest.importorskip("pyagrum").loadBN(path)
+    assert_marginals(cavity.from_pyagrum(network), evidence, by_pyagrum(network, evidence))
+
+
+@pytest.mark.parametrize(("tool", "answers"), [("pgmpy", by_pgmpy), ("pyagrum", by_pyagrum)])
+@pytest.mark.parametrize(
+    ("name", "kind"), [("greenhouse", "auto"), ("greenhouse", "markov"), ("awkward", "auto")]
+)
+def test_there_and_back(tool, answers, name, kind, request):
+    pytest.importorskip(tool)
+    model = request.getfixturevalue(name)
+    network = getattr(model, f"to_{tool}")(kind)
+    assert_marginals(model, EVIDENCE, answers(network, EVIDENCE))
+    back = getattr(cavity, f"from_{tool}")(network)
+    assert_same_distribution(model, back)
+    assert back.is_bayesian_network == (model.is_bayesian_network and kind == "auto")
+
+
+def test_factor_graphs_and_junction_trees_of_pgmpy(awkward, greenhouse):
+    pytest.importorskip("pgmpy")
+    graph = awkward.to_pgmpy("factor-graph")
+    assert np.log(graph.get_partition_function()) == pytest.approx(cavity.infer(awkward).log_z)
+    assert_same_distribution(awkward, cavity.from_pgmpy(graph))
+    network = greenhouse.to_pgmpy()
+    assert_marginals(cavity.from_pgmpy(network.to_junction_tree()), EVIDENCE, by_pgmpy(network, EVIDENCE))
+
+
+def test_factors_of_pgmpy_are_aligned_by_state_names():
+    network = pytest.importorskip("pgmpy.models").DiscreteMarkovNetwork([(1, 0)])
+    factor = pytest.importorskip("pgmpy.factors.discrete").DiscreteFactor
+    network.add_factors(
+        factor([1, 0], [2, 3], np.ones(6)),
+        factor([1], [2], [1, 2], {1: ["on", "off"]}),
+        factor([1], [2], [5, 3], {1: ["off", "on"]}),
+    )
+    model = cavity.from_pgmpy(network)
+    assert model.states(1) == ["on", "off"]
+    assert cavity.infer(model).marginals[1] == pytest.approx([3 / 13, 10 / 13])
+    network.add_factors(factor([1], [2], [1, 1], {1: ["on", "broken"]}))
+    with pytest.raises(ValueError, match="in one factor, but"):
+        cavity.from_pgmpy(network)
+
+
+def test_numeric_variables_and_gates_of_pyagrum():
+    gum = pytest.importorskip("pyagrum")
+    network = gum.fastBN("size[3,6]->cost[0.0,1.5,4.0,9.0]<-a;b")
+    network.addOR(gum.LabelizedVariable("either", "", 2))
+    for parent in "ab":
+        network.addArc(parent, "either")
+    network.addNoisyOR(gum.LabelizedVariable("noisy", "", 2), 0.1)
+    network.addWeightedArc("a", "noisy", 0.7)
+    evidence = {"size": "4", "either": "1"}
+    assert_marginals(cavity.from_pyagrum(network), evidence, by_pyagrum(network, evidence))
+
+
+def test_what_the_others_cannot_hold_is_refused(awkward):
+    pytest.importorskip("pgmpy")
+    with pytest.raises(ValueError, match="not a Bayesian network"):
+        awkward.to_pgmpy("bayesian")
+    awkward.add_factor("b", [800, 801], log=True)
+    with pytest.raises(ValueError, match="weights on b"):
+        awkward.to_pgmpy()
+
+
+def test_networkx_counts_colourings_and_independent_sets():
+    nx = pytest.importorskip("networkx")
+    graph = nx.petersen_graph()
+    colourings = cavity.from_networkx(graph, pairwise=cavity.factors.potts(3, 0, 1))
+    assert np.exp(cavity.infer(colourings).log_z) == pytest.approx(120)
+    hard_core = cavity.from_networkx(graph, pairwise=[[1, 1], [1, 0]])
+    independent_sets = 1 + len(list(nx.enumerate_all_cliques(nx.complement(graph))))
+    assert np.exp(cavity.infer(hard_core).log_z) == pytest.approx(independent_sets)
+
+
+def test_networkx_ground_state_is_its_minimum_cut():
+    nx = pytest.importorskip("networkx")
+    graph = nx.karate_club_graph()
+    model = cavity.from_networkx(
+        graph,
+        unary={0: [0, -np.inf], 33: [-np.inf, 0]},
+        pairwise=lambda u, v, edge: edge["weight"] * (np.eye(2) - 1),
+        log=True,
+    )
+    cut = nx.minimum_cut_value(graph, 0, 33, capacity="weight")
+    assert cavity.infer(model, task="map").log_value == pytest.approx(-cut)
+
+
+def test_networkx_tables_keep_their_direction():
+    nx = pytest.importorskip("networkx")
+    table = np.arange(1.0, 7).reshape(2, 3)
+    graph = nx.DiGraph()
+    graph.add_node("v", unary=[1, 0, 1], states=["x", "y", "z"])
+    graph.add_edge("u", "v", pairwise=table)
+    plain = graph.to_undirected()
+    for model in cavity.from_networkx(graph), cavity.from_networkx(plain, pairwise={("u", "v"): table}):
+        assert cavity.infer(model, {"v": "z"}).marginals["u"] == pytest.approx([1 / 3, 2 / 3])
+    for arguments, message in [
+        ({}, "not symmetric"),
+        ({"pairwise": "weight"}, "no attribute 'weight'"),
+        ({"unary": "field"}, "no node has"),
+        ({"pairwise": {}}, "no table for the edge"),
+        ({"pairwise": {("v", "u"): table}}, r"edge \('v', 'u'\)"),
+        ({"pairwise": {("u", "v"): -table}}, r"edge \('u', 'v'\)"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            cavity.from_networkx(plain, **arguments)
+
+
+def test_numbered_nodes_are_their_own_indices():
+    nx = pytest.importorskip("networkx")
+    model = cavity.from_networkx(nx.Graph([(2, 0), (0, 1)]), unary={2: [1, 3]}, pairwise=np.ones((2, 2)))
+    assert cavity.infer(model).marginals[2] == pytest.approx([0.25, 0.75])
+    with pytest.warns(UserWarning, match="name them as text"):
+        assert cavity.from_networkx(nx.Graph([(1, 2)]), pairwise=np.eye(2)).variables == ["1", "2"]
