@@ -84,7 +84,7 @@ class RegionChooser {
                                  most, options_.loop_length);
             }
         };
-        for_each_short_loop(interactions().neighbours, options_.loop_length, true, add, budget_);
+        for_each_short_loop(interactions().neighbours, options_.loop_length, add, budget_);
         return describe(RegionGraph::kikuchi(graph_, clusters, budget_),
                         fmt::format("loops of up to {} variables", options_.loop_length));
     }

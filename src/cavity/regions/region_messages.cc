@@ -121,9 +121,8 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
     const auto row = [&](size_t j) { return next + (j + 1) * stride; };
 
     const double counting = regions_.counting_numbers[region];
-    const bool is_tied = !ties_.empty() && ties_[first_link] != nullptr;
-    const double raised =
-        std::max(counting, rule.is_convex && !(is_tied && getenv("PLAIN")) ? 0.0 : 1.0 - links);
+
+    const double raised = std::max(counting, rule.is_convex ? 0.0 : 1.0 - links);
     const double* anchor = rule.is_convex ? &anchors_[starts_[region]] : belief;
     for (size_t i = 0; i < size; ++i)
         next[i] = belief[i] == kLogZero ? kLogZero : (raised - counting) * anchor[i];
@@ -133,7 +132,7 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
         double* message = row(j);
         const double* incoming = outer_.incoming(first_link + j);
         if (is_fresh) outer_.send(first_link + j, message);
-        if (const State* sources = is_tied ? ties_[first_link + j] : nullptr;
+        if (const State* sources = ties_.empty() ? nullptr : ties_[first_link + j];
             sources != nullptr && is_fresh) {
             for (size_t i = 0; i < size; ++i) {
                 if (std::isfinite(message[i] + message[sources[i]] + belief[sources[i]]))

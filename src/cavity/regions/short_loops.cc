@@ -12,9 +12,9 @@ namespace {
 /// from once and never passed through.
 class LoopSearch {
   public:
-    LoopSearch(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
+    LoopSearch(const Lists<uint32_t>& neighbours, size_t longest,
                FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget)
-        : neighbours_(neighbours), longest_(longest), chordless_(chordless), visit_(visit), meter_(budget) {}
+        : neighbours_(neighbours), longest_(longest), visit_(visit), meter_(budget) {}
 
     void search_from(uint32_t root) {
         for (const uint32_t node : neighbours_[root]) closes_[node] = true;
@@ -43,17 +43,16 @@ class LoopSearch {
             const bool is_last = path_.size() + 1 == longest_;
             if ((is_last && !closes) || !precedes(path_[0], next) || std::ranges::count(path_, next) != 0)
                 continue;
-            if (chordless_ && makes_chord(next)) continue;
+            if (makes_chord(next)) continue;
             path_.push_back(next);
             if (closes && path_[1] < next) visit_(path_);
-            if (!is_last && !(closes && chordless_)) extend();
+            if (!is_last && !closes) extend();
             path_.pop_back();
         }
     }
 
     const Lists<uint32_t>& neighbours_;
     size_t longest_;
-    bool chordless_;
     FunctionRef<void(std::span<const uint32_t>)> visit_;
     SearchMeter meter_;
     std::vector<bool> closes_ = std::vector<bool>(neighbours_.size());
@@ -62,10 +61,10 @@ class LoopSearch {
 
 }  // namespace
 
-void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
+void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest,
                          FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget) {
     if (longest < 3) return;
-    LoopSearch search(neighbours, longest, chordless, visit, budget);
+    LoopSearch search(neighbours, longest, visit, budget);
     for (uint32_t root = 0; root < neighbours.size(); ++root) search.search_from(root);
 }
 

@@ -7,10 +7,9 @@
 
 namespace cavity {
 
-/// Calls `visit(nodes)` for each cycle of 3 to `longest` nodes, once, with its nodes in order. With
-/// `chordless`, it leaves out those in which two nodes are neighbours out of turn. Throws `LimitError` if the
-/// budget ends.
-void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest, bool chordless,
+/// Calls `visit(nodes)` for each cycle of 3 to `longest` nodes, once, with its nodes in order. It leaves out
+/// those with a chord, in which two nodes are neighbours out of turn. Throws `LimitError` if the budget ends.
+void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest,
                          FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget);
 
 }  // namespace cavity

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cavity/exact/lists.h"
+#include "cavity/survey/generalised/node_automaton.h"
+
+namespace cavity::survey {
+
+/// Nodes with their rules, and edges between them. Edge e has the *ends* 2e and 2e + 1.
+struct CoverProblem {
+    struct End {
+        uint32_t node;
+        uint8_t side;
+    };
+
+    std::vector<NodeAutomaton> rules;  ///< All read the same symbols.
+    std::vector<uint8_t> rule_of;      ///< By node.
+    std::vector<End> ends;
+
+    State symbols() const { return rules[0].symbols; }
+    const NodeAutomaton& rule(uint32_t node) const { return rules[rule_of[node]]; }
+    Lists<uint32_t> ends_by_node() const {
+        return Lists<uint32_t>::grouped(rule_of.size(), [&](const auto& add) {
+            for (uint32_t end = 0; end < ends.size(); ++end) add(ends[end].node, end);
+        });
+    }
+};
+
+}  // namespace cavity::survey
