@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cavity/codes/code.h"
+#include "cavity/codes/code_name.h"
+#include "cavity/codes/trellis/trellis_encoder.h"
+
+namespace cavity {
+
+constexpr size_t kDefaultConvolutionalK = 1024;
+constexpr size_t kMaxConvolutionalK = size_t{1} << 24;
+
+/// A word holds each step's outputs in the order of the generators, less those that are punctured.
+class ConvolutionalCode final : public Code {
+  public:
+    /// `pattern` repeats along the outputs, and is true for those that are sent.
+    ConvolutionalCode(Trellis trellis, size_t k, bool terminated, std::vector<bool> pattern = {true});
+
+    size_t k() const override { return k_; }
+    size_t n() const override { return n_; }
+    void encode(std::span<const uint8_t> messages, std::span<uint8_t> words) const override;
+    std::unique_ptr<FrameDecoder> decoder(const DecodingOptions& options) const override;
+
+  private:
+    class Decoder;
+
+    /// Calls `visit(place in the word, place among all outputs)`.
+    template <typename Visit>
+    void for_each_sent(const Visit& visit) const;
+
+    TrellisEncoder encoder_;
+    size_t k_;
+    bool terminated_;
+    std::vector<bool> pattern_;
+    size_t outputs_, n_;  ///< Before and after puncturing.
+};
+
+/// "conv:171,133", with the generators in octal, and the keys k, feedback, terminated and puncture.
+/// If the name gives no k, the code takes messages of `frame_k` bits or words of `frame_n`, whichever is not
+/// 0.
+std::unique_ptr<Code> make_convolutional_code(CodeName& name, size_t frame_k = 0, size_t frame_n = 0);
+
+}  // namespace cavity

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "cavity/base/philox.h"
+#include "cavity/base/testing.test.h"
+#include "cavity/channel/channel.h"
+#include "cavity/codes/batch.h"
+#include "cavity/io/csv_reader.h"
+
+namespace cavity::trellis_tests {
+
+/// Random messages, and what a channel made of their words.
+struct NoisyFrames {
+    NoisyFrames(const Code& code, size_t frames, double level, ChannelKind kind = ChannelKind::awgn)
+        : k(code.k()), messages(frames * k), words(frames * code.n()), llrs(words.size()) {
+        RandomStream random(1, k);
+        for (uint8_t& bit : messages) bit = random.bits32() & 1;
+        code.encode(messages, words);
+        Channel(kind, Modulation::bpsk, level, 1.0 * k / code.n()).transmit(2, k, words, llrs);
+    }
+
+    size_t frame_errors(const DecodedBatch& decoded) const {
+        size_t errors = 0;
+        for (size_t at = 0; at < messages.size(); at += k) {
+            errors += !std::equal(&messages[at], &messages[at] + k, &decoded.bits[at]);
+        }
+        return errors;
+    }
+
+    size_t k;
+    std::vector<uint8_t> messages, words;
+    std::vector<float> llrs;
+};
+
+inline DecodedBatch decode_frames(const Code& code, std::span<const float> llrs,
+                                  const DecodingOptions& options = {}) {
+    DecodedBatch decoded;
+    const size_t frames = llrs.size() / code.n();
+    decoded.resize(frames, code.k(), true);
+    code.decoder(options)->decode(llrs, decoded.rows(0, frames));
+    return decoded;
+}
+
+/// Decodes the frames one by one, and expects what `batch` holds.
+inline void expect_same_alone(const Code& code, std::span<const float> llrs, const DecodingOptions& options,
+                              DecodedBatch batch, size_t stride) {
+    for (size_t frame = 0; frame < batch.valid.size(); frame += stride) {
+        const DecodedBatch alone = decode_frames(code, llrs.subspan(frame * code.n(), code.n()), options);
+        const DecodedFrames row = batch.rows(frame, frame + 1);
+        EXPECT_TRUE(std::ranges::equal(alone.bits, row.bits) && std::ranges::equal(alone.llrs, row.llrs))
+            << frame;
+        EXPECT_EQ(alone.valid[0], row.valid[0]);
+        EXPECT_EQ(alone.iterations[0], row.iterations[0]);
+    }
+}
+
+/// Within three standard deviations of a published frame error rate.
+inline void expect_rate(size_t errors, size_t frames, double published) {
+    EXPECT_NEAR(errors, frames * published, 3 * std::sqrt(frames * published * (1 - published)));
+}
+
+/// The rows below the header of a file in fec/.
+inline std::vector<std::vector<std::string>> fec_rows(const std::string& path) {
+    Input input(shared_data("fec/" + path));
+    std::vector<std::vector<std::string>> rows;
+    CsvRecord record;
+    input.read_line();
+    while (const auto line = input.read_line()) {
+        record.parse(*line, ',');
+        auto& row = rows.emplace_back();
+        for (size_t i = 0; i < record.size(); ++i) row.emplace_back(record[i]);
+    }
+    return rows;
+}
+
+inline std::vector<uint8_t> hex_bits(const std::string& hex, size_t count) {
+    std::vector<uint8_t> bits(count);
+    for (size_t i = 0; i < count; ++i)
+        bits[i] = std::stoi(hex.substr(i / 4, 1), nullptr, 16) >> (3 - i % 4) & 1;
+    return bits;
+}
+
+}  // namespace cavity::trellis_tests

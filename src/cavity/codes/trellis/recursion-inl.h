@@ -1,0 +1,94 @@
+// The steps of the BCJR algorithm (Bahl, Cocke, Jelinek and Raviv, 1974) on logarithms, for any trellis,
+// number type and rule (+) for adding two paths. Each lane of a vector is a separate problem. Over the
+// branches b from s to t:
+//
+//     alpha'(t) = (+) alpha(s) + gamma(b)          beta'(s) = (+) gamma(b) + beta(t)
+//     LLR = (+) over input 0 of alpha(s) + gamma(b) + beta(t), minus the same over input 1
+//
+// With max for (+), the forward step is Viterbi's. `gamma` is indexed by a branch's label.
+
+#if defined(CAVITY_CODES_TRELLIS_RECURSION_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CAVITY_CODES_TRELLIS_RECURSION_INL_H
+#undef CAVITY_CODES_TRELLIS_RECURSION_INL_H
+#else
+#define CAVITY_CODES_TRELLIS_RECURSION_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Max-log-MAP and Viterbi.
+struct BestPath {
+    template <typename V>
+    HWY_INLINE V operator()(V a, V b) const {
+        return hn::Max(a, b);
+    }
+};
+
+/// Log-MAP on floats: ln(e^a + e^b) = max(a, b) + ln(1 + e^-|a - b|). The last term is taken as the 16th
+/// power of a minimax polynomial, which is within 2e-6 of it, and 8 times as quick as an exponential and a
+/// logarithm.
+struct AllPaths {
+    template <typename V>
+    HWY_INLINE V operator()(V a, V b) const {
+        constexpr float kTerms[] = {-1.14105721e-9F, 5.9838729e-8F,  -1.2859675e-6F, 1.45277772e-5F,
+                                    -8.9358739e-5F,  2.37894365e-4F, 4.29221125e-4F, -3.85309761e-3F,
+                                    -0.044067445F,   0.977353409F};
+        const hn::DFromV<V> d;
+        const V gap = hn::Min(hn::Abs(hn::Sub(a, b)), hn::Set(d, 16));
+        V root = hn::Set(d, kTerms[0]);
+#pragma GCC unroll 9
+        for (size_t i = 1; i < 10; ++i) root = hn::MulAdd(root, gap, hn::Set(d, kTerms[i]));
+        const V square = hn::Mul(root, root), fourth = hn::Mul(square, square),
+                eighth = hn::Mul(fourth, fourth);
+        return hn::MulAdd(eighth, eighth, hn::Max(a, b));
+    }
+};
+
+/// `merge` is called for the states in order, with the path from the even state first.
+template <typename Shape, typename Merge, typename V>
+HWY_INLINE void forward_step(const Shape& trellis, Merge&& merge, const V* HWY_RESTRICT alpha,
+                             const V* HWY_RESTRICT gamma, V* HWY_RESTRICT next) {
+    const uint32_t states = trellis.states();
+#pragma GCC unroll 8
+    for (uint32_t to = 0; to < states; ++to) {
+        const uint32_t branch = 2 * to, from = branch & (states - 1);
+        next[to] = merge(hn::Add(alpha[from], gamma[trellis.label(branch)]),
+                         hn::Add(alpha[from + 1], gamma[trellis.label(branch + 1)]));
+    }
+}
+
+/// Writes the betas before a step, and returns the LLR of its input bit.
+template <typename Shape, typename Merge, typename V>
+HWY_INLINE V backward_step(const Shape& trellis, const Merge& merge, const V* HWY_RESTRICT alpha,
+                           const V* HWY_RESTRICT gamma, const V* HWY_RESTRICT beta, V* HWY_RESTRICT before) {
+    const uint32_t states = trellis.states();
+    V zeros = alpha[0], ones = alpha[0];
+#pragma GCC unroll 8
+    for (uint32_t from = 0; from < states; ++from) {
+        const uint32_t zero = from + trellis.input(from) * states, one = zero ^ states;
+        const V by_zero = hn::Add(beta[zero >> 1], gamma[trellis.label(zero)]);
+        const V by_one = hn::Add(beta[one >> 1], gamma[trellis.label(one)]);
+        before[from] = merge(by_zero, by_one);
+        const V with_zero = hn::Add(alpha[from], by_zero), with_one = hn::Add(alpha[from], by_one);
+        zeros = from == 0 ? with_zero : merge(zeros, with_zero);
+        ones = from == 0 ? with_one : merge(ones, with_one);
+    }
+    return hn::Sub(zeros, ones);
+}
+
+template <typename Shape, typename V>
+HWY_INLINE void lower_metrics(const Shape& trellis, V amount, V* metrics) {
+    const uint32_t states = trellis.states();
+#pragma GCC unroll 8
+    for (uint32_t state = 0; state < states; ++state) metrics[state] = hn::Sub(metrics[state], amount);
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cavity/codes/code.h"
+#include "cavity/codes/code_name.h"
+#include "cavity/codes/trellis/trellis_encoder.h"
+
+namespace cavity {
+
+/// The LTE turbo code at its mother rate (TS 36.212, 5.1.3.2). A word is k triples (x, z, z'), then the three
+/// pairs (x, z) that terminate the first encoder, then the three pairs (x', z') of the second.
+class TurboCode final : public Code {
+  public:
+    static constexpr size_t kTailBits = 6;  ///< For each encoder.
+
+    explicit TurboCode(size_t k);
+
+    size_t k() const override { return interleaver_.size(); }
+    size_t n() const override { return 3 * k() + 2 * kTailBits; }
+    void encode(std::span<const uint8_t> messages, std::span<uint8_t> words) const override;
+    std::unique_ptr<FrameDecoder> decoder(const DecodingOptions& options) const override;
+
+    std::span<const uint16_t> interleaver() const { return interleaver_; }
+    /// Either encoder alone, sending (x, z).
+    const Trellis& constituent() const { return constituent_.trellis(); }
+
+  private:
+    std::vector<uint16_t> interleaver_;
+    TrellisEncoder constituent_;
+    TrellisEncoder first_, second_;  ///< These send (x, z, 0) and (0, 0, z').
+};
+
+/// "lte:k=6144".
+std::unique_ptr<Code> make_lte_code(CodeName& name);
+
+}  // namespace cavity

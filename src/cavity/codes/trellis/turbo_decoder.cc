@@ -1,0 +1,177 @@
+#include "cavity/codes/trellis/turbo_decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "cavity/base/fail.h"
+#include "cavity/codes/trellis/llr_gain.h"
+#include "cavity/codes/trellis/trellis_options.h"
+#include "cavity/codes/trellis/turbo_lanes.h"
+
+namespace cavity {
+
+namespace {
+
+/// Shorter windows decode as well, but spend more of their time warming up.
+constexpr size_t kShortestWindow = 64;
+/// A frame stops once every |LLR| reaches `kSettled` in a pass that overturned no bit, or `kCertain` in any
+/// pass. At half these sizes, some frames stop on errors that the next pass would have mended.
+constexpr float kSettled = 5, kCertain = 14;
+/// Below this a bit counts as still erased.
+constexpr float kUndecided = 0.1F;
+/// The linear correction makes extrinsic LLRs a little too large, and plain max much more so.
+constexpr float kLinearScale = 0.95F, kMaxLogScale = 0.75F;
+
+/// Depends on k alone, so that results do not depend on the batch or the processor.
+size_t window_count(size_t k) {
+    size_t windows = kTurboLanes;
+    while (windows > 1 && (k % windows != 0 || k / windows < kShortestWindow)) windows /= 2;
+    return windows;
+}
+
+template <typename T>
+class TurboDecoder final : public FrameDecoder {
+    static constexpr bool kExact = std::is_floating_point_v<T>;
+
+  public:
+    TurboDecoder(const TurboCode& code, const DecodingOptions& options, bool max_log)
+        : k_(code.k()),
+          n_(code.n()),
+          max_iter_(options.max_iter.value_or(8)),
+          early_stop_(options.early_stop),
+          max_log_(max_log),
+          scale_(max_log ? static_cast<float>(options.scale.value_or(kMaxLogScale)) : kLinearScale),
+          lanes_(code, kExact ? 1 : window_count(k_), max_log, scale_),
+          staged_(n_) {}
+
+    std::string description() const override {
+        const std::string rule = kExact     ? "log-MAP, float32"
+                                 : max_log_ ? fmt::format("scaled max-log-MAP ({}), int16", scale_)
+                                            : "linear log-MAP, int16";
+        return fmt::format("turbo {}, {} iterations", rule, max_iter_);
+    }
+
+    /// Several frames for each slot, so that few lanes idle while the slowest finish.
+    size_t full_batch() const override { return lanes_.slots() == 1 ? 1 : lanes_.slots() * (kExact ? 2 : 8); }
+
+    void decode(std::span<const float> llrs, const DecodedFrames& out) override {
+        llrs_ = llrs;
+        const size_t frames = llrs.size() / n_;
+        slots_ = {};
+        for (size_t next = 0;;) {
+            for (size_t slot = 0; slot < lanes_.slots(); ++slot) {
+                if (slots_[slot].state == State::idle && next < frames) begin(slot, next++);
+                if (slots_[slot].state == State::to_retry) retry(slot);
+            }
+            if (busy_slots() == 0) return;
+            for (size_t decoder = 0; decoder < 2; ++decoder) {
+                const size_t busy = busy_slots();
+                if (busy > 0) lanes_.pass(decoder, busy);
+                for (size_t slot = 0; slot < busy; ++slot) review(slot, out);
+            }
+        }
+    }
+
+  private:
+    enum class State : unsigned char { idle, first_try, to_retry, second_try };
+    struct Slot {
+        State state = State::idle;
+        size_t frame = 0;
+        uint32_t passes = 0;
+        float gain = 1;
+
+        bool is_busy() const { return state == State::first_try || state == State::second_try; }
+    };
+
+    size_t busy_slots() const {
+        size_t count = lanes_.slots();
+        while (count > 0 && !slots_[count - 1].is_busy()) --count;
+        return count;
+    }
+
+    std::span<const float> llrs_of(size_t frame) const { return llrs_.subspan(frame * n_, n_); }
+
+    void begin(size_t slot, size_t frame) {
+        float gain = 1;
+        if constexpr (kExact) {
+            std::ranges::transform(llrs_of(frame), staged_.begin(), [](float llr) {
+                return std::clamp(llr, -TurboRange<T>::kChannel, TurboRange<T>::kChannel);
+            });
+        } else if (!is_plausible_strength(quantise_llrs(llrs_of(frame), gain, staged_.data()))) {
+            gain = waterfall_gain(llrs_of(frame));
+            quantise_llrs(llrs_of(frame), gain, staged_.data());
+        }
+        slots_[slot] = {State::first_try, frame, 0, gain};
+        lanes_.load(slot, staged_.data());
+    }
+
+    /// A frame that failed at face value may have a wrong scale, and one that failed with a gain may have
+    /// been truly strong in parts. Where the two readings differ much, the other one gets its turn.
+    void plan_retry(Slot& slot) const {
+        const float gain = slot.gain == 1 ? waterfall_gain(llrs_of(slot.frame)) : 1;
+        if (std::max(gain / slot.gain, slot.gain / gain) > 1.5F)
+            slot = {State::to_retry, slot.frame, 0, gain};
+    }
+
+    void retry(size_t slot) {
+        if constexpr (!kExact) quantise_llrs(llrs_of(slots_[slot].frame), slots_[slot].gain, staged_.data());
+        slots_[slot].state = State::second_try;
+        lanes_.load(slot, staged_.data());
+    }
+
+    void review(size_t index, const DecodedFrames& out) {
+        Slot& slot = slots_[index];
+        if (!slot.is_busy()) return;
+        const auto [least, changed] = lanes_.confidence(index);
+        const bool agreed = ++slot.passes > 1 && !changed;
+        const bool settled = least >= kCertain || (agreed && least >= kSettled);
+        if (slot.passes < 2 * max_iter_ && !(early_stop_ && settled)) return;
+        const bool valid = settled || (agreed && least > kUndecided);
+        const bool is_first = slot.state == State::first_try;
+        if (is_first || valid) write(index, valid, out);
+        slot.state = State::idle;
+        if (is_first && !valid && !kExact) plan_retry(slot);
+    }
+
+    void write(size_t index, bool valid, const DecodedFrames& out) {
+        const Slot& slot = slots_[index];
+        const std::span posteriors(staged_.data(), k_);
+        lanes_.read(index, posteriors.data());
+        std::ranges::transform(posteriors, &out.bits[slot.frame * k_], [](T llr) { return llr < 0; });
+        if (!out.llrs.empty()) {
+            const float unit = 1 / (slot.gain * TurboRange<T>::kUnitsPerNat);
+            std::ranges::transform(posteriors, &out.llrs[slot.frame * k_],
+                                   [unit](T llr) { return llr * unit; });
+        }
+        out.valid[slot.frame] = valid;
+        out.iterations[slot.frame] = (slot.passes + 1) / 2;
+    }
+
+    size_t k_, n_;
+    uint32_t max_iter_;
+    bool early_stop_, max_log_;
+    float scale_;
+    TurboLanes<T> lanes_;
+    Buffer<T> staged_;
+    std::span<const float> llrs_;
+    std::array<Slot, kTurboLanes> slots_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameDecoder> make_turbo_decoder(const TurboCode& code, const DecodingOptions& options) {
+    using enum DecodingMethod;
+    check_trellis_options("turbo", options, {log_map, max_log_map});
+    if (options.max_iter > kMaxTurboIterations) {
+        fail<LimitError>("a turbo decoder runs at most {} iterations, not {}", kMaxTurboIterations,
+                         *options.max_iter);
+    }
+    if (options.method == log_map) {
+        if (options.scale) fail("scale is for max-log-map, not log-map");
+        return std::make_unique<TurboDecoder<float>>(code, options, false);
+    }
+    const bool max_log = options.method == max_log_map || options.scale.has_value();
+    return std::make_unique<TurboDecoder<int16_t>>(code, options, max_log);
+}
+
+}  // namespace cavity

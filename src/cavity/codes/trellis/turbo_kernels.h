@@ -1,0 +1,102 @@
+#pragma once
+
+// The vector work of turbo decoding. Arrays are rows of `kTurboLanes` numbers on every processor, a row for
+// each step of the trellis and a lane for each window of a frame.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "cavity/codes/trellis/transpose.h"
+#include "cavity/codes/trellis/trellis.h"
+
+namespace cavity {
+
+constexpr size_t kTurboLanes = 32;
+
+/// How LLRs and state metrics are held in a number type.
+template <typename T>
+struct TurboRange;
+
+/// A branch adds at most G = 2 kChannel + kExtrinsic. States differ by at most 3 G, and drift by at most 4 G
+/// between normalisations, so metrics stay within 2^14 of kLevel, and alpha + beta fits 16 bits unsigned.
+template <>
+struct TurboRange<int16_t> {
+    static constexpr int16_t kUnitsPerNat = 16;
+    static constexpr int16_t kChannel = 511;
+    static constexpr int16_t kExtrinsic =
+        1023;                                   ///< Above kChannel, so that a clipped wrong bit is corrected.
+    static constexpr int16_t kLevel = 1 << 14;  ///< The metric of state 0 after a normalisation.
+    static constexpr int16_t kImpossible = kLevel - 6200;
+};
+
+/// Wider limits would round away the small LLRs beside a certain bit.
+template <>
+struct TurboRange<float> {
+    static constexpr float kUnitsPerNat = 1, kChannel = 500, kExtrinsic = 1000, kLevel = 0,
+                           kImpossible = -1e4;
+};
+
+/// Something for each lane.
+template <typename T>
+struct alignas(64) TurboRow {
+    T lanes[kTurboLanes];
+};
+
+/// State metrics that a constituent decoder keeps between its passes.
+///
+/// A window starts from what its neighbour finds by running over the `kWarmUp` steps next to it. That run
+/// starts in turn from the metrics that the pass before left there.
+template <typename T>
+struct WindowEdges {
+    static constexpr size_t kWarmUp = 16;
+    using Metrics = TurboRow<T>[LteTrellis::states()];
+
+    Metrics first_alphas, last_betas;  ///< Those at the two ends of a frame stay as they are.
+    Metrics late_alphas, early_betas;  ///< `kWarmUp` steps inside.
+};
+
+/// One constituent decoder's run over all windows. For each step, with P the posterior and e this decoder's
+/// last extrinsic LLR, it takes P - e as its systematic input, finds a new e, and adds that back.
+template <typename T>
+struct TurboPass {
+    size_t rows;
+    size_t windows;  ///< The lanes that one frame takes: a power of 2.
+    size_t lanes;    ///< Those from here on are idle.
+    bool max_log;    ///< Otherwise log-MAP: exact for float, with a linear correction for int16.
+    float scale;     ///< On the extrinsic LLRs, for int16.
+    TurboRow<T>* posteriors;
+    size_t posterior_stride;
+    const TurboRow<T>* parities;  ///< In every third row.
+    TurboRow<T>* extrinsics;
+    WindowEdges<T>* edges;
+    TurboRow<T>* alphas;  ///< Room for 8 rows a step.
+};
+
+template <typename T>
+struct TurboPassResult {
+    TurboRow<T> least;  ///< The smallest |P|.
+    TurboRow<T> flips;  ///< Has its sign bit set if some P changed its sign.
+};
+
+void run_turbo_pass(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result);
+void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result);
+
+/// Makes one row from another, with its lanes permuted.
+struct alignas(64) LaneShuffle {
+    uint8_t bytes[2 * kTurboLanes];  ///< Where each byte of a row of int16 comes from.
+};
+
+/// Sets row i * to_stride of `to` from row sources[i] of `from`.
+void permute_rows(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,
+                  std::span<const LaneShuffle> shuffles, TurboRow<int16_t>* to, size_t to_stride);
+
+/// As in `transpose.h`, but in tiles where they fit.
+void transpose(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
+               size_t to_stride);
+
+/// Rounds gain * llrs to stored units, and returns their strength: the mean of min(|LLR| / 4, 1) after the
+/// gain. That is near the information in a bit, if the LLRs are true.
+float quantise_llrs(std::span<const float> llrs, float gain, int16_t* out);
+
+}  // namespace cavity

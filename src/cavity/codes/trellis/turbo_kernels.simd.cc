@@ -1,0 +1,331 @@
+#include "cavity/codes/trellis/turbo_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/codes/trellis/turbo_kernels.simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cavity/codes/trellis/recursion-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+namespace {
+
+constexpr LteTrellis kLte;
+constexpr size_t kStates = LteTrellis::states();
+
+/// ln(e^a + e^b) = max(a, b) + ln(1 + e^-|a - b|). Taking max(0, c - |a - b| / 2) for the last term makes
+/// that the largest of a, b and their mean plus c, which unsigned lanes find in four instructions.
+struct NearlyAllPaths {
+    static constexpr uint16_t kCorrection = 13;  // 0.8 nats.
+
+    template <typename V>
+    HWY_INLINE V operator()(V a, V b) const {
+        return hn::Max(hn::Max(a, b), hn::Add(hn::AverageRound(a, b), hn::Set(hn::DFromV<V>(), kCorrection)));
+    }
+};
+
+/// One pass over the lanes that fill a vector. Integer metrics are unsigned, and wrap when an LLR is added.
+template <typename T, typename Merge>
+class WindowPass {
+    using Range = TurboRange<T>;
+    static constexpr size_t kWarmUp = WindowEdges<T>::kWarmUp;
+    static constexpr bool kFloat = std::is_floating_point_v<T>;
+    using D = hn::CappedTag<T, kTurboLanes>;
+    using M = hn::Rebind<std::conditional_t<kFloat, T, uint16_t>, D>;
+    using Llr = hn::Vec<D>;
+    using Metric = hn::Vec<M>;
+
+  public:
+    static constexpr size_t kWidth = hn::MaxLanes(D());
+
+    WindowPass(const TurboPass<T>& pass, size_t lane) : pass_(pass), lane_(lane) {}
+
+    /// Finds the metrics at the far ends of the windows, for their neighbours.
+    HWY_INLINE void warm_up(TurboRow<T>* last_alphas, TurboRow<T>* first_betas) const {
+        Metric metrics[kStates];
+        load_edge(pass_.edges->late_alphas, metrics);
+        for (size_t row = pass_.rows - kWarmUp; row < pass_.rows; ++row) advance(row, metrics);
+        store_edge(metrics, last_alphas);
+        load_edge(pass_.edges->early_betas, metrics);
+        for (size_t row = kWarmUp; row-- > 0;) retreat(row, metrics);
+        store_edge(metrics, first_betas);
+    }
+
+    HWY_INLINE void forward() const {
+        Metric alpha[kStates];
+        load_edge(pass_.edges->first_alphas, alpha);
+        for (size_t row = 0; row < pass_.rows; ++row) {
+            copy(alpha, stored_alphas(row));
+            advance(row, alpha);
+        }
+        copy(stored_alphas(pass_.rows - kWarmUp), alpha);
+        store_edge(alpha, pass_.edges->late_alphas);
+    }
+
+    HWY_INLINE void backward(TurboPassResult<T>& result) const {
+        Metric beta[kStates];
+        load_edge(pass_.edges->last_betas, beta);
+        const Llr limit = hn::Set(D(), Range::kExtrinsic), lowest = hn::Neg(limit);
+        const Llr scale = hn::Set(D(), std::min(pass_.scale * 32768, 32767.0F));
+        Llr least = limit, flips = hn::Zero(D());
+        for (size_t row = pass_.rows; row-- > 0;) {
+            const Llr input = systematic(row);
+            Llr extrinsic = hn::Sub(retreat(row, beta), input);
+            if constexpr (!kFloat) extrinsic = hn::MulFixedPoint15(extrinsic, scale);
+            extrinsic = hn::Clamp(extrinsic, lowest, limit);
+            const Llr posterior = hn::Add(input, extrinsic);
+            least = hn::Min(least, hn::Abs(posterior));
+            flips = hn::Or(flips, hn::Xor(posterior, load(posterior_row(row))));
+            store(extrinsic, pass_.extrinsics[row]);
+            store(posterior, posterior_row(row));
+            if (HWY_UNLIKELY(row == kWarmUp)) store_edge(beta, pass_.edges->early_betas);
+        }
+        store(least, result.least);
+        store(flips, result.flips);
+    }
+
+  private:
+    HWY_INLINE void advance(size_t row, Metric* alpha) const {
+        Metric gamma[4], next[kStates];
+        set_gamma(row, gamma);
+        forward_step(kLte, Merge(), alpha, gamma, next);
+        copy(next, alpha);
+        if (row % 4 == 3) normalise(alpha);
+    }
+
+    /// Returns the step's posterior LLR, which means something only after `forward`.
+    HWY_INLINE Llr retreat(size_t row, Metric* beta) const {
+        Metric gamma[4], before[kStates];
+        set_gamma(row, gamma);
+        const Metric llr = backward_step(kLte, Merge(), stored_alphas(row), gamma, beta, before);
+        copy(before, beta);
+        if (row % 4 == 0) normalise(beta);
+        return hn::BitCast(D(), llr);
+    }
+
+    HWY_INLINE Llr load(const TurboRow<T>& row) const { return hn::Load(D(), row.lanes + lane_); }
+    HWY_INLINE void store(Llr llr, TurboRow<T>& row) const { hn::Store(llr, D(), row.lanes + lane_); }
+    HWY_INLINE TurboRow<T>& posterior_row(size_t row) const {
+        return pass_.posteriors[row * pass_.posterior_stride];
+    }
+    HWY_INLINE Metric* stored_alphas(size_t row) const {
+        return reinterpret_cast<Metric*>(pass_.alphas) + row * kStates;
+    }
+
+    HWY_INLINE Llr systematic(size_t row) const {
+        return hn::Sub(load(posterior_row(row)), load(pass_.extrinsics[row]));
+    }
+
+    /// A branch gains the LLR of each 0 that it sends.
+    HWY_INLINE void set_gamma(size_t row, Metric* gamma) const {
+        gamma[3] = hn::Zero(M());
+        gamma[2] = hn::BitCast(M(), systematic(row));
+        gamma[1] = hn::BitCast(M(), load(pass_.parities[3 * row]));
+        gamma[0] = hn::Add(gamma[1], gamma[2]);
+    }
+
+    static HWY_INLINE void copy(const Metric* from, Metric* to) {
+#pragma GCC unroll 8
+        for (size_t state = 0; state < kStates; ++state) to[state] = from[state];
+    }
+    static HWY_INLINE void normalise(Metric* metrics) {
+        lower_metrics(kLte, hn::Sub(metrics[0], hn::Set(M(), Range::kLevel)), metrics);
+    }
+    HWY_INLINE void load_edge(const TurboRow<T>* edge, Metric* metrics) const {
+#pragma GCC unroll 8
+        for (size_t state = 0; state < kStates; ++state) metrics[state] = hn::BitCast(M(), load(edge[state]));
+    }
+    HWY_INLINE void store_edge(Metric* metrics, TurboRow<T>* edge) const {
+        normalise(metrics);
+#pragma GCC unroll 8
+        for (size_t state = 0; state < kStates; ++state) store(hn::BitCast(D(), metrics[state]), edge[state]);
+    }
+
+    TurboPass<T> pass_;  // A copy, which no store can alias.
+    size_t lane_;
+};
+
+/// Gives each window but `outermost` the metrics that the window `offset` lanes away ended on.
+template <typename T>
+void hand_over(const TurboRow<T>* ends, int offset, size_t windows, size_t outermost, TurboRow<T>* starts) {
+    const hn::CappedTag<T, kTurboLanes> d;
+    const hn::RebindToUnsigned<decltype(d)> du;
+    for (size_t lane = 0; lane < kTurboLanes; lane += hn::Lanes(d)) {
+        const auto window = hn::And(hn::Iota(du, lane), hn::Set(du, windows - 1));
+        const auto stays = hn::RebindMask(d, hn::Eq(window, hn::Set(du, outermost)));
+        for (size_t state = 0; state < kStates; ++state) {
+            T* start = starts[state].lanes + lane;
+            const auto handed = hn::LoadU(d, reinterpret_cast<const T*>(ends + state) + lane + offset);
+            hn::Store(hn::IfThenElse(stays, hn::Load(d, start), handed), d, start);
+        }
+    }
+}
+
+template <typename T, typename Merge>
+HWY_NOINLINE void pass_with(const TurboPass<T>& pass, TurboPassResult<T>& result) {
+    using Pass = WindowPass<T, Merge>;
+    if constexpr (std::is_integral_v<T>) {
+        if (pass.windows > 1) {
+            TurboRow<T> ends[2 * kStates] =
+                {};  // Betas, then alphas, so that one lane beyond is still inside.
+            for (size_t lane = 0; lane < pass.lanes; lane += Pass::kWidth)
+                Pass(pass, lane).warm_up(ends + kStates, ends);
+            hand_over(ends + kStates, -1, pass.windows, 0, pass.edges->first_alphas);
+            hand_over(ends, 1, pass.windows, pass.windows - 1, pass.edges->last_betas);
+        }
+    }
+    for (size_t lane = 0; lane < pass.lanes; lane += Pass::kWidth) {
+        const Pass windows(pass, lane);
+        windows.forward();
+        windows.backward(result);
+    }
+}
+
+#if HWY_TARGET == HWY_SCALAR
+
+void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& shuffle, TurboRow<int16_t>& to) {
+    for (size_t lane = 0; lane < kTurboLanes; ++lane)
+        to.lanes[lane] = from.lanes[shuffle.bytes[2 * lane] / 2];
+}
+
+constexpr size_t kTile = 1;
+void transpose_tile(const int16_t* from, size_t, int16_t* to, size_t) {
+    *to = *from;
+}
+
+#else
+
+/// Byte shuffles stay within 16 bytes, so each quarter of the row is looked up in turn.
+HWY_INLINE void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& shuffle,
+                              TurboRow<int16_t>& to) {
+    const hn::CappedTag<int8_t, sizeof from> d;
+    const auto* source = reinterpret_cast<const int8_t*>(from.lanes);
+    for (size_t byte = 0; byte < sizeof from; byte += hn::Lanes(d)) {
+        const auto index = hn::Load(d, reinterpret_cast<const int8_t*>(shuffle.bytes) + byte);
+        const auto within = hn::And(index, hn::Set(d, 15));
+        auto bytes = hn::TableLookupBytes(hn::LoadDup128(d, source), within);
+#pragma GCC unroll 3
+        for (int start = 16; start < 64; start += 16) {
+            bytes = hn::IfThenElse(hn::Gt(index, hn::Set(d, start - 1)),
+                                   hn::TableLookupBytes(hn::LoadDup128(d, source + start), within), bytes);
+        }
+        hn::Store(bytes, d, reinterpret_cast<int8_t*>(to.lanes) + byte);
+    }
+}
+
+constexpr size_t kTile = 8;
+/// Three perfect shuffles transpose 8 x 8.
+HWY_INLINE void transpose_tile(const int16_t* from, size_t from_stride, int16_t* to, size_t to_stride) {
+    const hn::Full128<int16_t> d;
+    hn::Vec<decltype(d)> rows[4][kTile];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kTile; ++i) rows[0][i] = hn::LoadU(d, from + i * from_stride);
+#pragma GCC unroll 12
+    for (size_t pair = 0; pair < 12; ++pair) {
+        const size_t round = pair / 4, i = pair % 4;
+        rows[round + 1][2 * i] = hn::InterleaveLower(d, rows[round][i], rows[round][i + 4]);
+        rows[round + 1][2 * i + 1] = hn::InterleaveUpper(d, rows[round][i], rows[round][i + 4]);
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kTile; ++i) hn::StoreU(rows[3][i], d, to + i * to_stride);
+}
+
+#endif
+
+constexpr int32_t kFullStrength = 4 * TurboRange<int16_t>::kUnitsPerNat;
+
+/// Quantises whole vectors from `done` on, and returns the sum of their strengths.
+template <typename D>
+HWY_INLINE int32_t quantise_vectors(D d, std::span<const float> llrs, float gain, int16_t* out,
+                                    size_t& done) {
+    const hn::RebindToSigned<D> di;
+    const hn::Rebind<int16_t, D> narrow;
+    const auto limit = hn::Set(d, TurboRange<int16_t>::kChannel);
+    const auto factor = hn::Set(d, gain * TurboRange<int16_t>::kUnitsPerNat);
+    auto strength = hn::Zero(di);
+    for (; done + hn::Lanes(d) <= llrs.size(); done += hn::Lanes(d)) {
+        const auto scaled = hn::Mul(hn::LoadU(d, llrs.data() + done), factor);
+        const auto rounded = hn::NearestInt(hn::Clamp(scaled, hn::Neg(limit), limit));
+        strength = hn::Add(strength, hn::Min(hn::Abs(rounded), hn::Set(di, kFullStrength)));
+        hn::StoreU(hn::DemoteTo(narrow, rounded), narrow, out + done);
+    }
+    return hn::GetLane(hn::SumOfLanes(di, strength));
+}
+
+}  // namespace
+
+void integer_turbo_pass_here(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result) {
+    pass.max_log ? pass_with<int16_t, BestPath>(pass, result)
+                 : pass_with<int16_t, NearlyAllPaths>(pass, result);
+}
+
+void float_turbo_pass_here(const TurboPass<float>& pass, TurboPassResult<float>& result) {
+    pass_with<float, AllPaths>(pass, result);
+}
+
+void permute_rows_here(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,
+                       std::span<const LaneShuffle> shuffles, TurboRow<int16_t>* to, size_t to_stride) {
+    for (size_t i = 0; i < sources.size(); ++i)
+        shuffle_lanes(from[sources[i]], shuffles[i], to[i * to_stride]);
+}
+
+void transpose_here(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
+                    size_t to_stride) {
+    if (rows < kTile || columns < kTile) {
+        return transpose<int16_t>(from, from_stride, rows, columns, to, to_stride);
+    }
+    for (size_t column = 0; column < columns; column += kTile) {
+        for (size_t row = 0; row < rows; row += kTile) {  // The last tiles overlap their neighbours.
+            const size_t i = std::min(row, rows - kTile), j = std::min(column, columns - kTile);
+            transpose_tile(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
+        }
+    }
+}
+
+float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) {
+    size_t done = 0;
+    int32_t strength = quantise_vectors(hn::ScalableTag<float>(), llrs, gain, out, done);
+    strength += quantise_vectors(hn::CappedTag<float, 1>(), llrs, gain, out, done);
+    return static_cast<float>(strength) / static_cast<float>(kFullStrength * llrs.size());
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(integer_turbo_pass_here);
+HWY_EXPORT(float_turbo_pass_here);
+HWY_EXPORT(permute_rows_here);
+HWY_EXPORT(transpose_here);
+HWY_EXPORT(quantise_llrs_here);
+
+void run_turbo_pass(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result) {
+    HWY_DYNAMIC_DISPATCH(integer_turbo_pass_here)(pass, result);
+}
+
+void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result) {
+    HWY_DYNAMIC_DISPATCH(float_turbo_pass_here)(pass, result);
+}
+
+void permute_rows(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,
+                  std::span<const LaneShuffle> shuffles, TurboRow<int16_t>* to, size_t to_stride) {
+    HWY_DYNAMIC_DISPATCH(permute_rows_here)(from, sources, shuffles, to, to_stride);
+}
+
+void transpose(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
+               size_t to_stride) {
+    HWY_DYNAMIC_DISPATCH(transpose_here)(from, from_stride, rows, columns, to, to_stride);
+}
+
+float quantise_llrs(std::span<const float> llrs, float gain, int16_t* out) {
+    return HWY_DYNAMIC_DISPATCH(quantise_llrs_here)(llrs, gain, out);
+}
+
+}  // namespace cavity
+#endif

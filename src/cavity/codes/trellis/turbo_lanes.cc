@@ -1,0 +1,140 @@
+#include "cavity/codes/trellis/turbo_lanes.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cavity {
+
+template <typename T>
+TurboLanes<T>::TurboLanes(const TurboCode& code, size_t windows, bool max_log, float scale)
+    : windows_(windows),
+      rows_(code.k() / windows),
+      max_log_(max_log),
+      scale_(scale),
+      frames_(3 * rows_, TurboRow<T>{}),
+      interleaved_(rows_),
+      alphas_(LteTrellis::states() * rows_) {
+    for (Constituent& decoder : decoders_) decoder.extrinsics.assign(rows_, TurboRow<T>{});
+    std::vector<uint16_t> inverse(code.k());
+    for (size_t i = 0; i < code.k(); ++i) inverse[code.interleaver()[i]] = i;
+    interleave_ = permutation(code.interleaver(), 3);
+    deinterleave_ = permutation(inverse, 1);
+}
+
+template <typename T>
+auto TurboLanes<T>::permutation(std::span<const uint16_t> order, size_t from_stride) const -> Permutation {
+    Permutation result;
+    for (size_t row = 0; row < rows_; ++row) {
+        result.sources.push_back(order[row] % rows_ * from_stride);
+        if (windows_ == 1) continue;
+        LaneShuffle& shuffle = result.shuffles.emplace_back();
+        for (size_t lane = 0; lane < kTurboLanes; ++lane) {
+            const size_t window = lane % windows_,
+                         source = lane - window + order[window * rows_ + row] / rows_;
+            shuffle.bytes[2 * lane] = 2 * source;
+            shuffle.bytes[2 * lane + 1] = 2 * source + 1;
+        }
+    }
+    return result;
+}
+
+template <typename T>
+void TurboLanes<T>::permute(const Permutation& permutation, const Rows& from, Rows& to, size_t to_stride) {
+    const auto& [sources, shuffles] = permutation;
+    if constexpr (std::is_integral_v<T>) {
+        if (!shuffles.empty()) return permute_rows(from.data(), sources, shuffles, to.data(), to_stride);
+    }
+    for (size_t i = 0; i < sources.size(); ++i) to[i * to_stride] = from[sources[i]];
+}
+
+template <typename T>
+void TurboLanes<T>::load(size_t slot, const T* llrs) {
+    const size_t lane = slot * windows_;
+    transpose(llrs, 3 * rows_, windows_, 3 * rows_, reinterpret_cast<T*>(frames_.data()) + lane, kTurboLanes);
+    const T* tails = llrs + 3 * rows_ * windows_;
+    restart(decoders_[0], lane, tails);
+    restart(decoders_[1], lane, tails + TurboCode::kTailBits);
+}
+
+template <typename T>
+void TurboLanes<T>::restart(Constituent& decoder, size_t first_lane, const T* tail) {
+    using Range = TurboRange<T>;
+    clear_lanes(decoder.extrinsics, first_lane, T{});
+    WindowEdges<T>& edges = decoder.edges;
+    if (windows_ > 1) {
+        clear_lanes(edges.late_alphas, first_lane, Range::kLevel);
+        clear_lanes(edges.early_betas, first_lane, Range::kLevel);
+    }
+    constexpr uint32_t kStates = LteTrellis::states();
+#pragma GCC unroll 8
+    for (uint32_t state = 0; state < kStates; ++state) {
+        edges.first_alphas[state].lanes[first_lane] = state == 0 ? Range::kLevel : Range::kImpossible;
+        T& beta = edges.last_betas[state].lanes[first_lane + windows_ - 1];
+        beta = Range::kLevel;
+        for (uint32_t step = 0; step < LteTrellis::memory();
+             ++step) {  // A state has one path through the tail.
+            const uint32_t label = LteTrellis::label(state >> step);
+            beta -= ((label & 1) != 0 ? tail[2 * step] : 0) + ((label & 2) != 0 ? tail[2 * step + 1] : 0);
+        }
+    }
+}
+
+template <typename T>
+void TurboLanes<T>::clear_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const {
+    const auto clear = [&](size_t count) {
+        for (TurboRow<T>& row : rows) std::fill_n(row.lanes + first_lane, count, value);
+    };
+    switch (windows_) {  // A constant count makes each row one store.
+        case 1:
+            return clear(1);
+        case 2:
+            return clear(2);
+        case 4:
+            return clear(4);
+        case 8:
+            return clear(8);
+        case 16:
+            return clear(16);
+        default:
+            return clear(kTurboLanes);
+    }
+}
+
+template <typename T>
+void TurboLanes<T>::pass(size_t decoder, size_t slots) {
+    Constituent& own = decoders_[decoder];
+    const bool second = decoder == 1;
+    if (second) permute(interleave_, frames_, interleaved_, 1);
+    run_turbo_pass(TurboPass<T>{.rows = rows_,
+                                .windows = windows_,
+                                .lanes = slots * windows_,
+                                .max_log = max_log_,
+                                .scale = scale_,
+                                .posteriors = second ? interleaved_.data() : frames_.data(),
+                                .posterior_stride = second ? 1U : 3U,
+                                .parities = &frames_[1 + decoder],
+                                .extrinsics = own.extrinsics.data(),
+                                .edges = &own.edges,
+                                .alphas = alphas_.data()},
+                   result_);
+    if (second) permute(deinterleave_, interleaved_, frames_, 3);
+}
+
+template <typename T>
+TurboConfidence TurboLanes<T>::confidence(size_t slot) const {
+    const std::span least(result_.least.lanes + slot * windows_, windows_);
+    const std::span flips(result_.flips.lanes + slot * windows_, windows_);
+    return {static_cast<float>(std::ranges::min(least)) / TurboRange<T>::kUnitsPerNat,
+            std::ranges::any_of(flips, [](float flip) { return std::signbit(flip); })};
+}
+
+template <typename T>
+void TurboLanes<T>::read(size_t slot, T* posteriors) const {
+    const T* first = reinterpret_cast<const T*>(frames_.data()) + slot * windows_;
+    transpose(first, 3 * kTurboLanes, rows_, windows_, posteriors, rows_);
+}
+
+template class TurboLanes<int16_t>;
+template class TurboLanes<float>;
+
+}  // namespace cavity

@@ -1,0 +1,64 @@
+#pragma once
+
+// Frames of a turbo code laid across the lanes of `turbo_kernels.h`.
+//
+// A frame is cut into w windows of k / w steps, which take adjacent lanes, so 32 / w frames fit side by side,
+// each in a slot.  A quadratic interleaver commutes with reduction modulo k / w, so it takes each row to one
+// other row, with its lanes permuted.
+
+#include "cavity/base/buffer.h"
+#include "cavity/codes/trellis/turbo.h"
+#include "cavity/codes/trellis/turbo_kernels.h"
+
+namespace cavity {
+
+/// How sure a frame's message is after a pass.
+struct TurboConfidence {
+    float least;   ///< The smallest posterior |LLR|, in nats.
+    bool changed;  ///< Whether the pass overturned a bit.
+};
+
+template <typename T>
+class TurboLanes {
+  public:
+    /// `windows` is a power of 2 that divides k, and 1 for float. See `TurboPass` for the rest.
+    TurboLanes(const TurboCode& code, size_t windows, bool max_log, float scale);
+
+    size_t slots() const { return kTurboLanes / windows_; }
+    /// Starts a frame from its n LLRs, in stored units.
+    void load(size_t slot, const T* llrs);
+    /// Runs constituent decoder 0 or 1 on the first `slots` slots.
+    void pass(size_t decoder, size_t slots);
+    TurboConfidence confidence(size_t slot) const;
+    /// Writes k posterior LLRs, in stored units.
+    void read(size_t slot, T* posteriors) const;
+    std::span<const TurboRow<T>> extrinsics(size_t decoder) const { return decoders_[decoder].extrinsics; }
+
+  private:
+    using Rows = Buffer<TurboRow<T>>;
+    struct Constituent {
+        Rows extrinsics;
+        WindowEdges<T> edges;
+    };
+    /// For each row that it makes, the row that it reads and the order of that one's lanes.
+    struct Permutation {
+        std::vector<uint32_t> sources;
+        std::vector<LaneShuffle> shuffles;
+    };
+
+    Permutation permutation(std::span<const uint16_t> order, size_t from_stride) const;
+    static void permute(const Permutation& permutation, const Rows& from, Rows& to, size_t to_stride);
+    void restart(Constituent& decoder, size_t first_lane, const T* tail);
+    void clear_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const;
+
+    size_t windows_, rows_;
+    bool max_log_;
+    float scale_;
+    Permutation interleave_, deinterleave_;
+    Rows frames_;  ///< For each step the posterior, which starts as the systematic LLR, and the two parities.
+    Rows interleaved_, alphas_;
+    Constituent decoders_[2] = {};
+    TurboPassResult<T> result_ = {};
+};
+
+}  // namespace cavity
