@@ -13,6 +13,7 @@ void bind_glm(nb::module_& module);
 void bind_syndrome(nb::module_& module);
 void bind_codes(nb::module_& module);
 void bind_simulate(nb::module_& module);
+void bind_predict(nb::module_& module);
 void bind_survey(nb::module_& module);
 void bind_belief_propagation(nb::module_& module);
 
@@ -36,6 +37,7 @@ NB_MODULE(_core, module) {
     bind_syndrome(module);
     bind_codes(module);
     bind_simulate(module);
+    bind_predict(module);
     bind_survey(module);
     bind_belief_propagation(module);
 }

@@ -13,10 +13,13 @@ std::unique_ptr<Command> make_convert(CLI::App& program);
 std::unique_ptr<Command> make_decode(CLI::App& program);
 std::unique_ptr<Command> make_encode(CLI::App& program);
 std::unique_ptr<Command> make_simulate(CLI::App& program);
+std::unique_ptr<Command> make_threshold(CLI::App& program);
+std::unique_ptr<Command> make_exit_chart(CLI::App& program);
 std::unique_ptr<Command> make_estimate(CLI::App& program);
 
 constexpr std::initializer_list<CommandMaker> kCommands = {
-    make_infer, make_inspect, make_convert, make_decode, make_encode, make_simulate, make_estimate,
+    make_infer,    make_inspect,   make_convert,    make_decode,   make_encode,
+    make_simulate, make_threshold, make_exit_chart, make_estimate,
 };
 
 }  // namespace cavity::cli

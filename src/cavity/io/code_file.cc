@@ -7,6 +7,8 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
 #include "cavity/codes/code_name.h"
+#include "cavity/codes/trellis/convolutional.h"
+#include "cavity/codes/trellis/turbo.h"
 
 namespace cavity {
 
@@ -20,8 +22,12 @@ struct CodeFamily {
 
 }  // namespace
 
-std::shared_ptr<const Code> load_code(const std::string& name_or_path, [[maybe_unused]] FrameSize size) {
-    const std::vector<CodeFamily> families = {};
+std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size) {
+    const std::vector<CodeFamily> families = {
+        {"lte", "lte:k=6144", make_lte_code},
+        {"conv", "conv:171,133",
+         [&](CodeName& name) { return make_convolutional_code(name, size.k, size.n); }},
+    };
     std::error_code unreadable;
     const bool is_file = name_or_path == "-" || std::filesystem::exists(name_or_path, unreadable);
     if (is_file) fail("{}: no reader for this kind of file", name_or_path);

@@ -188,6 +188,10 @@ void Lanes::read_beliefs(size_t lane, std::span<float> llrs) const {
     read_llrs(block_of(lane).state.beliefs, lane, llrs);
 }
 
+void Lanes::read_messages(size_t lane, std::span<float> llrs) const {
+    read_llrs(block_of(lane).state.messages, lane, llrs);
+}
+
 void Lanes::read_trends(size_t lane, std::span<float> llrs) const {
     read_llrs(block_of(lane).state.trends, lane, llrs);
 }

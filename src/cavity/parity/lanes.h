@@ -44,6 +44,8 @@ class Lanes {
     /// The variables whose belief is negative, in no particular order.
     const Support& decision(size_t lane);
     void read_beliefs(size_t lane, std::span<float> llrs) const;
+    /// The checks' last messages, one for each edge.
+    void read_messages(size_t lane, std::span<float> llrs) const;
     /// Needs a rule with `trend_decay`.
     void read_trends(size_t lane, std::span<float> llrs) const;
 

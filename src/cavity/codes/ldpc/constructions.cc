@@ -170,6 +170,8 @@ class EdgeGrower {
     std::vector<std::pair<uint32_t, uint32_t>> cramped_;
 };
 
+}  // namespace
+
 EdgeShares parse_edge_shares(std::string_view key, const std::string& text) {
     EdgeShares shares;
     for (const auto part : std::views::split(text, '+')) {
@@ -183,8 +185,6 @@ EdgeShares parse_edge_shares(std::string_view key, const std::string& text) {
     }
     return shares;
 }
-
-}  // namespace
 
 BinaryMatrix construct_checks(const LdpcRecipe& recipe) {
     const double mean_edges = recipe.n / nodes_per_edge(recipe.lambda, "lambda");

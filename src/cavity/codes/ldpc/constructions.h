@@ -10,6 +10,9 @@ namespace cavity {
 /// For each degree, the share of all edges that meet a node of that degree. The shares add up to 1.
 using EdgeShares = std::map<uint32_t, double>;
 
+/// From "3" or "2:0.4+4:0.6". `key` names it in an error.
+EdgeShares parse_edge_shares(std::string_view key, const std::string& text);
+
 struct LdpcRecipe {
     uint32_t n = 0;
     EdgeShares lambda;  ///< Of columns.

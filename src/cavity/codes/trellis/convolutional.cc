@@ -140,7 +140,7 @@ std::unique_ptr<FrameDecoder> ConvolutionalCode::decoder(const DecodingOptions& 
 std::unique_ptr<Code> make_convolutional_code(CodeName& name, size_t frame_k, size_t frame_n) {
     std::vector<uint32_t> generators;
     for (const std::string& text : name.take_plain()) generators.push_back(parse_polynomial(text));
-    std::optional<size_t> k = name.take_count("k");
+    const std::optional<uint32_t> named_k = name.take_count("k");
     const std::optional<std::string> feedback = name.take("feedback");
     const bool terminated = parse_switch("terminated", name.take("terminated").value_or("true"));
     std::vector<bool> pattern = parse_puncturing(name.take("puncture").value_or("1"));
@@ -151,10 +151,11 @@ std::unique_ptr<Code> make_convolutional_code(CodeName& name, size_t frame_k, si
             "conv:13,15,feedback=13");
     }
     Trellis trellis(generators, feedback ? parse_polynomial(*feedback) : 0);
-    if (!k && frame_k > 0) k = frame_k;
-    if (!k && frame_n > 0) k = message_length(trellis, terminated, pattern, frame_n);
-    return std::make_unique<ConvolutionalCode>(std::move(trellis), k.value_or(kDefaultConvolutionalK),
-                                               terminated, std::move(pattern));
+    const size_t k = named_k       ? *named_k
+                     : frame_k > 0 ? frame_k
+                     : frame_n > 0 ? message_length(trellis, terminated, pattern, frame_n)
+                                   : kDefaultConvolutionalK;
+    return std::make_unique<ConvolutionalCode>(std::move(trellis), k, terminated, std::move(pattern));
 }
 
 }  // namespace cavity

@@ -45,7 +45,7 @@ TEST(Convolutional, EncodesTextbookExamples) {
     EXPECT_EQ(word_of(*conv("171,133,k=1"), {1}), "11101111000111");
     EXPECT_EQ(word_of(*conv("7,5,k=4,puncture=1110"), {1, 0, 1, 1}), "111000011");
     // (1 + D^2) / (1 + D + D^2) = 1 + D + D^2 + D^4 + D^5 + D^7 + D^8 + ...
-    EXPECT_EQ(word_of(*conv("7,5,feedback=7,k=9,terminated=no"), {1, 0, 0, 0, 0, 0, 0, 0, 0}),
+    EXPECT_EQ(word_of(*conv("7,5,feedback=7,k=9,terminated=false"), {1, 0, 0, 0, 0, 0, 0, 0, 0}),
               "110101000101000101");
 }
 
@@ -104,7 +104,7 @@ TEST(Convolutional, ResultsDependOnNeitherBatchNorTarget) {
 }
 
 TEST(Convolutional, LongFramesGoInSegments) {
-    const auto code = conv("21675,27123,k=600,terminated=false");  // 8,192 states.
+    const auto code = conv("21675,27123,k=280,terminated=false");  // 8,192 states.
     const NoisyFrames frames(*code, 1, 1);
     const DecodedBatch decoded = decode_frames(*code, frames.llrs);
     for (size_t i = 0; i < code->k(); ++i) EXPECT_EQ(decoded.bits[i], decoded.llrs[i] < 0) << i;

@@ -16,6 +16,8 @@
 
 #include <hwy/highway.h>
 
+#include <utility>
+
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 
@@ -49,6 +51,24 @@ struct AllPaths {
     }
 };
 
+/// One branch onward from a state.
+template <typename V>
+struct Extension {
+    V state, branch;
+
+    HWY_INLINE V metric() const { return hn::Add(state, branch); }
+};
+
+/// A rule may have a shortcut for two extensions.
+template <typename Merge, typename V>
+HWY_INLINE V merge_extensions(Merge& merge, Extension<V> a, Extension<V> b) {
+    if constexpr (requires { merge.extensions(a, b); }) {
+        return merge.extensions(a, b);
+    } else {
+        return merge(a.metric(), b.metric());
+    }
+}
+
 /// `merge` is called for the states in order, with the path from the even state first.
 template <typename Shape, typename Merge, typename V>
 HWY_INLINE void forward_step(const Shape& trellis, Merge&& merge, const V* HWY_RESTRICT alpha,
@@ -57,8 +77,8 @@ HWY_INLINE void forward_step(const Shape& trellis, Merge&& merge, const V* HWY_R
 #pragma GCC unroll 8
     for (uint32_t to = 0; to < states; ++to) {
         const uint32_t branch = 2 * to, from = branch & (states - 1);
-        next[to] = merge(hn::Add(alpha[from], gamma[trellis.label(branch)]),
-                         hn::Add(alpha[from + 1], gamma[trellis.label(branch + 1)]));
+        next[to] = merge_extensions(merge, Extension<V>{alpha[from], gamma[trellis.label(branch)]},
+                                    Extension<V>{alpha[from + 1], gamma[trellis.label(branch + 1)]});
     }
 }
 
@@ -70,13 +90,13 @@ HWY_INLINE V backward_step(const Shape& trellis, const Merge& merge, const V* HW
     V zeros = alpha[0], ones = alpha[0];
 #pragma GCC unroll 8
     for (uint32_t from = 0; from < states; ++from) {
-        const uint32_t zero = from + trellis.input(from) * states, one = zero ^ states;
-        const V by_zero = hn::Add(beta[zero >> 1], gamma[trellis.label(zero)]);
-        const V by_one = hn::Add(beta[one >> 1], gamma[trellis.label(one)]);
-        before[from] = merge(by_zero, by_one);
-        const V with_zero = hn::Add(alpha[from], by_zero), with_one = hn::Add(alpha[from], by_one);
-        zeros = from == 0 ? with_zero : merge(zeros, with_zero);
-        ones = from == 0 ? with_one : merge(ones, with_one);
+        const Extension<V> low{beta[from / 2], gamma[trellis.label(from)]};
+        const Extension<V> high{beta[(from + states) / 2], gamma[trellis.label(from + states)]};
+        before[from] = merge_extensions(merge, low, high);
+        V zero = hn::Add(alpha[from], low.metric()), one = hn::Add(alpha[from], high.metric());
+        if (trellis.input(from) == 1) std::swap(zero, one);
+        zeros = from == 0 ? zero : merge(zeros, zero);
+        ones = from == 0 ? one : merge(ones, one);
     }
     return hn::Sub(zeros, ones);
 }

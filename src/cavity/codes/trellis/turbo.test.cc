@@ -74,7 +74,7 @@ TEST(Turbo, ExactIterationIsTwoBcjrPasses) {
 
 TEST(Turbo, ResultsDependOnNeitherBatchNorTarget) {
     // From 1 to 32 windows; 264 leaves each an odd number of steps.
-    for (const auto [k, count] : {std::pair{40, 70}, {136, 35}, {264, 19}, {528, 9}, {1056, 5}, {2112, 2}}) {
+    for (const auto& [k, count] : {std::pair{40, 70}, {136, 35}, {264, 19}, {528, 9}, {1056, 5}, {2112, 2}}) {
         const TurboCode code(k);
         NoisyFrames frames(code, count, 0.5);
         for (size_t i = 0; i < code.n(); ++i) frames.llrs[i] *= 50;
@@ -99,7 +99,7 @@ TEST(Turbo, MeetsPublishedErrorRates) {
 }
 
 TEST(Turbo, DefaultIsWithinATenthOfADecibelOfLogMap) {
-    for (const auto [k, count, ebn0] : {std::tuple{40, 2000, 1.0}, {1024, 96, 0.3}}) {
+    for (const auto& [k, count, ebn0] : {std::tuple{40, 2000, 1.0}, {1024, 96, 0.3}}) {
         const TurboCode code(k);
         const NoisyFrames frames(code, count, ebn0), better(code, count, ebn0 + 0.1);
         EXPECT_LT(better.frame_errors(decode_frames(code, better.llrs)),

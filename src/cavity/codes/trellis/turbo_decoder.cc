@@ -17,8 +17,9 @@ constexpr size_t kShortestWindow = 64;
 /// A frame stops once every |LLR| reaches `kSettled` in a pass that overturned no bit, or `kCertain` in any
 /// pass. At half these sizes, some frames stop on errors that the next pass would have mended.
 constexpr float kSettled = 5, kCertain = 14;
-/// Below this a bit counts as still erased.
-constexpr float kUndecided = 0.1F;
+/// A frame that is out of iterations is still valid if its last pass overturned no bit and left none below
+/// this.
+constexpr float kUndecided = 2;
 /// The linear correction makes extrinsic LLRs a little too large, and plain max much more so.
 constexpr float kLinearScale = 0.95F, kMaxLogScale = 0.75F;
 
@@ -105,8 +106,8 @@ class TurboDecoder final : public FrameDecoder {
         lanes_.load(slot, staged_.data());
     }
 
-    /// A frame that failed at face value may have a wrong scale, and one that failed with a gain may have
-    /// been truly strong in parts. Where the two readings differ much, the other one gets its turn.
+    /// A frame that failed at face value may have a wrong scale, and one that stayed unsure with a gain may
+    /// have been truly strong in parts. Where the two readings differ much, the other one gets its turn.
     void plan_retry(Slot& slot) const {
         const float gain = slot.gain == 1 ? waterfall_gain(llrs_of(slot.frame)) : 1;
         if (std::max(gain / slot.gain, slot.gain / gain) > 1.5F)
@@ -130,7 +131,7 @@ class TurboDecoder final : public FrameDecoder {
         const bool is_first = slot.state == State::first_try;
         if (is_first || valid) write(index, valid, out);
         slot.state = State::idle;
-        if (is_first && !valid && !kExact) plan_retry(slot);
+        if (is_first && !kExact && !(slot.gain == 1 ? valid : settled)) plan_retry(slot);
     }
 
     void write(size_t index, bool valid, const DecodedFrames& out) {

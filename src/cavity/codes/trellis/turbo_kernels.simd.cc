@@ -19,17 +19,25 @@ constexpr size_t kStates = LteTrellis::states();
 
 /// ln(e^a + e^b) = max(a, b) + ln(1 + e^-|a - b|). Taking max(0, c - |a - b| / 2) for the last term makes
 /// that the largest of a, b and their mean plus c, which unsigned lanes find in four instructions.
+template <typename V>
 struct NearlyAllPaths {
-    static constexpr uint16_t kCorrection = 13;  // 0.8 nats.
+    static HWY_INLINE V correction() { return hn::Set(hn::DFromV<V>(), 13); }  // 0.8 nats.
 
-    template <typename V>
     HWY_INLINE V operator()(V a, V b) const {
-        return hn::Max(hn::Max(a, b), hn::Add(hn::AverageRound(a, b), hn::Set(hn::DFromV<V>(), kCorrection)));
+        return hn::Max(hn::Max(a, b), hn::Add(hn::AverageRound(a, b), correction()));
     }
+    /// Branches that meet have opposite labels, so their mean is the same throughout a step. The two states
+    /// of a butterfly then share the mean of their paths.
+    HWY_INLINE V extensions(Extension<V> a, Extension<V> b) const {
+        return hn::Max(hn::Max(a.metric(), b.metric()),
+                       hn::Add(hn::AverageRound(a.state, b.state), corrected_branch));
+    }
+
+    V corrected_branch;  ///< That mean of two branches, plus c.
 };
 
 /// One pass over the lanes that fill a vector. Integer metrics are unsigned, and wrap when an LLR is added.
-template <typename T, typename Merge>
+template <typename T, bool kMaxLog>
 class WindowPass {
     using Range = TurboRange<T>;
     static constexpr size_t kWarmUp = WindowEdges<T>::kWarmUp;
@@ -89,10 +97,19 @@ class WindowPass {
     }
 
   private:
+    static HWY_INLINE auto rule(const Metric* gamma) {
+        if constexpr (kMaxLog || kFloat) {
+            return std::conditional_t<kMaxLog, BestPath, AllPaths>();
+        } else {
+            const Metric mean = hn::BitCast(M(), hn::ShiftRight<1>(hn::BitCast(D(), gamma[0])));
+            return NearlyAllPaths<Metric>{hn::Add(mean, NearlyAllPaths<Metric>::correction())};
+        }
+    }
+
     HWY_INLINE void advance(size_t row, Metric* alpha) const {
         Metric gamma[4], next[kStates];
         set_gamma(row, gamma);
-        forward_step(kLte, Merge(), alpha, gamma, next);
+        forward_step(kLte, rule(gamma), alpha, gamma, next);
         copy(next, alpha);
         if (row % 4 == 3) normalise(alpha);
     }
@@ -101,7 +118,7 @@ class WindowPass {
     HWY_INLINE Llr retreat(size_t row, Metric* beta) const {
         Metric gamma[4], before[kStates];
         set_gamma(row, gamma);
-        const Metric llr = backward_step(kLte, Merge(), stored_alphas(row), gamma, beta, before);
+        const Metric llr = backward_step(kLte, rule(gamma), stored_alphas(row), gamma, beta, before);
         copy(before, beta);
         if (row % 4 == 0) normalise(beta);
         return hn::BitCast(D(), llr);
@@ -165,9 +182,9 @@ void hand_over(const TurboRow<T>* ends, int offset, size_t windows, size_t outer
     }
 }
 
-template <typename T, typename Merge>
+template <typename T, bool kMaxLog>
 HWY_NOINLINE void pass_with(const TurboPass<T>& pass, TurboPassResult<T>& result) {
-    using Pass = WindowPass<T, Merge>;
+    using Pass = WindowPass<T, kMaxLog>;
     if constexpr (std::is_integral_v<T>) {
         if (pass.windows > 1) {
             TurboRow<T> ends[2 * kStates] =
@@ -259,12 +276,11 @@ HWY_INLINE int32_t quantise_vectors(D d, std::span<const float> llrs, float gain
 }  // namespace
 
 void integer_turbo_pass_here(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result) {
-    pass.max_log ? pass_with<int16_t, BestPath>(pass, result)
-                 : pass_with<int16_t, NearlyAllPaths>(pass, result);
+    pass.max_log ? pass_with<int16_t, true>(pass, result) : pass_with<int16_t, false>(pass, result);
 }
 
 void float_turbo_pass_here(const TurboPass<float>& pass, TurboPassResult<float>& result) {
-    pass_with<float, AllPaths>(pass, result);
+    pass_with<float, false>(pass, result);
 }
 
 void permute_rows_here(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,

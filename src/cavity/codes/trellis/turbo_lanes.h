@@ -32,7 +32,10 @@ class TurboLanes {
     TurboConfidence confidence(size_t slot) const;
     /// Writes k posterior LLRs, in stored units.
     void read(size_t slot, T* posteriors) const;
-    std::span<const TurboRow<T>> extrinsics(size_t decoder) const { return decoders_[decoder].extrinsics; }
+    /// Of all lanes, row after row.
+    std::span<const T> extrinsics(size_t decoder) const {
+        return {reinterpret_cast<const T*>(decoders_[decoder].extrinsics.data()), rows_ * kTurboLanes};
+    }
 
   private:
     using Rows = Buffer<TurboRow<T>>;

@@ -1,0 +1,64 @@
+#pragma once
+
+// Extrinsic information transfer (ten Brink, 2001). Each half of an iterative decoder turns the information
+// in its a priori LLRs into that in its extrinsic ones, which the other half takes in turn. Drawn with the
+// second half's axes swapped, decoding is a staircase between the two curves, and succeeds if they leave it a
+// tunnel.
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "cavity/base/progress.h"
+#include "cavity/codes/analysis/capacity.h"
+
+namespace cavity {
+
+struct ExitOptions {
+    ChannelKind channel = ChannelKind::awgn;
+    std::optional<double> ebn0;
+    std::optional<double> p;
+    uint32_t points = 21;
+    uint32_t max_iter = 50;
+    uint64_t seed = 0;
+    ProgressCallback progress;
+
+    void describe(auto&& visit) {
+        visit("channel", channel, "The noise");
+        visit("ebn0", ebn0, "Eb/N0 in dB, for awgn and rayleigh");
+        visit("p", p, "The probability of a flip or an erasure, for bsc and bec");
+        visit("points", points, "On each curve");
+        visit("max_iter", max_iter, "Most iterations of the measured decoder");
+        visit("seed", seed, "Of the measured decoder's noise");
+    }
+    void check() const;
+
+    double level() const { return ebn0 ? *ebn0 : *p; }
+    /// The a priori information at a point of a curve.
+    double abscissa(size_t point) const { return static_cast<double>(point) / (points - 1); }
+};
+
+/// In bits.
+struct ExitPoint {
+    double a_priori, extrinsic;
+};
+
+/// The steps of a real decoder. They belong to its first and its second half in turn.
+struct Trajectory {
+    std::vector<ExitPoint> steps;
+
+    /// Takes what a half sent, measured on a finite sample.
+    void add(double extrinsic);
+};
+
+struct ExitChart {
+    std::array<const char*, 2> names;  ///< Of the halves.
+    double rate;
+    NoisyChannel channel;
+    std::array<std::vector<ExitPoint>, 2> curves;
+    /// Unset if the tunnel is open, and else the first half's point at which long codes get stuck.
+    std::optional<ExitPoint> stall;
+    Trajectory trajectory;
+};
+
+}  // namespace cavity

@@ -1,0 +1,103 @@
+#include "cavity/codes/analysis/threshold.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cavity/base/fail.h"
+#include "cavity/codes/analysis/evolution.h"
+#include "cavity/schedule/spectral_bounds.h"
+
+namespace cavity {
+
+namespace {
+
+/// Whether small errors die out: the spectral radius of the recursion for B, made linear about perfect
+/// decoding, is below 1. For degree distributions that is B lambda'(0) rho'(1) < 1.
+bool is_stable(const Ensemble& ensemble, double channel_bhattacharyya) {
+    Evolution<Erasure> evolution(ensemble, {ChannelKind::bec, channel_bhattacharyya});
+    // Even in perfect decoding, a variable of degree 1 sends only what it received.
+    std::ranges::fill(evolution.to_variables, Erasure{});
+    for (int i = 0; i < 4; ++i) {
+        evolution.update_variables();
+        evolution.update_checks();
+    }
+    const std::vector<Erasure> perfect = evolution.to_variables;
+    const auto multiply = [&](std::span<const double> errors, std::span<double> next) {
+        for (size_t type = 0; type < errors.size(); ++type) {
+            evolution.to_variables[type] = {perfect[type].p, errors[type]};
+        }
+        evolution.update_variables();
+        evolution.update_checks();
+        std::ranges::transform(evolution.to_variables, next.begin(), &Erasure::slope);
+    };
+    const SpectralBounds radius = bound_spectral_radius(
+        ensemble.edge_types, multiply, {.tolerance = 0.5, .threshold = 1, .max_products = 200});
+    return radius.lower + radius.upper < 2;
+}
+
+/// Bisects. Where decoding stalled is a valid start on any quieter channel, and saves the way there.
+template <typename Message>
+double search_threshold(const Ensemble& ensemble, const NoisyChannel& quiet, const NoisyChannel& noisy,
+                        const ProgressCallback& progress) {
+    const double tolerance = evolution_tolerance(ensemble, quiet.kind);
+    ProgressReporter reporter(progress);
+    double iterations = 0;
+    Evolution<Message> stalled(ensemble, noisy);
+    const auto converges = [&](double noise) {
+        Evolution<Message> trial = stalled;
+        trial.set_channel({quiet.kind, noise});
+        if (trial.converges(tolerance, [&] { reporter.report({"iterations", ++iterations, 0}); }))
+            return true;
+        stalled = std::move(trial);
+        return false;
+    };
+    double low = quiet.noise, high = noisy.noise;
+    if (converges(high)) return high;
+    if (low >= high || !converges(low)) {
+        fail(
+            "there is no threshold: errors remain even at a tenth of the noise entropy that the rate allows. "
+            "The "
+            "usual causes are variables of degree 1, and checks that all have several punctured bits");
+    }
+    while (high - low > 2 * tolerance * high) {
+        const double middle = (low + high) / 2;
+        (converges(middle) ? low : high) = middle;
+    }
+    return (low + high) / 2;
+}
+
+}  // namespace
+
+double Threshold::gap() const {
+    return std::abs(level_of(channel, rate) - level_of(shannon_limit, rate));
+}
+
+double evolution_tolerance(const Ensemble& ensemble, ChannelKind kind) {
+    return ensemble.size() <= 40 || kind == ChannelKind::bec ? 2e-6 : 1e-4;
+}
+
+std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKind kind) {
+    if (is_stable(ensemble, 0.99)) return std::nullopt;
+    const double most = noisiest_channel(ChannelKind::bec, [&](const NoisyChannel& channel) {
+                            return is_stable(ensemble, channel.noise);
+                        }).noise;
+    return noisiest_channel(kind,
+                            [&](const NoisyChannel& channel) { return bhattacharyya(channel) <= most; });
+}
+
+Threshold ensemble_threshold(const Ensemble& ensemble, ChannelKind kind, const ProgressCallback& progress) {
+    Threshold result{.method = "density-evolution",
+                     .rate = ensemble.rate,
+                     .shannon_limit = channel_with_capacity(kind, ensemble.rate),
+                     .stability_bound = stability_bound(ensemble, kind)};
+    // In a long code of the ensemble no check is redundant, so its limit is that of the design rate.
+    const double design_rate = std::max(ensemble.design_rate(), 1e-4);
+    NoisyChannel noisy = channel_with_capacity(kind, design_rate);
+    if (result.stability_bound) noisy.noise = std::min(noisy.noise, result.stability_bound->noise);
+    const NoisyChannel quiet = channel_with_capacity(kind, 1 - (1 - design_rate) / 10);
+    const auto search = kind == ChannelKind::bec ? search_threshold<Erasure> : search_threshold<Density>;
+    result.channel = {kind, search(ensemble, quiet, noisy, progress)};
+    return result;
+}
+
+}  // namespace cavity

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "cavity/base/progress.h"
+#include "cavity/codes/analysis/capacity.h"
+#include "cavity/codes/analysis/ensemble.h"
+
+namespace cavity {
+
+/// The most noise at which iterative decoding of ever longer codes succeeds.
+struct Threshold {
+    const char* method;
+    double rate;
+    NoisyChannel channel;
+    NoisyChannel shannon_limit;
+    /// Beyond this, decoding cannot remove the last errors. Unset where it always can.
+    std::optional<NoisyChannel> stability_bound;
+
+    /// To the Shannon limit: in dB, or as a difference of probabilities.
+    double gap() const;
+};
+
+/// Throws `InputError` for an ensemble whose errors do not vanish even on a channel with little noise.
+Threshold ensemble_threshold(const Ensemble& ensemble, ChannelKind kind,
+                             const ProgressCallback& progress = {});
+
+/// Unset if decoding near zero errors is stable on every channel.
+std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKind kind);
+
+/// The relative accuracy in the noise to which thresholds and verdicts are taken.
+double evolution_tolerance(const Ensemble& ensemble, ChannelKind kind);
+
+}  // namespace cavity
