@@ -49,8 +49,11 @@ bool is_sequence(nb::handle value) {
 }  // namespace
 
 void refuse_keyword(std::string_view keyword, std::span<const std::string> known) {
+    auto names = nb::cast<std::vector<std::string>>(
+        nb::module_::import_("cavity._keywords").attr("of_current_call")());
+    names.insert(names.begin(), known.begin(), known.end());
     fail("unknown option '{}'; the options are {}{}", keyword, fmt::join(known, ", "),
-         suggest_name(keyword, known.size(), [&](size_t i) { return known[i]; }));
+         suggest_name(keyword, names.size(), [&](size_t i) { return names[i]; }));
 }
 
 int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle cell) {

@@ -11,6 +11,7 @@ from cavity import _core
 from cavity._arrays import as_count, as_numbers
 from cavity._binary import as_bits
 from cavity._core import InputError
+from cavity._html import attributes_html, batch_summary
 
 _MOST_DECODERS_KEPT = 8
 
@@ -29,6 +30,9 @@ class Decoded:
 
     def __repr__(self) -> str:
         return f"<Decoded by {self.method}: {np.sum(self.valid)} of {np.size(self.valid)} frames valid>"
+
+    def _repr_html_(self) -> str:
+        return batch_summary(self, "frames")
 
 
 class Code:
@@ -119,6 +123,8 @@ class Code:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}: k = {self.k}, n = {self.n}>"
+
+    _repr_html_ = attributes_html("name", "k", "n", "rate")
 
 
 def load_code(name: str) -> Code:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_NODES = 300
 _MOST_CLIQUES = 80
 _FONT_SIZE = 8
-_LETTER = np.array([0.078, 0.135])
+_LETTER_WIDTH, _LINE_HEIGHT = 0.078, 0.135
 _LINE, _NODE, _CHOSEN = "#8a8a8a", "#dcebf7", "#ffd8a8"
 
 
@@ -78,32 +78,34 @@ def draw_junction_tree(
     _check_size(len(nodes), _MOST_CLIQUES, "cliques", is_whole=around is None)
 
     members = [cliques[node][0] for node in nodes]
-    texts = [_lines(model, variables, 22) for variables in members]
     links = _among(nodes, neighbours)
-    _, parents = tree_layout(links, np.ones((len(nodes), 2)))
+    grid, parents = tree_layout(links)
+    texts = [_lines(model, variables) for variables in members]
     shared = {
-        child: _lines(model, sorted({*members[child]} & {*members[parent]}), 12)
+        child: _lines(model, sorted({*members[child]} & {*members[parent]}))
         for child, parent in parents.items()
     }
-    boxes = np.array([_size(lines) + 0.12 for lines in texts])
-    labels = np.array([0.85 * _size(shared.get(place, [""])) for place in range(len(nodes))])
-    # A node's room holds its separator, on the way in from the left, and then its box.
-    lead = labels[:, 0].max() + 0.35
-    sizes = np.c_[boxes[:, 0] + lead, np.maximum(boxes[:, 1], labels[:, 1]) + 0.12]
-    points, _ = tree_layout(links, sizes)
-    points[:, 0] += lead / 2
-    ax, scale = _canvas(ax, points, boxes + 0.2)
+    sizes = np.array([_size(lines) + 0.12 for lines in texts])
+    # From the top, each level has a band for its separators and then one for its cliques.
+    levels = grid[:, 1].astype(int)
+    bands = np.zeros((levels.max() + 1, 2))
+    for place, level in enumerate(levels):
+        heights = 0.85 * _size(shared.get(place, [""]))[1] + 0.15, sizes[place, 1] + 0.2
+        bands[level] = np.maximum(bands[level], heights)
+    bottoms = -np.cumsum(bands).reshape(-1, 2)
+    middles = bottoms + bands / 2
+    points = np.c_[grid[:, 0] * (max(sizes[:, 0].max(), 0.7) + 0.1), middles[levels, 1]]
+
+    ax, scale = _canvas(ax, points, sizes + 0.1)
     for place, node in enumerate(nodes):
         is_cut = len(links[place]) < len(neighbours[node])
         _box(ax, points[place], "\n".join(texts[place]), scale, chosen in members[place], is_cut)
+    style = {"size": 0.85 * _FONT_SIZE * scale, "color": "#555555", "ha": "center", "va": "center"}
+    paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
     for child, parent in parents.items():
-        (x0, y0), (x1, y1) = points[parent], points[child]
-        left, right = (boxes[points[:, 0] == x, 0].max() / 2 for x in (x0, x1))
-        fork = x0 + left + 0.1
-        ax.plot([x0, fork, fork, x1], [y0, y0, y1, y1], color=_LINE, linewidth=scale, zorder=1)
-        style = {"size": 0.85 * _FONT_SIZE * scale, "color": "#555555", "ha": "center", "va": "center"}
-        paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        ax.text((fork + x1 - right) / 2, y1, "\n".join(shared[child]), bbox=paper, **style)
+        (x0, y0), (x1, y1), fork = points[parent], points[child], bottoms[levels[parent], 1]
+        ax.plot([x0, x0, x1, x1], [y0, fork, fork, y1], color=_LINE, linewidth=scale, zorder=1)
+        ax.text(x1, middles[levels[child], 0] - 0.04, "\n".join(shared[child]), bbox=paper, **style)
     return ax
 
 
@@ -121,7 +123,7 @@ def _among(nodes: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dic
     return {places[node]: [places[other] for other in neighbours[node] if other in places] for node in nodes}
 
 
-def _lines(model: "FactorGraph", variables: Sequence[int], width: int, most: int = 12) -> list[str]:
+def _lines(model: "FactorGraph", variables: Sequence[int], width: int = 12, most: int = 12) -> list[str]:
     names = [label(model._model.variable_name(variable), 18) for variable in variables[:most]]
     lines: list[str] = []
     for name in names + [f"+{len(variables) - most} more"] * (len(variables) > most):
@@ -133,7 +135,7 @@ def _lines(model: "FactorGraph", variables: Sequence[int], width: int, most: int
 
 
 def _size(lines: Sequence[str]) -> Points:
-    return np.array([max(map(len, lines)), len(lines)]) * _LETTER
+    return np.array([max(map(len, lines)) * _LETTER_WIDTH, len(lines) * _LINE_HEIGHT])
 
 
 def _canvas(ax: Any, points: Points, sizes: Points) -> tuple[Any, float]:

@@ -97,10 +97,11 @@ def batch_frame(batch: "BatchResult") -> Any:
     parts = [pandas.DataFrame(status_columns(batch))]
     if batch.marginals:
         titles = [f"{name}={state}" for name in batch.marginals for state in model.states(name)]
-        parts.append(pandas.DataFrame(np.hstack(list(batch.marginals.values())), columns=titles, copy=False))
+        values = np.hstack(list(batch.marginals.values())) if batch._query else batch.marginals._values.copy()
+        parts.append(pandas.DataFrame(values, columns=titles, copy=False))
     for variable, states in zip(assigned_variables(batch), batch.assignment.T, strict=True):
-        values = pandas.Categorical.from_codes(states, state_labels(model, variable))
-        parts.append(pandas.Series(values, name=model._model.variable_name(variable)))
+        named = pandas.Categorical.from_codes(states, state_labels(model, variable))
+        parts.append(pandas.Series(named, name=model._model.variable_name(variable)))
     frame = pandas.concat(parts, axis="columns")
     return frame if batch.index is None else frame.set_axis(batch.index)
 

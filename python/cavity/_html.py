@@ -29,6 +29,8 @@ def cell(value: object, longest: int = _LONGEST_NAME) -> Markup:
         first = [f"{x:.4g}" if isinstance(x, float) else str(x) for x in value.flat[:6].tolist()]
         last = ["…", f"{value.flat[-1]:.4g}"] if value.size > len(first) else []
         value = f"[{', '.join(first + last)}], shape {value.shape}"
+    elif isinstance(value, list | tuple):
+        return listing(value, len(value), most=3)
     return Markup(escape(shorten("" if value is None else value, longest)))
 
 
@@ -61,7 +63,7 @@ def card(title: str, facts: Mapping[str, object], *tables: Markup) -> str:
     lines = "".join(
         f"<tr><th{_LEFT}>{cell(name)}</th><td{_LEFT}>{cell(value, _LONGEST_FACT)}</td></tr>"
         for name, value in facts.items()
-        if value is not None
+        if value is not None and not (isinstance(value, str) and value == "")
     )
     summary = f"<table>{lines}</table>" * bool(lines)
     heading = f"<strong>{cell(title, _LONGEST_FACT)}</strong>"

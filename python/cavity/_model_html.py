@@ -86,7 +86,7 @@ def batch_html(batch: "BatchResult") -> str:
 
 
 def _marginals_table(marginals: "Marginals") -> Markup:
-    def row(name: str) -> list[object]:
+    def row(name: str | int) -> list[object]:
         values = marginals[name]
         shown = np.sort(np.argsort(-values, kind="stable")[:_MOST_STATES]).tolist()
         states: list[str] = [cell(marginals._graph._model.state_name(name, state)) for state in shown]

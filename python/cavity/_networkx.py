@@ -32,7 +32,7 @@ def from_networkx(
                 made = table if isinstance(table, Potential) else factors.table(table, log=log)
                 converted[id(table)] = table, made
             if len(shape := (made := converted[id(table)][1]).shape) != len(scope):
-                raise InputError(f"expected a table with {len(scope)} axes, but its shape is {shape}")
+                raise InputError(f"expected a table with an axis for each node, but got the shape {shape}")
         except InputError as error:
             raise InputError(f"{_describe(scope)}: {error}") from None
         return made
@@ -109,6 +109,6 @@ def _is_symmetric(table: Any) -> bool:
         array = table.to_table(log=True) if isinstance(table, Potential) else np.asarray(table, np.float64)
     except (TypeError, ValueError):
         return True
-    if array.ndim != 2:
+    if array.ndim != 2 or np.array_equal(array, array.T):
         return True
     return array.shape == array.T.shape and np.allclose(array, array.T, rtol=1e-12, atol=0, equal_nan=True)

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -26,13 +27,13 @@ def show(unit: str, done: float, total: float, detail: str) -> None:
     _first_report = _first_report or time.monotonic()
     if time.monotonic() - _first_report < _SECONDS_BEFORE_SHOWING or not _is_watched():
         return
-    if _bar is not None and (_bar.unit != f" {unit}" or done < _bar.n):
+    if _bar is not None and (_bar.unit != f" {unit}" or round(done) < _bar.n):
         _bar.close()
         _bar = None
     known_total = round(max(total, done)) if 0 < total < float("inf") else None
     if _bar is None:
-        from tqdm.auto import tqdm
-
+        # Without the widgets, tqdm.auto greets a notebook with a warning.
+        tqdm = import_module("tqdm.auto" if find_spec("ipywidgets") else "tqdm").tqdm
         _bar = tqdm(total=known_total, initial=round(done), unit=f" {unit}", leave=False, miniters=0)
     _bar.total = known_total
     _bar.set_postfix_str(detail, refresh=False)

@@ -44,7 +44,8 @@ def plot_marginals(result: "Result", variables: "Iterable[Variable] | Variable |
 
 def _bars(ax: Any, model: "FactorGraph", rows: dict[int, NDArray[np.float64]], errors: Any) -> Any:
     """A bar for each state."""
-    places, names = [], []
+    places = []
+    names: list[str] = []
     for group, (variable, values) in enumerate(rows.items()):
         places.append(len(names) + 0.6 * group + np.arange(len(values)))
         name = label(model._model.variable_name(variable))
@@ -84,7 +85,8 @@ def _stacked_bars(ax: Any, model: "FactorGraph", rows: dict[int, NDArray[np.floa
 def _heat_map(ax: Any, model: "FactorGraph", indices: Any, values: NDArray[np.float64]) -> Any:
     ax = axes(ax, (8, 4))
     absent = np.arange(values.shape[1]) >= model.cardinalities[np.asarray(indices)][:, None]
-    image = ax.imshow(np.ma.array(values, mask=absent).T, aspect="auto", origin="lower", vmin=0)
+    style = {"aspect": "auto", "origin": "lower", "interpolation": "nearest", "vmin": 0}
+    image = ax.imshow(np.ma.array(values, mask=absent).T, **style)
     ax.figure.colorbar(image, ax=ax, label="probability")
     ticks = np.unique(np.linspace(0, len(indices) - 1, 30).round().astype(int)).tolist()
     names = [label(model._model.variable_name(indices[tick]), 16) for tick in ticks]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cavity import _core
+from cavity._html import attributes_html
 from cavity.model import Evidence, FactorGraph, check_model
 
 
@@ -14,6 +15,8 @@ class Certificate:
     """If so, sum-product BP reaches its only fixed point from any start. If not, nothing is known."""
     radius_lower: float
     radius_upper: float
+
+    _repr_html_ = attributes_html("holds", "radius_lower", "radius_upper")
 
 
 def certify(model: FactorGraph, evidence: Evidence | None = None) -> Certificate:

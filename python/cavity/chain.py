@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_integers, as_numbers, as_reals
 from cavity._core import InputError
+from cavity._html import attributes_html
 
 __all__ = ["Posteriors", "Symbols", "ViterbiPath", "forward_backward", "viterbi"]
 
@@ -56,6 +57,8 @@ class Posteriors(_Result):
     """A float, or an array with one for each sequence."""
     transition_counts: NDArray[np.float64] | None
 
+    _repr_html_ = attributes_html("log_z", "possible", "posteriors", "transition_counts")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ViterbiPath(_Result):
@@ -63,6 +66,8 @@ class ViterbiPath(_Result):
     """An array with a state for each step; None where `on_block` alone took them."""
     log_value: Any
     """A float, or an array with one for each sequence."""
+
+    _repr_html_ = attributes_html("log_value", "possible", "path")
 
 
 def forward_backward(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cavity import _core
 from cavity._core import InputError
+from cavity._html import card, table
 from cavity._plots import axes, literal
 
 
@@ -79,6 +80,10 @@ class ErrorRates:
 
     def __repr__(self) -> str:
         return _core.error_rate_table(self.json).rstrip() + "\n(interrupted)" * self.interrupted
+
+    def _repr_html_(self) -> str:
+        points = table(self.points[0], (point.values() for point in self.points), len(self.points), "points")
+        return card("Error rates" + ", interrupted" * self.interrupted, self.setting, points)
 
 
 _LEVELS = {"ebn0_db": "Eb/N0 (dB)", "channel_p": "channel error probability"}

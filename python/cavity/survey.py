@@ -24,6 +24,7 @@ from cavity._constraints import (
     random_graph,
 )
 from cavity._core import InputError
+from cavity._html import attributes_html
 
 __all__ = [
     "Formula",
@@ -54,6 +55,8 @@ class Surveys:
     frozen: float
     converged: bool
     iterations: int
+
+    _repr_html_ = attributes_html("converged", "iterations", "complexity", "frozen", "biases", "surveys")
 
 
 def surveys(problem: Any, colors: int | None = None, **options: Any) -> Surveys:

@@ -6,7 +6,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/belief-propagation.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", "docs/models.md", "docs/belief-propagation.md", "docs/neighbours.md", "docs/plots.md"],
+)
 def test_python_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

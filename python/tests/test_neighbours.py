@@ -1,8 +1,10 @@
 """Each conversion is checked against the other tool's own inference."""
 
 import itertools
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,7 +68,7 @@ def by_pyagrum(network, evidence):
 def assert_same_distribution(a, b):
     assert a.variables == b.variables and all(a.states(name) == b.states(name) for name in a.variables)
     for row in itertools.product(*map(range, a.cardinalities)):
-        assert a.log_value(row) == pytest.approx(b.log_value(row))
+        assert a.log_value(row) == pytest.approx(b.log_value(row), abs=1e-12)
 
 
 def test_importing_cavity_imports_only_numpy():
@@ -206,3 +208,34 @@ def test_numbered_nodes_are_their_own_indices():
     assert cavity.infer(model).marginals[2] == pytest.approx([0.25, 0.75])
     with pytest.warns(UserWarning, match="name them as text"):
         assert cavity.from_networkx(nx.Graph([(1, 2)]), pairwise=np.eye(2)).variables == ["1", "2"]
+
+
+def manual(section, monkeypatch):
+    """Runs a section's Python blocks, and returns the values of the two calls in each row of its table."""
+    root = Path(__file__).resolve().parents[2]
+    monkeypatch.chdir(root)
+    text = (root / "docs" / "coming-from.md").read_text().partition(section)[2].partition("\n## ")[0]
+    names = {"cavity": cavity}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    rows = re.findall(r"^\| ([^`|]+) \| `([^`]+)` \| `([^`]+)`", text, re.MULTILINE)
+    return {title: (eval(theirs, names), eval(ours, names)) for title, theirs, ours in rows}
+
+
+def test_the_calls_of_pgmpy_in_the_manual_give_the_same(monkeypatch):
+    pytest.importorskip("pgmpy")
+    rows = manual("## pgmpy", monkeypatch)
+    for title in "A marginal", "A joint marginal", "Soft evidence":
+        np.testing.assert_allclose(*rows[title])
+    theirs, ours = rows["The likeliest assignment"]
+    assert theirs | EVIDENCE == dict(ours)
+    theirs, ours = rows["The evidence's probability"]
+    assert np.log(theirs) == pytest.approx(ours)
+    theirs, ours = rows["Predictions for many cases"]
+    assert theirs.to_numpy().tolist() == ours[theirs.columns].to_numpy().tolist()
+
+
+def test_the_calls_of_ldpc_in_the_manual_give_the_same(monkeypatch):
+    pytest.importorskip("ldpc")
+    rows = manual("## ldpc", monkeypatch)
+    np.testing.assert_array_equal(*rows["Decode"])
+    np.testing.assert_array_equal(*rows["Many shots"])

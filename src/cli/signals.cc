@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "cavity/io/drafts.h"
+#include "cli/terminal.h"
 
 namespace cavity::cli {
 
@@ -25,6 +26,7 @@ void install_handler(int signal, void (*handler)(int)) {
 
 void end_by_signal(int signal) {
     remove_drafts();
+    wipe_progress();
     install_handler(signal, SIG_DFL);
     std::raise(signal);
 }

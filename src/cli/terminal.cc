@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdio>
 
@@ -12,7 +13,9 @@ namespace cavity::cli {
 
 namespace {
 
-constexpr const char* kWipeLine = "\r\033[K";
+constexpr std::string_view kWipeLine = "\r\033[K";
+
+std::atomic<bool> progress_is_on_screen = false;
 
 std::string clock_text(double seconds) {
     const auto whole = static_cast<uint64_t>(std::ceil(std::min(seconds, 1e9)));
@@ -25,33 +28,45 @@ size_t terminal_width() {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-std::string describe_progress(const Progress& progress, double rate) {
+/// As many whole parts as fit: half a number would be another number.
+std::string describe_progress(const Progress& progress, double rate, size_t width) {
     constexpr size_t kBarWidth = 12;
+    constexpr size_t kLeastWidthWithBar = 70;
     const bool is_bounded = progress.total > 0 && std::isfinite(progress.total);
     std::string text;
-    if (is_bounded) {
+    const auto add = [&](const std::string& part) {
+        const bool fits = text.size() + part.size() <= width;
+        if (fits) text += part;
+        return fits;
+    };
+    if (is_bounded && width >= kLeastWidthWithBar) {
         const auto filled =
             static_cast<size_t>(kBarWidth * std::clamp(progress.done / progress.total, 0.0, 1.0));
-        text = fmt::format("[{:<{}}] ", std::string(filled, '#'), kBarWidth);
+        add(fmt::format("[{:<{}}] ", std::string(filled, '#'), kBarWidth));
     }
-    text += fmt::format("{:.0f}", progress.done);
-    if (is_bounded) text += fmt::format("/{:.0f}", progress.total);
-    text += fmt::format(" {}", progress.unit);
-    if (rate > 0) text += rate < 100 ? fmt::format(", {:.3g}/s", rate) : fmt::format(", {:.0f}/s", rate);
+    const std::string total = is_bounded ? fmt::format("/{:.0f}", progress.total) : "";
+    if (!add(fmt::format("{:.0f}{} {}", progress.done, total, progress.unit))) return text;
+    if (rate > 0) add(rate < 100 ? fmt::format(", {:.3g}/s", rate) : fmt::format(", {:.0f}/s", rate));
     if (rate > 0 && is_bounded)
-        text += fmt::format(", {} left", clock_text(std::max(0.0, progress.total - progress.done) / rate));
-    if (!progress.detail.empty()) text += fmt::format(", {}", progress.detail);
+        add(fmt::format(", {} left", clock_text(std::max(0.0, progress.total - progress.done) / rate)));
+    if (!progress.detail.empty()) add(fmt::format(", {}", progress.detail));
     return text;
 }
 
 }  // namespace
 
+void wipe_progress() {
+    if (!progress_is_on_screen.exchange(false)) return;
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kWipeLine.data(), kWipeLine.size());
+}
+
 void print_message(std::string_view message) {
+    wipe_progress();
     std::fprintf(stderr, "cavity: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 
 ProgressLine::~ProgressLine() {
-    if (!unit_.empty()) std::fputs(kWipeLine, stderr);
+    wipe_progress();
 }
 
 ProgressCallback ProgressLine::callback() {
@@ -64,8 +79,8 @@ ProgressCallback ProgressLine::callback() {
         }
         last_done_ = progress.done;
         const double rate = (progress.done - first_done_) / std::max(since_first_.seconds(), 1e-9);
-        fmt::print(stderr, "{}{}", kWipeLine,
-                   describe_progress(progress, rate).substr(0, terminal_width() - 1));
+        progress_is_on_screen = true;
+        fmt::print(stderr, "{}{}", kWipeLine, describe_progress(progress, rate, terminal_width() - 1));
     };
 }
 

@@ -7,6 +7,9 @@
 
 namespace cavity::cli {
 
+/// Clears the progress line, if one is shown. It is safe in a signal handler.
+void wipe_progress();
+
 /// Prints "cavity: message" on standard error.
 void print_message(std::string_view message);
 
