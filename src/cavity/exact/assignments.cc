@@ -44,10 +44,13 @@ struct Departure {
 
 }  // namespace
 
-void read_best(const CliqueTree& tree, const Propagation& messages, size_t lane,
-               std::span<State> assignment) {
-    descend(tree, messages, lane, tree.size(), assignment,
-            [](size_t, auto weights) { return best_state(weights); });
+void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::span<State> assignment) {
+    std::vector<double> weights;
+    messages.descend([&](size_t clique) {
+        weights.resize(tree.shape(clique)[0]);
+        messages.weigh_states(clique, assignment, lane, weights);
+        assignment[tree.variables[clique][0]] = best_state(weights);
+    });
 }
 
 void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, WorkMeter& meter,
@@ -85,9 +88,9 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
     }
 }
 
-void draw_sample(const CliqueTree& tree, const Propagation& messages, RandomStream& random,
+void draw_sample(const CliqueTree& tree, const Propagation& messages, size_t lane, RandomStream& random,
                  std::span<State> assignment) {
-    descend(tree, messages, 0, tree.size(), assignment, [&](size_t, std::span<double> weights) {
+    descend(tree, messages, lane, tree.size(), assignment, [&](size_t, std::span<double> weights) {
         if (messages.scale() == Scale::log) {
             const double largest = std::ranges::max(weights);
             for (double& weight : weights) weight = std::exp(weight - largest);

@@ -9,7 +9,7 @@
 namespace cavity {
 
 /// A likeliest assignment of one case, after a maximum was collected. Ties go to the lower state.
-void read_best(const CliqueTree& tree, const Propagation& messages, size_t lane, std::span<State> assignment);
+void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::span<State> assignment);
 
 /// Calls `found` on the `count` likeliest assignments, the best first, or on all that are possible if they
 /// are fewer.
@@ -21,7 +21,7 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
                FunctionRef<void(std::span<const State>)> found);
 
 /// An exact draw from the posterior, after a sum was collected.
-void draw_sample(const CliqueTree& tree, const Propagation& messages, RandomStream& random,
+void draw_sample(const CliqueTree& tree, const Propagation& messages, size_t lane, RandomStream& random,
                  std::span<State> assignment);
 
 }  // namespace cavity

@@ -7,14 +7,6 @@
 
 namespace cavity {
 
-namespace {
-
-struct FactorRange {
-    double log_largest;
-    double least;  ///< Linear, and relative to the largest.
-};
-
-/// Scales a table and brings it to the wanted scale.
 FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
     if (scale == Scale::linear && wanted == Scale::log) {
         // Before dividing, which could lose the smallest entries.
@@ -30,8 +22,6 @@ FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
     }
     return {rescale(largest, scale, Scale::log), rescale(least, scale, Scale::linear)};
 }
-
-}  // namespace
 
 CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, WorkMeter& meter)
     : scale(wanted), values(tree.table_starts.back() + kTablePadding), least_product(tree.size(), 1) {

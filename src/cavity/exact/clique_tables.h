@@ -4,17 +4,32 @@
 
 namespace cavity {
 
+struct FactorRange {
+    double log_largest;
+    double least;  ///< Linear, and relative to the largest.
+};
+
+/// Divides an aligned, padded table by its largest entry and brings it to the wanted scale.
+FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted);
+
 /// The factors of a clique tree in one scale, each in its clique's order of axes and with 1 as its largest
 /// entry.
 struct CliqueTables {
+    struct Place {
+        size_t start;
+        bool by_case;  ///< Whether the table has the cases as its last axis.
+    };
+
+    CliqueTables() = default;
     CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, WorkMeter& meter);
 
-    Scale scale;
-    Buffer<double> values;  ///< Laid out by `CliqueTree::table_starts`.
+    Scale scale = Scale::linear;
+    Buffer<double> values;  ///< Laid out by `places` or, if there are none, by `CliqueTree::table_starts`.
+    std::vector<Place> places;
     /// In the linear scale, for each clique, a lower bound on the nonzero products of its factors. It is 0 if
     /// one of them has entries too far apart for that scale.
     std::vector<double> least_product;
-    double log_constant;  ///< All that was divided out.
+    double log_constant = 0;  ///< All that was divided out.
 };
 
 }  // namespace cavity

@@ -12,29 +12,6 @@ namespace cavity {
 
 namespace {
 
-/// Threads on different subtrees each hold the posteriors of a clique's children.
-size_t threads_that_fit(const ExactPlan& plan, const ExactOptions& options) {
-    if (options.memory_limit == 0) return options.threads;
-    const double each = std::min(plan.cost.bytes / 2, 4 * SubtreeSchedule::kPieceWork * sizeof(double)) + 1;
-    return std::min<double>(thread_count(options.threads),
-                            1 + (options.memory_limit - plan.cost.bytes) / each);
-}
-
-void write_marginals(const ExactPlan& plan, const Propagation& messages, Answer& answer) {
-    std::vector<State> lengths(plan.model.variable_count(), 0);
-    for (const VariableId variable : plan.marginal_variables)
-        lengths[variable] = plan.model.cardinality(variable);
-    answer.marginals = RaggedArray(lengths, 0);
-    for (const VariableId variable : plan.marginal_variables) {
-        const auto states = plan.reduced.states(variable);
-        const std::span<double> row = answer.marginals[variable];
-        for (size_t i = 0; i < states.size(); ++i) {
-            row[states[i]] =
-                states.size() == 1 ? 1 : messages.marginal(plan.reduced.free_variable(variable))[i];
-        }
-    }
-}
-
 /// Calls `visit(region, table)` with each region's posterior over all the states of its variables in the
 /// model.
 void for_each_region(const ExactPlan& plan, const Propagation& messages,
@@ -112,7 +89,7 @@ void write_samples(const ExactPlan& plan, const ExactOptions& options, const Pro
         std::vector<State> free_states(plan.tree->size());
         for (size_t sample = begin; sample < end; ++sample) {
             RandomStream random(options.seed, sample);
-            draw_sample(*plan.tree, messages, random, free_states);
+            draw_sample(*plan.tree, messages, 0, random, free_states);
             plan.reduced.expand_assignment(free_states,
                                            std::span(answer.samples).subspan(sample * variables, variables));
         }
@@ -122,24 +99,24 @@ void write_samples(const ExactPlan& plan, const ExactOptions& options, const Pro
 
 }  // namespace
 
-Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                    const ExactOptions& options) {
-    const Stopwatch stopwatch;
-    evidence.check(model);
-    query.check(model);
-    WorkMeter meter(options.progress, options.time_limit);
-    const ExactPlan plan(model, evidence, query, options, meter);
-    plan.require_fit(options);
+size_t threads_that_fit(double bytes, const ExactOptions& options) {
+    if (options.memory_limit == 0) return options.threads;
+    const double each = std::min(bytes / 2, 4 * SubtreeSchedule::kPieceWork * sizeof(double)) + 1;
+    return std::min<double>(thread_count(options.threads), 1 + (options.memory_limit - bytes) / each);
+}
 
+Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
+                      WorkMeter& meter) {
+    const Query& query = plan.query;
     meter.expect("operations", plan.cost.operations);
-    Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan, options), meter);
+    Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan.cost.bytes, options), meter);
     std::optional<CliqueTables> tables;
     messages.collect(
         tables.emplace(plan.reduced, *plan.tree, query.task == Task::map ? Scale::log : Scale::linear, meter),
         plan.reduction);
     if (!messages.in_range(0)) {
         require_memory(plan.bytes(1, Scale::log), "an exact answer in logarithms", options.memory_limit);
-        meter.expect("operations", 2.5 * plan.cost.operations);
+        meter.expect("operations", ExactPlan::kWorkInLogarithms * plan.cost.operations);
         messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log, meter), plan.reduction);
     }
     if (messages.log_total(0) == kLogZero) evidence.fail_as_impossible();
@@ -150,9 +127,22 @@ Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Qu
     if (query.samples != 0) write_samples(plan, options, messages, meter, answer);
     if (query.task == Task::marginals) {
         messages.distribute(plan.wanted, plan.reach);
-        write_marginals(plan, messages, answer);
+        answer.marginals = plan.reduced.expand_rows(plan.model, plan.marginal_variables, 1,
+                                                    [&](VariableId free) { return messages.marginal(free); });
         write_regions(plan, evidence, messages, answer);
     }
+    return answer;
+}
+
+Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                    const ExactOptions& options) {
+    const Stopwatch stopwatch;
+    evidence.check(model);
+    query.check(model);
+    WorkMeter meter(options.progress, options.time_limit);
+    const ExactPlan plan(model, evidence, query, options, meter);
+    plan.require_fit(options);
+    Answer answer = run_exact_plan(plan, evidence, options, meter);
     answer.seconds = stopwatch.seconds();
     return answer;
 }

@@ -21,8 +21,9 @@ constexpr double kBytesPerEntry = 0.5;
 /// A first order can have this many times the entries of the best.
 constexpr double kMostGainFromSearch = 65536;
 constexpr double kMostGainInAPart = 16;
+/// Beyond these, the time of a search is better spent on annealing than on more greedy orders.
+constexpr double kEntriesWorthAnnealing = 0x1p28;
 constexpr double kUsesOfAPlanForCases = 100;
-constexpr double kDownwardWork = 1.5;
 constexpr double kOperationsPerFreshByte = 1;
 constexpr double kOperationsPerWaitingState = 30;
 constexpr double kOperationsPerDraw = 100;
@@ -54,15 +55,16 @@ std::vector<bool> barren_for(const FactorGraph& model, const Evidence& evidence,
 OrderBudget order_budget(const ExactOptions& options, double uses) {
     OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
     budget.affordable_entries = options.memory_allowed() / kBytesPerEntry;
-    if (options.work_limit) {
-        const double entries = *options.work_limit * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
-        budget.affordable_entries = std::min(budget.affordable_entries, entries);
-    }
+    const double entries_in_time =
+        options.work_limit.value_or(HUGE_VAL) * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
+    budget.affordable_entries = std::min(budget.affordable_entries, entries_in_time);
     if (options.gives_up_early) {
-        const double scale = std::max(budget.affordable_entries, 0x1p24);
+        const double scale = std::max(options.anneals ? entries_in_time : budget.affordable_entries, 0x1p24);
         budget.most_entries = std::min(scale * kMostGainFromSearch, kMostOrderEntries);
         budget.most_entries_in_a_part = std::min(scale * kMostGainInAPart, kMostOrderEntries);
     }
+    if (options.anneals)
+        budget.affordable_entries = std::min(budget.affordable_entries, kEntriesWorthAnnealing);
     return budget;
 }
 

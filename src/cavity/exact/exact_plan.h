@@ -8,6 +8,9 @@ namespace cavity {
 /// A model, reduced for one query and its evidence, with a junction tree and what that will cost.
 /// The model, the evidence and the query must be checked, and must outlive the plan.
 struct ExactPlan {
+    /// Against an upward pass in linear numbers.
+    static constexpr double kDownwardWork = 1.5, kWorkInLogarithms = 2.5;
+
     /// For a plan that will answer many cases, `observable` lists the variables that they may observe.
     ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
               const ExactOptions& options, WorkMeter& meter,
@@ -41,5 +44,12 @@ struct ExactPlan {
     void build_tree(const ExactOptions& options, double uses, WorkMeter& meter);
     double result_bytes() const;
 };
+
+/// For a run that needs `bytes` on one thread. Those on other subtrees each hold a clique's posteriors too.
+size_t threads_that_fit(double bytes, const ExactOptions& options);
+
+/// Runs a plan that fits.
+Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
+                      WorkMeter& meter);
 
 }  // namespace cavity

@@ -23,6 +23,8 @@ struct Query {
     void check(const FactorGraph& model) const;
     /// The same for a table of cases with these columns, which gives marginals, log Z or one assignment.
     void check_for_cases(const FactorGraph& model, std::span<const VariableId> columns) const;
+    /// Whether it asks for no more than marginals, log Z or one assignment, which every method's form suits.
+    bool is_plain() const { return joint.empty() && best == 0 && samples == 0 && !factor_beliefs; }
     std::vector<VariableId> variables_or_all(const FactorGraph& model) const;
 };
 
@@ -38,6 +40,8 @@ struct ExactOptions {
     uint64_t seed = 0;
     size_t threads = 0;
     ProgressCallback progress;
+    /// The order will be annealed and conditioned if need be, so memory does not rule it out.
+    bool anneals = false;
 
     size_t memory_allowed() const;
 };

@@ -19,32 +19,46 @@ size_t padded_size(size_t entries, size_t cases) {
 }  // namespace
 
 Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
-                         WorkMeter& meter)
+                         WorkMeter& meter, const TreeIslands* islands)
     : model_(model),
       tree_(tree),
+      islands_(islands),
       cases_(cases),
       threads_(threads),
       meter_(meter),
       worker_(threads, meter),
-      message_starts_(tree.size() + 1),
-      first_state_(model.cardinalities.size() + 1),
+      message_starts_(tree.size()),
+      first_state_(first_states(model.cardinalities)),
       largest_(tree.size() * cases),
       least_(tree.size() * cases),
       in_range_(cases),
       log_totals_(cases) {
+    lay_out_messages();
     double work = 0;
-    for (size_t i = 0; i < tree.size(); ++i) {
-        message_starts_[i + 1] = message_starts_[i] + padded_size(tree.cliques[i].separator_size, cases);
-        work += tree.cliques[i].work;
+    for (const CliqueTree::Clique& clique : tree.cliques) work += clique.work;
+    if (islands == nullptr && work > 4 * SubtreeSchedule::kPieceWork && thread_count(threads) > 1)
+        schedule_.emplace(tree);
+}
+
+void Propagation::lay_out_messages() {
+    const auto place = [&](size_t clique, size_t& end) {
+        message_starts_[clique] = end;
+        end += padded_size(tree_.cliques[clique].separator_size, cases_);
+    };
+    size_t end = 0;
+    for (size_t clique = 0; islands_ == nullptr && clique < tree_.size(); ++clique) place(clique, end);
+    const size_t islands = islands_ == nullptr ? 0 : islands_->cliques.size();
+    for (size_t island = 0; island < islands; ++island) {
+        size_t own_end = 0;
+        for (const uint32_t clique : islands_->inner(island)) place(clique, own_end);
+        end = std::max(end, own_end);
     }
-    messages_.resize(message_starts_.back() + kTablePadding);
-    std::inclusive_scan(model.cardinalities.begin(), model.cardinalities.end(), first_state_.begin() + 1,
-                        std::plus(), size_t{0});
-    if (work > 4 * SubtreeSchedule::kPieceWork && thread_count(threads) > 1) schedule_.emplace(tree);
+    for (size_t island = 0; island < islands; ++island) place(islands_->cliques[island].back(), end);
+    messages_.resize(end + kTablePadding);
 }
 
 std::span<double> Propagation::message(size_t clique) {
-    return {&messages_[message_starts_[clique]], message_starts_[clique + 1] - message_starts_[clique]};
+    return {&messages_[message_starts_[clique]], padded_size(tree_.cliques[clique].separator_size, cases_)};
 }
 
 std::span<double> Propagation::by_state(Buffer<double>& tables, VariableId variable) const {
@@ -72,7 +86,10 @@ template <typename Visit>
 void Propagation::for_each_input(size_t clique, const Visit& visit) const {
     const AxisMask cases = case_axis(clique);
     for (const auto& factor : tree_.factors[clique]) {
-        visit(InputTable{factor.axes, &tables_->values[tree_.table_starts[factor.table]]});
+        const auto [start, by_case] = tables_->places.empty()
+                                          ? CliqueTables::Place{tree_.table_starts[factor.table], false}
+                                          : tables_->places[factor.table];
+        visit(InputTable{factor.axes | (by_case ? cases : 0), &tables_->values[start]});
     }
     for (size_t axis = 0; !observable_.empty() && axis < tree_.cliques[clique].own; ++axis) {
         const VariableId variable = tree_.variables[clique][axis];
@@ -95,6 +112,11 @@ void Propagation::load(CliqueWorker& worker, size_t clique) const {
 
 void Propagation::for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step) {
     const auto in_turn = [&](size_t i, size_t count) { return upward ? i : count - 1 - i; };
+    if (islands_ != nullptr) {
+        if (!upward) return descend([&](size_t clique) { step(worker_, clique); });
+        for (const uint32_t clique : islands_->cliques.items) step(worker_, clique);
+        return;
+    }
     if (!schedule_) {
         for (size_t i = 0; i < tree_.size(); ++i) step(worker_, in_turn(i, tree_.size()));
         return;
@@ -107,7 +129,21 @@ void Propagation::for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, s
     });
 }
 
-void Propagation::send_up(CliqueWorker& worker, size_t clique, Reduction reduction) {
+void Propagation::descend(FunctionRef<void(size_t)> visit) {
+    if (islands_ == nullptr) {
+        for (size_t clique = tree_.size(); clique-- > 0;) visit(clique);
+        return;
+    }
+    for (size_t island = islands_->cliques.size(); island-- > 0;) {
+        if (island + 1 < islands_->cliques.size()) {
+            for (const uint32_t clique : islands_->inner(island)) send_up(worker_, clique);
+        }
+        const auto cliques = islands_->cliques[island];
+        std::for_each(cliques.rbegin(), cliques.rend(), visit);
+    }
+}
+
+void Propagation::send_up(CliqueWorker& worker, size_t clique) {
     const std::span<double> up = message(clique);
     double* largest = &largest_[clique * cases_];
     double* least = &least_[clique * cases_];
@@ -126,7 +162,7 @@ void Propagation::send_up(CliqueWorker& worker, size_t clique, Reduction reducti
     }
 
     load(worker, clique);
-    if (scale() == Scale::log && reduction == Reduction::sum) {
+    if (scale() == Scale::log && reduction_ == Reduction::sum) {
         const std::span<double> negated_maximum = worker.scratch(up.size());
         worker.sum_below_maximum(negated_maximum, up);
         take_logarithms(up);
@@ -172,8 +208,9 @@ void Propagation::sum_scales() {
 
 void Propagation::collect(const CliqueTables& tables, Reduction reduction) {
     tables_ = &tables;
+    reduction_ = reduction;
     write_findings();
-    for_each_clique(true, [&](CliqueWorker& worker, size_t clique) { send_up(worker, clique, reduction); });
+    for_each_clique(true, [&](CliqueWorker& worker, size_t clique) { send_up(worker, clique); });
     sum_scales();
 }
 

@@ -18,6 +18,7 @@
 #include "cavity/exact/clique_tables.h"
 #include "cavity/exact/clique_worker.h"
 #include "cavity/exact/subtree_schedule.h"
+#include "cavity/exact/tree_islands.h"
 
 namespace cavity {
 
@@ -26,8 +27,9 @@ class Propagation {
   public:
     static constexpr size_t kMostCases = 64;
 
+    /// With `islands`, which must outlive it, it keeps only the messages between them.
     Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
-                WorkMeter& meter);
+                WorkMeter& meter, const TreeIslands* islands = nullptr);
 
     /// The memory that one needs.
     static double bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
@@ -50,6 +52,9 @@ class Propagation {
     /// the tables' scale, given the states of its separator in `assignment`.
     void weigh_states(size_t clique, std::span<const State> assignment, size_t lane,
                       std::span<double> weights) const;
+    /// After `collect`, calls `visit` on each clique, parents first, while its children's messages are at
+    /// hand.
+    void descend(FunctionRef<void(size_t)> visit);
     Scale scale() const { return tables_->scale; }
 
     /// Passes messages back from the roots to the cliques in `reach`. This uses up those of `collect`.
@@ -68,10 +73,11 @@ class Propagation {
     template <typename Visit>
     void for_each_input(size_t clique, const Visit& visit) const;
     void for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step);
+    void lay_out_messages();
     void write_findings();
     void load(CliqueWorker& worker, size_t clique) const;
 
-    void send_up(CliqueWorker& worker, size_t clique, Reduction reduction);
+    void send_up(CliqueWorker& worker, size_t clique);
     void send_down(CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
                    const std::vector<bool>& reach);
     void sum_scales();
@@ -79,6 +85,8 @@ class Propagation {
     const ReducedModel& model_;
     const CliqueTree& tree_;
     const CliqueTables* tables_ = nullptr;
+    const TreeIslands* islands_;
+    Reduction reduction_ = Reduction::sum;
     size_t cases_, threads_;
     WorkMeter& meter_;
     std::optional<SubtreeSchedule> schedule_;

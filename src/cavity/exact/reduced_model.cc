@@ -33,6 +33,13 @@ bool ignores_axis(std::span<const double> table, size_t stride, size_t extent) {
 
 }  // namespace
 
+std::vector<size_t> first_states(std::span<const State> cardinalities) {
+    std::vector<size_t> firsts(cardinalities.size() + 1);
+    std::inclusive_scan(cardinalities.begin(), cardinalities.end(), firsts.begin() + 1, std::plus(),
+                        size_t{0});
+    return firsts;
+}
+
 ReducedModel::ReducedModel(const FactorGraph& model, const Evidence& evidence,
                            const std::vector<bool>& barren)
     : model_(&model), arena_(std::make_unique<std::pmr::monotonic_buffer_resource>()) {
@@ -155,6 +162,7 @@ const double* ReducedModel::entries(const Table& table, Buffer<double>& room, Wo
 
 std::pair<const double*, uint64_t> ReducedModel::identity(const Table& table) const {
     if (table.values != nullptr) return {table.values, 0};
+    if (model_ == nullptr) return {nullptr, table.factor};
     const bool is_whole = std::ranges::all_of(model_->scope(table.factor),
                                               [&](VariableId v) { return domains_[v].first == 0; });
     return {nullptr, is_whole ? model_->potential_id(table.factor) : kMaxEdges * 2 + table.factor};
@@ -217,6 +225,19 @@ void ReducedModel::expand_assignment(std::span<const State> free_states, std::sp
         const VariableId free = free_variable(variable);
         assignment[variable] = states(variable)[free == kNoVariable ? 0 : free_states[free]];
     }
+}
+
+RaggedArray ReducedModel::expand_rows(const FactorGraph& model, std::span<const VariableId> variables,
+                                      double certain, FunctionRef<const double*(VariableId)> row_of) const {
+    std::vector<State> lengths(model.variable_count(), 0);
+    for (const VariableId variable : variables) lengths[variable] = model.cardinality(variable);
+    RaggedArray rows(lengths, 0);
+    for (const VariableId variable : variables) {
+        const auto left = states(variable);
+        const double* row = left.size() == 1 ? &certain : row_of(free_variable(variable));
+        for (size_t i = 0; i < left.size(); ++i) rows[variable][left[i]] = row[i];
+    }
+    return rows;
 }
 
 double ReducedModel::bytes() const {

@@ -3,12 +3,17 @@
 #include <memory>
 #include <memory_resource>
 
+#include "cavity/base/function_ref.h"
 #include "cavity/exact/interaction_graph.h"
 #include "cavity/exact/table_walk.h"
 #include "cavity/exact/work_meter.h"
+#include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 
 namespace cavity {
+
+/// Where each variable's states start in one list of them all, and then the length of that list.
+std::vector<size_t> first_states(std::span<const State> cardinalities);
 
 /// A model as plain tables over its *free* variables, after the evidence and the hard zeros have ruled states
 /// out.
@@ -29,6 +34,10 @@ class ReducedModel {
     /// Leaves out the `barren` variables, if any are given, with their factors.
     /// Throws `ImpossibleEvidence`, or `LimitError` for a factor too large to be a table.
     ReducedModel(const FactorGraph& model, const Evidence& evidence, const std::vector<bool>& barren);
+
+    /// Only a structure, to which the caller adds scopes and tables. Tables with no values differ by
+    /// `factor`.
+    explicit ReducedModel(std::vector<State> cardinalities) : cardinalities(std::move(cardinalities)) {}
 
     /// A table's entries, which are written into `room` if they had to wait.
     const double* entries(const Table& table, Buffer<double>& room, WorkMeter& meter) const;
@@ -51,6 +60,10 @@ class ReducedModel {
     std::span<const State> all_states(State count) const { return {states_.data(), count}; }
     /// Writes the model's first `assignment.size()` variables from the free ones.
     void expand_assignment(std::span<const State> free_states, std::span<State> assignment) const;
+    /// A row for each of `variables`, and an empty one for the rest of `model`'s. `row_of(free)` gives the
+    /// numbers for the states that are left. A fixed variable's state gets `certain`, and those ruled out 0.
+    RaggedArray expand_rows(const FactorGraph& model, std::span<const VariableId> variables, double certain,
+                            FunctionRef<const double*(VariableId)> row_of) const;
     double bytes() const;
 
     std::vector<State> cardinalities;  ///< Of the free variables.
@@ -75,7 +88,7 @@ class ReducedModel {
     void drop_ignored_variables(Table& table, size_t size);
     double* allocate(size_t entries);
 
-    const FactorGraph* model_;
+    const FactorGraph* model_ = nullptr;
     std::vector<VariableId> free_variables_;
     std::vector<Domain> domains_;
     std::vector<State> states_;

@@ -1,0 +1,44 @@
+#include "cavity/exact/weighted_means.h"
+
+#include <utility>
+
+namespace cavity {
+
+void WeightedMeans::make_room_for(double log_weight) {
+    if (log_weight <= log_unit_) return;
+    const double ratio = std::exp(std::exchange(log_unit_, log_weight) - log_weight);
+    w_ *= ratio;
+    ww_ *= ratio * ratio;
+    for (Sums& sums : sums_) sums = {sums.wf * ratio, sums.wwf * ratio * ratio, sums.wwff * ratio * ratio};
+}
+
+double WeightedMeans::add_draw(double log_weight) {
+    ++draws_;
+    const double weight = log_weight == kLogZero ? 0 : std::exp(log_weight - log_unit_);
+    w_ += weight;
+    ww_ += weight * weight;
+    return weight;
+}
+
+double WeightedMeans::log_total_error() const {
+    return std::sqrt(std::max(0.0, 1 / effective_draws() - 1.0 / draws_));
+}
+
+std::vector<double> WeightedMeans::means() const {
+    std::vector<double> means(sums_.size());
+    std::ranges::transform(sums_, means.begin(),
+                           [&](const Sums& sums) { return std::min(1.0, sums.wf / w_); });
+    return means;
+}
+
+std::vector<double> WeightedMeans::standard_errors() const {
+    std::vector<double> errors(sums_.size());
+    std::ranges::transform(sums_, errors.begin(), [&](const Sums& sums) {
+        const double mean = sums.wf / w_;
+        const double squares = std::max(0.0, sums.wwff - 2 * mean * sums.wwf + mean * mean * ww_);
+        return std::clamp(std::sqrt(squares) / w_, std::min(0.5, 1 / effective_draws()), 0.5);
+    });
+    return errors;
+}
+
+}  // namespace cavity

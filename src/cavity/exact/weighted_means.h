@@ -1,0 +1,54 @@
+#pragma once
+
+// Self-normalised estimates from draws with weights w, and their errors by the delta method:
+//
+//     mean f = Σ w f / Σ w          variance = Σ w² (f - mean f)² / (Σ w)²
+
+#include <vector>
+
+#include "cavity/factors/potential.h"
+
+namespace cavity {
+
+class WeightedMeans {
+  public:
+    static constexpr size_t kBytesPerQuantity = 5 * sizeof(double);
+
+    explicit WeightedMeans(size_t quantities) : sums_(quantities) {}
+
+    /// Must be called with a weight at least as large as those of the draws to come.
+    void make_room_for(double log_weight);
+    /// Counts a draw, and returns the weight with which to `add` its quantities. Those not added are zero.
+    double add_draw(double log_weight);
+    void add(size_t quantity, double weight, double value) {
+        Sums& sums = sums_[quantity];
+        const double weighted = weight * value;
+        sums.wf += weighted;
+        sums.wwf += weight * weighted;
+        sums.wwff += weighted * weighted;
+    }
+
+    size_t draws() const { return draws_; }
+    /// ln Σ w.
+    double log_total() const { return log_unit_ + std::log(w_); }
+    /// (Σ w)² / Σ w².
+    double effective_draws() const { return w_ > 0 ? w_ * w_ / ww_ : 0; }
+    /// The standard error of `log_total`.
+    double log_total_error() const;
+    std::vector<double> means() const;
+    /// For quantities between 0 and 1. One more draw could move any of them by about 1 / `effective_draws`,
+    /// so none is smaller than that, even where all draws have agreed.
+    std::vector<double> standard_errors() const;
+
+  private:
+    struct Sums {
+        double wf = 0, wwf = 0, wwff = 0;
+    };
+
+    std::vector<Sums> sums_;
+    size_t draws_ = 0;
+    double log_unit_ = kLogZero;  ///< Of the weights.
+    double w_ = 0, ww_ = 0;
+};
+
+}  // namespace cavity
