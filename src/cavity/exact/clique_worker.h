@@ -6,6 +6,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/exact/contraction.h"
+#include "cavity/exact/table_scaling.h"
 
 namespace cavity {
 
@@ -26,6 +27,12 @@ struct CliqueWorker {
         for (double& entry : negated_maximum) entry = entry == kLogZero ? 0 : -entry;
         inputs.push_back({separator, negated_maximum.data()});
         contract_to_separator(Algebra::sum_exp, sum, 1);
+    }
+    /// ln Σ exp φ onto the separator. Both tables are padded, and the first is scratch.
+    void log_sum(std::span<double> negated_maximum, std::span<double> result) {
+        sum_below_maximum(negated_maximum, result);
+        take_logarithms(result);
+        std::ranges::transform(result, negated_maximum, result.begin(), std::minus());
     }
     /// Valid until the next call.
     std::span<double> scratch(size_t size) {

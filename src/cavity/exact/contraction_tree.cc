@@ -8,6 +8,7 @@ namespace cavity {
 namespace {
 
 constexpr int kWeightOfABit = 32;
+constexpr double kColdBeta = 12;
 /// Storing and scaling an entry of a node's result, against multiplying one.
 constexpr float kCostOfResult = 2;
 /// A variable's merit is multiplied by a draw from [1, 1 + noise), so that attempts differ.
@@ -135,17 +136,22 @@ void ContractionTree::rotate(Node& parent, unsigned choice, float tolerance) {
     std::copy_n(legs.begin(), kMostLegs, inner.list.begin());
 }
 
-size_t ContractionTree::anneal(size_t sweeps, double beta, RandomStream& random) {
+void ContractionTree::cool(size_t sweeps, double first_beta, RandomStream& random, Budget& budget) {
+    constexpr size_t kSweepsAtOneBeta = 8;
     std::array<float, 256> tolerances;  // The quantiles of u^(-1/β).
-    for (size_t i = 0; i < tolerances.size(); ++i)
-        tolerances[i] = std::pow((i + 0.5F) / tolerances.size(), static_cast<float>(-1 / beta));
-    for (size_t sweep = 0; sweep < sweeps; ++sweep) {
-        for (Node& node : std::span(nodes_).subspan(leaves_)) {
-            const uint32_t bits = random.bits32();
-            rotate(node, bits & 3, tolerances[bits >> 24]);
+    for (size_t done = 0; done < sweeps; done += kSweepsAtOneBeta) {
+        const double beta = std::lerp(first_beta, kColdBeta, (done + 0.5 * kSweepsAtOneBeta) / sweeps);
+        for (size_t i = 0; i < tolerances.size(); ++i)
+            tolerances[i] = std::pow((i + 0.5F) / tolerances.size(), static_cast<float>(-1 / beta));
+        for (size_t sweep = 0; sweep < kSweepsAtOneBeta; ++sweep) {
+            for (Node& node : std::span(nodes_).subspan(leaves_)) {
+                const uint32_t bits = random.bits32();
+                rotate(node, bits & 3, tolerances[bits >> 24]);
+            }
         }
+        const size_t rotations = kSweepsAtOneBeta * (nodes_.size() - leaves_);
+        if (!budget.spend(kWorkPerRotation * (rotations + tolerances.size()))) return;
     }
-    return sweeps * (nodes_.size() - leaves_) + tolerances.size();
 }
 
 double ContractionTree::cost() const {

@@ -12,6 +12,7 @@
 
 #include <array>
 
+#include "cavity/base/budget.h"
 #include "cavity/base/philox.h"
 #include "cavity/exact/order_search.h"
 
@@ -20,6 +21,9 @@ namespace cavity {
 class ContractionTree {
   public:
     static constexpr size_t kMostVariables = size_t{1} << 16;
+    /// From the first, cooling forgets the tree. From the second it only adapts it to a change of the cutset.
+    static constexpr double kHotBeta = 1, kWarmBeta = 3;
+    static constexpr double kWorkPerRotation = 35;
 
     /// The order must have at most `kMostOrderEntries`.
     ContractionTree(std::span<const State> cardinalities, const Lists<VariableId>& scopes,
@@ -31,9 +35,9 @@ class ContractionTree {
     /// About the entries that all nodes read and write, for one state of the held variables.
     double cost() const;
 
-    /// Tries a rotation at each node `sweeps` times. One that multiplies the cost of its two nodes by r is
-    /// taken with probability r^-β. Returns about how many were tried.
-    size_t anneal(size_t sweeps, double beta, RandomStream& random);
+    /// Tries a rotation at each node `sweeps` times, or until the budget is spent. One that multiplies the cost of
+    /// its two nodes by r is taken with probability r^-β, and β rises from `first_beta`.
+    void cool(size_t sweeps, double first_beta, RandomStream& random, Budget& budget);
     /// Holds a variable that divides the cost by much for its number of states. Returns false if none would.
     bool hold_best(RandomStream& random);
     /// Frees a held variable that does little.

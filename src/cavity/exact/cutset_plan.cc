@@ -10,7 +10,6 @@ namespace {
 constexpr double kMostGainFromIslands = 64;
 /// Clearing, scaling or dividing a message's entry.
 constexpr double kOperationsPerMessageEntry = 4;
-constexpr double kWorkPerRotation = 35;
 constexpr double kWorkPerPlannedVariable = 1000;
 
 /// The search lasts for this share of its best plan's time,
@@ -21,8 +20,6 @@ constexpr double kNearlyAffordable = 4;
 /// An attempt is abandoned once it is this many times beyond the budget.
 constexpr double kHopeless = 1000;
 
-/// A first annealing starts hot. Those after a change of the cutset only adapt the tree to it.
-constexpr double kHotBeta = 1, kWarmBeta = 3, kColdBeta = 12;
 constexpr size_t kFirstSweeps = 16;
 constexpr size_t kExchanges = 6;
 
@@ -45,7 +42,7 @@ class CutsetSearch {
             order.insert(order.end(), own.begin(), own.end());
         }
         consider(order, {});
-        const double first_work = 8.0 * kFirstSweeps * kWorkPerRotation * plain_.reduced.scopes.size();
+        const double first_work = 8.0 * kFirstSweeps * ContractionTree::kWorkPerRotation * plain_.reduced.scopes.size();
         if (order.size() >= ContractionTree::kMostVariables ||
             first_work > budget_.seconds_left() * Budget::kWorkPerSecond)
             return std::move(best_);
@@ -68,7 +65,7 @@ class CutsetSearch {
 
     /// Anneals, holds variables until the tree fits, and then tries to exchange them for better ones.
     void attempt(ContractionTree tree, size_t sweeps) {
-        anneal(tree, 8 * sweeps, kHotBeta);
+        tree.cool(8 * sweeps, ContractionTree::kHotBeta, random_, budget_);
         double seconds = make_fit(tree, sweeps);
         ++attempts_;
         for (size_t i = 0;
@@ -76,17 +73,9 @@ class CutsetSearch {
             ContractionTree other = tree;
             other.release_worst(random_);
             if (!other.held().empty()) other.release_worst(random_);
-            anneal(other, sweeps, kWarmBeta);
+            other.cool(sweeps, ContractionTree::kWarmBeta, random_, budget_);
             const double other_seconds = make_fit(other, sweeps);
             if (other_seconds < seconds) std::tie(tree, seconds) = std::pair(std::move(other), other_seconds);
-        }
-    }
-
-    void anneal(ContractionTree& tree, size_t sweeps, double first_beta) {
-        constexpr size_t kSweepsAtOneBeta = 8;
-        for (size_t done = 0; done < sweeps; done += kSweepsAtOneBeta) {
-            const double beta = std::lerp(first_beta, kColdBeta, (done + 0.5 * kSweepsAtOneBeta) / sweeps);
-            if (!budget_.spend(kWorkPerRotation * tree.anneal(kSweepsAtOneBeta, beta, random_))) return;
         }
     }
 
@@ -106,7 +95,7 @@ class CutsetSearch {
             }
             if (const auto seconds = consider(tree.order(), tree.held())) return *seconds;
             if (budget_.exhausted() || !tree.hold_best(random_)) return HUGE_VAL;
-            anneal(tree, sweeps, kWarmBeta);
+            tree.cool(sweeps, ContractionTree::kWarmBeta, random_, budget_);
         }
     }
 

@@ -104,11 +104,34 @@ double FillGraph::clique_entries(VariableId variable) {
     return entries;
 }
 
-std::span<const VariableId> FillGraph::eliminate(VariableId variable) {
+void FillGraph::start_change(VariableId variable) {
     for (const VariableId other : changed_) vertices_[other].changed = false;
     changed_.clear();
     const auto around = neighbours(variable);
     clique_.assign(around.begin(), around.end());
+}
+
+std::span<const VariableId> FillGraph::hold(VariableId variable) {
+    start_change(variable);
+    Vertex& gone = vertices_[variable];
+    gone.eliminated = true;
+    for (const VariableId neighbour : clique_) {
+        Vertex& vertex = vertices_[neighbour];
+        --vertex.degree;
+        vertex.neighbour_states -= gone.states;
+        for (const VariableId other : neighbours(neighbour)) {
+            if (edges_.contains(variable, other)) continue;
+            vertex.fill -= 1;
+            vertex.weighted_fill -= 1.0 * gone.states * vertices_[other].states;
+        }
+        steps_ += vertex.degree + 8;
+        note_change(neighbour);
+    }
+    return changed_;
+}
+
+std::span<const VariableId> FillGraph::eliminate(VariableId variable) {
+    start_change(variable);
     Vertex& gone = vertices_[variable];
     for (size_t i = 1; i < clique_.size() && gone.fill > 0; ++i) {
         for (size_t j = 0; j < i; ++j) {

@@ -53,11 +53,15 @@ class FillGraph {
     double clique_entries(VariableId variable);
     /// Joins its neighbours and removes it. Returns the variables whose counts changed.
     std::span<const VariableId> eliminate(VariableId variable);
+    /// Removes it without joining them, as conditioning on it does. Returns the same.
+    std::span<const VariableId> hold(VariableId variable);
+    /// Valid until the graph changes.
+    std::span<const VariableId> neighbours(VariableId variable);
     /// A measure of the time spent so far.
     size_t steps() const { return steps_; }
 
   private:
-    std::span<const VariableId> neighbours(VariableId variable);
+    void start_change(VariableId variable);
     void join(VariableId a, VariableId b);
     void note_change(VariableId variable);
 

@@ -38,7 +38,7 @@ class LeastScore {
 }  // namespace
 
 OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& random, double most_entries,
-                        WorkMeter& meter) {
+                        WorkMeter& meter, const Narrowing* narrowing) {
     const size_t steps_before = graph.steps();
     std::vector<float> handicaps(graph.size());
     for (float& handicap : handicaps) handicap = 1 + greed.noise * 0x1p-32 * random.bits32();
@@ -54,9 +54,18 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
     EliminationOrder order;
     order.variables.reserve(graph.size());
     const auto steps = [&] { return graph.steps() - steps_before + 16.0 * graph.size(); };
-    while (order.variables.size() < graph.size()) {
+    for (size_t left = graph.size(); left > 0; --left) {
         const VariableId variable = next.variable();
-        order.entries += graph.clique_entries(variable);
+        const double entries = graph.clique_entries(variable);
+        if (narrowing != nullptr && entries > narrowing->most_clique_entries && graph[variable].degree > 0) {
+            const auto merit = [&](VariableId v) { return narrowing->readiness[v] * graph[v].degree; };
+            const VariableId held =
+                std::ranges::max(variable, std::ranges::max(graph.neighbours(variable), {}, merit), {}, merit);
+            next.remove(held);
+            std::ranges::for_each(graph.hold(held), score);
+            continue;
+        }
+        order.entries += entries;
         if (order.entries > most_entries) return {std::nullopt, steps()};
         order.variables.push_back(variable);
         next.remove(variable);

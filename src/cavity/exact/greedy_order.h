@@ -20,8 +20,15 @@ struct Greed {
     double noise;     ///< Each variable's score is multiplied by its own draw from [1, 1 + noise).
 };
 
+/// Keeps an order's cliques small by leaving variables out of it.
+struct Narrowing {
+    double most_clique_entries;
+    /// Of a clique that is too large, the variable with the largest product of this and its degree is left out.
+    std::span<const float> readiness;
+};
+
 OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& random, double most_entries,
-                        WorkMeter& meter);
+                        WorkMeter& meter, const Narrowing* narrowing = nullptr);
 
 /// Breadth-first search in reverse, which moves one front across the graph.
 OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mirrored, double most_entries);

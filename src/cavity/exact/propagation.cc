@@ -163,10 +163,7 @@ void Propagation::send_up(CliqueWorker& worker, size_t clique) {
 
     load(worker, clique);
     if (scale() == Scale::log && reduction_ == Reduction::sum) {
-        const std::span<double> negated_maximum = worker.scratch(up.size());
-        worker.sum_below_maximum(negated_maximum, up);
-        take_logarithms(up);
-        std::ranges::transform(up, negated_maximum, up.begin(), std::minus());
+        worker.log_sum(worker.scratch(up.size()), up);
     } else {
         worker.contract_to_separator(scale() == Scale::log ? Algebra::max_sum : Algebra::sum_product, up);
     }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cavity/exact/model_part.h"
+#include "cavity/sampling/sampled_model.h"
+
+namespace cavity {
+
+/// Makes random *blocks*: as many variables as a junction tree with small cliques can take, once the others are
+/// held. Large blocks keep chains moving where hard zeros or strong couplings freeze single variables.
+class BlockMaker {
+  public:
+    /// The model must outlive it.
+    BlockMaker(const SampledModel& model, uint64_t stream);
+
+    /// Cliques with room for two variables or more.
+    double smallest_cliques() const;
+
+    /// One block for each tile of the model. Variables that have been in no block since `forget` are held last.
+    std::vector<ModelPart> sweep(double most_clique_entries, Budget& budget);
+    bool has_covered_all() const { return std::ranges::count(times_in_block_, 0U) == 0; }
+    void forget() { std::ranges::fill(times_in_block_, 0); }
+
+    /// Of one pass up a block's tree and back, for so many cases at once, in a budget's units.
+    static double work(const ModelPart& block, size_t cases);
+    /// What that needs beside the block itself.
+    static double run_bytes(const ModelPart& block, size_t cases, Scale scale);
+
+  private:
+    const SampledModel& model_;
+    PartMaker parts_;
+    RandomStream random_;
+    size_t tile_size_;
+    std::vector<uint32_t> times_in_block_;
+};
+
+}  // namespace cavity

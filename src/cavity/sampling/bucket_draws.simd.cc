@@ -1,0 +1,148 @@
+#include "cavity/sampling/bucket_draws.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cavity/sampling/bucket_draws.simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cavity/base/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace cavity::HWY_NAMESPACE {
+namespace {
+
+constexpr size_t kDraws = BucketDraws::kCount;
+constexpr hn::CappedTag<double, kTablePadding> doubles;
+constexpr size_t kDrawLanes = hn::MaxLanes(doubles);
+
+/// Sets `logs`, a row of draws for each state, to ln φ / w at the states drawn so far.
+void gather_logs(const WeightedBuckets& buckets, size_t bucket, const State* states, double* HWY_RESTRICT logs) {
+    const auto variables = buckets.layout.buckets.variables[bucket];
+    const auto shape = buckets.layout.shape(bucket);
+    std::fill_n(logs, shape[0] * kDraws, 0);
+    for (const BucketLayout::Input& input : buckets.layout.inputs[bucket]) {
+        std::array<uint32_t, kDraws> offsets{};
+        for (AxisMask rest = input.axes & ~AxisMask{1}; rest != 0; rest &= rest - 1) {
+            const int axis = std::countr_zero(rest);
+            const State* drawn = states + variables[axis] * kDraws;
+            for (size_t i = 0; i < kDraws; ++i) offsets[i] = offsets[i] * shape[axis] + drawn[i];
+        }
+        for (State state = 0; state < shape[0]; ++state) {
+            const double* table = buckets.values(input) + state * (input.size / shape[0]);
+            for (size_t i = 0; i < kDraws; ++i) logs[state * kDraws + i] += table[offsets[i]];
+        }
+    }
+}
+
+/// Adds w q to `mixture` and, if there is a `geometric`, w ln q to that. A draw with no state left adds zeros.
+void add_conditional(double* logs, State states, double weight, double* mixture, double* geometric) {
+    constexpr auto d = doubles;
+    const size_t end = states * kDraws;
+    for (size_t first = 0; first < kDraws; first += kDrawLanes) {
+        auto largest = hn::Set(d, -1e300);
+        for (size_t i = first; i < end; i += kDraws) largest = hn::Max(largest, hn::Load(d, logs + i));
+        auto sum = hn::Zero(d);
+        for (size_t i = first; i < end; i += kDraws) {
+            const auto shifted = hn::Sub(hn::Load(d, logs + i), largest);
+            if (geometric != nullptr)
+                hn::Store(hn::MulAdd(hn::Set(d, weight), shifted, hn::Load(d, geometric + i)), d, geometric + i);
+            const auto term = vector_exp(d, shifted);
+            hn::Store(term, d, logs + i);
+            sum = hn::Add(sum, term);
+        }
+        sum = hn::Max(sum, hn::Set(d, 1.0));
+        const auto share = hn::Div(hn::Set(d, weight), sum);
+        for (size_t i = first; i < end; i += kDraws)
+            hn::Store(hn::MulAdd(share, hn::Load(d, logs + i), hn::Load(d, mixture + i)), d, mixture + i);
+        if (geometric == nullptr) continue;
+        const auto log_share = hn::Mul(hn::Set(d, weight), vector_log(d, sum));
+        for (size_t i = first; i < end; i += kDraws)
+            hn::Store(hn::Sub(hn::Load(d, geometric + i), log_share), d, geometric + i);
+    }
+}
+
+/// The last state of positive probability whose predecessors sum to no more than a uniform number.
+void choose_states(const double* mixture, State states, RandomStream& random, State* chosen) {
+    constexpr auto d = doubles;
+    alignas(64) std::array<double, kDraws> points;
+    for (double& point : points) point = (random.bits32() + 0.5) * 0x1p-32;
+    for (size_t first = 0; first < kDraws; first += kDrawLanes) {
+        auto left = hn::Load(d, &points[first]);
+        auto choice = hn::Zero(d);
+        for (State state = 0; state < states; ++state) {
+            const auto probability = hn::Load(d, mixture + state * kDraws + first);
+            const auto takes = hn::And(hn::Gt(left, hn::Zero(d)), hn::Gt(probability, hn::Zero(d)));
+            choice = hn::IfThenElse(takes, hn::Set(d, static_cast<double>(state)), choice);
+            left = hn::Sub(left, probability);
+        }
+        hn::Store(choice, d, &points[first]);
+    }
+    for (size_t i = 0; i < kDraws; ++i) chosen[i] = static_cast<int32_t>(points[i]);
+}
+
+}  // namespace
+
+void draw_batch(const WeightedBuckets& buckets, RandomStream& random, BucketDraws& draws) {
+    constexpr auto d = doubles;
+    const BucketLayout& layout = buckets.layout;
+    draws.states.resize(layout.turns() * kDraws);
+    draws.log_weights.fill(buckets.log_bound());
+    for (size_t turn = layout.turns(); turn-- > 0;) {
+        const size_t first = layout.buckets.bucket_starts[turn], end = layout.buckets.bucket_starts[turn + 1];
+        const State states = layout.shape(first)[0];
+        const size_t size = states * kDraws;
+        if (draws.scratch.size() < 3 * size) draws.scratch.resize(3 * size);
+        double* logs = draws.scratch.data();
+        double* mixture = logs + size;
+        double* geometric = end - first > 1 ? mixture + size : nullptr;
+        std::fill_n(mixture, geometric != nullptr ? 2 * size : size, 0);
+        for (size_t bucket = first; bucket < end; ++bucket) {
+            gather_logs(buckets, bucket, draws.states.data(), logs);
+            add_conditional(logs, states, buckets.weight(bucket), mixture, geometric);
+        }
+        State* chosen = &draws.states[layout.buckets.variables[first][0] * kDraws];
+        choose_states(mixture, states, random, chosen);
+        if (geometric == nullptr) continue;
+        for (size_t i = 0; i < kDraws; ++i) {
+            draws.log_weights[i] += geometric[chosen[i] * kDraws + i];
+            logs[i] = std::max(mixture[chosen[i] * kDraws + i], 1e-300);
+        }
+        for (size_t i = 0; i < kDraws; i += kDrawLanes) {
+            hn::Store(hn::Sub(hn::Load(d, &draws.log_weights[i]), vector_log(d, hn::Load(d, logs + i))), d,
+                      &draws.log_weights[i]);
+        }
+    }
+}
+
+}  // namespace cavity::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cavity {
+
+HWY_EXPORT(draw_batch);
+
+void BucketDraws::draw(const WeightedBuckets& buckets, RandomStream& random) {
+    HWY_DYNAMIC_DISPATCH(draw_batch)(buckets, random, *this);
+}
+
+double BucketDraws::bytes(const BucketLayout& layout) {
+    const double most_states = layout.extents.empty() ? 0 : std::ranges::max(layout.extents);
+    return kCount * (1.0 * layout.turns() * sizeof(State) + 3 * most_states * sizeof(double));
+}
+
+double BucketDraws::work(const BucketLayout& layout) {
+    double work = 4.0 * (layout.turns() + 1);
+    for (size_t bucket = 0; bucket < layout.buckets.size(); ++bucket) {
+        const double states = layout.shape(bucket)[0];
+        work += states;
+        for (const BucketLayout::Input& input : layout.inputs[bucket]) {
+            const double work_per_load = input.size > 1 << 14 ? 2 : 0.5;
+            work += work_per_load * states + 0.1 * std::popcount(input.axes);
+        }
+    }
+    return kCount * work;
+}
+
+}  // namespace cavity
+#endif

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "cavity/exact/contraction.h"
+#include "cavity/exact/mini_buckets.h"
+#include "cavity/sampling/sampled_model.h"
+
+namespace cavity {
+
+/// Where the tables of weighted mini-buckets lie in one array, each in its mini-bucket's order of axes.
+struct BucketLayout {
+    struct Input {
+        enum class Kind : unsigned char { factor, message, shift } kind;
+        uint32_t source;  ///< The model's table, or the mini-bucket that sends the message.
+        AxisMask axes;    ///< The first is always among them.
+        size_t start, size;
+    };
+
+    BucketLayout(const ReducedModel& model, std::span<const VariableId> order, double most_entries);
+
+    /// The largest that need at most `bytes`, and `work` for a pass, on the best of a few orders. It is the
+    /// smallest if none is within both.
+    static BucketLayout largest(const SampledModel& model, double bytes, double work, Budget& budget);
+
+    size_t turns() const { return buckets.bucket_starts.size() - 1; }
+    /// How many more mini-buckets there are than variables. With none, the bound is exact.
+    size_t splits() const { return buckets.size() - turns(); }
+    std::span<const State> shape(size_t bucket) const {
+        return std::span(extents).subspan(buckets.variables.starts[bucket], buckets.variables[bucket].size());
+    }
+    size_t message_size(size_t bucket) const {
+        return static_cast<size_t>(buckets.entries[bucket]) / shape(bucket)[0];
+    }
+
+    MiniBuckets buckets;
+    std::vector<State> extents;  ///< Beside `buckets.variables.items`.
+    /// In a bucket that was split, each mini-bucket's last is a shift, on the variables that they all have.
+    Lists<Input> inputs;
+    std::vector<size_t> up_starts, down_starts;
+    size_t size = 0;  ///< Of the array.
+    double bytes = 0;
+    double pass_work = 0;  ///< Up and down, in a budget's units.
+};
+
+}  // namespace cavity

@@ -1,0 +1,103 @@
+#include "cavity/sampling/sampled_model.h"
+
+#include <algorithm>
+
+#include "cavity/base/limits.h"
+#include "cavity/exact/decompose.h"
+#include "cavity/graph/domains.h"
+
+namespace cavity {
+
+namespace {
+
+/// Chains of small factors are rigid, which slows mixing, so a gate stays one table up to this size.
+constexpr double kMostSampledGateEntries = 1024;
+constexpr double kWorkPerChoice = 500;
+constexpr size_t kRetreatsPerVariable = 8;
+
+const Evidence& checked(const Evidence& evidence, const FactorGraph& model) {
+    evidence.check(model);
+    return evidence;
+}
+
+}  // namespace
+
+SampledModel::SampledModel(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options)
+    : model(model),
+      evidence(checked(evidence, model)),
+      options(options),
+      decomposed(decompose(model, evidence, options.task == Task::map ? Reduction::max : Reduction::sum,
+                           kMostSampledGateEntries)),
+      reduced(decomposed ? *decomposed : model, evidence, {}),
+      graph(InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes)),
+      first_state(first_states(reduced.cardinalities)) {}
+
+double SampledModel::bytes_left() const {
+    return (options.memory_limit == 0 ? usable_memory() : options.memory_limit) - reduced.bytes() -
+           graph.neighbours.bytes();
+}
+
+void SampledModel::require_bytes(double bytes, std::string_view what) const {
+    require_memory(bytes + reduced.bytes() + graph.neighbours.bytes(), what, options.memory_limit);
+}
+
+RaggedArray SampledModel::expand(std::span<const double> by_state, double certain) const {
+    std::vector<VariableId> all(model.variable_count());
+    std::iota(all.begin(), all.end(), 0);
+    return reduced.expand_rows(model, all, certain, [&](VariableId free) { return &by_state[first_state[free]]; });
+}
+
+std::optional<std::vector<State>> SampledModel::find_possible(std::span<const State> preferred,
+                                                              RandomStream& random, Budget& budget) const {
+    const FactorGraph& whole = decomposed ? *decomposed : model;
+    Domains domains(whole);
+    domains.apply(evidence);
+    if (!domains.propagate()) evidence.fail_as_impossible();
+    std::vector<VariableId> originals(size());
+    for (VariableId variable = 0; variable < whole.variable_count(); ++variable) {
+        if (reduced.free_variable(variable) != kNoVariable) originals[reduced.free_variable(variable)] = variable;
+    }
+    // Neighbours follow each other, so that a conflict shows soon after its cause. The preferred go first.
+    std::vector<VariableId> order = graph.breadth_first(size() == 0 ? 0 : random.below(size()), false);
+    for (VariableId& variable : order) variable = originals[variable];
+    std::ranges::stable_partition(order, [&](VariableId variable) { return variable < preferred.size(); });
+
+    struct Choice {
+        size_t position, mark;
+        State state;
+    };
+    std::vector<Choice> choices;
+    size_t retreats_left = 1000 + kRetreatsPerVariable * size();
+    for (size_t position = 0, steps = 0; position < order.size();) {
+        const VariableId variable = order[position];
+        if (domains.count(variable) == 1) {
+            ++position;
+            continue;
+        }
+        if (++steps % 256 == 0 && !budget.spend(256 * kWorkPerChoice)) return std::nullopt;
+        const auto possible = domains.possible(variable);
+        State state = variable < preferred.size() ? preferred[variable] : random.below(possible.size());
+        while (possible[state] == 0) state = (state + 1) % possible.size();
+        choices.push_back({position, domains.mark(), state});
+        domains.assign(variable, state);
+        while (!domains.propagate()) {
+            if (choices.empty()) evidence.fail_as_impossible();
+            if (retreats_left-- == 0) return std::nullopt;
+            const Choice wrong = choices.back();
+            choices.pop_back();
+            domains.undo(wrong.mark);
+            position = wrong.position;
+            domains.exclude(order[position], wrong.state);
+        }
+    }
+
+    std::vector<State> states(size());
+    for (VariableId free = 0; free < size(); ++free) {
+        const auto left = reduced.states(originals[free]);
+        const auto possible = domains.possible(originals[free]);
+        states[free] = std::ranges::find_if(left, [&](State state) { return possible[state] != 0; }) - left.begin();
+    }
+    return states;
+}
+
+}  // namespace cavity

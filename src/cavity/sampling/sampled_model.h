@@ -1,0 +1,60 @@
+#pragma once
+
+#include "cavity/base/budget.h"
+#include "cavity/base/philox.h"
+#include "cavity/exact/reduced_model.h"
+
+namespace cavity {
+
+struct SamplerOptions {
+    Task task = Task::marginals;
+    size_t memory_limit = 0;  ///< For the tables; 0 allows what the process may use.
+    /// Sampling ends early once no standard error is above this. At 0 it uses its whole budget.
+    double enough_precision = 0;
+    uint64_t seed = 0;
+    size_t threads = 0;
+};
+
+/// A model with its evidence, as the samplers see it: plain tables over the free variables.
+/// The model and the evidence must outlive it.
+class SampledModel {
+  public:
+    /// Throws `ImpossibleEvidence`, or `LimitError` for a factor too large to be a table.
+    SampledModel(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options);
+    SampledModel(const SampledModel&) = delete;
+    SampledModel& operator=(const SampledModel&) = delete;
+
+    size_t size() const { return reduced.cardinalities.size(); }
+    /// What the memory limit leaves for a sampler.
+    double bytes_left() const;
+    /// Throws `LimitError` unless a sampler has that much.
+    void require_bytes(double bytes, std::string_view what) const;
+
+    /// A row for each of the model's variables, from a number for each state of each free variable.
+    RaggedArray expand(std::span<const double> by_state, double certain) const;
+    /// The states of the free variables in an assignment of positive weight that agrees with `preferred` as far
+    /// as a search that propagates zeros allows, and is otherwise random. Nothing if that search gives up.
+    std::optional<std::vector<State>> find_possible(std::span<const State> preferred, RandomStream& random,
+                                                    Budget& budget) const;
+
+    const FactorGraph& model;
+    const Evidence& evidence;
+    SamplerOptions options;
+    std::optional<FactorGraph> decomposed;
+    ReducedModel reduced;
+    InteractionGraph graph;
+    std::vector<size_t> first_state;
+};
+
+/// Lets the table algebra report progress, and be cancelled, through a budget. It counts no work.
+class Heartbeat {
+  public:
+    explicit Heartbeat(Budget& budget) : callback_([&budget](const Progress&) { budget.spend(0); }) {}
+    WorkMeter& meter() { return meter_; }
+
+  private:
+    ProgressCallback callback_;
+    WorkMeter meter_{callback_};
+};
+
+}  // namespace cavity
