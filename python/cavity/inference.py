@@ -21,12 +21,15 @@ def infer(
 ) -> Result:
     """Computes the "marginals", the likeliest assignment ("map") or "log-z", given the evidence.
 
-    The method "auto" is exact where that fits `memory_limit` and `time_limit`. Otherwise it runs "bp", and
-    the result's `why_not_exact` says why. `query` limits the marginals to some variables, and `joint` asks
-    for the joint marginal of some. `regions` gives the method "gbp" its clusters of variables.
+    The method "auto" is exact where that fits `memory_limit` and `time_limit`. Otherwise it gives the best
+    approximation that they allow: the result's `method` and `details` say which, and `why_not_exact` why. The
+    other methods are "exact", "bp", "gbp", "trw", "mean-field", "importance" and "gibbs".
 
-    The options are the flags of `cavity infer`, with underscores: `best`,
-    `samples`, `seed`, `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
+    `query` limits the marginals to some variables, and `joint` asks for the joint marginal of some. `regions`
+    gives the method "gbp" its clusters of variables.
+
+    The options are the flags of `cavity infer`, with underscores: `work_limit`, `best`, `samples`, `seed`,
+    `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
 
     >>> model = FactorGraph()
     >>> _ = model.add_variable("rain", ["no", "yes"]), model.add_variable("grass", ["dry", "wet"])

@@ -72,9 +72,10 @@ def test_joint_best_and_samples(sprinkler):
 
 
 def test_limits():
-    result = cavity.infer(grid(14), memory_limit="1M")
+    assert cavity.infer(grid(14), memory_limit="1M").exact
+    result = cavity.infer(grid(14), memory_limit="1K")
     assert (result.method, result.exact) == ("bp", False)
-    assert "the memory limit is 1 MiB" in result.why_not_exact
+    assert "the memory limit is 1 KiB" in result.why_not_exact
     with pytest.raises(cavity.LimitError, match=r"needs .* of memory \(width 40\)"):
         cavity.infer(grid(40), method="exact")
 
@@ -132,12 +133,14 @@ def test_command_line_lists(cli, sprinkler_file):
 
 def test_command_line_falls_back_and_inspect_foretells_it(cli, tmp_path):
     grid(14).save(path := tmp_path / "grid.uai")
-    done = cli("infer", path, "--memory-limit", "1M", "--format", "json")
+    assert json.loads(cli("infer", path, "--memory-limit", "1M", "--format", "json").stdout)["exact"]
+    done = cli("infer", path, "--memory-limit", "1K", "--format", "json")
     assert json.loads(done.stdout)["exact"] is False
-    assert "fell back to BP" in done.stderr
+    assert "fell back to an approximation" in done.stderr
     assert "needs" in cli("infer", path, "--memory-limit", "1M", "--method", "exact", status=2).stderr
     report = json.loads(cli("inspect", path, "--memory-limit", "1M", "--format", "json").stdout)
-    assert (report["width"], report["auto_method"]) == (14, "bp")
+    assert (report["width"], report["auto_method"]) == (14, "exact")
+    assert "approximate" in cli("inspect", path, "--memory-limit", "1K").stdout
     assert report["exact_memory"] > 2**20
 
 

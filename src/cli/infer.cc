@@ -39,6 +39,7 @@ class Infer : public Command {
     }
 
     Exit run() override {
+        const Stopwatch stopwatch;
         options_.check();
         const auto style = parse_enum<AnswerFormat>("--format", format());
         check_flags(style);
@@ -59,6 +60,9 @@ class Infer : public Command {
             return Exit::answered;
         }
 
+        // Reading the model counts too, though some time is left for an answer however long that took.
+        if (options_.time_limit && options_.method != Method::exact)
+            *options_.time_limit -= std::min(stopwatch.seconds(), *options_.time_limit / 2);
         const Answer answer = [&] {
             ProgressLine progress;
             options_.progress = progress.callback();

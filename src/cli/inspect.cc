@@ -60,7 +60,9 @@ void add_forecast(const FactorGraph& model, const Evidence& evidence, const Infe
     limits.gives_up_early = false;
     const ExactForecast forecast = forecast_exact(model, evidence, options.as_query(), limits);
     if (forecast.cost) add_cost(*forecast.cost, report);
-    report.add("auto_method", std::string(forecast.obstacle ? "bp" : "exact"));
+    const Method method =
+        forecast.obstacle ? forecast_beyond_one_tree(model, evidence, options) : Method::exact;
+    report.add("auto_method", std::string(method == Method::automatic ? "approximate" : name_of(method)));
     if (forecast.obstacle) report.add("why_not_exact", *forecast.obstacle);
 }
 

@@ -16,10 +16,8 @@ constexpr double kQuickSeconds = 0.5, kThinClique = 1e5;
 /// the first few show the machine's real speed, so that optimism costs little.
 constexpr double kOptimism = 1.5, kOptimismWithSlices = 16;
 constexpr double kSlicesToTime = 16;
-/// The share of the time left after which the speed is believed.
-constexpr double kTrialShare = 0.03;
-/// Stopped early, slices give an estimate if they are worth this many and are this share of all.
-constexpr double kFewestEffectiveSlices = 30, kLeastShareOfSlices = 0.4;
+/// The speed is believed after this share of the time, and this many slices.
+constexpr double kTrialShare = 0.05, kSlicesInATrial = 2;
 
 std::string describe(const CutsetPlan& plan) {
     std::string text = "a junction tree";
@@ -54,19 +52,10 @@ class SliceRun {
     }
 
     double share_done() const { return means_.draws() / plan_.slices; }
-    bool gives_estimate() const {
-        return plain_.reduction == Reduction::sum && share_done() >= kLeastShareOfSlices &&
-               means_.effective_draws() >= kFewestEffectiveSlices;
-    }
-    /// Whether it would after that share of the slices, if the rest are like those so far.
-    bool may_give_estimate(double share) const {
-        return plain_.reduction == Reduction::sum && share >= kLeastShareOfSlices &&
-               share * plan_.slices >= 4 * kFewestEffectiveSlices;
-    }
 
     /// Returns false if linear numbers may have underflowed.
     bool add_next_slice() {
-        // A stride of the golden section spreads any first few slices evenly over the held variables' states.
+        // With a stride of the golden section, the first few slices are typical of all in the time they take.
         uint64_t digits = slice_ = (slice_ + stride_) % slices_;
         for (const VariableId variable : plan_.held) {
             states_[variable] = digits % plain_.reduced.cardinalities[variable];
@@ -93,11 +82,7 @@ class SliceRun {
 
     Answer answer(const Evidence& evidence) const {
         if (means_.log_total() == kLogZero) evidence.fail_as_impossible();
-        const double share = share_done();
-        Answer answer{.method = share == 1 ? Method::exact : Method::importance,
-                      .exact = share == 1,
-                      .converged = true,
-                      .details = describe(plan_)};
+        Answer answer{.method = Method::exact, .exact = true, .converged = true, .details = describe(plan_)};
         if (plain_.query.task == Task::map) {
             answer.assignment.resize(plain_.model.variable_count());
             plain_.reduced.expand_assignment(best_, answer.assignment);
@@ -105,9 +90,13 @@ class SliceRun {
                 plain_.model.log_value(answer.assignment) + evidence.log_value(answer.assignment);
             return answer;
         }
-        if (plain_.knows_log_z) answer.log_z = means_.log_total() - std::log(share);
-        if (plain_.query.task == Task::marginals) answer.marginals = expand(means_.means(), 1);
-        if (!answer.exact) add_errors(answer);
+        if (plain_.knows_log_z) answer.log_z = means_.log_total();
+        if (plain_.query.task == Task::marginals) {
+            const std::vector<double> means = means_.means();
+            answer.marginals =
+                plain_.reduced.expand_rows(plain_.model, plain_.marginal_variables, 1,
+                                           [&](VariableId free) { return &means[first_state_[free]]; });
+        }
         return answer;
     }
 
@@ -132,26 +121,6 @@ class SliceRun {
         }
     }
 
-    RaggedArray expand(const std::vector<double>& by_state, double certain) const {
-        return plain_.reduced.expand_rows(plain_.model, plain_.marginal_variables, certain,
-                                          [&](VariableId free) { return &by_state[first_state_[free]]; });
-    }
-
-    void add_errors(Answer& answer) const {
-        const double without_replacement = std::sqrt(1 - share_done());
-        answer.iterations = means_.draws();
-        answer.effective_samples = means_.effective_draws();
-        answer.why_not_exact =
-            fmt::format("the time limit came after {} of {} slices", means_.draws(), slices_);
-        if (answer.log_z) {
-            answer.log_z_lower = means_.log_total();
-            answer.log_z_standard_error = without_replacement * means_.log_total_error();
-        }
-        if (plain_.query.task != Task::marginals) return;
-        answer.standard_errors = expand(means_.standard_errors(), 0);
-        for (double& error : answer.standard_errors.values) error *= without_replacement;
-    }
-
     const ExactPlan& plain_;
     const CutsetPlan& plan_;
     const ScaledTables& whole_;
@@ -165,75 +134,120 @@ class SliceRun {
     double best_log_value_ = kLogZero;
 };
 
-[[noreturn]] void fail_as_too_slow(const ExactPlan& plain, const ExactOptions& options, double seconds) {
-    if (plain.cost.bytes <= options.memory_allowed())
-        fail<LimitError>("an exact answer needs about {:.3g} s (width {}), which is beyond the limit",
-                         seconds, plain.cost.width);
-    fail<LimitError>("{}, and within that it would take about {:.3g} s", *plain.obstacle(options), seconds);
+ExactOptions for_annealing(ExactOptions options, const Budget& budget) {
+    options.anneals = options.gives_up_early = true;
+    options.work_limit = std::max(budget.seconds_left(), 0.0) * (budget.timed() ? kOptimism : 1);
+    return options;
 }
 
-/// Returns nothing if it must be done again in logarithms.
-std::optional<Answer> run_slices(const ExactPlan& plain, const CutsetPlan& plan, const ScaledTables& tables,
-                                 const Evidence& evidence, const ExactOptions& options, Budget& budget) {
-    const Budget whole(budget, 1);
-    WorkMeter meter(options.progress, budget.timed() ? std::optional(budget.seconds_left()) : std::nullopt);
-    meter.expect("operations", plan.slices * plan.slice_operations);
-    SliceRun run(plain, plan, tables, threads_that_fit(plan.bytes, options), meter);
-    const double allowed = whole.seconds_left();
-    try {
-        while (run.share_done() < 1) {
-            if (!run.add_next_slice()) return std::nullopt;
-            meter.add(0);
-            const double needed = whole.seconds_spent() / run.share_done();
-            if (needed > allowed && run.share_done() < 1 && whole.seconds_spent() > kTrialShare * allowed &&
-                !run.may_give_estimate(allowed / needed))
-                fail_as_too_slow(plain, options, needed);
-        }
-    } catch (const LimitError&) {
-        if (run.share_done() < 1 && !run.gives_estimate()) throw;
+class Conditioner {
+  public:
+    Conditioner(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                const ExactOptions& options, Budget& budget)
+        : evidence_(evidence),
+          options_(for_annealing(options, budget)),
+          budget_(budget),
+          meter_(options_.progress, budget.timed() ? std::optional(budget.seconds_left()) : std::nullopt),
+          plain_(model, evidence, query, options_, meter_) {
+        if (!plain_.tree) plain_.require_fit(options_);
     }
-    return run.answer(evidence);
-}
+
+    void require_plan() {
+        if (plain_.obstacle(options_)) plan(first_scale());
+    }
+
+    Answer answer() {
+        if (!plain_.obstacle(options_) && (plain_.cost.seconds() < kQuickSeconds ||
+                                           plain_.cost.operations < kThinClique * plain_.cost.cliques)) {
+            try {
+                return run_exact_plan(plain_, evidence_, options_, meter_);
+            } catch (const LimitError&) {
+                if (budget_.exhausted()) throw;  // Otherwise it needed logarithms, and they did not fit.
+            }
+        }
+        for (Scale scale = first_scale();; scale = Scale::log) {
+            const std::optional<CutsetPlan> chosen = plan(scale);
+            if (!chosen) return run_exact_plan(plain_, evidence_, options_, meter_);
+            tables_->write(scale, meter_);
+            if (auto answer = run(*chosen)) return *std::move(answer);
+        }
+    }
+
+  private:
+    Scale first_scale() const { return plain_.query.task == Task::map ? Scale::log : Scale::linear; }
+
+    [[noreturn]] void fail_as_too_slow(double seconds) const {
+        if (plain_.cost.bytes > options_.memory_allowed())
+            fail<LimitError>("{}, and within that it would take about {:.3g} s", *plain_.obstacle(options_),
+                             seconds);
+        fail<LimitError>("an exact answer would take about {:.3g} s (width {}), which is beyond the limit",
+                         seconds, plain_.cost.width);
+    }
+
+    /// Nothing where only the plain tree is within the limits. Throws where not even that is.
+    std::optional<CutsetPlan> plan(Scale scale) {
+        const double states = first_states(plain_.reduced.cardinalities).back();
+        const double own_bytes = plain_.reduced.bytes() + tables_.emplace(plain_.reduced).bytes() +
+                                 states * WeightedMeans::kBytesPerQuantity;
+        auto best = plan_cutset(plain_, scale, options_.memory_allowed() - own_bytes, options_.seed, budget_);
+        if (!best) {
+            plain_.require_fit(options_);
+            return std::nullopt;
+        }
+        const double optimism = !budget_.timed()               ? 1
+                                : best->slices < kSlicesToTime ? kOptimism
+                                                               : kOptimismWithSlices;
+        if (best->seconds() > optimism * budget_.seconds_left()) {
+            if (plain_.obstacle(options_)) fail_as_too_slow(best->seconds());
+            return std::nullopt;
+        }
+        best->bytes += own_bytes;
+        return best;
+    }
+
+    /// Returns nothing if it must be done again in logarithms.
+    std::optional<Answer> run(const CutsetPlan& plan) {
+        const Budget whole(budget_, 1);
+        const double allowed = whole.seconds_left();
+        meter_.expect("operations", plan.slices * plan.slice_operations);
+        SliceRun slices(plain_, plan, *tables_, threads_that_fit(plan.bytes, options_), meter_);
+        while (slices.share_done() < 1) {
+            const double spent = whole.seconds_spent(), done = slices.share_done();
+            if (spent > kTrialShare * allowed && done * plan.slices >= kSlicesInATrial &&
+                spent > allowed * done)
+                fail_as_too_slow(spent / done);
+            meter_.add(0);
+            if (!slices.add_next_slice()) return std::nullopt;
+        }
+        return slices.answer(evidence_);
+    }
+
+    const Evidence& evidence_;
+    ExactOptions options_;
+    Budget& budget_;
+    WorkMeter meter_;
+    ExactPlan plain_;
+    std::optional<ScaledTables> tables_;
+};
 
 }  // namespace
 
 Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                          ExactOptions options, Budget& budget) {
+                          const ExactOptions& options, Budget& budget) {
     evidence.check(model);
     query.check(model);
-    options.anneals = options.gives_up_early = true;
-    options.work_limit = budget.seconds_left() * (budget.timed() ? kOptimism : 1);
-    WorkMeter meter(options.progress, budget.timed() ? std::optional(budget.seconds_left()) : std::nullopt);
-    const ExactPlan plain(model, evidence, query, options, meter);
-    if (!plain.tree) plain.require_fit(options);
-    if (!plain.obstacle(options) &&
-        (plain.cost.seconds() < kQuickSeconds || plain.cost.operations < kThinClique * plain.cost.cliques)) {
-        try {
-            return run_exact_plan(plain, evidence, options, meter);
-        } catch (const LimitError&) {
-            if (budget.exhausted()) throw;  // Otherwise it needed logarithms, and they did not fit.
-        }
-    }
+    return Conditioner(model, evidence, query, options, budget).answer();
+}
 
-    ScaledTables tables(plain.reduced);
-    const double states = first_states(plain.reduced.cardinalities).back();
-    const double own_bytes =
-        plain.reduced.bytes() + tables.bytes() + states * WeightedMeans::kBytesPerQuantity;
-    for (Scale scale = query.task == Task::map ? Scale::log : Scale::linear;; scale = Scale::log) {
-        auto plan = plan_cutset(plain, scale, options.memory_allowed() - own_bytes, options.seed, budget);
-        if (!plan) {
-            plain.require_fit(options);
-            return run_exact_plan(plain, evidence, options, meter);
-        }
-        const double optimism = !budget.timed()                ? 1
-                                : plan->slices < kSlicesToTime ? kOptimism
-                                                               : kOptimismWithSlices;
-        if (plan->seconds() > optimism * budget.seconds_left())
-            fail_as_too_slow(plain, options, plan->seconds());
-        plan->bytes += own_bytes;
-        tables.write(scale, meter);
-        if (auto answer = run_slices(plain, *plan, tables, evidence, options, budget))
-            return *std::move(answer);
+bool can_condition(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                   const ExactOptions& options, Budget& budget) {
+    evidence.check(model);
+    query.check(model);
+    try {
+        Conditioner(model, evidence, query, options, budget).require_plan();
+        return true;
+    } catch (const LimitError&) {
+        return false;
     }
 }
 

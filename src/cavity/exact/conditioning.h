@@ -9,10 +9,12 @@ namespace cavity {
 /// Like `exact_answer` for a plain query, but it anneals a slow tree, and fits a large one into the memory
 /// limit by islands and by conditioning. The options' own limits on time are ignored, in favour of `budget`.
 ///
-/// Throws `LimitError` as soon as the budget is seen to be too small, which leaves most of it. But if the
-/// clock runs out when many slices are done, they give an estimate with standard errors, as
-/// `Method::importance`.
+/// Throws `LimitError` as soon as the budget is seen to be too small, which leaves most of it.
 Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                          ExactOptions options, Budget& budget);
+                          const ExactOptions& options, Budget& budget);
+
+/// Whether `conditioned_answer` would set out, which takes its search for a plan.
+bool can_condition(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                   const ExactOptions& options, Budget& budget);
 
 }  // namespace cavity

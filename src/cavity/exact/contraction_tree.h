@@ -35,8 +35,8 @@ class ContractionTree {
     /// About the entries that all nodes read and write, for one state of the held variables.
     double cost() const;
 
-    /// Tries a rotation at each node `sweeps` times, or until the budget is spent. One that multiplies the cost of
-    /// its two nodes by r is taken with probability r^-β, and β rises from `first_beta`.
+    /// Tries a rotation at each node `sweeps` times, or until the budget is spent. One that multiplies the
+    /// cost of its two nodes by r is taken with probability r^-β, and β rises from `first_beta`.
     void cool(size_t sweeps, double first_beta, RandomStream& random, Budget& budget);
     /// Holds a variable that divides the cost by much for its number of states. Returns false if none would.
     bool hold_best(RandomStream& random);

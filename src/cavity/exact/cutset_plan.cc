@@ -10,6 +10,8 @@ namespace {
 constexpr double kMostGainFromIslands = 64;
 /// Clearing, scaling or dividing a message's entry.
 constexpr double kOperationsPerMessageEntry = 4;
+/// No tree is smaller, however many variables are held.
+constexpr double kLeastBytesPerTable = 64;
 constexpr double kWorkPerPlannedVariable = 1000;
 
 /// The search lasts for this share of its best plan's time,
@@ -42,7 +44,8 @@ class CutsetSearch {
             order.insert(order.end(), own.begin(), own.end());
         }
         consider(order, {});
-        const double first_work = 8.0 * kFirstSweeps * ContractionTree::kWorkPerRotation * plain_.reduced.scopes.size();
+        const double first_work =
+            8.0 * kFirstSweeps * ContractionTree::kWorkPerRotation * plain_.reduced.scopes.size();
         if (order.size() >= ContractionTree::kMostVariables ||
             first_work > budget_.seconds_left() * Budget::kWorkPerSecond)
             return std::move(best_);
@@ -57,7 +60,8 @@ class CutsetSearch {
         if (budget_.exhausted()) return false;
         if (least_seconds_ == HUGE_VAL) return attempts_ < 2;
         const double spent = budget_.seconds_spent();
-        const double hope = std::min(1.0, std::sqrt(kNearlyAffordable * allowed_seconds_ / least_seconds_));
+        const double hope =
+            std::min(1.0, std::pow(kNearlyAffordable * allowed_seconds_ / least_seconds_, 0.75));
         const double patience = 2.5 * seconds_at_last_gain_ + 0.03 * allowed_seconds_;
         return spent <
                std::min({kShareOfRun * least_seconds_, kShareOfBudget * hope * allowed_seconds_, patience});
@@ -111,7 +115,8 @@ class CutsetSearch {
         const CliqueTree& tree = plan.part.tree;
         for (const VariableId variable : plan.part.variables) plan.wanted.push_back(plain_.wanted[variable]);
         plan.reach = Propagation::cliques_to_reach(tree, plan.wanted);
-        plan.bytes = plan.part.bytes() + Propagation::bytes(plan.part.model, tree, 1, scale_, plan.reach);
+        plan.bytes = plan.part.bytes() + PartTables::bytes(plan.part, plain_.reduced, 1) +
+                     Propagation::bytes(plan.part.model, tree, 1, scale_, plan.reach);
         if (plan.bytes > kMostGainFromIslands * bytes_ * (1 + tree.size() / 1024.0)) return std::nullopt;
         if (plan.bytes > bytes_) {
             plan.islands.emplace(tree, (plan.bytes - bytes_) / sizeof(double));
@@ -151,6 +156,7 @@ class CutsetSearch {
 
 std::optional<CutsetPlan> plan_cutset(const ExactPlan& plain, Scale scale, double bytes, uint64_t seed,
                                       Budget& budget) {
+    if (bytes < kLeastBytesPerTable * plain.reduced.tables.size()) return std::nullopt;
     return CutsetSearch(plain, scale, bytes, seed, budget).run();
 }
 

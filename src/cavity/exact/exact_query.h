@@ -23,8 +23,9 @@ struct Query {
     void check(const FactorGraph& model) const;
     /// The same for a table of cases with these columns, which gives marginals, log Z or one assignment.
     void check_for_cases(const FactorGraph& model, std::span<const VariableId> columns) const;
-    /// Whether it asks for no more than marginals, log Z or one assignment, which every method's form suits.
-    bool is_plain() const { return joint.empty() && best == 0 && samples == 0 && !factor_beliefs; }
+    bool needs_cliques() const { return !joint.empty() || best != 0 || samples != 0; }
+    /// Whether it asks for no more than marginals, log Z or one assignment.
+    bool is_plain() const { return !needs_cliques() && !factor_beliefs; }
     std::vector<VariableId> variables_or_all(const FactorGraph& model) const;
 };
 

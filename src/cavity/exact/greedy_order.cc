@@ -59,8 +59,8 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
         const double entries = graph.clique_entries(variable);
         if (narrowing != nullptr && entries > narrowing->most_clique_entries && graph[variable].degree > 0) {
             const auto merit = [&](VariableId v) { return narrowing->readiness[v] * graph[v].degree; };
-            const VariableId held =
-                std::ranges::max(variable, std::ranges::max(graph.neighbours(variable), {}, merit), {}, merit);
+            const VariableId held = std::ranges::max(
+                variable, std::ranges::max(graph.neighbours(variable), {}, merit), {}, merit);
             next.remove(held);
             std::ranges::for_each(graph.hold(held), score);
             continue;

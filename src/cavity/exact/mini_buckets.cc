@@ -56,7 +56,8 @@ MiniBuckets::MiniBuckets(std::span<const State> cardinalities, const Lists<Varia
             size_t best = parts.size();
             double least_growth = HUGE_VAL;
             best_joined = item.turns;
-            for (size_t part = parts.size() - std::min(parts.size(), kMostPartsTried); part < parts.size(); ++part) {
+            for (size_t part = parts.size() - std::min(parts.size(), kMostPartsTried); part < parts.size();
+                 ++part) {
                 joined.clear();
                 std::ranges::set_union(parts[part], item.turns, std::back_inserter(joined));
                 const double before = entries[first + part], after = entries_of(joined);

@@ -1,8 +1,8 @@
 #pragma once
 
-// Elimination with bounded tables (Dechter and Rish, 2003). A variable's *bucket* holds the tables in which it is
-// the first to go. Where their product would be too large, they are parted into mini-buckets, each of which
-// eliminates the variable by itself and sends its own message on.
+// Elimination with bounded tables (Dechter and Rish, 2003). A variable's *bucket* holds the tables in which
+// it is the first to go. Where their product would be too large, they are parted into mini-buckets, each of
+// which eliminates the variable by itself and sends its own message on.
 
 #include "cavity/exact/interaction_graph.h"
 

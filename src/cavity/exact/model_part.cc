@@ -3,7 +3,8 @@
 namespace cavity {
 
 double ModelPart::bytes() const {
-    return 1.0 * (variables.size() + sources.size()) * sizeof(uint32_t) + model.bytes() + tree.bytes();
+    return 1.0 * (variables.size() + sources.size()) * sizeof(uint32_t) + model.bytes() + tree.bytes() -
+           1.0 * tree.table_starts.back() * sizeof(double);
 }
 
 PartMaker::PartMaker(const ReducedModel& whole)
@@ -49,18 +50,32 @@ PartTables::PartTables(const ModelPart& part, const ScaledTables& whole, size_t 
     const CliqueTree& tree = part.tree;
     tables_.scale = whole.scale();
     tables_.least_product.assign(tree.size(), 1);
-    size_t size = 0;
     for (size_t clique = 0; clique < tree.size(); ++clique) {
-        for (const CliqueTree::Member& factor : tree.factors[clique]) {
-            const uint32_t source = part.sources[factor.scope];
-            tables_.least_product[clique] *= whole.least(source);
-            if (factor.table < tables_.places.size()) continue;
-            const bool is_sliced = part.model.scopes[factor.scope].size() < whole.model.scopes[source].size();
-            tables_.places.push_back({size, is_sliced});
-            size += table_size(tree.shape(clique), factor.axes) * (is_sliced ? cases : 1);
+        for (const CliqueTree::Member& factor : tree.factors[clique])
+            tables_.least_product[clique] *= whole.least(part.sources[factor.scope]);
+    }
+    tables_.values.assign(lay_out(part, whole.model, cases, tables_.places) + kTablePadding, 0);
+}
+
+size_t PartTables::lay_out(const ModelPart& part, const ReducedModel& whole, size_t cases,
+                           std::vector<CliqueTables::Place>& places) {
+    size_t size = 0;
+    for (size_t clique = 0; clique < part.tree.size(); ++clique) {
+        for (const CliqueTree::Member& factor : part.tree.factors[clique]) {
+            if (factor.table < places.size()) continue;
+            const bool is_sliced =
+                part.model.scopes[factor.scope].size() < whole.scopes[part.sources[factor.scope]].size();
+            places.push_back({size, is_sliced});
+            size += table_size(part.tree.shape(clique), factor.axes) * (is_sliced ? cases : 1);
         }
     }
-    tables_.values.assign(size + kTablePadding, 0);
+    return size;
+}
+
+double PartTables::bytes(const ModelPart& part, const ReducedModel& whole, size_t cases) {
+    std::vector<CliqueTables::Place> places;
+    const double entries = lay_out(part, whole, cases, places) + part.tree.size();
+    return entries * sizeof(double) + 1.0 * places.size() * sizeof(CliqueTables::Place);
 }
 
 void PartTables::gather(size_t clique, const CliqueTree::Member& factor, std::span<const State> states) {

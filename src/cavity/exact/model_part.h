@@ -15,6 +15,7 @@ struct ModelPart {
     ReducedModel model;
     CliqueTree tree;
 
+    /// Without the tables.
     double bytes() const;
 };
 
@@ -36,12 +37,16 @@ class PartMaker {
 class PartTables {
   public:
     PartTables(const ModelPart& part, const ScaledTables& whole, size_t cases);
+    static double bytes(const ModelPart& part, const ReducedModel& whole, size_t cases);
 
     /// Slices the tables. `states` has `cases` states for each variable of the whole model, of which those
     /// of the held variables are read. Tables on held variables alone are no part of the result.
     const CliqueTables& hold(std::span<const State> states);
 
   private:
+    /// Returns the entries of all the tables.
+    static size_t lay_out(const ModelPart& part, const ReducedModel& whole, size_t cases,
+                          std::vector<CliqueTables::Place>& places);
     void gather(size_t clique, const CliqueTree::Member& factor, std::span<const State> states);
 
     const ModelPart& part_;

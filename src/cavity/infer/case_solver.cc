@@ -14,7 +14,7 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
     options_.check();
     options_.as_query().check_for_cases(model, columns_);
     shared_.check(model);
-    if (options_.method == Method::bp) return;
+    if (options_.method != Method::automatic && options_.method != Method::exact) return;
     try {
         tree_.emplace(model, columns_, options_.as_query(), shared_, options_.exact_options());
     } catch (const LimitError&) {
@@ -23,17 +23,24 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
     }
 }
 
-std::vector<size_t> CaseSolver::answer_each_exactly(const Cases& cases, CaseAnswers& answers) {
+std::vector<size_t> CaseSolver::answer_each(const Cases& cases, CaseAnswers& answers) {
+    // Seconds for each of many rows are spent only on request.
+    const bool is_exact_or_bp =
+        !options_.has_limit() && (options_.method == Method::automatic || options_.method == Method::exact);
     ProgressReporter progress(options_.progress);
     std::vector<size_t> too_large;
     for (size_t row = 0; row < cases.rows; ++row) {
         try {
-            answers.set(row, exact_answer(model_, cases.evidence(row, shared_), options_.as_query(),
-                                          options_.exact_options()));
+            const Evidence evidence = cases.evidence(row, shared_);
+            const Answer answer =
+                is_exact_or_bp ? exact_answer(model_, evidence, options_.as_query(), options_.exact_options())
+                               : infer(model_, evidence, options_);
+            answers.set(row, answer);
+            if (why_not_exact_.empty()) why_not_exact_ = answer.why_not_exact;
         } catch (const ImpossibleEvidence&) {
             answers.set_impossible(row);
         } catch (const LimitError& error) {
-            if (options_.method == Method::exact)
+            if (options_.method != Method::automatic)
                 fail<LimitError>("row {}: {}", rows_before_ + row + 1, error.what());
             if (why_not_exact_.empty()) why_not_exact_ = error.what();
             too_large.push_back(row);
@@ -50,7 +57,7 @@ CaseAnswers CaseSolver::answer(std::span<const int32_t> states, size_t rows) {
     CaseAnswers answers(model_, options_.task, options_.as_query().variables_or_all(model_), rows);
     std::vector<size_t> left(rows);
     std::iota(left.begin(), left.end(), 0);
-    if (options_.method != Method::bp) left = answer_each_exactly(cases, answers);
+    if (options_.method != Method::bp) left = answer_each(cases, answers);
     rows_before_ += rows;
     if (left.empty()) return answers;
 

@@ -8,7 +8,8 @@ namespace cavity {
 
 /// `infer` for tables of cases, which may come a block at a time. The limits apply to each case.
 ///
-/// Cases share one junction tree where that fits. Otherwise each gets the answer that `infer` would give it.
+/// Cases share one junction tree where that fits. Otherwise each gets the answer that `infer` would give it,
+/// except that `Method::automatic` with no limit on time or work chooses between its own tree and BP only.
 class CaseSolver {
   public:
     /// Cases observe some of `columns`, on top of the `shared` evidence. The model must outlive the solver.
@@ -18,12 +19,12 @@ class CaseSolver {
     /// `states` has a state, or `kUnobserved`, for each column of each row.
     CaseAnswers answer(std::span<const int32_t> states, size_t rows);
 
-    /// Why `Method::automatic` first fell back to BP; empty if it has not.
+    /// Why `Method::automatic` first fell back to an approximation; empty if it has not.
     const std::string& why_not_exact() const { return why_not_exact_; }
 
   private:
-    /// Returns the rows that are too large for it.
-    std::vector<size_t> answer_each_exactly(const Cases& cases, CaseAnswers& answers);
+    /// Returns the rows that are left for BP.
+    std::vector<size_t> answer_each(const Cases& cases, CaseAnswers& answers);
 
     const FactorGraph& model_;
     std::vector<VariableId> columns_;

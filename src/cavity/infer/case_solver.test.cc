@@ -19,8 +19,11 @@ TEST(ChooseMethod, IsExactWhereThatFitsAndOtherwiseSaysWhy) {
     EXPECT_TRUE(exact.exact && exact.method == Method::exact && exact.why_not_exact.empty());
 
     const Answer cramped = infer(model, {}, within_memory(1 << 20));
-    EXPECT_TRUE(!cramped.exact && cramped.method == Method::bp);
-    EXPECT_THAT(cramped.why_not_exact, testing::HasSubstr("the memory limit is 1 MiB"));
+    EXPECT_TRUE(cramped.exact && cramped.why_not_exact.empty());
+    EXPECT_NEAR(*cramped.log_z, *exact.log_z, 1e-10);
+    const Answer starved = infer(model, {}, within_memory(1 << 10));
+    EXPECT_TRUE(!starved.exact && starved.method == Method::bp);
+    EXPECT_THAT(starved.why_not_exact, testing::HasSubstr("the memory limit is 1 KiB"));
     EXPECT_REFUSED(infer(model, {}, within_memory(1 << 20, Method::exact)), "MiB of memory");
 
     InferOptions hurried;
@@ -37,7 +40,7 @@ TEST(ChooseMethod, NeverApproximatesWhatOnlyCliquesCanGive) {
     EXPECT_REFUSED(infer(model, {}, options), "not 'bp'");
 }
 
-TEST(CaseSolver, GivesEachRowWhatInferWouldWhereNoSharedTreeFits) {
+TEST(CaseSolver, GivesEachRowItsOwnTreeOrBpWhereNoSharedTreeFits) {
     FactorGraph model = grid_model(14, 14, 2, 1);
     model.add_table({{0}}, {{0, 1}});
     std::vector<VariableId> columns;
@@ -52,7 +55,8 @@ TEST(CaseSolver, GivesEachRowWhatInferWouldWhereNoSharedTreeFits) {
         CaseSolver solver(model, columns, shared, options);
         const CaseAnswers answers = solver.answer(states, 3);
         for (size_t row = 0; row < 2; ++row) {
-            const Answer expected = infer(model, Cases{columns, states, 3}.evidence(row, shared), options);
+            const Answer expected = infer(model, Cases{columns, states, 3}.evidence(row, shared),
+                                          row == 0 ? options : within_memory(1 << 20, Method::bp));
             EXPECT_TRUE(std::ranges::equal(answers.marginals_of(row), expected.marginals.values));
             EXPECT_EQ(answers.statuses[row].exact, expected.exact);
         }
@@ -63,6 +67,24 @@ TEST(CaseSolver, GivesEachRowWhatInferWouldWhereNoSharedTreeFits) {
     }
     CaseSolver exact(model, columns, shared, within_memory(1 << 20, Method::exact));
     EXPECT_REFUSED(exact.answer(states, 3), "row 2: an exact answer needs");
+}
+
+TEST(CaseSolver, GivesEachRowWhatInferWouldWithEveryMethod) {
+    FactorGraph model = grid_model(12, 12, 2, 1);
+    model.add_table({{0}}, {{0, 1}});
+    const std::vector<VariableId> columns{0, 50};
+    const std::vector<int32_t> states{1, 0, 0, 1, kUnobserved, 1};
+    for (const Method method : {Method::automatic, Method::gbp, Method::trw, Method::mean_field,
+                                Method::importance, Method::gibbs}) {
+        InferOptions options = within_memory(400 << 10, method);
+        options.work_limit = 0.004;
+        const CaseAnswers answers = CaseSolver(model, columns, {}, options).answer(states, 3);
+        EXPECT_FALSE(answers.possible(1));
+        const Answer expected = infer(model, {{{50, 1}}}, options);
+        EXPECT_EQ(answers.statuses[2].method, expected.method);
+        for (size_t i = 0; i < expected.marginals.values.size(); ++i)
+            ASSERT_NEAR(answers.marginals_of(2)[i], expected.marginals.values[i], 1e-12) << name_of(method);
+    }
 }
 
 }  // namespace

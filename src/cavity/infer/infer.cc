@@ -1,56 +1,78 @@
 #include "cavity/infer/infer.h"
 
 #include "cavity/base/fail.h"
+#include "cavity/exact/conditioning.h"
 #include "cavity/exact/exact_answer.h"
 #include "cavity/exact/forest.h"
-#include "cavity/infer/belief_propagation.h"
+#include "cavity/infer/anytime.h"
+#include "cavity/sampling/gibbs.h"
+#include "cavity/sampling/importance.h"
 
 namespace cavity {
 
 namespace {
 
-/// The share of a time limit that is kept for BP, in case an exact answer is slower than its count foretold.
-constexpr double kTimeKeptForBp = 0.1;
+/// The share of a time limit that is kept for an approximation, in case an exact answer is slower than
+/// foretold.
+constexpr double kTimeKeptFromExact = 0.1;
+/// And for the end of the last step, and for gathering the results.
+constexpr double kTimeKeptForResults = 0.01;
 
-Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
-                      const Stopwatch& stopwatch) {
-    const bool needs_cliques = !options.joint.empty() || options.best != 0 || options.samples != 0;
-    if (needs_cliques && options.method != Method::automatic && options.method != Method::exact) {
-        fail("joint marginals, best assignments and samples need the method 'exact' or 'auto', not '{}'",
-             name_of(options.method));
-    }
-    if (options.method == Method::bp) return BeliefPropagation(model, options.task, options).run(evidence);
-    Budget budget = options.budget();
-    if (options.method == Method::gbp) return generalised_bp(model, evidence, options.gbp_options(), budget);
-    if (options.method == Method::mean_field)
-        return mean_field(model, evidence, options.variational_options(), budget);
-    if (options.method == Method::trw)
-        return (options.task == Task::map ? dual_map : tree_reweighted)(
-            model, evidence, options.variational_options(), budget);
-    if (const auto forest = needs_cliques ? std::nullopt : Forest::compile(model)) {
+Answer answer_exactly(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                      Budget& budget) {
+    const Query query = options.as_query();
+    if (const auto forest = query.needs_cliques() ? std::nullopt : Forest::compile(model)) {
         Answer answer = forest->answer(evidence, options.task, options.factor_beliefs, options.progress);
         answer.method = Method::exact;
         return answer;
     }
     ExactOptions limits = options.exact_options();
-    if (options.method == Method::exact || needs_cliques)
-        return exact_answer(model, evidence, options.as_query(), limits);
+    if (options.conditions()) return conditioned_answer(model, evidence, query, limits, budget);
+    if (budget.timed()) limits.time_limit = budget.seconds_left();
+    return exact_answer(model, evidence, query, limits);
+}
 
+Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evidence,
+                                  const InferOptions& options, Budget& budget) {
+    // Without a limit from the user, an exact answer is worth a longer wait than an approximate one.
+    Budget unasked(std::nullopt, InferOptions::kDefaultExactSeconds, options.progress);
+    const bool falls_back = options.method == Method::automatic && !options.as_query().needs_cliques();
+    Budget for_exact(options.has_limit() ? budget : unasked,
+                     falls_back && budget.timed() ? 1 - kTimeKeptFromExact : 1);
     std::string obstacle;
     try {
-        if (limits.time_limit) *limits.time_limit *= 1 - kTimeKeptForBp;
-        return exact_answer(model, evidence, options.as_query(), limits);
+        return answer_exactly(model, evidence, options, for_exact);
     } catch (const LimitError& error) {
+        if (!falls_back) throw;
         obstacle = error.what();
     }
-    BpOptions remaining = options;
-    if (options.time_limit) {
-        remaining.time_limit =
-            std::max(*options.time_limit - stopwatch.seconds(), kTimeKeptForBp * *options.time_limit);
-    }
-    Answer answer = BeliefPropagation(model, options.task, remaining).run(evidence);
-    answer.why_not_exact = std::move(obstacle);
+    Answer answer = approximate(model, evidence, options, budget);
+    if (!answer.exact) answer.why_not_exact = std::move(obstacle);
     return answer;
+}
+
+Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
+    Budget whole = options.budget();
+    Budget budget(whole, whole.timed() ? 1 - kTimeKeptForResults : 1);
+    switch (options.method) {
+        case Method::automatic:
+        case Method::exact:
+            break;
+        case Method::bp:
+            return budgeted_bp(model, evidence, options, budget);
+        case Method::gbp:
+            return generalised_bp(model, evidence, options.gbp_options(), budget);
+        case Method::trw:
+            return (options.task == Task::map ? dual_map : tree_reweighted)(
+                model, evidence, options.variational_options(), budget);
+        case Method::mean_field:
+            return mean_field(model, evidence, options.variational_options(), budget);
+        case Method::importance:
+            return importance_sampling(model, evidence, options.sampler_options(), budget);
+        case Method::gibbs:
+            return gibbs_sampling(model, evidence, options.sampler_options(), budget);
+    }
+    return answer_exactly_if_possible(model, evidence, options, budget);
 }
 
 }  // namespace
@@ -58,13 +80,22 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
 void InferOptions::check() const {
     BpOptions::check();
     RegionOptions::check();
+    if (work_limit && !(*work_limit > 0 && *work_limit < HUGE_VAL))
+        fail("the work limit must be positive and finite, but got {}", *work_limit);
+    if (work_limit && time_limit) fail("give a time limit or a work limit, but not both");
+    if (as_query().needs_cliques() && method != Method::automatic && method != Method::exact) {
+        fail("joint marginals, best assignments and samples need the method 'exact' or 'auto', not '{}'",
+             name_of(method));
+    }
+    if (factor_beliefs && (method == Method::importance || method == Method::gibbs))
+        fail("the method '{}' gives no factor beliefs; use 'exact', 'bp' or 'gbp'", name_of(method));
     if (!regions.empty() && method != Method::gbp)
         fail("regions need the method 'gbp', not '{}'", name_of(method));
 }
 
 ExactOptions InferOptions::exact_options() const {
     ExactOptions limits{memory_limit.value_or(ByteCount()).bytes,
-                        time_limit,
+                        time_limit ? time_limit : work_limit,
                         time_limit,
                         method == Method::automatic,
                         seed,
@@ -72,8 +103,19 @@ ExactOptions InferOptions::exact_options() const {
                         progress};
     if (method != Method::automatic) return limits;
     if (!memory_limit) limits.memory_limit = usable_memory() / 2;
-    if (!time_limit) limits.work_limit = kDefaultExactSeconds;
+    if (!has_limit()) limits.work_limit = kDefaultExactSeconds;
     return limits;
+}
+
+Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& evidence,
+                                const InferOptions& options) {
+    Budget budget(options.time_limit, options.work_limit.value_or(InferOptions::kDefaultExactSeconds),
+                  options.progress);
+    if (options.conditions() &&
+        can_condition(model, evidence, options.as_query(), options.exact_options(), budget))
+        return Method::exact;
+    return affords_more_than_bp(model, options, options.budget().seconds_left()) ? Method::automatic
+                                                                                 : Method::bp;
 }
 
 Answer infer(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
@@ -81,7 +123,7 @@ Answer infer(const FactorGraph& model, const Evidence& evidence, const InferOpti
     options.check();
 
     options.as_query().check(model);
-    Answer answer = choose_and_run(model, evidence, options, stopwatch);
+    Answer answer = choose_and_run(model, evidence, options);
     answer.seconds = stopwatch.seconds();
     return answer;
 }

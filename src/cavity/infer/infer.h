@@ -6,6 +6,7 @@
 #include "cavity/graph/evidence.h"
 #include "cavity/loopy/bp_options.h"
 #include "cavity/regions/gbp.h"
+#include "cavity/sampling/sampler_options.h"
 #include "cavity/variational/variational.h"
 
 namespace cavity {
@@ -15,6 +16,8 @@ struct InferOptions : BpOptions, RegionOptions {
     static constexpr double kDefaultExactSeconds = 60;
     /// The counted work that an approximation may take where no limit is given.
     static constexpr double kDefaultWorkSeconds = 10;
+    /// A sampler then ends sooner, once no standard error is above this.
+    static constexpr double kDefaultPrecision = 1e-3;
 
     Task task = Task::marginals;
     Method method = Method::automatic;
@@ -32,9 +35,10 @@ struct InferOptions : BpOptions, RegionOptions {
     void describe(const Visit& visit) {
         visit("task", task, "What to compute");
         visit("method", method,
-              "How to compute it; auto is exact where that fits the limits, and otherwise bp");
+              "How to compute it; auto is exact where that fits the limits, and otherwise the best "
+              "approximation");
         visit("memory_limit", memory_limit,
-              "Most memory for an exact answer, such as 4G (default: half of all for auto, all for exact)");
+              "Most memory for tables, such as 4G (default: half of all for auto, all for exact)");
         visit("work_limit", work_limit,
               "Like the time limit, but in seconds of counted work, so that results repeat");
         visit("best", best, "With the task map, list this many of the likeliest assignments");
@@ -54,11 +58,24 @@ struct InferOptions : BpOptions, RegionOptions {
     VariationalOptions variational_options() const {
         return {*this, task, memory_limit.value_or(ByteCount()).bytes, seed};
     }
+    SamplerOptions sampler_options() const {
+        return {task, memory_limit.value_or(ByteCount{usable_memory() / 2}).bytes,
+                has_limit() ? 0 : kDefaultPrecision, seed, threads};
+    }
+    /// Whether the user has said how long to go on.
+    bool has_limit() const { return time_limit || work_limit; }
+    /// Whether an exact answer may trade time for memory. That needs some limit on time, as `automatic` has.
+    bool conditions() const { return as_query().is_plain() && (method == Method::automatic || has_limit()); }
     /// What an approximate method may spend, from now on.
     Budget budget() const { return {time_limit, work_limit.value_or(kDefaultWorkSeconds), progress}; }
 };
 
 /// Answers one query. `Answer::exact` and `Answer::converged` say how far the result can be trusted.
 Answer infer(const FactorGraph& model, const Evidence& evidence = {}, const InferOptions& options = {});
+
+/// What `Method::automatic` would run where `forecast_exact` finds an obstacle: `exact`, by islands or
+/// conditioning; `bp`; or `automatic` where it would try several approximations and keep the best.
+Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& evidence,
+                                const InferOptions& options);
 
 }  // namespace cavity

@@ -175,8 +175,24 @@ std::string describe_status(const Answer& answer) {
     if (answer.method == Method::exact) return "exact";
     if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
     if (answer.proved_optimal) return fmt::format("{}: proved optimal", name_of(answer.method));
+    if (answer.method == Method::importance) {
+        const std::string samples =
+            answer.effective_samples
+                ? fmt::format("{} samples, worth {:.0f}", answer.iterations, *answer.effective_samples)
+                : fmt::format("{} samples", answer.iterations);
+        return answer.converged ? "importance: approximate, from " + samples
+                                : "importance: approximate, NOT reliable: " + samples +
+                                      ", may have missed much of the weight";
+    }
     const std::string sweeps =
         fmt::format("{} sweep{}", answer.iterations, answer.iterations == 1 ? "" : "s");
+    if (answer.method == Method::gibbs) {
+        return fmt::format("gibbs: approximate, the chains {} after {}{}",
+                           answer.converged ? "agree" : "DISAGREE", sweeps,
+                           answer.r_hat ? fmt::format(" (R-hat {:.3f})", *answer.r_hat) : "");
+    }
+    if (answer.converged && answer.gap())
+        return fmt::format("{}: approximate, not proved optimal", name_of(answer.method));
     if (answer.converged)
         return fmt::format("{}: approximate, converged in {}", name_of(answer.method), sweeps);
     if (answer.log_value == kLogZero) {
@@ -188,7 +204,7 @@ std::string describe_status(const Answer& answer) {
 }
 
 std::string describe_fallback(std::string_view why_not_exact) {
-    return fmt::format("fell back to BP, which is approximate: {}", why_not_exact);
+    return fmt::format("fell back to an approximation: {}", why_not_exact);
 }
 
 void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,

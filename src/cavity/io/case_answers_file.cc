@@ -11,9 +11,9 @@ namespace cavity {
 
 namespace {
 
-constexpr std::array<std::string_view, 12> kOwnFieldNames = {
-    "row",   "possible",  "method",    "exact",      "converged", "iterations",
-    "log_z", "log_value", "marginals", "assignment", "seconds",   "residuals"};
+constexpr std::array<std::string_view, 13> kOwnFieldNames = {
+    "row",       "possible",  "method",     "exact",   "converged", "iterations",    "log_z",
+    "log_value", "marginals", "assignment", "seconds", "residuals", "proved_optimal"};
 
 }  // namespace
 
@@ -92,7 +92,9 @@ void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers
         impossible_ += !status.possible;
         approximate_ += !status.exact;
         unconverged_ += !status.converged;
-        by_bp_ += status.method == Method::bp;
+        if (status.method != Method::exact)
+            method_ =
+                method_ == Method::exact || method_ == status.method ? status.method : Method::automatic;
     }
     if (format_ != AnswerFormat::csv) {
         for (size_t row = 0; row < block.rows; ++row) {
@@ -113,7 +115,7 @@ void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers
 
 void CaseAnswersWriter::finish(double seconds) {
     if (format_ != AnswerFormat::json) return;
-    json_.end_array().field("method", name_of(by_bp_ > 0 ? Method::bp : Method::exact));
+    json_.end_array().field("method", name_of(method_));
     json_.field("exact", approximate_ == 0).field("converged", unconverged_ == 0);
     json_.field("rows", rows_).field("impossible", impossible_).field("approximate", approximate_);
     json_.field("unconverged", unconverged_).field("seconds", seconds).end_object();

@@ -31,7 +31,8 @@ class CaseAnswersWriter {
     AnswerFormat format_;
     Output& out_;
     JsonWriter json_;
-    size_t rows_ = 0, impossible_ = 0, approximate_ = 0, unconverged_ = 0, by_bp_ = 0;
+    size_t rows_ = 0, impossible_ = 0, approximate_ = 0, unconverged_ = 0;
+    Method method_ = Method::exact;  ///< Of the rows that were not exact; `automatic` if they differ.
 };
 
 }  // namespace cavity

@@ -17,8 +17,15 @@ BlockMaker::BlockMaker(const SampledModel& model, uint64_t stream)
     : model_(model),
       parts_(model.reduced),
       random_(model.options.seed, stream),
-      tile_size_(model.graph.neighbours.items.size() > kDenseDegree * model.size() ? kDenseTile : kSparseTile),
+      tile_size_(model.graph.neighbours.items.size() > kDenseDegree * model.size() ? kDenseTile
+                                                                                   : kSparseTile),
+      is_dense_(tile_size_ == kDenseTile),
       times_in_block_(model.size()) {}
+
+bool BlockMaker::halve_tiles() {
+    tile_size_ = std::min(tile_size_, model_.size()) / 2;
+    return tile_size_ > 0;
+}
 
 double BlockMaker::smallest_cliques() const {
     const double states = 1.0 * model_.first_state.back() / std::max<size_t>(model_.size(), 1);
@@ -28,11 +35,12 @@ double BlockMaker::smallest_cliques() const {
 std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& budget) {
     std::vector<ModelPart> blocks;
     if (model_.size() == 0) return blocks;
-    std::vector<VariableId> all = model_.graph.breadth_first(random_.below(model_.size()), random_.below(2) == 0);
+    std::vector<VariableId> all =
+        model_.graph.breadth_first(random_.below(model_.size()), random_.below(2) == 0);
     std::ranges::rotate(all, all.begin() + random_.below(all.size()));
-    for (size_t i = all.size(); tile_size_ == kDenseTile && i > 1; --i) std::swap(all[i - 1], all[random_.below(i)]);
+    for (size_t i = all.size(); is_dense_ && i > 1; --i) std::swap(all[i - 1], all[random_.below(i)]);
     Heartbeat heartbeat(budget);
-    for (size_t first = 0; first < all.size(); first += tile_size_) {
+    for (size_t first = 0; first < all.size() && !budget.exhausted(); first += tile_size_) {
         const auto tile = std::span(all).subspan(first, std::min(tile_size_, all.size() - first));
         std::vector<float> readiness(tile.size());
         for (size_t i = 0; i < tile.size(); ++i) {
@@ -40,8 +48,8 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
             readiness[i] = static_cast<float>((0.5 + random_.uniform()) * (times == 0 ? 1e-6 : times));
         }
         const Narrowing narrowing{most_clique_entries, readiness};
-        OrderTrial trial = greedy_order(FillGraph(model_.graph.induced(tile)), {true, true, 1}, random_, HUGE_VAL,
-                                        heartbeat.meter(), &narrowing);
+        OrderTrial trial = greedy_order(FillGraph(model_.graph.induced(tile)), {true, true, 1}, random_,
+                                        HUGE_VAL, heartbeat.meter(), &narrowing);
         for (VariableId& variable : trial.order->variables) ++times_in_block_[variable = tile[variable]];
         blocks.push_back(parts_.make(std::move(trial.order->variables), false));
         budget.spend(3 * trial.steps + kWorkPerBlockVariable * tile.size());
@@ -54,13 +62,14 @@ double BlockMaker::work(const ModelPart& block, size_t cases) {
     for (size_t clique = 0; clique < block.tree.size(); ++clique)
         entries += 1.0 * block.tree.cliques[clique].separator_size * block.tree.shape(clique)[0];
     const double tables = block.tree.table_starts.back();
-    return (500 + 40.0 * cases) * block.tree.size() + 60.0 * block.sources.size() + cases * (1.2 * entries + 0.5 * tables);
+    return (500 + 40.0 * cases) * block.tree.size() + 60.0 * block.sources.size() +
+           cases * (1.2 * entries + 0.5 * tables);
 }
 
-double BlockMaker::run_bytes(const ModelPart& block, size_t cases, Scale scale) {
+double BlockMaker::run_bytes(const ModelPart& block, size_t cases, Scale scale) const {
     const std::vector<bool> reach(block.tree.size(), true);
     return Propagation::bytes(block.model, block.tree, cases, scale, reach) +
-           1.0 * cases * block.tree.table_starts.back() * sizeof(double);
+           PartTables::bytes(block, model_.reduced, cases);
 }
 
 }  // namespace cavity

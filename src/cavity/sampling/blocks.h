@@ -5,8 +5,8 @@
 
 namespace cavity {
 
-/// Makes random *blocks*: as many variables as a junction tree with small cliques can take, once the others are
-/// held. Large blocks keep chains moving where hard zeros or strong couplings freeze single variables.
+/// Makes random *blocks*: as many variables as a junction tree with small cliques can take, once the others
+/// are held. Large blocks keep chains moving where hard zeros or strong couplings freeze single variables.
 class BlockMaker {
   public:
     /// The model must outlive it.
@@ -15,7 +15,11 @@ class BlockMaker {
     /// Cliques with room for two variables or more.
     double smallest_cliques() const;
 
-    /// One block for each tile of the model. Variables that have been in no block since `forget` are held last.
+    /// Smaller tiles make smaller blocks. Returns false if they had one variable.
+    bool halve_tiles();
+
+    /// One block for each tile of the model, while the budget lasts. Variables that have been in no block
+    /// since `forget` are held last.
     std::vector<ModelPart> sweep(double most_clique_entries, Budget& budget);
     bool has_covered_all() const { return std::ranges::count(times_in_block_, 0U) == 0; }
     void forget() { std::ranges::fill(times_in_block_, 0); }
@@ -23,13 +27,14 @@ class BlockMaker {
     /// Of one pass up a block's tree and back, for so many cases at once, in a budget's units.
     static double work(const ModelPart& block, size_t cases);
     /// What that needs beside the block itself.
-    static double run_bytes(const ModelPart& block, size_t cases, Scale scale);
+    double run_bytes(const ModelPart& block, size_t cases, Scale scale) const;
 
   private:
     const SampledModel& model_;
     PartMaker parts_;
     RandomStream random_;
     size_t tile_size_;
+    bool is_dense_;
     std::vector<uint32_t> times_in_block_;
 };
 

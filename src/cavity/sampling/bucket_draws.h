@@ -1,7 +1,7 @@
 #pragma once
 
-// Draws from weighted mini-buckets, the last variable first, each from the mixture Σ_c w_c q_c of its bucket's
-// conditionals (Liu, Fisher and Ihler, 2015). A draw's importance weight is then
+// Draws from weighted mini-buckets, the last variable first, each from the mixture Σ_c w_c q_c of its
+// bucket's conditionals (Liu, Fisher and Ihler, 2015). A draw's importance weight is then
 //
 //     U Π_buckets (Π_c q_c^(w_c) / Σ_c w_c q_c),
 //

@@ -16,7 +16,8 @@ constexpr hn::CappedTag<double, kTablePadding> doubles;
 constexpr size_t kDrawLanes = hn::MaxLanes(doubles);
 
 /// Sets `logs`, a row of draws for each state, to ln φ / w at the states drawn so far.
-void gather_logs(const WeightedBuckets& buckets, size_t bucket, const State* states, double* HWY_RESTRICT logs) {
+void gather_logs(const WeightedBuckets& buckets, size_t bucket, const State* states,
+                 double* HWY_RESTRICT logs) {
     const auto variables = buckets.layout.buckets.variables[bucket];
     const auto shape = buckets.layout.shape(bucket);
     std::fill_n(logs, shape[0] * kDraws, 0);
@@ -34,7 +35,8 @@ void gather_logs(const WeightedBuckets& buckets, size_t bucket, const State* sta
     }
 }
 
-/// Adds w q to `mixture` and, if there is a `geometric`, w ln q to that. A draw with no state left adds zeros.
+/// Adds w q to `mixture` and, if there is a `geometric`, w ln q to that. A draw with no state left adds
+/// zeros.
 void add_conditional(double* logs, State states, double weight, double* mixture, double* geometric) {
     constexpr auto d = doubles;
     const size_t end = states * kDraws;
@@ -45,7 +47,8 @@ void add_conditional(double* logs, State states, double weight, double* mixture,
         for (size_t i = first; i < end; i += kDraws) {
             const auto shifted = hn::Sub(hn::Load(d, logs + i), largest);
             if (geometric != nullptr)
-                hn::Store(hn::MulAdd(hn::Set(d, weight), shifted, hn::Load(d, geometric + i)), d, geometric + i);
+                hn::Store(hn::MulAdd(hn::Set(d, weight), shifted, hn::Load(d, geometric + i)), d,
+                          geometric + i);
             const auto term = vector_exp(d, shifted);
             hn::Store(term, d, logs + i);
             sum = hn::Add(sum, term);

@@ -6,7 +6,6 @@
 #include "cavity/exact/contraction_tree.h"
 #include "cavity/exact/greedy_order.h"
 
-double P(const char*, double);
 namespace cavity {
 
 namespace {
@@ -26,16 +25,18 @@ AxisMask axes_among(std::span<const VariableId> all, std::span<const VariableId>
 std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model, Budget& budget) {
     std::vector<std::vector<VariableId>> orders{model.graph.breadth_first(0, false)};
     std::ranges::reverse(orders[0]);
-    if (model.size() >= kMostGreedyVariables || model.graph.has_core(std::log2(kMostGreedyEntries))) return orders;
+    if (model.size() >= kMostGreedyVariables || model.graph.has_core(std::log2(kMostGreedyEntries)))
+        return orders;
 
     Heartbeat heartbeat(budget);
     RandomStream random(model.options.seed, ~uint64_t{0});
-    OrderTrial greedy =
-        greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries, heartbeat.meter());
+    OrderTrial greedy = greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries,
+                                     heartbeat.meter());
     budget.spend(3 * greedy.steps);
     if (!greedy.order) return orders;
     orders.push_back(greedy.order->variables);
-    if (greedy.order->entries > kMostOrderEntries || greedy.order->entries < 1e4 * model.size()) return orders;
+    if (greedy.order->entries > kMostOrderEntries || greedy.order->entries < 1e4 * model.size())
+        return orders;
 
     ContractionTree tree(model.reduced.cardinalities, model.reduced.scopes, orders.back());
     Budget annealing(budget, kShareForOrders);
@@ -48,8 +49,11 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
 
 BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId> order, double most_entries)
     : buckets(model.cardinalities, model.scopes, order, most_entries) {
-    for (const VariableId variable : buckets.variables.items) extents.push_back(model.cardinalities[variable]);
-    const auto claim = [&](size_t entries) { return std::exchange(size, size + round_up(entries, kTablePadding)); };
+    for (const VariableId variable : buckets.variables.items)
+        extents.push_back(model.cardinalities[variable]);
+    const auto claim = [&](size_t entries) {
+        return std::exchange(size, size + round_up(entries, kTablePadding));
+    };
     double scratch = 0;
     for (size_t bucket = 0; bucket < buckets.size(); ++bucket) {
         up_starts.push_back(claim(message_size(bucket)));
@@ -57,14 +61,16 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
     }
 
     inputs = Lists<Input>::grouped(buckets.size(), [&](const auto& add) {
-        const auto add_on = [&](size_t bucket, Input::Kind kind, uint32_t source, std::span<const VariableId> scope) {
+        const auto add_on = [&](size_t bucket, Input::Kind kind, uint32_t source,
+                                std::span<const VariableId> scope) {
             add(bucket, Input{kind, source, axes_among(buckets.variables[bucket], scope)});
         };
         for (uint32_t table = 0; table < model.tables.size(); ++table)
             add_on(buckets.homes[table], Input::Kind::factor, table, model.scopes[table]);
         for (uint32_t child = 0; child < buckets.size(); ++child) {
             if (buckets.parents[child] != MiniBuckets::kNone)
-                add_on(buckets.parents[child], Input::Kind::message, child, buckets.variables[child].subspan(1));
+                add_on(buckets.parents[child], Input::Kind::message, child,
+                       buckets.variables[child].subspan(1));
         }
         std::vector<VariableId> shared;
         for (size_t turn = 0; turn < turns(); ++turn) {
@@ -72,9 +78,12 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
             if (end - first == 1) continue;
             shared.assign(buckets.variables[first].begin(), buckets.variables[first].end());
             for (size_t bucket = first + 1; bucket < end; ++bucket) {
-                std::erase_if(shared, [&](VariableId v) { return std::ranges::count(buckets.variables[bucket], v) == 0; });
+                std::erase_if(shared, [&](VariableId v) {
+                    return std::ranges::count(buckets.variables[bucket], v) == 0;
+                });
             }
-            for (size_t bucket = first; bucket < end; ++bucket) add_on(bucket, Input::Kind::shift, turn, shared);
+            for (size_t bucket = first; bucket < end; ++bucket)
+                add_on(bucket, Input::Kind::shift, turn, shared);
         }
     });
     for (size_t bucket = 0, i = 0; bucket < buckets.size(); ++bucket) {
@@ -85,10 +94,12 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
             input.start = input.kind == Input::Kind::message ? up_starts[input.source] : claim(input.size);
             if (input.kind == Input::Kind::factor) outputs += input.size;
             if (input.kind != Input::Kind::shift) continue;
-            outputs += 1.0 * input.size * (buckets.bucket_starts[input.source + 1] - buckets.bucket_starts[input.source] + 1);
+            outputs += 1.0 * input.size *
+                       (buckets.bucket_starts[input.source + 1] - buckets.bucket_starts[input.source] + 1);
         }
         scratch = std::max(scratch, outputs * sizeof(double) + contraction_bytes(shape(bucket)));
-        pass_work += kWorkPerBucketEntry * buckets.entries[bucket] + kWorkPerInput * (inputs[bucket].size() + 1);
+        pass_work +=
+            kWorkPerBucketEntry * buckets.entries[bucket] + kWorkPerInput * (inputs[bucket].size() + 1);
     }
     bytes = 1.0 * size * sizeof(double) + scratch + inputs.bytes() + 2 * buckets.variables.bytes() +
             6.0 * sizeof(double) * buckets.size();
@@ -96,7 +107,8 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
 
 BucketLayout BucketLayout::largest(const SampledModel& model, double bytes, double work, Budget& budget) {
     std::optional<BucketLayout> best;
-    const double most_bits = std::log2(std::clamp<double>(std::min(bytes / sizeof(double), work / kWorkPerBucketEntry), 1, kMaxTableEntries));
+    const double most_bits = std::log2(std::clamp<double>(
+        std::min(bytes / sizeof(double), work / kWorkPerBucketEntry), 1, kMaxTableEntries));
     for (const std::vector<VariableId>& order : candidate_orders(model, budget)) {
         // Bisects the logarithm of the bound on a mini-bucket's entries, after trying the largest.
         for (double low = 0, high = most_bits, bits = high; high - low > 0.4 && !(best && budget.exhausted());
@@ -108,7 +120,6 @@ BucketLayout BucketLayout::largest(const SampledModel& model, double bytes, doub
             if (fits && (!best || layout.splits() < best->splits())) best = std::move(layout);
             if (budget.exhausted()) break;
         }
-        if (P("v", 0) && best) printf(" splits %zu bytes %g work %g\n", best->splits(), best->bytes, best->pass_work);
         if (best && best->splits() == 0) break;
     }
     return best ? *std::move(best) : BucketLayout(model.reduced, model.graph.breadth_first(0, false), 1);

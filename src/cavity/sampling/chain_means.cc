@@ -9,7 +9,8 @@ namespace cavity {
 
 namespace {
 
-/// Added to the variance within chains. It keeps R-hat finite, and states too rare to matter from deciding it.
+/// Added to the variance within chains. It keeps R-hat finite, and states too rare to matter from deciding
+/// it.
 constexpr double kLeastVariance = 1e-3;
 
 struct Spread {

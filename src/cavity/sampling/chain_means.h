@@ -4,8 +4,8 @@
 //
 //     standard error = sd(p_c) / √C          R-hat = √(1 + var(p_c) / mean p_c (1 - p_c))
 //
-// which is Gelman and Rubin's (1992) ratio for the state's indicator. Each chain is split into an earlier and a
-// later half for R-hat, so that a drift that they share shows too.
+// which is Gelman and Rubin's (1992) ratio for the state's indicator. Each chain is split into an earlier and
+// a later half for R-hat, so that a drift that they share shows too.
 
 #include <array>
 #include <span>

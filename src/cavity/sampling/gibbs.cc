@@ -8,7 +8,6 @@
 #include "cavity/sampling/chain_means.h"
 #include "cavity/sampling/importance.h"
 
-double P(const char*, double);
 namespace cavity {
 
 namespace {
@@ -32,7 +31,7 @@ class GibbsChains {
           maker_(model, kChainStreams + kGroups),
           own_bytes_(tables_.bytes() + ChainMeans::bytes(model.first_state.back(), kChains) +
                      1.0 * kChains * model.size() * sizeof(State)),
-          clique_entries_(P("cap", maker_.smallest_cliques())) {
+          clique_entries_(maker_.smallest_cliques()) {
         model.require_bytes(own_bytes_, "Gibbs sampling");
         tables_.write(Scale::linear, heartbeat_.meter());
         means_.emplace(model.first_state, kChains);
@@ -42,14 +41,15 @@ class GibbsChains {
                                    std::vector<State>(model.size() * kChainLanes)});
             }
             for (size_t variable = 0; variable < model.size(); ++variable)
-                groups_.back().states[variable * kChainLanes + chain % kChainLanes] = starts[chain % starts.size()][variable];
+                groups_.back().states[variable * kChainLanes + chain % kChainLanes] =
+                    starts[chain % starts.size()][variable];
         }
     }
 
     /// Each round is the later half of the samples. Returns whether the first was completed.
     bool run() {
         count_starts();
-        if (!make_pool(kFirstSweeps)) model_.require_bytes(own_bytes_ + pool_bytes_, "Gibbs sampling");
+        fill_pool(kFirstSweeps);
         size_t kept = 0;
         for (size_t round = 0, length = kFirstSweeps;; ++round) {
             means_->start_half(kept > 0);
@@ -61,25 +61,29 @@ class GibbsChains {
             const size_t done = sweeps_ - sweeps_before;
             const ChainMeans::Summary summary = means_->summarise();
             const bool agree = round > 0 && summary.r_hat <= kLargestAgreeingRHat;
-            if (P("v", 0)) printf("  round %zu at %.2f cap %g sweeps %zu rhat %.3f se %g\n", round, budget_.seconds_spent(), clique_entries_, done, summary.r_hat, std::reduce(summary.standard_errors.begin(), summary.standard_errors.end()) / summary.means.size());
             const auto is_small = [&](double error) { return error <= model_.options.enough_precision; };
             if (agree && std::ranges::all_of(summary.standard_errors, is_small)) return true;
-            const double sweeps_left = budget_.seconds_left() / (budget_.seconds_spent() - started + 1e-9) * done;
+            const double sweeps_left =
+                budget_.seconds_left() / (budget_.seconds_spent() - started + 1e-9) * done;
             // What is dropped must be made up for.
             const bool drops = !agree && sweeps_left > done;
             kept = drops ? 0 : (kept == 0 ? earlier_sweeps_ : kept) + done;
             earlier_sweeps_ = done;
-            const bool grows = drops && round > 0 && sweeps_left > kGrowth * P("few", kFewestSweepsAfterGrowth) && can_grow_;
+            const bool grows =
+                drops && round > 0 && sweeps_left > kGrowth * kFewestSweepsAfterGrowth && can_grow_;
             if (grows) clique_entries_ *= kGrowth;
             length = drops ? done + done / 2 : kept;
-            if (sweeps_left > length && !make_pool(length)) shrink_pool(length);
+            if (sweeps_left > length) fill_pool(length);
         }
     }
 
     Answer answer() const {
         const ChainMeans::Summary summary = means_->summarise();
-        Answer answer{.method = Method::gibbs, .converged = summary.r_hat <= kLargestAgreeingRHat, .iterations = sweeps_};
-        answer.details = fmt::format("{} chains on blocks with cliques of up to {:.0f} entries", kChains, clique_entries_);
+        Answer answer{.method = Method::gibbs,
+                      .converged = summary.r_hat <= kLargestAgreeingRHat,
+                      .iterations = sweeps_};
+        answer.details =
+            fmt::format("{} chains on blocks with cliques of up to {:.0f} entries", kChains, clique_entries_);
         answer.marginals = model_.expand(summary.means, 1);
         answer.standard_errors = model_.expand(summary.standard_errors, 0);
         answer.r_hat = summary.r_hat;
@@ -98,25 +102,28 @@ class GibbsChains {
         for (VariableId variable = 0; variable < model_.size(); ++variable) {
             means_->count(variable);
             for (size_t chain = 0; chain < kChains; ++chain) {
-                const State state = groups_[chain / kChainLanes].states[variable * kChainLanes + chain % kChainLanes];
+                const State state =
+                    groups_[chain / kChainLanes].states[variable * kChainLanes + chain % kChainLanes];
                 means_->sums(variable, state)[chain] = 1;
             }
         }
     }
 
-    /// Blocks that cover every variable, and more for variety where the round is long. Returns whether they fit.
+    /// Blocks that cover every variable, and more for variety where the round is long. Returns whether they
+    /// fit.
     bool make_pool(size_t length) {
         pool_.clear();
         maker_.forget();
         double kept_bytes = 0, run_bytes = 0, sweep_bytes = 0;
         const double room = model_.bytes_left() - own_bytes_;
         const size_t wanted = std::min(length / 4, kMostPooledSweeps);
-        for (pool_sweeps_ = 0; pool_sweeps_ == 0 || !maker_.has_covered_all() || (pool_sweeps_ < wanted && pool_bytes_ + 2 * sweep_bytes < room);
+        for (pool_sweeps_ = 0; pool_sweeps_ == 0 || !maker_.has_covered_all() ||
+                               (pool_sweeps_ < wanted && pool_bytes_ + 2 * sweep_bytes < room);
              ++pool_sweeps_) {
             if (budget_.exhausted()) break;
             for (ModelPart& block : maker_.sweep(clique_entries_, budget_)) {
-                kept_bytes += block.bytes() - 1.0 * block.tree.table_starts.back() * sizeof(double);
-                run_bytes = std::max(run_bytes, kGroups * BlockMaker::run_bytes(block, kChainLanes, Scale::log));
+                kept_bytes += block.bytes();
+                run_bytes = std::max(run_bytes, kGroups * maker_.run_bytes(block, kChainLanes, Scale::log));
                 pool_.push_back(std::move(block));
             }
             pool_bytes_ = kept_bytes + run_bytes;
@@ -126,12 +133,14 @@ class GibbsChains {
         return true;
     }
 
-    void shrink_pool(size_t length) {
-        can_grow_ = false;
-        do {
-            if (clique_entries_ < 1) model_.require_bytes(own_bytes_ + pool_bytes_, "Gibbs sampling");
-            clique_entries_ /= 2;
-        } while (!make_pool(length));
+    void fill_pool(size_t length) {
+        while (!make_pool(length)) {
+            can_grow_ = false;
+            if (clique_entries_ > maker_.smallest_cliques())
+                clique_entries_ /= 2;
+            else if (!maker_.halve_tiles())
+                model_.require_bytes(own_bytes_ + pool_bytes_, "Gibbs sampling");
+        }
     }
 
     /// A step on each block of the pool. Returns false once the budget is spent.
@@ -139,7 +148,8 @@ class GibbsChains {
         for (const ModelPart& block : pool_) {
             if (budget_.exhausted()) return false;
             step(block);
-            budget_.spend(kGroups * BlockMaker::work(block, kChainLanes) * (tables_.scale() == Scale::log ? 2 : 1));
+            budget_.spend(kGroups * BlockMaker::work(block, kChainLanes) *
+                          (tables_.scale() == Scale::log ? 2 : 1));
         }
         sweeps_ += pool_sweeps_;
         return budget_.spend(1e4);
@@ -206,12 +216,14 @@ class GibbsChains {
 Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State>> starts, Budget& budget) {
     RandomStream random(model.options.seed, kChainStreams - 1);
     Budget searching(budget, 0.5);
-    for (size_t tries = 0; starts.size() < kChains && tries < 4 * kChains && (tries == 0 || !searching.exhausted()); ++tries) {
+    for (size_t tries = 0;
+         starts.size() < kChains && tries < 4 * kChains && (tries == 0 || !searching.exhausted()); ++tries) {
         if (auto start = model.find_possible({}, random, searching)) starts.push_back(*std::move(start));
     }
     if (starts.empty()) {
-        fail<LimitError>("Gibbs sampling found no assignment of positive weight to start from; the evidence may be "
-                         "impossible, or more time may help");
+        fail<LimitError>(
+            "Gibbs sampling found no assignment of positive weight to start from; the evidence may be "
+            "impossible, or more time may help");
     }
     GibbsChains chains(model, starts, budget);
     const bool has_run = chains.run();
@@ -223,7 +235,8 @@ Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State
 
 Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
                       Budget& budget) {
-    if (options.task != Task::marginals) fail("the method 'gibbs' gives marginals, but not the task '{}'", name_of(options.task));
+    if (options.task != Task::marginals)
+        fail("the method 'gibbs' gives marginals, but not the task '{}'", name_of(options.task));
     const SampledModel sampled(model, evidence, options);
     std::vector<std::vector<State>> starts;
     Answer bounds;
@@ -238,7 +251,9 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
     Answer answer = run_gibbs_chains(sampled, std::move(starts), budget);
     answer.log_z_lower = bounds.log_z_lower;
     answer.log_z_upper = bounds.log_z_upper;
-    if (bounds.converged) std::tie(answer.log_z, answer.log_z_standard_error) = std::pair(bounds.log_z, bounds.log_z_standard_error);
+    if (bounds.converged)
+        std::tie(answer.log_z, answer.log_z_standard_error) =
+            std::pair(bounds.log_z, bounds.log_z_standard_error);
     return answer;
 }
 

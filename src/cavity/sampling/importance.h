@@ -8,8 +8,6 @@ namespace cavity {
 /// Importance sampling from weighted mini-buckets. The model must outlive it.
 class ImportanceSampler {
   public:
-    /// With fewer effective samples than this, the standard errors themselves cannot be trusted.
-    static constexpr double kEnoughSamples = 100;
     static constexpr size_t kResampled = 16;
 
     /// Builds the largest mini-buckets that the memory limit and `budget` allow, and tightens their bound.
@@ -20,9 +18,12 @@ class ImportanceSampler {
     void run(Budget& budget);
 
     double effective_samples() const { return means_.effective_draws(); }
+    bool is_precise_enough() const;
     /// Independent assignments of the free variables, each picked by weight from its own share of the draws.
     /// There are fewer than `kResampled` where a share had none of positive weight.
     std::vector<std::vector<State>> resampled() const;
+    /// It has `converged` if there are enough effective samples, and the bound leaves no room for a draw that
+    /// would far outweigh them all.
     /// Where no draw had positive weight, it has the upper bound but no estimate.
     Answer answer() const;
 
@@ -34,7 +35,7 @@ class ImportanceSampler {
 
     static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
     void add(BucketDraws& draws);
-    bool is_precise_enough() const;
+    bool is_reliable() const;
 
     const SampledModel& model_;
     ScaledTables tables_;

@@ -44,7 +44,8 @@ void SampledModel::require_bytes(double bytes, std::string_view what) const {
 RaggedArray SampledModel::expand(std::span<const double> by_state, double certain) const {
     std::vector<VariableId> all(model.variable_count());
     std::iota(all.begin(), all.end(), 0);
-    return reduced.expand_rows(model, all, certain, [&](VariableId free) { return &by_state[first_state[free]]; });
+    return reduced.expand_rows(model, all, certain,
+                               [&](VariableId free) { return &by_state[first_state[free]]; });
 }
 
 std::optional<std::vector<State>> SampledModel::find_possible(std::span<const State> preferred,
@@ -55,7 +56,8 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
     if (!domains.propagate()) evidence.fail_as_impossible();
     std::vector<VariableId> originals(size());
     for (VariableId variable = 0; variable < whole.variable_count(); ++variable) {
-        if (reduced.free_variable(variable) != kNoVariable) originals[reduced.free_variable(variable)] = variable;
+        if (reduced.free_variable(variable) != kNoVariable)
+            originals[reduced.free_variable(variable)] = variable;
     }
     // Neighbours follow each other, so that a conflict shows soon after its cause. The preferred go first.
     std::vector<VariableId> order = graph.breadth_first(size() == 0 ? 0 : random.below(size()), false);
@@ -95,7 +97,8 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
     for (VariableId free = 0; free < size(); ++free) {
         const auto left = reduced.states(originals[free]);
         const auto possible = domains.possible(originals[free]);
-        states[free] = std::ranges::find_if(left, [&](State state) { return possible[state] != 0; }) - left.begin();
+        states[free] =
+            std::ranges::find_if(left, [&](State state) { return possible[state] != 0; }) - left.begin();
     }
     return states;
 }

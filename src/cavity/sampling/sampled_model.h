@@ -3,17 +3,9 @@
 #include "cavity/base/budget.h"
 #include "cavity/base/philox.h"
 #include "cavity/exact/reduced_model.h"
+#include "cavity/sampling/sampler_options.h"
 
 namespace cavity {
-
-struct SamplerOptions {
-    Task task = Task::marginals;
-    size_t memory_limit = 0;  ///< For the tables; 0 allows what the process may use.
-    /// Sampling ends early once no standard error is above this. At 0 it uses its whole budget.
-    double enough_precision = 0;
-    uint64_t seed = 0;
-    size_t threads = 0;
-};
 
 /// A model with its evidence, as the samplers see it: plain tables over the free variables.
 /// The model and the evidence must outlive it.
@@ -32,8 +24,9 @@ class SampledModel {
 
     /// A row for each of the model's variables, from a number for each state of each free variable.
     RaggedArray expand(std::span<const double> by_state, double certain) const;
-    /// The states of the free variables in an assignment of positive weight that agrees with `preferred` as far
-    /// as a search that propagates zeros allows, and is otherwise random. Nothing if that search gives up.
+    /// The states of the free variables in an assignment of positive weight that agrees with `preferred` as
+    /// far as a search that propagates zeros allows, and is otherwise random. Nothing if that search gives
+    /// up.
     std::optional<std::vector<State>> find_possible(std::span<const State> preferred, RandomStream& random,
                                                     Budget& budget) const;
 

@@ -2,7 +2,6 @@
 
 #include "cavity/exact/table_scaling.h"
 
-double P(const char*, double);
 namespace cavity {
 
 namespace {
@@ -12,6 +11,8 @@ constexpr double kLeastLogBelief = -600;
 constexpr double kLeastWeightShare = 0.02;
 /// A pass that lowers ln U by less than this is the last.
 constexpr double kLeastGain = 0.003;
+/// The step is halved whenever the bound rises.
+constexpr double kFirstStep = 0.5, kStepGrowth = 1.2;
 constexpr size_t kMostPasses = 100;
 
 /// Σ p ln f, where 0 ln 0 = 0.
@@ -23,7 +24,8 @@ double expected_log(const double* probabilities, const double* logs, size_t size
 
 }  // namespace
 
-WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables, size_t threads, Budget& budget)
+WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables, size_t threads,
+                                 Budget& budget)
     : layout(std::move(chosen)),
       values_(layout.size + kTablePadding, 0),
       entropies_(layout.buckets.size()),
@@ -39,16 +41,17 @@ WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables
     const double seconds_before = budget.seconds_spent();
     pass_up(worker, 1, false, budget);
     double pass_seconds = 2 * (budget.seconds_spent() - seconds_before);
-    double step = 1;
-    for (size_t pass = 1; pass < kMostPasses && layout.splits() > 0 && log_bound_ > kLogZero && pass_seconds < budget.seconds_left(); ++pass) {
+    double step = kFirstStep;
+    for (size_t pass = 1; pass < kMostPasses && layout.splits() > 0 && log_bound_ > kLogZero &&
+                          pass_seconds < budget.seconds_left();
+         ++pass) {
         const double before = log_bound_, started = budget.seconds_spent();
         for (size_t bucket = layout.buckets.size(); bucket-- > 0;) send_down(worker, bucket);
         budget.spend(layout.pass_work / 2);
-        pass_up(worker, step, P("w", 1), budget);
+        pass_up(worker, step, true, budget);
         pass_seconds = budget.seconds_spent() - started;
-        if (P("v", 0) > 1) printf("  pass %zu %.3f step %g\n", pass, log_bound_, step);
         if (std::abs(before - log_bound_) < kLeastGain) break;
-        if (log_bound_ > before) step /= 2;
+        step = std::min(1.0, step * (log_bound_ > before ? 0.5 : kStepGrowth));
     }
 }
 
@@ -61,7 +64,8 @@ void WeightedBuckets::copy_factors(const ScaledTables& tables) {
             if (input.kind != Input::Kind::factor) continue;
             const auto scope = model.scopes[input.source];
             axes.resize(scope.size());
-            for (size_t slot = scope.size(), stride = 1; slot-- > 0; stride *= model.cardinalities[scope[slot]]) {
+            for (size_t slot = scope.size(), stride = 1; slot-- > 0;
+                 stride *= model.cardinalities[scope[slot]]) {
                 const size_t axis = std::ranges::find(variables, scope[slot]) - variables.begin();
                 axes[std::popcount(input.axes & (axis_bit(axis) - 1))] = {
                     stride, model.all_states(model.cardinalities[scope[slot]])};
@@ -110,8 +114,8 @@ void WeightedBuckets::pass_up(CliqueWorker& worker, double step, bool moves_weig
     least_log_bound_ = std::min(least_log_bound_, log_bound_);
 }
 
-// With b_c the mini-buckets' beliefs about the variables that they share, φ_c gains (Π b^w / b_c)^(w_c). Those
-// factors multiply to 1, but where a belief is zero, and there the model is zero too.
+// With b_c the mini-buckets' beliefs about the variables that they share, φ_c gains (Π b^w / b_c)^(w_c).
+// Those factors multiply to 1, but where a belief is zero, and there the model is zero too.
 void WeightedBuckets::match_beliefs(CliqueWorker& worker, size_t first, size_t end, double step) {
     const size_t size = layout.inputs[first].back().size;
     const size_t stride = round_up(size, kTablePadding);
@@ -140,7 +144,7 @@ void WeightedBuckets::move_weights(size_t first, size_t end, double step) {
     const auto entropies = std::span(entropies_).subspan(first, end - first);
     const double mean = std::inner_product(weights.begin(), weights.end(), entropies.begin(), 0.0);
     const auto moved = [&](size_t i) {
-        const double exponent = std::clamp(P("w", 1) * step * (mean - entropies[i]), -1.0, 1.0);
+        const double exponent = std::clamp(2 * step * (mean - entropies[i]), -1.0, 1.0);
         return std::max(weights[i] * std::exp(exponent), kLeastWeightShare / weights.size());
     };
     double total = 0;
@@ -153,8 +157,8 @@ void WeightedBuckets::move_weights(size_t first, size_t end, double step) {
     }
 }
 
-// A mini-bucket's downward table first holds the probabilities p(S) of its message's variables, from its parent.
-// It becomes ln p(S) - ln Σ φ^(1/w), so that adding ln φ / w gives the logarithm of its belief.
+// A mini-bucket's downward table first holds the probabilities p(S) of its message's variables, from its
+// parent. It becomes ln p(S) - ln Σ φ^(1/w), so that adding ln φ / w gives the logarithm of its belief.
 void WeightedBuckets::send_down(CliqueWorker& worker, size_t bucket) {
     const size_t size = layout.message_size(bucket);
     const std::span<double> down = padded(layout.down_starts[bucket], size);
@@ -169,13 +173,15 @@ void WeightedBuckets::send_down(CliqueWorker& worker, size_t bucket) {
         down[i] = up[i] == kLogZero ? 0 : std::max(down[i], kLeastLogBelief) - factor * up[i];
 
     size_t own_entries = 0;
-    for (const Input& input : inputs) own_entries += was_split && input.kind != Input::Kind::message ? input.size : 0;
+    for (const Input& input : inputs)
+        own_entries += was_split && input.kind != Input::Kind::message ? input.size : 0;
     double* next = worker.scratch(own_entries).data();
     worker.outputs.clear();
     for (const Input& input : inputs) {
         const bool is_message = input.kind == Input::Kind::message;
         if (!is_message && !was_split) continue;
-        double* table = is_message ? &values_[layout.down_starts[input.source]] : std::exchange(next, next + input.size);
+        double* table =
+            is_message ? &values_[layout.down_starts[input.source]] : std::exchange(next, next + input.size);
         std::fill_n(table, is_message ? round_up(input.size, kTablePadding) : input.size, 0);
         worker.outputs.push_back({input.axes, table});
     }

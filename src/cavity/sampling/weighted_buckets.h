@@ -4,9 +4,9 @@
 //
 //     Σ_x Π_c φ_c(x)  ≤  Π_c (Σ_x φ_c(x)^(1/w_c))^(w_c)
 //
-// so eliminating a variable from each of its mini-buckets in that way gives an upper bound U on Z. The bound is
-// tightened by shifting factors between a bucket's mini-buckets until their beliefs agree, and by moving weight
-// to those whose conditional entropy is least.
+// so eliminating a variable from each of its mini-buckets in that way gives an upper bound U on Z. The bound
+// is tightened by shifting factors between a bucket's mini-buckets until their beliefs agree, and by moving
+// weight to those whose conditional entropy is least.
 //
 // Each mini-bucket defines a conditional q_c(x | the rest) ∝ φ_c^(1/w_c), and the model is U Π q_c^(w_c).
 
@@ -38,7 +38,9 @@ class WeightedBuckets {
   private:
     using Input = BucketLayout::Input;
 
-    std::span<double> padded(size_t start, size_t size) { return {&values_[start], round_up(size, kTablePadding)}; }
+    std::span<double> padded(size_t start, size_t size) {
+        return {&values_[start], round_up(size, kTablePadding)};
+    }
     /// What turns ln Σ φ^(1/w) into the message as it is stored.
     double message_factor(size_t bucket) const;
     void copy_factors(const ScaledTables& tables);

@@ -1,0 +1,155 @@
+#include "cavity/infer/anytime.h"
+
+#include "cavity/base/fail.h"
+#include "cavity/infer/belief_propagation.h"
+#include "cavity/infer/candidates.h"
+#include "cavity/sampling/block_ascent.h"
+#include "cavity/sampling/gibbs.h"
+#include "cavity/sampling/importance.h"
+
+namespace cavity {
+
+namespace {
+
+/// Other methods are tried if the budget pays for this many sweeps of Gibbs sampling. Without a limit from
+/// the user it must be many, so that a large model gets BP's answer in BP's time.
+constexpr double kFewestSweeps = 100, kFewestSweepsUnasked = 1000;
+constexpr double kSweepWorkPerVariable = 1500, kSweepWorkPerEdge = 100, kSweepWorkPerEntry = 10;
+constexpr size_t kSweepsBeforeOtherMethods = 2000;
+constexpr double kBpWorkPerEdge = 3;
+
+/// Each stage's share of what is left when it starts.
+constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0.2, kShareForBuckets = 0.25,
+                 kShareForPilot = 0.1, kShareForDual = 0.3;
+/// Importance sampling gets the rest of the budget if that should bring it this many effective samples.
+constexpr double kPromisingSamples = 1000;
+
+class Anytime {
+  public:
+    Anytime(const FactorGraph& model, const Evidence& evidence, const InferOptions& options, Budget& budget)
+        : model_(model), evidence_(evidence), options_(options), budget_(budget) {
+        if (!options_.memory_limit) options_.memory_limit = {usable_memory() / 2};
+        // These are about BP, and would cut the other methods short.
+        options_.max_iter.reset();
+        options_.damping.reset();
+        options_.tol = BpOptions::kDefaultTolerance;
+    }
+
+    Answer estimate(Answer bp) {
+        Candidates found{std::move(bp)};
+        attempt(kShareForMeanField, [&](Budget& share) {
+            InferOptions bound_only = options_;
+            bound_only.task = Task::log_z;
+            found.mean_field = mean_field(model_, evidence_, bound_only.variational_options(), share);
+        });
+        attempt(kShareForGbp, [&](Budget& share) {
+            found.gbp = generalised_bp(model_, evidence_, options_.gbp_options(), share);
+        });
+        if (found.gbp && found.gbp->exact) return *std::move(found.gbp);
+        attempt(1, [&](Budget& share) { sample(found, share); });
+        return std::move(found).choose();
+    }
+
+    Answer search(Answer best) {
+        attempt(kShareForDual, [&](Budget& share) {
+            Answer dual = dual_map(model_, evidence_, options_.variational_options(), share);
+            best.log_value_upper = dual.log_value_upper;
+            if (dual.proved_optimal || *dual.log_value >= *best.log_value) best = std::move(dual);
+        });
+        if (best.proved_optimal) return best;
+        attempt(1, [&](Budget& share) {
+            const SampledModel sampled(model_, evidence_, options_.sampler_options());
+            if (ascend_by_blocks(sampled, options_.has_limit(), share, best))
+                best.details += best.details.empty() ? "max-product, then a search of blocks"
+                                                     : ", then a search of blocks";
+            // No block that was tried can improve it.
+            best.converged = *best.log_value > kLogZero;
+        });
+        if (best.log_value_upper) best.log_value_upper = std::max(*best.log_value_upper, *best.log_value);
+        return best;
+    }
+
+  private:
+    /// A method that does not fit the limits is passed over.
+    void attempt(double share, FunctionRef<void(Budget&)> method) {
+        if (budget_.exhausted()) return;
+        Budget part(budget_, share);
+        try {
+            method(part);
+        } catch (const LimitError&) {
+            return;
+        }
+    }
+
+    void sample(Candidates& found, Budget& budget) {
+        const SampledModel sampled(model_, evidence_, options_.sampler_options());
+        std::vector<std::vector<State>> starts;
+        bool needs_chains = options_.task == Task::marginals;
+        attempt(1, [&](Budget& all) {
+            Budget fitting(all, kShareForBuckets);
+            ImportanceSampler sampler(sampled, fitting);
+            Budget pilot(all, kShareForPilot);
+            sampler.run(pilot);
+            const double expected = sampler.effective_samples() / kShareForPilot;
+            const bool goes_on =
+                options_.task == Task::log_z || (sampler.answer().converged && expected >= kPromisingSamples);
+            if (goes_on && !sampler.is_precise_enough()) sampler.run(all);
+            found.importance = sampler.answer();
+            needs_chains = !goes_on;
+            starts = sampler.resampled();
+        });
+        if (needs_chains && !budget.exhausted())
+            found.gibbs = run_gibbs_chains(sampled, std::move(starts), budget);
+    }
+
+    const FactorGraph& model_;
+    const Evidence& evidence_;
+    InferOptions options_;
+    Budget& budget_;
+};
+
+}  // namespace
+
+bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds) {
+    const double affordable =
+        seconds * Budget::kWorkPerSecond / (options.has_limit() ? kFewestSweeps : kFewestSweepsUnasked);
+    double work = kSweepWorkPerVariable * model.variable_count() + kSweepWorkPerEdge * model.edge_count();
+    for (FactorId factor = 0; factor < model.factor_count() && work <= affordable; ++factor) {
+        const PotentialView potential = model.potential(factor);
+        const bool is_split = potential.kind != PotentialKind::table && potential.arity() > 3;
+        work += kSweepWorkPerEntry * (is_split ? std::min(potential.table_size(), 1024.0 * potential.arity())
+                                               : potential.table_size());
+    }
+    return options.as_query().is_plain() && work <= affordable;
+}
+
+Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                   Budget& budget) {
+    const double sweep_work = kBpWorkPerEdge * (model.edge_count() + 100);
+    BpOptions limits = options;
+    const double affordable_sweeps =
+        std::max(1.0, budget.seconds_left() * Budget::kWorkPerSecond / sweep_work);
+    if (!budget.timed() && options.work_limit && !options.max_iter)
+        limits.max_iter = static_cast<size_t>(std::min(affordable_sweeps, 10'000.0));
+    const Stopwatch stopwatch;
+    const BeliefPropagation bp(model, options.task, limits);
+    // Reading the results takes up to about half as long as compiling did.
+    const double seconds_left = budget.seconds_left() - stopwatch.seconds() / 2;
+    Answer answer = budget.timed() ? bp.run_for(std::max(seconds_left, 1e-9), evidence) : bp.run(evidence);
+    budget.spend(sweep_work * answer.iterations);
+    return answer;
+}
+
+Answer approximate(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                   Budget& budget) {
+    if (!affords_more_than_bp(model, options, budget.seconds_left()))
+        return budgeted_bp(model, evidence, options, budget);
+    Budget share(budget, kShareForBp);
+    InferOptions brief = options;
+    brief.max_iter = options.max_iter.value_or(kSweepsBeforeOtherMethods);
+    Answer bp = budgeted_bp(model, evidence, brief, share);
+    Anytime anytime(model, evidence, options, budget);
+    return options.task == Task::map ? anytime.search(std::move(bp)) : anytime.estimate(std::move(bp));
+}
+
+}  // namespace cavity

@@ -1,0 +1,91 @@
+#include "cavity/infer/anytime.h"
+
+#include "cavity/base/testing.test.h"
+#include "cavity/exact/test_models.test.h"
+#include "cavity/graph/random_models.test.h"
+#include "cavity/infer/candidates.h"
+
+namespace cavity {
+namespace {
+
+InferOptions on_a_budget(Task task, double work, size_t bytes) {
+    InferOptions options;
+    options.task = task;
+    options.work_limit = work;
+    options.memory_limit = ByteCount{bytes};
+    return options;
+}
+
+/// Passes over the exact methods.
+Answer approximated(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
+    Budget budget = options.budget();
+    return approximate(model, evidence, options, budget);
+}
+
+TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {
+    const FactorGraph model = grid_model(13, 13, 2, 4, 4);
+    const Answer truth = infer(model);
+    InferOptions options = on_a_budget(Task::marginals, 0.05, 400 << 10);
+    const Answer answer = approximated(model, {}, options);
+    EXPECT_LE(*answer.log_z_lower, *truth.log_z);
+    EXPECT_GE(*answer.log_z_upper, *truth.log_z);
+    EXPECT_NEAR(*answer.log_z, *truth.log_z, 0.1);
+    options.threads = 1;
+    EXPECT_EQ(approximated(model, {}, options).marginals.values, answer.marginals.values);
+    options.method = Method::bp;
+    EXPECT_LT(largest_difference(answer.marginals, truth.marginals),
+              largest_difference(infer(model, {}, options).marginals, truth.marginals) / 4);
+}
+
+TEST(Anytime, BoundsHoldOnRandomModels) {
+    for (uint64_t seed = 0; seed < 24; ++seed) {
+        RandomModels random(seed);
+        random.zero_share = seed % 2 * 0.05;
+        random.spread = seed % 3 == 0 ? 40 : 2;
+        const FactorGraph model = random.loopy(8, 8);
+        const Evidence evidence = random.evidence(model);
+        const Answer truth = brute_force(model, evidence);
+        if (*truth.log_z == kLogZero) continue;
+        const Answer sum = approximated(model, evidence, on_a_budget(Task::log_z, 0.004, 1 << 20));
+        EXPECT_LE(sum.log_z_lower.value_or(*sum.log_z), *truth.log_z + 1e-9) << seed;
+        EXPECT_GE(sum.log_z_upper.value_or(*sum.log_z), *truth.log_z - 1e-9) << seed;
+        const Answer map = approximated(model, evidence, on_a_budget(Task::map, 0.004, 1 << 20));
+        EXPECT_NEAR(*map.log_value, *truth.log_value, 1e-9) << seed;
+        EXPECT_GE(*map.log_value_upper, *truth.log_value) << seed;
+    }
+}
+
+TEST(Anytime, LeavesALargeModelToBpUnlessGivenTheTime) {
+    const FactorGraph model = grid_model(80, 80, 2, 1);
+    const Answer answer = infer(model);
+    EXPECT_TRUE(answer.method == Method::bp && answer.converged && !answer.log_z_upper);
+    EXPECT_EQ(forecast_beyond_one_tree(model, {}, {}), Method::bp);
+    EXPECT_EQ(forecast_beyond_one_tree(model, {}, on_a_budget(Task::marginals, 10, 1 << 30)),
+              Method::automatic);
+}
+
+Answer one_coin(Method method, double p, bool converged, double error = 0) {
+    Answer answer{.method = method, .converged = converged, .log_z = 0};
+    answer.marginals.push_back(std::array{p, 1 - p});
+    if (error > 0) answer.standard_errors.push_back(std::array{error, error});
+    if (method == Method::gibbs) answer.r_hat = converged ? 1 : 3;
+    return answer;
+}
+
+TEST(Candidates, MessagePassingWinsOnlyWithinTheSamplersNoise) {
+    const auto choice = [](double bp, double gbp, const Answer& gibbs) {
+        return Candidates{
+            .bp = one_coin(Method::bp, bp, true), .gbp = one_coin(Method::gbp, gbp, true), .gibbs = gibbs}
+            .choose();
+    };
+    const Answer agreeing = one_coin(Method::gibbs, 0.5, true, 0.01);
+    EXPECT_EQ(choice(0.6, 0.505, agreeing).method, Method::gbp);
+    EXPECT_EQ(choice(0.505, 0.6, agreeing).method, Method::bp);
+    EXPECT_EQ(choice(0.6, 0.55, agreeing).method, Method::gibbs);
+    const Answer unchecked = choice(0.9, 0.55, one_coin(Method::gibbs, 0.5, false, 0.1));
+    EXPECT_EQ(unchecked.method, Method::gbp);
+    EXPECT_THAT(unchecked.details, testing::HasSubstr("chains disagreed"));
+}
+
+}  // namespace
+}  // namespace cavity

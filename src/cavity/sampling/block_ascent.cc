@@ -1,0 +1,79 @@
+#include "cavity/sampling/block_ascent.h"
+
+#include "cavity/base/limits.h"
+#include "cavity/exact/assignments.h"
+#include "cavity/sampling/blocks.h"
+
+namespace cavity {
+
+namespace {
+
+/// Sweeps without a gain before the blocks grow, and before the search ends.
+constexpr size_t kSweepsBeforeGrowth = 6, kSweepsBeforeEnd = 30;
+/// Blocks grow only if the budget then leaves this many sweeps.
+constexpr double kFewestAscentSweeps = 20;
+constexpr double kAscentGrowth = 4;
+
+/// Values this close differ by rounding.
+double slack_at(double log_value) {
+    return 1e-10 * std::max(1.0, std::abs(log_value));
+}
+
+}  // namespace
+
+bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer) {
+    ScaledTables tables(model.reduced);
+    model.require_bytes(tables.bytes(), "a search of blocks");
+    RandomStream random(model.options.seed, 0);
+    auto states = model.find_possible(answer.assignment, random, budget);
+    if (!states) return false;
+    Heartbeat heartbeat(budget);
+    tables.write(Scale::log, heartbeat.meter());
+
+    BlockMaker maker(model, 1);
+    double clique_entries = maker.smallest_cliques();
+    double value = tables.log_value(*states);
+    const auto closes_gap = [&] {
+        return value >= answer.log_value_upper.value_or(HUGE_VAL) - slack_at(value);
+    };
+    bool can_grow = true;
+    for (size_t idle = 0; (tireless || idle < kSweepsBeforeEnd) && !closes_gap() && budget.spend(1e4);) {
+        const double started = budget.seconds_spent();
+        bool fits = true;
+        for (const ModelPart& block : maker.sweep(clique_entries, budget)) {
+            fits = block.bytes() + maker.run_bytes(block, 1, Scale::linear) <=
+                   model.bytes_left() - tables.bytes();
+            if (!fits || budget.exhausted()) break;
+            PartTables sliced(block, tables, 1);
+            Propagation messages(block.model, block.tree, 1, 1, heartbeat.meter());
+            messages.collect(sliced.hold(*states), Reduction::max);
+            std::vector<State> best(block.variables.size());
+            read_best(block.tree, messages, 0, best);
+            for (size_t place = 0; place < best.size(); ++place)
+                (*states)[block.variables[place]] = best[place];
+            budget.spend(BlockMaker::work(block, 1) / 2);
+        }
+        const double before = std::exchange(value, tables.log_value(*states));
+        idle = value > before + slack_at(before) ? 0 : idle + 1;
+        const double grown_seconds = kAscentGrowth * (budget.seconds_spent() - started);
+        if (!fits) {
+            can_grow = false;
+            if ((clique_entries /= 2) < 1) break;
+        } else if (can_grow && idle >= kSweepsBeforeGrowth && clique_entries < kMaxTableEntries &&
+                   kFewestAscentSweeps * grown_seconds < budget.seconds_left()) {
+            clique_entries *= kAscentGrowth;
+            idle = 0;
+        }
+    }
+
+    std::vector<State> assignment(model.model.variable_count());
+    model.reduced.expand_assignment(*states, assignment);
+    value = model.model.log_value(assignment) + model.evidence.log_value(assignment);
+    if (value - slack_at(value) <= *answer.log_value) return false;
+    answer.assignment = std::move(assignment);
+    answer.log_value = value;
+    answer.proved_optimal = closes_gap();
+    return true;
+}
+
+}  // namespace cavity

@@ -1,0 +1,175 @@
+#include "cavity/base/testing.test.h"
+#include "cavity/exact/exact_answer.h"
+#include "cavity/exact/test_models.test.h"
+#include "cavity/graph/random_models.test.h"
+#include "cavity/sampling/block_ascent.h"
+#include "cavity/sampling/blocks.h"
+#include "cavity/sampling/gibbs.h"
+#include "cavity/sampling/importance.h"
+
+namespace cavity {
+namespace {
+
+Answer sampled_by(decltype(gibbs_sampling) method, const FactorGraph& model, const Evidence& evidence,
+                  double seconds, const SamplerOptions& options = {.threads = 1}) {
+    Budget budget(std::nullopt, seconds);
+    return method(model, evidence, options, budget);
+}
+
+/// The errors in units of the standard errors: their root mean square, which should be about 1, and the
+/// largest.
+std::pair<double, double> scores(const Answer& answer, const Answer& truth) {
+    double squares = 0, largest = 0;
+    for (size_t i = 0; i < truth.marginals.values.size(); ++i) {
+        const double error = std::abs(answer.marginals.values[i] - truth.marginals.values[i]);
+        const double score = error / (answer.standard_errors.values[i] + 1e-9);
+        squares += score * score;
+        largest = std::isnan(score) ? HUGE_VAL : std::max(largest, score);
+    }
+    return {std::sqrt(squares / truth.marginals.values.size()), largest};
+}
+
+TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
+    size_t loose = 0;
+    for (uint64_t seed = 0; seed < 120; ++seed) {
+        RandomModels random(seed);
+        random.zero_share = seed % 3 == 0 ? 0.1 : 0;
+        random.spread = seed % 4 == 0 ? 300 : 2;
+        const FactorGraph model = random.loopy(8, 9);
+        const Evidence evidence = random.evidence(model);
+        const double log_z = *brute_force(model, evidence).log_z;
+        if (log_z == kLogZero) continue;
+        const SampledModel sampled(model, evidence, {});
+        Budget budget(std::nullopt, 3e-4);
+        Heartbeat heartbeat(budget);
+        ScaledTables tables(sampled.reduced);
+        tables.write(Scale::log, heartbeat.meter());
+        const auto order = sampled.graph.breadth_first(0, false);
+        const WeightedBuckets buckets({sampled.reduced, order, seed % 5 == 0 ? 1e6 : 4}, tables, 1, budget);
+        EXPECT_GE(buckets.least_log_bound(), log_z - 1e-9) << seed;
+        if (buckets.layout.splits() == 0) {
+            EXPECT_NEAR(buckets.log_bound(), log_z, 1e-9) << seed;
+        }
+        loose += buckets.least_log_bound() > log_z + 1e-6;
+        BucketDraws draws;
+        RandomStream stream(seed, 0);
+        draws.draw(buckets, stream);
+        for (const double log_weight : draws.log_weights)
+            EXPECT_LE(log_weight, buckets.log_bound() + 1e-9) << seed;
+    }
+    EXPECT_GT(loose, 10);
+}
+
+TEST(Importance, StandardErrorsAreHonestOnEveryTarget) {
+    const FactorGraph model = grid_model(9, 9, 3, 1, 1.5);
+    const Evidence evidence{{{4, 2}}, {{7, {0.1, 0, 2}}}};
+    const Answer truth = exact_answer(model, evidence, {});
+    on_every_target([&] {
+        const Answer answer = sampled_by(importance_sampling, model, evidence, 0.015);
+        ASSERT_TRUE(answer.converged);
+        EXPECT_GT(*answer.log_z_upper, *truth.log_z + 0.1);
+        EXPECT_LT(*answer.log_z_lower, *truth.log_z);
+        EXPECT_NEAR(*answer.log_z, *truth.log_z, 4 * *answer.log_z_standard_error);
+        const auto [typical, largest] = scores(answer, truth);
+        EXPECT_NEAR(typical, 1, 0.3);
+        EXPECT_LT(largest, 5);
+    });
+}
+
+TEST(Importance, TakesHugeNegativeLogarithmsForWhatTheyAre) {
+    FactorGraph model = grid_model(8, 8, 2, 3);
+    for (VariableId i = 0; i < 40; i += 3)
+        model.add_table(std::array{i, i + 17}, std::array{0.0, -1e30, 0.5, 0.0}, Scale::log);
+    const Answer truth = exact_answer(model, {}, {});
+    const Answer answer = sampled_by(importance_sampling, model, {}, 0.01);
+    EXPECT_GE(*answer.log_z_upper, *truth.log_z);
+    EXPECT_LT(scores(answer, truth).second, 5);
+}
+
+TEST(Gibbs, StandardErrorsAreHonest) {
+    const FactorGraph model = grid_model(8, 8, 3, 2);
+    const Answer answer = sampled_by(gibbs_sampling, model, {}, 0.06);
+    EXPECT_TRUE(answer.converged && *answer.r_hat < kLargestAgreeingRHat);
+    const auto [typical, largest] = scores(answer, exact_answer(model, {}, {}));
+    EXPECT_NEAR(typical, 1, 0.35);
+    EXPECT_LT(largest, 6);
+}
+
+TEST(Gibbs, MatchesBruteForceWithZerosAndExtremeWeights) {
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+        RandomModels random(seed);
+        random.zero_share = 0.08;
+        random.spread = seed % 4 == 0 ? 700 : 1.5;
+        const FactorGraph model = random.loopy(7, 3);
+        const Evidence evidence = random.evidence(model);
+        const Answer truth = brute_force(model, evidence);
+        if (*truth.log_z == kLogZero) {
+            EXPECT_THROW(sampled_by(gibbs_sampling, model, evidence, 2e-3), InputError) << seed;
+            continue;
+        }
+        const Answer answer = sampled_by(gibbs_sampling, model, evidence, 2e-3);
+        EXPECT_LT(largest_difference(answer.marginals, truth.marginals), 0.05) << seed;
+        for (size_t i = 0; i < truth.marginals.values.size(); ++i) {
+            if (truth.marginals.values[i] == 0 && random.spread < 2) {
+                EXPECT_EQ(answer.marginals.values[i], 0) << seed;
+            }
+        }
+    }
+}
+
+TEST(Gibbs, SaysWhenItsChainsDisagree) {
+    FactorGraph model;
+    model.add_variables(30, 2);
+    for (VariableId a = 0; a < 30; ++a) {
+        for (VariableId b = 0; b < a; ++b) model.add_factor(std::array{a, b}, Potential::potts(2, 3, 1));
+    }
+    const Answer answer = sampled_by(gibbs_sampling, model, {}, 0.02);
+    EXPECT_FALSE(answer.converged);
+    EXPECT_GT(*answer.r_hat, 2);
+}
+
+TEST(Samplers, RepeatWithAnyThreadsAndDifferBySeed) {
+    const FactorGraph model = grid_model(8, 8, 3, 2);
+    for (const auto method : {importance_sampling, gibbs_sampling}) {
+        const auto marginals = [&](uint64_t seed, size_t threads) {
+            return sampled_by(method, model, {}, 0.01, {.seed = seed, .threads = threads}).marginals.values;
+        };
+        EXPECT_EQ(marginals(1, 1), marginals(1, 2));
+        EXPECT_NE(marginals(1, 1), marginals(2, 1));
+        EXPECT_REFUSED(sampled_by(method, model, {}, 0.01, {.task = Task::map}), "gives marginals");
+        EXPECT_REFUSED(sampled_by(method, model, {}, 0.01, {.memory_limit = 2000}), "memory");
+    }
+}
+
+TEST(Blocks, KeepTheirCliquesSmallAndCoverADenseModel) {
+    FactorGraph model;
+    add_complete_graph(model, 20);
+    add_grid(model, 10, 10, 2, 1);
+    const Evidence none;
+    const SampledModel sampled(model, none, {});
+    BlockMaker maker(sampled, 0);
+    Budget budget(std::nullopt, 1);
+    for (size_t sweep = 0; sweep < 8; ++sweep) {
+        const ModelPart block = std::move(maker.sweep(32, budget).at(0));
+        EXPECT_GT(block.variables.size(), 75);
+        for (size_t clique = 0; clique < block.tree.size(); ++clique)
+            EXPECT_LE(block.tree.shape(clique).size(), 5);
+    }
+    EXPECT_TRUE(maker.has_covered_all());
+}
+
+TEST(BlockAscent, ReachesTheOptimumFromAnImpossibleStart) {
+    FactorGraph model = grid_model(8, 8, 2, 5, 2);
+    for (VariableId i = 0; i < 63; i += 5)
+        model.add_table(std::array{i, i + 1}, std::array{0.0, 1.0, 1.0, 1.0});
+    const Evidence none;
+    const double best = *exact_answer(model, none, {Task::map}).log_value;
+    Answer answer{.assignment = std::vector<State>(64, 0), .log_value = kLogZero, .log_value_upper = best};
+    Budget budget(std::nullopt, 1);
+    EXPECT_TRUE(ascend_by_blocks(SampledModel(model, none, {Task::map}), false, budget, answer));
+    EXPECT_NEAR(model.log_value(answer.assignment), best, 1e-9);
+    EXPECT_TRUE(answer.proved_optimal);
+}
+
+}  // namespace
+}  // namespace cavity
