@@ -12,6 +12,7 @@ void bind_chain(nb::module_& module);
 void bind_glm(nb::module_& module);
 void bind_syndrome(nb::module_& module);
 void bind_codes(nb::module_& module);
+void bind_ldpc(nb::module_& module);
 void bind_simulate(nb::module_& module);
 void bind_predict(nb::module_& module);
 void bind_survey(nb::module_& module);
@@ -36,6 +37,7 @@ NB_MODULE(_core, module) {
     bind_glm(module);
     bind_syndrome(module);
     bind_codes(module);
+    bind_ldpc(module);
     bind_simulate(module);
     bind_predict(module);
     bind_survey(module);

@@ -11,9 +11,20 @@ from cavity._arrays import as_count, as_real, as_seed
 from cavity._binary import as_bits
 from cavity._code import Code, Decoded, load_code
 from cavity._core import InputError
+from cavity.ldpc import LdpcCode
 from cavity.thresholds import ExitChart, Threshold, exit_chart, threshold
 
-__all__ = ["Code", "Decoded", "ExitChart", "Threshold", "exit_chart", "load", "threshold", "transmit"]
+__all__ = [
+    "Code",
+    "Decoded",
+    "ExitChart",
+    "LdpcCode",
+    "Threshold",
+    "exit_chart",
+    "load",
+    "threshold",
+    "transmit",
+]
 
 
 def load(code: str | os.PathLike[str]) -> Code:

@@ -1,4 +1,6 @@
 #include "cavity/base/fail.h"
+#include "cavity/io/check_matrix_file.h"
+#include "cavity/io/code_file.h"
 #include "cavity/io/model_file.h"
 #include "cli/command.h"
 #include "cli/report.h"
@@ -10,10 +12,11 @@ namespace {
 class Convert : public Command {
   public:
     explicit Convert(CLI::App& program)
-        : Command(program, "convert", "Write a model in another format",
+        : Command(program, "convert", "Write a model, or an LDPC code, in another format",
                   "cavity convert examples/greenhouse.bif greenhouse.uai",
                   {"table", "json", "uai", "bif", "xmlbif", "fg", "dot"}) {
-        add_argument("IN", input_path_, "A model file, or - for standard input");
+        add_argument("IN", input_path_,
+                     "A model file, or - for standard input; a code, if OUT is .alist, .qc or .mtx");
         add_argument("OUT", model_path_, "Its extension, or --format, gives the format; - is standard output",
                      false);
     }
@@ -26,16 +29,13 @@ class Convert : public Command {
         const std::string path = model_path_.empty() ? output_path() : model_path_;
         if (path != output_path() && was_given("output") && !summarises)
             fail("give the file to write once: as OUT or with -o");
-        const FactorGraph model = load_model(input_path_);
-        save_model(model, path,
-                   summarises ? std::nullopt : std::optional(parse_enum<ModelFormat>("--format", format())));
+        Report report;
+        report.add("written", path);
+        summarises&& is_check_matrix_path(path) ? convert_code(path, report)
+                                                : convert_model(path, summarises, report);
         if (!summarises || !(was_given("format") || (was_given("output") && path != output_path())))
             return Exit::answered;
 
-        Report report;
-        report.add("written", path);
-        report.add("variables", model.variable_count());
-        report.add("factors", model.factor_count());
         Output out(path == output_path() ? "-" : output_path());
         report.write(format(), out);
         out.commit();
@@ -43,6 +43,23 @@ class Convert : public Command {
     }
 
   private:
+    void convert_model(const std::string& path, bool by_extension, Report& report) const {
+        const FactorGraph model = load_model(input_path_);
+        save_model(
+            model, path,
+            by_extension ? std::nullopt : std::optional(parse_enum<ModelFormat>("--format", format())));
+        report.add("variables", model.variable_count());
+        report.add("factors", model.factor_count());
+    }
+
+    void convert_code(const std::string& path, Report& report) const {
+        const auto code = std::dynamic_pointer_cast<const LdpcCode>(load_code(input_path_));
+        if (!code) fail("{} is not an LDPC code, so it has no parity-check matrix to write", input_path_);
+        write_ldpc_file(*code, path);
+        report.add("k", code->k());
+        report.add("n", code->n());
+    }
+
     std::string input_path_, model_path_;
 };
 

@@ -173,6 +173,38 @@ class LargeMessages {
     bool prepared_ = false;
 };
 
+/// 1 / (1 + e^x) for x ≥ 0, as precise as x is, and 0 from 87 on. It is exactly 1/2 at 0.
+template <typename D>
+HWY_INLINE hn::Vec<D> doubt_of(D d, hn::Vec<D> x) {
+    // e^x = 2^n e^r with |r| ≤ ln 2 / 2. Adding `rounder` leaves n in the lowest bits.
+    const hn::RebindToUnsigned<D> bits;
+    const auto one = hn::Set(d, 1), rounder = hn::Set(d, 0x1.8p23F), top = hn::Set(d, 87);
+    const auto rounded = hn::MulAdd(x, hn::Set(d, std::numbers::log2e_v<float>), rounder);
+    const auto r = hn::NegMulAdd(hn::Sub(rounded, rounder), hn::Set(d, std::numbers::ln2_v<float>), x);
+    auto power = hn::Set(d, 0.0082615235F);
+    for (const float term : {0.041898807F, 0.16668115F, 0.4999914F, 0.99999953F, 1.0F})
+        power = hn::MulAdd(power, r, hn::Set(d, term));
+    const auto odds = hn::Add(hn::BitCast(bits, power), hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
+    return hn::IfThenElseZero(hn::Lt(x, top), hn::Div(one, hn::Add(one, hn::BitCast(d, odds))));
+}
+
+/// ln((1 - p) / p) for a normal p ≤ 1/2, with one division. It is exactly 0 at 1/2.
+template <typename D>
+HWY_INLINE hn::Vec<D> certainty_of(D d, hn::Vec<D> p) {
+    // With b = 2^n p near a = 1 - p, it is n ln 2 + 2 atanh((a - b) / (a + b)).
+    const hn::RebindToSigned<D> bits;
+    const auto a = hn::Sub(hn::Set(d, 1), p);
+    const auto gap = hn::Add(hn::Sub(hn::BitCast(bits, a), hn::BitCast(bits, p)), hn::Set(bits, 1 << 22));
+    const auto n = hn::And(gap, hn::Set(bits, -(1 << 23)));  // In the place of an exponent.
+    const auto b = hn::BitCast(d, hn::Add(hn::BitCast(bits, p), n));
+    const auto z = hn::Div(hn::Sub(a, b), hn::Add(a, b));
+    const auto z2 = hn::Mul(z, z);
+    auto series = hn::Set(d, 0.2996F);
+    for (const float term : {0.39974F, 2 / 3.0F, 2.0F}) series = hn::MulAdd(series, z2, hn::Set(d, term));
+    return hn::MulAdd(z, series,
+                      hn::Mul(hn::ConvertTo(d, n), hn::Set(d, 0x1p-23F * std::numbers::ln2_v<float>)));
+}
+
 /// Sum-product: tanh(r/2) is the product of the other tanh(q/2). `scratch` holds 3 `degree` floating-point
 /// vectors.
 ///
@@ -192,8 +224,7 @@ HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float 
     auto before = hn::Zero(d);
     for (size_t i = 0; i < degree; ++i) {
         const auto q = incoming(i);
-        const auto odds = vector_exp(d, hn::Neg(hn::Abs(q)));
-        const auto doubt = hn::Div(odds, hn::Add(one, odds));
+        const auto doubt = doubt_of(d, hn::Abs(q));
         hn::Store(q, d, scratch + 3 * i * lanes);
         hn::Store(doubt, d, scratch + (3 * i + 1) * lanes);
         hn::Store(before, d, scratch + (3 * i + 2) * lanes);
@@ -207,7 +238,7 @@ HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float 
         const auto q = hn::Load(d, scratch + 3 * i * lanes);
         const auto doubt = hn::Max(either(hn::Load(d, scratch + (3 * i + 2) * lanes), after), least_doubt);
         after = either(after, hn::Load(d, scratch + (3 * i + 1) * lanes));
-        auto certainty = hn::Log(d, hn::Div(hn::Sub(one, doubt), doubt));
+        auto certainty = certainty_of(d, doubt);
         const auto is_large = hn::Gt(certainty, hn::Set(d, kLargestPlainMessage / 2));
         if (may_be_large && HWY_UNLIKELY(!hn::AllFalse(d, is_large))) {
             large.prepare(degree, scratch, 3 * lanes);

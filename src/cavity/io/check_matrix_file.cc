@@ -5,17 +5,20 @@
 #include "cavity/base/fail.h"
 #include "cavity/io/input.h"
 #include "cavity/io/matrix_market.h"
+#include "cavity/io/tokenizer.h"
 
 namespace cavity {
 
 namespace {
 
-std::string check_matrix_format(const std::string& path) {
-    std::string format = file_extension(path);
-    if (format != "alist" && format != "qc" && format != "mtx") {
-        fail("{}: the name of a parity-check matrix must end in .alist, .qc or .mtx", path);
-    }
-    return format;
+/// Matrix Market has a banner, and the first line of .qc has three numbers where that of .alist has two.
+std::string guess_matrix_format(std::string_view text) {
+    Tokenizer in(text, "", {.separators = ",;", .line_comment = "#", .lines = true});
+    in.next_line();
+    if (in.peek().starts_with('%')) return "mtx";
+    size_t numbers = 0;
+    while (in.try_number()) ++numbers;
+    return numbers == 3 ? "qc" : "alist";
 }
 
 void write_pattern_matrix(const BinaryMatrix& matrix, Output& out) {
@@ -28,16 +31,24 @@ void write_pattern_matrix(const BinaryMatrix& matrix, Output& out) {
 
 }  // namespace
 
+bool is_check_matrix_path(std::string_view path) {
+    const std::string format = file_extension(path);
+    return format == "alist" || format == "qc" || format == "mtx";
+}
+
 LdpcDefinition read_ldpc_file(const std::string& path) {
-    const std::string format = check_matrix_format(path);
-    if (format == "mtx") return {read_binary_matrix(path)};
     Input input(path);
-    if (format == "qc") return parse_qc(input.read_all(), input.name());
-    return {parse_alist(input.read_all(), input.name())};
+    const std::string_view text = input.read_all();
+    const std::string format = is_check_matrix_path(path) ? file_extension(path) : guess_matrix_format(text);
+    if (format == "mtx") return {to_binary_matrix(parse_matrix_market(text, input.name()), input.name())};
+    if (format == "qc") return parse_qc(text, input.name());
+    return {parse_alist(text, input.name())};
 }
 
 void write_ldpc_file(const LdpcCode& code, const std::string& path) {
-    const std::string format = check_matrix_format(path);
+    if (!is_check_matrix_path(path))
+        fail("{}: the name of a parity-check matrix must end in .alist, .qc or .mtx", path);
+    const std::string format = file_extension(path);
     const bool in_order = std::ranges::adjacent_find(code.sent(), std::greater_equal()) == code.sent().end();
     if (!in_order || !code.known().empty() || (format != "qc" && !code.punctured().empty())) {
         fail("a .{} file cannot say which bits this code {}; save a code made from its matrix alone", format,

@@ -16,7 +16,9 @@ void write_alist(const BinaryMatrix& matrix, Output& out);
 LdpcDefinition parse_qc(std::string_view text, const std::string& name = "<qc>");
 void write_qc(const LdpcCode& code, Output& out);
 
-/// Reads a .alist, .qc or .mtx file.
+/// Whether the name ends in .alist, .qc or .mtx, before any .gz.
+bool is_check_matrix_path(std::string_view path);
+/// Any other name, or "-", is read as the format that its first line shows.
 LdpcDefinition read_ldpc_file(const std::string& path);
 /// Refuses a code that the format cannot hold whole, such as a punctured one in .alist.
 void write_ldpc_file(const LdpcCode& code, const std::string& path);

@@ -7,8 +7,11 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
 #include "cavity/codes/code_name.h"
+#include "cavity/codes/ldpc/constructions.h"
+#include "cavity/codes/ldpc/standards.h"
 #include "cavity/codes/trellis/convolutional.h"
 #include "cavity/codes/trellis/turbo.h"
+#include "cavity/io/check_matrix_file.h"
 
 namespace cavity {
 
@@ -24,13 +27,19 @@ struct CodeFamily {
 
 std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size) {
     const std::vector<CodeFamily> families = {
+        {"nr", "nr:k=8448,n=25344", nr_code},
+        {"wifi", "wifi:n=1944,rate=1/2", wifi_code},
+        {"dvbs2", "dvbs2:n=64800,rate=1/2", dvbs2_code},
+        {"regular", "regular:3,6,n=1008,seed=1", constructed_code},
+        {"irregular", "irregular:lambda=2:0.4+4:0.6,rho=6,n=1008,seed=1", constructed_code},
+        {"peg", "peg:3,6,n=1008,seed=1", constructed_code},
         {"lte", "lte:k=6144", make_lte_code},
         {"conv", "conv:171,133",
          [&](CodeName& name) { return make_convolutional_code(name, size.k, size.n); }},
     };
     std::error_code unreadable;
     const bool is_file = name_or_path == "-" || std::filesystem::exists(name_or_path, unreadable);
-    if (is_file) fail("{}: no reader for this kind of file", name_or_path);
+    if (is_file) return std::make_shared<LdpcCode>(read_ldpc_file(name_or_path));
     CodeName name(name_or_path);
     for (const CodeFamily& family : families) {
         if (name.family() != family.name) continue;

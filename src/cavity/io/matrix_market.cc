@@ -157,12 +157,15 @@ CoordinateMatrix read_matrix_market(const std::string& path) {
 }
 
 BinaryMatrix read_binary_matrix(const std::string& path) {
-    const CoordinateMatrix matrix = read_matrix_market(path);
+    return to_binary_matrix(read_matrix_market(path), path);
+}
+
+BinaryMatrix to_binary_matrix(const CoordinateMatrix& matrix, const std::string& name) {
     Support rows;
     Support columns;
     for (const auto [row, column, value] : matrix.entries) {
         if (value != std::floor(value)) {
-            fail("{}: a binary matrix holds whole numbers, but row {}, column {} is {}", path, row + 1,
+            fail("{}: a binary matrix holds whole numbers, but row {}, column {} is {}", name, row + 1,
                  column + 1, value);
         }
         if (std::fmod(value, 2) == 0) continue;

@@ -29,5 +29,6 @@ CoordinateMatrix read_matrix_market(const std::string& path);
 
 /// Reads a Matrix Market file of whole numbers, modulo 2.
 BinaryMatrix read_binary_matrix(const std::string& path);
+BinaryMatrix to_binary_matrix(const CoordinateMatrix& matrix, const std::string& name);
 
 }  // namespace cavity

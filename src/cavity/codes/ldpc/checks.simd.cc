@@ -19,9 +19,34 @@ namespace {
 template <typename T>
 using Vectors = hn::CappedTag<T, kMaxBlockLanes>;
 
+template <typename D>
+HWY_INLINE MinSumRule<D> make_min_sum(D d, const LdpcRule& rule, float offset) {
+    using T = hn::TFromD<D>;
+    float limit = kLargestFloatMessage;
+    if constexpr (!LlrMath<D>::kFloat) {
+        offset = std::min(std::round(offset * rule.steps_per_nat), 127.0F);
+        // The limit applies before the corrections, so it is raised to leave the largest message as it is.
+        limit = std::min((kLargestInt8Message + offset) / rule.scale, 127.0F);
+    }
+    return {hn::Set(d, static_cast<T>(limit)), rule.scale, static_cast<T>(offset)};
+}
+
+/// Calls `update(degree, scratch)`. With `kFix` a common degree is a constant, and its scratch is local, so
+/// that the check stays in registers.
+template <bool kFix, size_t kDegree = 3, typename T, typename Update>
+HWY_INLINE void with_fixed_degree(size_t degree, T* scratch, const Update& update) {
+    if constexpr (kFix && kDegree <= 8) {
+        if (degree != kDegree) return with_fixed_degree<kFix, kDegree + 1>(degree, scratch, update);
+        HWY_ALIGN T local[2 * kDegree * hn::MaxLanes(Vectors<T>())];
+        update(std::integral_constant<size_t, kDegree>(), local);
+    } else {
+        update(degree, scratch);
+    }
+}
+
 template <CheckRule kRule, bool kLayered, typename T>
-HWY_NOINLINE void update_checks(const SweepProgram& program, const SweepProgram::Step step,
-                                const LdpcRule& rule, const LdpcState& state, LaneMask fresh) {
+HWY_NOINLINE HWY_FLATTEN void update_checks(const SweepProgram& program, const SweepProgram::Step step,
+                                            const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
     using D = Vectors<T>;
     using Math = LlrMath<D>;
     const D d;
@@ -36,48 +61,60 @@ HWY_NOINLINE void update_checks(const SweepProgram& program, const SweepProgram:
     const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&kept_lanes));
     const auto even = hn::FirstN(d, 0);
 
-    const auto without_message = [&](size_t i, uint32_t offset) HWY_ATTR {
-        return Math::subtract(hn::LoadU(d, beliefs + offset),
-                              hn::IfThenElseZero(kept, hn::Load(d, messages + i * lanes)));
+    const auto message = [&](size_t i)
+                             HWY_ATTR { return hn::IfThenElseZero(kept, hn::Load(d, messages + i * lanes)); };
+    const auto incoming = [&](size_t i) HWY_ATTR {
+        return Math::subtract(hn::LoadU(d, beliefs + (kLayered ? edges[i].from : homes[i])), message(i));
     };
-    const auto incoming = [&](size_t i)
-                              HWY_ATTR { return without_message(i, kLayered ? edges[i].from : homes[i]); };
     const auto outgoing = [&](size_t i, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
-        const auto before = kLayered ? q : without_message(i, edges[i].from);
-        const auto after = Math::add(before, r);
-        hn::Store(after, d, beliefs + edges[i].to);
-        hn::Store(Math::kFloat ? r : hn::Sub(after, before), d, messages + i * lanes);
+        const auto belief = hn::LoadU(d, beliefs + edges[i].from);
+        const auto old = message(i);
+        if constexpr (Math::kFloat) {
+            hn::Store(hn::Add(kLayered ? q : hn::Sub(belief, old), r), d, beliefs + edges[i].to);
+            hn::Store(r, d, messages + i * lanes);
+        } else {
+            // The message moves as far as the belief could, so that a belief is always exactly the channel's
+            // LLR plus its messages. q + r would not do: what q loses to saturation wears that LLR away.
+            const auto after = Math::add(belief, hn::Sub(r, old));
+            hn::Store(after, d, beliefs + edges[i].to);
+            hn::Store(hn::Sub(after, hn::Sub(belief, old)), d, messages + i * lanes);
+        }
     };
     const auto for_each_check = [&](const auto& update) HWY_ATTR {
+        constexpr size_t kCacheLine = 64 / sizeof(float);
+        std::span<const float> upcoming = state.upcoming;
         for (size_t check = step.begin; check < step.end; ++check) {
+            if (upcoming.size() >= 2 * kCacheLine) {
+                __builtin_prefetch(&upcoming[0], 0, 2);
+                __builtin_prefetch(&upcoming[kCacheLine], 0, 2);
+                upcoming = upcoming.subspan(2 * kCacheLine);
+            }
             const size_t degree = starts[check + 1] - starts[check];
-            update(degree);
+            with_fixed_degree<kLayered && hn::MaxLanes(D()) >= 32>(degree, scratch, update);
             edges += degree;
             homes += degree;
             messages += degree * lanes;
         }
+        state.upcoming = upcoming;
     };
 
     if constexpr (kRule == CheckRule::min_sum) {
-        // The limit applies before scaling, so it is raised to leave the largest message as it is.
-        const float offset =
-            Math::kFloat ? rule.offset : std::min(std::round(rule.offset * kStepsPerNat), 127.0F);
-        const float limit = Math::kFloat ? kLargestFloatMessage
-                                         : std::min((kLargestInt8Message + offset) / rule.scale, 127.0F);
-        const MinSumRule<D> min_sum{hn::Set(d, static_cast<T>(limit)), rule.scale, static_cast<T>(offset)};
-        for_each_check([&](size_t degree) HWY_ATTR {
-            two_size_messages(d, degree, even, min_sum, scratch, incoming, outgoing);
+        const MinSumRule<D> large = make_min_sum(d, rule, rule.offset);
+        const MinSumRule<D> small = make_min_sum(d, rule, rule.small_check_offset);
+        for_each_check([&](auto degree, T* room) HWY_ATTR {
+            two_size_messages(d, degree, even, degree > kLargestSmallCheck ? large : small, room, incoming,
+                              outgoing);
         });
     } else if constexpr (Math::kFloat) {
-        for_each_check([&](size_t degree) HWY_ATTR {
-            sum_product_messages(d, degree, even, kLargestFloatMessage, scratch, incoming, outgoing);
+        for_each_check([&](size_t degree, T* room) HWY_ATTR {
+            sum_product_messages(d, degree, even, kLargestFloatMessage, room, incoming, outgoing);
         });
     } else {
         const MinStarRule<D> min_star;
-        for_each_check([&](size_t degree) HWY_ATTR {
+        for_each_check([&](auto degree, T* room) HWY_ATTR {
             if (degree > 1 && degree <= kLargestExactCheck)
-                return min_star_messages(d, degree, min_star, scratch, incoming, outgoing);
-            two_size_messages(d, degree, even, min_star, scratch, incoming, outgoing);
+                return min_star_messages(d, degree, min_star, room, incoming, outgoing);
+            two_size_messages(d, degree, even, min_star, room, incoming, outgoing);
         });
     }
 }
@@ -102,7 +139,7 @@ void merge_overlaps(const SweepProgram& program, const SweepProgram::Step step, 
 }
 
 template <typename T>
-void run_steps(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state, LaneMask fresh) {
+void run_steps(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
     using enum CheckRule;
     using enum SweepProgram::Operation;
     const Vectors<T> d;
@@ -183,8 +220,7 @@ size_t ldpc_vector_width_here(LlrType type) {
     return type == LlrType::int8 ? hn::Lanes(Vectors<int8_t>()) : hn::Lanes(Vectors<float>());
 }
 
-void run_sweep_here(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state,
-                    LaneMask fresh) {
+void run_sweep_here(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
     if (rule.type == LlrType::int8) return run_steps<int8_t>(program, rule, state, fresh);
     [[maybe_unused]] const FlushSubnormals flush;
     run_steps<float>(program, rule, state, fresh);
@@ -209,7 +245,7 @@ size_t ldpc_vector_width(LlrType type) {
     return HWY_DYNAMIC_DISPATCH(ldpc_vector_width_here)(type);
 }
 
-void run_sweep(const SweepProgram& program, const LdpcRule& rule, const LdpcState& state, LaneMask fresh) {
+void run_sweep(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
     HWY_DYNAMIC_DISPATCH(run_sweep_here)(program, rule, state, fresh);
 }
 

@@ -21,7 +21,7 @@ float calibrate_llrs(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scr
 void quantize_llrs(std::span<const float> llrs, float gain, int8_t* beliefs);
 void quantize_llrs(std::span<const float> llrs, float gain, float* beliefs);
 
-/// Writes the hard decisions and, unless `llrs` is null, the LLRs on the caller's scale. Returns whether
+/// Writes the hard decisions and, unless `llrs` is null, the beliefs over `gain`. Returns whether
 /// every bit is decided, which a belief of zero is not.
 bool read_decisions(std::span<const int8_t> beliefs, float gain, uint8_t* bits, float* llrs);
 bool read_decisions(std::span<const float> beliefs, float gain, uint8_t* bits, float* llrs);

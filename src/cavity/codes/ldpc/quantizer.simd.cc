@@ -111,7 +111,7 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
     const int largest = grades.largest();
     const size_t ties = grades.count(largest);
     // One size and some erasures: the erasure channel, whose bits are certain.
-    if (ties == grades.heard() && ties < llrs.size()) return 4 * kCertainNats * gain_for(largest);
+    if (ties == grades.heard() && ties < llrs.size()) return kCertainSteps * gain_for(largest);
     // Otherwise the largest size may mark bits that the caller knows, and says nothing of the scale.
     const float share = timid || ties == grades.heard() ? 1 : 1 - ties / heard;
     if (octave == 0 && !timid && doubt >= 0.3F * redundancy * share) return 1;
@@ -124,13 +124,12 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
 }
 
 void quantize_to_int8(std::span<const float> llrs, float gain, int8_t* beliefs) {
-    const float steps = gain * kStepsPerNat, top = kLargestInt8Input, certain = kCertainNats * kStepsPerNat;
     cover<float>(llrs.size(), [&](auto d, size_t i) HWY_ATTR {
         const hn::Rebind<int8_t, decltype(d)> bytes;
-        const auto x = hn::Mul(hn::LoadU(d, llrs.data() + i), hn::Set(d, steps));
+        const auto x = hn::Mul(hn::LoadU(d, llrs.data() + i), hn::Set(d, gain));
         const auto size =
-            hn::IfThenElse(hn::Ge(hn::Abs(x), hn::Set(d, certain)), hn::Set(d, kCertainBelief<int8_t>),
-                           hn::Min(hn::Abs(x), hn::Set(d, top)));
+            hn::IfThenElse(hn::Ge(hn::Abs(x), hn::Set(d, kCertainSteps)), hn::Set(d, kCertainBelief<int8_t>),
+                           hn::Min(hn::Abs(x), hn::Set(d, kLargestInt8Input)));
         hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(hn::CopySignToAbs(size, x))), bytes, beliefs + i);
     });
 }
@@ -152,7 +151,7 @@ bool read_int8_decisions(std::span<const int8_t> beliefs, float gain, uint8_t* b
         hn::StoreU(hn::ShiftRight<7>(hn::BitCast(bytes, x)), bytes, bits + i);
     });
     if (llrs == nullptr) return decided;
-    const float step = 1 / std::max(gain * kStepsPerNat, std::numeric_limits<float>::min());
+    const float step = 1 / std::max(gain, std::numeric_limits<float>::min());
     cover<float>(beliefs.size(), [&](auto d, size_t i) HWY_ATTR {
         const auto x = hn::LoadU(hn::Rebind<int8_t, decltype(d)>(), beliefs.data() + i);
         hn::StoreU(

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "cavity/base/buffer.h"
+#include "cavity/codes/ldpc/checks.h"
+
+namespace cavity {
+
+struct LdpcSettings {
+    LdpcRule rule;
+    uint32_t max_iter;
+    bool early_stop;
+    bool calibrate;  ///< See `calibrate_llrs`.
+};
+
+/// Belief propagation on frames, in int8 or float. It fills its vectors across frames or across circulants,
+/// whichever is quicker for the batch in hand; the results are the same.
+template <typename T>
+class LdpcPropagator {
+  public:
+    /// `graph` must outlive it.
+    LdpcPropagator(const DecodingGraph& graph, const LdpcSettings& settings);
+
+    size_t full_batch() const;
+    /// Decodes the listed rows of a batch, and returns those that int8 left unsolved although most beliefs
+    /// came near saturation: the trapping sets that more range would break.
+    Support decode(std::span<const float> llrs, std::span<const uint32_t> frames, const DecodedFrames& out);
+
+  private:
+    /// A program with the memory that it runs on.
+    struct Machine {
+        Machine(SweepProgram planned, size_t row_room);
+        SweepProgram program;
+        Buffer<T> numbers;  ///< The beliefs come first.
+        Buffer<T> rows;     ///< Frames on their way in or out.
+    };
+    /// A frame being decoded.
+    struct Job {
+        size_t frame;
+        float gain;  ///< From the caller's LLRs to beliefs.
+        uint32_t iterations = 0;
+        bool saturated = false;
+    };
+
+    bool prefers_circulants(size_t frames) const;
+    void decode_across_circulants();
+    void decode_across_frames();
+    /// Takes the next frame, and leaves in `row` a number for each place that is received.
+    Job receive(T* row);
+    void sweep(Machine& machine, LaneMask fresh);
+    /// Counts a sweep, and says whether to report the frame even if it is no codeword.
+    bool advance(Job& job) const;
+    bool may_stop(const Job& job) const {
+        return settings_.early_stop || job.iterations == settings_.max_iter;
+    }
+    /// Writes a frame's result, and returns whether that is its last.
+    bool report(Job& job, const T* message, bool is_codeword);
+
+    const DecodingGraph& graph_;
+    LdpcSettings settings_;
+    size_t k_, width_;
+    std::optional<Machine> rings_, lanes_;
+    Buffer<float> sums_;
+    Buffer<uint8_t> grades_;
+
+    // The batch in hand.
+    std::span<const float> llrs_;
+    std::span<const uint32_t> waiting_;
+    DecodedFrames out_;
+    size_t fetched_ = 0;  ///< LLRs that have been asked into the cache.
+    Support trapped_;
+};
+
+}  // namespace cavity
