@@ -4,6 +4,7 @@
 
 #include "cavity/io/dimacs.h"
 #include "cavity/survey/generators.h"
+#include "cavity/survey/solve.h"
 #include "cavity/survey/surveys.h"
 #include "common.h"
 
@@ -101,11 +102,38 @@ auto surveys_to_python(survey::Surveys found) {
                       found.frozen, found.converged, found.iterations);
 }
 
+nb::tuple decimation_to_python(const survey::Decimation& run) {
+    std::vector<double> history;
+    for (const auto [sweeps, fixed, complexity, frozen] : run.history)
+        history.insert(history.end(),
+                       {static_cast<double>(sweeps), static_cast<double>(fixed), complexity, frozen});
+    return nb::make_tuple(to_numpy(std::move(history), {run.history.size(), 4}), name_of(run.plan.engine()),
+                          run.plan.fraction, run.plan.backtrack, name_of(run.ending), run.variable_count,
+                          run.fixed, run.released, run.steps, run.sweeps);
+}
+
+auto solution_to_python(survey::Solution found, const survey::StatusNames& names) {
+    nb::list decimations;
+    for (const survey::Decimation& run : found.decimations) decimations.append(decimation_to_python(run));
+    return std::tuple(std::string(names[static_cast<size_t>(found.status)]), describe_engines(found),
+                      found.seconds, decimations, to_numpy(std::move(found.values)), found.conflicts);
+}
+
 }  // namespace
 
 void bind_survey(nb::module_& module) {
     bind_formula(module);
     bind_survey_graph(module);
+    module.def("solve_sat", [](const survey::Formula& formula, const nb::dict& keywords) {
+        const auto options = interruptible_options<survey::SolveOptions>(keywords);
+        return solution_to_python(without_gil([&] { return solve_sat(formula, options); }),
+                                  survey::kFormulaStatusNames);
+    });
+    module.def("color", [](const survey::Graph& graph, size_t colours, const nb::dict& keywords) {
+        const auto options = interruptible_options<survey::SolveOptions>(keywords);
+        return solution_to_python(without_gil([&] { return color(graph, colours, options); }),
+                                  survey::kGraphStatusNames);
+    });
     module.def("formula_surveys", [](const survey::Formula& formula, const nb::dict& keywords) {
         const auto options = interruptible_options<survey::SurveyOptions>(keywords);
         return surveys_to_python(without_gil([&] { return find_surveys(formula, options); }));

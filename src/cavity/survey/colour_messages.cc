@@ -8,7 +8,7 @@
 namespace cavity::survey {
 
 template <typename Real>
-ColourMessages<Real>::ColourMessages(const Graph& graph, size_t colours, std::span<const ColourSet> allowed,
+ColourMessages<Real>::ColourMessages(const Graph& graph, size_t colours, std::span<const ColourSet> barred,
                                      std::span<const Real> surveys, Rule rule) {
     arrays_.colours = colours;
     arrays_.rule = rule;
@@ -19,7 +19,7 @@ ColourMessages<Real>::ColourMessages(const Graph& graph, size_t colours, std::sp
     arrays_.allowed.assign(lane_count, 1);
     arrays_.fixed.assign(lane_count, 1);
     for (uint32_t v = 0; v < graph.vertex_count(); ++v) {
-        arrays_.allowed[lanes_[v]] = allowed[v];
+        arrays_.allowed[lanes_[v]] = ~uint32_t{barred[v]};
         release(v);
     }
     arrays_.frozen.assign(lane_count * colours, 0);
@@ -44,13 +44,11 @@ ColourMessages<Real>::ColourMessages(const Graph& graph, size_t colours, std::sp
 template <typename Real>
 void ColourMessages<Real>::plan_blocks(const Graph& graph) {
     const size_t count = graph.vertex_count();
-    const auto by_degree = Lists<uint32_t>::grouped(count, [&](const auto& add) {
-        for (uint32_t v = 0; v < count; ++v) add(count - 1 - graph.degree(v), v);
-    });
+    const std::vector<uint32_t> order = graph.by_falling_degree();
     lanes_.resize(count);
     size_t rows = 0;
     for (uint32_t lane = 0; lane < count; ++lane) {
-        const uint32_t vertex = by_degree.items[lane];
+        const uint32_t vertex = order[lane];
         lanes_[vertex] = lane;
         if (lane % kLayoutLanes == 0) arrays_.first_row.push_back(rows += graph.degree(vertex));
     }

@@ -17,10 +17,6 @@
 
 namespace cavity::survey {
 
-/// Bit c stands for colour c.
-using ColourSet = uint8_t;
-static_assert(kMaxSurveyColours <= 8 * sizeof(ColourSet));
-
 /// `Real` is float for decimation and double for surveys that are read.
 template <typename Real>
 class ColourMessages {
@@ -47,9 +43,9 @@ class ColourMessages {
     };
 
     ColourMessages() = default;
-    /// `surveys` has the first messages, as [edge][from its first end, from its second][colour]. `allowed`
-    /// has a set for each vertex.
-    ColourMessages(const Graph& graph, size_t colours, std::span<const ColourSet> allowed,
+    /// `surveys` has the first messages, as [edge][from its first end, from its second][colour]. `barred`
+    /// has, for each vertex, the colours that it may not take.
+    ColourMessages(const Graph& graph, size_t colours, std::span<const ColourSet> barred,
                    std::span<const Real> surveys, Rule rule);
 
     /// Updates every vertex once, in turn.

@@ -57,6 +57,14 @@ void Graph::drop_repeated_edges() {
     std::erase(edges_, Edge{});
 }
 
+std::vector<uint32_t> Graph::by_falling_degree() const {
+    const size_t count = vertex_count();
+    const auto emit = [&](const auto& add) {
+        for (uint32_t v = 0; v < count; ++v) add(count - 1 - degree(v), v);
+    };
+    return Lists<uint32_t>::grouped(count, emit).items;
+}
+
 size_t Graph::count_conflicts(std::span<const uint32_t> colours) const {
     return std::ranges::count_if(edges_, [&](Edge edge) { return colours[edge[0]] == colours[edge[1]]; });
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace cavity::survey {
 
@@ -19,6 +20,8 @@ struct Change {
 
 /// A survey of q colours sums over their 2^q subsets.
 constexpr size_t kMaxSurveyColours = 8;
+/// Bit c stands for colour c.
+using ColourSet = uint8_t;
 
 /// Every layout is padded to this many lanes, the floats of the widest vector.
 constexpr size_t kLayoutLanes = 16;

@@ -100,8 +100,8 @@ Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& op
     if (colours > kMaxSurveyColours)
         fail<LimitError>("surveys take at most {} colours, but got {}", kMaxSurveyColours, colours);
 
-    const std::vector<ColourSet> allowed(graph.vertex_count(), (1U << colours) - 1);
-    ColourMessages<double> messages(graph, colours, allowed,
+    const std::vector<ColourSet> barred(graph.vertex_count(), 0);
+    ColourMessages<double> messages(graph, colours, barred,
                                     first_surveys<double>(graph, colours, options.seed, 0), options.rule);
     Surveys result = iterate(messages, options);
     result.surveys = messages.surveys();

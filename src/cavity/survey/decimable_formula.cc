@@ -1,0 +1,74 @@
+#include "cavity/survey/decimable.h"
+
+#include "cavity/survey/clause_messages.h"
+#include "cavity/survey/partial_assignment.h"
+
+namespace cavity::survey {
+
+namespace {
+
+class DecimableFormula final : public Decimable {
+  public:
+    DecimableFormula(Formula formula, std::span<const float> surveys, Rule rule)
+        : formula_(std::move(formula)),
+          assignment_(formula_),
+          messages_(formula_, surveys, rule),
+          rule_(rule) {}
+
+    size_t value_count() const override { return 2; }
+    /// This orders variables by the difference of their two biases.
+    float idle_weight() const override { return 1; }
+
+    const Values& values() const override { return assignment_.values(); }
+    Change sweep() override { return messages_.sweep(0); }
+    double complexity() override { return messages_.complexity(); }
+
+    void rate(std::span<Rating> ratings) const override {
+        const float joker = rule_ == Rule::survey ? 1 : 0;
+        const uint32_t* values = assignment_.values().data();
+        for (size_t v = 0; v < ratings.size(); ++v) {
+            const float p = messages_.unwarned(2 * v), q = messages_.unwarned(2 * v + 1);
+            const float free = joker * p * q, to_false = p - free, to_true = q - free;
+            const float scale = 1 / (p + to_true + std::numeric_limits<float>::min());
+            const uint32_t value = values[v] == kUnset ? q > p : values[v];
+            ratings[v] = {value, (value != 0 ? to_false : to_true) * scale, 1 - free * scale};
+        }
+    }
+
+    size_t fix(uint32_t variable, uint32_t value) override {
+        assignment_.assign(variable, value);
+        for (const uint32_t v : assignment_.assigned()) messages_.fix(true_literal(v));
+        return assignment_.assigned().size();
+    }
+
+    void release(uint32_t variable) override {
+        messages_.release(true_literal(variable));
+        assignment_.release(variable);
+    }
+
+    Smaller shrink(const Values& settled) override {
+        Buffer<float> surveys = messages_.surveys(formula_);
+        messages_ = {};
+        std::vector<uint32_t> sources;
+        auto [formula, variables] = remainder_of(formula_, settled, &sources);
+        formula_ = {};
+        for (size_t edge = 0; edge < sources.size(); ++edge) surveys[edge] = surveys[sources[edge]];
+        return {make_decimable(std::move(formula), surveys, rule_), std::move(variables)};
+    }
+
+  private:
+    Literal true_literal(uint32_t variable) const { return literal_of(variable, values()[variable] != 0); }
+
+    Formula formula_;
+    PartialAssignment assignment_;
+    ClauseMessages<float> messages_;
+    Rule rule_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decimable> make_decimable(Formula formula, std::span<const float> surveys, Rule rule) {
+    return std::make_unique<DecimableFormula>(std::move(formula), surveys, rule);
+}
+
+}  // namespace cavity::survey

@@ -1,0 +1,221 @@
+#include "cavity/survey/portfolio.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cavity/base/limits.h"
+
+namespace cavity::survey {
+
+namespace {
+
+/// What a problem is like, which decides who goes first and for how long.
+enum class Kind : unsigned char {
+    ordinary,      ///< Small or structured: the complete solver is likely to answer.
+    random,        ///< Any engine may.
+    large_random,  ///< Only decimation is likely to.
+};
+
+constexpr size_t kSmallVariables = 300;
+constexpr size_t kLargeVariables = 5000;
+/// By `Kind`, when neither attempts nor a time limit is given.
+constexpr std::array<size_t, 3> kDefaultRounds = {7, 5, 4};
+/// Only attempts that fail at once, over and over, come to this before a time limit.
+constexpr size_t kMostRounds = 1000;
+
+constexpr uint64_t kFirstConflicts = 2000;
+
+/// Local search and the complete solver get four times the work in each round.
+double effort_of(size_t round) {
+    return std::pow(4.0, std::min<size_t>(round, 10));
+}
+
+class Portfolio {
+  public:
+    Portfolio(const Problem& problem, Values guess, size_t violated, const SolveOptions& options,
+              Budget& budget)
+        : problem_(problem),
+          options_(options),
+          budget_(budget),
+          random_(options.seed, 0),
+          walker_(guess),
+          fewest_violated_(violated) {
+        solution_.values = std::move(guess);
+        if (problem.variable_count() > kSmallVariables && problem.looks_random())
+            kind_ = problem.variable_count() > kLargeVariables ? Kind::large_random : Kind::random;
+    }
+
+    Solution run() {
+        if (fewest_violated_ == 0) return {Status::solved, {Engine::greedy}, std::move(walker_)};
+        while (has_round(round_) && budget_.spend(0) && !run_round()) ++round_;
+        return std::move(solution_);
+    }
+
+  private:
+    bool has_round(size_t round) const {
+        if (options_.attempts) return round < *options_.attempts;
+        if (options_.time_limit) return round < kMostRounds;
+        if (kind_ == Kind::large_random && surveys_failed_) return round <= *surveys_failed_;
+        Kind kind = kind_;
+        if (options_.method != Method::automatic)
+            kind = options_.method == Method::complete ? Kind::ordinary : std::max(kind, Kind::random);
+        return round < kDefaultRounds[static_cast<size_t>(kind)];
+    }
+
+    // Each of these tells whether the problem has been answered.
+
+    bool run_round() {
+        switch (options_.method) {
+            case Method::sp:
+            case Method::bsp:
+                return try_decimation(Rule::survey);
+            case Method::bp:
+                return try_decimation(Rule::belief);
+            case Method::local_search:
+                return try_walk();
+            case Method::complete:
+                require_memory(problem_.complete_solver_bytes(), "the complete solver");
+                return try_complete_solver();
+            case Method::automatic:
+                break;
+        }
+        if (kind_ == Kind::ordinary) {
+            // Decimation comes late and once, in case the structure is only skin deep.
+            const bool decimates = round_ == 1 && problem_.variable_count() > kSmallVariables;
+            return try_walk() || try_complete_solver() || (decimates && try_messages());
+        }
+        if (try_messages()) return true;
+        const bool trusts_surveys = kind_ == Kind::large_random && !surveys_failed_ && has_round(round_ + 1);
+        return !trusts_surveys && (try_walk() || try_complete_solver());
+    }
+
+    /// Surveys that fail before their first step would fail again. Beliefs may still find a planted solution.
+    bool try_messages() {
+        if (surveys_failed_ || budget_.exhausted()) return false;
+        const size_t first = solution_.decimations.size();
+        if (problem_.has_messages() && try_decimation(Rule::survey)) return true;
+        if (problem_.has_messages() && solution_.decimations[first].steps > 0) return false;
+        if (!problem_.has_messages() || solution_.decimations[first].ending == Ending::trivial) {
+            // A random problem would have been easy, so this one is not what it looked like.
+            kind_ = std::min(kind_, Kind::random);
+            return false;
+        }
+        surveys_failed_ = round_;
+        return try_decimation(Rule::belief);
+    }
+
+    DecimationPlan plan_for(Rule rule) const {
+        const double care = std::pow(3.0, std::min<size_t>(round_, 4));
+        const bool is_survey = rule == Rule::survey;
+        const double backtrack = options_.method == Method::sp ? 0
+                                 : !is_survey                  ? 0.7
+                                 : round_ == 0                 ? 0.5
+                                                               : 0.9;
+        return {rule, options_.fraction.value_or((is_survey ? 0.01 : 0.002) / care),
+                options_.backtrack.value_or(backtrack), 1e-3 / std::pow(care, 0.75)};
+    }
+
+    bool try_decimation(Rule rule) {
+        Values values;
+        return decimate_and_finish(problem_, rule, values) && answer(Status::solved, std::move(values));
+    }
+
+    /// These two leave a solution in `values`, and put their engines in front of the solution's.
+    bool decimate_and_finish(const Problem& problem, Rule rule, Values& values) {
+        const DecimationPlan plan = plan_for(rule);
+        values = decimate(problem.start_messages(rule, random_), plan, budget_, solution_.decimations);
+        const Ending ending = solution_.decimations.back().ending;
+        const bool has_fixed = solution_.decimations.back().steps > 0;
+        if (ending != Ending::trivial && !(ending == Ending::unconverged && has_fixed)) return false;
+        const Problem::Rest rest = problem.rest(values);
+        Values part(rest.variables.size(), kUnset);
+        if (!part.empty() && !finish(*rest.problem, rule == Rule::survey && ending == Ending::trivial, part))
+            return false;
+        problem.extend(rest, part, values);
+        if (has_fixed || part.empty()) credit(plan.engine());
+        return true;
+    }
+
+    bool finish(const Problem& rest, bool may_use_beliefs, Values& values) {
+        if (may_use_beliefs && rest.has_glassy_remainders() &&
+            decimate_and_finish(rest, Rule::belief, values))
+            return true;
+        if (budget_.exhausted()) return false;
+        const double patience = 100.0 * rest.edge_count() + 1e6;
+        if (rest.walk(values, patience, 0, random_, budget_) == 0) return credit(Engine::local_search);
+        if (rest.variable_count() <= kLargeVariables) {
+            Values truth;
+            const Status status =
+                rest.start_complete_solver(options_.seed, budget_)->solve(kFirstConflicts, truth);
+            // That a remainder has no solution proves nothing about the whole.
+            if (status == Status::impossible) return false;
+            if (status == Status::solved) {
+                values = rest.decode(std::move(truth));
+                return credit(Engine::cadical);
+            }
+        }
+        // The longer the decimation took, the more its remainder is worth.
+        const double longer = patience * std::min(effort_of(round_), 64.0);
+        return round_ > 0 && rest.walk(values, longer, 0, random_, budget_) == 0 &&
+               credit(Engine::local_search);
+    }
+
+    bool try_walk() {
+        if (budget_.exhausted()) return false;
+        const double edges = problem_.edge_count();
+        const double patience = (edges + 4e6) * effort_of(round_) / (kind_ == Kind::ordinary ? 4 : 1);
+        const size_t violated = problem_.walk(walker_, patience, round_, random_, budget_);
+        if (violated == 0) return credit(Engine::local_search) && answer(Status::solved, std::move(walker_));
+        if (violated < fewest_violated_) {
+            fewest_violated_ = violated;
+            solution_.values = walker_;
+        }
+        return false;
+    }
+
+    bool try_complete_solver() {
+        if (budget_.exhausted() || problem_.complete_solver_bytes() > usable_memory()) return false;
+        if (!complete_solver_) complete_solver_ = problem_.start_complete_solver(options_.seed, budget_);
+        // On a large random problem a conflict is slow, and only a very easy proof is within reach.
+        const bool is_long_shot =
+            kind_ == Kind::large_random && options_.method == Method::automatic && !options_.time_limit;
+        Values truth;
+        const Status status =
+            complete_solver_->solve(kFirstConflicts * (is_long_shot ? 1 : effort_of(round_)), truth);
+        if (status == Status::unknown) return false;
+        credit(Engine::cadical);
+        return answer(status,
+                      status == Status::solved ? problem_.decode(std::move(truth)) : solution_.values);
+    }
+
+    bool credit(Engine engine) {
+        solution_.engines.insert(solution_.engines.begin(), engine);
+        return true;
+    }
+    bool answer(Status status, Values values) {
+        solution_.status = status;
+        solution_.values = std::move(values);
+        return true;
+    }
+
+    const Problem& problem_;
+    const SolveOptions& options_;
+    Budget& budget_;
+    RandomStream random_;
+    Kind kind_ = Kind::ordinary;
+    size_t round_ = 0;
+    std::optional<size_t> surveys_failed_;  ///< The round.
+    Values walker_;                         ///< Local search goes on from where it stopped.
+    size_t fewest_violated_;
+    std::unique_ptr<CompleteSolver> complete_solver_;
+    Solution solution_;
+};
+
+}  // namespace
+
+Solution run_portfolio(const Problem& problem, Values guess, const SolveOptions& options, Budget& budget,
+                       size_t violated) {
+    return Portfolio(problem, std::move(guess), violated, options, budget).run();
+}
+
+}  // namespace cavity::survey
