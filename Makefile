@@ -2,9 +2,10 @@
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 FAMILY ?= all
+FUZZ_SECONDS ?= 300
 VENV := .venv/bin
 
-.PHONY: all demo test lint format sanitize bench clean
+.PHONY: all demo test lint format sanitize fuzz bench clean
 .DELETE_ON_ERROR:
 
 all: build/build.ninja
@@ -21,6 +22,10 @@ test: build/build.ninja .venv/test.stamp
 sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target cavity_tests
 	ctest --test-dir build/sanitize -j $(JOBS) --output-on-failure
+
+fuzz: build/fuzz/build.ninja
+	cmake --build build/fuzz -j $(JOBS) --target fuzz_readers
+	dev/fuzz $(FUZZ_SECONDS) $(READERS)
 
 lint: all .venv/lint.stamp
 	JOBS=$(JOBS) dev/lint
@@ -42,6 +47,12 @@ build/build.ninja: .venv/build.stamp
 build/sanitize/build.ninja: .venv/build.stamp
 	cmake -B build/sanitize -G Ninja -DCAVITY_TESTS=ON -DCAVITY_SANITIZE=ON -DCMAKE_UNITY_BUILD=ON \
 	    -DCMAKE_BUILD_TYPE=Sanitize
+	@touch $@
+
+build/fuzz/build.ninja: .venv/build.stamp
+	dev/install-packages fuzz
+	cmake -B build/fuzz -G Ninja -DCAVITY_FUZZ=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=Fuzz \
+	    -DCMAKE_CXX_COMPILER=clang++-19
 	@touch $@
 
 # The environment imports the package straight from python/, where the build leaves the extension.

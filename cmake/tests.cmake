@@ -30,3 +30,10 @@ add_executable(example_denoise examples/denoise.cc)
 target_link_libraries(example_denoise PRIVATE cavity)
 add_dependencies(cavity_tests example_denoise)
 add_test(NAME example_denoise COMMAND example_denoise)
+
+# Only compiled, and so linted: `make fuzz` links and runs it.
+cavity_sources(fuzz_sources fuzz LIBRARY)
+add_library(fuzz_objects OBJECT ${fuzz_sources})
+set_target_properties(fuzz_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+target_compile_options(fuzz_objects PRIVATE -O0)
+target_link_libraries(fuzz_objects PRIVATE cavity_testing)

@@ -19,6 +19,9 @@ constexpr std::array<std::string_view, 7> kByteUnits = {"B", "KiB", "MiB", "GiB"
 }
 
 size_t usable_memory() {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    return size_t{1} << 24;  // Keeps inputs quick, and shows up any large allocation that nobody estimated.
+#endif
     static const size_t machine = [] {
         size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
         size_t container = 0;
