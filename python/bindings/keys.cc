@@ -4,6 +4,7 @@
 
 #include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
+#include "cavity/graph/numbered_state.h"
 #include "cavity/io/cases_file.h"
 #include "model.h"
 
@@ -18,9 +19,11 @@ std::optional<int64_t> as_integer(nb::handle key) {
     return integer;
 }
 
-/// NaN, which equals nothing, for text that is not a number.
-double as_number(std::string_view text) {
-    return to_number<double>(text).value_or(std::nan(""));
+bool has_numbered_state(const FactorGraph& model, VariableId variable) {
+    for (State state = 0; state < model.cardinality(variable); ++state) {
+        if (std::isfinite(spelled_number(model.state_name(variable, state)).value_or(HUGE_VAL))) return true;
+    }
+    return false;
 }
 
 /// A number is an index unless a state is named by a number: then it can only be a name, as it is in a file.
@@ -28,17 +31,13 @@ double as_number(std::string_view text) {
 State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
     const std::string text = nb::str(key).c_str();
     const State states = model.cardinality(variable);
-    if (const auto named = model.names().find_state(variable, text, states)) return *named;
-    const bool has_names = model.names().has_state_names(variable);
-    if (!has_names && states == 2 && (text == "True" || text == "False")) return text == "True" ? 1 : 0;
-    const double number = nb::isinstance<nb::str>(key) ? std::nan("") : as_number(text);
-    bool may_be_index = number >= 0 && number < states && number == std::floor(number);
-    for (State state = 0; has_names && state < states; ++state) {
-        const double name = as_number(model.state_name(variable, state));
-        if (name == number) return state;
-        may_be_index = may_be_index && std::isnan(name);
+    if (!model.names().has_state_names(variable)) {
+        if (states == 2 && (text == "True" || text == "False")) return text == "True" ? 1 : 0;
+    } else if (!nb::isinstance<nb::str>(key) && !has_numbered_state(model, variable)) {
+        const double index = spelled_number(text).value_or(-1);
+        if (index >= 0 && index < states && index == std::floor(index)) return static_cast<State>(index);
     }
-    return may_be_index ? static_cast<State>(number) : model.state(variable, text);
+    return state_spelled_by(model, variable, text);
 }
 
 bool is_sequence(nb::handle value) {
@@ -63,7 +62,7 @@ int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle 
         const std::string whole = nb::str(cell).c_str();
         const std::string_view text = trim(whole);
         if (text.size() < whole.size()) return to_case_state(model, variable, nb::cast(text));
-        if (text.empty() || is_word_for_unknown(text) || as_number(text) == -1) return kUnobserved;
+        if (text.empty() || is_word_for_unknown(text) || spelled_number(text) == -1) return kUnobserved;
         throw;
     }
 }

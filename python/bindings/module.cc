@@ -1,3 +1,4 @@
+#include "cavity/base/out_of_memory.h"
 #include "cavity/base/vector_target.h"
 #include "common.h"
 
@@ -28,6 +29,13 @@ NB_MODULE(_core, module) {
     const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
     const nb::exception<ImpossibleEvidence> impossible(module, "ImpossibleEvidence", input_error);
     const nb::exception<LimitError> limit_error(module, "LimitError", input_error);
+    nb::register_exception_translator([](const std::exception_ptr& error, void*) {
+        try {
+            std::rethrow_exception(error);
+        } catch (const std::bad_alloc&) {
+            PyErr_SetString(PyExc_MemoryError, lacks_memory("the job").c_str());
+        }
+    });
 
     bind_model(module);
     bind_infer(module);

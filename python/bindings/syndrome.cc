@@ -36,9 +36,10 @@ void bind_error_model(nb::module_& module) {
         .def_ro("observables", &ErrorModel::observables)
         .def("priors", [](const ErrorModel& model) { return to_numpy(model.priors); });
 
-    module.def(
-        "parse_dem", [](std::string_view text) { return parse_dem(text); },
-        nb::call_guard<nb::gil_scoped_release>());
+    module.def("parse_dem", [](const nb::bytes& bytes) {
+        const std::string_view text(bytes.c_str(), bytes.size());
+        return without_gil([&] { return parse_dem(text); });
+    });
     module.def("read_dem", &read_dem, nb::call_guard<nb::gil_scoped_release>());
 }
 

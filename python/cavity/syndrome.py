@@ -223,7 +223,7 @@ def _read_dem(dem: Any) -> _core.ErrorModel:
         dem = dem.read()
     elif isinstance(dem, os.PathLike) or (isinstance(dem, str) and _names_a_file(dem)):
         return _core.read_dem(os.fspath(dem))
-    return _core.parse_dem(dem.decode(errors="replace") if isinstance(dem, bytes) else str(dem))
+    return _core.parse_dem(dem if isinstance(dem, bytes) else str(dem).encode(errors="replace"))
 
 
 def _names_a_file(text: str) -> bool:

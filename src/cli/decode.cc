@@ -131,9 +131,10 @@ class Decode final : public DecoderCommand {
             dem_path_.empty() ? ErrorModel{read_binary_matrix(code_path_)} : read_dem(dem_path_);
         if (!observables_path_.empty()) model.observables = read_binary_matrix(observables_path_);
         if (priors_.empty()) return model;
-        if (const auto prior = to_number<double>(priors_); !prior) {
+        const std::optional<double> prior = to_number<double>(priors_);
+        if (!prior && !log_of_decimal(priors_)) {
             model.priors = priors_file_.emplace(priors_, model.checks.column_count()).first();
-        } else if (*prior >= 0 && *prior <= 1) {
+        } else if (prior && *prior >= 0 && *prior <= 1) {
             model.priors.assign(model.checks.column_count(), *prior);
         } else {
             fail("--priors must be a file or a probability between 0 and 1, but got {}", priors_);

@@ -1,5 +1,6 @@
 #include <new>
 
+#include "cavity/base/out_of_memory.h"
 #include "cli/command.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -33,7 +34,7 @@ int main(int argc, char** argv) {
     try {
         return static_cast<int>(run_program(argc, argv, kCommands));
     } catch (const std::bad_alloc&) {
-        print_message("error: the job needs more memory than this process may use");
+        print_message("error: " + cavity::lacks_memory("the job"));
     } catch (const std::exception& error) {
         print_message(std::string("error: ") + error.what());
     }

@@ -8,6 +8,7 @@
 #include "cavity/io/npy.h"
 #include "cavity/io/number_rows.h"
 #include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -58,10 +59,12 @@ std::variant<NumericArray, CoordinateMatrix> read_array(const std::string& path)
         NpyReader reader(input);
         return (reader.kind() == "f4" ? read_whole_npy<float> : read_whole_npy<double>)(reader, input.name());
     }
-    const std::string_view text = input.read_all();
-    if (file_extension(path) == "mtx" || Tokenizer(text, input.name()).accept("%%MatrixMarket"))
-        return parse_matrix_market(text, input.name());
-    return parse_numeric_csv(text, input.name());
+    using Contents = std::variant<NumericArray, CoordinateMatrix>;
+    return parse_whole(input, [&](std::string_view text, const std::string& name) -> Contents {
+        if (file_extension(path) == "mtx" || Tokenizer(text, name).accept("%%MatrixMarket"))
+            return parse_matrix_market(text, name);
+        return parse_numeric_csv(text, name);
+    });
 }
 
 std::vector<double> read_vector(const std::string& path) {

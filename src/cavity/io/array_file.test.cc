@@ -31,6 +31,16 @@ TEST(ArrayFile, NamesTheFaultInCsv) {
     EXPECT_REFUSED(parse_numeric_csv("x,2\n1,2\n", "a.csv"), "got 'x'");
     EXPECT_REFUSED(parse_numeric_csv("\"1,234\",2\n", "a.csv"), "got '1,234'");
     EXPECT_REFUSED(parse_numeric_csv("a,b\n", "a.csv"), "found none");
+    EXPECT_REFUSED(parse_numeric_csv("1,2\n3,\xE9\1\n", "a.csv"), "got '\u00e9?'");
+}
+
+TEST(ArrayFile, RefusesAnEmptyColumn) {
+    EXPECT_REFUSED(parse_numeric_csv("a,b,c\n1,2,\n3,4,\n", "a.csv"),
+                   "a.csv:2: expected a finite number in column 3");
+    EXPECT_REFUSED(parse_numeric_csv(",0,1\n0,1.5,\n1,2.5,\n", "a.csv"), "in column 3");
+    EXPECT_REFUSED(parse_numeric_csv(",0,7\n,1,2\n", "a.csv"),
+                   "a.csv:1: expected a finite number in column 1");
+    EXPECT_THAT(parse_numeric_csv("a,b,\n1,2,\n3,4,\n", "a.csv").shape, testing::ElementsAre(2, 2));
 }
 
 TEST(ArrayFile, ReadsNpyInEitherOrder) {

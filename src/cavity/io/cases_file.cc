@@ -4,8 +4,11 @@
 #include <numeric>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/out_of_memory.h"
 #include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
+#include "cavity/graph/numbered_state.h"
+#include "cavity/io/plain_text.h"
 
 namespace cavity {
 
@@ -14,29 +17,6 @@ namespace {
 constexpr size_t kMostTitleLines = 20;
 constexpr std::array<std::string_view, 9> kWordsForUnknown = {"NA", "N/A", "#N/A", "NaN", "null",
                                                               "?",  "*",   "-",    "-1"};
-
-/// A spreadsheet may turn the state "1" into "1.0", "1,0" or "+1".
-std::optional<double> cell_as_number(std::string_view cell) {
-    std::string text(cell.substr(cell.starts_with('+')));
-    // Before three digits, a comma could also mark thousands.
-    if (const size_t comma = text.find(','); comma != std::string::npos && text.size() != comma + 4)
-        text[comma] = '.';
-    return to_number<double>(text);
-}
-
-std::optional<State> only_state_equal_to(const FactorGraph& model, VariableId variable, double number) {
-    if (!model.names().has_state_names(variable)) {
-        if (number >= 0 && number < model.cardinality(variable) && number == std::floor(number))
-            return number;
-        return std::nullopt;
-    }
-    std::optional<State> found;
-    for (State state = 0; state < model.cardinality(variable); ++state) {
-        if (cell_as_number(model.state_name(variable, state)) != number) continue;
-        if (std::exchange(found, state)) return std::nullopt;
-    }
-    return found;
-}
 
 std::string letters_and_digits(std::string_view name) {
     std::string kept;
@@ -72,8 +52,10 @@ bool is_word_for_unknown(std::string_view text) {
 CasesReader::CasesReader(const std::string& path, const FactorGraph& model,
                          const std::vector<std::string>& carry)
     : input_(path), model_(model), has_column_(model.variable_count()) {
-    find_header();
-    for (size_t i = 0; i < record_.used(); ++i) add_column(record_[i], carry);
+    read_within_memory(input_.name(), [&] {
+        find_header();
+        for (size_t i = 0, used = record_.used(); i < used; ++i) add_column(record_[i], carry);
+    });
     for (const std::string& name : carry) {
         if (std::ranges::none_of(carried_names_,
                                  [&](const auto& other) { return equal_ignoring_case(name, other); })) {
@@ -97,7 +79,7 @@ void CasesReader::find_header() {
         auto line = input_.read_line();
         if (!line) break;
         line_ = input_.line_number();
-        if (line->starts_with("\xEF\xBB\xBF")) line->remove_prefix(3);
+        line = plain_text(*line, input_.name());
         if (line->find('\0') != std::string_view::npos) {
             fail("{}:{}: this is UTF-16 or a binary file; save the cases as CSV in UTF-8", input_.name(),
                  line_);
@@ -123,14 +105,13 @@ void CasesReader::find_header() {
         }
         record_.parse(*line, separator_);
         if (record_.used() == 0) continue;
-        if (titles++ == 0) first_text = line->substr(0, 80);
+        if (titles++ == 0) first_text = quote_input(*line);
         widest_title = std::max(widest_title, record_.used());
     }
     if (first_text.empty())
         fail("{}: there is no header; the first row names the observed variables", input_.name());
-    fail("{}:1: the header must name a variable, but the file starts '{}'; the variables are {}",
-         input_.name(), first_text,
-         list_names(model_.variable_count(), [&](size_t i) { return model_.variable_name(i); }));
+    fail("{}:1: the header must name a variable, but the file starts {}; the variables are {}", input_.name(),
+         first_text, list_names(model_.variable_count(), [&](size_t i) { return model_.variable_name(i); }));
 }
 
 void CasesReader::add_column(std::string_view name, const std::vector<std::string>& carry) {
@@ -146,7 +127,7 @@ void CasesReader::add_column(std::string_view name, const std::vector<std::strin
         has_column_[*column.variable] = true;
         columns_.push_back(*column.variable);
     } else {
-        if (!asked && cell_as_number(column.name) && !model_.names().has_name(0)) {
+        if (!asked && spelled_number(column.name) && !model_.names().has_name(0)) {
             fail("{}:{}: there is no variable {}: the model has {}, counted from 0", input_.name(), line_,
                  column.name, model_.variable_count());
         }
@@ -188,12 +169,10 @@ int32_t CasesReader::state_in(const Column& column, std::string_view cell) const
     const std::string_view text = trim(cell.substr(cell.starts_with('\'')));
     if (text.empty()) return kUnobserved;
     if (const auto state = find(text)) return *state;
-    if (const auto number = cell_as_number(text)) {
-        if (const auto state = only_state_equal_to(model_, variable, *number)) return *state;
-    }
+    if (const auto state = find_numbered_state(model_, variable, text)) return *state;
     if (is_word_for_unknown(text)) return kUnobserved;
-    fail("{}:{}: row {}, column '{}': unknown state '{}'; the states are {}", input_.name(), line_,
-         rows_read_ + 1, column.name, cell.substr(0, 80),
+    fail("{}:{}: row {}, column '{}': unknown state {}; the states are {}", input_.name(), line_,
+         rows_read_ + 1, column.name, quote_input(cell),
          list_and_suggest(text, model_.cardinality(variable),
                           [&](size_t state) { return model_.state_name(variable, state); }));
 }
@@ -207,7 +186,7 @@ bool CasesReader::next_record() {
             ++blank_lines;
             continue;
         }
-        record_.read(*line, separator_, input_);
+        read_within_memory(input_.name(), [&] { record_.read(*line, separator_, input_); });
         // Separators alone are a case with nothing observed, unless a case would have had an id.
         if (record_.used() == 0 &&
             std::ranges::any_of(carried_names_, [](const auto& name) { return !name.empty(); }))
@@ -236,7 +215,7 @@ bool CasesReader::read(size_t most_rows, Block& block) {
                 block.states.push_back(state_in(column, cell));
                 continue;
             }
-            if (!cell.empty() && std::exchange(column.may_hold_states, false) && !cell_as_number(cell)) {
+            if (!cell.empty() && std::exchange(column.may_hold_states, false) && !spelled_number(cell)) {
                 const auto has_state = [&](VariableId v) {
                     return model_.names().find_state(v, cell, model_.cardinality(v)).has_value();
                 };

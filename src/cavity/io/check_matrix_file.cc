@@ -6,6 +6,7 @@
 #include "cavity/io/input.h"
 #include "cavity/io/matrix_market.h"
 #include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -37,12 +38,13 @@ bool is_check_matrix_path(std::string_view path) {
 }
 
 LdpcDefinition read_ldpc_file(const std::string& path) {
-    Input input(path);
-    const std::string_view text = input.read_all();
-    const std::string format = is_check_matrix_path(path) ? file_extension(path) : guess_matrix_format(text);
-    if (format == "mtx") return {to_binary_matrix(parse_matrix_market(text, input.name()), input.name())};
-    if (format == "qc") return parse_qc(text, input.name());
-    return {parse_alist(text, input.name())};
+    return parse_whole(path, [&](std::string_view text, const std::string& name) -> LdpcDefinition {
+        const std::string format =
+            is_check_matrix_path(path) ? file_extension(path) : guess_matrix_format(text);
+        if (format == "mtx") return {to_binary_matrix(parse_matrix_market(text, name), name)};
+        if (format == "qc") return parse_qc(text, name);
+        return {parse_alist(text, name)};
+    });
 }
 
 void write_ldpc_file(const LdpcCode& code, const std::string& path) {

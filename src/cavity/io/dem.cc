@@ -4,8 +4,8 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/io/input.h"
 #include "cavity/io/stim_target.h"
+#include "cavity/io/whole_file.h"
 #include "cavity/syndrome/mechanism_merger.h"
 
 namespace cavity {
@@ -202,8 +202,7 @@ ErrorModel parse_dem(std::string_view text, const std::string& name) {
 }
 
 ErrorModel read_dem(const std::string& path) {
-    Input input(path);
-    return parse_dem(input.read_all(), input.name());
+    return parse_whole(path, parse_dem);
 }
 
 }  // namespace cavity

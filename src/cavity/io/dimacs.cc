@@ -4,8 +4,8 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/io/input.h"
 #include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -103,8 +103,7 @@ survey::Formula parse_cnf(std::string_view text, const std::string& name) {
 }
 
 survey::Formula read_cnf(const std::string& path) {
-    Input input(path);
-    return parse_cnf(input.read_all(), input.name());
+    return parse_whole(path, parse_cnf);
 }
 
 void write_cnf(const survey::Formula& formula, Output& out) {
@@ -155,8 +154,7 @@ survey::Graph parse_col(std::string_view text, const std::string& name) {
 }
 
 survey::Graph read_col(const std::string& path) {
-    Input input(path);
-    return parse_col(input.read_all(), input.name());
+    return parse_whole(path, parse_col);
 }
 
 void write_col(const survey::Graph& graph, Output& out) {

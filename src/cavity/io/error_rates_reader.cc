@@ -7,6 +7,9 @@
 #include "cavity/base/text.h"
 #include "cavity/io/csv_reader.h"
 #include "cavity/io/error_rates_file.h"
+#include "cavity/io/plain_text.h"
+#include "cavity/io/utf8.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -125,18 +128,17 @@ ErrorRates rates_from(const std::vector<RateFields>& points) {
 }  // namespace
 
 ErrorRates parse_error_rates(std::string_view text, const std::string& name) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = plain_text(text, name);
     try {
         return rates_from(trim(text).starts_with('{') ? rate_fields_in_json(text)
                                                       : rate_fields_in_columns(text));
     } catch (const InputError& error) {
-        fail("{}: expected the output of a simulation, but {}", name, error.what());
+        fail("{}: expected the output of a simulation, but {}", name, to_utf8(error.what()));
     }
 }
 
 ErrorRates read_error_rates(const std::string& path) {
-    Input input(path);
-    return parse_error_rates(input.read_all(), input.name());
+    return parse_whole(path, parse_error_rates);
 }
 
 }  // namespace cavity

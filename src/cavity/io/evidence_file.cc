@@ -3,9 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cavity/base/fail.h"
-#include "cavity/io/input.h"
+#include "cavity/graph/numbered_state.h"
 #include "cavity/io/tokenizer.h"
 #include "cavity/io/utf8.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -59,7 +60,7 @@ Evidence read_json_evidence(Tokenizer& in, const FactorGraph& model) {
         } else if (!in.accept("null")) {
             const std::string state = read_json_name(in, "a state's name, a list of weights or null");
             evidence.observations.push_back(
-                {variable, in.blame(position, [&] { return model.state(variable, state); })});
+                {variable, in.blame(position, [&] { return state_spelled_by(model, variable, state); })});
         }
     }
     in.expect_end();
@@ -78,8 +79,9 @@ std::string read_json_name(Tokenizer& in, std::string_view what) {
 }
 
 Evidence load_evidence(const std::string& path, const FactorGraph& model) {
-    Input input(path);
-    return parse_evidence(input.read_all(), model, input.name());
+    return parse_whole(path, [&](std::string_view text, const std::string& name) {
+        return parse_evidence(text, model, name);
+    });
 }
 
 Evidence parse_evidence(std::string_view text, const FactorGraph& model, const std::string& name) {

@@ -5,9 +5,11 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/base/out_of_memory.h"
 #include "cavity/base/text.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/io/array_file.h"
+#include "cavity/io/plain_text.h"
 
 namespace cavity {
 
@@ -49,9 +51,12 @@ bool FrameReader::read_row() {
     for (const size_t before = held_.size(); held_.size() == before;) {
         const std::optional<std::string_view> line = input_.read_line();
         if (!line) return false;
-        if (values_ == Values::bits && read_joined_bits(*line)) return true;
-        rows_.read_line(*line, input_.line_number(), held_);
-        if (values_ == Values::llrs) continue;
+        const bool needs_checking = read_within_memory(name(), [&] {
+            if (values_ == Values::bits && read_joined_bits(*line)) return false;
+            rows_.read_line(*line, input_.line_number(), held_);
+            return values_ == Values::bits;
+        });
+        if (!needs_checking) continue;
         if (const auto wrong = std::find_if_not(held_.begin() + before, held_.end(), is_bit);
             wrong != held_.end())
             fail("{}:{}: expected only the bits 0 and 1, but got {}", name(), input_.line_number(), *wrong);
@@ -60,7 +65,7 @@ bool FrameReader::read_row() {
 }
 
 bool FrameReader::read_joined_bits(std::string_view line) {
-    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    line = plain_text(line, name());
     if (rows_.has_row_labels() || line.starts_with(',') || line.starts_with(';')) return false;
     const size_t before = held_.size();
     held_.resize(before + line.size());

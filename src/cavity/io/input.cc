@@ -18,6 +18,9 @@ namespace cavity {
 namespace {
 constexpr size_t kInputBlock = size_t{1} << 16;
 constexpr size_t kLargestRead = size_t{1} << 30;  // zlib counts in ints.
+constexpr size_t kLargestWholeInput = size_t{1} << 34;
+constexpr size_t kLongestLine = size_t{1} << 27;
+constexpr size_t kMostBlankLines = size_t{1} << 24;
 }  // namespace
 
 Input::Input(const std::string& path, Content content) : name_(path == "-" ? "<stdin>" : path) {
@@ -86,7 +89,10 @@ size_t Input::fill(std::span<char> block) {
 bool Input::read_more() {
     const size_t held = held_.size();
     if (held == held_.capacity()) {
-        require_memory(3.0 * held, "reading " + name_);
+        require_memory(3.0 * held,
+                       fmt::format("reading {}, which {} at least {},", name_,
+                                   gzip_ != nullptr && gzdirect(gzip_) == 0 ? "unpacks to" : "holds",
+                                   format_bytes(held)));
         held_.reserve(std::max(2 * held, kInputBlock));
     }
     held_.resize(held_.capacity());
@@ -95,10 +101,15 @@ bool Input::read_more() {
 }
 
 std::string_view Input::read_all() {
+    const auto check_size = [&](size_t bytes) {
+        if (bytes <= kLargestWholeInput) return;
+        fail<LimitError>("{} holds more than {}, the limit for a file that is read whole", name_,
+                         format_bytes(kLargestWholeInput));
+    };
+    check_size(size_on_disk_);
     require_memory(size_on_disk_, "reading " + name_);
     held_.reserve(size_on_disk_ + 1);
-    while (read_more()) {
-    }
+    while (read_more()) check_size(held_.size());
     return {held_.data(), held_.size()};
 }
 
@@ -114,9 +125,18 @@ std::optional<std::string_view> Input::read_line() {
             const std::string_view before_feed = stride.substr(0, stride.find('\n'));
             found = std::min(before_feed.find('\r'), before_feed.size());
         }
+        if (length >= kLongestLine) {
+            fail<LimitError>("{}:{}: a line must be shorter than {}", name_, line_number_ + 1,
+                             format_bytes(kLongestLine));
+        }
         if (ended || length + 1 < rest.size()) {
             line_start_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
             ++line_number_;
+            if (!trim(rest.substr(0, length)).empty()) last_filled_line_ = line_number_;
+            if (line_number_ - last_filled_line_ > kMostBlankLines) {
+                fail<LimitError>("{}:{}: more than {} blank lines follow each other", name_,
+                                 last_filled_line_ + 1, kMostBlankLines);
+            }
             return rest.substr(0, length);
         }
         held_.erase(held_.begin(), held_.begin() + line_start_);

@@ -50,6 +50,7 @@ class Input {
     Buffer<char> held_;
     size_t line_start_ = 0;
     size_t line_number_ = 0;
+    size_t last_filled_line_ = 0;
 };
 
 /// Whether the path ends in ".gz", in any letter case.

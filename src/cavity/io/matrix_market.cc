@@ -6,8 +6,8 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/io/input.h"
 #include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -152,8 +152,7 @@ CoordinateMatrix parse_matrix_market(std::string_view text, const std::string& n
 }
 
 CoordinateMatrix read_matrix_market(const std::string& path) {
-    Input input(path);
-    return parse_matrix_market(input.read_all(), input.name());
+    return parse_whole(path, parse_matrix_market);
 }
 
 BinaryMatrix read_binary_matrix(const std::string& path) {

@@ -9,6 +9,7 @@
 #include "cavity/io/input.h"
 #include "cavity/io/model_formats.h"
 #include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
@@ -65,14 +66,14 @@ std::optional<ModelFormat> model_format_of(std::string_view path) {
 }
 
 FactorGraph load_model(const std::string& path, std::optional<ModelFormat> format) {
-    Input input(path);
-    const std::string_view text = input.read_all();
     if (!format) format = model_format_of(path);
-    // Weka saves XMLBIF under the extension .bif.
-    if (format == ModelFormat::bif && Tokenizer(text, input.name()).peek().starts_with('<')) {
-        format = ModelFormat::xmlbif;
-    }
-    return parse_model(text, format, input.name());
+    return parse_whole(path, [&](std::string_view text, const std::string& name) {
+        // Weka saves XMLBIF under the extension .bif.
+        if (format == ModelFormat::bif && Tokenizer(text, name).peek().starts_with('<')) {
+            format = ModelFormat::xmlbif;
+        }
+        return parse_model(text, format, name);
+    });
 }
 
 FactorGraph parse_model(std::string_view text, std::optional<ModelFormat> format, const std::string& name) {

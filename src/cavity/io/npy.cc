@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "cavity/base/fail.h"
+#include "cavity/io/plain_text.h"
 #include "cavity/io/tokenizer.h"
 
 namespace cavity {
@@ -16,7 +17,7 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 NpyReader::NpyReader(Input& input) : input_(input) {
     read_header();
     double count = 1;
-    for (const size_t length : shape_) count *= length;
+    for (const size_t length : shape_) count *= std::max<size_t>(length, 1);  // An empty array too.
     if (count > 0x1p60) fail<LimitError>("{}: the .npy header claims {:.3g} numbers", input_.name(), count);
     for (const size_t length : shape_) size_ *= length;
 }
@@ -28,7 +29,7 @@ std::string NpyReader::read_header_bytes(size_t count) {
 }
 
 void NpyReader::read_header() {
-    constexpr size_t kLongestHeader = size_t{1} << 20;
+    constexpr size_t kLongestHeader = size_t{1} << 20, kMostAxes = 64;
     if (read_header_bytes(kNpyMagic.size()) != kNpyMagic)
         fail("{}: this is not a .npy file, as numpy.save writes them", input_.name());
     const int version = static_cast<unsigned char>(read_header_bytes(2)[0]);
@@ -55,6 +56,9 @@ void NpyReader::read_header() {
             in.expect("shape");
             in.expect("(");
             while (!in.accept(")")) shape_.push_back(in.integer("a length"));
+            if (shape_.size() > kMostAxes)
+                fail<LimitError>("{}: the array has {} axes; the limit is {}", input_.name(), shape_.size(),
+                                 kMostAxes);
             has_shape = true;
         }
     }
@@ -96,8 +100,8 @@ void NpyReader::read(std::span<T> values) {
         {"u8", &NpyReader::read_as<uint64_t, T>}};
     const auto reader = std::ranges::find(readers, kind(), [](const auto& entry) { return entry.first; });
     if (reader == std::end(readers))
-        fail("{}: expected booleans, integers, float32 or float64, but the dtype is '{}'", input_.name(),
-             type_);
+        fail("{}: expected booleans, integers, float32 or float64, but the dtype is {}", input_.name(),
+             quote_input(type_));
     (this->*reader->second)(values);
     if (char extra = 0; done_ == size_ && input_.read({&extra, 1}) > 0)
         fail("{}: the file goes on after its {} numbers; it must hold one array", input_.name(), size_);
@@ -108,9 +112,9 @@ template void NpyReader::read(std::span<double>);
 
 bool is_npy(const std::string& path, Input& input) {
     const std::string_view start = input.peek(kNpyMagic.size());
-    if (start.starts_with("PK\x03\x04"))
-        fail("{}: this is a zip archive, such as .npz or .xlsx; save the array as .npy or CSV", input.name());
-    return start == kNpyMagic || file_extension(path) == "npy";
+    if (start == kNpyMagic) return true;
+    refuse_binary_format(start, input.name());
+    return file_extension(path) == "npy";
 }
 
 void write_npy_header(Output& out, std::string_view kind, size_t rows, size_t columns) {

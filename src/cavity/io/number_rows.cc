@@ -7,6 +7,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
+#include "cavity/io/plain_text.h"
 
 namespace cavity {
 
@@ -22,9 +23,7 @@ bool has_spreadsheet_error(std::string_view text) {
 }  // namespace
 
 void NumberRows::read_line(std::string_view line, size_t line_number, Buffer<double>& values) {
-    if (line_number == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-    if (line_number == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")))
-        fail("{}: the file is UTF-16; save it as UTF-8", name_);
+    if (line_number == 1) line = plain_text(line, name_);
     if (!has_spreadsheet_error(line)) line = line.substr(0, line.find('#'));
     if (line.find_first_not_of(" \t,;\"") == std::string_view::npos) return;
     const size_t before = values.size();
@@ -34,6 +33,7 @@ void NumberRows::read_line(std::string_view line, size_t line_number, Buffer<dou
         if (!cells_.parse(line, separator_)) fail("{}:{}: a quote is never closed", name_, line_number);
         if (row_count_ == 0 && is_heading()) {
             has_row_labels_ = separator_ != ' ' && cells_[0].empty();
+            headed_columns_ = separator_ != ' ' ? cells_.used() : 0;
             return;
         }
         read_cells(line_number, values);
@@ -61,12 +61,14 @@ bool NumberRows::read_plain_line(std::string_view line, Buffer<double>& values) 
 }
 
 void NumberRows::read_cells(size_t line_number, Buffer<double>& values) {
-    for (size_t k = has_row_labels_, used = cells_.used(); k < used; ++k) {
+    // Separators at the end of a row are padding, except under a heading.
+    const size_t used = std::max(cells_.used(), std::min(cells_.size(), headed_columns_));
+    for (size_t k = has_row_labels_; k < used; ++k) {
         if (separator_ == ' ' && cells_[k].empty()) continue;
         const std::optional<double> value = number_in(cells_[k]);
         if (!value || !is_allowed(*value)) {
-            fail("{}:{}: expected a {}number in column {}, but got '{}'", name_, line_number,
-                 infinities_ == Infinities::refused ? "finite " : "", k + 1, cells_[k].substr(0, 40));
+            fail("{}:{}: expected a {}number in column {}, but got {}", name_, line_number,
+                 infinities_ == Infinities::refused ? "finite " : "", k + 1, quote_input(cells_[k]));
         }
         values.push_back(*value);
     }
@@ -87,7 +89,11 @@ char NumberRows::separator_of(std::string_view line) {
 
 /// A header is all words, and a title starts with one. Anything else is data, perhaps with a fault in it.
 bool NumberRows::is_heading() {
-    if (cells_.used() > 1 && cells_[0].empty() && cells_[1] == "0") return true;  // As pandas writes it.
+    // As pandas writes it: nothing above the index, and then 0, 1, 2 and so on.
+    size_t numbered = cells_[0].empty() ? 1 : 0;
+    while (numbered > 0 && numbered < cells_.used() && cells_[numbered] == std::to_string(numbered - 1))
+        ++numbered;
+    if (numbered == cells_.used()) return true;
     for (size_t k = 0; k < cells_.used(); ++k) {
         if (cells_[k].empty()) continue;
         if (!is_word(cells_[k])) return false;

@@ -41,6 +41,7 @@ class NumberRows {
     CsvRecord cells_;
     std::string scratch_;
     size_t row_count_ = 0, width_ = 0;
+    size_t headed_columns_ = 0;
     char separator_ = 0;  ///< Not known before the first line that has cells.
     bool has_row_labels_ = false;
 };

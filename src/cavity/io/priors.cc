@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/out_of_memory.h"
 #include "cavity/io/shots.h"
 
 namespace cavity {
@@ -39,7 +40,8 @@ size_t PriorsReader::read_line(std::vector<double>& priors) {
         const std::string_view token = line_.peek();
         const bool after_decimal_comma =
             token.size() > 1 && token[0] == '0' && std::isdigit(static_cast<unsigned char>(token[1]));
-        const double prior = priors.emplace_back(line_.number("a probability"));
+        const double prior = line_.number("a probability");
+        read_within_memory(name(), [&] { priors.push_back(prior); });
         if (prior >= 0 && prior <= 1 && !after_decimal_comma) continue;
         line_.seek(start);
         line_.fail_expecting("a probability between 0 and 1, with a point as its decimal mark");

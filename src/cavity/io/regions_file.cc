@@ -1,14 +1,15 @@
 #include "cavity/io/regions_file.h"
 
 #include "cavity/io/evidence_file.h"
-#include "cavity/io/input.h"
 #include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 
 namespace cavity {
 
 std::vector<std::vector<VariableId>> load_regions(const std::string& path, const FactorGraph& model) {
-    Input input(path);
-    return parse_regions(input.read_all(), model, input.name());
+    return parse_whole(path, [&](std::string_view text, const std::string& name) {
+        return parse_regions(text, model, name);
+    });
 }
 
 std::vector<std::vector<VariableId>> parse_regions(std::string_view text, const FactorGraph& model,

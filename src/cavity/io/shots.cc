@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/limits.h"
+#include "cavity/io/plain_text.h"
 #include "cavity/io/stim_target.h"
 #include "cavity/parity/bits.h"
 
@@ -58,6 +59,7 @@ size_t ShotReader::read_b8(std::vector<uint8_t>& packed) {
         fail("{}: the model has no {}, so b8 cannot tell how many shots there are", name(), noun());
     char* const begin = reinterpret_cast<char*>(packed.data());
     const std::string_view data(begin, input_.read({begin, packed.size()}));
+    if (rows_read_ == 0) refuse_binary_format(data, name());
     const bool is_01 =
         width_ >= 8 && data.find_first_of("\r\n") == width_ && is_bit_string(data.substr(0, width_));
     if (rows_read_ == 0 && (is_01 || data.starts_with("shot D") || data.starts_with("shot\ns"))) {

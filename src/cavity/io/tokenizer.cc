@@ -7,6 +7,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
+#include "cavity/io/plain_text.h"
 #include "cavity/io/utf8.h"
 
 namespace cavity {
@@ -28,15 +29,6 @@ bool read_whole_number(std::string_view text, Number& value, Format... format) {
     return error == std::errc() && stop == end;
 }
 
-std::string quote_token(std::string_view token) {
-    constexpr size_t kMostShown = 40;
-    std::string shown(token.substr(0, kMostShown));
-    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, '?');
-    shown = to_utf8(shown);
-    return "'" + shown + (token.size() > kMostShown ? "...'" : "'") +
-           (shown.find("\u00a0") != std::string::npos ? ", which has a no-break space" : "");
-}
-
 }  // namespace
 
 Tokenizer::Tokenizer(std::string_view text, std::string name, const Syntax& syntax)
@@ -55,13 +47,10 @@ Tokenizer::Tokenizer(std::string_view text, std::string name, const Syntax& synt
 }
 
 void Tokenizer::restart(std::string_view text, size_t first_line) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = plain_text(text, name_);
     begin_ = next_ = text.data();
     end_ = begin_ + text.size();
     first_line_ = first_line;
-    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-        fail_at(0, "the text is UTF-16; save it as UTF-8");
-    }
 }
 
 bool Tokenizer::starts_comment(const char* place) const {
@@ -138,7 +127,7 @@ bool Tokenizer::accept(std::string_view keyword) {
 }
 
 void Tokenizer::expect(std::string_view keyword) {
-    if (!accept(keyword)) fail_expecting(quote_token(keyword));
+    if (!accept(keyword)) fail_expecting(quote_input(keyword));
 }
 
 void Tokenizer::expect_end() {
@@ -171,7 +160,7 @@ double Tokenizer::out_of_range_number(std::string_view what) {
     const std::string_view found = peek();
     const std::optional<double> log = log_of_decimal(found.substr(found.starts_with('-') ? 1 : 0));
     if (!log) fail_expecting(what);
-    if (*log > 0) fail_at(position(), quote_token(found) + " is too large for float64");
+    if (*log > 0) fail_at(position(), quote_input(found) + " is too large for float64");
     next_ += found.size();
     return 0;
 }
@@ -198,7 +187,7 @@ void Tokenizer::fail_expecting(std::string_view what) {
     const std::string_view found = peek();
     const char* ending = next_ == end_ && !syntax_.lines ? "the file ends" : "the line ends";
     fail_at(position(),
-            fmt::format("expected {}, but {}", what, found.empty() ? ending : "got " + quote_token(found)));
+            fmt::format("expected {}, but {}", what, found.empty() ? ending : "got " + quote_input(found)));
 }
 
 void Tokenizer::rethrow_at(size_t position) const {
@@ -212,6 +201,8 @@ void Tokenizer::rethrow_at(size_t position) const {
 }
 
 std::optional<double> log_of_decimal(std::string_view text) {
+    // Given "nan", libstdc++ 12 reads a long double up to the next zero byte, wherever the text ends.
+    if (text.find_first_not_of("0123456789+-.eE") != std::string_view::npos) return std::nullopt;
     const size_t e = std::min(text.find_first_of("eE"), text.size());
     long double mantissa = 0;
     long double exponent = 0;

@@ -68,6 +68,7 @@ void BinaryMatrix::grow_to(size_t row_count) {
 }
 
 BinaryMatrix BinaryMatrix::transposed() const {
+    require_memory(4.0 * (row_count_ + entry_count()), "a matrix with this many rows");
     BinaryMatrix result(column_count());
     result.starts_.assign(row_count_ + 1, 0);
     result.rows_.resize(entry_count());

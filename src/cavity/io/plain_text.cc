@@ -1,0 +1,45 @@
+#include "cavity/io/plain_text.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+#include "cavity/io/utf8.h"
+
+namespace cavity {
+
+void refuse_binary_format(std::string_view start, const std::string& name) {
+    // Each is long enough that packed bits do not start so by chance.
+    constexpr std::pair<std::string_view, std::string_view> kFormats[] = {
+        {"\x93NUMPY", "a .npy array, which cannot be read here; save it as text, with numpy.savetxt"},
+        {"PK\x03\x04\x14", "a zip archive, such as .npz or .xlsx; unpack it, or save the table as CSV"},
+        {"PK\x03\x04\x2D", "a zip archive, such as .npz; save the array alone"},
+        {"BZh91AY&SY", "compressed by bzip2; unpack it, since only gzip is read"},
+        {"\xFD\x37zXZ", "compressed by xz; unpack it, since only gzip is read"},
+        {"\x28\xB5\x2F\xFD", "compressed by zstd; unpack it, since only gzip is read"}};
+    for (const auto& [signature, cause] : kFormats) {
+        if (start.starts_with(signature)) fail("{}: this is {}", name, cause);
+    }
+}
+
+std::string_view plain_text(std::string_view start, const std::string& name) {
+    if (start.starts_with("\xEF\xBB\xBF")) return start.substr(3);
+    refuse_binary_format(start, name);
+    if (start.starts_with("\x1F\x8B"))
+        fail("{}: this is still compressed by gzip; unpack it, or give the path of a file gzipped once",
+             name);
+    if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+        fail("{}: the text is UTF-16; save it as UTF-8", name);
+    return start;
+}
+
+std::string quote_input(std::string_view bytes) {
+    constexpr size_t kMostShown = 40;
+    size_t length = std::min(bytes.size(), kMostShown);
+    while (length < std::min(bytes.size(), kMostShown + 3) && (bytes[length] & 0xC0) == 0x80) ++length;
+    std::string shown = to_utf8(bytes.substr(0, length));
+    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, '?');
+    return "'" + shown + (length < bytes.size() ? "...'" : "'") +
+           (shown.find("\u00a0") != std::string::npos ? ", which has a no-break space" : "");
+}
+
+}  // namespace cavity

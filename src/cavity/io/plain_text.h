@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cavity {
+
+/// Fails if `start` is how a .npy array, an archive or a compressed stream begins. `name` is the input's.
+void refuse_binary_format(std::string_view start, const std::string& name);
+
+/// The start of a text without its byte-order mark. Refuses UTF-16, and what `refuse_binary_format` does.
+std::string_view plain_text(std::string_view start, const std::string& name);
+
+/// A piece of input for a message: quoted, short, UTF-8, and free of control characters.
+std::string quote_input(std::string_view bytes);
+
+}  // namespace cavity
