@@ -14,7 +14,7 @@ def test_frames_set_a_convolutional_codes_length(cli):
     bits[3] ^= 1
     llrs = " ".join(str(1 - 2 * bit) for bit in bits)
     decoded = cli("decode", "--code", "conv:7,5", "--in", "-", "--format", "json", stdin=llrs).stdout
-    assert np.ravel(json.loads(decoded)["bits"]).tolist() == [1, 0, 1, 1]
+    assert json.loads(decoded)["bits"] == ["1011"]
 
 
 @pytest.mark.parametrize("name", ["lte:k=104", "conv:171,133,k=104,puncture=1110"])
