@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/text.h"
 #include "cavity/io/code_file.h"
 
 namespace cavity::cli {
@@ -29,7 +30,7 @@ CodeDesign DesignCommand::design() const {
         fail("--regular takes two degrees, such as 3,6, not '{}'", *regular_);
     const size_t comma = regular_->find(',');
     const auto only = [](const std::string& degree) {
-        return EdgeShares{{parse_count("a degree of --regular", degree, kMaxEnsembleDegree), 1}};
+        return EdgeShares{{parse_count("a degree of --regular", trim(degree), kMaxEnsembleDegree), 1}};
     };
     return DegreeDistributions{only(regular_->substr(0, comma)), only(regular_->substr(comma + 1))};
 }

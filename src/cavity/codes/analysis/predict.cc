@@ -33,8 +33,10 @@ WorkingGraph draw_long_graph(const DegreeDistributions& degrees, const Ensemble&
 }  // namespace
 
 DegreeDistributions DegreeDistributions::parse(std::string lambda, std::string rho) {
-    std::ranges::replace(lambda, ',', '+');
-    std::ranges::replace(rho, ',', '+');
+    for (std::string* text : {&lambda, &rho}) {
+        std::erase(*text, ' ');
+        std::ranges::replace(*text, ',', '+');
+    }
     try {
         return {parse_edge_shares("lambda", lambda), parse_edge_shares("rho", rho)};
     } catch (const InputError& error) {
