@@ -35,11 +35,13 @@ __all__ = [
     "Coloring",
     "Decimation",
     "Formula",
+    "GeneralisedSurveys",
     "Graph",
     "History",
     "SatResult",
     "Surveys",
     "color",
+    "generalised_surveys",
     "load_cnf",
     "load_col",
     "random_formula",
@@ -200,14 +202,48 @@ def surveys(problem: Any, colors: int | None = None, **options: Any) -> Surveys:
 
     The options are rule ("sp" or "bp"), max_iter, tol, damping and seed.
     """
+    arguments = _survey_arguments(problem, colors)
+    find = _core.formula_surveys if colors is None else _core.graph_surveys
+    return Surveys(*_shaped(find(*arguments, options), *arguments[1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class GeneralisedSurveys(Surveys):
+    """Surveys from regions. `complexity` estimates the logarithm of the number of covers, or is `exact`.
+
+    `loops` counts the short loops that the regions account for, and `loops_left_out` those that did not fit.
+    """
+
+    exact: bool
+    loops: int
+    loops_left_out: int
+
+
+def generalised_surveys(problem: Any, colors: int | None = None, **options: Any) -> GeneralisedSurveys:
+    """Like `surveys`, with regions for the short loops. docs/generalised-surveys.md lists the options.
+
+    >>> found = generalised_surveys([[1, -2], [-1, 2]])
+    >>> found.exact, np.exp(found.complexity).round(6).item()
+    (True, 3.0)
+    """
+    arguments = _survey_arguments(problem, colors)
+    plain, regions = _core.generalised_surveys(*arguments, options)
+    return GeneralisedSurveys(*_shaped(plain, *arguments[1:]), *regions)
+
+
+def _survey_arguments(problem: Any, colors: int | None) -> tuple[Any, ...]:
+    if colors is not None:
+        return as_graph(problem)._core, as_count(colors, "colors")
+    if isinstance(problem, Graph):
+        raise InputError("the surveys of a graph need a number of colors")
+    return (as_formula(problem)._core,)
+
+
+def _shaped(fields: tuple[Any, ...], colors: int | None = None) -> tuple[Any, ...]:
+    messages, biases, *summary = fields
     if colors is None:
-        if isinstance(problem, Graph):
-            raise InputError("the surveys of a graph need a number of colors")
-        messages, biases, *summary = _core.formula_surveys(as_formula(problem)._core, options)
-        return Surveys(messages, biases.reshape(-1, 3), *summary)
-    count = as_count(colors, "colors")
-    messages, biases, *summary = _core.graph_surveys(as_graph(problem)._core, count, options)
-    return Surveys(messages.reshape(-1, 2, count), biases.reshape(-1, count + 1), *summary)
+        return messages, biases.reshape(-1, 3), *summary
+    return messages.reshape(-1, 2, colors), biases.reshape(-1, colors + 1), *summary
 
 
 def _history(rows: NDArray[np.float64]) -> History:

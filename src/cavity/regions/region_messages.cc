@@ -111,8 +111,9 @@ void RegionMessages::restart() {
     }
 }
 
+template <size_t kSize>
 void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
-    const size_t size = starts_[region + 1] - starts_[region];
+    const size_t size = kSize != 0 ? kSize : starts_[region + 1] - starts_[region];
     const size_t stride = round_up(size, kTablePadding);
     const size_t first_link = regions_.links.starts[region];
     const size_t links = regions_.links[region].size();
@@ -193,7 +194,11 @@ RegionMessages::Sweep RegionMessages::sweep(const Rule& rule) {
     const size_t count = regions_.inner.size();
     double work = 0;
     for (size_t i = 0; i < count && sweep.is_complete; ++i) {
-        update(is_backward_ ? count - 1 - i : i, rule, sweep);
+        const size_t region = is_backward_ ? count - 1 - i : i;
+        const size_t size = starts_[region + 1] - starts_[region];
+        size == 2   ? update<2>(region, rule, sweep)
+        : size == 4 ? update<4>(region, rule, sweep)
+                    : update<0>(region, rule, sweep);
         if ((work += outer_.take_work()) > kWorkBetweenChecks)
             sweep.is_complete = budget_.spend(std::exchange(work, 0)) || i + 1 == count;
     }

@@ -50,6 +50,8 @@ class RegionMessages {
     std::span<const double> belief(uint32_t region, std::span<const VariableId> variables);
 
   private:
+    /// `kSize` is the entries of the region, or 0 for any.
+    template <size_t kSize>
     void update(size_t region, const Rule& rule, Sweep& sweep);
     double subtract_largest(double* table, size_t size) const;
 

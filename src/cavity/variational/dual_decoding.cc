@@ -118,7 +118,34 @@ void DualDescent::polish(std::span<int32_t> states) {
 
 std::vector<State> DualDescent::decode() {
     ++decodings_;
-    std::vector<int32_t> states(graph_.variable_count(), kUnobserved);
+    return complete(std::vector<int32_t>(graph_.variable_count(), kUnobserved));
+}
+
+std::vector<State> DualDescent::redecode(std::span<const State> assignment,
+                                         FunctionRef<bool(VariableId)> is_held, size_t sweeps) {
+    RaggedArray saved = messages_;
+    const size_t mark = domains_.mark();
+    std::vector<int32_t> states(assignment.size(), kUnobserved);
+    for (VariableId variable = 0; variable < states.size(); ++variable) {
+        if (!is_held(variable)) continue;
+        states[variable] = assignment[variable];
+        domains_.assign(variable, assignment[variable]);
+        for (const auto slot : model_.slots[variable]) {
+            const std::span<double> message = messages_[model_.edge(slot)];
+            std::ranges::fill(message, kLogZero);
+            message[assignment[variable]] = 0;
+        }
+    }
+    if (!domains_.propagate()) model_.evidence.fail_as_impossible();
+    while (sweeps-- > 0 && sweep()) {
+    }
+    std::vector<State> result = complete(std::move(states));
+    domains_.undo(mark);
+    messages_ = std::move(saved);
+    return result;
+}
+
+std::vector<State> DualDescent::complete(std::vector<int32_t> states) {
     if (domains_.model_has_zeros()) search(states);
     fix_in_order(states);
     polish(states);

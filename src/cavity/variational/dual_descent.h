@@ -26,11 +26,16 @@ class DualDescent {
     /// variables while that gains. Zeros are propagated, with a bounded amount of backtracking; if that does
     /// not do, the assignment has no weight. Throws `ImpossibleEvidence` if the search proves that none has.
     std::vector<State> decode();
+    /// Holds some variables at their states in an assignment of positive weight, and solves for the rest, on
+    /// which the relaxation is tighter. The messages are left as they were.
+    std::vector<State> redecode(std::span<const State> assignment, FunctionRef<bool(VariableId)> is_held,
+                                size_t sweeps);
 
   private:
     void update(VariableId variable, bool is_backward);
     /// `states` holds `kUnobserved` for variables that are not fixed.
     void score(VariableId variable, std::span<const int32_t> states, const Domains* domains);
+    std::vector<State> complete(std::vector<int32_t> states);
     void fix_in_order(std::span<int32_t> states);
     void search(std::span<int32_t> states);
     void polish(std::span<int32_t> states);

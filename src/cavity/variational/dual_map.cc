@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cavity/base/philox.h"
 #include "cavity/variational/dual_descent.h"
 
 namespace cavity {
@@ -14,6 +15,12 @@ constexpr double kClosedGap = 1e-10;
 /// After the bound has stopped, this many more searches may try for an assignment of positive weight.
 constexpr size_t kMostSearchesForWeight = 200;
 
+/// If a gap is left, random parts of the model are solved again with the rest held. That may take twice the
+/// sweeps that the bound did, and some work that is too little to notice.
+constexpr size_t kSweepsOnAPart = 8;
+constexpr size_t kPartsWithoutGain = 150;
+constexpr double kFreeWorkOnParts = 3e8;
+
 }  // namespace
 
 Answer dual_map(const FactorGraph& model, const Evidence& evidence, const VariationalOptions& options,
@@ -26,8 +33,7 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
     Answer answer{.method = Method::trw};
     std::vector<State> best;
     double bound = HUGE_VAL, value = kLogZero, earlier_bound = HUGE_VAL;
-    const auto decode = [&] {
-        std::vector<State> assignment = descent.decode();
+    const auto consider = [&](std::vector<State> assignment) {
         const double log_value = nodes.graph.log_value(assignment);
         if (log_value >= value) std::tie(value, best) = std::pair(log_value, std::move(assignment));
     };
@@ -44,14 +50,26 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
             has_stopped = std::exchange(earlier_bound, bound) - bound < kSweepsOfDualWindow * options.tol;
         goes_on &= !has_stopped;
         if (answer.iterations >= next_decoding || goes_on == 0) {
-            decode();
+            consider(descent.decode());
             next_decoding += 1 + next_decoding / 8;
         }
         goes_on &= !(is_closed() && options.tol > 0);
     }
     for (size_t i = 0; i < kMostSearchesForWeight && has_stopped && value == kLogZero && !budget.exhausted();
          ++i)
-        decode();
+        consider(descent.decode());
+
+    RandomStream random(options.seed, 0);
+    const double affordable =
+        (2.0 * answer.iterations + kFreeWorkOnParts / (nodes.sweep_work + 1)) / kSweepsOnAPart;
+    for (size_t part = 0, last_gain = 0; part < std::min<double>(last_gain + kPartsWithoutGain, affordable);
+         ++part) {
+        if (!has_stopped || is_closed() || value == kLogZero || budget.seconds_left() < 4 * closing) break;
+        const double held_share = 0.05 + 0.6 * random.uniform(), before = value;
+        consider(descent.redecode(
+            best, [&](VariableId) { return random.uniform() < held_share; }, kSweepsOnAPart));
+        if (value > before) last_gain = part;
+    }
 
     answer.assignment = nodes.tables.expand_assignment(best);
     answer.log_value = model.log_value(answer.assignment) + evidence.log_value(answer.assignment);
