@@ -22,6 +22,7 @@ class SurveysCommand final : public Command {
     }
 
     Exit run() override {
+        options_.check();
         Output out(output_path());
         const survey::GeneralisedSurveys found = [&] {
             ProgressLine line;

@@ -195,14 +195,20 @@ bool OuterRegions::send_from_cache(const Link& link, double* message) {
     const double* incoming = &incoming_[link.first];
     const uint16_t* entry = link.plan;
     for (size_t i = 0; i < link.size; ++i) {
-        double sum = 0;
-        for (const uint16_t* end = entry + link.repeats; entry != end; ++entry) sum += belief[*entry];
-        message[i] = sum;
+        std::array<double, 4> sums{};
+        const uint16_t* end = entry + link.repeats;
+        for (; end - entry >= 4; entry += 4) {
+            for (size_t k = 0; k < 4; ++k) sums[k] += belief[entry[k]];
+        }
+        while (entry != end) sums[0] += belief[*entry++];
+        message[i] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
     work_ += kWorkPerCachedEntry * (entry - link.plan);
     if (!is_trusted(message, incoming, link.size)) return false;
-    take_logarithms({message, link.size});
-    for (size_t i = 0; i < link.size; ++i) message[i] -= incoming[i];
+    const bool is_short = link.size < kTablePadding;  // A vector's latency would outlast these.
+    if (!is_short) take_logarithms({message, link.size});
+    for (size_t i = 0; i < link.size; ++i)
+        message[i] = (is_short ? std::log(message[i]) : message[i]) - incoming[i];
     return true;
 }
 
@@ -227,7 +233,11 @@ void OuterRegions::rescale(size_t index, const double* ratios, double largest_ch
     const uint16_t* entry = link.plan;
     for (size_t i = 0; i < link.size; ++i) {
         const double ratio = ratios[i];
-        for (const uint16_t* end = entry + link.repeats; entry != end; ++entry) belief[*entry] *= ratio;
+        const uint16_t* end = entry + link.repeats;
+        for (; end - entry >= 4; entry += 4) {
+            for (size_t k = 0; k < 4; ++k) belief[entry[k]] *= ratio;
+        }
+        while (entry != end) belief[*entry++] *= ratio;
     }
     work_ += kWorkPerCachedEntry * (entry - link.plan);
 }

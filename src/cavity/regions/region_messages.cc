@@ -18,6 +18,18 @@ constexpr double kMostLogRatio = 300;
 constexpr double kNotableGrowth = 0.1;
 constexpr double kWorkBetweenChecks = 50'000;
 
+/// A few numbers are done sooner one by one. Most are changes, which soon need only a short series.
+template <size_t kSize>
+void exponentiate(double* table, size_t size) {
+    if constexpr (kSize == 0) take_exponentials({table, size});
+    for (double& x : std::span(table, kSize)) {
+        x = std::abs(x) < 0x1p-7
+                ? 1 + x * (1 +
+                           x * (1 / 2.0 + x * (1 / 6.0 + x * (1 / 24.0 + x * (1 / 120.0 + x * (1 / 720.0))))))
+                : std::exp(x);
+    }
+}
+
 }  // namespace
 
 RegionMessages::RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
@@ -150,7 +162,7 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
     subtract_largest(next, size);
     const double power = 1 / (links + raised);
     for (size_t i = 0; i < size; ++i) belief[i] = next[i] *= power;
-    take_exponentials({next, size});
+    exponentiate<kSize>(next, size);
     double total = 0;
     for (size_t i = 0; i < size; ++i) total += next[i];
 
@@ -172,7 +184,7 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
             rise = std::max(rise, change[i]);
             fall = std::max(fall, -change[i]);
         }
-        take_exponentials({change, size});
+        exponentiate<kSize>(change, size);
         outer_.rescale(first_link + j, change, has_new_zero ? HUGE_VAL : std::max(rise, fall));
         sweep.is_growing |= rise > kNotableGrowth || fall == kMostLogRatio;
 

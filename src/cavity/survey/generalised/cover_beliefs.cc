@@ -21,11 +21,7 @@ constexpr double kShareOfSweeps = 0.95;
 
 GbpOptions region_options(const GeneralisedOptions& options) {
     GbpOptions regions{
-        {.max_iter = options.max_iter, .tol = options.tol, .time_limit = options.time_limit, .threads = 1},
-        {.loop_length = options.loop_length, .region_entries = options.region_entries}};
-    regions.BpOptions::check();
-    regions.RegionOptions::check();
-    regions.region_entries.reset();
+        {.max_iter = options.max_iter, .tol = options.tol, .time_limit = options.time_limit, .threads = 1}};
     regions.memory_limit = options.memory_limit ? options.memory_limit->bytes : usable_memory() / 2;
     return regions;
 }
@@ -33,8 +29,8 @@ GbpOptions region_options(const GeneralisedOptions& options) {
 class CoverSolver {
   public:
     CoverSolver(const CoverProblem& problem, size_t valued_nodes, const GeneralisedOptions& options,
-                GbpOptions regions, Budget& budget)
-        : options_(std::move(regions)),
+                Budget& budget)
+        : options_(region_options(options)),
           valued_nodes_(valued_nodes),
           budget_(budget),
           loops_(problem, options.regions == SurveyRegions::loops ? options.loop_length : 0,
@@ -155,16 +151,21 @@ class CoverSolver {
 
 }  // namespace
 
+void GeneralisedOptions::check() const {
+    region_options(*this).BpOptions::check();
+    RegionOptions{.loop_length = loop_length, .region_entries = region_entries}.check();
+}
+
 CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes,
                                 FunctionRef<SurveyForm(const SurveyOptions&)> plain_surveys,
                                 const GeneralisedOptions& options) {
     Budget budget(options.time_limit, GeneralisedOptions::kDefaultWorkSeconds, options.progress);
-    GbpOptions regions = region_options(options);
+    options.check();
     const SurveyForm form = plain_surveys({.tol = std::max(options.tol / 10, 1e-14),
                                            .damping = 0.2,
                                            .seed = options.seed,
                                            .progress = options.progress});
-    CoverSolver solver(problem, valued_nodes, options, std::move(regions), budget);
+    CoverSolver solver(problem, valued_nodes, options, budget);
     return solver.solve(form, options.restricted);
 }
 

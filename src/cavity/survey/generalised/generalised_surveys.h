@@ -38,6 +38,7 @@ struct GeneralisedOptions {
         visit("time_limit", time_limit, "Seconds after which to give the answer so far");
         visit("seed", seed, "Seed of the plain surveys from which it starts");
     }
+    void check() const;
 };
 
 /// A survey is the chance of a warning given that none comes the other way, as it is in plain survey
