@@ -89,6 +89,7 @@ def test_generalised_surveys(cli, examples):
 
     square = survey.generalised_surveys([[0, 1], [1, 2], [2, 3], [3, 0]], colors=2)
     assert square.surveys.shape == (4, 2, 2)
-    assert square.complexity == pytest.approx(np.log(9))
+    # Either colouring, with warnings one way round, the other, or both; or no warning.
+    assert square.complexity == pytest.approx(np.log(7))
     rows = cli("surveys", "-", "--colors", 2, "--format", "csv", stdin="e 1 2\n").stdout
     assert rows == "vertex,color_0,color_1,free\n1,0,0,1\n2,0,0,1\n"

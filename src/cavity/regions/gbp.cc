@@ -14,7 +14,7 @@ namespace {
 
 /// Reading the results takes the work of about this many sweeps, and some for each variable and region.
 constexpr double kSweepsToRead = 4;
-constexpr double kWorkToReadARegion = 2000;
+constexpr double kWorkToReadARegion = 1400;
 
 void write_factor_beliefs(const TableModel& tables, const Evidence& evidence, const RegionGraph& regions,
                           RegionMessages& messages, Answer& answer) {

@@ -174,7 +174,7 @@ TEST(Gbp, WiderRegionsAreCloser) {
 TEST(Gbp, KeepsToItsLimits) {
     const FactorGraph model = spin_glass(16, 0.5, 4);
     Budget budget({}, 0.02);
-    GbpOptions options{{}, {}, Task::log_z, 200'000};
+    GbpOptions options{{}, {}, Task::log_z, 300'000};
     const Answer answer = generalised_bp(model, {}, options, budget);
     EXPECT_FALSE(answer.exact);
     EXPECT_LT(budget.seconds_spent(), 0.022);

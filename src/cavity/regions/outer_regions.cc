@@ -18,6 +18,9 @@ constexpr double kMostDrift = 100;
 /// Makes a cache expire before its rounding errors add up.
 constexpr double kLeastDrift = 1e-3;
 
+/// For each outer region and each link.
+constexpr double kIndexBytes = 64;
+
 constexpr double kWorkPerContraction = 700;
 constexpr double kWorkPerContractedEntry = 1.6;
 constexpr double kWorkPerCachedEntry = 0.4;
@@ -78,7 +81,8 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
                 cache_bytes += entries[outer] * sizeof(uint16_t);
         }
     }
-    bytes = (numbers + largest_update) * sizeof(double);
+    bytes = (numbers + largest_update) * sizeof(double) +
+            kIndexBytes * (regions.outer.size() + regions.links.items.size());
     if (largest > kAlwaysCachedEntries && largest < 0x1p56)
         bytes += contraction_bytes(
             shape_of(model, regions.outer[std::ranges::max_element(entries) - entries.begin()]));

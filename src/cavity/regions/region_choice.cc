@@ -20,6 +20,8 @@ constexpr double kSweepsOnStrips = 2000;
 constexpr size_t kNarrowestStrips = 4, kNarrowestStripsByDefault = 8, kWidestStrips = 24;
 constexpr double kWorkPerStripVariable = 300;
 constexpr double kWorkPerJoinedEdge = 400;
+/// What finding an order and trying its junction tree cost.
+constexpr double kBuildsOfASearch = 2;
 constexpr size_t kMostLoopsPerFactor = 64;
 constexpr size_t kLoopsAlwaysAllowed = 20'000;
 
@@ -30,9 +32,11 @@ class RegionChooser {
 
     RegionChoice choose() {
         const RegionKind kind = options_.region_kind;
-        if (kind == RegionKind::bethe) return describe(RegionGraph::bethe(graph_), "Bethe regions");
+        if (kind == RegionKind::bethe) return bethe();
         if (kind == RegionKind::loops) return kikuchi(true);
         if (!options_.regions.empty()) return kikuchi(false);
+        if (kind != RegionKind::strips && !options_.region_entries && !has_time_to_build(kBuildsOfASearch))
+            return bethe();
         const InteractionGraph graph = interactions();
         if (kind == RegionKind::strips) {
             if (auto strips = widest_strips(graph, kNarrowestStrips)) return std::move(*strips);
@@ -53,6 +57,14 @@ class RegionChooser {
     RegionChoice describe(RegionGraph regions, std::string description) const {
         const RegionCost cost(graph_, regions, bytes_);
         return {std::move(regions), cost, std::move(description)};
+    }
+
+    RegionChoice bethe() const { return describe(RegionGraph::bethe(graph_), "Bethe regions"); }
+
+    /// Whether this many join graphs can be built and still leave most of the budget for the sweeps.
+    bool has_time_to_build(double builds) const {
+        const double work = builds * kWorkPerJoinedEdge * graph_.edge_count();
+        return budget_.seconds_left() * Budget::kWorkPerSecond - work > work_left_ / 2;
     }
 
     InteractionGraph interactions() const {
@@ -140,9 +152,9 @@ class RegionChooser {
     /// Bisects the logarithm of the bound on the entries.
     RegionChoice largest_join_graph(std::span<const VariableId> order, double too_many_entries) const {
         double low = 0, high = std::log2(too_many_entries + 1);
-        RegionChoice best = describe(RegionGraph::bethe(graph_), "Bethe regions");
+        RegionChoice best = bethe();
         if (!fits(best, kSweepsOnAJoinGraph)) return best;
-        while (high - low > 0.3) {
+        while (high - low > 0.3 && has_time_to_build(1)) {
             RegionChoice choice = join_graph(order, std::exp2((low + high) / 2));
             const bool is_affordable = fits(choice, kSweepsOnAJoinGraph);
             (is_affordable ? low : high) = (low + high) / 2;

@@ -23,7 +23,7 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
             std::ranges::transform(unary[scope[0]], values, unary[scope[0]].begin(), std::plus());
         } else {
             couplings.push_back(factor);
-            sweep_work += scope.size() * (25 + 0.6 * values.size());
+            sweep_work += scope.size() * (25 + 0.3 * values.size());
         }
     }
     sweep_work += 10.0 * unary.values.size();
