@@ -175,7 +175,7 @@ class Result:
     standard_errors: Marginals | None = field(default=None, repr=False)
     """From a sampler, those of `marginals`."""
     effective_samples: float | None = field(default=None, repr=False)
-    """From importance sampling, the number of exact samples that its weighted ones are worth."""
+    """From importance sampling, how many populations of equal weight its own are worth."""
     r_hat: float | None = field(default=None, repr=False)
     """From Gibbs sampling, the largest R-hat of any state. Well above 1, the chains disagree."""
     log_value_upper: float | None = field(default=None, repr=False)

@@ -31,12 +31,16 @@ std::vector<double> WeightedMeans::means() const {
     return means;
 }
 
-std::vector<double> WeightedMeans::standard_errors() const {
+std::vector<double> WeightedMeans::standard_errors(double counted) const {
     std::vector<double> errors(sums_.size());
     std::ranges::transform(sums_, errors.begin(), [&](const Sums& sums) {
         const double mean = sums.wf / w_;
         const double squares = std::max(0.0, sums.wwff - 2 * mean * sums.wwf + mean * mean * ww_);
-        return std::clamp(std::sqrt(squares) / w_, std::min(0.5, 1 / effective_draws()), 0.5);
+        // The mean was fitted to the same draws, which hides all of the spread where a few outweigh the rest.
+        const double freedom = 1 - 1 / effective_draws();
+        if (!(freedom > 0.75)) return 0.5;
+        return std::clamp(std::sqrt(squares / freedom) / w_, std::min(0.5, 1 / (counted * effective_draws())),
+                          0.5);
     });
     return errors;
 }

@@ -36,9 +36,9 @@ class WeightedMeans {
     /// The standard error of `log_total`.
     double log_total_error() const;
     std::vector<double> means() const;
-    /// For quantities between 0 and 1. One more draw could move any of them by about 1 / `effective_draws`,
-    /// so none is smaller than that, even where all draws have agreed.
-    std::vector<double> standard_errors() const;
+    /// For quantities that are frequencies among `counted` things in each draw. None is below what one more
+    /// such thing could change, even where all have agreed.
+    std::vector<double> standard_errors(double counted) const;
 
   private:
     struct Sums {

@@ -22,7 +22,9 @@ constexpr double kBpWorkPerEdge = 3;
 constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0.2, kShareForBuckets = 0.25,
                  kShareForPilot = 0.1, kShareForDual = 0.3;
 /// Importance sampling gets the rest of the budget if that should bring it this many effective samples.
-constexpr double kPromisingSamples = 1000;
+constexpr double kPromisingSamples = 60;
+/// Fewer in the pilot run say nothing of how many more there will be.
+constexpr double kTellingSamples = 6;
 
 class Anytime {
   public:
@@ -91,8 +93,10 @@ class Anytime {
             Budget pilot(all, kShareForPilot);
             sampler.run(pilot);
             const double expected = sampler.effective_samples() / kShareForPilot;
-            const bool goes_on =
-                options_.task == Task::log_z || (sampler.answer().converged && expected >= kPromisingSamples);
+            const bool is_promising = expected >= kPromisingSamples &&
+                                      sampler.effective_samples() >= kTellingSamples &&
+                                      !sampler.may_hide_a_mode();
+            const bool goes_on = options_.task == Task::log_z || is_promising;
             if (goes_on && !sampler.is_precise_enough()) sampler.run(all);
             found.importance = sampler.answer();
             needs_chains = !goes_on;

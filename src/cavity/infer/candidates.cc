@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "cavity/base/options.h"
 
@@ -11,63 +12,51 @@ namespace cavity {
 namespace {
 
 /// An exact answer would be about 0.8 standard errors from the samples, and one as wrong as they are 1.1.
-/// Chains that disagree are biased as well as noisy, so they must be further off to win.
-constexpr double kExplainedByNoise = 1.2, kExplainedByDisagreement = 1.6;
+/// Chains that disagree are biased as well as noisy, so against them it is enough to be as near as one chain
+/// is.
+constexpr double kExplainedByNoise = 1.2, kExplainedByDisagreement = 3;
 /// Larger regions are nearly always better, so BP must be this much nearer to the samples than converged GBP
 /// is.
 constexpr double kHandicapOfBp = 1.25;
 
-/// The largest of `size_at(i)` over each variable's states, summed over the variables.
-template <typename Size>
-double sum_of_largest(const RaggedArray& rows, const Size& size_at) {
-    double sum = 0;
-    for (size_t row = 0; row < rows.size(); ++row) {
-        double largest = 0;
-        for (size_t i = rows.starts[row]; i < rows.starts[row + 1]; ++i)
-            largest = std::max(largest, size_at(i));
-        sum += largest;
-    }
-    return sum;
-}
-
 double noise_of(const Answer& sampled) {
-    return sum_of_largest(sampled.standard_errors,
-                          [&](size_t i) { return sampled.standard_errors.values[i]; });
+    return std::accumulate(sampled.standard_errors.values.begin(), sampled.standard_errors.values.end(), 0.0);
 }
 
 double distance_between(const Answer& a, const Answer& b) {
-    return sum_of_largest(a.marginals,
-                          [&](size_t i) { return std::abs(a.marginals.values[i] - b.marginals.values[i]); });
+    return std::inner_product(a.marginals.values.begin(), a.marginals.values.end(),
+                              b.marginals.values.begin(), 0.0, std::plus(),
+                              [](double p, double q) { return std::abs(p - q); });
 }
 
-Answer& best_marginals(Candidates& found) {
+/// `is_plausible` says whether an answer has converged, to a log Z that the bounds and the samples allow.
+template <typename Plausible>
+Answer& best_marginals(Candidates& found, const Plausible& is_plausible) {
     Answer* judge = found.gibbs ? &*found.gibbs : nullptr;
-    if (found.importance && found.importance->log_z &&
-        (judge == nullptr || (found.importance->converged && noise_of(*found.importance) < noise_of(*judge))))
-        judge = &*found.importance;
+    if (Answer* weighted = found.importance && found.importance->log_z ? &*found.importance : nullptr) {
+        const bool beats_chains =
+            judge != nullptr && weighted->converged && noise_of(*weighted) < noise_of(*judge);
+        if (beats_chains || (judge == nullptr && (weighted->converged || !is_plausible(found.bp))))
+            judge = weighted;
+    }
     const bool trusts_gbp = found.gbp && (found.gbp->converged || !found.bp.converged);
-    if (judge == nullptr || (judge->method == Method::importance && !judge->converged))
-        return trusts_gbp ? *found.gbp : found.bp;
+    if (judge == nullptr) return trusts_gbp ? *found.gbp : found.bp;
 
     Answer* passing = &found.bp;
     if (found.gbp && distance_between(*found.gbp, *judge) <=
                          (trusts_gbp ? kHandicapOfBp : 1) * distance_between(found.bp, *judge))
         passing = &*found.gbp;
-    const double explained =
-        (judge->converged ? kExplainedByNoise : kExplainedByDisagreement) * noise_of(*judge);
+    const bool outranks = !judge->converged && is_plausible(*passing);
+    const double explained = (outranks ? kExplainedByDisagreement : kExplainedByNoise) * noise_of(*judge);
     const bool passing_wins =
         (passing->converged || !judge->converged) && distance_between(*passing, *judge) < explained;
     return passing_wins ? *passing : *judge;
 }
 
-/// An estimate from importance samples that cannot be trusted is seldom much too high, but often far too low.
-Answer& best_log_z(Candidates& found, double lower, double upper) {
+template <typename Plausible>
+Answer& best_log_z(Candidates& found, const Plausible& is_plausible) {
     Answer* sampled = found.importance && found.importance->log_z ? &*found.importance : nullptr;
     if (sampled != nullptr && sampled->converged) return *sampled;
-    if (sampled != nullptr) lower = std::max(lower, *sampled->log_z - 3 * *sampled->log_z_standard_error);
-    const auto is_plausible = [&](const Answer& answer) {
-        return answer.converged && *answer.log_z >= lower && *answer.log_z <= upper;
-    };
     if (found.gbp && is_plausible(*found.gbp)) return *found.gbp;
     if (is_plausible(found.bp)) return found.bp;
     return sampled != nullptr ? *sampled : found.gbp ? *found.gbp : found.bp;
@@ -82,8 +71,15 @@ Answer Candidates::choose() && {
         lower = std::max(lower, (*bounding)->log_z_lower.value_or(kLogZero));
         upper = std::min(upper, (*bounding)->log_z_upper.value_or(HUGE_VAL));
     }
-    Answer& for_log_z = best_log_z(*this, lower, upper);
-    Answer& best = bp.marginals.size() > 0 ? best_marginals(*this) : for_log_z;
+    // An estimate from importance samples may be far too low, but is seldom much too high.
+    const double least = importance && importance->log_z
+                             ? std::max(lower, *importance->log_z - 3 * *importance->log_z_standard_error)
+                             : lower;
+    const auto is_plausible = [&](const Answer& answer) {
+        return answer.converged && *answer.log_z >= least && *answer.log_z <= upper;
+    };
+    Answer& for_log_z = best_log_z(*this, is_plausible);
+    Answer& best = bp.marginals.size() > 0 ? best_marginals(*this, is_plausible) : for_log_z;
     const auto add_detail = [&](const std::string& detail) {
         best.details += (best.details.empty() ? "" : "; ") + detail;
     };

@@ -176,10 +176,10 @@ std::string describe_status(const Answer& answer) {
     if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
     if (answer.proved_optimal) return fmt::format("{}: proved optimal", name_of(answer.method));
     if (answer.method == Method::importance) {
-        const std::string samples =
-            answer.effective_samples
-                ? fmt::format("{} samples, worth {:.0f}", answer.iterations, *answer.effective_samples)
-                : fmt::format("{} samples", answer.iterations);
+        const std::string samples = answer.effective_samples
+                                        ? fmt::format("{} populations, worth {:.0f} of equal weight",
+                                                      answer.iterations, *answer.effective_samples)
+                                        : fmt::format("{} populations", answer.iterations);
         return answer.converged ? "importance: approximate, from " + samples
                                 : "importance: approximate, NOT reliable: " + samples +
                                       ", may have missed much of the weight";

@@ -85,12 +85,11 @@ void choose_states(const double* mixture, State states, RandomStream& random, St
 
 }  // namespace
 
-void draw_batch(const WeightedBuckets& buckets, RandomStream& random, BucketDraws& draws) {
+void draw_batch(const WeightedBuckets& buckets, size_t begin_turn, size_t end_turn, RandomStream& random,
+                BucketDraws& draws) {
     constexpr auto d = doubles;
     const BucketLayout& layout = buckets.layout;
-    draws.states.resize(layout.turns() * kDraws);
-    draws.log_weights.fill(buckets.log_bound());
-    for (size_t turn = layout.turns(); turn-- > 0;) {
+    for (size_t turn = end_turn; turn-- > begin_turn;) {
         const size_t first = layout.buckets.bucket_starts[turn], end = layout.buckets.bucket_starts[turn + 1];
         const State states = layout.shape(first)[0];
         const size_t size = states * kDraws;
@@ -125,26 +124,8 @@ namespace cavity {
 
 HWY_EXPORT(draw_batch);
 
-void BucketDraws::draw(const WeightedBuckets& buckets, RandomStream& random) {
-    HWY_DYNAMIC_DISPATCH(draw_batch)(buckets, random, *this);
-}
-
-double BucketDraws::bytes(const BucketLayout& layout) {
-    const double most_states = layout.extents.empty() ? 0 : std::ranges::max(layout.extents);
-    return kCount * (1.0 * layout.turns() * sizeof(State) + 3 * most_states * sizeof(double));
-}
-
-double BucketDraws::work(const BucketLayout& layout) {
-    double work = 4.0 * (layout.turns() + 1);
-    for (size_t bucket = 0; bucket < layout.buckets.size(); ++bucket) {
-        const double states = layout.shape(bucket)[0];
-        work += states;
-        for (const BucketLayout::Input& input : layout.inputs[bucket]) {
-            const double work_per_load = input.size > 1 << 14 ? 2 : 0.5;
-            work += work_per_load * states + 0.1 * std::popcount(input.axes);
-        }
-    }
-    return kCount * work;
+void BucketDraws::extend(const WeightedBuckets& buckets, size_t begin, size_t end, RandomStream& random) {
+    HWY_DYNAMIC_DISPATCH(draw_batch)(buckets, begin, end, random, *this);
 }
 
 }  // namespace cavity

@@ -8,20 +8,25 @@ namespace cavity {
 
 namespace {
 
-/// With fewer effective samples than this, the standard errors themselves cannot be trusted.
-constexpr double kEnoughSamples = 100;
-/// The bound is seldom within this factor, as a logarithm, of any weight.
-constexpr double kLogLeeway = 3;
+/// With fewer effective populations than this, the standard errors themselves cannot be trusted.
+constexpr double kEnoughSamples = 40;
+/// How far ln U may be above the logarithm of the total weight. Resampling makes up for a little slack in
+/// each of many buckets, but much in a few can hide a mode.
+constexpr double kLogLeeway = 3, kLogLeewayPerSplit = 0.3;
+/// A population has a batch for so many splits, within these bounds.
+constexpr double kSplitsPerBatch = 48, kMostBatches = 16;
 constexpr double kShareForProposal = 0.3;
 /// The mini-buckets are made small enough for this many passes.
 constexpr double kPlannedPasses = 16;
-/// Batches are drawn in rounds of a size that does not depend on the threads.
-constexpr double kMostBatchesInARound = 16, kShareOfMemoryForDraws = 1.0 / 16, kWorkOfARound = 2e7;
-/// Beside the heaviest draw, lighter ones than this change no sum.
-constexpr double kNegligibleWeight = 1e-17;
+/// Populations are drawn in rounds of a size that does not depend on the threads.
+constexpr double kMostInARound = 16, kShareOfMemoryForDraws = 1.0 / 8, kWorkOfARound = 3e7;
 
 size_t estimated_states(const SampledModel& model) {
     return model.options.task == Task::marginals ? model.first_state.back() : 0;
+}
+
+double population_bytes(const SampledModel& model, const BucketLayout& layout, size_t batches) {
+    return batches * BucketDraws::bytes(layout) + 1.0 * estimated_states(model) * sizeof(double) + 1024;
 }
 
 }  // namespace
@@ -35,7 +40,7 @@ WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& 
     Budget planning(budget, 0.5);
     BucketLayout layout = BucketLayout::largest(
         model, bytes, budget.seconds_left() * Budget::kWorkPerSecond / kPlannedPasses, planning);
-    model.require_bytes(own_bytes + layout.bytes + BucketDraws::bytes(layout), "importance sampling");
+    model.require_bytes(own_bytes + layout.bytes + population_bytes(model, layout, 1), "importance sampling");
     Heartbeat heartbeat(budget);
     tables.write(Scale::log, heartbeat.meter());
     return {std::move(layout), tables, model.options.threads, budget};
@@ -45,75 +50,105 @@ ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget)
     : model_(model),
       tables_(model.reduced),
       buckets_(fit(model, tables_, budget)),
+      batches_(std::clamp(
+          std::min(1 + buckets_.layout.splits() / kSplitsPerBatch,
+                   kShareOfMemoryForDraws * model.bytes_left() / population_bytes(model, buckets_.layout, 1)),
+          1.0, kMostBatches)),
       means_(estimated_states(model)),
       random_(model.options.seed, ~uint64_t{1}) {
     if (buckets_.log_bound() == kLogZero) model.evidence.fail_as_impossible();
 }
 
-void ImportanceSampler::add(BucketDraws& draws) {
+void ImportanceSampler::draw(uint64_t index, Population& population) const {
     constexpr size_t kCount = BucketDraws::kCount;
-    std::vector<State> states(model_.size());
-    const auto read = [&](size_t draw) {
-        for (size_t variable = 0; variable < states.size(); ++variable)
-            states[variable] = draws.states[variable * kCount + draw];
+    RandomStream random(model_.options.seed, index);
+    population.batches.resize(batches_);
+    population.pick.resize(model_.size());
+    population.work = draw_with_resampling(buckets_, random, population.batches);
+    const auto read = [&](const BucketDraws& batch, size_t draw) {
+        for (size_t variable = 0; variable < model_.size(); ++variable)
+            population.pick[variable] = batch.states[variable * kCount + draw];
     };
-    for (size_t draw = 0; draw < kCount && !buckets_.floored_tables.empty(); ++draw) {
-        read(draw);
-        for (const uint32_t table : buckets_.floored_tables)
-            draws.log_weights[draw] +=
-                std::min(0.0, tables_.log_entry(table, states) - WeightedBuckets::kLogFloor);
+    double largest = kLogZero;
+    for (BucketDraws& batch : population.batches) {
+        for (size_t draw = 0; draw < kCount && !buckets_.floored_tables.empty(); ++draw) {
+            read(batch, draw);
+            for (const uint32_t table : buckets_.floored_tables)
+                batch.log_weights[draw] +=
+                    std::min(0.0, tables_.log_entry(table, population.pick) - WeightedBuckets::kLogFloor);
+        }
+        largest = std::max(largest, std::ranges::max(batch.log_weights));
     }
+    population.log_weight = largest;
+    if (largest == kLogZero) return;
 
-    means_.make_room_for(std::ranges::max(draws.log_weights));
-    for (size_t draw = 0; draw < kCount; ++draw) {
-        const double weight = means_.add_draw(draws.log_weights[draw]);
-        if (weight > kNegligibleWeight && model_.options.task == Task::marginals) {
-            for (size_t variable = 0; variable < states.size(); ++variable)
-                means_.add(model_.first_state[variable] + draws.states[variable * kCount + draw], weight, 1);
+    population.frequencies.assign(estimated_states(model_), 0);
+    double total = 0;
+    for (const BucketDraws& batch : population.batches) {
+        std::array<double, kCount> weights;
+        for (size_t draw = 0; draw < kCount; ++draw) {
+            total += weights[draw] = std::exp(batch.log_weights[draw] - largest);
+            if (random.uniform() * total < weights[draw]) read(batch, draw);
         }
-        // The largest of the logarithms plus Gumbel noise is a pick by weight.
-        const double key = draws.log_weights[draw] - std::log(-std::log((random_.bits32() + 0.5) * 0x1p-32));
-        if (Pick& pick = picks_[draw % kResampled]; key > pick.key) {
-            read(draw);
-            pick = {key, states};
+        for (size_t variable = 0; variable < model_.size() && !population.frequencies.empty(); ++variable) {
+            double* frequencies = &population.frequencies[model_.first_state[variable]];
+            for (size_t draw = 0; draw < kCount; ++draw)
+                frequencies[batch.states[variable * kCount + draw]] += weights[draw];
         }
     }
+    for (double& frequency : population.frequencies) frequency /= total;
+    population.log_weight += std::log(total / (batches_ * kCount));
+}
+
+void ImportanceSampler::add(const Population& population) {
+    Pick& pick = picks_[means_.draws() % kResampled];
+    means_.make_room_for(population.log_weight);
+    const double weight = means_.add_draw(population.log_weight);
+    for (size_t state = 0; weight > 0 && state < population.frequencies.size(); ++state)
+        means_.add(state, weight, population.frequencies[state]);
+    // The largest of the logarithms plus Gumbel noise is a pick by weight.
+    const double key = population.log_weight - std::log(-std::log((random_.bits32() + 0.5) * 0x1p-32));
+    if (key > pick.key) pick = {key, population.pick};
 }
 
 // Draws can agree with each other and all have missed the heaviest mode. No weight is above the bound,
 // though.
+bool ImportanceSampler::may_hide_a_mode() const {
+    const double log_total = means_.log_total() + std::log(batches_ * BucketDraws::kCount);
+    return buckets_.log_bound() - log_total > kLogLeeway + kLogLeewayPerSplit * buckets_.layout.splits();
+}
+
 bool ImportanceSampler::is_reliable() const {
-    return effective_samples() >= kEnoughSamples && means_.log_total() >= buckets_.log_bound() - kLogLeeway;
+    return effective_samples() >= kEnoughSamples && !may_hide_a_mode();
 }
 
 bool ImportanceSampler::is_precise_enough() const {
-    if (!is_reliable()) return false;
+    if (model_.options.enough_precision == 0 || !is_reliable()) return false;
     if (model_.options.task == Task::log_z)
         return means_.log_total_error() <= model_.options.enough_precision;
-    return std::ranges::all_of(means_.standard_errors(),
+    return std::ranges::all_of(means_.standard_errors(batches_ * BucketDraws::kCount),
                                [&](double error) { return error <= model_.options.enough_precision; });
 }
 
 void ImportanceSampler::run(Budget& budget) {
-    const double work = BucketDraws::work(buckets_.layout);
     const double room =
-        kShareOfMemoryForDraws * model_.bytes_left() / (BucketDraws::bytes(buckets_.layout) + 1);
-    const double affordable =
-        std::min(kWorkOfARound, budget.seconds_left() * Budget::kWorkPerSecond / 32) / work;
-    std::vector<BucketDraws> round(std::clamp(std::min(room, affordable), 1.0, kMostBatchesInARound));
+        kShareOfMemoryForDraws * model_.bytes_left() / population_bytes(model_, buckets_.layout, batches_);
+    const double round_work = std::min(kWorkOfARound, budget.seconds_left() * Budget::kWorkPerSecond / 32);
+    const double affordable = round_work / (BucketDraws::work(buckets_.layout) * batches_);
+    std::vector<Population> round(std::clamp(std::min(room, affordable), 1.0, kMostInARound));
     do {
-        const size_t first = means_.draws() / BucketDraws::kCount;
-        parallel_for(model_.options.threads, round.size(), 1, [&](size_t i, size_t) {
-            RandomStream random(model_.options.seed, first + i);
-            round[i].draw(buckets_, random);
-        });
-        for (BucketDraws& draws : round) add(draws);
-    } while (budget.spend(work * round.size()) && !is_precise_enough());
+        parallel_for(model_.options.threads, round.size(), 1,
+                     [&](size_t i, size_t) { draw(means_.draws() + i, round[i]); });
+        for (const Population& population : round) {
+            add(population);
+            budget.spend(population.work);
+        }
+    } while (!budget.exhausted() && !is_precise_enough());
 }
 
 std::vector<std::vector<State>> ImportanceSampler::resampled() const {
     std::vector<std::vector<State>> assignments;
-    for (const Pick& pick : picks_) {
+    for (const Pick& pick : std::span(picks_).first(may_hide_a_mode() ? kResampled / 2 : kResampled)) {
         if (pick.key > kLogZero) assignments.push_back(pick.states);
     }
     return assignments;
@@ -122,8 +157,8 @@ std::vector<std::vector<State>> ImportanceSampler::resampled() const {
 Answer ImportanceSampler::answer() const {
     const BucketLayout& layout = buckets_.layout;
     Answer answer{.method = Method::importance, .converged = is_reliable(), .iterations = means_.draws()};
-    answer.details = fmt::format("draws from {} weighted mini-buckets for {} variables",
-                                 layout.buckets.size(), layout.turns());
+    answer.details = fmt::format("populations of {} draws from {} weighted mini-buckets for {} variables",
+                                 batches_ * BucketDraws::kCount, layout.buckets.size(), layout.turns());
     answer.effective_samples = effective_samples();
     const double bound = buckets_.least_log_bound();
     const double rounding = 1e-12 * (std::abs(bound) + layout.buckets.size());
@@ -131,15 +166,17 @@ Answer ImportanceSampler::answer() const {
     if (effective_samples() == 0) return answer;
 
     answer.log_z_lower = kLogZero;
-    for (const std::vector<State>& states : resampled())
-        answer.log_z_lower = std::max(*answer.log_z_lower, tables_.log_value(states) - rounding);
+    for (const Pick& pick : picks_) {
+        if (pick.key > kLogZero)
+            answer.log_z_lower = std::max(*answer.log_z_lower, tables_.log_value(pick.states) - rounding);
+    }
     if (layout.splits() == 0 && buckets_.floored_tables.empty()) answer.log_z_lower = bound - rounding;
     answer.log_z = std::min(std::max(means_.log_total() - std::log(means_.draws()), *answer.log_z_lower),
                             *answer.log_z_upper);
     answer.log_z_standard_error = means_.log_total_error();
     if (model_.options.task == Task::marginals) {
         answer.marginals = model_.expand(means_.means(), 1);
-        answer.standard_errors = model_.expand(means_.standard_errors(), 0);
+        answer.standard_errors = model_.expand(means_.standard_errors(batches_ * BucketDraws::kCount), 0);
     }
     return answer;
 }
@@ -155,7 +192,8 @@ Answer importance_sampling(const FactorGraph& model, const Evidence& evidence, c
     Answer answer = sampler.answer();
     if (!answer.log_z) {
         fail<LimitError>(
-            "none of {} importance samples had positive weight; the evidence may be impossible, or "
+            "none of {} populations of importance samples had positive weight; the evidence may be "
+            "impossible, or "
             "more time or memory may help",
             answer.iterations);
     }

@@ -76,6 +76,36 @@ TEST(Importance, StandardErrorsAreHonestOnEveryTarget) {
     });
 }
 
+TEST(Importance, ResamplingKeepsALongModelsWeightsEven) {
+    const FactorGraph model = grid_model(7, 120, 2, 1, 3);
+    const Evidence none;
+    const SampledModel sampled(model, none, {});
+    Budget budget(std::nullopt, 0.01);
+    Heartbeat heartbeat(budget);
+    ScaledTables tables(sampled.reduced);
+    tables.write(Scale::log, heartbeat.meter());
+    const WeightedBuckets buckets({sampled.reduced, sampled.graph.breadth_first(0, false), 16}, tables, 1,
+                                  budget);
+    std::vector<BucketDraws> batches(4);
+    RandomStream random(0, 0);
+    WeightedMeans plain(0), resampled(0);
+    const auto add_to = [&](WeightedMeans& means) {
+        for (const BucketDraws& batch : batches) {
+            means.make_room_for(std::ranges::max(batch.log_weights));
+            for (const double log_weight : batch.log_weights) means.add_draw(log_weight);
+        }
+    };
+    for (size_t i = 0; i < 6; ++i) {
+        for (BucketDraws& batch : batches) batch.draw(buckets, random);
+        add_to(plain);
+        draw_with_resampling(buckets, random, batches);
+        add_to(resampled);
+    }
+    EXPECT_GT(resampled.effective_draws(), 10 * plain.effective_draws());
+    EXPECT_NEAR(resampled.log_total() - std::log(resampled.draws()),
+                *exact_answer(model, none, {Task::log_z}).log_z, 1);
+}
+
 TEST(Importance, TakesHugeNegativeLogarithmsForWhatTheyAre) {
     FactorGraph model = grid_model(8, 8, 2, 3);
     for (VariableId i = 0; i < 40; i += 3)
