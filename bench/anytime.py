@@ -1,0 +1,169 @@
+"""The default method on a budget, against reference answers, and each method on each kind of model.
+
+`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, map, bounds, methods, limits.
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import cavity
+from bench._common import DATA, in_fresh_process, peak_bytes, print_table, reset_peak
+from bench._models import Problem, grid_edges, marginal_error, pairwise, problems, random_edges, uai_2014_names
+
+LIMITS: dict[str, Any] = {"memory_limit": "16M", "time_limit": 10}
+SEEDS = (0, 1, 2)
+Row = Sequence[object]
+Map = Callable[[Callable[[Any], Row], Iterable[Any]], Iterator[Row]]
+
+
+def uai(each: Map) -> Iterator[Row]:
+    def row(problem: Problem) -> Row:
+        result = problem.infer("auto", **LIMITS)
+        errors = problem.error(problem.infer("bp", time_limit=1)), problem.error(result)
+        return problem.name, *errors, result.exact, result.seconds, result.details or ""
+
+    names = set(uai_2014_names())
+    rows: list[Any] = list(each(row, (problem for problem in problems("uai") if problem.name in names)))
+    yield from rows
+    _, bp, own, exact, seconds, _ = zip(*rows, strict=True)
+    yield "mean", statistics.fmean(bp), statistics.fmean(own), f"{sum(exact)} of {len(rows)}", np.mean(seconds), ""
+
+
+def wide(each: Map) -> Iterator[Row]:
+    def row(problem: Problem) -> Row:
+        results = [problem.infer("auto", seed=seed, **LIMITS) for seed in SEEDS]
+        errors = map(problem.error, [problem.infer("bp", time_limit=1), *results])
+        methods = ", ".join(dict.fromkeys(result.method for result in results))
+        return problem.name, *errors, max(result.seconds for result in results), methods
+
+    rows: list[Any] = list(each(row, problems("wide")))
+    yield from rows
+    yield "mean", *np.mean([row[1:-1] for row in rows], axis=0), ""
+
+
+def best_assignments(each: Map) -> Iterator[Row]:
+    def row(problem: Problem) -> Row:
+        result: Any = problem.infer("auto", "map", **LIMITS)
+        return problem.name, problem.reference("map", "log_value") - result.log_value < 1e-6, result.proved_optimal, result.seconds
+
+    known = (problem for problem in problems("uai") if not np.isnan(problem.reference("map", "log_value")))
+    rows: list[Any] = list(each(row, known))
+    _, found, proved, seconds = zip(*rows, strict=True)
+    yield len(rows), sum(found), sum(proved), max(seconds)
+
+
+def bounds(each: Map) -> Iterator[Row]:
+    """With too little of everything for most exact answers."""
+
+    def row(problem: Problem) -> Row:
+        log_z, best = problem.reference("exact", "log_z"), problem.reference("map", "log_value")
+        starved: dict[str, Any] = {"memory_limit": "1M", "work_limit": 0.05}
+        total: Any = problem.infer("auto", "log-z", **starved)
+        found: Any = problem.infer("auto", "map", **starved)
+        figures = (
+            (total.log_z_lower, log_z, -1),
+            (total.log_z, log_z, 0),
+            (total.log_z_upper, log_z, 1),
+            (found.log_value, best, -1),
+            (found.log_value_upper, best, 1),
+        )
+        gaps = [np.nan if figure is None else figure - truth for figure, truth, _ in figures]
+        if any(side * gap < -1e-9 for gap, (_, _, side) in zip(gaps, figures, strict=True)):
+            sys.exit(f"a bound on {problem.name} is on the wrong side")
+        cells = ("" if np.isnan(gap) else round(gap, 2) + 0 for gap in gaps)
+        return problem.name, total.exact and found.exact, *cells
+
+    yield from ((name, *gaps) for name, is_exact, *gaps in each(row, problems("uai")) if not is_exact)
+
+
+def spin_model(edges: Any, couplings: tuple[float, float], field: float, states: int = 2) -> cavity.FactorGraph:
+    """Couplings uniform in a range, and fields in ±field."""
+    random = np.random.default_rng(0)
+    model = cavity.FactorGraph()
+    variables = model.add_variables(edges.max() + 1, states)
+    model.add_factors(variables, np.exp(random.uniform(-field, field, (len(variables), states))))
+    model.add_factors(edges, np.exp(random.uniform(*couplings, (len(edges), 1, 1)) * (2 * np.eye(states) - 1)))
+    return model
+
+
+GENERATED: dict[str, Callable[[], cavity.FactorGraph]] = {
+    "Weak spin glass, 20×20": lambda: spin_model(grid_edges(20), (-0.5, 0.5), 0.5),
+    "Strong spin glass, 20×20": lambda: spin_model(grid_edges(20), (-4, 4), 0.5),
+    "Ferromagnet, 20×20": lambda: spin_model(grid_edges(20), (0, 1.2), 0.1),
+    "Potts glass, 10×10, 4 states": lambda: spin_model(grid_edges(10), (-1, 1), 0.5, 4),
+    "Random graph, 110 spins": lambda: spin_model(random_edges(110, 4), (-1.5, 1.5), 0.3),
+    "Complete graph, 25 spins": lambda: spin_model(np.transpose(np.triu_indices(25, 1)), (-0.8, 0.8), 0.3),
+}
+PUBLISHED = ("Grids_18", "linkage_11", "linkage_13", "ObjectDetection_14", "DBN_11")
+METHODS = ("bp", "gbp", "trw", "mean-field", "importance", "gibbs", "auto")
+
+
+def methods(each: Map) -> Iterator[Row]:
+    def row(name: str) -> Row:
+        if name in GENERATED:
+            model, evidence = GENERATED[name](), None
+            expected = list(cavity.infer(model, threads=1).marginals.values())
+        else:
+            problem = next(problem for folder in ("uai", "wide") for problem in problems(folder, name))
+            model, evidence, expected = problem.model, problem.evidence, problem.marginals()
+        run = partial(cavity.infer, model, evidence, memory_limit="3M", work_limit=0.5, threads=1)
+        results = [run(method=method) for method in METHODS]
+        cells = [f"{marginal_error(result, expected):.2g}{'' if result.converged else '*'}" for result in results]
+        return name, *cells[:-1], "exact" if results[-1].exact else f"{cells[-1]} ({results[-1].method})"
+
+    return each(row, [*GENERATED, *PUBLISHED])
+
+
+def limited_run(side: int, task: str, method: str, options: dict[str, Any]) -> Row:
+    model = pairwise(grid_edges(side), 2)
+    before, start = reset_peak(), time.perf_counter()
+    result = cavity.infer(model, None, task, method, threads=1, **options)
+    return time.perf_counter() - start, (peak_bytes() - before) / 2**20, result.method
+
+
+def limits(_: Map) -> Iterator[Row]:
+    given = {"memory_limit": "16M", "time_limit": 2}
+    jobs = [(side, task, "auto", given) for side in (24, 40, 100, 1024) for task in ("marginals", "map")]
+    jobs += [(40, "marginals", "gibbs", given), (1024, "marginals", "auto", {"time_limit": 0.5})]
+    jobs += [(side, "marginals", method, {}) for side in (100, 1024) for method in ("bp", "auto")]
+    for side, task, method, options in jobs:
+        measured = in_fresh_process(limited_run, side, task, method, options)
+        yield f"{side}×{side}", task, method, ", ".join(map(str, options.values())), *measured
+
+
+PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
+    "uai": (uai, "UAI 2014 within 16 MiB and 10 s", ["Model", "BP", "Default", "Exact", "Seconds", "By"]),
+    "wide": (wide, "Wide models within 16 MiB and 10 s", ["Model", "BP", *(f"Seed {seed}" for seed in SEEDS), "Most seconds", "Method"]),
+    "map": (best_assignments, "MAP within 16 MiB and 10 s", ["Models", "Optimal", "Proved", "Most seconds"]),
+    "bounds": (bounds, "Less the reference answer, within 1 MiB and 0.05 s of work", ["Model", "log Z lower", "log Z", "log Z upper", "MAP value", "MAP upper"]),
+    "methods": (methods, "Errors within 3 MiB and 0.5 s of work; * is not converged", ["Model", *METHODS]),
+    "limits": (limits, "Spin glasses on grids", ["Grid", "Task", "Method", "Limits", "Seconds", "MiB", "Ran"]),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--jobs", type=int, default=1, help="models to run at a time, on one thread each")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"unknown part '{unknown.pop()}'; the choices are {', '.join(PARTS)}")
+    if not DATA.is_dir():
+        print("anytime: skipped, since there is no ../shared/data")
+        return
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for part in arguments.parts or PARTS:
+            rows, title, header = PARTS[part]
+            print_table(title, header, rows(pool.map))
+
+
+if __name__ == "__main__":
+    main()
