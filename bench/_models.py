@@ -1,5 +1,7 @@
 """Generated and real discrete models for the benchmarks."""
 
+import json
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,6 +57,49 @@ def uai_2014_names() -> Iterator[str]:
     for path in sorted((DATA / "pgm" / "uai").glob("*.uai.evid")):
         if not path.name.startswith(("pdb", "pedigree1")):
             yield path.name.removesuffix(".uai.evid")
+
+
+class Problem:
+    """A UAI model with its evidence and whatever reference answers lie beside it."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = path.name.split(".")[0]
+        self.folder = path.parent
+        self.model = cavity.load(path)
+        evidence = self.folder / f"{self.name}.uai.evid"
+        self.evidence = cavity.load_evidence(evidence, self.model) if evidence.exists() else None
+
+    def infer(self, method: str, task: str = "marginals", **options: Any) -> cavity.Result:
+        return cavity.infer(self.model, self.evidence, task, method, threads=1, **options)
+
+    def reference(self, kind: str, key: str) -> float:
+        path = self.folder / f"{self.name}.{kind}.json"
+        return float(json.loads(path.read_text())[key]) if path.exists() else float("nan")
+
+    def marginals(self) -> list[list[float]] | None:
+        """The computed ones, or else the published."""
+        if (computed := self.folder / f"{self.name}.exact.json").exists():
+            return list(json.loads(computed.read_text())["marginals"])
+        if not (published := self.folder / f"{self.name}.uai.MAR").exists():
+            return None
+        numbers = iter(published.read_text().split()[2:])
+        return [[float(next(numbers)) for _ in range(int(states))] for states in numbers]
+
+    def error(self, result: cavity.Result) -> float:
+        return marginal_error(result, self.marginals())
+
+
+def marginal_error(result: cavity.Result, expected: Any) -> float:
+    """Each variable's largest error, averaged."""
+    return statistics.fmean(np.abs(result.marginals[i] - row).max() for i, row in enumerate(expected))
+
+
+def problems(folder: str, prefix: str = "") -> Iterator[Problem]:
+    paths = [
+        *(DATA / "pgm" / folder).glob(f"{prefix}*.uai"),
+        *(DATA / "pgm" / folder).glob(f"{prefix}*.uai.gz"),
+    ]
+    return map(Problem, sorted(paths))
 
 
 def factors_by_shape(

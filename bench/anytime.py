@@ -16,7 +16,15 @@ import numpy as np
 
 import cavity
 from bench._common import DATA, in_fresh_process, peak_bytes, print_table, reset_peak
-from bench._models import Problem, grid_edges, marginal_error, pairwise, problems, random_edges, uai_2014_names
+from bench._models import (
+    Problem,
+    grid_edges,
+    marginal_error,
+    pairwise,
+    problems,
+    random_edges,
+    uai_2014_names,
+)
 
 LIMITS: dict[str, Any] = {"memory_limit": "16M", "time_limit": 10}
 SEEDS = (0, 1, 2)
@@ -34,7 +42,14 @@ def uai(each: Map) -> Iterator[Row]:
     rows: list[Any] = list(each(row, (problem for problem in problems("uai") if problem.name in names)))
     yield from rows
     _, bp, own, exact, seconds, _ = zip(*rows, strict=True)
-    yield "mean", statistics.fmean(bp), statistics.fmean(own), f"{sum(exact)} of {len(rows)}", np.mean(seconds), ""
+    yield (
+        "mean",
+        statistics.fmean(bp),
+        statistics.fmean(own),
+        f"{sum(exact)} of {len(rows)}",
+        np.mean(seconds),
+        "",
+    )
 
 
 def wide(each: Map) -> Iterator[Row]:
@@ -52,7 +67,12 @@ def wide(each: Map) -> Iterator[Row]:
 def best_assignments(each: Map) -> Iterator[Row]:
     def row(problem: Problem) -> Row:
         result: Any = problem.infer("auto", "map", **LIMITS)
-        return problem.name, problem.reference("map", "log_value") - result.log_value < 1e-6, result.proved_optimal, result.seconds
+        return (
+            problem.name,
+            problem.reference("map", "log_value") - result.log_value < 1e-6,
+            result.proved_optimal,
+            result.seconds,
+        )
 
     known = (problem for problem in problems("uai") if not np.isnan(problem.reference("map", "log_value")))
     rows: list[Any] = list(each(row, known))
@@ -84,13 +104,17 @@ def bounds(each: Map) -> Iterator[Row]:
     yield from ((name, *gaps) for name, is_exact, *gaps in each(row, problems("uai")) if not is_exact)
 
 
-def spin_model(edges: Any, couplings: tuple[float, float], field: float, states: int = 2) -> cavity.FactorGraph:
+def spin_model(
+    edges: Any, couplings: tuple[float, float], field: float, states: int = 2
+) -> cavity.FactorGraph:
     """Couplings uniform in a range, and fields in ±field."""
     random = np.random.default_rng(0)
     model = cavity.FactorGraph()
     variables = model.add_variables(edges.max() + 1, states)
     model.add_factors(variables, np.exp(random.uniform(-field, field, (len(variables), states))))
-    model.add_factors(edges, np.exp(random.uniform(*couplings, (len(edges), 1, 1)) * (2 * np.eye(states) - 1)))
+    model.add_factors(
+        edges, np.exp(random.uniform(*couplings, (len(edges), 1, 1)) * (2 * np.eye(states) - 1))
+    )
     return model
 
 
@@ -108,6 +132,7 @@ METHODS = ("bp", "gbp", "trw", "mean-field", "importance", "gibbs", "auto")
 
 def methods(each: Map) -> Iterator[Row]:
     def row(name: str) -> Row:
+        expected: Any
         if name in GENERATED:
             model, evidence = GENERATED[name](), None
             expected = list(cavity.infer(model, threads=1).marginals.values())
@@ -116,7 +141,9 @@ def methods(each: Map) -> Iterator[Row]:
             model, evidence, expected = problem.model, problem.evidence, problem.marginals()
         run = partial(cavity.infer, model, evidence, memory_limit="3M", work_limit=0.5, threads=1)
         results = [run(method=method) for method in METHODS]
-        cells = [f"{marginal_error(result, expected):.2g}{'' if result.converged else '*'}" for result in results]
+        cells = [
+            f"{marginal_error(result, expected):.2g}{'' if result.converged else '*'}" for result in results
+        ]
         return name, *cells[:-1], "exact" if results[-1].exact else f"{cells[-1]} ({results[-1].method})"
 
     return each(row, [*GENERATED, *PUBLISHED])
@@ -141,11 +168,23 @@ def limits(_: Map) -> Iterator[Row]:
 
 PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
     "uai": (uai, "UAI 2014 within 16 MiB and 10 s", ["Model", "BP", "Default", "Exact", "Seconds", "By"]),
-    "wide": (wide, "Wide models within 16 MiB and 10 s", ["Model", "BP", *(f"Seed {seed}" for seed in SEEDS), "Most seconds", "Method"]),
+    "wide": (
+        wide,
+        "Wide models within 16 MiB and 10 s",
+        ["Model", "BP", *(f"Seed {seed}" for seed in SEEDS), "Most seconds", "Method"],
+    ),
     "map": (best_assignments, "MAP within 16 MiB and 10 s", ["Models", "Optimal", "Proved", "Most seconds"]),
-    "bounds": (bounds, "Less the reference answer, within 1 MiB and 0.05 s of work", ["Model", "log Z lower", "log Z", "log Z upper", "MAP value", "MAP upper"]),
+    "bounds": (
+        bounds,
+        "Less the reference answer, within 1 MiB and 0.05 s of work",
+        ["Model", "log Z lower", "log Z", "log Z upper", "MAP value", "MAP upper"],
+    ),
     "methods": (methods, "Errors within 3 MiB and 0.5 s of work; * is not converged", ["Model", *METHODS]),
-    "limits": (limits, "Spin glasses on grids", ["Grid", "Task", "Method", "Limits", "Seconds", "MiB", "Ran"]),
+    "limits": (
+        limits,
+        "Spin glasses on grids",
+        ["Grid", "Task", "Method", "Limits", "Seconds", "MiB", "Ran"],
+    ),
 }
 
 

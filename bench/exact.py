@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 import cavity
 from bench._common import DATA, best_seconds, in_fresh_process, peak_bytes, print_table, reset_peak
+from bench._models import Problem
 
 MODELS = DATA / "pgm"
 NETWORKS = sorted((MODELS / "bif").glob("*.bif*"))
@@ -119,15 +120,6 @@ def compare_memory(name: str, with_evidence: bool) -> tuple[object, ...]:
     return name, "yes" if with_evidence else "no", peer, own
 
 
-def reference_marginals(base: Path, model: cavity.FactorGraph) -> NDArray[np.float64] | None:
-    if (computed := base.with_suffix(".exact.json")).exists():
-        return np.concatenate(json.loads(computed.read_text())["marginals"])
-    if not (published := base.with_suffix(".uai.MAR")).exists():
-        return None
-    numbers = np.array(published.read_text().split()[2:], dtype=float)
-    return np.delete(numbers, np.cumsum(model.cardinalities + 1) - model.cardinalities - 1)
-
-
 def check_wide_models() -> Iterator[tuple[object, ...]]:
     for path in sorted(path for path in MODELS.glob("*/*.uai*") if path.suffix in (".uai", ".gz")):
         base, model = path.parent / stem(path), cavity.load(path)
@@ -141,9 +133,9 @@ def check_wide_models() -> Iterator[tuple[object, ...]]:
             yield base.name, time.perf_counter() - start, "", str(error), ""
             continue
         seconds, megabytes = time.perf_counter() - start, round((peak_bytes() - before) / 1e6)
-        expected, best = reference_marginals(base, model), base.with_suffix(".map.json")
+        expected, best = Problem(path).marginals(), base.with_suffix(".map.json")
         marginals = np.concatenate(list(result.marginals.values()))
-        error = "" if expected is None else f"{np.abs(marginals - expected).max():.0e}"
+        error = "" if expected is None else f"{np.abs(marginals - np.concatenate(expected)).max():.0e}"
         gap = (
             best.exists()
             and f"{abs(run(task='map').log_value - json.loads(best.read_text())['log_value']):.0e}"

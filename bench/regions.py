@@ -3,51 +3,18 @@
 `python -m bench regions PART...` runs some of: wide, double-loop, bounds, covers.
 """
 
-import json
-import statistics
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import cavity
 from bench._common import DATA, print_table
+from bench._models import problems
 from cavity import survey
 
-MODELS = DATA / "pgm"
 Rows = Iterator[Sequence[object]]
-
-
-class Problem:
-    """A UAI model with its evidence and whatever reference answers lie beside it."""
-
-    def __init__(self, path: Path) -> None:
-        self.name = path.name.split(".")[0]
-        self.folder = path.parent
-        self.model = cavity.load(path)
-        evidence = self.folder / f"{self.name}.uai.evid"
-        self.evidence = cavity.load_evidence(evidence, self.model) if evidence.exists() else None
-
-    def infer(self, method: str, task: str = "marginals", **options: Any) -> cavity.Result:
-        return cavity.infer(self.model, self.evidence, task, method, threads=1, **options)
-
-    def reference(self, kind: str, key: str) -> float:
-        path = self.folder / f"{self.name}.{kind}.json"
-        return float(json.loads(path.read_text())[key]) if path.exists() else float("nan")
-
-    def error(self, result: cavity.Result) -> float:
-        """Each variable's largest error, averaged."""
-        numbers = iter((self.folder / f"{self.name}.uai.MAR").read_text().split()[2:])
-        rows = ([float(next(numbers)) for _ in range(int(states))] for states in numbers)
-        return statistics.fmean(np.abs(result.marginals[i] - row).max() for i, row in enumerate(rows))
-
-
-def problems(folder: str, prefix: str = "") -> Iterator[Problem]:
-    paths = [*(MODELS / folder).glob(f"{prefix}*.uai"), *(MODELS / folder).glob(f"{prefix}*.uai.gz")]
-    return map(Problem, sorted(paths))
 
 
 def wide() -> None:

@@ -25,7 +25,9 @@ def test_samplers_give_errors_and_bounds_that_survive_pickling(method):
     result = pickle.loads(pickle.dumps(cavity.infer(model, {0: 1}, method=method, work_limit=0.1)))
     assert (result.method, result.exact, result.converged) == (method, False, True)
     assert result.log_z_lower <= truth.log_z <= result.log_z_upper
-    assert np.all(abs(result.marginals.array - truth.marginals.array) <= 6 * result.standard_errors.array + 1e-9)
+    assert np.all(
+        abs(result.marginals.array - truth.marginals.array) <= 6 * result.standard_errors.array + 1e-9
+    )
     assert (result.r_hat is None, result.effective_samples is None) == (method != "gibbs", method == "gibbs")
 
 
@@ -34,7 +36,12 @@ def test_a_result_stored_without_the_newer_fields_opens():
     for name in ("details", "log_z_upper", "standard_errors", "proved_optimal", "regions"):
         del result.__dict__[name]
     opened = pickle.loads(pickle.dumps(result))
-    assert (opened.details, opened.standard_errors, opened.proved_optimal, opened.regions) == (None, None, False, ())
+    assert (opened.details, opened.standard_errors, opened.proved_optimal, opened.regions) == (
+        None,
+        None,
+        False,
+        (),
+    )
 
 
 def test_the_default_names_what_it_used(cli, tmp_path):
