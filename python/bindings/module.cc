@@ -10,6 +10,7 @@ void bind_infer(nb::module_& module);
 void bind_certificate(nb::module_& module);
 void bind_junction_tree(nb::module_& module);
 void bind_chain(nb::module_& module);
+void bind_gaussian(nb::module_& module);
 void bind_glm(nb::module_& module);
 void bind_syndrome(nb::module_& module);
 void bind_codes(nb::module_& module);
@@ -42,6 +43,7 @@ NB_MODULE(_core, module) {
     bind_certificate(module);
     bind_junction_tree(module);
     bind_chain(module);
+    bind_gaussian(module);
     bind_glm(module);
     bind_syndrome(module);
     bind_codes(module);

@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from types import ModuleType as _Module
 
-from cavity import chain, codes, factors, glm, ldpc, survey
+from cavity import chain, codes, factors, gaussian, glm, ldpc, survey
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
 from cavity._networkx import from_networkx
@@ -41,6 +41,7 @@ __all__ = [
     "from_networkx",
     "from_pgmpy",
     "from_pyagrum",
+    "gaussian",
     "glm",
     "infer",
     "ldpc",

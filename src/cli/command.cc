@@ -82,6 +82,10 @@ void Command::add_repeated(const std::string& name, const std::string& type, std
         ->type_name(type);
 }
 
+void Command::allow_bare(const std::string& name, const std::string& value) {
+    app_->get_option(flag_of(name))->expected(0, 1)->default_str(value);
+}
+
 void Command::add_switch(const std::string& name, bool& field, const std::string& help) {
     app_->add_flag(flag_of(name) + (field ? ",!" + flag_of("no_" + name) : ""), field, help);
 }

@@ -66,6 +66,9 @@ class Command {
             [this](const char* name, auto& field, const char* help) { this->add_option(name, field, help); });
     }
 
+    /// Lets a flag that has been added stand without a value, to mean `value`.
+    void allow_bare(const std::string& name, const std::string& value);
+
     bool was_given(const std::string& name) const;
     const std::string& output_path() const { return output_path_; }
     const std::string& format() const { return format_; }

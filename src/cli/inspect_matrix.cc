@@ -1,19 +1,43 @@
 #include "cli/inspect_matrix.h"
 
+#include <fmt/core.h>
+
+#include "cavity/gaussian/certificate.h"
 #include "cavity/io/input.h"
-#include "cavity/io/matrix_market.h"
+#include "cavity/io/linear_system_file.h"
+#include "cli/terminal.h"
 
 namespace cavity::cli {
 
-bool is_matrix_path(const std::string& path) {
-    return file_extension(path) == "mtx";
+namespace {
+
+template <typename T>
+void add_finding(Report& report, const std::string& name, const T& value) {
+    if constexpr (NamedEnum<T>) {
+        report.add(name, std::string(name_of(value)));
+    } else if constexpr (std::is_same_v<T, SpectralBounds>) {
+        report.add(name + "_lower", value.lower);
+        report.add(name + "_upper", value.upper);
+    } else if constexpr (requires { value.has_value(); }) {
+        if (value) add_finding(report, name, *value);
+    } else {
+        report.add(name, value);
+    }
 }
 
-Report inspect_matrix(const std::string& path, std::optional<ByteCount>) {
-    const CoordinateMatrix matrix = read_matrix_market(path);
+}  // namespace
+
+bool is_matrix_path(const std::string& path) {
+    const std::string extension = file_extension(path);
+    return extension == "mtx" || extension == "npy" || extension == "csv";
+}
+
+Report inspect_matrix(const std::string& path, std::optional<ByteCount> memory_limit) {
+    const gaussian::SymmetricMatrix a = read_symmetric_matrix(path);
+    ProgressLine line;
     Report report;
-    report.add("rows", matrix.row_count);
-    report.add("non_zeros", matrix.entries.size());
+    gaussian::certify(a, {.memory_limit = memory_limit, .progress = line.callback()})
+        .describe([&](const char* name, const auto& value) { add_finding(report, name, value); });
     return report;
 }
 

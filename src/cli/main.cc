@@ -20,11 +20,12 @@ std::unique_ptr<Command> make_sat(CLI::App& program);
 std::unique_ptr<Command> make_color(CLI::App& program);
 std::unique_ptr<Command> make_generate(CLI::App& program);
 std::unique_ptr<Command> make_surveys(CLI::App& program);
+std::unique_ptr<Command> make_solve(CLI::App& program);
 std::unique_ptr<Command> make_estimate(CLI::App& program);
 
 constexpr std::initializer_list<CommandMaker> kCommands = {
     make_infer,      make_inspect, make_convert, make_decode,   make_encode,  make_simulate, make_threshold,
-    make_exit_chart, make_sat,     make_color,   make_generate, make_surveys, make_estimate,
+    make_exit_chart, make_sat,     make_color,   make_generate, make_surveys, make_solve,    make_estimate,
 };
 
 }  // namespace cavity::cli

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <optional>
 
 namespace cavity {
 
@@ -12,5 +14,8 @@ enum class Schedule {
 constexpr auto names_of(Schedule) {
     return std::array{"flooding", "sequential", "residual"};
 }
+
+/// Throws `InputError` if one of the settings that every kind of BP has is out of range.
+void check_sweep_settings(std::optional<double> damping, std::optional<size_t> max_iter, double tol);
 
 }  // namespace cavity

@@ -1,0 +1,177 @@
+"""A Gaussian factor graph with vector variables."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cavity import _core
+from cavity._arrays import as_count, as_integers, as_reals
+from cavity._core import InputError
+from cavity.gaussian._inputs import with_variances
+from cavity.gaussian.solver import Array, Solution
+
+
+@dataclass(frozen=True, eq=False)
+class GraphSolution(Solution):
+    """`x` and `variances` hold one variable after another, and `offsets` says where each begins."""
+
+    offsets: NDArray[np.int64] = field(repr=False)
+    _covariances: Array | None = field(repr=False)
+
+    def mean(self, variables: ArrayLike) -> Array:
+        """Of one variable, or of an array of variables of one dimension d. The shape gains an axis of d."""
+        indices, d = self._select(variables)
+        return self.x[self.offsets[indices][..., np.newaxis] + np.arange(d)]
+
+    def covariance(self, variables: ArrayLike) -> Array:
+        """The same for each variable's own covariance. The shape gains two axes."""
+        if self._covariances is None:
+            raise InputError(self.reason or 'there are no covariances; solve with variances="exact" or "bp"')
+        indices, d = self._select(variables)
+        block = np.arange(d * d).reshape(d, d)
+        return self._covariances[self._covariance_starts[indices][..., np.newaxis, np.newaxis] + block]
+
+    @cached_property
+    def _covariance_starts(self) -> NDArray[np.int64]:
+        return np.concatenate(([0], np.cumsum(np.diff(self.offsets) ** 2)))
+
+    def _select(self, variables: ArrayLike) -> tuple[NDArray[np.uint32], int]:
+        indices = as_integers(variables, "variables", np.uint32)
+        if indices.size and indices.max() >= len(self.offsets) - 1:
+            raise InputError(f"there is no variable {indices.max()}; the graph had {len(self.offsets) - 1}")
+        dimensions = np.unique(self.offsets[indices + 1] - self.offsets[indices])
+        if len(dimensions) > 1:
+            raise InputError(f"the variables must have one dimension, but have {dimensions.tolist()}")
+        return indices, int(dimensions.sum())
+
+
+class FactorGraph:
+    """Vector variables, priors and linear measurements. It may grow between runs, which are warm-started.
+
+    Each `add_` method takes one variable or an array of them. Its other arguments are then shared by the
+    whole array, or have a first axis with an item for each. A number stands for a multiple of the identity,
+    and a vector, as a covariance, for a diagonal.
+
+    >>> graph = FactorGraph()
+    >>> x = graph.add_variables(3, dimension=2)
+    >>> graph.add_prior(x[0], mean=[0, 0], covariance=1)
+    >>> graph.add_measurement([x[1:], x[:-1]], [1, -1], value=[1, 2], covariance=0.5)  # each step
+    >>> result = graph.solve(variances="exact")
+    >>> result.mean(x[2]).round(6).tolist(), result.covariance(x[2]).round(6).tolist()
+    ([2.0, 4.0], [[2.0, 0.0], [0.0, 2.0]])
+    """
+
+    def __init__(self) -> None:
+        self._graph = _core.GaussianGraph()
+        self._lock = threading.Lock()  # A run releases the GIL.
+
+    @property
+    def variable_count(self) -> int:
+        return self._graph.variable_count
+
+    @property
+    def factor_count(self) -> int:
+        return self._graph.factor_count
+
+    def add_variable(self, dimension: int = 1) -> int:
+        return int(self.add_variables(1, dimension)[0])
+
+    def add_variables(self, count: int, dimension: int = 1) -> NDArray[np.int64]:
+        """Returns their indices."""
+        count = as_count(count, "count")
+        with self._lock:
+            first = self._graph.add_variables(count, as_count(dimension, "dimension"))
+        return np.arange(first, first + count)
+
+    def add_prior(self, variable: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> None:
+        self.add_measurement([variable], [1], mean, covariance)
+
+    def add_measurement(
+        self,
+        variables: Sequence[ArrayLike],
+        jacobians: Sequence[ArrayLike],
+        value: ArrayLike,
+        covariance: ArrayLike,
+    ) -> None:
+        """value = Σ jacobians[k] @ variables[k] + noise of that covariance."""
+        try:
+            if not 0 < len(variables) == len(jacobians):
+                raise InputError(f"got {len(variables)} variables, but {len(jacobians)} Jacobians")
+        except TypeError:
+            raise InputError("variables and jacobians must be lists, with an item for each term") from None
+        terms = [as_integers(term, "variables", np.uint32).ravel() for term in variables]
+        if len({len(term) for term in terms} - {1}) > 1:
+            raise InputError(f"the arrays of variables differ in length: {[len(term) for term in terms]}")
+        scopes = np.stack(np.broadcast_arrays(*terms), axis=1)
+        if len(scopes) == 0:
+            return
+        with self._lock:
+            dimensions = map(self._graph.dimension, scopes[0].tolist())
+            blocks = [_jacobians(*pair, len(scopes)) for pair in zip(jacobians, dimensions, strict=True)]
+            rows, count = blocks[0].shape[1], max(len(block) for block in blocks)
+            if any(block.shape[1] != rows for block in blocks):
+                raise InputError(
+                    f"the Jacobians differ in their rows: {[block.shape[1] for block in blocks]}"
+                )
+            joined = np.concatenate(
+                [np.broadcast_to(block, (count, *block.shape[1:])) for block in blocks], 2
+            )
+            self._graph.add_measurements(
+                scopes,
+                np.ascontiguousarray(joined),
+                _values(value, rows, len(scopes)),
+                _covariances(covariance, rows, len(scopes)),
+            )
+
+    def solve(
+        self, method: str = "auto", variances: str | bool | None = None, tol: float = 1e-8, **options: Any
+    ) -> GraphSolution:
+        """The arguments are those of `gaussian.solve`. "gabp" passes messages on whole variables."""
+        with self._lock:
+            fields = self._graph.solve(with_variances(variances, {"method": method, "tol": tol, **options}))
+            return GraphSolution(**fields, offsets=self._graph.offsets().astype(np.int64))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        with self._lock:
+            return np.diff(self._graph.offsets()), self._graph.factors()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        FactorGraph.__init__(self)
+        for dimension, run in groupby(state[0].tolist()):
+            self._graph.add_variables(len(list(run)), dimension)
+        self._graph.restore_factors(*state[1])
+
+
+def _shared_or_each(array: Array, item: tuple[int, ...], count: int, what: str) -> Array:
+    """`array`, with a first axis of 1 or `count`. Items of one number need no axes of their own."""
+    if array.shape in (item, (1, *item), (count, *item)) or (set(item) == {1} and array.shape == (count,)):
+        return array.reshape(-1, *item)
+    raise InputError(f"{what} must have the shape {item} or {(count, *item)}, but has {array.shape}")
+
+
+def _jacobians(jacobian: ArrayLike, dimension: int, count: int) -> Array:
+    array = as_reals(jacobian, "a Jacobian")
+    if array.ndim == 0:
+        array = array * np.eye(dimension)
+    elif array.shape == (dimension,):
+        array = array[np.newaxis]
+    rows = array.shape[-2] if array.ndim > 1 else 1
+    return _shared_or_each(array, (max(rows, 1), dimension), count, "a Jacobian")
+
+
+def _values(value: ArrayLike, rows: int, count: int) -> Array:
+    array = as_reals(value, "a value")
+    return _shared_or_each(np.full(rows, array) if array.ndim == 0 else array, (rows,), count, "a value")
+
+
+def _covariances(covariance: ArrayLike, rows: int, count: int) -> Array:
+    array = as_reals(covariance, "a covariance")
+    if array.shape in ((), (rows,)):
+        array = np.diag(np.broadcast_to(array, rows))
+    return _shared_or_each(array, (rows, rows), count, "a covariance")

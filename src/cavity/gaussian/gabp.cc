@@ -1,0 +1,196 @@
+#include "cavity/gaussian/gabp.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "cavity/base/float_environment.h"
+#include "cavity/gaussian/gabp_sweeps.h"
+#include "cavity/schedule/residual_queue.h"
+
+namespace cavity::gaussian {
+
+namespace {
+
+Precisions::Outcome settle_precisions(const SymmetricMatrix& a, const Buffer<double>& values,
+                                      size_t max_sweeps, ProgressReporter& reporter, SweepState& state) {
+    bool is_positive = true;
+    const auto rule = [&](double value, double cavity, double) {
+        is_positive &= cavity > 0;
+        return -(value * value) / cavity;
+    };
+    Buffer<double> before;
+    for (size_t sweep = 0; sweep < max_sweeps; ++sweep) {
+        reporter.report({"precision sweeps", static_cast<double>(sweep), 0});
+        before = state.totals;
+        sweep_there_and_back(
+            a.lower(), values.data(), values.data(), rule, [](size_t) { return 1.0; }, state);
+        if (!is_positive) return Precisions::Outcome::no_fixed_point;
+        // The totals only fall, so when they rise as much as they fall, rounding is all that moves them.
+        double fall = 0, largest = 0, least = 1;
+        for (size_t i = 0; i < a.size(); ++i) {
+            fall += before[i] - state.totals[i];
+            largest = std::max(largest, before[i] - state.totals[i]);
+            least = std::min(least, state.totals[i]);
+        }
+        if (fall <= 0 || largest < 1e-15 * least)
+            return least > 0 ? Precisions::Outcome::settled : Precisions::Outcome::indefinite;
+    }
+    return Precisions::Outcome::unsettled;
+}
+
+class MeanMessages : public Iteration {
+  public:
+    MeanMessages(const SymmetricMatrix& a, const Precisions& precisions, double damping)
+        : a_(a), precisions_(precisions), damping_(damping), sources_(a.size()) {
+        // A convergent run can grow for a while, by about as much as the variances exceed 1.
+        for (const double belief : precisions.beliefs) growth_limit_ = std::max(growth_limit_, 1e4 / belief);
+    }
+
+    void restart(std::span<const double> r) override {
+        unit_ = scale_to_unit(r, precisions_.scales, sources_);
+        state_.reset(a_);
+        state_.totals = sources_;
+        first_square_ = 0;
+        for (const double source : sources_) first_square_ += source * source;
+    }
+
+    double step() final {
+        [[maybe_unused]] const FlushSubnormals flushed;
+        const double estimate = std::sqrt(sweep() / first_square_) / (1 - damping_);
+        return estimate * (1 - damping_) < growth_limit_ ? estimate : HUGE_VAL;
+    }
+
+    void write_correction(std::span<double> d) const final {
+        for (size_t i = 0; i < d.size(); ++i)
+            d[i] = unit_ * state_.totals[i] / precisions_.beliefs[i] * precisions_.scales[i];
+    }
+
+    bool always_improves() const final { return false; }
+
+  protected:
+    /// Returns the squared change of the totals.
+    virtual double sweep() = 0;
+
+    auto damped_rule() const {
+        return [keep = damping_, take = 1 - damping_](double gain, double cavity, double old) {
+            return take * gain * cavity + keep * old;
+        };
+    }
+
+    const SymmetricMatrix& a_;
+    const Precisions& precisions_;
+    double damping_;
+    Buffer<double> sources_;
+    SweepState state_;
+
+  private:
+    double unit_ = 1, first_square_ = 1, growth_limit_ = 0;
+};
+
+class FixedOrder final : public MeanMessages {
+  public:
+    FixedOrder(const SymmetricMatrix& a, const Precisions& precisions, double damping, bool floods)
+        : MeanMessages(a, precisions, damping), floods_(floods) {}
+
+  private:
+    double sweep() override {
+        if (damping_ > 0) return sweep(damped_rule());
+        return sweep([](double gain, double cavity, double) { return gain * cavity; });
+    }
+
+    template <typename Rule>
+    double sweep(Rule rule) {
+        const double *to_row = precisions_.gains.to_row.data(),
+                     *to_column = precisions_.gains.to_column.data();
+        const auto source = [sources = sources_.data()](size_t i) { return sources[i]; };
+        return floods_ ? flood(a_.lower(), to_row, to_column, rule, source, state_)
+                       : sweep_there_and_back(a_.lower(), to_row, to_column, rule, source, state_);
+    }
+
+    bool floods_;
+};
+
+/// The node whose incoming messages have changed most since it last spoke sends all of its own.
+class LargestChangeFirst final : public MeanMessages {
+  public:
+    LargestChangeFirst(const SymmetricMatrix& a, const Precisions& precisions, double damping)
+        : MeanMessages(a, precisions, damping), by_column_(a.lower()), queue_(0) {}
+
+    void restart(std::span<const double> r) override {
+        MeanMessages::restart(r);
+        queue_ = ResidualQueue(a_.size());
+        unheard_.assign(a_.size(), 0.0);
+        for (uint32_t i = 0; i < a_.size(); ++i) notify(i, sources_[i]);
+    }
+
+  private:
+    double sweep() override {
+        for (size_t sent = 0; sent < 2 * a_.edge_count() + a_.size() && !queue_.empty();)
+            sent += 1 + speak(queue_.pop());
+        double square = 0;
+        for (const double change : unheard_) square += change * change;
+        return square;
+    }
+
+    void notify(uint32_t node, double change) {
+        if (change != 0) queue_.raise(node, unheard_[node] += std::abs(change));
+    }
+
+    /// Returns the messages sent.
+    size_t speak(uint32_t i) {
+        const LowerTriangle& lower = a_.lower();
+        const EdgePairs& gains = precisions_.gains;
+        auto& [to_row, to_column] = state_.messages;
+        const auto send = [&, rule = damped_rule()](uint32_t j, double gain, double in, double& out) {
+            const double old = std::exchange(out, rule(gain, state_.totals[i] - in, out));
+            state_.totals[j] += out - old;
+            notify(j, out - old);
+        };
+        for (uint32_t e = lower.starts[i]; e < lower.starts[i + 1]; ++e)
+            send(lower.columns[e], gains.to_column[e], to_row[e], to_column[e]);
+        for (uint32_t k = by_column_.starts[i]; k < by_column_.starts[i + 1]; ++k) {
+            const uint32_t e = by_column_.edges[k];
+            send(by_column_.rows[k], gains.to_row[e], to_column[e], to_row[e]);
+        }
+        notify(i, damping_ * std::exchange(unheard_[i], 0));
+        return lower.starts[i + 1] - lower.starts[i] + by_column_.starts[i + 1] - by_column_.starts[i];
+    }
+
+    EdgesByColumn by_column_;
+    ResidualQueue queue_;
+    Buffer<double> unheard_;
+};
+
+}  // namespace
+
+Precisions::Precisions(const SymmetricMatrix& a, size_t max_sweeps, ProgressReporter& reporter)
+    : scales(a.unit_scales()) {
+    const Buffer<double> values = a.unit_values();
+    SweepState state;
+    state.reset(a);
+    state.totals.assign(a.size(), 1.0);
+    outcome = settle_precisions(a, values, max_sweeps, reporter, state);
+    beliefs = std::move(state.totals);
+    gains = std::move(state.messages);
+    a.for_each_edge([&](size_t e, size_t i, size_t j) {
+        const double row_cavity = beliefs[i] - gains.to_row[e],
+                     column_cavity = beliefs[j] - gains.to_column[e];
+        gains.to_row[e] = -values[e] / column_cavity;
+        gains.to_column[e] = -values[e] / row_cavity;
+    });
+}
+
+Buffer<double> Precisions::variances() const {
+    Buffer<double> variances(beliefs.size());
+    for (size_t i = 0; i < beliefs.size(); ++i) variances[i] = scales[i] / beliefs[i] * scales[i];
+    return variances;
+}
+
+std::unique_ptr<Iteration> make_gabp(const SymmetricMatrix& a, const Precisions& precisions,
+                                     Schedule schedule, double damping) {
+    if (schedule == Schedule::residual) return std::make_unique<LargestChangeFirst>(a, precisions, damping);
+    return std::make_unique<FixedOrder>(a, precisions, damping, schedule == Schedule::flooding);
+}
+
+}  // namespace cavity::gaussian

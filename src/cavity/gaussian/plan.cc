@@ -1,0 +1,88 @@
+#include "cavity/gaussian/plan.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace cavity::gaussian {
+
+namespace {
+
+// Nanoseconds, on the scale of `Elimination`'s forecasts.
+constexpr double kStepPerRow = 2.5, kStepPerEdge = 1.0;
+constexpr double kTrifle = 1e6;
+
+/// The order is sought when the iterations to come cost this many times as much. If the factor then proves
+/// too dear, the search has added no more than the inverse of this to the time.
+constexpr double kOrderingStake = 3;
+
+void require_definite_pairs(const SymmetricMatrix& a) {
+    a.for_each_edge([&](size_t e, size_t i, size_t j) {
+        const double value = a.lower().values[e];
+        if (value / a.diagonal()[i] * (value / a.diagonal()[j]) <= 1 + 1e-14) return;
+        throw NotPositiveDefinite(
+            fmt::format(
+                "the matrix is not positive definite: the entry {} in row {}, column {} (counted from 1) "
+                "is too large for the diagonal entries {} and {}",
+                value, i + 1, j + 1, a.diagonal()[i], a.diagonal()[j]),
+            i);
+    });
+}
+
+}  // namespace
+
+Plan::Plan(SymmetricMatrix matrix, SolveOptions settings)
+    : a(std::move(matrix)), options(std::move(settings)) {
+    options.check();
+    if (!a.is_dominant()) require_definite_pairs(a);
+    if (std::abs(a.constant_curvature()) < kLeastCurvature) fail_as_singular({});
+    forest_ = Factor::of_forest(a);
+}
+
+const SweepPreconditioner& Plan::preconditioner() {
+    return once(preconditioner_, [&] { return SweepPreconditioner(a); });
+}
+
+const Precisions& Plan::precisions(ProgressReporter& reporter) {
+    const Precisions& precisions =
+        once(precisions_, [&] { return Precisions(a, SolveOptions::kDefaultMaxIter, reporter); });
+    if (precisions.outcome != Precisions::Outcome::indefinite) return precisions;
+    throw NotPositiveDefinite("the matrix is not positive definite: BP finds a variance that is not positive",
+                              {});
+}
+
+const Elimination& Plan::elimination() {
+    return once(elimination_, [&] { return Elimination(a); });
+}
+
+const Factor& Plan::factor(ProgressReporter& reporter) {
+    if (forest_) return *forest_;
+    return once(factor_, [&] {
+        elimination().require_room(options.memory_limit.value_or(ByteCount{}).bytes,
+                                   options.variances == Variances::exact);
+        return factorise(a, elimination(), reporter);
+    });
+}
+
+const Buffer<double>& Plan::exact_variances(ProgressReporter& reporter) {
+    return once(variances_, [&] { return factor(reporter).variances(reporter); });
+}
+
+bool Plan::has_room_to_eliminate() {
+    return elimination().fits(automatic_memory(options.memory_limit));
+}
+
+bool Plan::elimination_pays(double steps_done, double steps_left, double solves) {
+    const double step = kStepPerRow * a.size() + kStepPerEdge * a.edge_count();
+    const double iterating = step * (steps_left + (solves - 1) * (steps_done + steps_left));
+    if (iterating < kOrderingStake * Elimination::ordering_cost(a)) return false;
+    return elimination().factoring_cost() + solves * elimination().solving_cost() < iterating &&
+           has_room_to_eliminate();
+}
+
+bool Plan::elimination_is_trifling() {
+    return Elimination::ordering_cost(a) < kTrifle && elimination().factoring_cost() < 2 * kTrifle &&
+           has_room_to_eliminate();
+}
+
+}  // namespace cavity::gaussian

@@ -1,0 +1,49 @@
+#pragma once
+
+// For p(x) proportional to exp(-x^T A x / 2 + b^T x), the means solve A x = b and the variances are the
+// diagonal of the inverse of A.
+
+#include <memory>
+#include <span>
+
+#include "cavity/gaussian/options.h"
+#include "cavity/gaussian/symmetric_matrix.h"
+
+namespace cavity::gaussian {
+
+class Plan;
+
+/// Keeps what does not depend on b: the factor, the preconditioner or BP's precisions, and the variances.
+/// Threads may share one. Whatever finds that A is not positive definite throws `NotPositiveDefinite`.
+class Solver {
+  public:
+    /// `Method::automatic` weighs the cost of a factor against this many solves.
+    Solver(SymmetricMatrix a, SolveOptions options = {}, size_t expected_solves = 100);
+    Solver(Solver&&) noexcept;
+    ~Solver();
+
+    /// `b` holds `count` right-hand sides, one after another, and so does x. `start` is empty, or a guess at
+    /// x.
+    Solution solve(std::span<const double> b, std::span<const double> start = {}, size_t count = 1) const;
+
+    /// `automatic` if so few solves are expected that each chooses for itself.
+    Method method() const { return method_; }
+    const SymmetricMatrix& matrix() const;
+    Plan& plan() const { return *plan_; }
+
+  private:
+    Method choose_method(ProgressReporter& reporter);
+    Solution solve_one(std::span<const double> b, std::span<const double> start, Method method,
+                       ProgressReporter& reporter) const;
+    void add_variances(Solution& solution, ProgressReporter& reporter) const;
+
+    std::unique_ptr<Plan> plan_;
+    double expected_solves_;
+    Method method_;
+};
+
+/// Solves once, for `count` right-hand sides.
+Solution solve(SymmetricMatrix a, std::span<const double> b, const SolveOptions& options = {},
+               std::span<const double> start = {}, size_t count = 1);
+
+}  // namespace cavity::gaussian

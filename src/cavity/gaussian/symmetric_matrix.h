@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "cavity/base/buffer.h"
+#include "cavity/base/error.h"
+
+namespace cavity::gaussian {
+
+/// The matrix is indefinite, or so nearly singular that rounding cannot tell.
+struct NotPositiveDefinite : InputError {
+    NotPositiveDefinite(const std::string& message, std::optional<size_t> where)
+        : InputError(message), row(where) {}
+
+    std::optional<size_t> row;  ///< One that takes part in the fault, where that is known.
+};
+
+/// The entries left of the diagonal, by rows. Each is an *edge* of the matrix's graph.
+struct LowerTriangle {
+    Buffer<uint32_t> starts = {0};  ///< Row i has the edges from `starts[i]` to `starts[i + 1]`.
+    Buffer<uint32_t> columns;       ///< Ascending within a row.
+    Buffer<double> values;
+
+    /// Throws unless the layout is as described. Nothing else checks it.
+    void check() const;
+};
+
+/// The same edges by columns.
+struct EdgesByColumn {
+    explicit EdgesByColumn(const LowerTriangle& lower);
+
+    Buffer<uint32_t> starts, rows, edges;
+};
+
+/// A finite symmetric matrix with a positive diagonal. Whatever makes one refuses any other, and counts rows
+/// from 1 in its messages.
+///
+/// Mirrored entries may differ by `kAsymmetry` sqrt(A_ii A_jj), as those of a computed product do. The lower
+/// one counts.
+class SymmetricMatrix {
+  public:
+    static constexpr double kAsymmetry = 1e-12;
+    static constexpr size_t kMostEdges = size_t{1} << 29;
+
+    /// From both triangles in compressed rows, or columns, each ascending. `Index` is int32_t or int64_t.
+    template <typename Index>
+    static SymmetricMatrix from_compressed(std::span<const Index> starts, std::span<const Index> columns,
+                                           std::span<const double> values);
+    static SymmetricMatrix from_dense(size_t size, std::span<const double> entries);
+    /// Keeps the zeros in `lower` as edges, so that selected inversion reaches them.
+    SymmetricMatrix(Buffer<double> diagonal, LowerTriangle lower);
+
+    size_t size() const { return diagonal_.size(); }
+    size_t edge_count() const { return lower_.values.size(); }
+    const Buffer<double>& diagonal() const { return diagonal_; }
+    const LowerTriangle& lower() const { return lower_; }
+
+    /// The largest sum of a row's other magnitudes over its diagonal entry.
+    double dominance() const { return dominance_; }
+    /// Whether `dominance()` is at most 1, but for rounding. No eigenvalue is then negative.
+    bool is_dominant() const { return dominance_ <= 1 + 1e-13; }
+    /// Whether no entry off the diagonal is positive.
+    bool is_attractive() const { return is_attractive_; }
+    /// x^T A x / |x|^T |A| |x| for x = 1 if A is attractive, and else 1. It is tiny for the commonest kind of
+    /// nearly singular matrix, the Laplacian of a graph with little on top.
+    double constant_curvature() const { return constant_curvature_; }
+    size_t largest_degree() const { return largest_degree_; }
+
+    /// Calls `visit(edge, row, column)` in the order of the edges.
+    template <typename Visit>
+    void for_each_edge(const Visit& visit) const {
+        const uint32_t *starts = lower_.starts.data(), *columns = lower_.columns.data();
+        for (uint32_t i = 0, rows = size(); i < rows; ++i) {
+            for (uint32_t e = starts[i], end = starts[i + 1]; e < end; ++e) visit(e, i, columns[e]);
+        }
+    }
+
+    /// 1 / sqrt(A_ii), which scales the diagonal to 1.
+    Buffer<double> unit_scales() const;
+    /// The edges' values under `unit_scales()`.
+    Buffer<double> unit_values() const;
+
+  private:
+    Buffer<double> diagonal_;
+    LowerTriangle lower_;
+    double dominance_ = 0, constant_curvature_ = 1;
+    bool is_attractive_ = true;
+    size_t largest_degree_ = 0;
+};
+
+/// Throws unless a matrix of this shape is square, and within the limit on rows.
+void require_square(size_t rows, size_t columns);
+
+}  // namespace cavity::gaussian
