@@ -45,6 +45,9 @@ set_target_properties(cavity PROPERTIES UNITY_BUILD_MODE GROUP)
 # These write a few numbers one by one and read them back at once. A vector load would wait for those stores.
 set_source_files_properties(src/cavity/exact/forest.cc src/cavity/factors/single_factor.cc PROPERTIES
   COMPILE_OPTIONS "-fno-tree-vectorize;-fno-builtin-memset" SKIP_UNITY_BUILD_INCLUSION ON)
+# The inner loop of Eigen's factorisation is four instructions long.
+set_source_files_properties(src/cavity/gaussian/eigen_factor.cc PROPERTIES
+  COMPILE_OPTIONS -funroll-loops SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_features(cavity PUBLIC cxx_std_20)
 target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_link_libraries(cavity PRIVATE

@@ -52,7 +52,7 @@ GAUSSIAN_EXPORT cavity_sweeps(GaussianCall& call) {
 GAUSSIAN_EXPORT cavity_elimination(GaussianCall& call) {
     Plan plan(matrix_of(call), {});
     ProgressReporter reporter(no_progress);
-    time_call(call, [&] { plan.elimination(); });
+    time_call(call, [&] { plan.elimination(reporter); });
     if (call.parameter >= 1) time_call(call, [&] { plan.factor(reporter); });
     if (call.parameter >= 2)
         time_call(call, [&] { std::ranges::copy(plan.exact_variances(reporter), call.x); });

@@ -50,7 +50,8 @@ def test_real_matrices_and_their_variances(shared_data, name):
     else:
         rows = np.arange(0, len(ones), 600)
         columns = sp.eye_array(len(ones), format="csc")[:, rows].toarray()
-        expected = np.diag(sp.linalg.splu(A.tocsc(), "MMD_AT_PLUS_A", 0).solve(columns)[rows])
+        factor = sp.linalg.splu(A.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        expected = np.diag(factor.solve(columns)[rows])
     assert result.variances_exact
     np.testing.assert_allclose(result.variances[rows], expected, rtol=1e-6)
 

@@ -73,12 +73,16 @@ def test_the_worked_example():
         ("nos3", 1.776391),
         ("bcsstk03", 1.932249),
         ("bcsstk14", 2.517774),
+        ("bcsstk18", 3.630),
     ],
 )
 def test_real_matrices(shared_data, name, published):
     path = shared_data / "gaussian" / f"{name}.mtx.gz"
     found = gaussian.certify(path)
-    assert found.walk_radius == pytest.approx((published, published), abs=1e-6)
+    assert found.walk_radius == pytest.approx(
+        (published, published), abs=5e-4 if name == "bcsstk18" else 1e-6
+    )
+    assert found.walk_radius.upper - found.walk_radius.lower < 1e-6
     assert found.positive_definite and found.walk_summable == (published < 1)
     assert found.verdict == ("converges" if published < 1 else "diverges")
     assert (gaussian.solve(path, method="gabp", max_iter=2000).status == "diverged") == (published > 1)

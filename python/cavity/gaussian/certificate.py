@@ -24,8 +24,8 @@ class Certificate:
     rows: int
     non_zeros: int
     forest: bool
-    factor_entries: int
-    factor_bytes: int
+    factor_entries: int | None
+    factor_bytes: int | None
     positive_definite: bool | None
     dominance: float
     diagonally_dominant: bool

@@ -58,14 +58,14 @@ class Certifier {
 
     void examine_factor() {
         constexpr double kMostNanoseconds = 2e9;
-        const Elimination elimination(a_);
+        out_.forest = order_edges(a_).has_value();
+        if (out_.walk_summable == true) out_.positive_definite = true;
+        if (Elimination::ordering_cost(a_) > kMostNanoseconds) return;
+        const Elimination elimination(a_, reporter_);
         out_.factor_entries = elimination.entries;
         out_.factor_bytes = elimination.bytes(true);
-        out_.forest = order_edges(a_).has_value();
-        if (out_.walk_summable == true) {
-            out_.positive_definite = true;
-        } else if (elimination.factoring_cost() < kMostNanoseconds &&
-                   elimination.fits(automatic_memory(options_.memory_limit))) {
+        if (!out_.positive_definite && elimination.factoring_cost() < kMostNanoseconds &&
+            elimination.fits(automatic_memory(options_.memory_limit))) {
             try {
                 factorise(a_, elimination, reporter_);
                 out_.positive_definite = true;

@@ -60,7 +60,7 @@ struct Certificate {
     std::optional<SpectralBounds> damped_radius;
     Judgement synchronous, damped, asynchronous;
     /// What elimination, and so exact variances, would take.
-    size_t factor_entries = 0, factor_bytes = 0;
+    std::optional<size_t> factor_entries, factor_bytes;
 
     template <typename Visit>
     void describe(const Visit& visit) const {

@@ -15,59 +15,67 @@ namespace {
 /// it nearly singular.
 constexpr double kCompensation = 0.98;
 
-/// 1 / P_i, or nothing if a pivot is not clearly positive.
-Buffer<double> sweep_inverse_pivots(const SymmetricMatrix& a) {
-    const LowerTriangle& lower = a.lower();
-    const double share = a.is_dominant() && a.is_attractive() ? kCompensation : 0;
-    Buffer<double> inverses(a.size(), 0.0), column_sums(a.size(), 0.0);
-    if (share > 0)
-        a.for_each_edge([&](size_t e, size_t, size_t j) { column_sums[j] += share * lower.values[e]; });
-    for (size_t i = 0; i < a.size(); ++i) {
-        double pivot = a.diagonal()[i];
-        for (uint32_t e = lower.starts[i]; e < lower.starts[i + 1]; ++e) {
-            const uint32_t j = lower.columns[e];
-            pivot -= lower.values[e] * inverses[j] * ((1 - share) * lower.values[e] + column_sums[j]);
-        }
-        if (!(pivot > 1e-8 * a.diagonal()[i])) return {};
-        inverses[i] = 1 / pivot;
+/// Fills `m`, or returns false on a pivot that is not clearly positive. Without `sends`, the pivots are A's
+/// diagonal. Each pivot waits for a division in the row before, and all else is done during that wait.
+bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) {
+    const uint32_t *starts = a.lower().starts.data(), *columns = a.lower().columns.data();
+    const double* values = a.lower().values.data();
+    const double share = sends && a.is_dominant() && a.is_attractive() ? kCompensation : 0;
+    const double own_share = sends ? 1 - share : 0;
+    struct Column {
+        double inverse_pivot, shared_sum;
+    };
+    Buffer<Column> earlier(a.size(), {0, 0});
+    if (share > 0) {
+        for (size_t e = 0; e < a.edge_count(); ++e) earlier[columns[e]].shared_sum += share * values[e];
     }
-    return inverses;
+    uint32_t count = m.distant.starts[0] = 0;
+    double inverse = 0;
+    for (size_t i = 0; i < a.size(); ++i) {
+        const bool has_adjacent = a.lower().has_adjacent(i);
+        const uint32_t begin = starts[i], end = starts[i + 1] - has_adjacent;
+        const auto sent = [&](uint32_t e, double inverse_pivot) {
+            return values[e] * inverse_pivot * (own_share * values[e] + earlier[columns[e]].shared_sum);
+        };
+        double pivot = a.diagonal()[i];
+        for (uint32_t e = begin; e < end; ++e) pivot -= sent(e, earlier[columns[e]].inverse_pivot);
+        if (has_adjacent) pivot -= sent(end, inverse);
+        if (sends && !(pivot > 1e-8 * a.diagonal()[i])) return false;
+        earlier[i].inverse_pivot = inverse = 1 / pivot;
+        const double scale = m.scales[i] = std::sqrt(inverse);
+        m.excess[i] = a.diagonal()[i] * inverse - 2;
+        m.adjacent[i] = has_adjacent ? values[end] * scale * m.scales[i - 1] : 0;
+        for (uint32_t e = begin; e < end; ++e, ++count) {
+            m.distant.columns[count] = columns[e];
+            m.distant.values[count] = values[e] * scale * m.scales[columns[e]];
+        }
+        m.distant.starts[i + 1] = count;
+    }
+    m.adjacent.back() = 0;
+    return true;
 }
 
 }  // namespace
 
 SweepPreconditioner::SweepPreconditioner(const SymmetricMatrix& a)
-    : scales(sweep_inverse_pivots(a)),
+    : scales(a.size()),
       excess(a.size()),
       adjacent(a.size() + 1),
       distant{Buffer<uint32_t>(a.size() + 1), Buffer<uint32_t>(a.edge_count()),
               Buffer<double>(a.edge_count())} {
-    for (double& scale : scales) scale = std::sqrt(scale);
-    if (scales.empty()) scales = a.unit_scales();  // Symmetric Gauss-Seidel.
-    const LowerTriangle& lower = a.lower();
-    uint32_t count = distant.starts[0] = 0;
-    for (size_t i = 0; i < a.size(); ++i) {
-        excess[i] = a.diagonal()[i] * scales[i] * scales[i] - 2;
-        adjacent[i] = 0;
-        for (uint32_t e = lower.starts[i], end = lower.starts[i + 1]; e < end; ++e) {
-            const uint32_t j = lower.columns[e];
-            const double value = lower.values[e] * scales[i] * scales[j];
-            if (j + 1 == i) {
-                adjacent[i] = value;
-            } else {
-                distant.columns[count] = j;
-                distant.values[count++] = value;
-            }
-        }
-        distant.starts[i + 1] = count;
-    }
-    adjacent.back() = 0;
+    if (!sweep_pivots(a, true, *this)) sweep_pivots(a, false, *this);  // Symmetric Gauss-Seidel.
+}
+
+ConjugateGradients::ConjugateGradients(const SweepPreconditioner& preconditioner) : m_(preconditioner) {
+    // One block gets huge pages sooner. The gaps keep the vectors from falling on the same cache sets.
+    const size_t size = m_.scales.size(), stride = round_up(size, 512) + 88;
+    memory_.resize(5 * stride);
+    size_t place = 0;
+    for (std::span<double>* vector : {&d_, &r_, &p_, &t_, &u_}) *vector = {&memory_[stride * place++], size};
 }
 
 void ConjugateGradients::restart(std::span<const double> r) {
-    for (Buffer<double>* vector : {&d_, &p_, &t_}) vector->assign(r.size(), 0.0);
-    r_.resize(r.size());
-    u_.resize(r.size());
+    for (const std::span<double> vector : {d_, p_, t_}) std::ranges::fill(vector, 0);
     unit_ = scale_to_unit(r, m_.scales, r_);
     const LowerTriangle& distant = m_.distant;
     double square = 0, last = 0;

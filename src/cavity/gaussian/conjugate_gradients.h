@@ -28,7 +28,7 @@ struct SweepPreconditioner {
 
 class ConjugateGradients final : public Iteration {
   public:
-    explicit ConjugateGradients(const SweepPreconditioner& preconditioner) : m_(preconditioner) {}
+    explicit ConjugateGradients(const SweepPreconditioner& preconditioner);
 
     void restart(std::span<const double> r) override;
     /// Throws `NotPositiveDefinite` on meeting negative curvature.
@@ -41,7 +41,8 @@ class ConjugateGradients final : public Iteration {
     double sweep_forward(double length);
 
     const SweepPreconditioner& m_;
-    Buffer<double> d_, r_, p_, t_, u_;
+    Buffer<double> memory_;
+    std::span<double> d_, r_, p_, t_, u_;
     double unit_ = 1, first_square_ = 1, square_ = 1, momentum_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <Eigen/OrderingMethods>
 #include <Eigen/SparseCholesky>
 #include <algorithm>
+#include <future>
 #include <numeric>
 
 #include "cavity/gaussian/elimination.h"
@@ -147,11 +148,13 @@ Factor factorise_dense(const SymmetricMatrix& a, ProgressReporter& reporter) {
 
 }  // namespace
 
-Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& by_column) {
+Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& by_column,
+                                 ProgressReporter& reporter) {
     if (a.size() == 0) return {};
-    // This is what AMDOrdering calls, after it has made a symmetric copy. It needs a fifth more room, and 2n.
+    // The ordering works in place, and needs this much more room.
     const size_t entries = a.size() + 2 * a.edge_count();
-    Eigen::SparseMatrix<int8_t> pattern(a.size(), a.size());
+    const auto shared = std::make_shared<Eigen::SparseMatrix<int8_t>>(a.size(), a.size());
+    Eigen::SparseMatrix<int8_t>& pattern = *shared;
     pattern.reserve(entries + entries / 5 + 2 * a.size());
     pattern.resizeNonZeros(entries);
     int* next = pattern.innerIndexPtr();
@@ -162,9 +165,21 @@ Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& 
         next = std::copy(after + by_column.starts[i], after + by_column.starts[i + 1], next);
         pattern.outerIndexPtr()[i + 1] = next - pattern.innerIndexPtr();
     }
-    Eigen::PermutationMatrix<Eigen::Dynamic> permutation;
-    Eigen::internal::minimum_degree_ordering(pattern, permutation);
-    return {permutation.indices().data(), permutation.indices().data() + a.size()};
+    const auto find_order = [shared, size = a.size()] {
+        // This is what AMDOrdering calls, after it has made a symmetric copy.
+        Eigen::PermutationMatrix<Eigen::Dynamic> permutation;
+        Eigen::internal::minimum_degree_ordering(*shared, permutation);
+        return Buffer<uint32_t>(permutation.indices().data(), permutation.indices().data() + size);
+    };
+    if (entries < 200'000) return find_order();
+    // It cannot be interrupted, so a long one gets a thread, which a cancelled call leaves to finish by
+    // itself.
+    std::packaged_task<Buffer<uint32_t>()> task(find_order);
+    std::future<Buffer<uint32_t>> order = task.get_future();
+    std::thread(std::move(task)).detach();
+    while (order.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
+        reporter.report({"orderings", 0, 1});
+    return order.get();
 }
 
 Factor factorise(const SymmetricMatrix& a, const Elimination& elimination, ProgressReporter& reporter) {

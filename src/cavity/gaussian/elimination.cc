@@ -1,6 +1,7 @@
 #include "cavity/gaussian/elimination.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -13,7 +14,7 @@ namespace cavity::gaussian {
 namespace {
 
 // Nanoseconds on one current core. Only their ratios to the cost of an iteration matter.
-constexpr double kOrderingPerRow = 120, kOrderingPerEdge = 30;
+constexpr double kOrderingPerRow = 120, kOrderingPerEdge = 30, kOrderingPerSeparatorPair = 0.3;
 constexpr double kSparseOperation = 0.4, kDenseOperation = 0.14, kFactorEntry = 8, kFactorRow = 30;
 
 constexpr double kMostFactorEntries = std::numeric_limits<int32_t>::max();
@@ -25,6 +26,11 @@ class OrderedGraph {
         : lower_(a.lower()), by_column_(by_column), order_(order), places_(invert_order(order)) {}
 
     uint32_t size() const { return order_.size(); }
+    uint32_t degree(uint32_t node) const {
+        const uint32_t row = order_[node];
+        return lower_.starts[row + 1] - lower_.starts[row] + by_column_.starts[row + 1] -
+               by_column_.starts[row];
+    }
 
     template <typename Visit>
     void for_each_neighbour(uint32_t node, const Visit& visit) const {
@@ -96,11 +102,38 @@ Buffer<int64_t> count_columns(const OrderedGraph& graph, const Buffer<uint32_t>&
     return counts;
 }
 
+/// The widest level of a breadth-first search that leaves out hubs, as the ordering does; or the number of
+/// independent cycles that it meets, if that is less.
+double estimate_separator(const SymmetricMatrix& a) {
+    const EdgesByColumn by_column(a.lower());
+    Buffer<uint32_t> queue(a.size());
+    std::iota(queue.begin(), queue.end(), 0);
+    const Buffer<uint32_t> natural = queue;
+    const OrderedGraph graph(a, by_column, natural);
+    Buffer<uint8_t> is_seen(a.size());
+    const double hub_degree = 10 * std::sqrt(a.size());
+    for (uint32_t i = 0; i < a.size(); ++i) is_seen[i] = graph.degree(i) > hub_degree;
+    size_t widest = 0, tree_edges = 0;
+    for (uint32_t root = 0; root < a.size(); ++root) {
+        if (std::exchange(is_seen[root], 1)) continue;
+        queue.assign(1, root);
+        for (size_t next = 0; next < queue.size(); ++next) {
+            widest = std::max(widest, queue.size() - next);
+            graph.for_each_neighbour(queue[next], [&](uint32_t node) {
+                if (!std::exchange(is_seen[node], 1)) queue.push_back(node);
+            });
+        }
+        tree_edges += queue.size() - 1;
+    }
+    return std::min(widest, a.edge_count() - tree_edges);
+}
+
 }  // namespace
 
-Elimination::Elimination(const SymmetricMatrix& a) : matrix_entries(a.size() + a.edge_count()) {
+Elimination::Elimination(const SymmetricMatrix& a, ProgressReporter& reporter)
+    : matrix_entries(a.size() + a.edge_count()) {
     const EdgesByColumn by_column(a.lower());
-    const Buffer<uint32_t> by_degree = order_by_degree(a, by_column);
+    const Buffer<uint32_t> by_degree = order_by_degree(a, by_column, reporter);
     const OrderedGraph graph(a, by_column, by_degree);
     const Buffer<uint32_t> parents = elimination_tree(graph);
     order = postorder(parents);
@@ -119,6 +152,13 @@ Elimination::Elimination(const SymmetricMatrix& a) : matrix_entries(a.size() + a
 }
 
 double Elimination::ordering_cost(const SymmetricMatrix& a) {
+    // A graph with no small separator, such as a random one, takes time quadratic in the size of its
+    // separators.
+    const double separator = estimate_separator(a);
+    return least_ordering_cost(a) + kOrderingPerSeparatorPair * separator * separator;
+}
+
+double Elimination::least_ordering_cost(const SymmetricMatrix& a) {
     return kOrderingPerRow * a.size() + kOrderingPerEdge * a.edge_count();
 }
 

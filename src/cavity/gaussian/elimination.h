@@ -6,9 +6,13 @@ namespace cavity::gaussian {
 
 /// An order in which to eliminate, and what that will take. Finding it takes memory linear in A's entries.
 struct Elimination {
-    explicit Elimination(const SymmetricMatrix& a);
+    Elimination(const SymmetricMatrix& a, ProgressReporter& reporter);
 
-    /// Forecasts in nanoseconds of counted work, before and after the order is known.
+    // Forecasts, in nanoseconds of counted work.
+
+    /// From A's size alone.
+    static double least_ordering_cost(const SymmetricMatrix& a);
+    /// From a breadth-first search, which takes about a tenth of that.
     static double ordering_cost(const SymmetricMatrix& a);
     double factoring_cost() const;
     double solving_cost() const;
@@ -30,7 +34,8 @@ struct Elimination {
 // These two are Eigen's.
 
 /// Approximate minimum degree.
-Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& by_column);
+Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& by_column,
+                                 ProgressReporter& reporter);
 Factor factorise(const SymmetricMatrix& a, const Elimination& elimination, ProgressReporter& reporter);
 
 }  // namespace cavity::gaussian

@@ -15,7 +15,7 @@ TEST(Elimination, ForecastsItsFactorAndInvertsOnItsPattern) {
         const PlainMatrix plain = random_precision_matrix(size, density, size);
         PlainMatrix inverse = plain.inverse();
         const SymmetricMatrix a = plain.sparse();
-        const Elimination elimination(a);
+        const Elimination elimination(a, reporter);
         EXPECT_EQ(elimination.is_dense, size == 110);
         const Factor factor = factorise(a, elimination, reporter);
         on_every_target([&] {
@@ -37,7 +37,9 @@ TEST(Elimination, AHubGoesLast) {
     PlainMatrix wheel{200};
     for (size_t i = 0; i < 200; ++i) wheel.at(i, 0) = wheel.at(0, i) = 1, wheel.at(i, i) = 300;
     for (size_t i = 2; i < 200; ++i) wheel.at(i, i - 1) = wheel.at(i - 1, i) = 1;
-    const Elimination elimination(wheel.sparse());
+    const ProgressCallback silent;
+    ProgressReporter reporter(silent);
+    const Elimination elimination(wheel.sparse(), reporter);
     EXPECT_EQ(elimination.entries, 199 + 198);
     EXPECT_REFUSED(elimination.require_room(1000, false), "the memory limit is");
 }

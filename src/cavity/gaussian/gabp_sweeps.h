@@ -61,12 +61,9 @@ double sweep_there_and_back(const LowerTriangle& lower, const double* row_coeffi
     double *totals = state.totals.data(), *next = state.spare.data();
     const size_t size = state.totals.size();
     // The neighbour next door is handed its number in a register, not through memory.
-    const auto has_adjacent = [&](size_t i) {
-        return starts[i + 1] > starts[i] && columns[starts[i + 1] - 1] + 1 == i;
-    };
     double change = 0, carried = 0;
     for (size_t i = 0; i < size; ++i) {
-        const bool adjacent = has_adjacent(i);
+        const bool adjacent = lower.has_adjacent(i);
         const size_t last = starts[i + 1] - adjacent;
         const double old_total = totals[i];
         double sum = source(i), total = old_total;
@@ -84,7 +81,7 @@ double sweep_there_and_back(const LowerTriangle& lower, const double* row_coeffi
     }
     carried = 0;
     for (size_t i = size; i-- > 0;) {
-        const bool adjacent = has_adjacent(i);
+        const bool adjacent = lower.has_adjacent(i);
         const size_t last = starts[i + 1] - adjacent;
         const double total = next[i] += carried;
         const auto push = [&](size_t e) {

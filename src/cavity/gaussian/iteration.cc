@@ -55,21 +55,25 @@ class IterationRun {
         iteration_.restart(residual_.vector());
         const double unit = residual_.relative();
         double target = options_.runs_every_iteration() ? 1e-100 : 1 / residual_.shortfall(options_.tol);
-        for (double first_miss = 0;;) {
+        for (double first_miss = 0, previous = 1;;) {
             const double estimate = iteration_.step();
             if (std::isnan(estimate)) return give_up(Status::unfinished, "the matrix is nearly singular");
             if (std::isinf(estimate))
                 return give_up(Status::diverged, "the mean messages grow without bound");
             out_.history.push_back(unit * estimate);
             const size_t done = out_.iterations();
-            if (estimate <= target || (!iteration_.always_improves() && std::has_single_bit(done))) {
+            // A look costs more than a step, so the first leaves a step's margin for the estimate's error.
+            const double margin = first_miss == 0 ? std::clamp(estimate / previous, 0.1, 1.0) : 1;
+            const bool is_due = estimate <= margin * target;
+            previous = estimate;
+            if (is_due || (!iteration_.always_improves() && std::has_single_bit(done))) {
                 look();
                 if (is_done()) return false;
             }
             if (done == options_.iteration_limit())
                 return give_up(Status::unfinished, "it reached the limit on iterations");
             if (!supervisor_(forecast_steps(out_.history, estimate / target))) return false;
-            if (estimate > target) continue;
+            if (!is_due) continue;
             const double shortfall = residual_.shortfall(options_.tol), miss = shortfall / estimate;
             if (first_miss == 0) first_miss = miss;
             if (options_.runs_every_iteration() || miss >= 100 * first_miss) return true;

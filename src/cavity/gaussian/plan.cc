@@ -51,16 +51,16 @@ const Precisions& Plan::precisions(ProgressReporter& reporter) {
                               {});
 }
 
-const Elimination& Plan::elimination() {
-    return once(elimination_, [&] { return Elimination(a); });
+const Elimination& Plan::elimination(ProgressReporter& reporter) {
+    return once(elimination_, [&] { return Elimination(a, reporter); });
 }
 
 const Factor& Plan::factor(ProgressReporter& reporter) {
     if (forest_) return *forest_;
     return once(factor_, [&] {
-        elimination().require_room(options.memory_limit.value_or(ByteCount{}).bytes,
-                                   options.variances == Variances::exact);
-        return factorise(a, elimination(), reporter);
+        elimination(reporter).require_room(options.memory_limit.value_or(ByteCount{}).bytes,
+                                           options.variances == Variances::exact);
+        return factorise(a, elimination(reporter), reporter);
     });
 }
 
@@ -68,21 +68,29 @@ const Buffer<double>& Plan::exact_variances(ProgressReporter& reporter) {
     return once(variances_, [&] { return factor(reporter).variances(reporter); });
 }
 
-bool Plan::has_room_to_eliminate() {
-    return elimination().fits(automatic_memory(options.memory_limit));
+bool Plan::has_room_to_eliminate(ProgressReporter& reporter) {
+    return elimination(reporter).fits(automatic_memory(options.memory_limit));
 }
 
-bool Plan::elimination_pays(double steps_done, double steps_left, double solves) {
+bool Plan::orders_within(double nanoseconds) {
+    if (Elimination::least_ordering_cost(a) > nanoseconds) return false;
+    // No separator of so few rows can matter.
+    if (static_cast<double>(a.size()) * a.size() < nanoseconds) return true;
+    return once(ordering_cost_, [&] { return Elimination::ordering_cost(a); }) <= nanoseconds;
+}
+
+bool Plan::elimination_pays(double steps_done, double steps_left, double solves, ProgressReporter& reporter) {
     const double step = kStepPerRow * a.size() + kStepPerEdge * a.edge_count();
     const double iterating = step * (steps_left + (solves - 1) * (steps_done + steps_left));
-    if (iterating < kOrderingStake * Elimination::ordering_cost(a)) return false;
-    return elimination().factoring_cost() + solves * elimination().solving_cost() < iterating &&
-           has_room_to_eliminate();
+    if (!orders_within(iterating / kOrderingStake)) return false;
+    return elimination(reporter).factoring_cost() + solves * elimination(reporter).solving_cost() <
+               iterating &&
+           has_room_to_eliminate(reporter);
 }
 
-bool Plan::elimination_is_trifling() {
-    return Elimination::ordering_cost(a) < kTrifle && elimination().factoring_cost() < 2 * kTrifle &&
-           has_room_to_eliminate();
+bool Plan::elimination_is_trifling(ProgressReporter& reporter) {
+    return orders_within(kTrifle) && elimination(reporter).factoring_cost() < 2 * kTrifle &&
+           has_room_to_eliminate(reporter);
 }
 
 }  // namespace cavity::gaussian

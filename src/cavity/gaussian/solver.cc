@@ -75,7 +75,7 @@ Method Solver::choose_method(ProgressReporter& reporter) {
     if (options.variances == Variances::exact) return Method::direct;
     if (options.variances == Variances::bp && a.dominance() <= kDominanceForGabp) return Method::gabp;
     if (options.runs_every_iteration()) return Method::cg;
-    if (!a.is_dominant() && plan_->elimination_is_trifling()) return Method::direct;
+    if (!a.is_dominant() && plan_->elimination_is_trifling(reporter)) return Method::direct;
     if (expected_solves_ < kSolvesWorthATrial) return Method::automatic;
     RandomStream random(0, 0);
     Buffer<double> trial(a.size());
@@ -104,7 +104,8 @@ Solution Solver::solve_one(std::span<const double> b, std::span<const double> st
     const auto supervisor = [&](double steps_left) {
         const double done = solution.iterations();
         reporter.report({"iterations", done, 0});
-        switches = method == Method::automatic && plan.elimination_pays(done, steps_left, expected_solves_);
+        switches = method == Method::automatic &&
+                   plan.elimination_pays(done, steps_left, expected_solves_, reporter);
         return !switches;
     };
     if (solution.method == Method::cg) {
@@ -124,7 +125,7 @@ Solution Solver::solve_one(std::span<const double> b, std::span<const double> st
     }
     const bool iterated = solution.method == Method::cg || solution.method == Method::gabp;
     if (iterated && options.method == Method::automatic && !options.runs_every_iteration() &&
-        (switches || (residual->shortfall(options.tol) > 1 && plan.has_room_to_eliminate()))) {
+        (switches || (residual->shortfall(options.tol) > 1 && plan.has_room_to_eliminate(reporter)))) {
         solution.method = Method::direct;
         start_from_zero();
     }

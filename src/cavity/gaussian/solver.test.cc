@@ -90,7 +90,7 @@ TEST(SymmetricMatrix, ChecksCompressedRows) {
     EXPECT_EQ(make({0, 2, 3}, {0, 1, 1}, {1, 0, 1}).edge_count(), 0);
     EXPECT_EQ(make({0, 2, 4}, {0, 1, 0, 1}, {4, 1 + 1e-15, 1, 2}).dominance(), 0.5);
     EXPECT_REFUSED(make({0, 2, 4}, {0, 1, 0, 1}, {4, 1 + 1e-9, 1, 2}), "not symmetric");
-    EXPECT_REFUSED(make({0, 2, 3}, {1, 0, 1}, {0, 1, 1}), "must ascend");
+    EXPECT_REFUSED(make({0, 2, 4}, {1, 0, 0, 1}, {1, 2, 1, 2}), "must ascend");
     EXPECT_REFUSED(make({0, 2, 3}, {0, 2, 1}, {1, 1, 1}), "must ascend");
     EXPECT_REFUSED(make({0, 2, 5}, {0, 1, 1}, {1, 0, 1}), "within its entries");
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "cavity/base/fail.h"
@@ -27,10 +28,11 @@ void require_positive_diagonal(size_t row, double value) {
         row);
 }
 
-/// For mirrored entries that are not equal. `at(row, column)` gives an entry.
+/// `at(row, column)` gives an entry.
 template <typename At>
 [[gnu::noinline]] void require_nearly_equal(const At& at, size_t i, size_t j) {
     const double one = at(i, j), other = at(j, i);
+    if (one == other) return;
     require_finite_entry(i, j, one);
     require_finite_entry(j, i, other);
     for (const size_t row : {i, j}) require_positive_diagonal(row, at(row, row));
@@ -49,26 +51,58 @@ void require_edge_count(size_t edges) {
                      SymmetricMatrix::kMostEdges, edges);
 }
 
-/// Checks the layout, and returns the entries left of the diagonal, zeros included.
 template <typename Index>
-size_t count_lower_entries(std::span<const Index> starts, std::span<const Index> columns, size_t values) {
+void require_sound_starts(std::span<const Index> starts, size_t entries) {
     if (starts.empty() || starts.front() != 0 || !std::ranges::is_sorted(starts) ||
-        static_cast<size_t>(starts.back()) > std::min(columns.size(), values))
+        static_cast<size_t>(starts.back()) > entries)
         fail("the row starts of a compressed matrix must ascend from 0, and lie within its entries");
-    const Index size = starts.size() - 1;
-    size_t lower = 0;
-    for (Index i = 0; i < size; ++i) {
-        int64_t previous = -1;
-        bool ascends = true;
-        for (Index k = starts[i]; k < starts[i + 1]; previous = columns[k++]) {
-            ascends &= columns[k] > previous;
-            lower += columns[k] < i;
-        }
-        if (!ascends || previous >= size)
-            fail("the columns of row {} of a compressed matrix must ascend from 0 to below {}", i, size);
-    }
-    return lower;
 }
+
+template <typename Index>
+void require_sound_row(std::span<const Index> starts, std::span<const Index> columns, size_t row,
+                       size_t width) {
+    const auto own = columns.subspan(starts[row], starts[row + 1] - starts[row]);
+    if (own.empty()) return;
+    if (std::ranges::adjacent_find(own, std::greater_equal()) != own.end() ||
+        static_cast<size_t>(own.front()) >= width || static_cast<size_t>(own.back()) >= width)
+        fail("the columns of row {} of a compressed matrix must ascend from 0 to below {}", row, width);
+}
+
+/// Rows meet the entries above the diagonal of an earlier row in the order in which it stores them, so one
+/// cursor for each row finds every mirror image. This is the slow path, for those that are missing or not
+/// quite equal.
+template <typename Index>
+struct MirrorCheck {
+    std::span<const Index> starts, columns;
+    std::span<const double> values;
+    Buffer<Index> unmatched = Buffer<Index>(starts.size() - 1);
+    bool is_sound = false;
+
+    /// Any fault in the order of the columns leads to the slow path, so it need be looked for only there.
+    [[gnu::noinline]] void require_sound_rows() {
+        for (size_t i = 0; i < unmatched.size() && !is_sound; ++i)
+            require_sound_row(starts, columns, i, unmatched.size());
+        is_sound = true;
+    }
+
+    [[gnu::noinline]] void compare(size_t row, size_t column) const {
+        const auto at = [&](size_t i, size_t j) {
+            const auto own = columns.subspan(starts[i], starts[i + 1] - starts[i]);
+            const auto place = std::ranges::lower_bound(own, static_cast<Index>(j));
+            return place != own.end() && *place == static_cast<Index>(j)
+                       ? values[starts[i] + (place - own.begin())]
+                       : 0.0;
+        };
+        require_nearly_equal(at, row, column);
+    }
+
+    /// Moves the cursor of `row` up to the column `end`.
+    [[gnu::noinline]] void catch_up(Index row, Index end) {
+        require_sound_rows();
+        for (Index& k = unmatched[row]; k < starts[row + 1] && columns[k] < end; ++k)
+            compare(columns[k], row);
+    }
+};
 
 }  // namespace
 
@@ -79,8 +113,10 @@ void require_square(size_t rows, size_t columns) {
 }
 
 void LowerTriangle::check() const {
-    const size_t below = count_lower_entries<uint32_t>(starts, columns, values.size());
-    if (below != columns.size() || below != values.size()) fail("a lower triangle has entries outside it");
+    require_sound_starts<uint32_t>(starts, std::min(columns.size(), values.size()));
+    for (size_t i = 0; i + 1 < starts.size(); ++i) require_sound_row<uint32_t>(starts, columns, i, i);
+    if (starts.back() != columns.size() || starts.back() != values.size())
+        fail("a lower triangle has entries outside its rows");
 }
 
 EdgesByColumn::EdgesByColumn(const LowerTriangle& lower)
@@ -101,43 +137,42 @@ template <typename Index>
 SymmetricMatrix SymmetricMatrix::from_compressed(std::span<const Index> starts,
                                                  std::span<const Index> columns,
                                                  std::span<const double> values) {
-    const size_t most = count_lower_entries(starts, columns, values.size());
+    require_sound_starts(starts, std::min(columns.size(), values.size()));
     const Index size = starts.size() - 1;
     require_square(size, size);
-    require_edge_count(most);
-    const auto at = [=](size_t i, size_t j) {
-        const auto row = columns.subspan(starts[i], starts[i + 1] - starts[i]);
-        const auto place = std::ranges::lower_bound(row, static_cast<Index>(j));
-        return place != row.end() && *place == static_cast<Index>(j) ? values[place - columns.begin()] : 0.0;
-    };
+    require_edge_count(std::max<Index>(starts.back() - size, 0) / 2);
     Buffer<double> diagonal(size);
-    LowerTriangle lower{Buffer<uint32_t>(size + 1), Buffer<uint32_t>(most), Buffer<double>(most)};
-    // Rows meet the entries above the diagonal of an earlier row in the order in which it stores them.
-    Buffer<Index> unmatched(size);
-    const auto pass_unmatched = [&](Index j, Index before) {
-        Index k = unmatched[j];
-        for (; k < starts[j + 1] && columns[k] < before; ++k) {
-            if (values[k] != 0) require_nearly_equal(at, j, columns[k]);
-        }
-        return k;
-    };
-    uint32_t edges = lower.starts[0] = 0;
+    // Half of this room is never touched, and so costs nothing.
+    LowerTriangle lower{Buffer<uint32_t>(size + 1), Buffer<uint32_t>(starts.back()),
+                        Buffer<double>(starts.back())};
+    MirrorCheck<Index> check{starts, columns, values};
+    Index* unmatched = check.unmatched.data();
+    uint32_t *lower_columns = lower.columns.data(), edges = lower.starts[0] = 0;
+    double* lower_values = lower.values.data();
     for (Index i = 0; i < size; ++i) {
         Index k = starts[i];
-        for (const Index end = starts[i + 1]; k < end && columns[k] < i; ++k) {
-            const Index j = columns[k], mirror = pass_unmatched(j, i);
-            const bool is_mirrored = mirror < starts[j + 1] && columns[mirror] == i;
-            if (values[k] != (is_mirrored ? values[mirror] : 0)) require_nearly_equal(at, i, j);
-            unmatched[j] = mirror + is_mirrored;
-            lower.columns[edges] = j;
-            lower.values[edges] = values[k];
-            edges += values[k] != 0;
+        const Index end = starts[i + 1];
+        for (Index previous = -1, j = 0; k < end && (j = columns[k]) < i; previous = j, ++k) {
+            if (j <= previous) check.require_sound_rows();
+            const double value = values[k];
+            const Index mirror = unmatched[j];
+            if (mirror < starts[j + 1] && columns[mirror] == i && values[mirror] == value) [[likely]] {
+                unmatched[j] = mirror + 1;
+            } else {
+                check.catch_up(j, i + 1);
+                check.compare(i, j);
+            }
+            if (value == 0) continue;
+            lower_columns[edges] = j;
+            lower_values[edges++] = value;
         }
-        diagonal[i] = k < starts[i + 1] && columns[k] == i ? values[k++] : 0;
+        diagonal[i] = k < end && columns[k] == i ? values[k++] : 0;
         unmatched[i] = k;
         lower.starts[i + 1] = edges;
     }
-    for (Index j = 0; j < size; ++j) pass_unmatched(j, size);
+    for (Index j = 0; j < size; ++j) {
+        if (unmatched[j] < starts[j + 1]) check.catch_up(j, size);
+    }
     lower.columns.resize(edges);
     lower.values.resize(edges);
     return {std::move(diagonal), std::move(lower)};

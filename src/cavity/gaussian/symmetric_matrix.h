@@ -24,6 +24,10 @@ struct LowerTriangle {
     Buffer<uint32_t> columns;       ///< Ascending within a row.
     Buffer<double> values;
 
+    /// Whether the last edge of `row` goes to the row before.
+    bool has_adjacent(size_t row) const {
+        return starts[row + 1] > starts[row] && columns[starts[row + 1] - 1] + 1 == row;
+    }
     /// Throws unless the layout is as described. Nothing else checks it.
     void check() const;
 };

@@ -29,15 +29,20 @@ class WalkSearch {
 
         const SpectralBounds& bounds = out_.bounds;
         const int solves_once_decided = std::min(5e6 / entries, 25.0);
-        double too_low = 0, share = 1.0 / 30;
+        double too_low = 0;
+        bool aims_low = true;
         for (int solves = 0; solves < (straddles_one(bounds) ? 25 : solves_once_decided); ++solves) {
-            const double low = std::max(too_low, bounds.lower), width = bounds.upper - low;
+            const double low = std::max(too_low, bounds.lower), width = bounds.upper - bounds.lower;
             const double enough = std::min(1e-7 * bounds.upper, 1e-3 * std::abs(1 - bounds.upper));
             if (!(width > std::max(enough, 1e-14) && std::isfinite(width))) return;
-            const double shift = solves == 0 && straddles_one(bounds) ? 1 : low + share * width;
+            // The lower bound is usually the nearer. If a shift just above it fails, one above the upper
+            // cannot.
+            double shift = aims_low ? low + (bounds.upper - low) / 30 : bounds.upper + enough / 10;
+            if (solves == 0 && straddles_one(bounds)) shift = 1;
             const bool is_above = try_shift(shift);
+            if (!is_above && !aims_low) return;
             if (!is_above) too_low = shift;
-            share = is_above ? 1.0 / 30 : 1.0 / 3;
+            aims_low = is_above;
         }
     }
 
