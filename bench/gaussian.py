@@ -4,6 +4,7 @@ python -m bench gaussian [small] [large] [sweeps] [variances] [classical]
 """
 
 import ctypes
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -71,9 +72,8 @@ def relative_residual(A: Any, x: Any) -> float:
 def fastest(once: Callable[[], Run]) -> Run:
     """Repeats for a tenth of a second, and at least twice unless one run takes over a second."""
     runs = [once()]
-    while (spent := sum(run.seconds for run in runs)) < (0.1 if len(runs) > 1 else 1) and len(runs) < 200:
+    while sum(run.seconds for run in runs) < (0.1 if len(runs) > 1 else 1) and len(runs) < 200:
         runs.append(once())
-    assert spent > 0
     return min(runs)
 
 
@@ -246,6 +246,7 @@ def main() -> None:
     chosen = sys.argv[1:] or parts
     if unknown := set(chosen) - set(parts):
         sys.exit(f"unknown part '{unknown.pop()}'; the parts are {', '.join(parts)}")
+    os.environ["OMP_THREAD_LIMIT"] = "1"  # CHOLMOD asks for four threads, whatever the default is.
     library("peers")
     with threadpool_limits(1):
         for part in chosen:

@@ -13,6 +13,7 @@ FILES = {path.name: path.read_bytes() for path in (ROOT / "examples").iterdir() 
     "cases.csv": b"soil,pump\ndry,working\nmoist,\n",
     "regions.txt": b"weather pump soil\nsoil fungus leaves\n",
     "syndromes.01": b"101\n011\n",
+    "loads.csv": b"1\n0\n0\n2\n0\n1\n",
     "priors.txt": b"0.1 0.1 0.1 0.2 0.2 0.2 0.3\n",
 }
 
@@ -23,7 +24,7 @@ JOBS = {
     "infer --cases": "infer greenhouse.bif --cases @cases.csv -o",
     "infer --regions": "infer greenhouse.bif --method gbp --regions @regions.txt -o",
     "inspect": "inspect @greenhouse.bif -o",
-    "inspect a matrix": "inspect @hamming.mtx -o",
+    "inspect a matrix": "inspect @springs.mtx -o",
     "convert": "convert @greenhouse.bif --format uai",
     "decode --dem": "decode --dem @repetition.dem --in repetition.dets -o",
     "decode --in": "decode --dem repetition.dem --in @repetition.dets --out",
@@ -31,6 +32,8 @@ JOBS = {
     "decode --syndromes": "decode --code hamming.mtx --syndromes @syndromes.01 --priors 0.1 --format csv -o",
     "decode --priors": "decode --code hamming.mtx --syndromes syndromes.01 --priors @priors.txt -o",
     "simulate": "simulate --dem @repetition.dem --frames 100 -o",
+    "solve": "solve @springs.mtx --variances -o",
+    "solve --rhs": "solve springs.mtx --rhs @loads.csv -o",
     "estimate": "estimate --matrix @sensing.csv --observations magnitudes.csv --method gamp -o",
     "estimate --observations": "estimate --matrix sensing.csv --observations @magnitudes.csv --tol 0.1 -o",
 }

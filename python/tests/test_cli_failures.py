@@ -75,7 +75,10 @@ def test_a_file_of_another_kind_is_named(job):
     np.save(array, np.eye(3))
     others = {"UTF-16": text.decode().encode("utf-16"), "zip archive": archive.getvalue()}
     others["still compressed by gzip"] = gzip.compress(gzip.compress(text))
-    if job.words[0] not in ("estimate", "encode", "solve") and job.input.name != "llrs.txt":
+    if job.words[0] not in ("estimate", "encode", "solve") and job.input.name not in (
+        "llrs.txt",
+        "springs.mtx",
+    ):
         others["a .npy array"] = array.getvalue()
     for cause, content in others.items():
         assert cause in job.give(job.input.name, content).refusal()

@@ -95,6 +95,12 @@ def test_inspect_finds_the_damping_that_gabp_needs(cli, tmp_path):
     assert solved(cli, path, "--method", "gabp", "--damping", report["damping"])["converged"]
 
 
+def test_inspect_reads_a_matrix_from_standard_input(cli, examples):
+    text = (examples / "springs.mtx").read_text()
+    report = json.loads(cli("inspect", "-", "--damping", 0.25, "--format", "json", stdin=text).stdout)
+    assert (report["rows"], report["damping"], report["reason"]) == (6, 0.25, "the matrix is walk-summable")
+
+
 def test_the_image_example(examples, tmp_path, monkeypatch):
     pytest.importorskip("matplotlib").use("agg")
     monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "figure.png")])

@@ -8,7 +8,14 @@ ROOT = Path(__file__).resolve().parents[2]
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/models.md", "docs/belief-propagation.md", "docs/neighbours.md", "docs/plots.md"],
+    [
+        "README.md",
+        "docs/models.md",
+        "docs/gaussian.md",
+        "docs/belief-propagation.md",
+        "docs/neighbours.md",
+        "docs/plots.md",
+    ],
 )
 def test_python_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)

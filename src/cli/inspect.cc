@@ -3,7 +3,6 @@
 #include "cavity/exact/forest.h"
 #include "cavity/graph/structure.h"
 #include "cavity/infer/infer.h"
-#include "cavity/io/model_file.h"
 #include "cavity/loopy/certificate.h"
 #include "cli/command.h"
 #include "cli/evidence.h"
@@ -72,12 +71,14 @@ class Inspect : public Command {
         : Command(program, "inspect",
                   "The sizes and the structure of a model, and what an exact answer takes",
                   "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
-        add_argument("MODEL", model_path_, "A model file, or - for standard input");
+        add_argument("MODEL", model_path_, "A model file or a precision matrix, or - for standard input");
         add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
         add_option("task", options_.task, "Give the cost of this task");
         add_option("memory_limit", options_.memory_limit, "As for infer");
         add_option("time_limit", options_.time_limit, "As for infer");
+        add_option("damping", options_.damping,
+                   "For a matrix, judge GaBP with this damping (default: look for one)");
         add_option("seed", options_.seed, "Seed of the search for an elimination order");
         add_option("threads", options_.threads, "Threads to use; 0 is all");
     }
@@ -85,12 +86,14 @@ class Inspect : public Command {
     Exit run() override {
         options_.check();
         Output out(output_path());
-        if (is_matrix_path(model_path_)) {
-            inspect_matrix(model_path_, options_.memory_limit).write(format(), out);
+        const auto loaded = load_model_or_matrix(model_path_);
+        if (const auto* matrix = std::get_if<gaussian::SymmetricMatrix>(&loaded)) {
+            inspect_matrix(*matrix, {options_.damping, options_.memory_limit, options_.seed})
+                .write(format(), out);
             out.commit();
             return Exit::answered;
         }
-        const FactorGraph model = load_model(model_path_);
+        const auto& model = std::get<FactorGraph>(loaded);
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
         const Structure structure(model);
         Report report;

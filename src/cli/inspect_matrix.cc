@@ -1,10 +1,9 @@
 #include "cli/inspect_matrix.h"
 
-#include <fmt/core.h>
-
-#include "cavity/gaussian/certificate.h"
-#include "cavity/io/input.h"
 #include "cavity/io/linear_system_file.h"
+#include "cavity/io/model_file.h"
+#include "cavity/io/tokenizer.h"
+#include "cavity/io/whole_file.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -27,17 +26,22 @@ void add_finding(Report& report, const std::string& name, const T& value) {
 
 }  // namespace
 
-bool is_matrix_path(const std::string& path) {
+std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const std::string& path) {
+    using Loaded = std::variant<FactorGraph, gaussian::SymmetricMatrix>;
     const std::string extension = file_extension(path);
-    return extension == "mtx" || extension == "npy" || extension == "csv";
+    if (extension == "mtx" || extension == "npy" || extension == "csv") return read_symmetric_matrix(path);
+    if (model_format_of(path)) return load_model(path);
+    return parse_whole(path, [](std::string_view text, const std::string& name) -> Loaded {
+        if (!Tokenizer(text, name).accept("%%MatrixMarket")) return parse_model(text, {}, name);
+        return to_symmetric_matrix(parse_matrix_market(text, name), name);
+    });
 }
 
-Report inspect_matrix(const std::string& path, std::optional<ByteCount> memory_limit) {
-    const gaussian::SymmetricMatrix a = read_symmetric_matrix(path);
+Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateOptions options) {
     ProgressLine line;
+    options.progress = line.callback();
     Report report;
-    gaussian::certify(a, {.memory_limit = memory_limit, .progress = line.callback()})
-        .describe([&](const char* name, const auto& value) { add_finding(report, name, value); });
+    gaussian::certify(a, options).describe([&](const char* name, const auto& value) { add_finding(report, name, value); });
     return report;
 }
 

@@ -1,17 +1,18 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <variant>
 
-#include "cavity/base/options.h"
+#include "cavity/gaussian/certificate.h"
+#include "cavity/graph/factor_graph.h"
 #include "cli/report.h"
 
 namespace cavity::cli {
 
-/// Whether the path's extension is that of a matrix, not of a discrete model.
-bool is_matrix_path(const std::string& path);
+/// Goes by the extension or, where that names no format, by the first word.
+std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const std::string& path);
 
 /// What `cavity inspect` says of a precision matrix.
-Report inspect_matrix(const std::string& path, std::optional<ByteCount> memory_limit);
+Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateOptions options);
 
 }  // namespace cavity::cli
