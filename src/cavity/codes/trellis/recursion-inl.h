@@ -87,18 +87,25 @@ template <typename Shape, typename Merge, typename V>
 HWY_INLINE V backward_step(const Shape& trellis, const Merge& merge, const V* HWY_RESTRICT alpha,
                            const V* HWY_RESTRICT gamma, const V* HWY_RESTRICT beta, V* HWY_RESTRICT before) {
     const uint32_t states = trellis.states();
-    V zeros = alpha[0], ones = alpha[0];
-#pragma GCC unroll 8
-    for (uint32_t from = 0; from < states; ++from) {
-        const Extension<V> low{beta[from / 2], gamma[trellis.label(from)]};
-        const Extension<V> high{beta[(from + states) / 2], gamma[trellis.label(from + states)]};
-        before[from] = merge_extensions(merge, low, high);
-        V zero = hn::Add(alpha[from], low.metric()), one = hn::Add(alpha[from], high.metric());
-        if (trellis.input(from) == 1) std::swap(zero, one);
-        zeros = from == 0 ? zero : merge(zeros, zero);
-        ones = from == 0 ? one : merge(ones, one);
+    constexpr uint32_t kSums = 4;  // One running sum would wait for each merge in turn.
+    V zeros[kSums] = {}, ones[kSums] = {};
+#pragma GCC unroll 2
+    for (uint32_t first = 0; first < states; first += kSums) {
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < kSums; ++i) {
+            const uint32_t from = first + i;
+            if (i == 2 && states == 2) return hn::Sub(merge(zeros[0], zeros[1]), merge(ones[0], ones[1]));
+            const Extension<V> low{beta[from / 2], gamma[trellis.label(from)]};
+            const Extension<V> high{beta[(from + states) / 2], gamma[trellis.label(from + states)]};
+            before[from] = merge_extensions(merge, low, high);
+            V zero = hn::Add(alpha[from], low.metric()), one = hn::Add(alpha[from], high.metric());
+            if (trellis.input(from) == 1) std::swap(zero, one);
+            zeros[i] = first == 0 ? zero : merge(zeros[i], zero);
+            ones[i] = first == 0 ? one : merge(ones[i], one);
+        }
     }
-    return hn::Sub(zeros, ones);
+    return hn::Sub(merge(merge(zeros[0], zeros[1]), merge(zeros[2], zeros[3])),
+                   merge(merge(ones[0], ones[1]), merge(ones[2], ones[3])));
 }
 
 template <typename Shape, typename V>

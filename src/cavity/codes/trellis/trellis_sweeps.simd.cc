@@ -21,22 +21,27 @@ namespace {
 
 using D = hn::CappedTag<float, kTrellisLanes>;
 using V = hn::Vec<D>;
+
 constexpr size_t kWidth = hn::MaxLanes(D());
 
 /// Sums of thousands of certain LLRs are still far from an impossible state, and that is far from overflow.
 constexpr float kCertainLlr = 1e30F, kImpossibleMetric = -1e36F;
 
+/// Up to here, keeping every step is quicker than sweeping twice.
+constexpr size_t kSegmentBytes = size_t{8} << 20;
+
 /// The forward sweeps over one vector of frames, which both algorithms share.
 class Segments {
   public:
-    /// The algorithm keeps `record_bytes` for each step of a segment, and would keep `budget` bytes in all.
-    Segments(const TrellisFrames& frames, size_t record_bytes, size_t budget, Buffer<std::byte>& workspace)
+    /// The algorithm keeps `record_bytes` for each step of a segment.
+    Segments(const TrellisFrames& frames, size_t record_bytes, Buffer<std::byte>& workspace)
         : trellis(frames.trellis.view()), frames_(frames), steps_(frames.steps()) {
         const size_t outputs = frames.trellis.outputs(), states = trellis.states();
-        length_ = std::min(steps_, std::max(budget / record_bytes, static_cast<size_t>(std::sqrt(steps_))));
+        length_ =
+            std::min(steps_, std::max(kSegmentBytes / record_bytes, static_cast<size_t>(std::sqrt(steps_))));
         count_ = (steps_ + length_ - 1) / length_;
         const size_t vectors = length_ * outputs + (size_t{1} << outputs) + (4 + count_) * states;
-        const size_t bytes = vectors * sizeof(V) + length_ * record_bytes + sizeof(uint64_t);
+        const size_t bytes = vectors * sizeof(V) + (length_ + 1) * record_bytes;
         if (bytes > workspace.size()) {
             require_memory(bytes, "the trellis");
             workspace.resize(bytes);
@@ -54,26 +59,28 @@ class Segments {
     size_t frame_count() const { return frames_.llrs.size() / (steps_ * frames_.trellis.outputs()); }
 
     /// Calls `advance(i, alpha, gamma, next)` to take step i of a segment. Then, from the last segment to the
-    /// first, it calls `unwind(first step, steps, final alphas)` right after that segment's steps.
-    template <typename Advance, typename Unwind>
+    /// first, it calls `unwind(first step, steps, final alphas)` right after that segment's steps. If
+    /// `kKeepAlphas`, the records are then the alphas before each step.
+    template <bool kKeepAlphas, typename Advance, typename Unwind>
     HWY_INLINE void run(size_t first_frame, size_t lanes, const Advance& advance, const Unwind& unwind) {
         const size_t states = trellis.states();
         start_in_zero(checkpoints_);
         for (size_t turn = 0; turn < 2 * count_ - 1; ++turn) {
             const size_t segment = std::min(turn, 2 * count_ - 2 - turn), first = segment * length_;
             const size_t steps = std::min(length_, steps_ - first);
+            const bool is_way_back = turn + 1 >= count_, keeps = kKeepAlphas && is_way_back;
             load_llrs(first_frame, lanes, first, steps);
-            V *alpha = alphas_, *next = alphas_ + states;
+            V *alpha = keeps ? static_cast<V*>(records) : alphas_, *next = alpha + states;
             std::copy_n(checkpoints_ + segment * states, states, alpha);
             for (size_t i = 0; i < steps; ++i) {
                 advance(i, alpha, gamma(i), next);
-                std::swap(alpha, next);
-                normalise(first + i, alpha);
+                normalise(first + i, next);
+                alpha = std::exchange(next, keeps ? next + states : alpha);
             }
-            if (turn + 1 < count_) {
-                std::copy_n(alpha, states, checkpoints_ + (segment + 1) * states);
-            } else {
+            if (is_way_back) {
                 unwind(first, steps, alpha);
+            } else {
+                std::copy_n(alpha, states, checkpoints_ + (segment + 1) * states);
             }
         }
     }
@@ -151,7 +158,7 @@ template <typename Merge>
 HWY_NOINLINE void bcjr_with(const TrellisFrames& frames, float least_llr, const DecodedFrames& out,
                             Buffer<std::byte>& workspace) {
     const size_t states = frames.trellis.states(), k = frames.k;
-    Segments segments(frames, states * sizeof(V), size_t{512} << 10, workspace);
+    Segments segments(frames, states * sizeof(V), workspace);
     const TrellisView trellis = segments.trellis;
     V* alphas = static_cast<V*>(segments.records);
     for (size_t frame = 0; frame < segments.frame_count(); frame += kWidth) {
@@ -160,10 +167,8 @@ HWY_NOINLINE void bcjr_with(const TrellisFrames& frames, float least_llr, const 
         V least = hn::Set(D(), kCertainLlr);
         std::fill_n(beta, states, hn::Zero(D()));
         if (frames.terminated) segments.start_in_zero(beta);
-        const auto advance = [&](size_t i, const V* alpha, const V* gamma, V* next) HWY_ATTR {
-            std::copy_n(alpha, states, alphas + i * states);
-            forward_step(trellis, Merge(), alpha, gamma, next);
-        };
+        const auto advance = [=](size_t, const V* alpha, const V* gamma, V* next)
+                                 HWY_ATTR { forward_step(trellis, Merge(), alpha, gamma, next); };
         const auto unwind = [&](size_t first, size_t steps, const V*) HWY_ATTR {
             for (size_t i = steps; i-- > 0;) {
                 const V llr =
@@ -180,7 +185,7 @@ HWY_NOINLINE void bcjr_with(const TrellisFrames& frames, float least_llr, const 
                 }
             }
         };
-        segments.run(frame, lanes, advance, unwind);
+        segments.run<true>(frame, lanes, advance, unwind);
         HWY_ALIGN float smallest[kWidth];
         hn::Store(least, D(), smallest);
         for (size_t lane = 0; lane < lanes; ++lane) out.valid[frame + lane] = smallest[lane] > least_llr;
@@ -192,7 +197,7 @@ HWY_NOINLINE void bcjr_with(const TrellisFrames& frames, float least_llr, const 
 void viterbi_sweeps_here(const TrellisFrames& frames, const DecodedFrames& out,
                          Buffer<std::byte>& workspace) {
     const size_t states = frames.trellis.states(), k = frames.k;
-    Segments segments(frames, states * sizeof(Choice), size_t{8} << 20, workspace);
+    Segments segments(frames, states * sizeof(Choice), workspace);
     const TrellisView trellis = segments.trellis;
     auto* choices = static_cast<Choice*>(segments.records);
     for (size_t frame = 0; frame < segments.frame_count(); frame += kWidth) {
@@ -224,7 +229,7 @@ void viterbi_sweeps_here(const TrellisFrames& frames, const DecodedFrames& out,
                 }
             }
         };
-        segments.run(frame, lanes, advance, unwind);
+        segments.run<false>(frame, lanes, advance, unwind);
         for (size_t lane = 0; lane < lanes; ++lane) out.valid[frame + lane] = survivors[lane].unique;
     }
 }
