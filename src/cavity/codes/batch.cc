@@ -82,14 +82,18 @@ DecodedBatch CodeDecoder::decode(std::span<const float> llrs, bool soft_output, 
     std::atomic<size_t> done = 0;
     parallel_for(
         threads, frames, frames_per_piece(frames, full_batch_, threads), [&](size_t begin, size_t end) {
-            reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
+            DecodedFrames out = result.rows(begin, end);
+            out.poll = [&] {
+                reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
+            };
+            out.poll();
             const std::span<const float> piece = llrs.subspan(begin * n, (end - begin) * n);
             if (has_nan(piece)) {
                 const size_t place =
                     std::ranges::find_if(llrs, [](float x) { return std::isnan(x); }) - llrs.begin();
                 fail("LLR {} of frame {} is NaN; an unknown bit has the LLR 0", place % n, place / n);
             }
-            decode_into(piece, result.rows(begin, end));
+            decode_into(piece, out);
             done += end - begin;
         });
     return result;

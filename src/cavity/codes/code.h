@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ struct DecodedFrames {
     std::span<float> llrs;           ///< Their posterior LLRs; left empty when they are not wanted.
     std::span<uint8_t> valid;        ///< Whether the decoder ended on a codeword.
     std::span<uint32_t> iterations;  ///< How many it ran.
+    /// If set, a decoder whose frames can take seconds calls this now and then. It cancels by throwing.
+    std::function<void()> poll;
 };
 
 /// One thread's working memory for one code, which must outlive it.

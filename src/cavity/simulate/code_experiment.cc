@@ -49,16 +49,20 @@ Channel CodeExperiment::channel_at(double level) const {
 Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll) const {
     Workspace space = workspaces_.take_or([] { return Workspace(); });
     Trace trace;
-    while (trace.total.frames < range.count) {
+    const auto report = [&] {
         if (poll) poll({"frames", static_cast<double>(trace.total.frames), static_cast<double>(range.count)});
+    };
+    while (trace.total.frames < range.count) {
+        report();
         const uint64_t count = std::min<uint64_t>(least_range(), range.count - trace.total.frames);
-        run_batch({range.level, range.first + trace.total.frames, count}, space, trace);
+        run_batch({range.level, range.first + trace.total.frames, count}, report, space, trace);
     }
     workspaces_.give_back(std::move(space));
     return trace;
 }
 
-void CodeExperiment::run_batch(const FrameRange& batch, Workspace& space, Trace& trace) const {
+void CodeExperiment::run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space,
+                               Trace& trace) const {
     const size_t k = setting_.k, n = setting_.n;
     const uint64_t key = key_of(batch.level);
     const auto row = [](auto& rows, size_t i, size_t width) {
@@ -79,7 +83,9 @@ void CodeExperiment::run_batch(const FrameRange& batch, Workspace& space, Trace&
     const Channel channel = channel_at(batch.level);
     for (size_t i = 0; i < batch.count; ++i)
         channel.transmit(key, batch.first + i, row(space.words, i, n), row(space.llrs, i, n));
-    decoder_->decode_into(space.llrs, space.decoded.rows(0, batch.count));
+    DecodedFrames out = space.decoded.rows(0, batch.count);
+    out.poll = poll;
+    decoder_->decode_into(space.llrs, out);
 
     for (size_t i = 0; i < batch.count; ++i) {
         const size_t wrong = hamming_distance(row(space.messages, i, k), row(space.decoded.bits, i, k));

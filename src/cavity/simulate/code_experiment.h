@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/function_ref.h"
 #include "cavity/channel/channel.h"
 #include "cavity/codes/batch.h"
 #include "cavity/simulate/experiment.h"
@@ -38,7 +39,7 @@ class CodeExperiment final : public Experiment {
     };
 
     Channel channel_at(double level) const;
-    void run_batch(const FrameRange& batch, Workspace& space, Trace& trace) const;
+    void run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space, Trace& trace) const;
 
     std::shared_ptr<const CodeDecoder> decoder_;
     LinkOptions link_;

@@ -97,7 +97,10 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
         if (method_ == DecodingMethod::viterbi) return "Viterbi, float32";
         return method_ == DecodingMethod::log_map ? "log-MAP, float32" : "max-log-MAP, float32";
     }
-    size_t full_batch() const override { return kTrellisLanes; }
+    /// Fewer than a vector, where that would take gigabytes.
+    size_t full_batch() const override {
+        return std::clamp<size_t>((size_t{1} << 26) / code_.n_, 1, kTrellisLanes);
+    }
 
     void decode(std::span<const float> llrs, const DecodedFrames& out) override {
         if (llrs.empty()) return;

@@ -112,6 +112,19 @@ TEST(Convolutional, LongFramesGoInSegments) {
     EXPECT_EQ(clear.frame_errors(decode_frames(*code, clear.llrs)), 0);
 }
 
+TEST(Convolutional, CanBeCancelledWithinAFrame) {
+    const auto code = conv("21675,27123,k=400");
+    DecodedBatch decoded;
+    decoded.resize(1, code->k(), false);
+    DecodedFrames out = decoded.rows(0, 1);
+    out.poll = [calls = 0]() mutable {
+        if (++calls == 2) throw InputError("cancelled");
+    };
+    EXPECT_REFUSED(
+        code->decoder({.method = DecodingMethod::max_log_map})->decode(std::vector<float>(code->n()), out),
+        "cancelled");
+}
+
 TEST(Convolutional, MeetsAPublishedErrorRate) {
     const auto code = conv("23,33,feedback=23,k=1024");
     const NoisyFrames frames(*code, 400, 3);

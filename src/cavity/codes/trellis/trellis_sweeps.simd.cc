@@ -62,13 +62,15 @@ class Segments {
     /// first, it calls `unwind(first step, steps, final alphas)` right after that segment's steps. If
     /// `kKeepAlphas`, the records are then the alphas before each step.
     template <bool kKeepAlphas, typename Advance, typename Unwind>
-    HWY_INLINE void run(size_t first_frame, size_t lanes, const Advance& advance, const Unwind& unwind) {
+    HWY_INLINE void run(size_t first_frame, size_t lanes, const std::function<void()>& poll,
+                        const Advance& advance, const Unwind& unwind) {
         const size_t states = trellis.states();
         start_in_zero(checkpoints_);
         for (size_t turn = 0; turn < 2 * count_ - 1; ++turn) {
             const size_t segment = std::min(turn, 2 * count_ - 2 - turn), first = segment * length_;
             const size_t steps = std::min(length_, steps_ - first);
             const bool is_way_back = turn + 1 >= count_, keeps = kKeepAlphas && is_way_back;
+            if (poll) poll();
             load_llrs(first_frame, lanes, first, steps);
             V *alpha = keeps ? static_cast<V*>(records) : alphas_, *next = alpha + states;
             std::copy_n(checkpoints_ + segment * states, states, alpha);
@@ -185,7 +187,7 @@ HWY_NOINLINE void bcjr_with(const TrellisFrames& frames, float least_llr, const 
                 }
             }
         };
-        segments.run<true>(frame, lanes, advance, unwind);
+        segments.run<true>(frame, lanes, out.poll, advance, unwind);
         HWY_ALIGN float smallest[kWidth];
         hn::Store(least, D(), smallest);
         for (size_t lane = 0; lane < lanes; ++lane) out.valid[frame + lane] = smallest[lane] > least_llr;
@@ -229,7 +231,7 @@ void viterbi_sweeps_here(const TrellisFrames& frames, const DecodedFrames& out,
                 }
             }
         };
-        segments.run<false>(frame, lanes, advance, unwind);
+        segments.run<false>(frame, lanes, out.poll, advance, unwind);
         for (size_t lane = 0; lane < lanes; ++lane) out.valid[frame + lane] = survivors[lane].unique;
     }
 }

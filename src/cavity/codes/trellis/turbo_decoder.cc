@@ -65,6 +65,7 @@ class TurboDecoder final : public FrameDecoder {
                 if (slots_[slot].state == State::to_retry) retry(slot);
             }
             if (busy_slots() == 0) return;
+            if (kExact && out.poll) out.poll();
             for (size_t decoder = 0; decoder < 2; ++decoder) {
                 const size_t busy = busy_slots();
                 if (busy > 0) lanes_.pass(decoder, busy);
