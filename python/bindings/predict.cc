@@ -26,6 +26,7 @@ nb::dict threshold_fields(nb::handle source, std::string_view channel) {
         fields[db_key] = noisy && !is_binary(kind) ? nb::cast(level_of(*noisy, found.rate)) : nb::none();
     };
     fields["method"] = found.method;
+    fields["structure"] = found.structure;
     fields["channel"] = name_of(kind);
     fields["rate"] = found.rate;
     fields["gap"] = found.gap();

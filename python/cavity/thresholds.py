@@ -31,6 +31,8 @@ class Threshold:
     """Noise is σ for "awgn" and "rayleigh", and a probability for "bsc" and "bec", which have no decibels."""
 
     method: str
+    structure: str
+    """What the analysis kept of the design, such as "degrees" or "protograph"."""
     channel: str
     rate: float
     threshold: float

@@ -15,6 +15,8 @@ ROOT = Path(__file__).resolve().parents[2]
         "docs/belief-propagation.md",
         "docs/neighbours.md",
         "docs/plots.md",
+        "docs/turbo.md",
+        "docs/thresholds.md",
     ],
 )
 def test_python_examples_run(page, monkeypatch):

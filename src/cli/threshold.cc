@@ -33,6 +33,7 @@ class ThresholdCommand final : public DesignCommand {
             if (!binary && format() == "json") report.add(db_key, level);
         };
         report.add("method", std::string(threshold.method));
+        report.add("structure", std::string(threshold.structure));
         report.add("channel", std::string(name_of(channel_)));
         report.add("rate", threshold.rate, fmt::format("{:.5g}", threshold.rate));
         add_channel("threshold", "ebn0_db", threshold.channel);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
-#include <utility>
 
 #include "cavity/base/fail.h"
 
@@ -11,53 +9,37 @@ namespace cavity {
 
 namespace {
 
-using Colours = std::vector<uint64_t>;
+constexpr size_t kMostProtographNodes = 500;
 
-/// A hash of each node's colour with the multiset of its neighbours' colours.
-Colours refine_colours(const BinaryMatrix& neighbours, const Colours& own, const Colours& others) {
-    Colours refined;
-    for (size_t node = 0; node < own.size(); ++node) {
-        uint64_t sum = 0;
-        for (const uint32_t other : neighbours.column(node)) sum += scramble(others[other]);
-        refined.push_back(scramble(scramble(sum) + own[node]));
-    }
-    return refined;
-}
-
-struct Colouring {
-    Colours variables, checks;
-
-    size_t count() const {
-        return std::unordered_set(variables.begin(), variables.end()).size() +
-               std::unordered_set(checks.begin(), checks.end()).size();
-    }
-};
-
-/// An edge's type is the pair of colours at its ends, and a node's class is its colour with its edges' types.
+/// An edge's type is the pair of colours at its ends, and a node's class is its colour with its edges' types
+/// and its sends.
 class EnsembleBuilder {
   public:
     EnsembleBuilder(const WorkingGraph& graph, const BinaryMatrix& by_check)
         : graph_(graph), by_check_(by_check) {}
 
     /// Unset if it would be larger than `kMaxEnsembleSize`.
-    std::optional<Ensemble> build(const Colours& variables, const Colours& checks) {
+    std::optional<Ensemble> build(const char* structure, const NodeColours& variables,
+                                  const NodeColours& checks) {
         types_.clear();
         size_ = 0;
         Ensemble ensemble{.variables = classes(true, variables, checks),
                           .checks = classes(false, checks, variables),
-                          .rate = graph_.rate};
+                          .rate = graph_.rate,
+                          .structure = structure};
         ensemble.edge_types = types_.size();
         return size_ <= kMaxEnsembleSize ? std::optional(ensemble) : std::nullopt;
     }
 
   private:
-    std::vector<NodeClass> classes(bool of_variables, const Colours& own, const Colours& others) {
+    std::vector<NodeClass> classes(bool of_variables, const NodeColours& own, const NodeColours& others) {
         const BinaryMatrix& neighbours = of_variables ? graph_.checks : by_check_;
-        const Colours keys = refine_colours(neighbours, own, others);
+        const NodeColours keys = refine_colours(neighbours, own, others);
         std::vector<NodeClass> result;
         std::unordered_map<uint64_t, size_t> places;
         for (size_t node = 0; node < own.size() && size_ <= kMaxEnsembleSize; ++node) {
-            const auto [place, is_new] = places.try_emplace(keys[node], result.size());
+            const uint32_t sends = of_variables ? graph_.sends[node] : 0;
+            const auto [place, is_new] = places.try_emplace(keys[node] + sends, result.size());
             if (is_new) {
                 std::map<uint32_t, uint32_t> counts;
                 for (const uint32_t other : neighbours.column(node)) {
@@ -65,7 +47,7 @@ class EnsembleBuilder {
                                                    : std::pair(others[other], own[node]);
                     ++counts[types_.try_emplace(ends, types_.size()).first->second];
                 }
-                result.push_back({.sends = of_variables ? graph_.sends[node] : 0});
+                result.push_back({.sends = sends});
                 for (const auto& [type, count] : counts) result.back().sockets.push_back({type, count});
                 size_ += counts.size();
             }
@@ -98,10 +80,17 @@ WorkingGraph::WorkingGraph(const LdpcCode& code) : rate(static_cast<double>(code
     }
     constexpr uint32_t kDropped = -1;
     std::vector<uint32_t> new_rows(all.row_count(), kDropped);
-    uint32_t row_count = 0;
-    for (const uint32_t row : other_columns(all.row_count(), silent_rows)) new_rows[row] = row_count++;
+    const Support kept_rows = other_columns(all.row_count(), silent_rows);
+    for (uint32_t i = 0; i < kept_rows.size(); ++i) new_rows[kept_rows[i]] = i;
 
-    checks = BinaryMatrix(row_count);
+    const TannerColours plain{NodeColours(all.column_count()), NodeColours(all.row_count())};
+    if (const auto whole = plain.stable(all, all.transposed(), kMostProtographNodes)) {
+        blocks.emplace();
+        for (const uint32_t column : columns) blocks->variables.push_back(whole->variables[column]);
+        for (const uint32_t row : kept_rows) blocks->checks.push_back(whole->checks[row]);
+    }
+
+    checks = BinaryMatrix(kept_rows.size());
     Support rows;
     for (const uint32_t column : columns) {
         rows.clear();
@@ -125,20 +114,19 @@ WorkingGraph::WorkingGraph(BinaryMatrix matrix, double code_rate)
 Ensemble graph_ensemble(const WorkingGraph& graph) {
     const BinaryMatrix by_check = graph.checks.transposed();
     EnsembleBuilder builder(graph, by_check);
-    std::vector<Colouring> early;
-    Colouring colouring{{graph.sends.begin(), graph.sends.end()}, Colours(by_check.column_count())};
-    for (size_t before = 0, count = colouring.count(); count <= kMaxEnsembleSize / 4 || early.size() < 3;) {
-        if (count == before) {
-            if (auto protograph = builder.build(colouring.variables, colouring.checks)) return *protograph;
-            if (early.size() == 3) break;
-        }
-        if (early.size() < 3) early.push_back(colouring);
-        colouring = {refine_colours(graph.checks, colouring.variables, colouring.checks),
-                     refine_colours(by_check, colouring.checks, colouring.variables)};
-        before = std::exchange(count, colouring.count());
+    std::vector<TannerColours> rounds = {
+        {{graph.sends.begin(), graph.sends.end()}, NodeColours(by_check.column_count())}};
+    for (const auto& [structure, colours] :
+         {std::pair{"protograph", rounds[0].stable(graph.checks, by_check, kMostProtographNodes)},
+          std::pair{"protograph-cut-at-random", graph.blocks}}) {
+        if (!colours) continue;
+        if (auto ensemble = builder.build(structure, colours->variables, colours->checks)) return *ensemble;
     }
-    for (const auto& [variables, checks] : {std::pair{2, 2}, {2, 1}, {1, 1}, {1, 0}, {0, 0}}) {
-        if (auto ensemble = builder.build(early[variables].variables, early[checks].checks)) return *ensemble;
+    while (rounds.size() < 3) rounds.push_back(rounds.back().refined(graph.checks, by_check));
+    for (const auto& [variables, checks] : {std::pair{2, 2}, {1, 1}, {1, 0}, {0, 0}}) {
+        if (auto ensemble =
+                builder.build("nearby-degrees", rounds[variables].variables, rounds[checks].checks))
+            return *ensemble;
     }
     fail<LimitError>("the code's nodes have too many different degrees; the limit is {}", kMaxEnsembleSize);
 }

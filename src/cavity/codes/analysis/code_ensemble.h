@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/codes/analysis/colouring.h"
 #include "cavity/codes/analysis/ensemble.h"
 #include "cavity/codes/ldpc/ldpc_code.h"
 
@@ -16,14 +17,14 @@ struct WorkingGraph {
     std::vector<uint32_t> sends;      ///< For each column.
     std::vector<uint8_t> is_message;  ///< Likewise.
     double rate;
+    /// Each node's place in the protograph of the code's whole matrix, if that has a small one.
+    std::optional<TannerColours> blocks;
 };
 
 /// The ensemble of which a graph is a typical member.
-///
-/// Colour refinement tells nodes apart by how often they are sent, then by the colours of their neighbours,
-/// round after round. If that ends on few colours, they are the smallest protograph that the graph is a lift
-/// of, and density evolution on it is exact. Otherwise edges get their types from as late a round as keeps
-/// the work small.
+/// That is its protograph, if it has a small one. If rate matching has cut through the protograph's nodes, it
+/// is the protograph with the same shares of each node cut at random. Otherwise edges are typed by the
+/// degrees of the nodes near them, as far out as keeps the work small.
 Ensemble graph_ensemble(const WorkingGraph& graph);
 
 }  // namespace cavity

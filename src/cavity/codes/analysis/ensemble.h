@@ -28,6 +28,7 @@ struct Ensemble {
     std::vector<NodeClass> variables, checks;
     /// Message bits per bit sent. Redundant checks put it above the design rate.
     double rate = 0;
+    const char* structure = "degrees";  ///< What it keeps of the design that it stands for.
 
     /// (variables - checks) / bits sent.
     double design_rate() const;

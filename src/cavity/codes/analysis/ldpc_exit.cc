@@ -39,8 +39,8 @@ class LdpcCurves {
     void draw_along_evolution() {
         NoisyChannel channel = chart_.channel;
         if (chart_.stall) {
-            channel = ensemble_threshold(ensemble_, channel.kind, options_.progress).channel;
-            channel.noise *= 0.999;
+            const auto threshold = ensemble_threshold(ensemble_, channel.kind, options_.progress);
+            if (threshold) channel.noise = 0.999 * threshold->channel.noise;
         }
         Evolution<Message> path(ensemble_, channel);
         add_points(path.to_checks, path.to_variables);

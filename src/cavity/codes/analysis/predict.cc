@@ -21,6 +21,13 @@ WorkingGraph graph_of_code(const Code& code) {
     return WorkingGraph(*ldpc);
 }
 
+Threshold require_threshold(const Ensemble& ensemble, ChannelKind kind, const ProgressCallback& progress) {
+    if (const auto threshold = ensemble_threshold(ensemble, kind, progress)) return *threshold;
+    fail(
+        "there is no threshold: some errors remain however little noise there is. The usual causes are "
+        "variables of degree 1, and punctured bits that the checks cannot recover");
+}
+
 WorkingGraph draw_long_graph(const DegreeDistributions& degrees, const Ensemble& ensemble, uint64_t seed) {
     constexpr double kEdges = 200000;
     double nodes_per_edge = 0;
@@ -46,12 +53,12 @@ DegreeDistributions DegreeDistributions::parse(std::string lambda, std::string r
 
 Threshold find_threshold(const CodeDesign& design, ChannelKind kind, const ProgressCallback& progress) {
     if (const auto* degrees = std::get_if<DegreeDistributions>(&design)) {
-        return ensemble_threshold(degree_ensemble(degrees->lambda, degrees->rho), kind, progress);
+        return require_threshold(degree_ensemble(degrees->lambda, degrees->rho), kind, progress);
     }
     const Code& code = *std::get<1>(design);
     if (const auto* turbo = dynamic_cast<const TurboCode*>(&code))
         return turbo_threshold(*turbo, kind, progress);
-    return ensemble_threshold(graph_ensemble(graph_of_code(code)), kind, progress);
+    return require_threshold(graph_ensemble(graph_of_code(code)), kind, progress);
 }
 
 ExitChart exit_chart(const CodeDesign& design, const ExitOptions& options) {

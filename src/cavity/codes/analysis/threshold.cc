@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cavity/base/fail.h"
 #include "cavity/codes/analysis/evolution.h"
 #include "cavity/schedule/spectral_bounds.h"
 
@@ -11,16 +10,22 @@ namespace cavity {
 
 namespace {
 
-/// Whether small errors die out: the spectral radius of the recursion for B, made linear about perfect
-/// decoding, is below 1. For degree distributions that is B lambda'(0) rho'(1) < 1.
-bool is_stable(const Ensemble& ensemble, double channel_bhattacharyya) {
+/// The recursion for B when it starts from perfect decoding. A variable of degree 1 still sends only what it
+/// received.
+Evolution<Erasure> perfect_decoding(const Ensemble& ensemble, double channel_bhattacharyya) {
     Evolution<Erasure> evolution(ensemble, {ChannelKind::bec, channel_bhattacharyya});
-    // Even in perfect decoding, a variable of degree 1 sends only what it received.
     std::ranges::fill(evolution.to_variables, Erasure{});
     for (int i = 0; i < 4; ++i) {
         evolution.update_variables();
         evolution.update_checks();
     }
+    return evolution;
+}
+
+/// Whether small errors die out: the spectral radius of that recursion, made linear, is below 1. For degree
+/// distributions it is B lambda'(0) rho'(1).
+bool is_stable(const Ensemble& ensemble, double channel_bhattacharyya) {
+    Evolution<Erasure> evolution = perfect_decoding(ensemble, channel_bhattacharyya);
     const std::vector<Erasure> perfect = evolution.to_variables;
     const auto multiply = [&](std::span<const double> errors, std::span<double> next) {
         for (size_t type = 0; type < errors.size(); ++type) {
@@ -37,27 +42,30 @@ bool is_stable(const Ensemble& ensemble, double channel_bhattacharyya) {
 
 /// Bisects. Where decoding stalled is a valid start on any quieter channel, and saves the way there.
 template <typename Message>
-double search_threshold(const Ensemble& ensemble, const NoisyChannel& quiet, const NoisyChannel& noisy,
-                        const ProgressCallback& progress) {
-    const double tolerance = evolution_tolerance(ensemble, quiet.kind);
+std::optional<double> search_threshold(const Ensemble& ensemble, const NoisyChannel& noisy,
+                                       const ProgressCallback& progress) {
+    const double tolerance = evolution_tolerance(ensemble, noisy.kind);
     ProgressReporter reporter(progress);
     double iterations = 0;
     Evolution<Message> stalled(ensemble, noisy);
     const auto converges = [&](double noise) {
         Evolution<Message> trial = stalled;
-        trial.set_channel({quiet.kind, noise});
+        trial.set_channel({noisy.kind, noise});
         if (trial.converges(tolerance, [&] { reporter.report({"iterations", ++iterations, 0}); }))
             return true;
         stalled = std::move(trial);
         return false;
     };
-    double low = quiet.noise, high = noisy.noise;
-    if (converges(high)) return high;
-    if (low >= high || !converges(low)) {
-        fail(
-            "there is no threshold: errors remain even at a tenth of the noise entropy that the rate allows. "
-            "The "
-            "usual causes are variables of degree 1, and checks that all have several punctured bits");
+    double low = noisy.noise, high = low;
+    for (double entropy = 1 - capacity(noisy); !converges(low);) {
+        high = low;
+        entropy /= 10;
+        const NoisyChannel quieter = channel_with_capacity(noisy.kind, 1 - entropy);
+        // With a floor, quieter channels would meet the goal without ever removing the errors.
+        if (entropy < 1e-6 ||
+            perfect_decoding(ensemble, bhattacharyya(quieter)).error_bound() > kEvolutionGoal)
+            return std::nullopt;
+        low = quieter.noise;
     }
     while (high - low > 2 * tolerance * high) {
         const double middle = (low + high) / 2;
@@ -77,7 +85,8 @@ double evolution_tolerance(const Ensemble& ensemble, ChannelKind kind) {
 }
 
 std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKind kind) {
-    if (is_stable(ensemble, 0.99)) return std::nullopt;
+    // No bound matters this far beyond the Shannon limit.
+    if (is_stable(ensemble, 1 - ensemble.rate / 5)) return std::nullopt;
     const double most = noisiest_channel(ChannelKind::bec, [&](const NoisyChannel& channel) {
                             return is_stable(ensemble, channel.noise);
                         }).noise;
@@ -85,18 +94,22 @@ std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKin
                             [&](const NoisyChannel& channel) { return bhattacharyya(channel) <= most; });
 }
 
-Threshold ensemble_threshold(const Ensemble& ensemble, ChannelKind kind, const ProgressCallback& progress) {
+std::optional<Threshold> ensemble_threshold(const Ensemble& ensemble, ChannelKind kind,
+                                            const ProgressCallback& progress) {
     Threshold result{.method = "density-evolution",
+                     .structure = ensemble.structure,
                      .rate = ensemble.rate,
                      .shannon_limit = channel_with_capacity(kind, ensemble.rate),
                      .stability_bound = stability_bound(ensemble, kind)};
     // In a long code of the ensemble no check is redundant, so its limit is that of the design rate.
-    const double design_rate = std::max(ensemble.design_rate(), 1e-4);
+    const double design_rate = std::max(ensemble.design_rate(), ensemble.rate / 1000);
     NoisyChannel noisy = channel_with_capacity(kind, design_rate);
     if (result.stability_bound) noisy.noise = std::min(noisy.noise, result.stability_bound->noise);
-    const NoisyChannel quiet = channel_with_capacity(kind, 1 - (1 - design_rate) / 10);
+
     const auto search = kind == ChannelKind::bec ? search_threshold<Erasure> : search_threshold<Density>;
-    result.channel = {kind, search(ensemble, quiet, noisy, progress)};
+    const std::optional<double> noise = search(ensemble, noisy, progress);
+    if (!noise) return std::nullopt;
+    result.channel = {kind, *noise};
     return result;
 }
 

@@ -11,6 +11,7 @@ namespace cavity {
 /// The most noise at which iterative decoding of ever longer codes succeeds.
 struct Threshold {
     const char* method;
+    const char* structure;  ///< See `Ensemble`.
     double rate;
     NoisyChannel channel;
     NoisyChannel shannon_limit;
@@ -21,9 +22,9 @@ struct Threshold {
     double gap() const;
 };
 
-/// Throws `InputError` for an ensemble whose errors do not vanish even on a channel with little noise.
-Threshold ensemble_threshold(const Ensemble& ensemble, ChannelKind kind,
-                             const ProgressCallback& progress = {});
+/// Unset for an ensemble whose errors do not vanish even on a channel with little noise.
+std::optional<Threshold> ensemble_threshold(const Ensemble& ensemble, ChannelKind kind,
+                                            const ProgressCallback& progress = {});
 
 /// Unset if decoding near zero errors is stable on every channel.
 std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKind kind);

@@ -100,6 +100,21 @@ TEST(Threshold, OfARandomCodeIsItsEnsembles) {
                 threshold_of("2:0.2,3:0.4,8:0.4", "7:0.5,8:0.5", ChannelKind::bec).channel.noise, 3e-3);
 }
 
+TEST(Threshold, SurvivesRateMatchingThatCutsCirculants) {
+    // Both repeat one word of 820 bits: the first 3 times, and the second 3 and two thirds.
+    const Threshold whole = find_threshold(load_code("nr:k=100,n=2460"), ChannelKind::bec);
+    const Threshold cut = find_threshold(load_code("nr:k=100,n=3000"), ChannelKind::bec);
+    EXPECT_STREQ(cut.structure, "protograph-cut-at-random");
+    EXPECT_NEAR(std::pow(cut.channel.noise, 3000 / 820.0), std::pow(whole.channel.noise, 3), 0.01);
+}
+
+TEST(Threshold, OfDenseEnsemblesIsFarFromCapacity) {
+    double least = 1;  // An erasure probability x stays as it is at p = x / lambda(1 - rho(1 - x)).
+    for (int i = 1; i < 1000; ++i)
+        least = std::min(least, i * 1e-4 / std::pow(1 - std::pow(1 - i * 1e-4, 199), 99));
+    EXPECT_NEAR(threshold_of("100", "200", ChannelKind::bec).channel.noise, least, 1e-6);
+}
+
 TEST(Threshold, RefusesWhatHasNone) {
     EXPECT_REFUSED(threshold_of("1:0.1,3:0.9", "6", ChannelKind::awgn), "variables of degree 1");
     EXPECT_REFUSED(threshold_of("2:0.3,3:0.3", "6", ChannelKind::awgn), "add up to 0.6");

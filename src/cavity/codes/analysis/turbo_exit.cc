@@ -153,7 +153,8 @@ Threshold turbo_threshold(const TurboCode& code, ChannelKind kind, const Progres
         const double slope = (height - std::exchange(height_before, height)) / (bits - before);
         before = std::exchange(bits, bits - height / slope);
     }
-    return {"exit-pinch-off", kRate, channel_with_capacity(kind, bits), channel_with_capacity(kind, kRate)};
+    return {"exit-pinch-off", "constituent-codes", kRate, channel_with_capacity(kind, bits),
+            channel_with_capacity(kind, kRate)};
 }
 
 }  // namespace cavity
