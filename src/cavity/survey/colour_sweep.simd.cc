@@ -228,8 +228,9 @@ class ColourKernel {
 };
 
 Change sweep_float_colours(ColourMessages<float>::Arrays& arrays, float damping) {
-    return arrays.colours == 3 ? ColourKernel<float, 3>(arrays).sweep(damping)
-                               : ColourKernel<float, 0>(arrays).sweep(damping);
+    if (arrays.colours == 3) return ColourKernel<float, 3>(arrays).sweep(damping);
+    if (arrays.colours == 4) return ColourKernel<float, 4>(arrays).sweep(damping);
+    return ColourKernel<float, 0>(arrays).sweep(damping);
 }
 Change sweep_double_colours(ColourMessages<double>::Arrays& arrays, double damping) {
     return ColourKernel<double, 0>(arrays).sweep(damping);

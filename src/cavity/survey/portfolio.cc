@@ -85,24 +85,37 @@ class Portfolio {
             return try_walk() || try_complete_solver() || (decimates && try_messages());
         }
         if (try_messages()) return true;
-        const bool trusts_surveys = kind_ == Kind::large_random && !surveys_failed_ && has_round(round_ + 1);
-        return !trusts_surveys && (try_walk() || try_complete_solver());
+        if (kind_ == Kind::random || surveys_failed_ || is_doubted_ || rules_.empty())
+            return try_walk() || try_complete_solver();
+        // One short run catches a small contradiction among many random constraints.
+        const bool is_due = round_ == 1 || (round_ == 0 && !has_round(1));
+        const bool answered = is_due && try_complete_solver();
+        complete_solver_.reset();
+        return answered;
     }
 
-    /// Surveys that fail before their first step would fail again. Beliefs may still find a planted solution.
     bool try_messages() {
-        if (surveys_failed_ || budget_.exhausted()) return false;
+        return std::ranges::any_of(rules_, [&](Rule rule) {
+            return !budget_.exhausted() && (rule == Rule::survey ? try_surveys() : try_decimation(rule));
+        });
+    }
+
+    bool try_surveys() {
+        if (surveys_failed_) return false;
         const size_t first = solution_.decimations.size();
-        if (problem_.has_messages() && try_decimation(Rule::survey)) return true;
-        if (problem_.has_messages() && solution_.decimations[first].steps > 0) return false;
-        if (!problem_.has_messages() || solution_.decimations[first].ending == Ending::trivial) {
-            // A random problem would have been easy, so this one is not what it looked like.
-            kind_ = std::min(kind_, Kind::random);
+        if (try_decimation(Rule::survey)) return true;
+        if (solution_.decimations[first].steps > 0) return false;
+        if (solution_.decimations[first].ending == Ending::trivial) {
+            is_doubted_ = true;
             return false;
         }
+        // Surveys that fail before their first step would fail again. Beliefs may yet find a planted
+        // solution.
         surveys_failed_ = round_;
-        return try_decimation(Rule::belief);
+        return !beliefs_suit() && try_decimation(Rule::belief);
     }
+
+    bool beliefs_suit() const { return std::ranges::find(rules_, Rule::belief) != rules_.end(); }
 
     DecimationPlan plan_for(Rule rule) const {
         const double care = std::pow(3.0, std::min<size_t>(round_, 4));
@@ -137,9 +150,7 @@ class Portfolio {
     }
 
     bool finish(const Problem& rest, bool may_use_beliefs, Values& values) {
-        if (may_use_beliefs && rest.has_glassy_remainders() &&
-            decimate_and_finish(rest, Rule::belief, values))
-            return true;
+        if (may_use_beliefs && beliefs_suit() && decimate_and_finish(rest, Rule::belief, values)) return true;
         if (budget_.exhausted()) return false;
         const double patience = 100.0 * rest.edge_count() + 1e6;
         if (rest.walk(values, patience, 0, random_, budget_) == 0) return credit(Engine::local_search);
@@ -176,12 +187,13 @@ class Portfolio {
     bool try_complete_solver() {
         if (budget_.exhausted() || problem_.complete_solver_bytes() > usable_memory()) return false;
         if (!complete_solver_) complete_solver_ = problem_.start_complete_solver(options_.seed, budget_);
-        // On a large random problem a conflict is slow, and only a very easy proof is within reach.
+        // The larger a random problem, the slower a conflict and the fainter the hope of a proof.
         const bool is_long_shot =
-            kind_ == Kind::large_random && options_.method == Method::automatic && !options_.time_limit;
+            kind_ != Kind::ordinary && options_.method == Method::automatic && !is_doubted_;
+        const double share = is_long_shot ? 1.0 * kSmallVariables / problem_.variable_count() : 1;
         Values truth;
         const Status status =
-            complete_solver_->solve(kFirstConflicts * (is_long_shot ? 1 : effort_of(round_)), truth);
+            complete_solver_->solve(kFirstConflicts * std::max(share * effort_of(round_), 1.0), truth);
         if (status == Status::unknown) return false;
         credit(Engine::cadical);
         return answer(status,
@@ -202,10 +214,13 @@ class Portfolio {
     const SolveOptions& options_;
     Budget& budget_;
     RandomStream random_;
+    const std::vector<Rule> rules_ = problem_.rules();
     Kind kind_ = Kind::ordinary;
     size_t round_ = 0;
     std::optional<size_t> surveys_failed_;  ///< The round.
-    Values walker_;                         ///< Local search goes on from where it stopped.
+    /// Trivial surveys promised an easy problem that was not, so it may be less random than it looks.
+    bool is_doubted_ = false;
+    Values walker_;  ///< Local search goes on from where it stopped.
     size_t fewest_violated_;
     std::unique_ptr<CompleteSolver> complete_solver_;
     Solution solution_;

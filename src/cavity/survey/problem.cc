@@ -32,8 +32,7 @@ class FormulaProblem final : public Problem {
         std::ranges::replace(values, kUnset, 0U);
     }
 
-    bool has_messages() const override { return true; }
-    bool has_glassy_remainders() const override { return false; }
+    std::vector<Rule> rules() const override { return {Rule::survey}; }
     std::unique_ptr<Decimable> start_messages(Rule rule, RandomStream& random) const override {
         return make_decimable(formula_, first_surveys<float>(formula_, random.bits64(), 0), rule);
     }
@@ -72,10 +71,17 @@ class ColouringProblem final : public Problem {
         colour_peeled(colouring_, rest.waiting, values);
     }
 
-    bool has_messages() const override { return colouring_.colours <= kMaxSurveyColours; }
-    bool has_glassy_remainders() const override { return true; }
+    std::vector<Rule> rules() const override {
+        if (colouring_.colours > kMaxSurveyColours) return {};
+        if (colouring_.colours > 3) return {Rule::belief, Rule::survey};
+        return {Rule::survey, Rule::belief};
+    }
     std::unique_ptr<Decimable> start_messages(Rule rule, RandomStream& random) const override {
-        const auto surveys = first_surveys<float>(colouring_.graph, colouring_.colours, random.bits64(), 0);
+        auto surveys = first_surveys<float>(colouring_.graph, colouring_.colours, random.bits64(), 0);
+        // Beliefs that treat all colours alike would stay so, and never find a planted colouring.
+        if (rule == Rule::belief) {
+            for (float& belief : surveys) belief *= 0x1p-32F * random.bits32();
+        }
         return make_decimable(colouring_, surveys, rule);
     }
 

@@ -30,9 +30,9 @@ class Problem {
     /// Gives every variable that `values` leaves unset a value, from `part`, the values of `rest`.
     virtual void extend(const Rest& rest, const Values& part, Values& values) const = 0;
 
-    virtual bool has_messages() const = 0;
-    /// Whether what surveys leave is still slow for local search, so that beliefs should go on from there.
-    virtual bool has_glassy_remainders() const = 0;
+    /// The messages that decimate it well, the best first. If beliefs are among them, they also go on from
+    /// where surveys leave off.
+    virtual std::vector<Rule> rules() const = 0;
     virtual std::unique_ptr<Decimable> start_messages(Rule rule, RandomStream& random) const = 0;
 
     /// As in `local_search.h`. The noise may differ from one round to the next.
