@@ -1,4 +1,4 @@
-"""Survey propagation on fresh random problems, beside CaDiCaL and local search alone. Times are CPU seconds."""
+"""Survey propagation on fresh random problems, beside CaDiCaL and local search alone, in CPU seconds."""
 
 import argparse
 import json
@@ -28,7 +28,8 @@ class Ensemble(NamedTuple):
     density: float
 
     def __str__(self) -> str:
-        return f"{self.k}-{self.kind}, N = {self.size:,}, {'α' if self.kind == 'SAT' else 'degree'} = {self.density}"
+        name = "α" if self.kind == "SAT" else "degree"
+        return f"{self.k}-{self.kind}, N = {self.size:,}, {name} = {self.density}"
 
     def draw(self, seed: int) -> survey.Formula | survey.Graph:
         if self.kind == "SAT":
@@ -43,7 +44,7 @@ class Run(NamedTuple):
 
 
 def run_program(ensemble: Ensemble, seed: int) -> Run:
-    """The whole process with no option, from reading the file to printing. The answer is checked here again."""
+    """The whole process with no option, reading and printing included. Its answer is checked again."""
     with tempfile.TemporaryDirectory() as folder:
         path, output = Path(folder, "problem"), Path(folder, "answer.json")
         if ensemble.kind == "SAT":
@@ -68,7 +69,7 @@ def check(ensemble: Ensemble, seed: int, answer: dict[str, list[int]]) -> None:
         assert (np.array(answer["assignment"], np.int32)[abs(literals) - 1] == literals).any(axis=1).all()
     else:
         ends = np.array(answer["colors"])[problem.edges]
-        assert (ends[:, 0] != ends[:, 1]).all() and 0 <= ends.min() and ends.max() < ensemble.k
+        assert (ends[:, 0] != ends[:, 1]).all() and ends.min() >= 0 and ends.max() < ensemble.k
 
 
 def solved_rows(ensembles: list[tuple[Ensemble, int]], first_seed: int, scale: float) -> Iterator[Row]:

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
         "docs/belief-propagation.md",
         "docs/neighbours.md",
         "docs/plots.md",
+        "docs/survey.md",
         "docs/turbo.md",
         "docs/thresholds.md",
     ],
