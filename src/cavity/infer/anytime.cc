@@ -13,18 +13,18 @@ namespace {
 
 /// Other methods are tried if the budget pays for this many sweeps of Gibbs sampling. Without a limit from
 /// the user it must be many, so that a large model gets BP's answer in BP's time.
-constexpr double kFewestSweeps = 100, kFewestSweepsUnasked = 1000;
+constexpr double kFewestSweeps = 30, kFewestSweepsUnasked = 1000;
 constexpr double kSweepWorkPerVariable = 1500, kSweepWorkPerEdge = 100, kSweepWorkPerEntry = 10;
 constexpr size_t kSweepsBeforeOtherMethods = 2000;
 constexpr double kBpWorkPerEdge = 3;
+/// The time that BP needs outside its sweeps, against that of compiling the model.
+constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
 /// Each stage's share of what is left when it starts.
 constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0.2, kShareForBuckets = 0.25,
-                 kShareForPilot = 0.1, kShareForDual = 0.3;
-/// Importance sampling gets the rest of the budget if that should bring it this many effective samples.
-constexpr double kPromisingSamples = 60;
-/// Fewer in the pilot run say nothing of how many more there will be.
-constexpr double kTellingSamples = 6;
+                 kShareForPilot = 0.1, kShareForTrial = 0.6, kShareForDual = 0.3;
+/// After a pilot run with fewer effective samples than this, importance sampling gets no longer trial.
+constexpr double kHopefulSamples = 1.5;
 
 class Anytime {
   public:
@@ -92,12 +92,11 @@ class Anytime {
             ImportanceSampler sampler(sampled, fitting);
             Budget pilot(all, kShareForPilot);
             sampler.run(pilot);
-            const double expected = sampler.effective_samples() / kShareForPilot;
-            const bool is_promising = expected >= kPromisingSamples &&
-                                      sampler.effective_samples() >= kTellingSamples &&
-                                      !sampler.may_hide_a_mode();
-            const bool goes_on = options_.task == Task::log_z || is_promising;
-            if (goes_on && !sampler.is_precise_enough()) sampler.run(all);
+            Budget trial(all, kShareForTrial);
+            if (sampler.effective_samples() >= kHopefulSamples && !sampler.is_precise_enough())
+                sampler.run(trial);
+            const bool goes_on = options_.task == Task::log_z || sampler.is_reliable();
+            if (goes_on && !sampler.is_precise_enough() && !all.exhausted()) sampler.run(all);
             found.importance = sampler.answer();
             needs_chains = !goes_on;
             starts = sampler.resampled();
@@ -137,8 +136,8 @@ Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const Inf
         limits.max_iter = static_cast<size_t>(std::min(affordable_sweeps, 10'000.0));
     const Stopwatch stopwatch;
     const BeliefPropagation bp(model, options.task, limits);
-    // Reading the results takes up to about half as long as compiling did.
-    const double seconds_left = budget.seconds_left() - stopwatch.seconds() / 2;
+    const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
+    const double seconds_left = budget.seconds_left() - reading * stopwatch.seconds();
     Answer answer = budget.timed() ? bp.run_for(std::max(seconds_left, 1e-9), evidence) : bp.run(evidence);
     budget.spend(sweep_work * answer.iterations);
     return answer;

@@ -18,6 +18,9 @@ constexpr double kExplainedByNoise = 1.2, kExplainedByDisagreement = 3;
 /// Larger regions are nearly always better, so BP must be this much nearer to the samples than converged GBP
 /// is.
 constexpr double kHandicapOfBp = 1.25;
+constexpr double kErrorsThatRefute = 4;
+/// Importance samples worth this many are still better than chains that disagree.
+constexpr double kSamplesToBeatStuckChains = 4;
 
 double noise_of(const Answer& sampled) {
     return std::accumulate(sampled.standard_errors.values.begin(), sampled.standard_errors.values.end(), 0.0);
@@ -35,7 +38,9 @@ Answer& best_marginals(Candidates& found, const Plausible& is_plausible) {
     Answer* judge = found.gibbs ? &*found.gibbs : nullptr;
     if (Answer* weighted = found.importance && found.importance->log_z ? &*found.importance : nullptr) {
         const bool beats_chains =
-            judge != nullptr && weighted->converged && noise_of(*weighted) < noise_of(*judge);
+            judge != nullptr && noise_of(*weighted) < noise_of(*judge) &&
+            (weighted->converged ||
+             (!judge->converged && *weighted->effective_samples >= kSamplesToBeatStuckChains));
         if (beats_chains || (judge == nullptr && (weighted->converged || !is_plausible(found.bp))))
             judge = weighted;
     }
@@ -66,15 +71,19 @@ Answer& best_log_z(Candidates& found, const Plausible& is_plausible) {
 
 Answer Candidates::choose() && {
     double lower = kLogZero, upper = HUGE_VAL;
-    for (const auto* bounding : {&mean_field, &importance}) {
+    for (const auto* bounding : {&mean_field, &importance, &gibbs}) {
         if (!*bounding) continue;
         lower = std::max(lower, (*bounding)->log_z_lower.value_or(kLogZero));
         upper = std::min(upper, (*bounding)->log_z_upper.value_or(HUGE_VAL));
     }
+    if (importance && importance->log_z &&
+        *importance->log_z + kErrorsThatRefute * *importance->log_z_standard_error + 1e-6 < lower)
+        importance.reset();  // It has certainly missed some of the weight.
     // An estimate from importance samples may be far too low, but is seldom much too high.
-    const double least = importance && importance->log_z
-                             ? std::max(lower, *importance->log_z - 3 * *importance->log_z_standard_error)
-                             : lower;
+    const double least =
+        importance && importance->log_z
+            ? std::max(lower, *importance->log_z - kErrorsThatRefute * *importance->log_z_standard_error)
+            : lower;
     const auto is_plausible = [&](const Answer& answer) {
         return answer.converged && *answer.log_z >= least && *answer.log_z <= upper;
     };
@@ -86,8 +95,7 @@ Answer Candidates::choose() && {
     if (best.method == Method::bp) add_detail("message passing");
     if (&for_log_z != &best) add_detail(fmt::format("log Z from {}", name_of(for_log_z.method)));
     if (gibbs && !gibbs->converged && &best != &*gibbs) {
-        add_detail(
-            fmt::format("Gibbs chains disagreed (R-hat {:.3g}), so they could not check it", *gibbs->r_hat));
+        add_detail(fmt::format("Gibbs chains disagreed (R-hat {:.3g})", *gibbs->r_hat));
         best.r_hat = gibbs->r_hat;
     }
     best.log_z = std::min(std::max(*for_log_z.log_z, lower), upper);

@@ -1,6 +1,7 @@
 #include "cavity/sampling/bucket_layout.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "cavity/base/limits.h"
 #include "cavity/exact/contraction_tree.h"
@@ -14,7 +15,9 @@ constexpr double kWorkPerBucketEntry = 4, kWorkPerInput = 400;
 /// Beyond this a greedy order is slow to find, and no better than a sweep.
 constexpr double kMostGreedyEntries = 1e40;
 constexpr size_t kMostGreedyVariables = 1 << 16;
-constexpr double kShareForOrders = 0.15;
+constexpr double kShareForOrders = 0.5;
+constexpr size_t kAnnealedOrders = 6, kCoolingSweeps = 256;
+constexpr double kMostSplitsPerFewest = 1.3;
 
 AxisMask axes_among(std::span<const VariableId> all, std::span<const VariableId> some) {
     AxisMask axes = 0;
@@ -38,10 +41,13 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
     if (greedy.order->entries > kMostOrderEntries || greedy.order->entries < 1e4 * model.size())
         return orders;
 
-    ContractionTree tree(model.reduced.cardinalities, model.reduced.scopes, orders.back());
+    const ContractionTree start(model.reduced.cardinalities, model.reduced.scopes, orders.back());
     Budget annealing(budget, kShareForOrders);
-    tree.cool(1024, ContractionTree::kHotBeta, random, annealing);
-    orders.push_back(tree.order());
+    for (size_t i = 0; i < kAnnealedOrders && !annealing.exhausted(); ++i) {
+        ContractionTree tree = start;
+        tree.cool(kCoolingSweeps, ContractionTree::kHotBeta, random, annealing);
+        orders.push_back(tree.order());
+    }
     return orders;
 }
 
@@ -105,24 +111,33 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
             6.0 * sizeof(double) * buckets.size();
 }
 
-BucketLayout BucketLayout::largest(const SampledModel& model, double bytes, double work, Budget& budget) {
-    std::optional<BucketLayout> best;
-    const double most_bits = std::log2(std::clamp<double>(
-        std::min(bytes / sizeof(double), work / kWorkPerBucketEntry), 1, kMaxTableEntries));
-    for (const std::vector<VariableId>& order : candidate_orders(model, budget)) {
-        // Bisects the logarithm of the bound on a mini-bucket's entries, after trying the largest.
-        for (double low = 0, high = most_bits, bits = high; high - low > 0.4 && !(best && budget.exhausted());
-             bits = (low + high) / 2) {
+std::vector<BucketLayout> BucketLayout::largest(const SampledModel& model, double bytes, double work,
+                                                Budget& budget) {
+    const double most_entries = std::min(bytes / sizeof(double), work / kWorkPerBucketEntry);
+    const double most_bits = std::log2(std::clamp<double>(most_entries, 2, kMaxTableEntries));
+    std::vector<BucketLayout> layouts;
+    const auto orders = candidate_orders(model, budget);
+    for (const std::vector<VariableId>& order : std::views::reverse(orders)) {
+        std::optional<BucketLayout> best;
+        // Bisects the logarithm of the bound on a mini-bucket's entries, and goes on while nothing fits.
+        for (double low = 0, high = most_bits + 1;
+             high - low > 0.4 && !(budget.exhausted() && (best || !layouts.empty()));) {
+            const double bits = (low + high) / 2;
             BucketLayout layout(model.reduced, order, std::exp2(bits));
             budget.spend(kWorkPerInput * layout.inputs.items.size());
             const bool fits = layout.bytes <= bytes && layout.pass_work <= work;
             (fits ? low : high) = bits;
+            if (!fits && budget.exhausted() && high < 3) break;
             if (fits && (!best || layout.splits() < best->splits())) best = std::move(layout);
-            if (budget.exhausted()) break;
         }
-        if (best && best->splits() == 0) break;
+        if (best) layouts.push_back(*std::move(best));
+        if (budget.exhausted() || (!layouts.empty() && layouts.back().splits() == 0)) break;
     }
-    return best ? *std::move(best) : BucketLayout(model.reduced, model.graph.breadth_first(0, false), 1);
+    if (layouts.empty()) layouts.emplace_back(model.reduced, model.graph.breadth_first(0, false), 1);
+    std::ranges::stable_sort(layouts, {}, &BucketLayout::splits);
+    const double most_splits = kMostSplitsPerFewest * layouts[0].splits();
+    std::erase_if(layouts, [&](const BucketLayout& layout) { return layout.splits() > most_splits; });
+    return layouts;
 }
 
 }  // namespace cavity

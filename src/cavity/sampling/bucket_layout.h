@@ -17,9 +17,10 @@ struct BucketLayout {
 
     BucketLayout(const ReducedModel& model, std::span<const VariableId> order, double most_entries);
 
-    /// The largest that need at most `bytes`, and `work` for a pass, on the best of a few orders. It is the
-    /// smallest if none is within both.
-    static BucketLayout largest(const SampledModel& model, double bytes, double work, Budget& budget);
+    /// For each of a few orders, the largest that need at most `bytes`, and `work` for a pass. Those with far
+    /// more splits than the first are left out. If none is within both limits, there is only the smallest.
+    static std::vector<BucketLayout> largest(const SampledModel& model, double bytes, double work,
+                                             Budget& budget);
 
     size_t turns() const { return buckets.bucket_starts.size() - 1; }
     /// How many more mini-buckets there are than variables. With none, the bound is exact.

@@ -87,6 +87,14 @@ class GibbsChains {
         answer.marginals = model_.expand(summary.means, 1);
         answer.standard_errors = model_.expand(summary.standard_errors, 0);
         answer.r_hat = summary.r_hat;
+        std::vector<State> states(model_.size());
+        double heaviest = kLogZero;
+        for (size_t chain = 0; chain < kChains; ++chain) {
+            for (VariableId variable = 0; variable < states.size(); ++variable)
+                states[variable] = state_of(variable, chain);
+            heaviest = std::max(heaviest, tables_.log_value(states));
+        }
+        if (heaviest > kLogZero) answer.log_z_lower = heaviest - model_.rounding_at(heaviest);
         return answer;
     }
 
@@ -97,14 +105,16 @@ class GibbsChains {
         std::vector<State> states;  ///< `kChainLanes` for each free variable.
     };
 
+    State state_of(VariableId variable, size_t chain) const {
+        return groups_[chain / kChainLanes].states[variable * kChainLanes + chain % kChainLanes];
+    }
+
     /// They stand for the samples until the first round is done.
     void count_starts() {
         for (VariableId variable = 0; variable < model_.size(); ++variable) {
             means_->count(variable);
             for (size_t chain = 0; chain < kChains; ++chain) {
-                const State state =
-                    groups_[chain / kChainLanes].states[variable * kChainLanes + chain % kChainLanes];
-                means_->sums(variable, state)[chain] = 1;
+                means_->sums(variable, state_of(variable, chain))[chain] = 1;
             }
         }
     }
@@ -249,7 +259,7 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
         bounds = sampler.answer();
     }
     Answer answer = run_gibbs_chains(sampled, std::move(starts), budget);
-    answer.log_z_lower = bounds.log_z_lower;
+    answer.log_z_lower = std::max(answer.log_z_lower, bounds.log_z_lower);
     answer.log_z_upper = bounds.log_z_upper;
     if (bounds.converged)
         std::tie(answer.log_z, answer.log_z_standard_error) =

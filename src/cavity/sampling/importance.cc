@@ -17,7 +17,10 @@ constexpr double kLogLeeway = 3, kLogLeewayPerSplit = 0.3;
 constexpr double kSplitsPerBatch = 48, kMostBatches = 16;
 constexpr double kShareForProposal = 0.3;
 /// The mini-buckets are made small enough for this many passes.
-constexpr double kPlannedPasses = 16;
+constexpr double kPlannedPasses = 24;
+/// Of the time for the proposal: for finding layouts, and then for comparing them by a few passes each.
+constexpr double kShareForLayouts = 0.4, kShareForTrials = 0.55;
+constexpr size_t kTrialPasses = 3;
 /// Populations are drawn in rounds of a size that does not depend on the threads.
 constexpr double kMostInARound = 16, kShareOfMemoryForDraws = 1.0 / 8, kWorkOfARound = 3e7;
 
@@ -37,13 +40,24 @@ WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& 
                              1.0 * kResampled * model.size() * sizeof(State);
     const double batch_bytes = 1.0 * BucketDraws::kCount * model.size() * sizeof(State);
     const double bytes = (1 - kShareOfMemoryForDraws) * model.bytes_left() - own_bytes - batch_bytes;
-    Budget planning(budget, 0.5);
-    BucketLayout layout = BucketLayout::largest(
-        model, bytes, budget.seconds_left() * Budget::kWorkPerSecond / kPlannedPasses, planning);
-    model.require_bytes(own_bytes + layout.bytes + population_bytes(model, layout, 1), "importance sampling");
+    Budget planning(budget, kShareForLayouts);
+    const double pass_work = budget.seconds_left() * Budget::kWorkPerSecond / kPlannedPasses;
+    std::vector<BucketLayout> layouts = BucketLayout::largest(model, bytes, pass_work, planning);
+    model.require_bytes(own_bytes + layouts[0].bytes + population_bytes(model, layouts[0], 1),
+                        "importance sampling");
     Heartbeat heartbeat(budget);
     tables.write(Scale::log, heartbeat.meter());
-    return {std::move(layout), tables, model.options.threads, budget};
+
+    // Orders with as many splits differ much in how strong the couplings are that they split.
+    Budget trials(budget, kShareForTrials);
+    size_t best = 0;
+    double least_bound = HUGE_VAL;
+    for (size_t i = 0; layouts.size() > 1 && i < layouts.size() && !trials.exhausted(); ++i) {
+        const double bound = WeightedBuckets(layouts[i], tables, model.options.threads, trials, kTrialPasses)
+                                 .least_log_bound();
+        if (bound < least_bound) std::tie(best, least_bound) = std::pair(i, bound);
+    }
+    return {std::move(layouts[best]), tables, model.options.threads, budget};
 }
 
 ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget)
@@ -161,7 +175,7 @@ Answer ImportanceSampler::answer() const {
                                  batches_ * BucketDraws::kCount, layout.buckets.size(), layout.turns());
     answer.effective_samples = effective_samples();
     const double bound = buckets_.least_log_bound();
-    const double rounding = 1e-12 * (std::abs(bound) + layout.buckets.size());
+    const double rounding = model_.rounding_at(bound);
     answer.log_z_upper = bound + rounding;
     if (effective_samples() == 0) return answer;
 

@@ -22,14 +22,14 @@ class ImportanceSampler {
 
     double effective_samples() const { return means_.effective_draws(); }
     bool is_precise_enough() const;
-    /// Whether the bound leaves room for draws that would far outweigh all so far.
-    bool may_hide_a_mode() const;
+    /// Whether there are enough effective samples, and no *hidden mode*: the bound must leave no room for
+    /// draws that would far outweigh all so far.
+    bool is_reliable() const;
     /// Independent assignments of the free variables, each picked by weight from its own share of the draws.
     /// There are fewer than `kResampled` where a share had none of positive weight, and
     /// half as many where a mode may be hidden, so that other chains start elsewhere.
     std::vector<std::vector<State>> resampled() const;
-    /// It has `converged` if there are enough effective samples and no mode may be hidden. Where no draw had
-    /// positive weight, it has the upper bound but no estimate.
+    /// Where no draw had positive weight, it has the upper bound but no estimate.
     Answer answer() const;
 
   private:
@@ -48,7 +48,7 @@ class ImportanceSampler {
     static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
     void draw(uint64_t index, Population& population) const;
     void add(const Population& population);
-    bool is_reliable() const;
+    bool may_hide_a_mode() const;
 
     const SampledModel& model_;
     ScaledTables tables_;

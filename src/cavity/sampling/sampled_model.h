@@ -22,6 +22,11 @@ class SampledModel {
     /// Throws `LimitError` unless a sampler has that much.
     void require_bytes(double bytes, std::string_view what) const;
 
+    /// Covers the rounding errors of a sum of a logarithm for each table.
+    double rounding_at(double log_value) const {
+        return 1e-12 * (std::abs(log_value) + reduced.tables.size() + 1);
+    }
+
     /// A row for each of the model's variables, from a number for each state of each free variable.
     RaggedArray expand(std::span<const double> by_state, double certain) const;
     /// The states of the free variables in an assignment of positive weight that agrees with `preferred` as

@@ -13,7 +13,6 @@ constexpr double kLeastWeightShare = 0.02;
 constexpr double kLeastGain = 0.003;
 /// The step is halved whenever the bound rises.
 constexpr double kFirstStep = 0.5, kStepGrowth = 1.2;
-constexpr size_t kMostPasses = 100;
 
 /// Σ p ln f, where 0 ln 0 = 0.
 double expected_log(const double* probabilities, const double* logs, size_t size) {
@@ -25,7 +24,7 @@ double expected_log(const double* probabilities, const double* logs, size_t size
 }  // namespace
 
 WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables, size_t threads,
-                                 Budget& budget)
+                                 Budget& budget, size_t most_passes)
     : layout(std::move(chosen)),
       values_(layout.size + kTablePadding, 0),
       entropies_(layout.buckets.size()),
@@ -42,7 +41,7 @@ WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables
     pass_up(worker, 1, false, budget);
     double pass_seconds = 2 * (budget.seconds_spent() - seconds_before);
     double step = kFirstStep;
-    for (size_t pass = 1; pass < kMostPasses && layout.splits() > 0 && log_bound_ > kLogZero &&
+    for (size_t pass = 1; pass < most_passes && layout.splits() > 0 && log_bound_ > kLogZero &&
                           pass_seconds < budget.seconds_left();
          ++pass) {
         const double before = log_bound_, started = budget.seconds_spent();

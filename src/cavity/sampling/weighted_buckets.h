@@ -23,7 +23,8 @@ class WeightedBuckets {
     static constexpr double kLogFloor = -1e6;
 
     /// Makes one pass, and more while the budget lasts and they gain. `tables` must be logarithms.
-    WeightedBuckets(BucketLayout layout, const ScaledTables& tables, size_t threads, Budget& budget);
+    WeightedBuckets(BucketLayout layout, const ScaledTables& tables, size_t threads, Budget& budget,
+                    size_t most_passes = 100);
 
     /// ln U of the present tables, and the least of any pass.
     double log_bound() const { return log_bound_; }
