@@ -21,6 +21,7 @@
 #include "cavity/io/priors.h"
 #include "cavity/io/regions_file.h"
 #include "cavity/io/shots.h"
+#include "cavity/io/utf8.h"
 
 namespace cavity {
 
@@ -121,6 +122,19 @@ void read_frames(std::string_view bytes) {
         continue;
 }
 
+/// The format is told from the text, and a small matrix goes on to become a code.
+void read_check_matrix(std::string_view bytes) {
+    LdpcDefinition definition = read_ldpc_file(as_file(bytes));
+    if (definition.checks.row_count() + definition.checks.column_count() < 200)
+        LdpcCode{std::move(definition)};
+}
+
+/// Leaves out what could be the path of a file.
+void read_code_name(std::string_view bytes) {
+    if (bytes.find(':') == std::string_view::npos || bytes.starts_with('/') || bytes.starts_with('.')) return;
+    load_code(to_utf8(bytes), {.k = bytes.size() % 3});
+}
+
 }  // namespace
 
 std::vector<FuzzedReader> fuzzed_readers() {
@@ -191,10 +205,12 @@ std::vector<FuzzedReader> fuzzed_readers() {
          read_frames,
          {"00110\n1 0 0 1\n", "1a,b,c,d\n1.5,-inf,0,2\n", "11\n2\n3\n4\n", "0" + npy_of("u1", 2, 4),
           "1" + npy_of("f8", 8, 1)}},
-        {"alist", [](std::string_view bytes) { parse_alist(bytes); }, {written_by([&](Output& out) {
-             write_alist(hamming, out);
-         })}},
-        {"qc", [](std::string_view bytes) { parse_qc(bytes); }, {"4 2 5\n\n0 1 -1 7\n-1 3 0 0\n\n0 1 1 1\n"}},
+        {"alist", read_check_matrix, {written_by([&](Output& out) { write_alist(hamming, out); })}},
+        {"qc", read_check_matrix, {"4 2 5\n\n0 1 -1 7\n-1 3 0 0\n\n0 1 1 1\n"}},
+        {"code-name",
+         read_code_name,
+         {"nr:k=40,n=100", "wifi:n=648,rate=1/2", "regular:3,6,n=24,seed=1", "peg:2,4,n=16", "lte:k=40",
+          "irregular:lambda=2:0.4+4:0.6,rho=6,n=30", "conv:171,133,k=9", "dvbs2:n=1,rate=1/2"}},
         {"cnf",
          [](std::string_view bytes) { parse_cnf(bytes).normalised(); },
          {"c a\np cnf 3 2\n1 -2\n2 0\n-3 -3 0\n%\n0\n", "1 2 0 0"}},

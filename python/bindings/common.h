@@ -58,19 +58,22 @@ auto without_gil(const Work& work) {
     return work();
 }
 
+/// Python's `str(value)` as UTF-8, in which a lone surrogate is written as its escape.
+std::string to_text(nb::handle value);
+
 [[noreturn]] void refuse_keyword(std::string_view keyword, std::span<const std::string> known);
 
 /// Sets the fields of an options struct that `keywords` names, and checks it. None keeps a default.
 template <typename Options>
 Options parse_options(const nb::dict& keywords, Options options = {}) {
     for (const auto& item : keywords) {
-        const auto keyword = nb::cast<std::string_view>(item.first);
+        const std::string keyword = to_text(item.first);
         const nb::handle value = item.second;
         bool known = false;
         options.describe([&](const char* name, auto& field, const char*) {
             if (keyword != name) return;
             known = true;
-            if (!value.is_none()) parse_option(name, nb::str(value).c_str(), field);
+            if (!value.is_none()) parse_option(name, to_text(value), field);
         });
         if (known) continue;
         std::vector<std::string> names;

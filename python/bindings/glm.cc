@@ -25,13 +25,12 @@ void call_into(nb::handle function, std::span<double> out, Arguments... argument
 }
 
 glm::Loss as_loss(nb::handle loss) {
-    if (nb::isinstance<nb::str>(loss)) return glm::Loss(nb::cast<std::string_view>(loss));
+    if (nb::isinstance<nb::str>(loss)) return glm::Loss(to_text(loss));
     return glm::Loss([loss](Reals y, Reals z, std::span<double> values) { call_into(loss, values, y, z); });
 }
 
 glm::Regularizer as_regularizer(nb::handle regularizer) {
-    if (nb::isinstance<nb::str>(regularizer))
-        return glm::Regularizer(nb::cast<std::string_view>(regularizer));
+    if (nb::isinstance<nb::str>(regularizer)) return glm::Regularizer(to_text(regularizer));
     return glm::Regularizer(
         [regularizer](Reals x, std::span<double> values) { call_into(regularizer, values, x); });
 }

@@ -29,7 +29,7 @@ bool has_numbered_state(const FactorGraph& model, VariableId variable) {
 /// A number is an index unless a state is named by a number: then it can only be a name, as it is in a file.
 /// True and False find the states named so.
 State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
-    const std::string text = nb::str(key).c_str();
+    const std::string text = to_text(key);
     const State states = model.cardinality(variable);
     if (!model.names().has_state_names(variable)) {
         if (states == 2 && (text == "True" || text == "False")) return text == "True" ? 1 : 0;
@@ -41,11 +41,29 @@ State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
 }
 
 bool is_sequence(nb::handle value) {
-    if (nb::isinstance<nb::str>(value)) return false;
+    if (nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value)) return false;
     return nb::hasattr(value, "__len__") && nb::cast<int>(nb::getattr(value, "ndim", nb::int_(1))) > 0;
 }
 
+std::vector<double> to_likelihood(const std::string& variable, nb::handle value) {
+    std::vector<double> weights;
+    if (PyList_CheckExact(value.ptr()) && nb::try_cast(value, weights, /*convert=*/false)) return weights;
+    const auto array = nb::cast<ArrayIn<double>>(
+        nb::module_::import_("cavity._arrays").attr("as_reals")(value, "the evidence on '" + variable + "'"));
+    if (array.ndim() == 1) return {array.data(), array.data() + array.size()};
+    fail("the evidence on '{}' must be a state or a likelihood for each state, but got {}", variable,
+         to_text(nb::repr(value)));
+}
+
 }  // namespace
+
+std::string to_text(nb::handle value) {
+    const nb::str text(value);
+    if (Py_ssize_t size = 0; const char* utf8 = PyUnicode_AsUTF8AndSize(text.ptr(), &size))
+        return {utf8, static_cast<size_t>(size)};
+    PyErr_Clear();
+    return nb::bytes(text.attr("encode")("utf-8", "backslashreplace")).c_str();
+}
 
 void refuse_keyword(std::string_view keyword, std::span<const std::string> known) {
     auto names = nb::cast<std::vector<std::string>>(
@@ -59,7 +77,7 @@ int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle 
     try {
         return static_cast<int32_t>(to_state(model, variable, cell));
     } catch (const InputError&) {
-        const std::string whole = nb::str(cell).c_str();
+        const std::string whole = to_text(cell);
         const std::string_view text = trim(whole);
         if (text.size() < whole.size()) return to_case_state(model, variable, nb::cast(text));
         if (text.empty() || is_word_for_unknown(text) || spelled_number(text) == -1) return kUnobserved;
@@ -68,10 +86,10 @@ int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle 
 }
 
 VariableId to_variable(const FactorGraph& model, nb::handle key) {
-    if (nb::isinstance<nb::str>(key)) return model.variable(nb::cast<std::string_view>(key));
+    if (nb::isinstance<nb::str>(key)) return model.variable(to_text(key));
     const auto index = as_integer(key);
     if (!index || *index < 0)
-        fail("a variable is a name or an index from 0, but got {}", nb::repr(key).c_str());
+        fail("a variable is a name or an index from 0, but got {}", to_text(nb::repr(key)));
     model.check_variable(*index);
     return *index;
 }
@@ -98,14 +116,13 @@ Evidence to_evidence(const FactorGraph& model, nb::handle evidence) {
         } else if (std::vector<double> weights; nb::isinstance<nb::dict>(value)) {
             weights.assign(model.cardinality(variable), 0);
             for (const auto [state, weight] : nb::borrow<nb::dict>(value)) {
-                weights[to_state(model, variable, state)] = static_cast<double>(nb::float_(weight));
+                if (nb::try_cast(weight, weights[to_state(model, variable, state)])) continue;
+                fail("a likelihood of '{}' must be a number, but got {}", model.variable_name(variable),
+                     to_text(nb::repr(weight)));
             }
             result.likelihoods.push_back({variable, std::move(weights)});
-        } else if (nb::try_cast(value, weights)) {
-            result.likelihoods.push_back({variable, std::move(weights)});
         } else {
-            fail("the evidence on '{}' must be a state or a likelihood for each state, but got {}",
-                 model.variable_name(variable), nb::repr(value).c_str());
+            result.likelihoods.push_back({variable, to_likelihood(model.variable_name(variable), value)});
         }
     }
     result.check(model);

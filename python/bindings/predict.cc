@@ -12,7 +12,7 @@ namespace {
 /// A code, or the texts of lambda and rho.
 CodeDesign design_from(nb::handle design) {
     if (!nb::isinstance<nb::tuple>(design)) return nb::cast<std::shared_ptr<const Code>>(design);
-    return DegreeDistributions::parse(nb::cast<std::string>(design[0]), nb::cast<std::string>(design[1]));
+    return DegreeDistributions::parse(to_text(design[0]), to_text(design[1]));
 }
 
 nb::dict threshold_fields(nb::handle source, std::string_view channel) {

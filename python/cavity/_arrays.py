@@ -1,5 +1,6 @@
 """Turns array-likes into the C-ordered arrays that the extension takes, copying only where it must."""
 
+import os
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,15 +13,17 @@ Integer = TypeVar("Integer", bound=np.integer[Any])
 
 def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     """An array of booleans, integers or reals. A SciPy sparse matrix is expanded."""
+    if hasattr(values, "filled") and np.ma.is_masked(values):
+        raise InputError(f"{what} must have no masked values; say what they stand for with .filled()")
     try:
         array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"{what} must hold real numbers, but got {array.dtype}")
-    return array
+    return array if array.flags.aligned else array.copy()
 
 
 def as_reals(values: ArrayLike, what: str) -> NDArray[np.float64]:
@@ -69,3 +72,21 @@ def as_seed(value: int) -> int:
     if not isinstance(value, int | np.integer) or not 0 <= int(value) < 2**64:
         raise InputError(f"seed must be a whole number from 0 to 2^64 - 1, but got {value!r}")
     return int(value)
+
+
+def as_text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{what} must be text, but got {value!r}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{what} must be valid Unicode, but got {value!r}") from None
+    return value
+
+
+def as_path(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise InputError(f"expected a path, but got {type(path).__name__}")
+    if "\0" in (text := as_text(os.fsdecode(path), "a path")):
+        raise InputError(f"a path cannot hold a zero byte, but got {text[:80]!r}")
+    return text

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_real
+from cavity._arrays import as_count, as_integers, as_path, as_real, as_seed
 from cavity._core import InputError
 
 Path = str | os.PathLike[str]
@@ -75,7 +75,7 @@ class Formula:
 
     def save(self, path: Path) -> None:
         """As DIMACS, compressed if the name ends in .gz."""
-        self._core.save(os.fspath(path))
+        self._core.save(as_path(path))
 
     def __repr__(self) -> str:
         return f"<Formula: {self.variable_count} variables, {self.clause_count} clauses>"
@@ -128,7 +128,7 @@ class Graph:
 
     def save(self, path: Path) -> None:
         """As DIMACS, which counts from 1; compressed if the name ends in .gz."""
-        self._core.save(os.fspath(path))
+        self._core.save(as_path(path))
 
     def __repr__(self) -> str:
         return f"<Graph: {self.vertex_count} vertices, {self._core.edge_count} edges>"
@@ -138,24 +138,24 @@ class Graph:
 
 
 def load_cnf(path: Path) -> Formula:
-    return Formula._of(_core.read_cnf(os.fspath(path)))
+    return Formula._of(_core.read_cnf(as_path(path)))
 
 
 def load_col(path: Path) -> Graph:
     """The file's vertex 1 becomes vertex 0."""
-    return Graph._of(_core.read_col(os.fspath(path)))
+    return Graph._of(_core.read_col(as_path(path)))
 
 
 def random_formula(variables: int, alpha: float, k: int = 3, *, seed: int = 0) -> Formula:
     """Random k-SAT with `alpha` clauses a variable."""
     count, length = as_count(variables, "variables"), as_count(k, "k")
-    return Formula._of(_core.random_formula(count, as_real(alpha, "alpha"), length, _as_seed(seed)))
+    return Formula._of(_core.random_formula(count, as_real(alpha, "alpha"), length, as_seed(seed)))
 
 
 def random_graph(vertices: int, mean_degree: float, *, seed: int = 0) -> Graph:
     """A uniform choice among the graphs with round(mean_degree * vertices / 2) edges."""
     count, degree = as_count(vertices, "vertices"), as_real(mean_degree, "mean_degree")
-    return Graph._of(_core.random_graph(count, degree, _as_seed(seed)))
+    return Graph._of(_core.random_graph(count, degree, as_seed(seed)))
 
 
 def as_formula(clauses: Any) -> Formula:
@@ -168,9 +168,3 @@ def as_graph(edges: Any) -> Graph:
     if isinstance(edges, str | os.PathLike):
         return load_col(edges)
     return edges if isinstance(edges, Graph) else Graph(edges)
-
-
-def _as_seed(seed: int) -> int:
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
-        raise InputError(f"seed must be a whole number from 0 to 2^64 - 1, but got {seed!r}")
-    return int(seed)

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cavity import _core
+from cavity._arrays import as_text
 from cavity._cases import answer_cases
 from cavity.model import Evidence, FactorGraph, check_model
 from cavity.results import BatchResult, Result
@@ -31,7 +32,7 @@ class BeliefPropagation:
         self._graph = check_model(model).copy()
         self._task = task
         self._options = options
-        self._engine = _core.BeliefPropagation(self._graph._model, task, options)
+        self._engine = _core.BeliefPropagation(self._graph._model, as_text(task, "task"), options)
 
     def run(self, evidence: Evidence | None = None) -> Result:
         """Starts from uniform messages."""

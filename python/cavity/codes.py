@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_real, as_seed
+from cavity._arrays import as_count, as_path, as_real, as_seed, as_text
 from cavity._binary import as_bits
 from cavity._code import Code, Decoded, load_code
 from cavity._core import InputError
@@ -29,7 +29,7 @@ __all__ = [
 
 def load(code: str | os.PathLike[str]) -> Code:
     """From a name such as "nr:k=8448,n=25344" or "lte:k=6144", or a file (.alist, .qc or .mtx)."""
-    return load_code(os.fspath(code))
+    return load_code(as_path(code))
 
 
 def transmit(
@@ -55,7 +55,12 @@ def transmit(
         raise InputError("ebn0_db needs the rate: code.rate, or 1 for bits that are not coded")
     bits = np.ascontiguousarray(as_bits(words, "words"), np.uint8)
     rows = bits.reshape(int(np.prod(bits.shape[:-1])), bits.shape[-1])
-    link = str(channel), str(modulation), level, as_real(1 if rate is None else rate, "rate")
+    link = (
+        as_text(channel, "channel"),
+        as_text(modulation, "modulation"),
+        level,
+        as_real(1 if rate is None else rate, "rate"),
+    )
     return _core.transmit(rows, *link, as_seed(seed), as_count(threads, "threads")).reshape(bits.shape)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cavity import _core
+from cavity._arrays import as_path
 from cavity._core import InputError
 from cavity._html import card, table
 from cavity._plots import axes, literal
@@ -32,11 +33,11 @@ class ErrorRates:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """From `save`, or from any output of `cavity simulate`."""
-        return cls(_core.read_error_rates(os.fspath(path)))
+        return cls(_core.read_error_rates(as_path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As CSV for a name that ends in .csv, and otherwise as JSON."""
-        _core.save_error_rates(self.json, os.fspath(path))
+        _core.save_error_rates(self.json, as_path(path))
 
     def __getattr__(self, key: str) -> NDArray[Any]:
         if key not in self.points[0]:

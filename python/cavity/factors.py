@@ -30,24 +30,24 @@ __all__ = [
 
 def table(entries: ArrayLike, *, log: bool = False) -> Potential:
     """A full table with an axis for each variable; with `log`, of natural logarithms."""
-    return Potential.table(as_reals(entries, "a table"), log)
+    return Potential.table(as_reals(entries, "a table"), bool(log))
 
 
 def sparse(shape: Sequence[int], states: ArrayLike, entries: ArrayLike, *, log: bool = False) -> Potential:
     """A table that is `entries[i]` at the assignment `states[i]`, and has weight zero elsewhere."""
     rows = as_integers(states, "states", np.uint32)
-    if rows.ndim == 2 and rows.shape[1] != len(shape):
+    sizes = as_integers(shape, "shape", np.uint32).ravel().tolist()
+    if rows.ndim == 2 and rows.shape[1] != len(sizes):
         raise InputError(
-            f"states must have a column for each of {len(shape)} variables, but has {rows.shape[1]}"
+            f"states must have a column for each of {len(sizes)} variables, but has {rows.shape[1]}"
         )
-    sizes = [as_count(size, "shape") for size in shape]
-    return Potential.sparse(sizes, rows, as_reals(entries, "entries"), log)
+    return Potential.sparse(sizes, rows, as_reals(entries, "entries"), bool(log))
 
 
 def potts(states: int, same: float, different: float, *, log: bool = False) -> Potential:
     """`same` where two variables agree and `different` elsewhere. With two states, an Ising coupling."""
     return Potential.potts(
-        as_count(states, "states"), as_real(same, "same"), as_real(different, "different"), log
+        as_count(states, "states"), as_real(same, "same"), as_real(different, "different"), bool(log)
     )
 
 

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_numbers, as_reals
+from cavity._arrays import as_numbers, as_real, as_reals
 from cavity._core import InputError
 from cavity._html import attributes_html
 from cavity._plots import literal, plot_course
@@ -187,7 +187,7 @@ def state_evolution(
     """
     return Evolution(
         *_core.glm_state_evolution(
-            alpha, _penalty(loss, "loss"), _penalty(regularizer, "regularizer"), options
+            as_real(alpha, "alpha"), _penalty(loss, "loss"), _penalty(regularizer, "regularizer"), options
         )
     )
 
@@ -202,9 +202,8 @@ def recovery_threshold(
     **options: Any,
 ) -> float:
     """The alpha above which `state_evolution`, with these options, ends with no error."""
-    return _core.glm_threshold(
-        _penalty(loss, "loss"), _penalty(regularizer, "regularizer"), low, high, resolution, options
-    )
+    search = as_real(low, "low"), as_real(high, "high"), as_real(resolution, "resolution")
+    return _core.glm_threshold(_penalty(loss, "loss"), _penalty(regularizer, "regularizer"), *search, options)
 
 
 def output_channel(
@@ -237,13 +236,18 @@ def input_channel(
 
 
 def _channel(penalty: Any, beta: float, s: float, **fields: ArrayLike) -> Array:
-    rows = np.stack(np.broadcast_arrays(*(as_reals(values, name) for name, values in fields.items())))
+    arrays = [as_reals(values, name) for name, values in fields.items()]
+    try:
+        rows = np.stack(np.broadcast_arrays(*arrays))
+    except ValueError:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in zip(fields, arrays, strict=True))
+        raise InputError(f"the shapes must broadcast, but they are {shapes}") from None
     for name, row in zip(fields, rows, strict=True):
         if not np.isfinite(row).all():
             raise InputError(f"{name} holds NaN or infinity")
         if name.endswith("0") and (row < 0).any():
             raise InputError(f"{name} must not be negative, but got {row.min()}")
-    moments = _core.glm_channel(penalty, rows.reshape(len(rows), -1), beta, s)
+    moments = _core.glm_channel(penalty, rows.reshape(len(rows), -1), as_real(beta, "beta"), as_real(s, "s"))
     return np.reshape(moments, (4, *rows.shape[1:]))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from cavity import _core
+from cavity._core import InputError
 from cavity.model import Evidence, FactorGraph, Variable, check_model
 from cavity.results import Result
 
@@ -40,6 +41,8 @@ def infer(
     (True, array([0.4, 0.6]))
     """
     snapshot = check_model(model).copy()
+    if joint is None or not isinstance(regions, Iterable):
+        raise InputError("joint must be a list of variables, and regions a list of such lists")
     wanted = None if query is None else list(dict.fromkeys(snapshot._model.variables(query)))
     together = snapshot._model.variables(joint)
     if together and not wanted:

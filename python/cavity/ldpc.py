@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_real, as_seed
+from cavity._arrays import as_count, as_integers, as_numbers, as_path, as_real, as_seed, as_text
 from cavity._binary import as_binary_matrix, entries_of, to_scipy
 from cavity._code import Code, load_code
 from cavity._core import InputError
@@ -90,7 +90,7 @@ class LdpcCode(Code, core_type=_core.LdpcCode):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes .alist, .qc or .mtx. A code that the format cannot hold whole is refused."""
-        self._core.save(os.fspath(path))
+        self._core.save(as_path(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The code itself, since its name may be a file that is gone or is on another machine.
@@ -157,7 +157,7 @@ def quasi_cyclic(shifts: ArrayLike, z: int, **keywords: Any) -> LdpcCode:
 
 def combine(transmissions: Iterable[LdpcCode]) -> LdpcCode:
     """Soft combining: the code whose frame is the frames of several transmissions of one word, end to end."""
-    parts = list(transmissions)
+    parts = list(transmissions) if isinstance(transmissions, Iterable) else [transmissions]
     if not all(isinstance(part, LdpcCode) for part in parts):
         raise InputError("combine takes the LDPC codes of the transmissions; their LLRs go to its result")
     code = LdpcCode.__new__(LdpcCode)
@@ -167,9 +167,8 @@ def combine(transmissions: Iterable[LdpcCode]) -> LdpcCode:
 
 
 def _named(family: str, **keys: object) -> LdpcCode:
-    code = load_code(
-        f"{family}:" + ",".join(f"{key}={value}" for key, value in keys.items() if value is not None)
-    )
+    items = ",".join(f"{key}={value}" for key, value in keys.items() if value is not None)
+    code = load_code(as_text(f"{family}:{items}", "a code's name"))
     assert isinstance(code, LdpcCode)
     return code
 
@@ -181,7 +180,7 @@ def _shares(degrees: int | Mapping[int, float]) -> str:
 
 
 def _columns(columns: ArrayLike, what: str) -> NDArray[np.uint32]:
-    if np.asarray(columns).dtype == bool:
+    if as_numbers(columns, what).dtype == bool:
         raise InputError(f"{what} must list the numbers of columns; for a mask, pass numpy.flatnonzero(mask)")
     return as_integers(columns, what, np.uint32).ravel()
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core, _drawings, _model_html, factors
-from cavity._arrays import as_count, as_integers, as_reals
+from cavity._arrays import as_count, as_integers, as_path, as_reals, as_text
 from cavity._core import InputError, Potential
 
 Variable = str | int
@@ -44,9 +44,10 @@ class FactorGraph:
             raise InputError(f"a variable's name must be text, but got {name!r}; the states come second")
         if isinstance(states, str):
             raise InputError(f"states must be a number or a list of names, but got {states!r}")
+        name = as_text(name or "", "a variable's name")
         if isinstance(states, Iterable):
-            return self._model.add_named_states(name or "", [str(state) for state in states])
-        return self._model.add_variable(as_count(states, "states"), name or "")
+            return self._model.add_named_states(name, [as_text(str(state), "a state") for state in states])
+        return self._model.add_variable(as_count(states, "states"), name)
 
     def add_variables(self, shape: int | Sequence[int], states: ArrayLike = 2) -> NDArray[np.int64]:
         """Adds unnamed variables and returns their indices, in an array of this shape.
@@ -71,10 +72,12 @@ class FactorGraph:
         `potential` comes from `cavity.factors`, or is a table with an axis for each variable of the scope.
         With `log`, the table holds natural logarithms.
         """
+        if scope is None:
+            raise InputError("a scope is a list of variables, but got None")
         if isinstance(potential, Potential):
             _refuse_log(log)
             return self._model.add_factor(scope, potential)
-        return self._model.add_table(scope, as_reals(potential, "a table"), log)
+        return self._model.add_table(scope, as_reals(potential, "a table"), bool(log))
 
     def add_factors(self, scopes: ArrayLike, potential: Potential | ArrayLike, *, log: bool = False) -> range:
         """Adds a factor for each row of variable indices in `scopes`, and returns their indices.
@@ -93,7 +96,7 @@ class FactorGraph:
             if tables.ndim == arity + 1:
                 if len(tables) != len(rows):
                     raise InputError(f"there are {len(rows)} scopes, but {len(tables)} tables")
-                return range(self._model.add_tables(rows, tables, log), self.factor_count)
+                return range(self._model.add_tables(rows, tables, bool(log)), self.factor_count)
             potential = factors.table(tables, log=log)
         if len(potential.shape) != arity:
             raise InputError(
@@ -151,13 +154,14 @@ class FactorGraph:
 
     def states(self, variable: Variable) -> list[str]:
         """The names of a variable's states, in order."""
-        return [self._model.state_name(variable, state) for state in range(self._model.cardinality(variable))]
+        index = self.index(variable)
+        return [self._model.state_name(index, state) for state in range(self._model.cardinality(index))]
 
     def scope(self, factor: int) -> list[int]:
-        return self._model.scope(factor)
+        return self._model.scope(as_count(factor, "a factor's index"))
 
     def potential(self, factor: int) -> Potential:
-        return self._model.potential(factor)
+        return self._model.potential(as_count(factor, "a factor's index"))
 
     def log_value(self, assignment: Evidence | ArrayLike) -> float:
         """The logarithm of the product of all factors at a state for each variable: a mapping or a row."""
@@ -169,7 +173,7 @@ class FactorGraph:
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Writes the format that the path names: uai, fg or dot, or for a Bayesian network bif or xmlbif."""
-        self._model.save(os.fspath(path), format)
+        self._model.save(as_path(path), _as_format(format))
 
     def to_pgmpy(self, kind: str = "auto") -> Any:
         """As pgmpy's "bayesian" network if this is one, else as its "markov" network; or a "factor-graph"."""
@@ -203,13 +207,13 @@ class FactorGraph:
 
 def load(path: str | os.PathLike[str], format: str | None = None) -> FactorGraph:
     """Reads a .uai, .bif, .xmlbif, .net or .fg file, gzipped or not."""
-    return FactorGraph._wrap(_core.load_model(os.fspath(path), format))
+    return FactorGraph._wrap(_core.load_model(as_path(path), _as_format(format)))
 
 
 def load_evidence(path: str | os.PathLike[str], model: FactorGraph) -> dict[str, Any]:
     """Reads a UAI .evid file or a JSON object, into the form that `infer` takes."""
     evidence: dict[str, Any] = {}
-    for variable, given in _core.load_evidence(os.fspath(path), check_model(model)._model):
+    for variable, given in _core.load_evidence(as_path(path), check_model(model)._model):
         name = model._model.variable_name(variable)
         value = model._model.state_name(variable, given) if isinstance(given, int) else given
         if evidence.setdefault(name, value) != value:
@@ -223,6 +227,10 @@ def check_model(model: object) -> FactorGraph:
             f"expected a FactorGraph, but got {type(model).__name__}; cavity.load reads one from a file"
         )
     return model
+
+
+def _as_format(name: str | None) -> str | None:
+    return None if name is None else as_text(name, "format")
 
 
 def _refuse_log(log: bool) -> None:

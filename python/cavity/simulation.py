@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core, _progress, codes
-from cavity._arrays import as_count, as_reals, as_seed
+from cavity._arrays import as_count, as_path, as_reals, as_seed
 from cavity._core import InputError
 from cavity.error_rates import ErrorRates
 from cavity.syndrome import SyndromeDecoder
@@ -58,7 +58,7 @@ def simulate(
             raise InputError("an error model brings its own noise, and takes no channel, ebn0_db or p")
         levels = None
     else:
-        levels = codes._level(channel or "awgn", ebn0_db, p, required=resume is None)
+        levels = codes._level("awgn" if channel is None else channel, ebn0_db, p, required=resume is None)
     if resume is not None and not isinstance(resume, ErrorRates):
         resume = ErrorRates.load(resume)
     if executor is not None and threads is not None:
@@ -71,7 +71,7 @@ def simulate(
     )
     try:
         if executor is None:
-            simulation.run(as_count(threads or 0, "threads"))
+            simulation.run(0 if threads is None else as_count(threads, "threads"))
         else:
             _run_elsewhere(simulation, recipe, executor)
     except (KeyboardInterrupt, BrokenExecutor) as cause:
@@ -104,7 +104,7 @@ class _Recipe:
 
 
 def _recipe(code: Any, link: dict[str, Any], options: dict[str, Any], seed: int) -> _Recipe:
-    name = os.fspath(code) if isinstance(code, str | os.PathLike) else None
+    name = as_path(code) if isinstance(code, str | os.PathLike) else None
     if hasattr(code, "num_detectors") or (name and name.lower().removesuffix(".gz").endswith(".dem")):
         code, options = SyndromeDecoder.from_dem(code, **options), {}
     elif name is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_numbers, as_reals
+from cavity._arrays import as_count, as_integers, as_numbers, as_path, as_reals
 from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
 from cavity._core import InputError
 from cavity._html import attributes_html, batch_summary
@@ -222,7 +222,7 @@ def _read_dem(dem: Any) -> _core.ErrorModel:
     if hasattr(dem, "read"):
         dem = dem.read()
     elif isinstance(dem, os.PathLike) or (isinstance(dem, str) and _names_a_file(dem)):
-        return _core.read_dem(os.fspath(dem))
+        return _core.read_dem(as_path(dem))
     return _core.parse_dem(dem if isinstance(dem, bytes) else str(dem).encode(errors="replace"))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_real
+from cavity._arrays import as_count, as_integers, as_path, as_real, as_text
 from cavity._code import Code, load_code
 from cavity._core import InputError
 from cavity._plots import axes
@@ -107,7 +107,7 @@ def threshold(
     >>> round(threshold(regular=(3, 6), channel="bec").threshold, 5)
     0.42944
     """
-    return Threshold(**_core.threshold(_design(code, regular, lambda_, rho), str(channel)))
+    return Threshold(**_core.threshold(_design(code, regular, lambda_, rho), as_text(channel, "channel")))
 
 
 def exit_chart(
@@ -138,7 +138,7 @@ def _design(
     ):
         raise InputError("give one of a code, regular=(3, 6), or lambda_ together with rho")
     if isinstance(code, Code | str | os.PathLike):
-        return (code if isinstance(code, Code) else load_code(os.fspath(code)))._core
+        return (code if isinstance(code, Code) else load_code(as_path(code)))._core
     if code is not None:
         raise InputError(f"expected a code or its name, but got {code!r}; degrees go in regular=(3, 6)")
     if regular is None:

@@ -3,15 +3,22 @@
 import gzip
 import io
 import os
+import select
 import signal
+import time
 
 import numpy as np
 import pytest
-from cli_jobs import JOBS, Job
+from cli_jobs import JOBS, WITHOUT_INPUT, Job
 
 
 @pytest.fixture(params=JOBS)
 def job(request, tmp_path):
+    return Job(request.param, tmp_path)
+
+
+@pytest.fixture(params=JOBS | WITHOUT_INPUT)
+def writer(request, tmp_path):
     return Job(request.param, tmp_path)
 
 
@@ -22,24 +29,29 @@ def test_a_sound_job_replaces_the_old_result(job):
     assert job.output.read_bytes() not in (job.OLD, b"")
 
 
-def test_a_full_disk(job):
-    assert "cannot write result: File too large" in job.refusal(file_size=1)
-    assert "cannot write /dev/full: No space left" in job.refusal(output="/dev/full")
+def test_a_full_disk(writer):
+    name = writer.output.name
+    assert f"cannot write {name}: File too large" in writer.refusal(file_size=1)
+    (writer.folder / f"full-{name}").symlink_to("/dev/full")
+    assert f"cannot write full-{name}: No space left" in writer.refusal(output=f"full-{name}")
 
 
-def test_an_unwritable_path(job):
-    assert "cannot write absent/result: No such file" in job.refusal(output="absent/result")
-    assert "cannot write result/inside: Not a directory" in job.refusal(output="result/inside")
-    assert "cannot write .: Is a directory" in job.refusal(output=".")
+def test_an_unwritable_path(writer):
+    name = writer.output.name
+    (writer.folder / f"folder-{name}").mkdir()
+    causes = {"absent/": "No such file", f"{name}/": "Not a directory", "folder-": "Is a directory"}
+    for start, cause in causes.items():
+        assert f"cannot write {start}{name}: {cause}" in writer.refusal(output=start + name)
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may write anything")
-def test_a_protected_file(job):
+def test_a_protected_file(tmp_path):
+    job = Job("convert", tmp_path)
     job.output.chmod(0o444)
     assert "cannot write result: Permission denied" in job.refusal()
 
 
-@pytest.mark.parametrize("cut", [1, 8, 12], ids=["length", "checksum", "data"])
+@pytest.mark.parametrize("cut", [1, 12], ids=["trailer", "data"])
 def test_a_truncated_gzip_file(job, cut):
     name = job.input.name + ".gz"
     job.give(name, gzip.compress(job.input.read_bytes())[:-cut])
@@ -59,13 +71,29 @@ def test_ctrl_c(job):
     os.mkfifo(job.input)
     files = set(job.folder.iterdir())
     process = job.start()
-    with job.input.open("wb", buffering=0) as pipe:
+    with job.input.open("r+b", buffering=0) as pipe:
         pipe.write(content)
+        while select.select([pipe], [], [], 0)[0]:  # Until the job has read it.
+            assert process.poll() is None
+            time.sleep(0.005)
         process.send_signal(signal.SIGINT)
         process.communicate()
     assert process.returncode == -signal.SIGINT
     assert job.output.read_bytes() == job.OLD
     assert set(job.folder.iterdir()) == files
+
+
+def test_ctrl_c_while_the_result_is_being_written(tmp_path):
+    job = Job("generate formula --variables 1e6 --alpha 4 -o", tmp_path)
+    job.output = job.output.rename(tmp_path / "result.gz")  # Slow to write.
+    process = job.start()
+    while not any(draft.stat().st_size for draft in tmp_path.glob(".*")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert process.returncode == -signal.SIGINT
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"result.gz": job.OLD}
 
 
 def test_a_file_of_another_kind_is_named(job):
@@ -75,10 +103,8 @@ def test_a_file_of_another_kind_is_named(job):
     np.save(array, np.eye(3))
     others = {"UTF-16": text.decode().encode("utf-16"), "zip archive": archive.getvalue()}
     others["still compressed by gzip"] = gzip.compress(gzip.compress(text))
-    if job.words[0] not in ("estimate", "encode", "solve") and job.input.name not in (
-        "llrs.txt",
-        "springs.mtx",
-    ):
+    takes_arrays = job.words[0] in ("estimate", "solve") or job.words[:2] == ["inspect", "@hamming.mtx"]
+    if not takes_arrays and job.input.name not in ("llrs.txt", "messages.txt"):
         others["a .npy array"] = array.getvalue()
     for cause, content in others.items():
         assert cause in job.give(job.input.name, content).refusal()

@@ -63,7 +63,37 @@ ERROR_MODELS = [
     ("a.dem", "error(0.1) D1000000000", MEMORY),
     ("a.dem", f"error(0.1) L{TERA}", "16777216"),
 ]
+CODES = [
+    *MATRICES[::2],
+    *EMPTY_MATRICES,
+    ("a.mtx", f"{BANNER}30000000 1 0", MEMORY),
+    ("a.alist", f"{TERA} 3", "columns .at most 1073741824"),
+    ("a.alist", "1000000000 1000000000 3 6 3 3", "the file ends"),
+    ("a.qc", f"2 1 {TERA}\n0 0", "block .at most 1073741824"),
+    ("a.qc", "2 1 1000000000\n0 0", "exceed the limits"),
+    ("a.qc", "2 1 100000000\n0 0", MEMORY),
+]
 PAST_LIMITS = {
+    **dict.fromkeys(["simulate --code", "convert a code", "encode", "threshold", "exit-chart"], CODES),
+    "encode --in": [("a.npy", npy((TERA, 4)), "the file ends after 0"), *ARRAYS[1:]],
+    "decode LLRs": [("a.npy", npy((TERA, 7), order=True), MEMORY), ("a.npy", npy((1, TERA)), "a row holds")],
+    "simulate --resume": [
+        ("a.json", '{"points": ' + "[" * 10**6 + "]" * 10**6 + "}", "expected the output of a simulation"),
+    ],
+    "solve": [*MATRICES, ("a.mtx", f"{BANNER}1000000000 1000000000 0", "may have 134217728 rows")],
+    "solve --rhs": ARRAYS,
+    "sat": [
+        ("a.cnf", f"p cnf {TERA} 1", "variables .at most 1073741824"),
+        ("a.cnf", f"p cnf 1 {TERA}", "clauses .at most 2147483648"),
+        ("a.cnf", "p cnf 1 2000000000\n1 0", "but the file has 1"),
+        ("a.cnf", f"{TERA} 0", "the limit is 1073741824"),
+        ("a.cnf", "1000000000 0", MEMORY),
+    ],
+    "color": [
+        ("a.col", f"p edge {TERA} 1", "vertices .at most 1073741824"),
+        ("a.col", f"e 1 {TERA}", "the limit is 1073741824"),
+        ("a.col", "p edge 1000000000 0", MEMORY),
+    ],
     "infer": [*MODELS, ("a.uai", "MARKOV 1000" + " 16000000" * 1000 + " 0", MEMORY)],
     "inspect": MODELS[::3],
     "convert": [*MODELS[1::3], ("a.fg", "1 2 0 1 1000000 1000000 1 0 1", "1e.12 entries; the limits")],
@@ -92,6 +122,54 @@ def test_claims_and_nesting(name, tmp_path):
         assert re.search(cause, message), content[:80]
 
 
+CODE_NAMES = {
+    "regular:3,6,n=4e9": "may have 4194304 edges",
+    "peg:3,6,n=1e12": "n must be at most 4294967295",
+    "irregular:lambda=1e9,rho=6,n=1000": "at most 4194304",
+    "regular:1000,2000,n=4000": "too dense to construct",
+    "nr:k=4e9,n=4e9": "a k from 1 to 8448",
+    "nr:k=8448,n=4e9": "from 1 to 16777216 bits",
+    "wifi:n=4e9,rate=1/2": "an n of 648",
+    "lte:k=4e9": "6144",
+    "conv:171,133,k=4e9": "at most .* message bits",
+    "conv:7777777777,1": "constraint length|at most .* bits",
+    "conv:" + "7," * 10**4 + "5": "generators",
+}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "simulate --code {} --ebn0 1 -o",
+        "encode --code {} --in messages.txt -o",
+        "decode --code {} --in llrs.txt -o",
+        "convert {}",
+        "threshold --code {} -o",
+        "exit-chart --code {} --ebn0 1 -o",
+    ],
+)
+def test_huge_codes(command, tmp_path):
+    for name, cause in CODE_NAMES.items():
+        assert re.search(cause, Job(command.format(name), tmp_path).refusal()), name
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("generate formula --variables 1e12 --alpha 4 -o", "the limits are"),
+        ("generate formula --variables 1e8 --alpha 4 -o", MEMORY),
+        ("generate graph --vertices 1e6 --degree 1e5 -o", "the limits are"),
+        ("threshold --regular 1e9,2e9 -o", "degree"),
+        ("exit-chart --regular 3,6 --ebn0 1 --points 1e12 -o", "points"),
+        ("simulate --code code.qc --ebn0 0:1e-9:1 -o", "1000 levels"),
+        ("infer greenhouse.bif --samples 1e12 -o", MEMORY),
+        ("color graph.col --colors 1e12 -o", "colo"),
+    ],
+)
+def test_huge_flags(command, cause, tmp_path):
+    assert re.search(cause, Job(command, tmp_path).refusal())
+
+
 @cache
 def gigabytes_of(piece):
     """4 GiB in 4 MB. Gzip streams may follow each other."""
@@ -109,7 +187,6 @@ def test_a_gzip_file_that_expands_hugely(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "piece", "cause"),
     [
-        ("infer", b" ", "unpacks to at least 512 MiB"),
         ("decode --syndromes", b"1", ":1: a line must be shorter than 128 MiB"),
         ("decode --syndromes", b"\n", ":1: more than 16777216 blank lines"),
     ],

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cavity._arrays import as_reals
+from cavity._arrays import as_path, as_reals
 from cavity._core import InputError
 
 
 def matrix_parts(A: Any) -> tuple[Any, ...]:
     if isinstance(A, str | os.PathLike):
-        return (os.fspath(A),)
+        return (as_path(A),)
     if hasattr(A, "tocsr") and A.ndim == 2:
         csr = A.tocsr()
         if not csr.has_canonical_format:

@@ -14,6 +14,8 @@ namespace cavity {
 namespace {
 
 constexpr size_t kMaxConstructedEdges = 1 << 22;
+/// However small its budget, the search for each edge looks at the neighbours of its neighbours.
+constexpr double kMaxConstructedPaths = 1e10;
 /// Edges that all searches together may follow. It keeps a construction near a second, and lets edge growth
 /// search the whole graph up to about 12,000 edges.
 constexpr size_t kSearchBudget = 300'000'000;
@@ -211,6 +213,16 @@ BinaryMatrix construct_checks(const LdpcRecipe& recipe) {
     if (columns.front() > m || rows.front() > recipe.n) {
         fail("a {} x {} matrix has no room for degrees {} and {}; try a larger n", m, recipe.n,
              columns.front(), rows.front());
+    }
+    const auto squares = [](const Support& degrees) {
+        return std::inner_product(degrees.begin(), degrees.end(), degrees.begin(), 0.0, std::plus(),
+                                  std::multiplies<double>());
+    };
+    if (const double paths = squares(columns) * squares(rows) / mean_edges; paths > kMaxConstructedPaths) {
+        fail<LimitError>(
+            "this code is too dense to construct: its edges times their two degrees come to "
+            "{:.3g}, and the limit is {:.3g}",
+            paths, kMaxConstructedPaths);
     }
     return EdgeGrower(recipe, columns, rows).finish();
 }

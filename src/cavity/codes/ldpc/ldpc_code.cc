@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
 #include "cavity/codes/ldpc/decoder.h"
 #include "cavity/codes/ldpc/encoder.h"
 
@@ -50,6 +51,8 @@ struct LdpcCode::Plan {
 };
 
 LdpcCode::LdpcCode(LdpcDefinition definition) : definition_(std::move(definition)) {
+    require_memory(48.0 * (checks().row_count() + checks().column_count() + checks().entry_count()),
+                   "a code with a matrix of this size");
     check_column_lists(definition_);
     if (!definition_.sent) definition_.sent = other_columns(checks().column_count(), known());
     if (sent().empty()) fail("this code sends no bit");
