@@ -9,7 +9,7 @@ from cavity.model import Evidence, FactorGraph, check_model
 
 @dataclass(frozen=True)
 class Certificate:
-    """Mooij and Kappen's condition: the spectral radius of the messages' influence on each other is below 1."""
+    """Mooij and Kappen's condition: the messages' influence on each other has a radius below 1."""
 
     holds: bool
     """If so, sum-product BP reaches its only fixed point from any start. If not, nothing is known."""

@@ -203,7 +203,7 @@ def surveys(problem: Any, colors: int | None = None, **options: Any) -> Surveys:
     The options are rule ("sp" or "bp"), max_iter, tol, damping and seed.
     """
     arguments = _survey_arguments(problem, colors)
-    find = _core.formula_surveys if colors is None else _core.graph_surveys
+    find: Any = _core.formula_surveys if colors is None else _core.graph_surveys
     return Surveys(*_shaped(find(*arguments, options), *arguments[1:]))
 
 
@@ -227,7 +227,8 @@ def generalised_surveys(problem: Any, colors: int | None = None, **options: Any)
     (True, 3.0)
     """
     arguments = _survey_arguments(problem, colors)
-    plain, regions = _core.generalised_surveys(*arguments, options)
+    find: Any = _core.generalised_surveys
+    plain, regions = find(*arguments, options)
     return GeneralisedSurveys(*_shaped(plain, *arguments[1:]), *regions)
 
 

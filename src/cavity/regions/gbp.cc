@@ -12,9 +12,8 @@ namespace cavity {
 
 namespace {
 
-/// Reading the results takes the work of about this many sweeps, and some for each variable and region.
-constexpr double kSweepsToRead = 4;
-constexpr double kWorkToReadARegion = 1400;
+/// The passes over a region that the shortest run makes.
+constexpr double kLeastPassesOverARegion = 10;
 
 void write_factor_beliefs(const TableModel& tables, const Evidence& evidence, const RegionGraph& regions,
                           RegionMessages& messages, Answer& answer) {
@@ -83,21 +82,19 @@ Answer generalised_bp(const FactorGraph& model, const Evidence& evidence, const 
                             budget);
     const auto [regions, cost, description] = choose_regions(tables, options, memory - tables.bytes, budget);
     require_memory(tables.bytes + cost.bytes, "generalised BP on " + description, memory);
-    const double reading = kSweepsToRead * cost.sweep_work +
-                           kWorkToReadARegion * (regions.outer.size() + tables.graph.variable_count());
     const double work_left = budget.seconds_left() * Budget::kWorkPerSecond;
-    if (cost.largest > std::clamp(work_left, 1e8, 0x1p56)) {
+    if (kLeastPassesOverARegion * cost.largest > std::clamp(work_left, 1e8, 0x1p56)) {
         fail<LimitError>("a region of {:.3g} entries is too large for the limit on time or work",
                          cost.largest);
     }
 
-    Budget sweeping(budget, std::max(0.3, 1 - reading / std::max(work_left, 1.0)));
+    Budget sweeping(budget, std::max(0.3, 1 - cost.reading_work / std::max(work_left, 1.0)));
     RegionMessages messages(tables, evidence, regions, cost, options.threads, sweeping);
     Answer answer = solve_regions(regions, messages, options.region_solver, options, sweeping);
     answer.details += fmt::format(" on {}: {} outer regions of up to {:.0f} entries", description,
                                   regions.outer.size(), cost.largest);
-    answer.log_z = messages.log_z();
-    if (options.task == Task::marginals) answer.marginals = tables.expand_marginals(messages.marginals());
+    messages.read(answer);
+    if (options.task != Task::marginals) answer.marginals = {};
     if (lists_beliefs) {
         write_factor_beliefs(tables, evidence, regions, messages, answer);
         write_region_beliefs(tables, regions, messages, answer);

@@ -21,11 +21,15 @@ constexpr double kLeastDrift = 1e-3;
 /// For each outer region and each link.
 constexpr double kIndexBytes = 64;
 
-constexpr double kWorkPerContraction = 700;
+constexpr double kWorkPerContraction = 500;
 constexpr double kWorkPerContractedEntry = 1.6;
 constexpr double kWorkPerCachedEntry = 0.4;
 constexpr double kWorkPerLink = 50;
 constexpr double kWorkPerLinkEntry = 3;
+
+double contraction_cost(double entries) {
+    return kWorkPerContraction + kWorkPerContractedEntry * entries;
+}
 
 AxisMask axes_among(std::span<const VariableId> all, std::span<const VariableId> variables) {
     AxisMask axes = 0;
@@ -60,6 +64,7 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
     for (size_t region = 0; region < entries.size(); ++region) {
         entries[region] = region_entries(model, regions.outer[region]);
         largest = std::max(largest, entries[region]);
+        reading_work += 2 * contraction_cost(entries[region]);
         if (entries[region] <= kAlwaysCachedEntries) numbers += entries[region];
         if (may_cache(entries[region])) cache_bytes += entries[region] * sizeof(double);
     }
@@ -71,7 +76,7 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
         largest_update = std::max(largest_update, size * (linked.size() + 3));
         for (const uint32_t outer : linked) {
             const double cached = 2 * kWorkPerCachedEntry * entries[outer];
-            const double contracted = kWorkPerContraction + kWorkPerContractedEntry * entries[outer];
+            const double contracted = contraction_cost(entries[outer]);
             const double sending = entries[outer] <= kAlwaysCachedEntries ? cached : contracted;
             sweep_work += kWorkPerLink + kWorkPerLinkEntry * size + sending / (regions.is_join_graph ? 2 : 1);
             if (!may_cache(entries[outer])) continue;
@@ -160,7 +165,7 @@ void OuterRegions::contract(Algebra algebra, AxisMask axes, double* table, size_
     std::fill_n(table, table_size(shape_, axes), algebra == Algebra::max_sum ? kLogZero : 0);
     const OutputTable output{axes, table};
     contractor_.run({algebra, shape_, inputs_, {&output, 1}, shifts});
-    work_ += kWorkPerContraction + kWorkPerContractedEntry * table_size(shape_, axis_bit(shape_.size()) - 1);
+    work_ += contraction_cost(table_size(shape_, axis_bit(shape_.size()) - 1));
 }
 
 void OuterRegions::sum_in_logarithms(AxisMask axes, double* table) {
@@ -183,12 +188,30 @@ void OuterRegions::marginalise(uint32_t region, std::span<const VariableId> vari
     table.resize(table_size(shape_, axes));
 }
 
+/// Adds an input that brings the largest entry of the product to 1, and returns what its logarithm was.
+double OuterRegions::shift_inputs() {
+    shifts_.assign(1 + kTablePadding, 0);
+    contract(Algebra::max_sum, 0, shifts_.data());
+    inputs_.push_back({0, shifts_.data()});
+    return std::exchange(shifts_[0], shifts_[0] == kLogZero ? 0 : -shifts_[0]);
+}
+
+double OuterRegions::summarise(uint32_t region, std::span<const VariableId> variables,
+                               RaggedArray& marginals) {
+    load(region, kNone);
+    const double largest = shift_inputs();
+    double total = 0;
+    std::vector<OutputTable> outputs{{0, &total}};
+    for (const VariableId& variable : variables)
+        outputs.push_back({axes_among(regions_.outer[region], {&variable, 1}), marginals[variable].data()});
+    contractor_.run({Algebra::sum_exp, shape_, inputs_, outputs, 1});
+    work_ += contraction_cost(region_entries(model_, regions_.outer[region]));
+    return largest + std::log(total);
+}
+
 void OuterRegions::refresh_cache(uint32_t region) {
     load(region, kNone);
-    std::array<double, kTablePadding + 1> shift{};
-    contract(Algebra::max_sum, 0, shift.data());
-    shift[0] = shift[0] == kLogZero ? 0 : -shift[0];
-    inputs_.push_back({0, shift.data()});
+    shift_inputs();
     contract(Algebra::sum_exp, axis_bit(shape_.size()) - 1, &cached_[caches_[region].first], 1);
     caches_[region].drift = 0;
 }

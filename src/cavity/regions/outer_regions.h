@@ -4,15 +4,17 @@
 
 #include "cavity/base/budget.h"
 #include "cavity/exact/contraction.h"
+#include "cavity/graph/answer.h"
 #include "cavity/regions/region_graph.h"
 
 namespace cavity {
 
 /// What a region graph takes.
 struct RegionCost {
-    double bytes = 0;       ///< Of messages, beliefs, caches and scratch space, for any solver.
-    double sweep_work = 0;  ///< In the units of a `Budget`.
-    double largest = 0;     ///< The entries of the largest region.
+    double bytes = 0;         ///< Of messages, beliefs, caches and scratch space, for any solver.
+    double sweep_work = 0;    ///< In the units of a `Budget`.
+    double reading_work = 0;  ///< Of the marginals and log Z.
+    double largest = 0;       ///< The entries of the largest region.
     double most_cached_entries;
 
     /// Large regions get caches only if all fits in `memory`.
@@ -41,6 +43,9 @@ class OuterRegions {
     /// Writes ln Σ ψ_α Π n over all but the given ascending variables.
     void marginalise(uint32_t region, std::span<const VariableId> variables, Buffer<double>& table);
 
+    /// Returns ln Σ ψ_α Π n, and adds the marginals of some variables, not normalised, to their rows.
+    double summarise(uint32_t region, std::span<const VariableId> variables, RaggedArray& marginals);
+
     /// The work since the last call.
     double take_work() { return std::exchange(work_, 0); }
 
@@ -64,6 +69,7 @@ class OuterRegions {
     void load(uint32_t region, size_t skipped_link);
     void contract(Algebra algebra, AxisMask axes, double* table, size_t shifts = 0);
     void sum_in_logarithms(AxisMask axes, double* table);
+    double shift_inputs();
     void refresh_cache(uint32_t region);
     bool send_from_cache(const Link& link, double* message);
 

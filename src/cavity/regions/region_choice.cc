@@ -11,9 +11,8 @@ namespace cavity {
 
 namespace {
 
-/// The sweeps that the budget must pay for: on a junction tree, with the reading of its results, and
-/// elsewhere.
-constexpr double kSweepsOnATree = 12;
+/// The sweeps that the budget must pay for. A tree takes two, which may have to be redone in logarithms.
+constexpr double kSweepsOnATree = 8;
 constexpr double kSweepsOnAJoinGraph = 200;
 constexpr double kSweepsOnStrips = 2000;
 /// The narrowest are the plaquettes of a square lattice. Below the default's, a join graph is the better buy.
@@ -120,7 +119,8 @@ class RegionChooser {
     }
 
     bool fits(const RegionChoice& choice, double sweeps) const {
-        return choice.cost.bytes <= bytes_ && choice.cost.sweep_work * sweeps <= work_left_;
+        return choice.cost.bytes <= bytes_ &&
+               choice.cost.sweep_work * sweeps + choice.cost.reading_work <= work_left_;
     }
 
     std::optional<RegionChoice> widest_strips(const InteractionGraph& graph, size_t narrowest) const {

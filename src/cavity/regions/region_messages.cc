@@ -228,7 +228,8 @@ std::span<const double> RegionMessages::belief(uint32_t region, std::span<const 
     return table_;
 }
 
-RaggedArray RegionMessages::marginals() {
+// -F = Σ_α ln Σ ψ_α Π n  -  Σ_β Σ b_β (c_β ln b_β + Σ_α ln n_βα).
+void RegionMessages::read(Answer& answer) {
     const FactorGraph& graph = model_.graph;
     std::vector<std::pair<double, uint32_t>> smallest(graph.variable_count(), {HUGE_VAL, 0});
     for (uint32_t region = 0; region < regions_.outer.size(); ++region) {
@@ -236,20 +237,24 @@ RaggedArray RegionMessages::marginals() {
         for (const VariableId variable : regions_.outer[region])
             smallest[variable] = std::min(smallest[variable], candidate);
     }
+    const auto readings = Lists<VariableId>::grouped(regions_.outer.size(), [&](const auto& add) {
+        for (VariableId variable = 0; variable < smallest.size(); ++variable)
+            add(smallest[variable].second, variable);
+    });
     RaggedArray marginals(graph.cardinalities(), 0);
-    for (VariableId variable = 0; variable < marginals.size(); ++variable)
-        std::ranges::copy(belief(smallest[variable].second, {&variable, 1}), marginals[variable].begin());
-    return marginals;
+    long double log_z = model_.log_constant - inner_terms();
+    for (uint32_t region = 0; region < regions_.outer.size(); ++region) {
+        log_z += outer_.summarise(region, readings[region], marginals);
+        budget_.spend(outer_.take_work());
+    }
+    if (log_z == kLogZero) evidence_.fail_as_impossible();
+    for (VariableId variable = 0; variable < marginals.size(); ++variable) normalise_row(marginals[variable]);
+    answer.log_z = static_cast<double>(log_z);
+    answer.marginals = model_.expand_marginals(marginals);
 }
 
-// -F = Σ_α ln Σ ψ_α Π n  -  Σ_β Σ b_β (c_β ln b_β + Σ_α ln n_βα).
-double RegionMessages::log_z() {
-    long double sum = model_.log_constant;
-    for (uint32_t region = 0; region < regions_.outer.size(); ++region) {
-        outer_.marginalise(region, {}, table_);
-        budget_.spend(outer_.take_work());
-        sum += subtract_largest(table_.data(), 1);
-    }
+double RegionMessages::inner_terms() {
+    long double sum = 0;
     for (size_t region = 0; region < regions_.inner.size(); ++region) {
         const std::span belief(&beliefs_[starts_[region]], starts_[region + 1] - starts_[region]);
         double total = 0, weighted = 0;
@@ -262,7 +267,7 @@ double RegionMessages::log_z() {
             total += std::exp(belief[i]);
             weighted += std::exp(belief[i]) * term;
         }
-        sum -= weighted / total - regions_.counting_numbers[region] * std::log(total);
+        sum += weighted / total - regions_.counting_numbers[region] * std::log(total);
     }
     return static_cast<double>(sum);
 }

@@ -42,10 +42,9 @@ class RegionMessages {
     /// Updates each inner region, forwards and backwards by turns. Throws `ImpossibleEvidence`.
     Sweep sweep(const Rule& rule);
 
-    /// Minus the free energy, plus Lagrange's terms, which make its error quadratic in the residual.
-    double log_z();
-    /// Of the free variables.
-    RaggedArray marginals();
+    /// Writes the marginals, and as log Z minus the free energy plus Lagrange's terms, which make its error
+    /// quadratic in the residual.
+    void read(Answer& answer);
     /// The normalised belief of some ascending variables of an outer region.
     std::span<const double> belief(uint32_t region, std::span<const VariableId> variables);
 
@@ -53,6 +52,7 @@ class RegionMessages {
     /// `kSize` is the entries of the region, or 0 for any.
     template <size_t kSize>
     void update(size_t region, const Rule& rule, Sweep& sweep);
+    double inner_terms();
     double subtract_largest(double* table, size_t size) const;
 
     const TableModel& model_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
 namespace cavity {
@@ -13,7 +12,6 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
       evidence(evidence),
       unary(graph.cardinalities(), 0) {
     options.check();
-    if (options.factor_beliefs) fail("factor beliefs need the method 'auto', 'exact', 'bp' or 'gbp'");
     double message_entries = 0;
     for (FactorId factor = 0; factor < graph.factor_count(); ++factor) {
         const auto scope = graph.scope(factor);

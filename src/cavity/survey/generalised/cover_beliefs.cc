@@ -56,16 +56,16 @@ class CoverSolver {
         if (!is_tree && (!has_loops() || form.frozen > kLeastFrozenToStartFrom))
             messages.start_from(start(form));
         if (restricted) tie(form, messages);
-        const Answer answer =
-            solve_regions(choice_.regions, messages, RegionSolver::automatic, options_, budget);
-        CoverBeliefs beliefs{.marginals = tables_.expand_marginals(messages.marginals())};
+        Answer answer = solve_regions(choice_.regions, messages, RegionSolver::automatic, options_, budget);
+        messages.read(answer);
+        CoverBeliefs beliefs{.marginals = std::move(answer.marginals)};
         GeneralisedSurveys& summary = beliefs.summary;
         for (const VariableId outcome : std::span(covers_.outcomes).first(valued_nodes_)) {
             const auto bias = beliefs.marginals[outcome];
             summary.biases.insert(summary.biases.end(), bias.begin(), bias.end());
             summary.frozen += (1 - bias.back()) / valued_nodes_;
         }
-        summary.complexity = messages.log_z();
+        summary.complexity = *answer.log_z;
         summary.converged = answer.converged;
         summary.iterations = answer.iterations;
         summary.change = answer.exact ? 0 : answer.residuals.back();
