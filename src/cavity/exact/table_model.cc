@@ -158,7 +158,8 @@ class TableModel::Builder {
         }
         stored.potential = store();
         add_factor(scope_, stored);
-        if ((unreported_ += 200 + 8 * table_.size()) > 100'000) budget_.spend(std::exchange(unreported_, 0));
+        unreported_ += 200 + 8 * table_.size();
+        if (unreported_ > 100'000) budget_.spend(std::exchange(unreported_, 0));
         return stored;
     }
 

@@ -87,7 +87,9 @@ void InferOptions::check() const {
         fail("joint marginals, best assignments and samples need the method 'exact' or 'auto', not '{}'",
              name_of(method));
     }
-    if (factor_beliefs && (method == Method::importance || method == Method::gibbs))
+    const bool has_factor_beliefs = method == Method::automatic || method == Method::exact ||
+                                    method == Method::bp || method == Method::gbp;
+    if (factor_beliefs && !has_factor_beliefs)
         fail("the method '{}' gives no factor beliefs; use 'exact', 'bp' or 'gbp'", name_of(method));
     if (!regions.empty() && method != Method::gbp)
         fail("regions need the method 'gbp', not '{}'", name_of(method));

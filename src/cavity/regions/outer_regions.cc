@@ -255,7 +255,8 @@ void OuterRegions::rescale(size_t index, const double* ratios, double largest_ch
     work_ += kWorkPerLink + kWorkPerLinkEntry * link.size;
     if (link.plan == nullptr) return;
     Cache& cache = caches_[link.region];
-    if ((cache.drift += largest_change + kLeastDrift) > kMostDrift) return;
+    cache.drift += largest_change + kLeastDrift;
+    if (cache.drift > kMostDrift) return;
     double* belief = &cached_[cache.first];
     const uint16_t* entry = link.plan;
     for (size_t i = 0; i < link.size; ++i) {

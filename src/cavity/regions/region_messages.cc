@@ -211,7 +211,8 @@ RegionMessages::Sweep RegionMessages::sweep(const Rule& rule) {
         size == 2   ? update<2>(region, rule, sweep)
         : size == 4 ? update<4>(region, rule, sweep)
                     : update<0>(region, rule, sweep);
-        if ((work += outer_.take_work()) > kWorkBetweenChecks)
+        work += outer_.take_work();
+        if (work > kWorkBetweenChecks)
             sweep.is_complete = budget_.spend(std::exchange(work, 0)) || i + 1 == count;
     }
     budget_.spend(work);

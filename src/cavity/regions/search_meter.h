@@ -11,7 +11,8 @@ class SearchMeter {
     explicit SearchMeter(Budget& budget) : budget_(budget) {}
 
     void spend(double work) {
-        if ((unreported_ += work) > kWorkBetweenChecks && !budget_.spend(std::exchange(unreported_, 0)))
+        unreported_ += work;
+        if (unreported_ > kWorkBetweenChecks && !budget_.spend(std::exchange(unreported_, 0)))
             throw LimitError("the regions were not found within the limit on time or work");
     }
 

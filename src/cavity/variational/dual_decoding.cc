@@ -83,7 +83,8 @@ void DualDescent::search(std::span<int32_t> states) {
             choices.pop_back();
             ++conflicts_[order[failed.position]];
             domains.undo(failed.mark);
-            if (conflicts_left-- == 0 || (conflicts_left % 64 == 0 && !budget_.spend(1e5))) {
+            --conflicts_left;
+            if (conflicts_left == 0 || (conflicts_left % 64 == 0 && !budget_.spend(1e5))) {
                 position = order.size();
                 break;
             }

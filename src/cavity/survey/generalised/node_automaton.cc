@@ -61,8 +61,8 @@ NodeAutomaton NodeAutomaton::vertex(State colours) {
     };
     for (State outcome = 0; outcome <= colours; ++outcome)
         automaton.initial.push_back(number({outcome, 0, 0}));
-    for (State state = 0; state < summaries.size(); ++state) {
-        const auto [outcome, received, finished] = summaries[state];
+    while (automaton.states() < summaries.size()) {
+        const auto [outcome, received, finished] = summaries[automaton.states()];
         const bool is_free = outcome == colours;
         automaton.outcome_of.push_back(is_free || std::popcount(finished) + 1U == colours ? outcome
                                                                                           : kRejected);
