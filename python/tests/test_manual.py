@@ -11,6 +11,9 @@ ROOT = Path(__file__).resolve().parents[2]
     [
         "README.md",
         "docs/models.md",
+        "docs/regions.md",
+        "docs/bounds.md",
+        "docs/generalised-surveys.md",
         "docs/gaussian.md",
         "docs/belief-propagation.md",
         "docs/neighbours.md",
