@@ -21,7 +21,8 @@ std::optional<Message> message_power(const Message& base, uint32_t exponent) {
     if (exponent == 0) return product;
     for (std::optional<Message> square = base;; multiply_into<kVariables>(square, square)) {
         if (exponent % 2 == 1) multiply_into<kVariables>(product, square);
-        if ((exponent /= 2) == 0) return product;
+        exponent /= 2;
+        if (exponent == 0) return product;
     }
 }
 

@@ -15,7 +15,7 @@ Threshold threshold_of(const char* lambda, const char* rho, ChannelKind kind) {
 
 /// Each entry counts parallel edges. They become circulants with different shifts.
 std::shared_ptr<const LdpcCode> lifted_protograph(const std::vector<std::vector<uint32_t>>& base,
-                                                  Support sent_blocks) {
+                                                  const Support& sent_blocks) {
     constexpr uint32_t kLift = 13;
     Support rows, columns, sent;
     for (uint32_t row = 0; row < base.size() * kLift; ++row) {

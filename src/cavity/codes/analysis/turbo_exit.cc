@@ -93,7 +93,7 @@ std::array<double, kTunnelPoints> tunnel_heights(ConstituentTransfer& transfer, 
 
 Trajectory turbo_trajectory(const TurboCode& code, const Channel& channel, const ExitOptions& options,
                             ProgressReporter& reporter) {
-    TurboLanes<float> lanes(code, 1, false, 1);
+    TurboLanes<float> lanes(code, 1, false);
     const std::vector<uint8_t> zeros(code.n());
     std::vector<float> llrs(code.n());
     for (size_t slot = 0; slot < lanes.slots(); ++slot) {

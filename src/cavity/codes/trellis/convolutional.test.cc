@@ -35,8 +35,8 @@ std::vector<float> enumerated_llrs(const Code& code, std::span<const float> llrs
             weight = max_log ? std::max(weight, std::exp(-cost)) : weight + std::exp(-cost);
         }
     }
-    std::vector<float> posteriors;
-    for (size_t i = 0; i < code.k(); ++i) posteriors.push_back(std::log(weights[2 * i] / weights[2 * i + 1]));
+    std::vector<float> posteriors(code.k());
+    for (size_t i = 0; i < code.k(); ++i) posteriors[i] = std::log(weights[2 * i] / weights[2 * i + 1]);
     return posteriors;
 }
 

@@ -42,7 +42,7 @@ class TurboDecoder final : public FrameDecoder {
           early_stop_(options.early_stop),
           max_log_(max_log),
           scale_(max_log ? static_cast<float>(options.scale.value_or(kMaxLogScale)) : kLinearScale),
-          lanes_(code, kExact ? 1 : window_count(k_), max_log, scale_),
+          lanes_(code, kExact ? 1 : window_count(k_), max_log),
           staged_(n_) {}
 
     std::string description() const override {
@@ -104,7 +104,7 @@ class TurboDecoder final : public FrameDecoder {
             quantise_llrs(llrs_of(frame), gain, staged_.data());
         }
         slots_[slot] = {State::first_try, frame, 0, gain};
-        lanes_.load(slot, staged_.data());
+        load(slot);
     }
 
     /// A frame that failed at face value may have a wrong scale, and one that stayed unsure with a gain may
@@ -118,7 +118,12 @@ class TurboDecoder final : public FrameDecoder {
     void retry(size_t slot) {
         if constexpr (!kExact) quantise_llrs(llrs_of(slots_[slot].frame), slots_[slot].gain, staged_.data());
         slots_[slot].state = State::second_try;
+        load(slot);
+    }
+
+    void load(size_t slot) {
         lanes_.load(slot, staged_.data());
+        lanes_.set_scale(slot, scale_);
     }
 
     void review(size_t index, const DecodedFrames& out) {
@@ -127,6 +132,8 @@ class TurboDecoder final : public FrameDecoder {
         const auto [least, changed] = lanes_.confidence(index);
         const bool agreed = ++slot.passes > 1 && !changed;
         const bool settled = least >= kCertain || (agreed && least >= kSettled);
+        // Scaling protects the passes that follow. The last one decides better without it.
+        if (slot.passes + 1 == 2 * max_iter_) lanes_.set_scale(index, 1);
         if (slot.passes < 2 * max_iter_ && !(early_stop_ && settled)) return;
         const bool valid = settled || (agreed && least > kUndecided);
         const bool is_first = slot.state == State::first_try;

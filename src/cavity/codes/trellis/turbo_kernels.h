@@ -45,15 +45,14 @@ struct alignas(64) TurboRow {
 
 /// State metrics that a constituent decoder keeps between its passes.
 ///
-/// A window starts from what its neighbour finds by running over the `kWarmUp` steps next to it. That run
+/// A window starts from what its neighbour finds by running over the 16 to 32 steps next to it. That run
 /// starts in turn from the metrics that the pass before left there.
 template <typename T>
 struct WindowEdges {
-    static constexpr size_t kWarmUp = 16;
     using Metrics = TurboRow<T>[LteTrellis::states()];
 
     Metrics first_alphas, last_betas;  ///< Those at the two ends of a frame stay as they are.
-    Metrics late_alphas, early_betas;  ///< `kWarmUp` steps inside.
+    Metrics late_alphas, early_betas;  ///< That many steps inside.
 };
 
 /// One constituent decoder's run over all windows. For each step, with P the posterior and e this decoder's
@@ -61,10 +60,10 @@ struct WindowEdges {
 template <typename T>
 struct TurboPass {
     size_t rows;
-    size_t windows;  ///< The lanes that one frame takes: a power of 2.
-    size_t lanes;    ///< Those from here on are idle.
-    bool max_log;    ///< Otherwise log-MAP: exact for float, with a linear correction for int16.
-    float scale;     ///< On the extrinsic LLRs, for int16.
+    size_t windows;             ///< The lanes that one frame takes: a power of 2.
+    size_t lanes;               ///< Those from here on are idle.
+    bool max_log;               ///< Otherwise log-MAP: exact for float, with a linear correction for int16.
+    const TurboRow<T>* scales;  ///< On the extrinsic LLRs, in units of 2^-15. For int16 only.
     TurboRow<T>* posteriors;
     size_t posterior_stride;
     const TurboRow<T>* parities;  ///< In every third row.

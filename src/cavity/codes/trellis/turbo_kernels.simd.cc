@@ -40,7 +40,7 @@ struct NearlyAllPaths {
 template <typename T, bool kMaxLog>
 class WindowPass {
     using Range = TurboRange<T>;
-    static constexpr size_t kWarmUp = WindowEdges<T>::kWarmUp;
+
     static constexpr bool kFloat = std::is_floating_point_v<T>;
     using D = hn::CappedTag<T, kTurboLanes>;
     using M = hn::Rebind<std::conditional_t<kFloat, T, uint16_t>, D>;
@@ -56,10 +56,10 @@ class WindowPass {
     HWY_INLINE void warm_up(TurboRow<T>* last_alphas, TurboRow<T>* first_betas) const {
         Metric metrics[kStates];
         load_edge(pass_.edges->late_alphas, metrics);
-        for (size_t row = pass_.rows - kWarmUp; row < pass_.rows; ++row) advance(row, metrics);
+        for (size_t row = pass_.rows - warm_up_rows_; row < pass_.rows; ++row) advance(row, metrics);
         store_edge(metrics, last_alphas);
         load_edge(pass_.edges->early_betas, metrics);
-        for (size_t row = kWarmUp; row-- > 0;) retreat(row, metrics);
+        for (size_t row = warm_up_rows_; row-- > 0;) retreat(row, metrics);
         store_edge(metrics, first_betas);
     }
 
@@ -70,7 +70,7 @@ class WindowPass {
             copy(alpha, stored_alphas(row));
             advance(row, alpha);
         }
-        copy(stored_alphas(pass_.rows - kWarmUp), alpha);
+        copy(stored_alphas(pass_.rows - warm_up_rows_), alpha);
         store_edge(alpha, pass_.edges->late_alphas);
     }
 
@@ -78,7 +78,7 @@ class WindowPass {
         Metric beta[kStates];
         load_edge(pass_.edges->last_betas, beta);
         const Llr limit = hn::Set(D(), Range::kExtrinsic), lowest = hn::Neg(limit);
-        const Llr scale = hn::Set(D(), std::min(pass_.scale * 32768, 32767.0F));
+        const Llr scale = load(*pass_.scales);
         Llr least = limit, flips = hn::Zero(D());
         for (size_t row = pass_.rows; row-- > 0;) {
             const Llr input = systematic(row);
@@ -90,7 +90,7 @@ class WindowPass {
             flips = hn::Or(flips, hn::Xor(posterior, load(posterior_row(row))));
             store(extrinsic, pass_.extrinsics[row]);
             store(posterior, posterior_row(row));
-            if (HWY_UNLIKELY(row == kWarmUp)) store_edge(beta, pass_.edges->early_betas);
+            if (HWY_UNLIKELY(row == warm_up_rows_)) store_edge(beta, pass_.edges->early_betas);
         }
         store(least, result.least);
         store(flips, result.flips);
@@ -164,6 +164,7 @@ class WindowPass {
 
     TurboPass<T> pass_;  // A copy, which no store can alias.
     size_t lane_;
+    size_t warm_up_rows_ = std::clamp<size_t>(pass_.rows / 6, 16, 32);
 };
 
 /// Gives each window but `outermost` the metrics that the window `offset` lanes away ended on.

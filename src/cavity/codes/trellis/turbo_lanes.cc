@@ -6,11 +6,11 @@
 namespace cavity {
 
 template <typename T>
-TurboLanes<T>::TurboLanes(const TurboCode& code, size_t windows, bool max_log, float scale)
+TurboLanes<T>::TurboLanes(const TurboCode& code, size_t windows, bool max_log)
     : windows_(windows),
       rows_(code.k() / windows),
       max_log_(max_log),
-      scale_(scale),
+
       frames_(3 * rows_, TurboRow<T>{}),
       interleaved_(rows_),
       alphas_(LteTrellis::states() * rows_) {
@@ -59,11 +59,11 @@ void TurboLanes<T>::load(size_t slot, const T* llrs) {
 template <typename T>
 void TurboLanes<T>::restart(Constituent& decoder, size_t first_lane, const T* tail) {
     using Range = TurboRange<T>;
-    clear_lanes(decoder.extrinsics, first_lane, T{});
+    fill_lanes(decoder.extrinsics, first_lane, T{});
     WindowEdges<T>& edges = decoder.edges;
     if (windows_ > 1) {
-        clear_lanes(edges.late_alphas, first_lane, Range::kLevel);
-        clear_lanes(edges.early_betas, first_lane, Range::kLevel);
+        fill_lanes(edges.late_alphas, first_lane, Range::kLevel);
+        fill_lanes(edges.early_betas, first_lane, Range::kLevel);
     }
     constexpr uint32_t kStates = LteTrellis::states();
 #pragma GCC unroll 8
@@ -80,24 +80,29 @@ void TurboLanes<T>::restart(Constituent& decoder, size_t first_lane, const T* ta
 }
 
 template <typename T>
-void TurboLanes<T>::clear_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const {
-    const auto clear = [&](size_t count) {
+void TurboLanes<T>::fill_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const {
+    const auto fill = [&](size_t count) {
         for (TurboRow<T>& row : rows) std::fill_n(row.lanes + first_lane, count, value);
     };
     switch (windows_) {  // A constant count makes each row one store.
         case 1:
-            return clear(1);
+            return fill(1);
         case 2:
-            return clear(2);
+            return fill(2);
         case 4:
-            return clear(4);
+            return fill(4);
         case 8:
-            return clear(8);
+            return fill(8);
         case 16:
-            return clear(16);
+            return fill(16);
         default:
-            return clear(kTurboLanes);
+            return fill(kTurboLanes);
     }
+}
+
+template <typename T>
+void TurboLanes<T>::set_scale(size_t slot, float scale) {
+    fill_lanes({&scales_, 1}, slot * windows_, std::min(scale * 32768, 32767.0F));
 }
 
 template <typename T>
@@ -109,7 +114,7 @@ void TurboLanes<T>::pass(size_t decoder, size_t slots) {
                                 .windows = windows_,
                                 .lanes = slots * windows_,
                                 .max_log = max_log_,
-                                .scale = scale_,
+                                .scales = &scales_,
                                 .posteriors = second ? interleaved_.data() : frames_.data(),
                                 .posterior_stride = second ? 1U : 3U,
                                 .parities = &frames_[1 + decoder],

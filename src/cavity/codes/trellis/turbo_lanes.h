@@ -22,11 +22,13 @@ template <typename T>
 class TurboLanes {
   public:
     /// `windows` is a power of 2 that divides k, and 1 for float. See `TurboPass` for the rest.
-    TurboLanes(const TurboCode& code, size_t windows, bool max_log, float scale);
+    TurboLanes(const TurboCode& code, size_t windows, bool max_log);
 
     size_t slots() const { return kTurboLanes / windows_; }
     /// Starts a frame from its n LLRs, in stored units.
     void load(size_t slot, const T* llrs);
+    /// The factor on a slot's extrinsic LLRs from now on. Float has none.
+    void set_scale(size_t slot, float scale);
     /// Runs constituent decoder 0 or 1 on the first `slots` slots.
     void pass(size_t decoder, size_t slots);
     TurboConfidence confidence(size_t slot) const;
@@ -52,11 +54,11 @@ class TurboLanes {
     Permutation permutation(std::span<const uint16_t> order, size_t from_stride) const;
     static void permute(const Permutation& permutation, const Rows& from, Rows& to, size_t to_stride);
     void restart(Constituent& decoder, size_t first_lane, const T* tail);
-    void clear_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const;
+    void fill_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const;
 
     size_t windows_, rows_;
     bool max_log_;
-    float scale_;
+    TurboRow<T> scales_ = {};
     Permutation interleave_, deinterleave_;
     Rows frames_;  ///< For each step the posterior, which starts as the systematic LLR, and the two parities.
     Rows interleaved_, alphas_;
