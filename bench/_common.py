@@ -22,13 +22,15 @@ def describe_machine() -> str:
     return f"{name}, {os.cpu_count()} cores, vector target {_core.vector_target()}"
 
 
-def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The shortest wall time of several runs."""
+def best_seconds(
+    work: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The shortest time of several runs; by default, wall time."""
 
     def once() -> float:
-        start = time.perf_counter()
+        start = clock()
         work()
-        return time.perf_counter() - start
+        return clock() - start
 
     return min(once() for _ in range(repeats))
 

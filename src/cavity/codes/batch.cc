@@ -24,6 +24,11 @@ size_t frames_per_piece(size_t frames, size_t least, size_t threads) {
     return std::max<size_t>(1, (frames + pieces - 1) / pieces);
 }
 
+[[noreturn]] void fail_at_nan(std::span<const float> llrs, size_t n) {
+    const size_t place = std::ranges::find_if(llrs, [](float x) { return std::isnan(x); }) - llrs.begin();
+    fail("LLR {} of frame {} is NaN; an unknown bit has the LLR 0", place % n, place / n);
+}
+
 }  // namespace
 
 Buffer<uint8_t> encode_batch(const Code& code, std::span<const uint8_t> messages, size_t threads) {
@@ -62,6 +67,7 @@ CodeDecoder::CodeDecoder(std::shared_ptr<const Code> code, const DecodingOptions
     std::unique_ptr<FrameDecoder> first = code_->decoder(options_);
     description_ = first->description();
     full_batch_ = first->full_batch();
+    refuses_nan_ = first->refuses_nan();
     decoders_.give_back(std::move(first));
 }
 
@@ -80,22 +86,23 @@ DecodedBatch CodeDecoder::decode(std::span<const float> llrs, bool soft_output, 
     result.resize(frames, code_->k(), soft_output);
     ProgressReporter reporter(progress);
     std::atomic<size_t> done = 0;
-    parallel_for(
-        threads, frames, frames_per_piece(frames, full_batch_, threads), [&](size_t begin, size_t end) {
-            DecodedFrames out = result.rows(begin, end);
-            out.poll = [&] {
-                reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
-            };
-            out.poll();
-            const std::span<const float> piece = llrs.subspan(begin * n, (end - begin) * n);
-            if (has_nan(piece)) {
-                const size_t place =
-                    std::ranges::find_if(llrs, [](float x) { return std::isnan(x); }) - llrs.begin();
-                fail("LLR {} of frame {} is NaN; an unknown bit has the LLR 0", place % n, place / n);
-            }
-            decode_into(piece, out);
-            done += end - begin;
-        });
+    parallel_for(threads, frames, frames_per_piece(frames, full_batch_, threads),
+                 [&](size_t begin, size_t end) {
+                     DecodedFrames out = result.rows(begin, end);
+                     out.poll = [&] {
+                         reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
+                     };
+                     out.poll();
+                     const std::span<const float> piece = llrs.subspan(begin * n, (end - begin) * n);
+                     if (!refuses_nan_ && has_nan(piece)) fail_at_nan(llrs, n);
+                     try {
+                         decode_into(piece, out);
+                     } catch (const InputError&) {
+                         if (has_nan(piece)) fail_at_nan(llrs, n);
+                         throw;
+                     }
+                     done += end - begin;
+                 });
     return result;
 }
 

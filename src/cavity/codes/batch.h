@@ -42,6 +42,7 @@ class CodeDecoder {
     DecodingOptions options_;
     std::string description_;
     size_t full_batch_;
+    bool refuses_nan_;
     mutable Pool<std::unique_ptr<FrameDecoder>> decoders_;
 };
 

@@ -33,6 +33,8 @@ class FrameDecoder {
     virtual std::string description() const = 0;
     /// The fewest frames that a call needs to run at full speed.
     virtual size_t full_batch() const = 0;
+    /// Whether `decode` throws `InputError` at a NaN, which saves its caller a pass over the batch.
+    virtual bool refuses_nan() const { return false; }
     /// Takes n LLRs a frame. A frame's result depends on neither the batch nor its place there.
     virtual void decode(std::span<const float> llrs, const DecodedFrames& out) = 0;
 };

@@ -82,6 +82,8 @@ class LdpcDecoder final : public FrameDecoder {
 
     size_t full_batch() const override { return narrow_ ? narrow_->full_batch() : wide_->full_batch(); }
 
+    bool refuses_nan() const override { return true; }
+
     void decode(std::span<const float> llrs, const DecodedFrames& out) override {
         const size_t count = llrs.size() / n_;
         if (llrs.size() % n_ != 0) fail("expected {} LLRs a frame, but got {} in all", n_, llrs.size());

@@ -209,6 +209,18 @@ TEST(LdpcDecoder, SaturationDoesNotWearAwayTheChannel) {
     EXPECT_EQ(after(40), after(5));
 }
 
+TEST(LdpcDecoder, RefusesNan) {
+    const auto code = std::make_shared<LdpcCode>(regular_ldpc(50));
+    LdpcFrames frames(*code, 3, 2.0);
+    frames.llrs[99] = -NAN;
+    on_every_target([&] {
+        for (const DecodingMethod method : {automatic, sum_product}) {
+            EXPECT_REFUSED(CodeDecoder(code, {.method = method}).decode(frames.llrs),
+                           "LLR 49 of frame 1 is NaN");
+        }
+    });
+}
+
 TEST(LdpcDecoder, RefusesOptionsThatDoNotApply) {
     const LdpcCode code = regular_ldpc(48);
     EXPECT_REFUSED(code.decoder({.method = viterbi}), "auto, sum-product and min-sum");

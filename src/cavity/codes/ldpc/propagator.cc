@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/ldpc/lane_transfer.h"
 #include "cavity/codes/ldpc/numbers.h"
-#include "cavity/codes/ldpc/quantizer.h"
 
 namespace cavity {
 
@@ -47,7 +48,8 @@ LdpcPropagator<T>::LdpcPropagator(const DecodingGraph& graph, const LdpcSettings
     : graph_(graph),
       settings_(settings),
       k_(graph.information.size()),
-      width_(ldpc_vector_width(settings.rule.type)) {}
+      width_(ldpc_vector_width(settings.rule.type)),
+      steps_(settings.rule.steps_per_nat) {}
 
 template <typename T>
 size_t LdpcPropagator<T>::full_batch() const {
@@ -74,8 +76,9 @@ Support LdpcPropagator<T>::decode(std::span<const float> llrs, std::span<const u
     waiting_ = frames;
     out_ = out;
     fetched_ = 0;
+    trapped_.clear();
     prefers_circulants(frames.size()) ? decode_across_circulants() : decode_across_frames();
-    return std::exchange(trapped_, {});
+    return trapped_;
 }
 
 template <typename T>
@@ -90,8 +93,12 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
         }
         llrs = sums_;
     }
+    if constexpr (sizeof(T) == 1) {
+        if (quantize_usual_llrs(llrs, k_, steps_, row)) return {frame, steps_.steps_per_nat};
+    }
+    if (has_nan(llrs)) fail("an LLR is NaN; an unknown bit has the LLR 0");
     float gain = settings_.calibrate ? calibrate_llrs(llrs, k_, grades_) : 1;
-    if (settings_.rule.type == LlrType::int8) gain *= settings_.rule.steps_per_nat;
+    if constexpr (sizeof(T) == 1) gain *= steps_.steps_per_nat;
     quantize_llrs(llrs, gain, row);
     return {frame, gain};
 }
@@ -137,12 +144,12 @@ template <typename T>
 void LdpcPropagator<T>::decode_across_circulants() {
     if (!rings_)
         rings_.emplace(program_across_circulants(graph_, settings_.rule.schedule, width_),
-                       2 * graph_.place_count);
+                       2 * row_stride(graph_.place_count));
     const size_t size = graph_.size, blocks = graph_.place_count / size;
     const size_t stride = rings_->program.ring_stride;
     T* beliefs = rings_->numbers.data();
     T* row = rings_->rows.data();
-    T* places = row + graph_.place_count;
+    T* places = row + row_stride(graph_.place_count);
     while (!waiting_.empty()) {
         Job job = receive(row);
         std::fill_n(places, graph_.place_count, 0);

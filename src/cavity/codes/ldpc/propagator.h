@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cavity/base/buffer.h"
 #include "cavity/codes/ldpc/checks.h"
+#include "cavity/codes/ldpc/quantizer.h"
 
 namespace cavity {
 
@@ -58,6 +58,7 @@ class LdpcPropagator {
     const DecodingGraph& graph_;
     LdpcSettings settings_;
     size_t k_, width_;
+    StepDoubts steps_;
     std::optional<Machine> rings_, lanes_;
     Buffer<float> sums_;
     Buffer<uint8_t> grades_;

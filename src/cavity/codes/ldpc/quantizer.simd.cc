@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numbers>
 
 #include "cavity/codes/ldpc/numbers.h"
 
@@ -16,6 +18,9 @@ HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 namespace {
 
+/// The floats in the widest vector, so that every processor takes the same path.
+constexpr size_t kLeastUsualFrame = 16;
+
 /// Calls `visit(d, i)` on vectors that cover `count` numbers; the last may overlap the one before it.
 template <typename T, typename Visit>
 HWY_INLINE void cover(size_t count, const Visit& visit) {
@@ -28,6 +33,28 @@ HWY_INLINE void cover(size_t count, const Visit& visit) {
     for (size_t i = 0; i + lanes < count; i += lanes) visit(d, i);
     visit(d, count - lanes);
 }
+
+/// Σ doubt(byte) / 255 over whole vectors.
+template <typename Doubt>
+HWY_INLINE float sum_doubts(std::span<const uint8_t> bytes, size_t blanks, const Doubt& doubt) {
+    const hn::ScalableTag<uint8_t> d;
+    const hn::ScalableTag<uint64_t> wide;
+    auto sums = hn::Zero(wide);
+    for (size_t i = 0; i < bytes.size(); i += hn::Lanes(d))
+        sums = hn::Add(sums, hn::SumsOf8(doubt(hn::Load(d, &bytes[i]))));
+    return static_cast<float>(hn::GetLane(hn::SumOfLanes(wide, sums)) - 255 * blanks) / 255;
+}
+
+/// The bits in doubt that a frame of `heard` LLRs may claim.
+struct DoubtRange {
+    DoubtRange(float heard, float k) {
+        const float redundancy = std::max(heard - k, heard / 64), margin = std::min(k, redundancy);
+        least = 0.3F * redundancy;
+        near_threshold = redundancy - margin / 4;
+        most = redundancy + margin / 2;
+    }
+    float least, near_threshold, most;
+};
 
 /// The sizes of a frame's LLRs, as bytes that count quarter octaves: the top bits of their floats.
 class LlrGrades {
@@ -72,13 +99,9 @@ class LlrGrades {
         alignas(16) static constexpr uint8_t kDoubt[16] = {255, 235, 227, 218, 205, 185, 165, 144,
                                                            116, 83,  58,  40,  22,  10,  4,   0};
         const ByteTable<Bytes> table(kDoubt);
-        const hn::ScalableTag<uint64_t> wide;
-        auto sums = hn::Zero(wide);
-        for (size_t i = 0; i < grades_.size(); i += hn::Lanes(d_)) {
-            const auto above = hn::SaturatedSub(hn::Load(d_, &grades_[i]), hn::Set(d_, half));
-            sums = hn::Add(sums, hn::SumsOf8(table(above)));
-        }
-        return static_cast<float>(hn::GetLane(hn::SumOfLanes(wide, sums)) - 255 * blanks_) / 255;
+        return sum_doubts(grades_, blanks_, [&](hn::Vec<Bytes> grades) HWY_ATTR {
+            return table(hn::SaturatedSub(grades, hn::Set(d_, half)));
+        });
     }
 
   private:
@@ -101,11 +124,10 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
     const float heard = grades.heard();
     if (heard == 0) return 1;
 
-    const float redundancy = std::max(heard - k, heard / 64);
-    const float margin = std::min<float>(k, redundancy);
+    const DoubtRange range(heard, k);
     const float doubt = grades.doubt(LlrGrades::kHalf);
-    const bool timid = octave < 0 || (octave == 0 && doubt > redundancy + margin / 2);
-    if (octave == 0 && !timid && doubt >= 0.3F * redundancy) return 1;
+    const bool timid = octave < 0 || (octave == 0 && doubt > range.most);
+    if (octave == 0 && !timid && doubt >= range.least) return 1;
 
     const auto gain_for = [&](int half) { return std::exp2(0.25F * (LlrGrades::kHalf - half) - octave); };
     const int largest = grades.largest();
@@ -114,13 +136,52 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
     if (ties == grades.heard() && ties < llrs.size()) return kCertainSteps * gain_for(largest);
     // Otherwise the largest size may mark bits that the caller knows, and says nothing of the scale.
     const float share = timid || ties == grades.heard() ? 1 : 1 - ties / heard;
-    if (octave == 0 && !timid && doubt >= 0.3F * redundancy * share) return 1;
+    if (octave == 0 && !timid && doubt >= range.least * share) return 1;
 
     int half = 0;
     for (int step = 128; step > 0; step /= 2) {
-        if (grades.doubt(half + step) <= (redundancy - margin / 4) * share) half += step;
+        if (grades.doubt(half + step) <= range.near_threshold * share) half += step;
     }
     return gain_for(half);
+}
+
+bool quantize_usual_llrs_here(std::span<const float> llrs, size_t k, const StepDoubts& steps,
+                              int8_t* beliefs) {
+    const hn::ScalableTag<float> d;
+    const hn::RebindToUnsigned<decltype(d)> bits;
+    const hn::ScalableTag<uint8_t> bytes;
+    const size_t n = llrs.size(), padded = round_up(n, hn::Lanes(bytes));
+    if (n < kLeastUsualFrame) return false;
+    auto* out = reinterpret_cast<uint8_t*>(beliefs);
+    hn::Store(hn::Zero(bytes), bytes, out + padded - hn::Lanes(bytes));
+
+    // Adding the rounder leaves the nearest integer in the lowest bits. As integers, sizes keep their order
+    // and NaN comes last.
+    constexpr float kRounder = 0x1.8p23F;
+    const auto gain = hn::Set(d, steps.steps_per_nat), top = hn::Set(d, kLargestInt8Input);
+    auto least = hn::Set(bits, ~0U), most = hn::Zero(bits);
+    const float* source = llrs.data();
+    for (size_t i = 0; i < n; i += hn::Lanes(d)) {
+        const size_t first = std::min(i, n - hn::Lanes(d));
+        const auto x = hn::Mul(hn::LoadU(d, source + first), gain);
+        least = hn::Min(least, hn::BitCast(bits, hn::Abs(x)));
+        most = hn::Max(most, hn::BitCast(bits, hn::Abs(x)));
+        const auto rounded =
+            hn::BitCast(bits, hn::Add(hn::Clamp(x, hn::Neg(top), top), hn::Set(d, kRounder)));
+        const hn::Rebind<uint8_t, decltype(d)> narrow;
+        hn::StoreU(hn::TruncateTo(narrow, rounded), narrow, out + first);
+    }
+    const auto certain = hn::BitCast(bits, hn::Set(d, kCertainSteps));
+    if (!hn::AllFalse(bits, hn::Eq(least, hn::Zero(bits))) || !hn::AllTrue(bits, hn::Lt(most, certain)))
+        return false;
+
+    const ByteTable<hn::ScalableTag<uint8_t>> table(steps.of_half_size);
+    const float doubt = sum_doubts({out, padded}, padded - n, [&](auto belief) HWY_ATTR {
+        const auto size = hn::BitCast(bytes, hn::Abs(hn::BitCast(hn::ScalableTag<int8_t>(), belief)));
+        return table(hn::AverageRound(size, hn::Zero(bytes)));
+    });
+    const DoubtRange range(n, k);
+    return doubt >= range.least && doubt <= range.most;
 }
 
 void quantize_to_int8(std::span<const float> llrs, float gain, int8_t* beliefs) {
@@ -183,11 +244,23 @@ HWY_AFTER_NAMESPACE();
 namespace cavity {
 
 HWY_EXPORT(calibrate_llrs_here);
+HWY_EXPORT(quantize_usual_llrs_here);
 HWY_EXPORT(quantize_to_int8);
 HWY_EXPORT(quantize_to_float);
 HWY_EXPORT(read_int8_decisions);
 HWY_EXPORT(read_float_decisions);
 
+StepDoubts::StepDoubts(float steps) : steps_per_nat(steps) {
+    for (int half = 1; half < 15; ++half) {
+        const double x = (2 * half - 0.5) / steps;
+        of_half_size[half] =
+            std::lround(255 * (std::log1p(std::exp(-x)) + x / (1 + std::exp(x))) / std::numbers::ln2);
+    }
+}
+
+bool quantize_usual_llrs(std::span<const float> llrs, size_t k, const StepDoubts& steps, int8_t* beliefs) {
+    return HWY_DYNAMIC_DISPATCH(quantize_usual_llrs_here)(llrs, k, steps, beliefs);
+}
 float calibrate_llrs(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scratch) {
     return HWY_DYNAMIC_DISPATCH(calibrate_llrs_here)(llrs, k, scratch);
 }
