@@ -142,10 +142,14 @@ def curves() -> Rows:
             "channel": first["channel"].lower(),
         }
         if first["decoder"] == "NMS" or parameters.get("min") == "MIN":
-            options |= {"method": "min-sum", "scale": float(parameters.get("norm", 1))}
+            options |= {
+                "method": "min-sum",
+                "scale": float(parameters.get("norm", 1)),
+                "precision": "float32",
+            }
         elif first["decoder"] == "SPA":
             options["method"] = "sum-product"
-        # Down to the error rate that about half a second reaches.
+        # Down to the error rate that a second or so reaches.
         least_fer = code.check_matrix.nnz * (2e-6 if first["decoder"] == "SPA" else 2e-7)
         ratios, agreeing = [], 0
         for row in (row for row in curve if min(least_fer, 0.05) < float(row["fer"]) < 0.9):

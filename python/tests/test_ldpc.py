@@ -192,6 +192,27 @@ def test_published_error_rates(fec, name, curve, decoder, schedule, options, ebn
     assert scipy.stats.fisher_exact([[errors, frames - errors] for errors, frames in counts]).pvalue > 0.003
 
 
+@pytest.mark.parametrize(
+    ("name", "channel", "level", "worse_level", "frames"),
+    [
+        ("nr:k=400,n=2000", "awgn", 0.0, -0.1, 1000),
+        ("nr:k=400,n=2000", "rayleigh", 0.8, 0.7, 1000),
+        ("wifi:n=648,rate=5/6", "bsc", 0.0135, 0.0143, 2000),
+        ("wifi:n=648,rate=1/2", "bec", 0.43, 0.438, 1000),
+    ],
+)
+def test_the_default_is_within_a_tenth_of_a_db_of_sum_product(name, channel, level, worse_level, frames):
+    code = load(name)
+    bits = messages_for(code, frames)
+
+    def errors(method, level):
+        noise = {"p": level} if channel in ("bsc", "bec") else {"ebn0_db": level, "rate": code.rate}
+        decoded = code.decode(transmit(code.encode(bits), channel=channel, **noise), method, max_iter=20)
+        return (decoded.bits != bits).any(axis=1).sum()
+
+    assert 50 < errors("auto", level) < errors("sum-product", worse_level)
+
+
 @pytest.mark.parametrize("method", ["auto", "sum-product", "min-sum"])
 @pytest.mark.parametrize(("channel", "p"), [("bsc", 0.5), ("bec", 0.8)])
 def test_hopeless_channels_fail_even_for_the_all_zero_word(method, channel, p):

@@ -17,7 +17,10 @@ namespace {
 /// Min-sum's correction where the user gives none, in nats.
 constexpr float kUsualOffset = 0.5F;
 
-LdpcSettings choose_ldpc_settings(const DecodingOptions& options) {
+/// A frame of fewer LLRs says too little of their scale for int8 to match sum-product.
+constexpr size_t kLeastInt8Frame = 100;
+
+LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOptions& options) {
     using enum DecodingMethod;
     options.check();
     const DecodingMethod method = options.method;
@@ -28,22 +31,24 @@ LdpcSettings choose_ldpc_settings(const DecodingOptions& options) {
     if (corrected && method != min_sum)
         fail("scale and offset need the method min-sum, not {}", name_of(method));
 
+    const bool wide =
+        method == sum_product || (method == automatic && graph.received.size() < kLeastInt8Frame);
     LdpcRule rule{
-        .type = options.precision.value_or(method == sum_product ? LlrType::float32 : LlrType::int8),
+        .type = options.precision.value_or(wide ? LlrType::float32 : LlrType::int8),
         .check_rule = method == min_sum ? CheckRule::min_sum : CheckRule::sum_product,
         .schedule = options.schedule.value_or(SweepSchedule::layered),
         .scale = static_cast<float>(options.scale.value_or(1)),
         .offset = static_cast<float>(std::min(options.offset.value_or(corrected ? 0 : kUsualOffset), 1e30))};
     // Min-sum overstates less on small checks, and codes of low rate are made of those.
     rule.small_check_offset = corrected ? rule.offset : rule.offset / 2;
-    rule.steps_per_nat = method == min_sum ? kLeastMinSumSteps : kMinStarSteps;
+    rule.steps_per_nat = kUsualSteps;
     if (method == min_sum && rule.offset > 0) {
-        const float whole = std::ceil(rule.offset * kLeastMinSumSteps) / rule.offset;
-        if (whole <= kMostMinSumSteps) {
+        const float whole = std::ceil(rule.offset * kLeastOffsetSteps) / rule.offset;
+        if (whole <= kMostOffsetSteps) {
             rule.steps_per_nat = whole;
         } else if (rule.type == LlrType::int8) {
             if (options.precision)
-                fail("an offset in int8 must be 0 or at least {}, not {}", 1 / kMostMinSumSteps, rule.offset);
+                fail("an offset in int8 must be 0 or at least {}, not {}", 1 / kMostOffsetSteps, rule.offset);
             rule.type = LlrType::float32;
         }
     }
@@ -57,7 +62,7 @@ LdpcSettings choose_ldpc_settings(const DecodingOptions& options) {
 class LdpcDecoder final : public FrameDecoder {
   public:
     LdpcDecoder(const DecodingGraph& graph, const DecodingOptions& options)
-        : k_(graph.information.size()), n_(graph.n), settings_(choose_ldpc_settings(options)) {
+        : k_(graph.information.size()), n_(graph.n), settings_(choose_ldpc_settings(graph, options)) {
         if (settings_.rule.type == LlrType::int8) narrow_.emplace(graph, settings_);
         if (options.precision == LlrType::int8) return;
         LdpcSettings wide = settings_;

@@ -136,7 +136,7 @@ TEST(LdpcDecoder, MinStarIsCloseToSumProductOnOneCheck) {
         for (uint32_t j = 0; j < degree; ++j) frames.llrs[j] = (j % 2 == 0 ? 1 : -1) * (2 + 0.5F * j);
         const DecodedBatch exact = frames.decode(code, {.method = sum_product, .max_iter = 1});
         on_every_target([&] {
-            EXPECT_THAT(frames.decode(code, {.max_iter = 1}).llrs,
+            EXPECT_THAT(frames.decode(code, {.max_iter = 1, .precision = LlrType::int8}).llrs,
                         testing::Pointwise(testing::FloatNear(0.25F), exact.llrs));
         });
     }
@@ -173,9 +173,9 @@ TEST(LdpcDecoder, TakesErasedAndCertainBits) {
 }
 
 TEST(LdpcDecoder, KnowingNothingIsNotTheAllZeroWord) {
-    const LdpcCode code = regular_ldpc(96);
+    const LdpcCode code = regular_ldpc(120);
     LdpcFrames frames(code, 2, 0.0);
-    for (size_t i = 0; i < frames.llrs.size(); ++i) frames.llrs[i] = i >= 96 && i % 5 == 0 ? INFINITY : 0;
+    for (size_t i = 0; i < frames.llrs.size(); ++i) frames.llrs[i] = i >= 120 && i % 5 == 0 ? INFINITY : 0;
     for (const DecodingMethod method : {automatic, sum_product, min_sum}) {
         EXPECT_THAT(frames.decode(code, {.method = method}).valid, testing::Each(0));
     }
@@ -187,8 +187,9 @@ TEST(LdpcDecoder, ACheckOfDegreeOneFixesItsBit) {
     ASSERT_EQ(code.k(), 2);
     LdpcFrames frames(code, 1, 0.0);
     frames.llrs = {-2, 0.5, -3, -1};
-    for (const DecodingMethod method : {automatic, sum_product, min_sum}) {
-        const DecodedBatch result = frames.decode(code, {.method = method});
+    for (const DecodingOptions options :
+         {DecodingOptions{}, {.precision = LlrType::int8}, {.method = min_sum}}) {
+        const DecodedBatch result = frames.decode(code, options);
         EXPECT_THAT(result.bits, testing::ElementsAre(1, 1));
         EXPECT_TRUE(result.valid[0]);
     }
@@ -209,14 +210,29 @@ TEST(LdpcDecoder, SaturationDoesNotWearAwayTheChannel) {
     EXPECT_EQ(after(40), after(5));
 }
 
+TEST(LdpcDecoder, FramesThatInt8TrapsRunAgainInFloat) {
+    // Bits 0 and 1 are tied, and both lean the wrong way by more than the largest int8 message from their one
+    // other check. Every other bit is certain.
+    constexpr uint32_t kBits = 120;
+    const LdpcCode code({BinaryMatrix::from_entries(2, kBits, Support{0, 0, 1, 1}, Support{0, 1, 1, 2})});
+    LdpcFrames frames(code, 3, 0.0);
+    std::ranges::fill(frames.llrs, INFINITY);
+    frames.llrs[kBits] = frames.llrs[kBits + 1] = -100;
+    frames.llrs[kBits + 3] = 1;
+    EXPECT_THAT(frames.decode(code, {.precision = LlrType::int8}).valid, testing::ElementsAre(1, 0, 1));
+    const DecodedBatch result = frames.decode(code);
+    EXPECT_THAT(result.valid, testing::Each(1));
+    EXPECT_THAT(result.bits, testing::Each(0));
+}
+
 TEST(LdpcDecoder, RefusesNan) {
-    const auto code = std::make_shared<LdpcCode>(regular_ldpc(50));
+    const auto code = std::make_shared<LdpcCode>(regular_ldpc(110));
     LdpcFrames frames(*code, 3, 2.0);
-    frames.llrs[99] = -NAN;
+    frames.llrs[219] = -NAN;
     on_every_target([&] {
         for (const DecodingMethod method : {automatic, sum_product}) {
             EXPECT_REFUSED(CodeDecoder(code, {.method = method}).decode(frames.llrs),
-                           "LLR 49 of frame 1 is NaN");
+                           "LLR 109 of frame 1 is NaN");
         }
     });
 }

@@ -10,12 +10,11 @@ namespace cavity {
 
 /// int8 steps in a nat. With fewer, codes of low rate lose to rounding; with more, ln(1 + e^-x) outgrows a
 /// table of 16 entries.
-constexpr float kMinStarSteps = 6;
+constexpr float kUsualSteps = 6;
 /// That table, in steps.
 alignas(16) constexpr uint8_t kMinStarCorrections[16] = {4, 4, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 0};
-/// Min-sum takes the fewest steps in this range that make its offset whole. More would clip codes of high
-/// rate.
-constexpr float kLeastMinSumSteps = 4, kMostMinSumSteps = 8;
+/// Offset min-sum takes the fewest steps in this range that make its offset whole.
+constexpr float kLeastOffsetSteps = 4, kMostOffsetSteps = 8;
 /// Checks up to this degree get min-star without its approximation, which costs them most and saves least.
 constexpr size_t kLargestExactCheck = 6;
 

@@ -49,9 +49,10 @@ HWY_INLINE float sum_doubts(std::span<const uint8_t> bytes, size_t blanks, const
 struct DoubtRange {
     DoubtRange(float heard, float k) {
         const float redundancy = std::max(heard - k, heard / 64), margin = std::min(k, redundancy);
-        least = 0.3F * redundancy;
+        const float chance = std::sqrt(heard);  // Short frames stray further.
+        least = std::max(0.3F * redundancy, redundancy - k - chance);
         near_threshold = redundancy - margin / 4;
-        most = redundancy + margin / 2;
+        most = redundancy + margin / 8 + chance;
     }
     float least, near_threshold, most;
 };
@@ -129,7 +130,7 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
     const bool timid = octave < 0 || (octave == 0 && doubt > range.most);
     if (octave == 0 && !timid && doubt >= range.least) return 1;
 
-    const auto gain_for = [&](int half) { return std::exp2(0.25F * (LlrGrades::kHalf - half) - octave); };
+    const auto gain_for = [&](float half) { return std::exp2(0.25F * (LlrGrades::kHalf - half) - octave); };
     const int largest = grades.largest();
     const size_t ties = grades.count(largest);
     // One size and some erasures: the erasure channel, whose bits are certain.
@@ -138,11 +139,15 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
     const float share = timid || ties == grades.heard() ? 1 : 1 - ties / heard;
     if (octave == 0 && !timid && doubt >= range.least * share) return 1;
 
+    const float wanted = range.near_threshold * share;
     int half = 0;
+    float below = 0, above = heard;
     for (int step = 128; step > 0; step /= 2) {
-        if (grades.doubt(half + step) <= range.near_threshold * share) half += step;
+        const float found = grades.doubt(half + step);
+        (found <= wanted ? below : above) = found;
+        if (found <= wanted) half += step;
     }
-    return gain_for(half);
+    return gain_for(half + (wanted - below) / (above - below));
 }
 
 bool quantize_usual_llrs_here(std::span<const float> llrs, size_t k, const StepDoubts& steps,
