@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
     "page",
     [
         "README.md",
+        "docs/ldpc.md",
         "docs/models.md",
         "docs/regions.md",
         "docs/bounds.md",

@@ -17,8 +17,8 @@ namespace {
 /// Min-sum's correction where the user gives none, in nats.
 constexpr float kUsualOffset = 0.5F;
 
-/// A frame of fewer LLRs says too little of their scale for int8 to match sum-product.
-constexpr size_t kLeastInt8Frame = 100;
+/// With fewer message bits, a frame says too little of its LLRs' scale for int8 to match sum-product.
+constexpr size_t kLeastInt8Message = 64;
 
 LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOptions& options) {
     using enum DecodingMethod;
@@ -32,7 +32,7 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
         fail("scale and offset need the method min-sum, not {}", name_of(method));
 
     const bool wide =
-        method == sum_product || (method == automatic && graph.received.size() < kLeastInt8Frame);
+        method == sum_product || (method == automatic && graph.information.size() < kLeastInt8Message);
     LdpcRule rule{
         .type = options.precision.value_or(wide ? LlrType::float32 : LlrType::int8),
         .check_rule = method == min_sum ? CheckRule::min_sum : CheckRule::sum_product,

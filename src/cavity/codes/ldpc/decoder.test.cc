@@ -173,9 +173,9 @@ TEST(LdpcDecoder, TakesErasedAndCertainBits) {
 }
 
 TEST(LdpcDecoder, KnowingNothingIsNotTheAllZeroWord) {
-    const LdpcCode code = regular_ldpc(120);
+    const LdpcCode code = regular_ldpc(130);
     LdpcFrames frames(code, 2, 0.0);
-    for (size_t i = 0; i < frames.llrs.size(); ++i) frames.llrs[i] = i >= 120 && i % 5 == 0 ? INFINITY : 0;
+    for (size_t i = 0; i < frames.llrs.size(); ++i) frames.llrs[i] = i >= 130 && i % 5 == 0 ? INFINITY : 0;
     for (const DecodingMethod method : {automatic, sum_product, min_sum}) {
         EXPECT_THAT(frames.decode(code, {.method = method}).valid, testing::Each(0));
     }
@@ -211,8 +211,8 @@ TEST(LdpcDecoder, SaturationDoesNotWearAwayTheChannel) {
 }
 
 TEST(LdpcDecoder, FramesThatInt8TrapsRunAgainInFloat) {
-    // Bits 0 and 1 are tied, and both lean the wrong way by more than the largest int8 message from their one
-    // other check. Every other bit is certain.
+    // Bits 0 and 1 are tied and lean the wrong way, together by more than an int8 message can overturn. Bit
+    // 2, which is certain, is tied to them.
     constexpr uint32_t kBits = 120;
     const LdpcCode code({BinaryMatrix::from_entries(2, kBits, Support{0, 0, 1, 1}, Support{0, 1, 1, 2})});
     LdpcFrames frames(code, 3, 0.0);
@@ -226,13 +226,13 @@ TEST(LdpcDecoder, FramesThatInt8TrapsRunAgainInFloat) {
 }
 
 TEST(LdpcDecoder, RefusesNan) {
-    const auto code = std::make_shared<LdpcCode>(regular_ldpc(110));
+    const auto code = std::make_shared<LdpcCode>(regular_ldpc(130));
     LdpcFrames frames(*code, 3, 2.0);
-    frames.llrs[219] = -NAN;
+    frames.llrs[259] = -NAN;
     on_every_target([&] {
         for (const DecodingMethod method : {automatic, sum_product}) {
             EXPECT_REFUSED(CodeDecoder(code, {.method = method}).decode(frames.llrs),
-                           "LLR 109 of frame 1 is NaN");
+                           "LLR 129 of frame 1 is NaN");
         }
     });
 }

@@ -16,6 +16,9 @@ namespace {
 /// The second-level cache of a current processor.
 constexpr size_t kLdpcCacheBytes = 1 << 20;
 
+/// About a millisecond's work.
+constexpr size_t kEdgesPerPoll = 1 << 18;
+
 /// Sweeps between looks for saturation. A frame that it has trapped often falls apart again later.
 constexpr uint32_t kSaturationPeriod = 8;
 
@@ -53,8 +56,8 @@ LdpcPropagator<T>::LdpcPropagator(const DecodingGraph& graph, const LdpcSettings
 
 template <typename T>
 size_t LdpcPropagator<T>::full_batch() const {
-    // Lanes idle while a batch's last frames finish, so it should fill them many times; but it must also end
-    // soon enough to be cancelled.
+    // Lanes idle while a batch's last frames finish, so it should fill them many times; but its LLRs
+    // should not take much memory.
     const size_t frames = width_ * std::clamp<size_t>((1 << 18) / (graph_.edge_count() + graph_.n), 1, 32);
     return prefers_circulants(frames) ? 8 : frames;
 }
@@ -106,6 +109,10 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
 template <typename T>
 void LdpcPropagator<T>::sweep(Machine& machine, LaneMask fresh) {
     const SweepProgram& program = machine.program;
+    if (out_.poll && (unpolled_edges_ += program.edges.size()) > kEdgesPerPoll) {
+        unpolled_edges_ = 0;
+        out_.poll();
+    }
     T* messages = machine.numbers.data() + program.belief_count;
     LdpcState state{machine.numbers.data(), messages, messages + program.edges.size() * width_};
     if (!waiting_.empty()) {

@@ -68,6 +68,7 @@ class LdpcPropagator {
     std::span<const uint32_t> waiting_;
     DecodedFrames out_;
     size_t fetched_ = 0;  ///< LLRs that have been asked into the cache.
+    size_t unpolled_edges_ = 0;
     Support trapped_;
 };
 
