@@ -13,7 +13,7 @@ namespace {
 /// The most sweeps before the first step, and before each later one. Where BP is wanted it seldom converges,
 /// and guides well even so.
 constexpr std::array<size_t, 2> kSurveySweeps = {200, 20};
-constexpr std::array<size_t, 2> kBeliefSweeps = {50, 1};
+constexpr std::array<size_t, 2> kBeliefSweeps = {200, 1};
 /// Surveys are given up if they keep changing by more than this, at the start or for so many steps in a row.
 constexpr double kRestlessChange = 1e-3;
 constexpr size_t kRestlessSteps = 20;

@@ -51,16 +51,6 @@ bool Formula::is_satisfied_by(std::span<const uint8_t> values) const {
     return true;
 }
 
-bool Formula::is_normalised() const {
-    std::vector<uint32_t> last_clause(variable_count, ~0U);
-    for (uint32_t c = 0; c < clauses.size(); ++c) {
-        for (const Literal literal : clauses[c]) {
-            if (std::exchange(last_clause[variable_of(literal)], c) == c) return false;
-        }
-    }
-    return true;
-}
-
 Formula Formula::normalised(std::vector<uint32_t>* sources) const {
     Formula result{variable_count};
     result.clauses.reserve(clauses.size(), edge_count());

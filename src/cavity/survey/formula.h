@@ -44,9 +44,8 @@ struct Formula {
     void check() const;
     /// `values` has a 0 or a 1 for each variable.
     bool is_satisfied_by(std::span<const uint8_t> values) const;
-    /// Whether no clause names a variable twice, which the algorithms rely on.
-    bool is_normalised() const;
-    /// Without tautologies and repeated literals. `sources` receives the edge that each new edge came from.
+    /// Without tautologies and repeated literals, as the algorithms need it. `sources` receives the edge that
+    /// each new edge came from.
     Formula normalised(std::vector<uint32_t>* sources = nullptr) const;
     /// For each literal, the clauses that hold it.
     Lists<uint32_t> occurrences() const;

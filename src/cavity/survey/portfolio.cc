@@ -23,6 +23,18 @@ constexpr std::array<size_t, 3> kDefaultRounds = {7, 5, 4};
 /// Only attempts that fail at once, over and over, come to this before a time limit.
 constexpr size_t kMostRounds = 1000;
 
+/// By round; the last serves from then on.
+constexpr std::array<DecimationPlan, 5> kSurveyPlans = {{{Rule::survey, 0.02, 0.5, 2e-3},
+                                                         {Rule::survey, 0.0035, 0.9, 4e-4},
+                                                         {Rule::survey, 0.001, 0.9, 2e-4},
+                                                         {Rule::survey, 0.0004, 0.9, 1e-4},
+                                                         {Rule::survey, 0.0001, 0.9, 4e-5}}};
+constexpr std::array<DecimationPlan, 5> kBeliefPlans = {{{Rule::belief, 0.002, 0.7},
+                                                         {Rule::belief, 0.0007, 0.7},
+                                                         {Rule::belief, 0.0002, 0.7},
+                                                         {Rule::belief, 0.0002, 0.9},
+                                                         {Rule::belief, 0.0001, 0.9}}};
+
 constexpr uint64_t kFirstConflicts = 2000;
 
 /// Local search and the complete solver get four times the work in each round.
@@ -118,14 +130,11 @@ class Portfolio {
     bool beliefs_suit() const { return std::ranges::find(rules_, Rule::belief) != rules_.end(); }
 
     DecimationPlan plan_for(Rule rule) const {
-        const double care = std::pow(3.0, std::min<size_t>(round_, 4));
-        const bool is_survey = rule == Rule::survey;
-        const double backtrack = options_.method == Method::sp ? 0
-                                 : !is_survey                  ? 0.7
-                                 : round_ == 0                 ? 0.5
-                                                               : 0.9;
-        return {rule, options_.fraction.value_or((is_survey ? 0.01 : 0.002) / care),
-                options_.backtrack.value_or(backtrack), 1e-3 / std::pow(care, 0.75)};
+        const size_t care = std::min(round_, kSurveyPlans.size() - 1);
+        DecimationPlan plan = rule == Rule::survey ? kSurveyPlans[care] : kBeliefPlans[care];
+        plan.fraction = options_.fraction.value_or(plan.fraction);
+        plan.backtrack = options_.method == Method::sp ? 0 : options_.backtrack.value_or(plan.backtrack);
+        return plan;
     }
 
     bool try_decimation(Rule rule) {
