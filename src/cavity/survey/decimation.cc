@@ -132,7 +132,8 @@ class Decimator {
             fixed_count_ += added;
             chosen += added > 0;
             last_cost_ = key;
-            if ((risk_left -= ratings_[v].risk) < 0) break;
+            risk_left -= ratings_[v].risk;
+            if (risk_left < 0) break;
         }
         return chosen;
     }

@@ -27,13 +27,11 @@ std::vector<Edge> distinct_pairs(size_t vertices, size_t count, RandomStream& ra
     std::vector<Edge> pairs;
     pairs.reserve(count);
     while (pairs.size() < count) {
-        const size_t sorted = pairs.size();
         while (pairs.size() < count) {
             const uint32_t u = random.below(vertices), v = random.below(vertices);
             if (u != v) pairs.push_back({std::min(u, v), std::max(u, v)});
         }
-        std::sort(pairs.begin() + sorted, pairs.end());
-        std::ranges::inplace_merge(pairs, pairs.begin() + sorted);
+        std::ranges::sort(pairs);
         pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
     }
     return pairs;

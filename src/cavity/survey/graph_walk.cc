@@ -60,7 +60,7 @@ class GraphWalk {
         values_[vertex] = colour;
         if (objections_.of(vertex)[colour] > 0) in_conflict_.insert(vertex);
         for (const uint32_t u : graph_.neighbours(vertex)) {
-            if ((objections_.add(u, colour) == 1) & (values_[u] == colour)) in_conflict_.insert(u);
+            if (objections_.add(u, colour) == 1 && values_[u] == colour) in_conflict_.insert(u);
         }
     }
 
@@ -68,7 +68,7 @@ class GraphWalk {
         const uint32_t colour = values_[vertex];
         in_conflict_.erase(vertex);
         for (const uint32_t u : graph_.neighbours(vertex)) {
-            if ((objections_.remove(u, colour) == 0) & (values_[u] == colour)) in_conflict_.erase(u);
+            if (objections_.remove(u, colour) == 0 && values_[u] == colour) in_conflict_.erase(u);
         }
     }
 

@@ -11,8 +11,9 @@ Values colour_greedily(const ListColouring& problem) {
     Objections objections(problem);
     // A stack for each number of colours left. A vertex is pushed again whenever it loses one.
     std::vector<std::vector<uint32_t>> waiting(problem.colours + 1);
-    const std::vector<uint32_t> order = graph.by_falling_degree();
-    for (auto v = order.rbegin(); v != order.rend(); ++v) waiting[objections.choices(*v)].push_back(*v);
+    std::vector<uint32_t> order = graph.by_falling_degree();
+    std::ranges::reverse(order);
+    for (const uint32_t v : order) waiting[objections.choices(v)].push_back(v);
 
     Values values(graph.vertex_count(), kUnset);
     for (size_t fewest = 0; fewest < waiting.size();) {

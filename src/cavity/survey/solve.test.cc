@@ -96,6 +96,13 @@ TEST(Solve, DecimationSolvesRandomProblemsNearTheThreshold) {
     EXPECT_EQ(color(random_graph(1000, 8, 1), 4, {.method = Method::bp}).status, Status::solved);
 }
 
+TEST(Solve, BeliefsFindAPlantedColouring) {
+    const Graph drawn = random_graph(1500, 18, 1);
+    std::vector<Edge> edges(drawn.edges().begin(), drawn.edges().end());
+    std::erase_if(edges, [](Edge edge) { return edge[0] % 3 == edge[1] % 3; });
+    EXPECT_EQ(color(Graph(1500, edges), 3, {.method = Method::bp}).status, Status::solved);
+}
+
 TEST(Solve, SaysUnknownWithoutAProof) {
     const Solution solution =
         solve_sat(random_formula(2000, 4.5, 3, 1), {.method = Method::bsp, .attempts = 2});
