@@ -7,6 +7,7 @@ import ctypes
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
 from statistics import geometric_mean
@@ -44,11 +45,12 @@ class Run(NamedTuple):
     iterations: int
     method: str
     residual: float
+    stopped_early: bool = False
 
     def __str__(self) -> str:
         if self.residual <= 2 * TOL:
             return f"{self.iterations} / {1e3 * self.seconds:.3g}"
-        return "–" if self.residual < 1 else "✗"
+        return "✗" if self.stopped_early else "–"
 
 
 @cache
@@ -83,7 +85,8 @@ def native(function: str, A: Any, parameter: float = 0, max_iter: int = 20_000, 
         pointers = (array.ctypes.data for array in (A.indptr, A.indices, A.data, right_hand_side(len(x)), x))
         call = Call(len(x), *pointers, TOL, parameter, max_iter, 0, METHODS.index(method))
         getattr(library("own" if function.startswith("cavity") else "peers"), function)(ctypes.byref(call))
-        return Run(call.seconds, call.iterations, METHODS[call.method], relative_residual(A, x))
+        residual = relative_residual(A, x)
+        return Run(call.seconds, call.iterations, METHODS[call.method], residual, call.iterations < max_iter)
 
     return fastest(once)
 
@@ -154,9 +157,8 @@ def solves(names: list[str], largest_for_cholmod: float) -> Iterator[Row]:
 def print_solves(names: list[str], largest_for_cholmod: float = 5e6) -> None:
     header = ["Matrix", "auto took", "Iterations", "C++, ms", "Python, ms", "Eigen, iterations / ms", "Ratio"]
     print_table("A x = b", [*header, "CHOLMOD, ms", "Ratio"], solves(names, largest_for_cholmod))
-    print(
-        "\nBLAS:", ", ".join(f"{pool['filepath']} ({pool.get('architecture')})" for pool in threadpool_info())
-    )
+    system = [pool for pool in threadpool_info() if pool["prefix"] == "libopenblas"]
+    print("\nCHOLMOD's BLAS:", f"OpenBLAS for {system[0]['architecture']}" if system else "not OpenBLAS")
 
 
 def gabp_bytes(name: str) -> float:
@@ -190,12 +192,16 @@ def variances() -> Iterator[Row]:
 
 def multigrid(A: Any, b: Any, build: Callable[[Any], Any]) -> tuple[Any, int]:
     residuals: list[float] = []
-    x = build(A).solve(b, tol=TOL, maxiter=1000, accel="cg", residuals=residuals)
+    try:
+        with warnings.catch_warnings(record=True):
+            x = build(A).solve(b, tol=TOL, maxiter=1000, accel="cg", residuals=residuals)
+    except ValueError:  # Ruge–Stüben coarsening gives NaN on some stiffness matrices.
+        x = np.full_like(b, np.nan)
     return x, len(residuals) - 1
 
 
 def best_of(runs: list[Run]) -> Run:
-    return min(runs, key=lambda run: (run.residual > 2 * TOL, not run.residual < 1, run.seconds))
+    return min(runs, key=lambda run: (not run.residual <= 2 * TOL, run.seconds))
 
 
 def classical() -> Iterator[Row]:
@@ -229,7 +235,7 @@ def main() -> None:
             variances(),
         ),
         "classical": lambda: print_table(
-            "Sweeps / ms; ✗ has a residual above 1 and – above the tolerance when it stops",
+            "Sweeps / ms; ✗ diverges, and – runs out of sweeps",
             [
                 "Matrix",
                 "Jacobi",

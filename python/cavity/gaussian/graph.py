@@ -27,15 +27,17 @@ class GraphSolution(Solution):
     def mean(self, variables: ArrayLike) -> Array:
         """Of one variable, or of an array of variables of one dimension d. The shape gains an axis of d."""
         indices, d = self._select(variables)
-        return self.x[self.offsets[indices][..., np.newaxis] + np.arange(d)]
+        return np.asarray(self.x[self.offsets[indices][..., np.newaxis] + np.arange(d)])
 
     def covariance(self, variables: ArrayLike) -> Array:
         """The same for each variable's own covariance. The shape gains two axes."""
         if self._covariances is None:
             raise InputError(self.reason or 'there are no covariances; solve with variances="exact" or "bp"')
         indices, d = self._select(variables)
-        block = np.arange(d * d).reshape(d, d)
-        return self._covariances[self._covariance_starts[indices][..., np.newaxis, np.newaxis] + block]
+        places = self._covariance_starts[indices][..., np.newaxis, np.newaxis] + np.arange(d * d).reshape(
+            d, d
+        )
+        return np.asarray(self._covariances[places])
 
     @cached_property
     def _covariance_starts(self) -> NDArray[np.int64]:

@@ -108,7 +108,8 @@ void Factor::invert_selected(ColumnVisitor visit, ProgressReporter& reporter) co
             const size_t j = node.first + c, below = front.rows.size() - c - 1;
             extend_front(below, columns_.values + columns_.starts[j], pivots_[j], front.column(c));
             visit(j, std::span(front.rows).subspan(c), {front.column(c), below + 1});
-            if ((unreported += 100 + below * below) < 1'000'000) continue;
+            unreported += 100 + below * below;
+            if (unreported < 1'000'000) continue;
             unreported = 0;
             reporter.report({"variances", static_cast<double>(done), static_cast<double>(order_.size())});
         }

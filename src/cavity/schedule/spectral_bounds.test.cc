@@ -35,8 +35,8 @@ TEST(SpectralBounds, PeriodicMatrix) {
 }
 
 TEST(SpectralBounds, NilpotentAndEmptyMatrices) {
-    std::vector<Arc> chain;
-    for (size_t i = 0; i < 50; ++i) chain.push_back({i, i + 1, 1e6});
+    std::vector<Arc> chain(50);
+    for (size_t i = 0; i < 50; ++i) chain[i] = {i, i + 1, 1e6};
     expect_encloses(bounds_of(51, chain), 0, 1e-150);
     expect_encloses(bounds_of(4, {}), 0, 1e-150);
     expect_encloses(bounds_of(0, {}), 0, 0);
