@@ -8,54 +8,93 @@ namespace {
 constexpr double kLeastEffectiveShare = 0.5;
 constexpr double kWorkPerWeight = 3;
 
+/// Copies only the states that buckets still to come will read. The rest are traced back once, at the end,
+/// which keeps the work linear in the model.
 class Resampler {
   public:
-    explicit Resampler(std::span<BucketDraws> batches)
-        : batches_(batches), weights_(batches.size() * kCount) {}
+    Resampler(const BucketLayout& layout, std::span<BucketDraws> batches)
+        : layout_(layout),
+          batches_(batches),
+          weights_(batches.size() * kCount),
+          first_bucket_(layout.turns()),
+          listed_from_(layout.turns()) {
+        for (size_t bucket = layout.buckets.size(); bucket-- > 0;) {
+            for (const VariableId variable : layout.buckets.variables[bucket])
+                first_bucket_[variable] = bucket;
+        }
+    }
 
-    /// Returns the work of copying. The variables from turn `first_drawn` on have been drawn.
-    size_t resample_if_uneven(const BucketLayout& layout, size_t first_drawn, RandomStream& random) {
+    /// The variables from turn `first_drawn` on have been drawn.
+    void resample_if_uneven(size_t first_drawn, RandomStream& random) {
         double largest = kLogZero;
         for (const BucketDraws& batch : batches_)
             largest = std::max(largest, std::ranges::max(batch.log_weights));
-        if (largest == kLogZero) return 0;
-        for (size_t i = 0; i < weights_.size(); ++i)
+        if (largest == kLogZero) return;
+        const size_t size = weights_.size();
+        for (size_t i = 0; i < size; ++i)
             weights_[i] = batches_[i / kCount].log_weights[i % kCount] - largest;
         take_exponentials(weights_);
-        const double mean = std::reduce(weights_.begin(), weights_.end()) / weights_.size();
+        const double mean = std::reduce(weights_.begin(), weights_.end()) / size;
         const double square =
-            std::transform_reduce(weights_.begin(), weights_.end(), weights_.begin(), 0.0) / weights_.size();
-        if (mean * mean >= kLeastEffectiveShare * square) return 0;
+            std::transform_reduce(weights_.begin(), weights_.end(), weights_.begin(), 0.0) / size;
+        if (mean * mean >= kLeastEffectiveShare * square) return;
 
-        // Systematic resampling. A draw that is picked stays in its place, and its copies take those of the
-        // rest.
-        sources_.clear();
-        targets_.clear();
+        // Systematic resampling. Should rounding lose the last pick, the one before is repeated.
         double owed = random.uniform();
-        for (size_t i = 0; i < weights_.size(); ++i) {
-            State* states = &batches_[i / kCount].states[i % kCount];
-            owed += weights_[i] / mean;
-            const auto picks = static_cast<size_t>(owed);
-            owed -= picks;
-            if (picks == 0) targets_.push_back(states);
-            if (picks > 1) sources_.insert(sources_.end(), picks - 1, states);
+        for (size_t i = 0; i < size; ++i) {
+            for (owed += weights_[i] / mean; owed >= 1 && parents_.open().size() < size; --owed)
+                parents_.items.push_back(i);
         }
-        // Rounding can lose or gain the last pick.
-        while (sources_.size() < targets_.size()) sources_.push_back(sources_.back());
-        for (size_t turn = first_drawn; turn < layout.turns(); ++turn) {
-            const size_t row = layout.buckets.variables[layout.buckets.bucket_starts[turn]][0] * kCount;
-            for (size_t i = 0; i < targets_.size(); ++i) targets_[i][row] = sources_[i][row];
-        }
+        while (parents_.open().size() < size) parents_.items.push_back(parents_.items.back());
+
+        const std::vector<uint32_t>& starts = layout_.buckets.bucket_starts;
+        while (listed_from_ > first_drawn)
+            live_.push_back(layout_.buckets.variables[starts[--listed_from_]][0]);
+        const auto unread = std::ranges::partition(
+            live_, [&](VariableId v) { return first_bucket_[v] < starts[first_drawn]; });
+        retired_.push_back(unread);
+        live_.erase(unread.begin(), unread.end());
+        for (const VariableId variable : live_) inherit(variable, parents_.open());
+        parents_.close();
         for (BucketDraws& batch : batches_) batch.log_weights.fill(largest + std::log(mean));
-        return targets_.size() * (layout.turns() - first_drawn) / 2;
     }
+
+    /// Gives each draw its ancestors' states of the variables that were not copied.
+    void finish() {
+        std::vector<uint16_t> ancestors(weights_.size());
+        std::iota(ancestors.begin(), ancestors.end(), 0);
+        for (size_t event = parents_.size(); event-- > 0;) {
+            for (uint16_t& ancestor : ancestors) ancestor = parents_[event][ancestor];
+            for (const VariableId variable : retired_[event]) inherit(variable, ancestors);
+        }
+    }
+
+    size_t copied_states() const { return copied_states_; }
 
   private:
     static constexpr size_t kCount = BucketDraws::kCount;
 
+    void inherit(VariableId variable, std::span<const uint16_t> sources) {
+        row_.clear();
+        for (const BucketDraws& batch : batches_)
+            row_.insert(row_.end(), &batch.states[variable * kCount],
+                        &batch.states[variable * kCount] + kCount);
+        for (size_t batch = 0; batch < batches_.size(); ++batch) {
+            State* states = &batches_[batch].states[variable * kCount];
+            for (size_t i = 0; i < kCount; ++i) states[i] = row_[sources[batch * kCount + i]];
+        }
+        copied_states_ += sources.size();
+    }
+
+    const BucketLayout& layout_;
     std::span<BucketDraws> batches_;
     Buffer<double> weights_;
-    std::vector<State*> sources_, targets_;
+    std::vector<uint32_t> first_bucket_;  ///< Of those that have each variable, the last to be drawn.
+    size_t listed_from_, copied_states_ = 0;
+    std::vector<VariableId> live_;
+    Lists<uint16_t> parents_;    ///< For each resampling, the draw from which each was copied.
+    Lists<VariableId> retired_;  ///< And the variables that it was the first to leave alone.
+    std::vector<State> row_;
 };
 
 }  // namespace
@@ -67,7 +106,9 @@ void BucketDraws::start(const WeightedBuckets& buckets) {
 
 double BucketDraws::bytes(const BucketLayout& layout) {
     const double most_states = layout.extents.empty() ? 0 : std::ranges::max(layout.extents);
-    return kCount * (1.0 * layout.turns() * sizeof(State) + 3 * most_states * sizeof(double));
+    return kCount * (1.0 * layout.turns() * sizeof(State) +
+                     1.0 * std::min(layout.splits(), layout.turns()) * sizeof(uint16_t) +
+                     3 * most_states * sizeof(double));
 }
 
 double BucketDraws::work(const BucketLayout& layout) {
@@ -87,7 +128,7 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
                             std::span<BucketDraws> batches) {
     const BucketLayout& layout = buckets.layout;
     for (BucketDraws& batch : batches) batch.start(buckets);
-    Resampler resampler(batches);
+    Resampler resampler(layout, batches);
     double work = BucketDraws::work(layout) * batches.size();
     for (size_t turn = layout.turns(), drawn = turn; turn-- > 0;) {
         // Only a bucket that was split changes the weights.
@@ -95,11 +136,11 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
             continue;
         for (BucketDraws& batch : batches) batch.extend(buckets, turn, drawn, random);
         drawn = turn;
-        if (turn > 0)
-            work += resampler.resample_if_uneven(layout, turn, random) +
-                    kWorkPerWeight * BucketDraws::kCount * batches.size();
+        if (turn > 0) resampler.resample_if_uneven(turn, random);
+        work += kWorkPerWeight * BucketDraws::kCount * batches.size();
     }
-    return work;
+    resampler.finish();
+    return work + resampler.copied_states() / 2.0;
 }
 
 }  // namespace cavity

@@ -38,7 +38,7 @@ WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& 
     const double own_bytes = tables.bytes() +
                              1.0 * estimated_states(model) * WeightedMeans::kBytesPerQuantity +
                              1.0 * kResampled * model.size() * sizeof(State);
-    const double batch_bytes = 1.0 * BucketDraws::kCount * model.size() * sizeof(State);
+    const double batch_bytes = 1.0 * BucketDraws::kCount * model.size() * (sizeof(State) + sizeof(uint16_t));
     const double bytes = (1 - kShareOfMemoryForDraws) * model.bytes_left() - own_bytes - batch_bytes;
     Budget planning(budget, kShareForLayouts);
     const double pass_work = budget.seconds_left() * Budget::kWorkPerSecond / kPlannedPasses;
