@@ -65,7 +65,7 @@ def receive(code: LdpcCode, words: Any, channel: str, db: float) -> Any:
 
 
 def loss_in_db(code: LdpcCode, channel: str, frames: int, fer: float) -> tuple[float, float]:
-    """What the default and min-sum need, beyond float sum-product, to fail no more often on the same frames."""
+    """What the default and min-sum need, beyond sum-product, to fail no more often on the same frames."""
     bits = messages_for(code, frames)
     words = code.encode(bits)
 
