@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_integers, as_path, as_real, as_seed
 from cavity._core import InputError
+from cavity._html import attributes_html
 
 Path = str | os.PathLike[str]
 
@@ -90,6 +91,8 @@ class Formula:
             raise InputError("a literal must be one number, as in [[1, -2], [2, 3]]")
         self._core = _core.Formula(count, numbers, as_integers(lengths, "lengths", np.uint32))
 
+    _repr_html_ = attributes_html("variable_count", "clause_count")
+
 
 class Graph:
     """Pairs of vertices, which count from 0. Of equal edges, in either direction, the first is kept.
@@ -135,6 +138,8 @@ class Graph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.edges, self.vertex_count)
+
+    _repr_html_ = attributes_html("vertex_count", "edges")
 
 
 def load_cnf(path: Path) -> Formula:

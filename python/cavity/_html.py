@@ -1,6 +1,7 @@
 """Tables for notebooks. All text is escaped and cut here, and only the first rows and columns are read."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from html import escape
 from itertools import islice
 from typing import Any
@@ -71,10 +72,11 @@ def card(title: str, facts: Mapping[str, object], *tables: Markup) -> str:
 
 
 def attributes_html(*names: str) -> Any:
-    """A `_repr_html_` method that shows these attributes: numbers, text, or the start of an array."""
+    """A `_repr_html_` method that shows these attributes, or else all the fields of a dataclass."""
 
-    def _repr_html_(self: object) -> str:
-        return card(type(self).__name__, {name: getattr(self, name) for name in names})
+    def _repr_html_(self: Any) -> str:
+        shown = names or [field.name for field in fields(self)]
+        return card(type(self).__name__, {name: getattr(self, name) for name in shown})
 
     return _repr_html_
 

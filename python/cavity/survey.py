@@ -114,6 +114,8 @@ class Decimation:
         ax.legend()
         return ax
 
+    _repr_html_ = attributes_html("method", "ending", "variables", "fixed", "released", "steps", "sweeps")
+
 
 @dataclass(frozen=True, eq=False)
 class _Search:
@@ -217,6 +219,10 @@ class GeneralisedSurveys(Surveys):
     exact: bool
     loops: int
     loops_left_out: int
+
+    _repr_html_ = attributes_html(
+        "converged", "iterations", "exact", "complexity", "frozen", "loops", "loops_left_out", "biases"
+    )
 
 
 def generalised_surveys(problem: Any, colors: int | None = None, **options: Any) -> GeneralisedSurveys:

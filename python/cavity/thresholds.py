@@ -12,6 +12,7 @@ from cavity import _core
 from cavity._arrays import as_count, as_integers, as_path, as_real, as_text
 from cavity._code import Code, load_code
 from cavity._core import InputError
+from cavity._html import attributes_html
 from cavity._plots import axes
 
 Degrees = Mapping[int, float] | int | str
@@ -46,6 +47,8 @@ class Threshold:
 
     def __float__(self) -> float:
         return self.threshold
+
+    _repr_html_ = attributes_html()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,6 +95,8 @@ class ExitChart:
         ax.grid(visible=True, alpha=0.25)
         ax.legend(loc="lower right")
         return ax
+
+    _repr_html_ = attributes_html("channel", "ebn0_db", "p", "rate", "open", "stall")
 
 
 def threshold(

@@ -112,6 +112,26 @@ def test_other_results_show_their_numbers():
     assert any("(9, 2)" in text for text in Page(cavity.chain.forward_backward(*hidden)).texts)
 
 
+def test_the_results_of_other_fields_show_their_numbers():
+    A, formula = [[4, 1], [1, 3]], cavity.survey.Formula([[1, 2], [-1, 2]])
+    for shown, name in [
+        (cavity.gaussian.solve(A), "status"),
+        (cavity.gaussian.certify(A), "verdict"),
+        (cavity.gaussian.FactorGraph(), "factor_count"),
+        (cavity.codes.threshold(regular=(3, 6), channel="bec"), "channel"),
+        (cavity.codes.exit_chart(regular=(3, 6), channel="bec", p=0.4), "open"),
+        (cavity.codes.load("wifi:n=648,rate=1/2"), "k"),
+        (cavity.certify(chain(3)), "holds"),
+        (formula, "clause_count"),
+        (cavity.survey.Graph([(0, 1)]), "vertex_count"),
+        (cavity.survey.surveys(formula), "iterations"),
+        (cavity.survey.generalised_surveys(formula), "loops"),
+        (cavity.survey.solve_sat(formula), "status"),
+    ]:
+        texts = Page(shown).texts
+        assert texts[texts.index(name) + 1] == str(getattr(shown, name))
+
+
 @pytest.mark.parametrize(("length", "states"), [(3, 2), (15, 3), (2, 50), (100, 2)])
 def test_marginals_are_drawn_to_scale(plt, length, states):
     result = cavity.infer(chain(length, states))

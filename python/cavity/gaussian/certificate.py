@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cavity import _core
+from cavity._html import attributes_html
 from cavity.gaussian._inputs import matrix_parts
 
 
@@ -42,6 +43,8 @@ class Certificate:
     absolute_radius: Bounds | None
     asynchronous_verdict: str
     asynchronous_reason: str
+
+    _repr_html_ = attributes_html()
 
 
 def certify(A: Any, damping: float | None = None, **options: Any) -> Certificate:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_integers, as_reals
 from cavity._core import InputError
+from cavity._html import attributes_html
 from cavity.gaussian._inputs import with_variances
 from cavity.gaussian.solver import Array, Solution
 
@@ -148,6 +149,8 @@ class FactorGraph:
         for dimension, run in groupby(state[0].tolist()):
             self._graph.add_variables(len(list(run)), dimension)
         self._graph.restore_factors(*state[1])
+
+    _repr_html_ = attributes_html("variable_count", "factor_count")
 
 
 def _shared_or_each(array: Array, item: tuple[int, ...], count: int, what: str) -> Array:

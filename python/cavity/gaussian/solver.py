@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_reals
 from cavity._core import InputError
-from cavity._plots import axes
+from cavity._html import attributes_html
+from cavity._plots import axes, literal
 from cavity.gaussian._inputs import matrix_parts, with_variances
 
 Array = NDArray[np.float64]
@@ -45,11 +46,16 @@ class Solution:
     def plot(self, ax: Any = None, label: str | None = None) -> Any:
         """Draws the history, and a dot for the final residual. Returns the matplotlib axes."""
         ax = axes(ax)
-        (line,) = ax.semilogy([1.0, *self.history], label=label or self.method)
+        (line,) = ax.semilogy([1.0, *self.history], label=literal(label or self.method))
         ax.plot([self.iterations], [self.residual], "o", color=line.get_color())
         ax.set(xlabel="iteration", ylabel="relative residual")
+        ax.grid(visible=True, alpha=0.25)
         ax.legend()
         return ax
+
+    _repr_html_ = attributes_html(
+        "method", "status", "reason", "iterations", "residual", "backward_error", "x", "variances"
+    )
 
 
 class Solver:

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
 #include "cavity/codes/code_name.h"
 #include "cavity/codes/ldpc/constructions.h"
@@ -47,10 +48,12 @@ std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize
         name.finish();
         return code;
     }
+    const std::string suggestion =
+        suggest_name(name.family(), families.size(), [&](size_t i) { return std::string(families[i].name); });
     std::string examples;
     for (const CodeFamily& family : families) examples += std::string("\n  ") + family.example;
-    fail("'{}' is neither a file (.alist, .qc, .mtx) nor the name of a code, such as{}", name_or_path,
-         examples);
+    fail("'{}' is neither a file (.alist, .qc, .mtx) nor the name of a code, such as{}{}", name_or_path,
+         examples, suggestion.empty() ? "" : "\n" + suggestion.substr(2));
 }
 
 }  // namespace cavity
