@@ -1,6 +1,7 @@
 // Keywords, variables, states and evidence as Python users write them.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cavity/base/spelling.h"
 #include "cavity/base/text.h"

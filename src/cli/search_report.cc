@@ -1,6 +1,6 @@
 #include "cli/search_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cavity::cli {
 

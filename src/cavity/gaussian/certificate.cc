@@ -1,6 +1,6 @@
 #include "cavity/gaussian/certificate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

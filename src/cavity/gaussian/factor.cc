@@ -1,6 +1,6 @@
 #include "cavity/gaussian/factor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

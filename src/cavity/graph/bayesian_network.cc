@@ -1,6 +1,6 @@
 #include "cavity/graph/bayesian_network.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

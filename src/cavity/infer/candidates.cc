@@ -1,6 +1,6 @@
 #include "cavity/infer/candidates.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "cavity/io/answer_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "cavity/io/assignment_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cavity/io/csv_writer.h"
 

@@ -3,7 +3,7 @@
 //     variable rain { type discrete [2] { yes, no }; }
 //     probability (wet | rain) { (yes) 0.9, 0.1; default 0.2, 0.8; }
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/error_rates_file.h"

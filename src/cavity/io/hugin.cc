@@ -3,7 +3,7 @@
 //     node rain { states = ("yes" "no"); }
 //     potential (wet | rain) { data = ((9 1) (2 8)); }
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

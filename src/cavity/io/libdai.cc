@@ -1,7 +1,7 @@
 // libDAI's .fg: each factor lists its variables' labels, their sizes, and its nonzero entries by index.
 // The first variable runs fastest there and the last here, so a scope is reversed in both directions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "cavity/io/tokenizer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <random>

@@ -1,6 +1,6 @@
 // The format of the UAI inference competitions: a header, the scopes, then a table for each scope.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

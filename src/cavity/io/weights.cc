@@ -1,6 +1,6 @@
 #include "cavity/io/weights.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 

@@ -1,6 +1,6 @@
 #include "cavity/simulate/experiment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,7 @@
 #include "cavity/codes/ldpc/standards.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>

@@ -1,5 +1,7 @@
 #include "cavity/codes/trellis/convolutional.h"
 
+#include <fmt/ranges.h>
+
 #include <limits>
 
 #include "cavity/codes/trellis/frames.test.h"
