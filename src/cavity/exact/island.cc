@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace cavity {
 
@@ -58,7 +59,7 @@ IslandPlan plan_islands(size_t steps, const IslandCosts& costs, size_t budget) {
                                        : plan.bytes(costs) < best.bytes(costs);
         if (better) best = plan;
     };
-    for (size_t levels = 1; levels <= std::bit_width(steps); ++levels) {
+    for (size_t levels = 1; std::cmp_less_equal(levels, std::bit_width(steps)); ++levels) {
         if (fits(best) && levels + 2 >= island_time(best)) break;
         for (size_t block = costs.best_block; block > 0; block /= 2) {
             for (size_t island = block; island < steps; island *= 2) {

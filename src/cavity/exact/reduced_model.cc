@@ -109,7 +109,7 @@ size_t ReducedModel::open_scope(std::span<const VariableId> scope) {
         if (domains_[variable].count > 1) scopes.items.push_back(free_variables_[variable]);
     }
     if (size > kMaxTableEntries) {
-        fail<LimitError>("an exact answer needs a factor's full table of {}",
+        fail<LimitError>("this method needs a factor's full table of {}",
                          format_bytes(size * sizeof(double)));
     }
     return static_cast<size_t>(size);

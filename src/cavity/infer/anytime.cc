@@ -1,8 +1,8 @@
 #include "cavity/infer/anytime.h"
 
 #include "cavity/base/fail.h"
-#include "cavity/infer/belief_propagation.h"
 #include "cavity/infer/candidates.h"
+#include "cavity/loopy/loopy_run.h"
 #include "cavity/sampling/block_ascent.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
@@ -135,18 +135,18 @@ Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const Inf
     if (!budget.timed() && options.work_limit && !options.max_iter)
         limits.max_iter = static_cast<size_t>(std::min(affordable_sweeps, 10'000.0));
     const Stopwatch stopwatch;
-    const BeliefPropagation bp(model, options.task, limits);
+    const LoopyPlan plan(model);
+    plan.layout(options.schedule);
     const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
-    const double seconds_left = budget.seconds_left() - reading * stopwatch.seconds();
-    Answer answer = budget.timed() ? bp.run_for(std::max(seconds_left, 1e-9), evidence) : bp.run(evidence);
+    if (budget.timed())
+        limits.time_limit = std::max(budget.seconds_left() - reading * stopwatch.seconds(), 1e-9);
+    Answer answer = LoopyRun(plan, options.task, limits).answer(evidence);
     budget.spend(sweep_work * answer.iterations);
     return answer;
 }
 
-Answer approximate(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
-                   Budget& budget) {
-    if (!affords_more_than_bp(model, options, budget.seconds_left()))
-        return budgeted_bp(model, evidence, options, budget);
+Answer best_of_several(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                       Budget& budget) {
     Budget share(budget, kShareForBp);
     InferOptions brief = options;
     brief.max_iter = options.max_iter.value_or(kSweepsBeforeOtherMethods);

@@ -19,7 +19,7 @@ InferOptions on_a_budget(Task task, double work, size_t bytes) {
 /// Passes over the exact methods.
 Answer approximated(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
     Budget budget = options.budget();
-    return approximate(model, evidence, options, budget);
+    return best_of_several(model, evidence, options, budget);
 }
 
 TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {

@@ -39,12 +39,6 @@ Answer BeliefPropagation::run(const Evidence& evidence) const {
     return parts_->run(evidence, parts_->options);
 }
 
-Answer BeliefPropagation::run_for(double seconds, const Evidence& evidence) const {
-    BpOptions options = parts_->options;
-    options.time_limit = seconds;
-    return parts_->run(evidence, options);
-}
-
 Answer BeliefPropagation::update(const Evidence& evidence) {
     if (parts_->forest) return run(evidence);
     if (!parts_->warm)

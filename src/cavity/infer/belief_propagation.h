@@ -24,9 +24,6 @@ class BeliefPropagation {
     /// Starts from uniform messages. Throws `ImpossibleEvidence` where hard zeros show that it is.
     Answer run(const Evidence& evidence = {}) const;
 
-    /// The same with another time limit.
-    Answer run_for(double seconds, const Evidence& evidence = {}) const;
-
     /// Starts from the messages of the last `update`, which takes fewer sweeps when the evidence has changed
     /// little.
     Answer update(const Evidence& evidence = {});

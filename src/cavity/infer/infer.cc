@@ -18,14 +18,21 @@ constexpr double kTimeKeptFromExact = 0.1;
 /// And for the end of the last step, and for gathering the results.
 constexpr double kTimeKeptForResults = 0.01;
 
+/// Nothing if the model has a cycle, or the method or the query is not one for two passes.
+std::optional<Answer> answer_on_a_forest(const FactorGraph& model, const Evidence& evidence,
+                                         const InferOptions& options) {
+    const bool wants_exact = options.method == Method::automatic || options.method == Method::exact;
+    if (wants_exact ? options.as_query().needs_cliques() : options.method != Method::bp) return std::nullopt;
+    const auto forest = Forest::compile(model);
+    if (!forest) return std::nullopt;
+    Answer answer = forest->answer(evidence, options.task, options.factor_beliefs, options.progress);
+    if (wants_exact) answer.method = Method::exact;
+    return answer;
+}
+
 Answer answer_exactly(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                       Budget& budget) {
     const Query query = options.as_query();
-    if (const auto forest = query.needs_cliques() ? std::nullopt : Forest::compile(model)) {
-        Answer answer = forest->answer(evidence, options.task, options.factor_beliefs, options.progress);
-        answer.method = Method::exact;
-        return answer;
-    }
     ExactOptions limits = options.exact_options();
     if (options.conditions()) return conditioned_answer(model, evidence, query, limits, budget);
     if (budget.timed()) limits.time_limit = budget.seconds_left();
@@ -46,7 +53,8 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
         if (!falls_back) throw;
         obstacle = error.what();
     }
-    Answer answer = approximate(model, evidence, options, budget);
+    const bool tries_several = affords_more_than_bp(model, options, budget.seconds_left());
+    Answer answer = (tries_several ? best_of_several : budgeted_bp)(model, evidence, options, budget);
     if (!answer.exact) answer.why_not_exact = std::move(obstacle);
     return answer;
 }
@@ -54,6 +62,7 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
 Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
     Budget whole = options.budget();
     Budget budget(whole, whole.timed() ? 1 - kTimeKeptForResults : 1);
+    if (auto answer = answer_on_a_forest(model, evidence, options)) return *std::move(answer);
     switch (options.method) {
         case Method::automatic:
         case Method::exact:

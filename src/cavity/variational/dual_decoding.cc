@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include "cavity/base/limits.h"
-
 #include "cavity/variational/dual_descent.h"
 
 namespace cavity {
@@ -17,12 +15,12 @@ constexpr size_t kConflictsPerDecoding = 200;
 void DualDescent::score(VariableId variable, std::span<const int32_t> states, const Domains* domains) {
     belief_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
     row_.resize(belief_.size());
-    std::array<size_t, kMaxTableArity> starts;
     for (const auto slot : model_.slots[variable]) {
         const auto scope = graph_.scope(slot.factor);
         masked_.clear();
+        masked_starts_.resize(scope.size());
         for (size_t place = 0; place < scope.size(); ++place) {
-            starts[place] = masked_.size();
+            masked_starts_[place] = masked_.size();
             const auto message = messages_[graph_.first_edge(slot.factor) + place];
             const int32_t fixed = states[scope[place]];
             for (State state = 0; state < message.size(); ++state) {
@@ -36,8 +34,8 @@ void DualDescent::score(VariableId variable, std::span<const int32_t> states, co
             }
         }
         kernels_.send_maxima(
-            graph_.potential(slot.factor), slot.place, [&](size_t place) { return &masked_[starts[place]]; },
-            row_.data());
+            graph_.potential(slot.factor), slot.place,
+            [&](size_t place) { return &masked_[masked_starts_[place]]; }, row_.data());
         for (size_t i = 0; i < row_.size(); ++i) belief_[i] += row_[i];
     }
     meter_.step();

@@ -50,6 +50,7 @@ class DualDescent {
     size_t decodings_ = 0;
     TableKernels kernels_;
     std::vector<double> belief_, row_, masked_;
+    std::vector<size_t> masked_starts_;
 };
 
 }  // namespace cavity

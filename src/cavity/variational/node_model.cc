@@ -8,10 +8,12 @@ namespace cavity {
 
 NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reduction reduction,
                      const VariationalOptions& options, Budget& budget)
-    : tables(model, evidence, reduction, TableModel::Scopes::merged, options.memory_limit, budget),
-      evidence(evidence),
-      unary(graph.cardinalities(), 0) {
+    : gates(model, evidence, reduction),
+      tables(gates.rest(), evidence, reduction, TableModel::Scopes::merged, options.memory_limit, budget),
+      evidence(evidence) {
     options.check();
+    gates.add_to(tables);
+    unary = RaggedArray(graph.cardinalities(), 0);
     double message_entries = 0;
     for (FactorId factor = 0; factor < graph.factor_count(); ++factor) {
         const auto scope = graph.scope(factor);
@@ -21,7 +23,8 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
             std::ranges::transform(unary[scope[0]], values, unary[scope[0]].begin(), std::plus());
         } else {
             couplings.push_back(factor);
-            sweep_work += scope.size() * (25 + 0.3 * values.size());
+            const bool is_table = graph.potential(factor).kind == PotentialKind::table;
+            sweep_work += scope.size() * (25 + (is_table ? 0.3 : 30) * values.size());
         }
     }
     sweep_work += 10.0 * unary.values.size();

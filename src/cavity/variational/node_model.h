@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cavity/exact/table_model.h"
 #include "cavity/variational/variational.h"
+#include "cavity/variational/whole_gates.h"
 
 namespace cavity {
 
@@ -21,6 +21,7 @@ struct NodeModel {
     /// Subtracts the largest entry and returns it. Throws `ImpossibleEvidence` if that is -infinity.
     double subtract_largest(std::span<double> row) const;
 
+    WholeGates gates;
     TableModel tables;
     const FactorGraph& graph = tables.graph;
     const Evidence& evidence;

@@ -4,6 +4,7 @@
 
 #include "cavity/exact/contraction.h"
 #include "cavity/exact/table_scaling.h"
+#include "cavity/factors/noisy_or_maximum.h"
 
 namespace cavity {
 
@@ -36,6 +37,12 @@ void TableKernels::expand(std::span<const State> shape, size_t target, Vectors i
 
 void TableKernels::send_maxima(const PotentialView& table, size_t target, Vectors in,
                                double* __restrict out) {
+    if (table.kind == PotentialKind::noisy_or) {
+        earlier_.clear();
+        for (size_t place = 0; place < table.arity(); ++place)
+            earlier_.insert(earlier_.end(), in(place), in(place) + 2);
+        return noisy_or_max_message(table.values, earlier_, target, out);
+    }
     expand(table.shape, target, in, &kUnitOfSums, std::plus());
     const size_t states = table.shape[target];
     const size_t later = after_.size();

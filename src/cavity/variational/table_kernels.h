@@ -15,7 +15,7 @@ class TableKernels {
     /// The vector that goes with a place in the scope.
     using Vectors = FunctionRef<const double*(size_t)>;
 
-    /// out(x) = max of ln ψ + Σ in, over the other variables.
+    /// out(x) = max of ln ψ + Σ in, over the other variables. This one also takes a noisy-OR.
     void send_maxima(const PotentialView& table, size_t target, Vectors in, double* out);
     /// out(x) = ln Σ exp(power × ln ψ + Σ in).
     void send_sums(const PotentialView& table, double power, size_t target, Vectors in, double* out);

@@ -65,6 +65,26 @@ TEST(Variational, TreeMethodsAreTightOnForests) {
     }
 }
 
+TEST(Variational, TakeANoisyOrOfManyInputs) {
+    // Of 80 causes of an effect that is seen, one is enough, and input 30 is the strongest.
+    FactorGraph model;
+    model.add_variables(81, 2);
+    std::vector<VariableId> scope(81, 0);
+    std::iota(scope.begin(), scope.end() - 1, 1);
+    std::vector<double> probabilities(80, 0.3);
+    probabilities[29] = 0.6;
+    model.add_factor(scope, Potential::noisy_or(probabilities));
+    for (VariableId cause = 1; cause <= 80; ++cause) model.add_table(std::array{cause}, std::array{0.9, 0.1});
+    const Evidence evidence{{{0, 1}, {5, 0}}};
+    const Answer map = run_bound(dual_map, model, evidence);
+    EXPECT_TRUE(map.proved_optimal);
+    EXPECT_NEAR(*map.log_value, 79 * std::log(0.9) + std::log(0.1 * 0.6), 1e-12);
+    const double log_z = std::log(0.9 * (1 - std::pow(0.97, 78) * 0.94));
+    EXPECT_NEAR(*run_bound(tree_reweighted, model, evidence).log_z_upper, log_z, 1e-6);
+    const double lower = *run_bound(mean_field, model, evidence).log_z_lower;
+    EXPECT_TRUE(lower <= log_z && lower > *map.log_value) << lower;
+}
+
 FactorGraph ising_ring(VariableId length, double coupling) {
     FactorGraph model;
     model.add_variables(length, 2);
