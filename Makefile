@@ -5,7 +5,7 @@ FAMILY ?= all
 FUZZ_SECONDS ?= 300
 VENV := .venv/bin
 
-.PHONY: all demo test lint format sanitize fuzz bench clean
+.PHONY: all demo test docs pictures lint format sanitize fuzz bench clean
 .DELETE_ON_ERROR:
 
 all: build/build.ninja
@@ -18,6 +18,12 @@ test: build/build.ninja .venv/test.stamp
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --verbose
 	$(VENV)/pytest
+
+docs: all .venv/docs.stamp
+	$(VENV)/mkdocs build
+
+pictures: all .venv/test.stamp
+	REDRAW=1 $(VENV)/pytest python/tests/test_manual.py
 
 sanitize: build/sanitize/build.ninja
 	cmake --build build/sanitize -j $(JOBS) --target cavity_tests

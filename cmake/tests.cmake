@@ -26,10 +26,14 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
-add_executable(example_denoise examples/denoise.cc)
-target_link_libraries(example_denoise PRIVATE cavity)
-add_dependencies(cavity_tests example_denoise)
-add_test(NAME example_denoise COMMAND example_denoise)
+file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE cavity)
+  add_dependencies(cavity_tests example_${name})
+  add_test(NAME example_${name} COMMAND example_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
 
 # Only compiled, and so linted: `make fuzz` links and runs it.
 cavity_sources(fuzz_sources fuzz LIBRARY)

@@ -12,6 +12,8 @@ from cavity import _frames, _model_html, _result_plots
 from cavity._core import InputError
 from cavity.model import FactorGraph, Variable
 
+__all__ = ["Assignment", "BatchResult", "FactorBeliefs", "Marginals", "Region", "Result"]
+
 Value = TypeVar("Value")
 
 

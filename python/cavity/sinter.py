@@ -1,7 +1,7 @@
 """Decoders for sinter, which this module needs.
 
-sinter.collect(..., decoders=["cavity"], custom_decoders=cavity.sinter.decoders())
-sinter collect ... --decoders cavity --custom_decoders_module_function cavity.sinter:decoders
+Pass `custom_decoders=cavity.sinter.decoders()` to `sinter.collect`, or
+`--custom_decoders_module_function cavity.sinter:decoders` to `sinter collect`.
 """
 
 from typing import Any
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from cavity import _core
 from cavity._extras import require
 from cavity.syndrome import SyndromeDecoder
+
+__all__ = ["Decoder", "decoders"]
 
 sinter = require("sinter", "sinter")
 
@@ -24,6 +26,7 @@ class Decoder(sinter.Decoder):  # type: ignore[misc, name-defined]
         _core.check_syndrome_options(self.options)  # Here, rather than later inside a worker.
 
     def compile_decoder_for_dem(self, *, dem: Any) -> "CompiledDecoder":
+        """sinter calls this in each worker."""
         return CompiledDecoder(SyndromeDecoder.from_dem(dem, **self.options))
 
 
@@ -38,6 +41,7 @@ class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc, name-define
 
 
 def decoders() -> dict[str, Decoder]:
+    """Under the names "cavity", "cavity-relay", "cavity-bp-osd" and "cavity-bp-lsd"."""
     return {
         "cavity": Decoder(),
         "cavity-relay": Decoder("relay"),

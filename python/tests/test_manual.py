@@ -1,31 +1,81 @@
+"""Every example in the manual runs, prints what its page shows and draws its page's pictures."""
+
+import os
 import re
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
+from manual_examples import PAGES, ROOT, examples_in, matches, run_page
 
-ROOT = Path(__file__).resolve().parents[2]
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+
+
+def pictures_in(page):
+    return [
+        (page.parent / link).resolve() for link in re.findall(r"!\[.*?\]\(([\w./-]+)\)", page.read_text())
+    ]
+
+
+def store(picture, destination):
+    """With a palette, which takes a third of the space."""
+    from PIL import Image
+
+    with Image.open(picture) as image:
+        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(destination, optimize=True)
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch, program):
+    """Enters a scratch folder that has examples/ and build/cavity, with `cavity` and `python` on the path."""
+    pytest.importorskip("matplotlib").use("Agg")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build" / "cavity").symlink_to(Path(program).resolve())
+    monkeypatch.setenv("PATH", f"{tmp_path / 'build'}:{Path(sys.executable).parent}", prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    pytest.importorskip("matplotlib.pyplot").close("all")
 
 
 @pytest.mark.parametrize(
-    "page",
+    "page", [page for page in PAGES if any(examples_in(page))], ids=lambda page: str(page.relative_to(ROOT))
+)
+def test_page(page, checkout):
+    run_page(page)
+    for picture in pictures_in(page) if page.is_relative_to(ROOT / "docs") else ():
+        assert (checkout / picture.name).is_file(), f"no example of {page} draws {picture.name}"
+        if "REDRAW" in os.environ:
+            store(checkout / picture.name, picture)
+
+
+def test_every_picture_is_shown():
+    assert set(ROOT.glob("docs/images/*")) == {picture for page in PAGES for picture in pictures_in(page)}
+
+
+def test_only_timings_rounding_and_dots_are_forgiven():
+    assert matches("p = 0.2500001 in 1.5 s\nv ...", "p =  0.25 in 12 ms\nv 1 -2\nv 0\n")
+    for printed in "p = 0.26 in 16 sweeps", "p = 0.25 in 17 sweeps", "p = 0.25 in 16 sweeps, not converged":
+        assert not matches("p = 0.25 in 16 sweeps", printed)
+
+
+@pytest.mark.parametrize(
+    "text",
     [
-        "README.md",
-        "docs/ldpc.md",
-        "docs/models.md",
-        "docs/regions.md",
-        "docs/bounds.md",
-        "docs/generalised-surveys.md",
-        "docs/gaussian.md",
-        "docs/belief-propagation.md",
-        "docs/neighbours.md",
-        "docs/plots.md",
-        "docs/survey.md",
-        "docs/turbo.md",
-        "docs/thresholds.md",
+        "```python\nassert False\n```",
+        "```python\nprint(1)\n```\n\n```text\n2\n```",
+        "```sh\ncavity infer absent.bif | cat\necho done\n```",
+        "- A list:\n\n  ```sh\n  false\n  ```",
+        "```console\n$ echo 1\n2\n```",
+        "```cpp\nint never_compiled;\n```",
+        "```\ncavity --version\n```",
+        "```text\ncavity infer MODEL --task map\n```",
     ],
 )
-def test_python_examples_run(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+def test_a_wrong_or_unlabelled_example_fails(text, checkout):
+    (checkout / "page.md").write_text(text)
+    with pytest.raises(AssertionError):
+        run_page(checkout / "page.md")

@@ -1,0 +1,102 @@
+site_name: cavity
+site_description: A fast belief-propagation engine
+site_dir: build/manual
+use_directory_urls: false # So that the pages open from a disk.
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - install.md
+  - Tutorials:
+      - tutorials/diagnosis.md
+      - tutorials/stereo.md
+      - tutorials/quantum-memory.md
+      - tutorials/5g.md
+      - tutorials/smoother.md
+      - tutorials/random-sat.md
+      - tutorials/phase-retrieval.md
+  - Discrete models:
+      - models.md
+      - choosing-a-method.md
+      - exact.md
+      - cases.md
+      - belief-propagation.md
+      - approximate.md
+      - regions.md
+      - bounds.md
+      - chains.md
+  - Codes:
+      - syndrome-decoding.md
+      - codes.md
+      - ldpc.md
+      - turbo.md
+      - simulation.md
+      - thresholds.md
+  - Continuous models:
+      - gaussian.md
+      - glm.md
+  - Constraints:
+      - survey.md
+      - generalised-surveys.md
+  - With other tools:
+      - neighbours.md
+      - coming-from.md
+      - plots.md
+      - clusters.md
+  - Reference:
+      - command-line.md
+      - reference/subcommands.md
+      - Python: [] # dev/manual/references.py adds a page for each module.
+      - formats.md
+      - limits.md
+  - Benchmarks: benchmarks.md
+  - The project:
+      - architecture.md
+      - CONTRIBUTING.md
+      - CHANGELOG.md
+not_in_nav: /source/
+
+hooks:
+  - dev/manual/checkout.py
+  - dev/manual/references.py
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer]
+  icon:
+    logo: material/graph-outline
+  palette:
+    primary: blue grey
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            extensions: [dev/manual/docstrings.py]
+            filters: ["!^_"]
+            inherited_members: true
+            line_length: 90
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            signature_crossrefs: true
