@@ -144,7 +144,7 @@ def curves() -> Rows:
         if first["decoder"] == "NMS" or parameters.get("min") == "MIN":
             options |= {
                 "method": "min-sum",
-                "scale": float(parameters.get("norm", 1)),
+                "scaling": float(parameters.get("norm", 1)),
                 "precision": "float32",
             }
         elif first["decoder"] == "SPA":

@@ -156,7 +156,7 @@ PUBLISHED = [
         "WIMAX_288_576",
         "NMS",
         "horizontal_layered",
-        {"method": "min-sum", "scale": 0.825},
+        {"method": "min-sum", "scaling": 0.825},
         1.5,
     ),
     ("CCSDS_64_128.alist", "CCSDS_64_128", "SPA", "horizontal_layered", {}, 3.0),

@@ -8,7 +8,8 @@ namespace cavity {
 
 void DecodingOptions::check() const {
     if (max_iter == 0U) fail("max_iter must be at least 1");
-    if (scale && !(*scale > 0 && *scale <= 1)) fail("scale must be above 0 and at most 1, not {}", *scale);
+    if (scaling && !(*scaling > 0 && *scaling <= 1))
+        fail("scaling must be above 0 and at most 1, not {}", *scaling);
     if (offset && !(*offset >= 0 && std::isfinite(*offset))) {
         fail("offset must be finite and at least 0, not {}", *offset);
     }

@@ -23,7 +23,7 @@ struct DecodingOptions {
     DecodingMethod method = DecodingMethod::automatic;
     std::optional<SweepSchedule> schedule;
     std::optional<uint32_t> max_iter;
-    std::optional<double> scale;
+    std::optional<double> scaling;
     std::optional<double> offset;
     bool early_stop = true;
     std::optional<LlrType> precision;
@@ -32,7 +32,7 @@ struct DecodingOptions {
         visit("method", method, "Decoder");
         visit("schedule", schedule, "Order of an LDPC code's checks");
         visit("max_iter", max_iter, "Most iterations");
-        visit("scale", scale, "Factor on min-sum's messages, or on max-log-MAP's extrinsic LLRs");
+        visit("scaling", scaling, "Factor on min-sum's messages, or on max-log-MAP's extrinsic LLRs");
         visit("offset", offset, "Subtracted from the size of min-sum's messages");
         visit("early_stop", early_stop, "Stop a frame as soon as it is decoded");
         visit("precision", precision, "Type of an LDPC decoder's messages");

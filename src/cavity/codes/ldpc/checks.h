@@ -13,7 +13,7 @@ struct LdpcRule {
     CheckRule check_rule;
     SweepSchedule schedule;
     float steps_per_nat = 1;
-    float scale = 1;
+    float scaling = 1;
     float offset = 0;              ///< In nats.
     float small_check_offset = 0;  ///< The same, for checks up to degree `kLargestSmallCheck`.
 };

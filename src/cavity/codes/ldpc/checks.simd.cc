@@ -26,9 +26,9 @@ HWY_INLINE MinSumRule<D> make_min_sum(D d, const LdpcRule& rule, float offset) {
     if constexpr (!LlrMath<D>::kFloat) {
         offset = std::min(std::round(offset * rule.steps_per_nat), 127.0F);
         // The limit applies before the corrections, so it is raised to leave the largest message as it is.
-        limit = std::min((kLargestInt8Message + offset) / rule.scale, 127.0F);
+        limit = std::min((kLargestInt8Message + offset) / rule.scaling, 127.0F);
     }
-    return {hn::Set(d, static_cast<T>(limit)), rule.scale, static_cast<T>(offset)};
+    return {hn::Set(d, static_cast<T>(limit)), rule.scaling, static_cast<T>(offset)};
 }
 
 /// Calls `update(degree, scratch)`. With `kFix` a common degree is a constant, and its scratch is local, so

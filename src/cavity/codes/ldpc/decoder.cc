@@ -27,9 +27,9 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
     if (method != automatic && method != sum_product && method != min_sum) {
         fail("an LDPC code's methods are auto, sum-product and min-sum, not {}", name_of(method));
     }
-    const bool corrected = options.scale || options.offset;
+    const bool corrected = options.scaling || options.offset;
     if (corrected && method != min_sum)
-        fail("scale and offset need the method min-sum, not {}", name_of(method));
+        fail("scaling and offset need the method min-sum, not {}", name_of(method));
 
     const bool wide =
         method == sum_product || (method == automatic && graph.information.size() < kLeastInt8Message);
@@ -37,7 +37,7 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
         .type = options.precision.value_or(wide ? LlrType::float32 : LlrType::int8),
         .check_rule = method == min_sum ? CheckRule::min_sum : CheckRule::sum_product,
         .schedule = options.schedule.value_or(SweepSchedule::layered),
-        .scale = static_cast<float>(options.scale.value_or(1)),
+        .scaling = static_cast<float>(options.scaling.value_or(1)),
         .offset = static_cast<float>(std::min(options.offset.value_or(corrected ? 0 : kUsualOffset), 1e30))};
     // Min-sum overstates less on small checks, and codes of low rate are made of those.
     rule.small_check_offset = corrected ? rule.offset : rule.offset / 2;
@@ -75,7 +75,7 @@ class LdpcDecoder final : public FrameDecoder {
         std::string name = narrow_ ? "min-star" : "sum-product";
         if (rule.check_rule == CheckRule::min_sum) {
             name = "min-sum";
-            if (rule.scale != 1) name += fmt::format(", scale {}", rule.scale);
+            if (rule.scaling != 1) name += fmt::format(", scaling {}", rule.scaling);
             if (rule.offset != 0) name += fmt::format(", offset {}", rule.offset);
             if (rule.small_check_offset != rule.offset)
                 name += fmt::format(" ({} on small checks)", rule.small_check_offset);

@@ -55,7 +55,7 @@ std::vector<double> reference_posteriors(const LdpcCode& code, std::span<const f
                         size += std::log1p(std::exp(-a - b)) - std::log1p(std::exp(-std::abs(a - b)));
                 }
                 const double r =
-                    sign * std::max(0.0, size * options.scale.value_or(1) - options.offset.value_or(0));
+                    sign * std::max(0.0, size * options.scaling.value_or(1) - options.offset.value_or(0));
                 beliefs[columns[i]] += r - std::exchange(mu[i], r);
             }
         }
@@ -69,7 +69,7 @@ void expect_textbook_posteriors(const LdpcCode& code, SweepSchedule schedule, fl
     LdpcFrames frames(code, 1, 1.0);
     for (float& llr : frames.llrs) llr *= llr_scale;
     for (DecodingOptions options :
-         {DecodingOptions{.method = sum_product}, {.method = min_sum, .scale = 0.8, .offset = 0.1}}) {
+         {DecodingOptions{.method = sum_product}, {.method = min_sum, .scaling = 0.8, .offset = 0.1}}) {
         options.schedule = schedule;
         options.max_iter = 3;
         options.early_stop = false;
@@ -111,7 +111,7 @@ TEST(LdpcDecoder, ResultsDependOnNeitherBatchNorVectorWidth) {
         const LdpcFrames frames(code, 70, 2.0);
         for (DecodingOptions options :
              {DecodingOptions{.precision = LlrType::int8},
-              {.method = min_sum, .schedule = flooding, .scale = 0.75, .precision = LlrType::int8},
+              {.method = min_sum, .schedule = flooding, .scaling = 0.75, .precision = LlrType::int8},
               {.method = min_sum, .precision = LlrType::float32}}) {
             options.max_iter = 9;
             const DecodedBatch alone = frames.decode(code, options, 1);
@@ -240,12 +240,12 @@ TEST(LdpcDecoder, RefusesNan) {
 TEST(LdpcDecoder, RefusesOptionsThatDoNotApply) {
     const LdpcCode code = regular_ldpc(48);
     EXPECT_REFUSED(code.decoder({.method = viterbi}), "auto, sum-product and min-sum");
-    EXPECT_REFUSED(code.decoder({.scale = 0.8}), "need the method min-sum");
+    EXPECT_REFUSED(code.decoder({.scaling = 0.8}), "need the method min-sum");
     EXPECT_REFUSED(code.decoder({.method = min_sum, .offset = 0.05, .precision = LlrType::int8}),
                    "at least 0.125");
     EXPECT_EQ(code.decoder({.method = min_sum, .offset = 0.05})->description(),
               "layered min-sum, offset 0.05, float32, 50 iterations");
-    EXPECT_EQ(code.decoder({.method = min_sum, .scale = 1})->description(),
+    EXPECT_EQ(code.decoder({.method = min_sum, .scaling = 1})->description(),
               "layered min-sum, int8 then float32, 50 iterations");
 }
 

@@ -136,7 +136,7 @@ std::unique_ptr<FrameDecoder> ConvolutionalCode::decoder(const DecodingOptions& 
     using enum DecodingMethod;
     check_trellis_options("convolutional", options, {viterbi, log_map, max_log_map});
     if (options.max_iter > 1U) fail("max_iter does not apply: a convolutional code is decoded in one pass");
-    if (options.scale) fail("scale does not apply: a convolutional decoder passes on no extrinsic LLRs");
+    if (options.scaling) fail("scaling does not apply: a convolutional decoder passes on no extrinsic LLRs");
     return std::make_unique<Decoder>(*this, options.method == automatic ? viterbi : options.method);
 }
 

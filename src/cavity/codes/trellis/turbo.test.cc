@@ -160,8 +160,8 @@ TEST(Turbo, RefusesWhatDoesNotExist) {
     EXPECT_REFUSED(TurboCode(10000), "the nearest are 6080 and 6144");
     const TurboCode code(40);
     EXPECT_REFUSED(code.decoder({.method = DecodingMethod::viterbi}), "auto, log-map, max-log-map");
-    EXPECT_REFUSED(code.decoder({.method = DecodingMethod::log_map, .scale = 0.7}),
-                   "scale is for max-log-map");
+    EXPECT_REFUSED(code.decoder({.method = DecodingMethod::log_map, .scaling = 0.7}),
+                   "scaling is for max-log-map");
     EXPECT_REFUSED(code.decoder({.offset = 0.5}), "offset is for LDPC");
     EXPECT_REFUSED(code.decoder({.max_iter = 5000}), "at most 1000");
 }

@@ -41,7 +41,7 @@ class TurboDecoder final : public FrameDecoder {
           max_iter_(options.max_iter.value_or(8)),
           early_stop_(options.early_stop),
           max_log_(max_log),
-          scale_(max_log ? static_cast<float>(options.scale.value_or(kMaxLogScale)) : kLinearScale),
+          scale_(max_log ? static_cast<float>(options.scaling.value_or(kMaxLogScale)) : kLinearScale),
           lanes_(code, kExact ? 1 : window_count(k_), max_log),
           staged_(n_) {}
 
@@ -176,10 +176,10 @@ std::unique_ptr<FrameDecoder> make_turbo_decoder(const TurboCode& code, const De
                          *options.max_iter);
     }
     if (options.method == log_map) {
-        if (options.scale) fail("scale is for max-log-map, not log-map");
+        if (options.scaling) fail("scaling is for max-log-map, not log-map");
         return std::make_unique<TurboDecoder<float>>(code, options, false);
     }
-    const bool max_log = options.method == max_log_map || options.scale.has_value();
+    const bool max_log = options.method == max_log_map || options.scaling.has_value();
     return std::make_unique<TurboDecoder<int16_t>>(code, options, max_log);
 }
 

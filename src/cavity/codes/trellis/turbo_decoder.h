@@ -4,7 +4,7 @@
 // other's extrinsic LLRs as its prior.
 //
 //     auto          log-MAP with a linear correction, int16, in windows
-//     max-log-map   extrinsic LLRs times `scale`, int16, in windows
+//     max-log-map   extrinsic LLRs times `scaling`, int16, in windows
 //     log-map       exact, float32, on whole frames: the reference
 
 #include "cavity/codes/trellis/turbo.h"
