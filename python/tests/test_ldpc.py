@@ -291,3 +291,15 @@ def test_convert_saves_a_constructed_code(cli, tmp_path):
     assert same_matrix(
         load(tmp_path / "h.alist").check_matrix, ldpc.construct(96, 3, 6, peg=True, seed=4).check_matrix
     )
+
+
+@pytest.mark.parametrize("file", ["h.alist", "h.qc", "h.mtx", None])
+def test_syndromes_take_any_code(cli, tmp_path, file):
+    name = "wifi:n=648,rate=1/2"
+    code = load(name)
+    if file:
+        code.save(name := tmp_path / file)
+    error = np.isin(np.arange(code.n), [5, 300, 647]).astype(int)
+    (tmp_path / "s.01").write_text("".join(map(str, code.check_matrix @ error % 2)))
+    found = cli("decode", "--code", name, "--syndromes", tmp_path / "s.01", "--priors", 0.01)
+    assert found.stdout.strip() == "".join(map(str, error))

@@ -3,6 +3,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
 #include "cavity/base/text.h"
+#include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
 #include "cavity/io/matrix_market.h"
 #include "cavity/io/priors.h"
@@ -128,7 +129,7 @@ class Decode final : public DecoderCommand {
 
     ErrorModel read_model() {
         ErrorModel model =
-            dem_path_.empty() ? ErrorModel{read_binary_matrix(code_path_)} : read_dem(dem_path_);
+            dem_path_.empty() ? ErrorModel{load_check_matrix(code_path_)} : read_dem(dem_path_);
         if (!observables_path_.empty()) model.observables = read_binary_matrix(observables_path_);
         if (priors_.empty()) return model;
         const std::optional<double> prior = to_number<double>(priors_);

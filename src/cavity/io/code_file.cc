@@ -24,6 +24,11 @@ struct CodeFamily {
     std::function<std::shared_ptr<const Code>(CodeName&)> make;
 };
 
+bool names_a_file(const std::string& name_or_path) {
+    std::error_code unreadable;
+    return name_or_path == "-" || std::filesystem::exists(name_or_path, unreadable);
+}
+
 }  // namespace
 
 std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size) {
@@ -38,9 +43,7 @@ std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize
         {"conv", "conv:171,133",
          [&](CodeName& name) { return make_convolutional_code(name, size.k, size.n); }},
     };
-    std::error_code unreadable;
-    const bool is_file = name_or_path == "-" || std::filesystem::exists(name_or_path, unreadable);
-    if (is_file) return std::make_shared<LdpcCode>(read_ldpc_file(name_or_path));
+    if (names_a_file(name_or_path)) return std::make_shared<LdpcCode>(read_ldpc_file(name_or_path));
     CodeName name(name_or_path);
     for (const CodeFamily& family : families) {
         if (name.family() != family.name) continue;
@@ -54,6 +57,14 @@ std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize
     for (const CodeFamily& family : families) examples += std::string("\n  ") + family.example;
     fail("'{}' is neither a file (.alist, .qc, .mtx) nor the name of a code, such as{}{}", name_or_path,
          examples, suggestion.empty() ? "" : "\n" + suggestion.substr(2));
+}
+
+BinaryMatrix load_check_matrix(const std::string& name_or_path) {
+    if (names_a_file(name_or_path) || is_check_matrix_path(name_or_path))
+        return read_ldpc_file(name_or_path).checks;
+    const auto code = std::dynamic_pointer_cast<const LdpcCode>(load_code(name_or_path));
+    if (!code) fail("{} is a trellis code, and has no parity-check matrix", name_or_path);
+    return code->checks();
 }
 
 }  // namespace cavity
