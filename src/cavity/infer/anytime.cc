@@ -39,6 +39,7 @@ class Anytime {
 
     Answer estimate(Answer bp) {
         Candidates found{std::move(bp)};
+        if (options_.factor_beliefs) return with_factor_beliefs(std::move(found));
         attempt(kShareForMeanField, [&](Budget& share) {
             InferOptions bound_only = options_;
             bound_only.task = Task::log_z;
@@ -72,6 +73,15 @@ class Anytime {
     }
 
   private:
+    /// Of the approximations, only BP and GBP give them.
+    Answer with_factor_beliefs(Candidates found) {
+        attempt(1, [&](Budget& all) {
+            found.gbp = generalised_bp(model_, evidence_, options_.gbp_options(), all);
+            found.gbp->regions.clear();
+        });
+        return std::move(found).choose();
+    }
+
     /// A method that does not fit the limits is passed over.
     void attempt(double share, FunctionRef<void(Budget&)> method) {
         if (budget_.exhausted()) return;
@@ -119,11 +129,12 @@ bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options,
     double work = kSweepWorkPerVariable * model.variable_count() + kSweepWorkPerEdge * model.edge_count();
     for (FactorId factor = 0; factor < model.factor_count() && work <= affordable; ++factor) {
         const PotentialView potential = model.potential(factor);
-        const bool is_split = potential.kind != PotentialKind::table && potential.arity() > 3;
+        const bool is_split =
+            potential.kind != PotentialKind::table && potential.arity() > 3 && !options.factor_beliefs;
         work += kSweepWorkPerEntry * (is_split ? std::min(potential.table_size(), 1024.0 * potential.arity())
                                                : potential.table_size());
     }
-    return options.as_query().is_plain() && work <= affordable;
+    return work <= affordable;
 }
 
 Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,

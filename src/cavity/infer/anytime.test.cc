@@ -37,6 +37,21 @@ TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {
               largest_difference(infer(model, {}, options).marginals, truth.marginals) / 4);
 }
 
+TEST(Anytime, GivesFactorBeliefsFromLargerRegions) {
+    const FactorGraph model = grid_model(13, 13, 2, 4, 2);
+    InferOptions options;
+    options.factor_beliefs = true;
+    const Answer truth = infer(model, {}, options);
+    options.work_limit = 0.1;
+    options.memory_limit = ByteCount{400 << 10};
+    const Answer answer = infer(model, {}, options);
+    EXPECT_TRUE(answer.method == Method::gbp && !answer.exact);
+    EXPECT_NEAR(answer.free_energy->entropy - answer.free_energy->energy, *answer.log_z, 1e-4);
+    options.method = Method::bp;
+    EXPECT_LT(largest_difference(answer.factor_beliefs, truth.factor_beliefs),
+              largest_difference(infer(model, {}, options).factor_beliefs, truth.factor_beliefs));
+}
+
 TEST(Anytime, BoundsHoldOnRandomModels) {
     for (uint64_t seed = 0; seed < 24; ++seed) {
         RandomModels random(seed);

@@ -5,6 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/exact/exact_answer.h"
 #include "cavity/exact/forest.h"
+#include "cavity/infer/anytime.h"
 
 namespace cavity {
 
@@ -23,18 +24,25 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
     }
 }
 
+Answer CaseSolver::answer_one(const Evidence& evidence) const {
+    if (options_.has_limit() || options_.method != Method::automatic)
+        return infer(model_, evidence, options_);
+    try {
+        return exact_answer(model_, evidence, options_.as_query(), options_.exact_options());
+    } catch (const LimitError&) {
+        if (!affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds)) throw;
+    }
+    InferOptions brief = options_;
+    brief.work_limit = kDefaultWorkSecondsOfACase;
+    return infer(model_, evidence, brief);
+}
+
 std::vector<size_t> CaseSolver::answer_each(const Cases& cases, CaseAnswers& answers) {
-    // Seconds for each of many rows are spent only on request.
-    const bool is_exact_or_bp =
-        !options_.has_limit() && (options_.method == Method::automatic || options_.method == Method::exact);
     ProgressReporter progress(options_.progress);
     std::vector<size_t> too_large;
     for (size_t row = 0; row < cases.rows; ++row) {
         try {
-            const Evidence evidence = cases.evidence(row, shared_);
-            const Answer answer =
-                is_exact_or_bp ? exact_answer(model_, evidence, options_.as_query(), options_.exact_options())
-                               : infer(model_, evidence, options_);
+            const Answer answer = answer_one(cases.evidence(row, shared_));
             answers.set(row, answer);
             if (why_not_exact_.empty()) why_not_exact_ = answer.why_not_exact;
         } catch (const ImpossibleEvidence&) {

@@ -9,9 +9,12 @@ namespace cavity {
 /// `infer` for tables of cases, which may come a block at a time. The limits apply to each case.
 ///
 /// Cases share one junction tree where that fits. Otherwise each gets the answer that `infer` would give it,
-/// except that `Method::automatic` with no limit on time or work chooses between its own tree and BP only.
+/// except that `Method::automatic` with no limit on time or work spends less on a case whose own tree does
+/// not fit.
 class CaseSolver {
   public:
+    static constexpr double kDefaultWorkSecondsOfACase = 1;
+
     /// Cases observe some of `columns`, on top of the `shared` evidence. The model must outlive the solver.
     CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
                InferOptions options);
@@ -23,6 +26,8 @@ class CaseSolver {
     const std::string& why_not_exact() const { return why_not_exact_; }
 
   private:
+    /// Throws `LimitError` where the case is left for BP.
+    Answer answer_one(const Evidence& evidence) const;
     /// Returns the rows that are left for BP.
     std::vector<size_t> answer_each(const Cases& cases, CaseAnswers& answers);
 

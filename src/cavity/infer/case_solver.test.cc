@@ -40,7 +40,7 @@ TEST(ChooseMethod, NeverApproximatesWhatOnlyCliquesCanGive) {
     EXPECT_REFUSED(infer(model, {}, options), "not 'bp'");
 }
 
-TEST(CaseSolver, GivesEachRowItsOwnTreeOrBpWhereNoSharedTreeFits) {
+TEST(CaseSolver, AnswersEachRowByItselfWhereNoSharedTreeFits) {
     FactorGraph model = grid_model(14, 14, 2, 1);
     model.add_table({{0}}, {{0, 1}});
     std::vector<VariableId> columns;
@@ -55,16 +55,18 @@ TEST(CaseSolver, GivesEachRowItsOwnTreeOrBpWhereNoSharedTreeFits) {
         CaseSolver solver(model, columns, shared, options);
         const CaseAnswers answers = solver.answer(states, 3);
         for (size_t row = 0; row < 2; ++row) {
-            const Answer expected = infer(model, Cases{columns, states, 3}.evidence(row, shared),
-                                          row == 0 ? options : within_memory(1 << 20, Method::bp));
-            EXPECT_TRUE(std::ranges::equal(answers.marginals_of(row), expected.marginals.values));
-            EXPECT_EQ(answers.statuses[row].exact, expected.exact);
+            const Answer expected = infer(model, Cases{columns, states, 3}.evidence(row, shared), options);
+            for (size_t i = 0; i < expected.marginals.values.size(); ++i)
+                ASSERT_NEAR(answers.marginals_of(row)[i], expected.marginals.values[i], 1e-12);
+            EXPECT_EQ(answers.statuses[row].exact, method != Method::bp);
+            EXPECT_EQ(answers.statuses[row].method, expected.method);
         }
-        EXPECT_EQ(answers.statuses[0].method, method == Method::bp ? Method::bp : Method::exact);
-        EXPECT_FALSE(answers.statuses[1].exact);
         EXPECT_FALSE(answers.possible(2));
-        EXPECT_EQ(solver.why_not_exact().empty(), method == Method::bp);
+        EXPECT_EQ(solver.why_not_exact(), "");
     }
+    CaseSolver starved(model, columns, shared, within_memory(1 << 10));
+    EXPECT_EQ(starved.answer(states, 3).statuses[1].method, Method::bp);
+    EXPECT_THAT(starved.why_not_exact(), testing::HasSubstr("the memory limit is 1 KiB"));
     CaseSolver exact(model, columns, shared, within_memory(1 << 20, Method::exact));
     EXPECT_REFUSED(exact.answer(states, 3), "row 2: an exact answer needs");
 }

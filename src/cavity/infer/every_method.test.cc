@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "cavity/base/testing.test.h"
+#include "cavity/exact/exact_answer.h"
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/anytime.h"
@@ -49,6 +50,15 @@ FactorGraph random_binary(RandomModels& random, size_t variables, std::span<cons
     return model;
 }
 
+/// Two layers, each variable of one joined to all of the other: wide enough for conditioning to save memory.
+FactorGraph random_layers(RandomModels& random) {
+    FactorGraph model;
+    model.add_variables(6, 4);
+    for (VariableId pair = 0; pair < 9; ++pair)
+        model.add_factor(std::array{pair / 3, 3 + pair % 3}, random.potential(PotentialKind::table, {4, 4}));
+    return model;
+}
+
 FactorGraph random_shape(RandomModels& random) {
     const size_t shape = random.below(32);
     // The first factor is too large to be left whole by any method.
@@ -69,7 +79,7 @@ class Trial {
         // Most constraints drawn at random contradict each other, and one such model in eight is enough.
         const bool may_be_impossible = random_.below(8) == 0;
         do {
-            model_ = random_shape(random_);
+            model_ = has_layers_ ? random_layers(random_) : random_shape(random_);
             evidence_ = random_.evidence(model_);
             truth_ = brute_force(model_, evidence_);
         } while (!is_possible() && !may_be_impossible);
@@ -110,6 +120,14 @@ class Trial {
         more.factor_beliefs = task == Task::marginals && random_.below(2) == 0;
         run(more, "with more results");
 
+        if (is_possible() && has_layers_) {
+            InferOptions cramped = options_for(task, Method::automatic);
+            const double bytes = forecast_exact(model_, evidence_, {task}).cost->bytes;
+            cramped.memory_limit = ByteCount{static_cast<size_t>(bytes * (1 - 0.3 * random_.uniform()))};
+            cramped.work_limit = 1e-3;
+            run(cramped, "in less memory than one tree");
+        }
+
         const InferOptions one_case = options_for(task, Method::exact);
         judge(one_case, "as a case", [&] {
             Evidence shared{.likelihoods = evidence_.likelihoods};
@@ -130,6 +148,7 @@ class Trial {
         const auto on_a_budget = [&](Method method) {
             InferOptions options = options_for(task, method);
             options.work_limit = std::array{1e-6, 1e-5, 3e-5, 1e-4}[random_.below(4)];
+            if (method == Method::gibbs) *options.work_limit *= 3;
             options.max_iter = std::array{1, 2, 5, 30}[random_.below(4)];
             options.schedule = static_cast<Schedule>(random_.below(names_of(Schedule()).size()));
             options.precision = static_cast<Precision>(random_.below(names_of(Precision()).size()));
@@ -143,6 +162,10 @@ class Trial {
                                          RegionKind::bethe}[random_.below(4)];
             gbp.region_solver = static_cast<RegionSolver>(random_.below(names_of(RegionSolver()).size()));
             if (gbp.region_kind == RegionKind::join_graph) gbp.region_entries = 4 << random_.below(8);
+            if (gbp.region_kind == RegionKind::automatic && random_.below(2) == 0) {
+                for (size_t i = 0; i < 3; ++i)
+                    gbp.regions.push_back({any_variable(), any_variable(), any_variable()});
+            }
             run(gbp);
             run(on_a_budget(Method::mean_field));
             run(on_a_budget(Method::importance));
@@ -167,6 +190,7 @@ class Trial {
         try {
             const Answer answer = method();
             outcome = answer.exact ? "exact" : answer.converged ? "converged" : "unconverged";
+            if (answer.details.starts_with("conditioning")) outcome = "exact by conditioning";
             check_labels(options, answer);
             options.task == Task::map ? check_assignment(answer) : check_log_z(options, answer);
             if (options.task == Task::marginals) check_marginals(options, answer);
@@ -254,6 +278,7 @@ class Trial {
 
     uint64_t seed_;
     RandomModels random_;
+    bool has_layers_ = random_.below(32) == 0;
     FactorGraph model_;
     Evidence evidence_;
     Answer truth_;

@@ -1,6 +1,7 @@
 #include "cavity/regions/gbp.h"
 
 #include "cavity/base/testing.test.h"
+#include "cavity/exact/exact_answer.h"
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/belief_propagation.h"
 
@@ -169,6 +170,22 @@ TEST(Gbp, WiderRegionsAreCloser) {
     EXPECT_LT(error(RegionKind::join_graph, 64), bethe);
     EXPECT_LT(error(RegionKind::loops, 16), bethe / 10);
     EXPECT_LT(error(RegionKind::strips, 256), bethe / 100);
+}
+
+TEST(Gbp, StripsGoRoundATorus) {
+    for (const VariableId side : {7, 8}) {
+        RandomModels models(side);
+        const auto draw = [&] { return 2 * models.uniform() - 1; };
+        const FactorGraph model = ising_lattice(side, true, draw, draw);
+        const Answer truth = exact_answer(model, {}, {});
+        const auto error = [&](RegionKind kind) {
+            const Answer answer =
+                run_gbp(model, {.region_kind = kind, .region_entries = 256}, {}, {.tol = 1e-5});
+            EXPECT_TRUE(answer.converged);
+            return largest_difference(answer.marginals, truth.marginals);
+        };
+        EXPECT_LT(error(RegionKind::strips), error(RegionKind::bethe) / 30);
+    }
 }
 
 TEST(Gbp, KeepsToItsLimits) {

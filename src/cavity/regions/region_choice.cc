@@ -6,6 +6,7 @@
 #include "cavity/exact/order_search.h"
 #include "cavity/regions/short_loops.h"
 #include "cavity/regions/strips.h"
+#include "cavity/regions/torus.h"
 
 namespace cavity {
 
@@ -129,11 +130,12 @@ class RegionChooser {
             return width == kNarrowestStrips || options_.region_entries ? 1 : kSweepsOnStrips;
         };
         if (kWorkPerStripVariable * graph.size() * sweeps(narrowest) > work_left_) return std::nullopt;
-        const Strips strips(graph);
+        const std::optional<Torus> torus = Torus::find(graph);
+        const std::optional<Strips> strips = torus ? std::nullopt : std::optional(Strips(graph));
         budget_.spend(Strips::kSearches * 10.0 * graph.neighbours.items.size());
         std::optional<RegionChoice> best;
         for (size_t width = narrowest; width <= kWidestStrips; width += 2) {
-            const Lists<VariableId> clusters = strips.clusters(width);
+            const Lists<VariableId> clusters = torus ? torus->clusters(width) : strips->clusters(width);
             double total = 0, largest = 0;
             for (size_t i = 0; i < clusters.size(); ++i) {
                 total += region_entries(graph_, clusters[i]);

@@ -1,5 +1,6 @@
 #include "cavity/sampling/block_ascent.h"
 
+#include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/exact/assignments.h"
 #include "cavity/sampling/blocks.h"
@@ -13,6 +14,8 @@ constexpr size_t kSweepsBeforeGrowth = 6, kSweepsBeforeEnd = 30;
 /// Blocks grow only if the budget then leaves this many sweeps.
 constexpr double kFewestAscentSweeps = 20;
 constexpr double kAscentGrowth = 4;
+/// Writing out a large noisy-OR visits every input for each entry, and cannot be cut short.
+constexpr double kWorkPerTableByte = 16, kNegligibleWork = 1e6;
 
 /// Values this close differ by rounding.
 double slack_at(double log_value) {
@@ -24,6 +27,8 @@ double slack_at(double log_value) {
 bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer) {
     ScaledTables tables(model.reduced);
     model.require_bytes(tables.bytes(), "a search of blocks");
+    if (kWorkPerTableByte * tables.bytes() > kNegligibleWork + budget.seconds_left() * Budget::kWorkPerSecond)
+        fail<LimitError>("the tables are too large for a search of blocks within the limit on time or work");
     RandomStream random(model.options.seed, 0);
     auto states = model.find_possible(answer.assignment, random, budget);
     if (!states) return false;

@@ -52,7 +52,7 @@ class GibbsChains {
         fill_pool(kFirstSweeps);
         size_t kept = 0;
         for (size_t round = 0, length = kFirstSweeps;; ++round) {
-            means_->start_half(kept > 0);
+            means_->start_half(kept > 0 && round > 1);  // The starts are never kept.
             const double started = budget_.seconds_spent();
             const size_t sweeps_before = sweeps_;
             while (sweeps_ < sweeps_before + length) {
@@ -77,7 +77,7 @@ class GibbsChains {
         }
     }
 
-    Answer answer() const {
+    Answer answer() {
         const ChainMeans::Summary summary = means_->summarise();
         Answer answer{.method = Method::gibbs,
                       .converged = summary.r_hat <= kLargestAgreeingRHat,
@@ -87,6 +87,7 @@ class GibbsChains {
         answer.marginals = model_.expand(summary.means, 1);
         answer.standard_errors = model_.expand(summary.standard_errors, 0);
         answer.r_hat = summary.r_hat;
+        tables_.write(Scale::log, heartbeat_.meter());  // Linear entries may have been rounded up.
         std::vector<State> states(model_.size());
         double heaviest = kLogZero;
         for (size_t chain = 0; chain < kChains; ++chain) {

@@ -147,6 +147,22 @@ TEST(Gibbs, MatchesBruteForceWithZerosAndExtremeWeights) {
     }
 }
 
+TEST(Gibbs, LeavesItsStartsOutHoweverShortTheRun) {
+    FactorGraph model;
+    model.add_variable(2);
+    model.add_table({{0}}, {{0.8, 0.2}});
+    const Evidence none;
+    const SampledModel sampled(model, none, {.threads = 1});
+    size_t converged = 0;
+    for (size_t steps = 1; steps < 40; ++steps) {
+        Budget budget(std::nullopt, 1e-5 * steps);
+        const Answer answer = run_gibbs_chains(sampled, std::vector(16, std::vector<State>{0}), budget);
+        converged += answer.converged;
+        EXPECT_NEAR(answer.converged ? answer.marginals[0][1] : 0.2, 0.2, 1e-12) << steps;
+    }
+    EXPECT_GT(converged, 10);
+}
+
 TEST(Gibbs, SaysWhenItsChainsDisagree) {
     FactorGraph model;
     model.add_variables(30, 2);
