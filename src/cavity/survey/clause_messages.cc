@@ -74,19 +74,60 @@ void ClauseMessages<Real>::refresh_products() {
     for (Real& product : arrays_.products) product = std::copysign(Real{1}, product);
     for (size_t place = 0; place < arrays_.silences.size(); ++place)
         arrays_.products[arrays_.literals[place]] *= arrays_.silences[place];
+
+    hubs_ = faint_variables();
+    arrays_.hub_edges.clear();
+    if (hubs_.empty()) return;
+    for (size_t place = 0; place < arrays_.silences.size(); ++place) {
+        if (larger_product(variable_of(arrays_.literals[place])) < kFaint) arrays_.hub_edges.push_back(place);
+    }
+    log_products_.resize(arrays_.products.size());
+    scale_hubs();
+}
+
+template <typename Real>
+std::vector<uint32_t> ClauseMessages<Real>::faint_variables() const {
+    std::vector<uint32_t> faint;
+    for (uint32_t v = 0; v < arrays_.variable_count; ++v) {
+        if (larger_product(v) < kFaint) faint.push_back(v);
+    }
+    return faint;
+}
+
+template <typename Real>
+void ClauseMessages<Real>::scale_hubs() {
+    for (const size_t v : hubs_) log_products_[2 * v] = log_products_[2 * v + 1] = 0;
+    for (const size_t place : arrays_.hub_edges)
+        log_products_[arrays_.literals[place]] += std::log(arrays_.silences[place]);
+    for (const size_t v : hubs_) {
+        const double larger = std::max(log_products_[2 * v], log_products_[2 * v + 1]);
+        const double lift = std::max(std::log(2.0 * kFaint) - larger, 0.0);
+        for (const size_t literal : {2 * v, 2 * v + 1}) {
+            Real& product = arrays_.products[literal];
+            product = std::copysign(static_cast<Real>(std::exp(log_products_[literal] + lift)), product);
+        }
+    }
 }
 
 template <typename Real>
 Change ClauseMessages<Real>::sweep(Real damping) {
     Change change = sweep_clauses(arrays_, damping);
     change.mean /= std::max<size_t>(edge_count_, 1);
-    if (++sweeps_ % kSweepsBetweenRefreshes == 0) refresh_products();
+    // Surveys that will be read must not converge with a new hub unnoticed.
+    const bool is_due =
+        ++sweeps_ % kSweepsBetweenRefreshes == 0 || (sizeof(Real) == 8 && !faint_variables().empty());
+    is_due ? refresh_products() : scale_hubs();
     return change;
 }
 
 template <typename Real>
 double ClauseMessages<Real>::complexity() {
-    return measure_clauses(arrays_);
+    double total = measure_clauses(arrays_);
+    for (const size_t v : hubs_) {
+        if (std::signbit(arrays_.products[2 * v]) || std::signbit(arrays_.products[2 * v + 1])) continue;
+        total += std::max(log_products_[2 * v], log_products_[2 * v + 1]) - std::log(larger_product(v));
+    }
+    return total;
 }
 
 template <typename Real>

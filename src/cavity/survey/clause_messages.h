@@ -11,6 +11,9 @@
 //
 // An edge stores 1 − η, and a literal the product over all its edges. A sweep reads one pair of products for
 // each edge and multiplies one of them by new / old, so its only scattered memory is 2 numbers a variable.
+//
+// A *hub* has so many warnings of both signs that its products could underflow. Only their ratio then
+// matters, so they are scaled up together, and formed afresh from logarithms between sweeps.
 
 #include <cmath>
 #include <limits>
@@ -48,6 +51,7 @@ class ClauseMessages {
         /// By literal. A minus sign marks a literal that is fixed to true: its variable then sends u = 0 or
         /// 1, but goes on receiving, which tells how much it is still wanted.
         Buffer<Real> products;
+        std::vector<size_t> hub_edges;  ///< Their places, ascending. A sweep leaves their products alone.
         Buffer<Real> scratch;
         size_t largest_batch = 0;
         size_t variable_count = 0;
@@ -65,7 +69,7 @@ class ClauseMessages {
     /// η for each edge of `formula`, the one that this was built from.
     Buffer<Real> surveys(const Formula& formula) const;
 
-    /// The chance that no clause warns the literal to be true.
+    /// The chance that no clause warns the literal to be true. A hub's two share an unknown factor.
     Real unwarned(Literal literal) const { return std::min<Real>(std::abs(arrays_.products[literal]), 1); }
     void fix(Literal literal) { arrays_.products[literal] = -std::abs(arrays_.products[literal]); }
     void release(Literal literal) { arrays_.products[literal] = std::abs(arrays_.products[literal]); }
@@ -73,14 +77,23 @@ class ClauseMessages {
   private:
     /// Rounding errors add up in the products, and one that has underflowed would never come back.
     static constexpr size_t kSweepsBetweenRefreshes = sizeof(Real) == 4 ? 32 : 4;
+    /// About the root of the least normal number.
+    static constexpr Real kFaint = sizeof(Real) == 4 ? 0x1p-64 : 0x1p-512;
 
     void plan_batches(const Formula& formula);
     template <typename Visit>
     void for_each_edge(const Formula& formula, const Visit& visit) const;
     void refresh_products();
+    Real larger_product(uint32_t variable) const {
+        return std::max(unwarned(2 * variable), unwarned(2 * variable + 1));
+    }
+    std::vector<uint32_t> faint_variables() const;
+    void scale_hubs();
 
     Arrays arrays_;
     std::vector<uint32_t> first_batch_;  ///< By length.
+    std::vector<uint32_t> hubs_;
+    std::vector<double> log_products_;  ///< By literal; kept only for hubs.
     size_t edge_count_ = 0;
     size_t sweeps_ = 0;
 };

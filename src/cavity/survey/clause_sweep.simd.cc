@@ -33,6 +33,7 @@ class ClauseKernel {
     Change sweep(Real damping) {
         double total = 0;
         V largest = hn::Zero(kTag);
+        auto hub_edge = arrays_.hub_edges.begin();
         for (const Batch batch : arrays_.batches) {
             find_surveys(batch);
             Real* silences = arrays_.silences.data() + batch.first;
@@ -49,6 +50,8 @@ class ClauseKernel {
                 hn::Store(hn::Div(fresh, old), kTag, ratios + e);
             }
             total += hn::GetLane(hn::SumOfLanes(kTag, sum));
+            for (; hub_edge != arrays_.hub_edges.end() && *hub_edge < batch.first + batch.size(); ++hub_edge)
+                ratios[*hub_edge - batch.first] = 1;
             multiply_products(batch, ratios);
         }
         return {hn::GetLane(hn::MaxOfLanes(kTag, largest)), total};

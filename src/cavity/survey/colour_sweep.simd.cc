@@ -62,7 +62,8 @@ class ColourKernel {
         double total = 0;
         for_each_vector([&](const Vertices& vertices) HWY_ATTR {
             const V share = hn::IfThenElse(vertices.is_free, hn::Set(kTag, -0.5), hn::Set(kTag, 0.5));
-            V sum = hn::IfThenElseZero(vertices.is_free, hn::Log(kTag, vertices.weight));
+            V sum = hn::IfThenElseZero(vertices.is_free,
+                                       hn::Add(hn::Log(kTag, vertices.weight), vertices.log_unit));
             for (size_t row = 0; row < vertices.rows; ++row) {
                 V incoming[kRoom], sent[kRoom];
                 load_incoming(row, incoming);
@@ -86,6 +87,9 @@ class ColourKernel {
     static constexpr size_t kSets = size_t{1} << kMostColours;
     /// A factor of R is at least this, so that it can be divided out.
     static constexpr Real kFloor = std::numeric_limits<Real>::epsilon() / 2;
+    static constexpr Real kTiny = std::numeric_limits<Real>::min();
+    /// R is scaled up after every so many neighbours, or a hub's would underflow.
+    static constexpr size_t kRowsPerScale = 32;
     using V = hn::Vec<decltype(kTag)>;
     using M = hn::Mask<decltype(kTag)>;
 
@@ -93,7 +97,8 @@ class ColourKernel {
         size_t first_slot;
         size_t rows;
         M is_free;
-        V weight;  ///< Z, with every neighbour.
+        V log_unit;  ///< Z and R are in units of its exponential.
+        V weight;    ///< Z, with every neighbour.
         V fixed_to[kRoom];
         V left[kSets];  ///< R, with every neighbour.
     };
@@ -161,10 +166,18 @@ class ColourKernel {
         } else {
             for (size_t c = 0; c < colours(); ++c) weight = hn::Add(weight, left[size_t{1} << c]);
         }
-        weight = hn::Max(weight, hn::Set(kTag, std::numeric_limits<Real>::min()));
+        weight = hn::Max(weight, hn::Set(kTag, kTiny));
         const V scale = hn::Div(hn::Set(kTag, 1), weight);
         for (size_t c = 0; c < colours(); ++c) frozen[c] = hn::Mul(left[size_t{1} << c], scale);
         return weight;
+    }
+
+    /// Divides R by its largest entry, which is that of a single colour, and returns the logarithm of that.
+    HWY_INLINE V scale_up(V* product) const {
+        V largest = hn::Set(kTag, kTiny);
+        for (size_t c = 0; c < colours(); ++c) largest = hn::Max(largest, product[size_t{1} << c]);
+        for (size_t set = 1; set < sets(); ++set) product[set] = hn::Div(product[set], largest);
+        return hn::Log(kTag, largest);
     }
 
     void fetch(size_t first_slot, size_t rows) const {
@@ -197,7 +210,10 @@ class ColourKernel {
 
         V incoming[kRoom], frozen[kRoom], left[kSets], product[kSets];
         for (size_t set = 1; set < sets(); ++set) product[set] = includes(allowed, set);
+        vertices.log_unit = hn::Zero(kTag);
         for (size_t row = 0; row < vertices.rows; ++row) {
+            if (HWY_UNLIKELY((row + 1) % kRowsPerScale == 0))
+                vertices.log_unit = hn::Add(vertices.log_unit, scale_up(product));
             load_incoming(row, incoming);
             find_left(incoming, left);
             for (size_t set = 1; set < sets(); ++set) product[set] = hn::Mul(product[set], left[set]);

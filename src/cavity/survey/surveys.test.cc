@@ -107,6 +107,26 @@ TEST(Surveys, BeliefsCountTheSolutionsOfATree) {
     });
 }
 
+TEST(Surveys, BeliefsCountTheSolutionsAroundAHub) {
+    // Variable 1 leaves n others free if it is true, and n + 1 if it is false.
+    constexpr int n = 3000;
+    Formula formula;
+    std::vector<Edge> spokes;
+    for (int leaf = 1; leaf <= 2 * n + 1; ++leaf) {
+        formula.add_dimacs_clause(std::array{leaf <= n ? 1 : -1, leaf + 1});
+        spokes.push_back({0, static_cast<uint32_t>(leaf)});
+    }
+    const Graph star(2 * n + 2, spokes);
+    on_every_target([&] {
+        const Surveys of_formula = find_surveys(formula, {.rule = Rule::belief, .tol = 1e-12});
+        EXPECT_NEAR(of_formula.complexity, std::log(3) + n * std::log(2), 1e-7);
+        EXPECT_NEAR(of_formula.biases[1], 1 / 3.0, 1e-9);
+        const Surveys of_star = find_surveys(star, 3, {.rule = Rule::belief, .tol = 1e-12});
+        EXPECT_NEAR(of_star.complexity, std::log(3) + (2 * n + 1) * std::log(2), 1e-7);
+        EXPECT_NEAR(of_star.biases[0], 1 / 3.0, 1e-9);
+    });
+}
+
 TEST(Surveys, SinglePrecisionReachesTheSameComplexity) {
     const Formula formula = random_formula(1000, 4.2, 3, 2);
     const Graph graph = random_graph(500, 4.7, 2);
