@@ -68,7 +68,7 @@ hooks:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer]
+  features: [content.code.copy, navigation.footer, toc.integrate]
   icon:
     logo: material/graph-outline
   palette:

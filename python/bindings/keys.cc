@@ -87,7 +87,8 @@ int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle 
 }
 
 VariableId to_variable(const FactorGraph& model, nb::handle key) {
-    if (nb::isinstance<nb::str>(key)) return model.variable(to_text(key));
+    // `from_networkx` names a node such as (0, 1) by its text.
+    if (nb::isinstance<nb::str>(key) || nb::isinstance<nb::tuple>(key)) return model.variable(to_text(key));
     const auto index = as_integer(key);
     if (!index || *index < 0)
         fail("a variable is a name or an index from 0, but got {}", to_text(nb::repr(key)));

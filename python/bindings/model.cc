@@ -55,9 +55,12 @@ void bind_potential(nb::module_& module) {
         .def_static("logical_and", &Potential::logical_and)
         .def_static("noisy_or", &Potential::noisy_or)
         .def_static("exactly_one", &Potential::exactly_one)
-        .def_prop_ro("kind", [](const Potential& self) { return name_of(self.view().kind); })
-        .def_prop_ro("shape",
-                     [](const Potential& self) { return nb::tuple(nb::cast(to_vector(self.view().shape))); })
+        .def_prop_ro(
+            "kind", [](const Potential& self) { return name_of(self.view().kind); },
+            "Such as \"table\" or \"potts\".")
+        .def_prop_ro(
+            "shape", [](const Potential& self) { return nb::tuple(nb::cast(to_vector(self.view().shape))); },
+            "The number of states of each variable.")
         .def(
             "to_table", [](const Potential& self, bool log) { return full_table(self, log); },
             "log"_a = false, "The full table, with an axis for each variable.")

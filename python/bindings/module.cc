@@ -30,6 +30,10 @@ NB_MODULE(_core, module) {
     const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
     const nb::exception<ImpossibleEvidence> impossible(module, "ImpossibleEvidence", input_error);
     const nb::exception<LimitError> limit_error(module, "LimitError", input_error);
+    input_error.doc() = "Bad input. It is a `ValueError`, and its message names the cause.";
+    impossible.doc() = "An `InputError` for evidence of probability zero.";
+    limit_error.doc() =
+        "An `InputError` for a job past the limits of docs/limits.md, or of the memory at hand.";
     nb::register_exception_translator([](const std::exception_ptr& error, void*) {
         try {
             std::rethrow_exception(error);

@@ -1,4 +1,8 @@
-"""cavity: a fast belief-propagation engine."""
+"""A fast belief-propagation engine.
+
+Discrete models, syndrome decoding and simulation are here. The other fields have modules of their own:
+`chain`, `codes`, `ldpc`, `gaussian`, `glm`, `survey` and `sinter`.
+"""
 
 from importlib import import_module as _import_module
 from types import ModuleType as _Module

@@ -1,12 +1,13 @@
 """Takes a table of cases to an engine, here or on an executor's workers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cavity._arrays import as_cases, as_count
+from cavity._core import InputError
 from cavity._frames import frame_states, is_frame
 from cavity.results import BatchResult
 
@@ -23,6 +24,8 @@ def answer_cases(
     model, index = engine._graph, None
     if is_frame(states):
         index, states = states.index, frame_states(states, model, observed)
+    elif isinstance(states[0] if isinstance(states, list) and states else states, Mapping):
+        raise InputError("cases by name must be a DataFrame; pass pandas.DataFrame(cases)")
     rows = as_cases(states, model.variable_count if observed is None else len(observed))
     work = partial(_answer_piece, None if threads is None else as_count(threads, "threads"))
     if executor is None:

@@ -22,6 +22,7 @@ class Decoded:
 
     method: str
     bits: NDArray[np.uint8]
+    """The message bits; the decoder's last guess where the frame is not valid."""
     llrs: NDArray[np.float32] | None
     """The posterior ln P(0)/P(1) of each message bit; None with `soft=False`."""
     valid: Any
@@ -56,6 +57,7 @@ class Code:
 
     @property
     def rate(self) -> float:
+        """k / n."""
         return self.k / self.n
 
     def encode(self, bits: ArrayLike, threads: int = 1) -> NDArray[np.uint8]:

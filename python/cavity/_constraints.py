@@ -23,6 +23,7 @@ class Formula:
     """
 
     def __init__(self, clauses: Iterable[Iterable[int]], variable_count: int | None = None) -> None:
+        literals: ArrayLike
         lengths: ArrayLike
         if isinstance(clauses, np.ndarray) and clauses.ndim == 2:
             literals, lengths = clauses.ravel(), np.full(len(clauses), clauses.shape[1])
@@ -58,6 +59,7 @@ class Formula:
 
     @property
     def starts(self) -> NDArray[np.int64]:
+        """Where each clause begins in `literals`, and where the last ends."""
         return self._core.starts()
 
     @property
@@ -97,7 +99,7 @@ class Formula:
 class Graph:
     """Pairs of vertices, which count from 0. Of equal edges, in either direction, the first is kept.
 
-    `edges` may also be a SciPy sparse adjacency matrix.
+    `edges` may also be a SciPy sparse adjacency matrix, or a NetworkX graph whose nodes are 0 to n - 1.
     """
 
     def __init__(self, edges: Any, vertex_count: int | None = None) -> None:
@@ -105,6 +107,10 @@ class Graph:
         if hasattr(edges, "tocoo"):
             least = max(edges.shape)
             edges = np.transpose(edges.nonzero())
+        elif hasattr(edges, "number_of_nodes"):
+            if set(edges) != set(range(least := len(edges))):
+                raise InputError("number the nodes from 0, as networkx.convert_node_labels_to_integers does")
+            edges = list(edges.edges())
         elif isinstance(edges, Iterable) and not hasattr(edges, "__array__"):
             edges = list(edges)
         ends = as_integers(edges, "edges", np.uint32)
@@ -143,6 +149,7 @@ class Graph:
 
 
 def load_cnf(path: Path) -> Formula:
+    """Reads a DIMACS .cnf file, gzipped or not."""
     return Formula._of(_core.read_cnf(as_path(path)))
 
 

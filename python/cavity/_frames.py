@@ -78,8 +78,33 @@ def _read_column(column: Any, model: "FactorGraph", variable: int, states: NDArr
     np.take(known, codes, out=states, mode="wrap")
 
 
+def listed_states(result: "Result") -> tuple[Sequence[int], NDArray[Any], dict[str, NDArray[Any]]] | None:
+    """The joint marginal, the best assignments or the samples: variables, rows of states, and any values."""
+    every = range(result.marginals._graph.variable_count)
+    if result.joint is not None and result._joint_variables:
+        rows = np.indices(result.joint.shape, np.int32).reshape(result.joint.ndim, -1).T
+        return result._joint_variables, rows, {"probability": result.joint.ravel()}
+    if len(result.best_assignments) > 0:
+        return every, result.best_assignments, {"log_value": result.best_log_values}
+    return (every, result.samples, {}) if len(result.samples) > 0 else None
+
+
+def _state_columns(model: "FactorGraph", variables: Sequence[int], rows: NDArray[Any]) -> list[Any]:
+    pandas, name = require("pandas", "pandas"), model._model.variable_name
+    return [
+        pandas.Series(
+            pandas.Categorical.from_codes(states, state_labels(model, variable)), name=name(variable)
+        )
+        for variable, states in zip(variables, rows.T, strict=True)
+    ]
+
+
 def result_frame(result: "Result") -> Any:
     pandas, model = require("pandas", "pandas"), result.marginals._graph
+    if listed := listed_states(result):
+        variables, states, values = listed
+        numbers = [pandas.Series(column, name=title) for title, column in values.items()]
+        return pandas.concat(_state_columns(model, variables, states) + numbers, axis="columns")
     if result.assignment:
         return pandas.Series(dict(result.assignment), name="state").rename_axis("variable").to_frame()
     if not result.marginals:
@@ -87,7 +112,7 @@ def result_frame(result: "Result") -> Any:
     rows = [(name, state) for name in result.marginals for state in state_labels(model, model.index(name))]
     columns = {"probability": result.marginals, "standard_error": result.standard_errors}
     return pandas.DataFrame(
-        {title: np.concatenate(list(values.values())) for title, values in columns.items() if values},
+        {title: np.concatenate(list(each.values())) for title, each in columns.items() if each},
         pandas.MultiIndex.from_tuples(rows, names=["variable", "state"]),
     )
 
@@ -99,9 +124,7 @@ def batch_frame(batch: "BatchResult") -> Any:
         titles = [f"{name}={state}" for name in batch.marginals for state in model.states(name)]
         values = np.hstack(list(batch.marginals.values())) if batch._query else batch.marginals._values.copy()
         parts.append(pandas.DataFrame(values, columns=titles, copy=False))
-    for variable, states in zip(assigned_variables(batch), batch.assignment.T, strict=True):
-        named = pandas.Categorical.from_codes(states, state_labels(model, variable))
-        parts.append(pandas.Series(named, name=model._model.variable_name(variable)))
+    parts += _state_columns(model, assigned_variables(batch), batch.assignment)
     frame = pandas.concat(parts, axis="columns")
     return frame if batch.index is None else frame.set_axis(batch.index)
 

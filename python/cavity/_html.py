@@ -14,7 +14,7 @@ MOST_ROWS = 20
 MOST_COLUMNS = 16
 _LONGEST_NAME = 40
 _LONGEST_FACT = 300
-_LEFT = ' style="text-align: left"'
+_LEFT = ' style="text-align: left; padding-right: 1em"'
 
 
 class Markup(str):

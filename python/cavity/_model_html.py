@@ -1,12 +1,12 @@
 """Discrete models and their answers, as a notebook shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cavity._frames import assigned_variables, status_columns
+from cavity._frames import assigned_variables, listed_states, status_columns
 from cavity._html import Markup, bar, card, cell, listing, table
 
 if TYPE_CHECKING:
@@ -48,8 +48,10 @@ def result_html(result: "Result") -> str:
     quality = "exact" if result.exact else f"approximate, {ending} after {result.iterations:,} iterations"
     tables = [_marginals_table(result.marginals)] if result.marginals else []
     tables += [_assignment_table(result.assignment)] if result.assignment else []
+    if listed := listed_states(result):
+        tables = [_states_table(result.marginals._graph, *listed)]
     facts = {"method": result.method} | {name: getattr(result, name) for name in _RESULT_FACTS.split()}
-    return card(f"Result: {quality}", facts | {"joint": result.joint}, *tables)
+    return card(f"Result: {quality}", facts, *tables)
 
 
 def marginals_html(marginals: "Marginals") -> str:
@@ -95,6 +97,17 @@ def _marginals_table(marginals: "Marginals") -> Markup:
         return [name, Markup("<br>".join(states)), Markup("<br>".join(bars))]
 
     return table(["variable", "state", "probability"], map(row, marginals), len(marginals), "variables")
+
+
+def _states_table(
+    model: "FactorGraph", variables: Sequence[int], rows: Any, values: Mapping[str, Any]
+) -> Markup:
+    def cells(row: int) -> Iterator[object]:
+        yield from (column[row] for column in values.values())
+        yield from map(model._model.state_name, variables, rows[row].tolist())
+
+    header = chain(values, map(model._model.variable_name, variables))
+    return table(header, map(cells, range(len(rows))), len(rows), "rows")
 
 
 def _assignment_table(assignment: "Assignment") -> Markup:

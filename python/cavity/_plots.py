@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cavity._core import InputError
 from cavity._extras import require
 
 
@@ -13,6 +14,8 @@ def axes(ax: Any = None, size: tuple[float, float] | None = None) -> Any:
     """`ax`, or else the axes of a new matplotlib figure of `size` inches."""
     if ax is None:
         _, ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")
+    elif not hasattr(ax, "set_xlabel"):
+        raise InputError(f"expected matplotlib axes, but got {type(ax).__name__}; the rest go by keyword")
     return ax
 
 

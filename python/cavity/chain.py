@@ -51,17 +51,22 @@ class _Result:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Posteriors(_Result):
+    """What `forward_backward` returns."""
+
     posteriors: Any
     """An array with a row for each step; None where `on_block` alone took them."""
     log_z: Any
     """A float, or an array with one for each sequence."""
     transition_counts: NDArray[np.float64] | None
+    """The expected number of moves from the row's state to the column's, if asked for."""
 
     _repr_html_ = attributes_html("log_z", "possible", "posteriors", "transition_counts")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ViterbiPath(_Result):
+    """What `viterbi` returns."""
+
     path: Any
     """An array with a state for each step; None where `on_block` alone took them."""
     log_value: Any

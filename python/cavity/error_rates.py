@@ -65,10 +65,12 @@ class ErrorRates:
         seen = fer > 0
         name = literal(self.setting["code"] if label is None else label)
         bars = (fer - low)[seen], (high - fer)[seen]
-        colour = ax.errorbar(x[seen], fer[seen], bars, marker="o", markersize=4, capsize=3, label=name)[
-            0
-        ].get_color()
-        ax.plot(x[fer == 0], high[fer == 0], "v", color=colour, markerfacecolor="none")
+        line, *_ = ax.errorbar(x[seen], fer[seen], bars, marker="o", markersize=4, capsize=3, label=name)
+        colour, note = line.get_color(), "no errors: upper limit"
+        needs_note = (fer == 0).any() and note not in ax.get_legend_handles_labels()[1]
+        ax.plot(
+            x[fer == 0], high[fer == 0], "v", color=colour, mfc="none", label=note if needs_note else None
+        )
         if ber:
             ax.plot(x[seen], bits[seen], "--", color=colour, label=f"{name}, bits")
         ax.set(xlabel=title, ylabel="error rate" if ber else "frame error rate", yscale="log")

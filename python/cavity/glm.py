@@ -64,7 +64,9 @@ class Estimate:
     status: str
     x: Array
     v0: Array
+    """Each unknown's variance between states."""
     v1: Array
+    """Its variance within a state; at beta = inf, in units of 1 / beta."""
     beta: float
     s: float
     history: History
@@ -112,6 +114,8 @@ def _variances(course: History | Evolution) -> dict[str, Array]:
 
 
 class OutputMoments(NamedTuple):
+    """An observation's free entropy phi, and E ψ', Var ψ' and -E ψ'', where ψ is ln Z of one state."""
+
     phi: Array
     g: Array
     gamma0: Array
@@ -119,6 +123,8 @@ class OutputMoments(NamedTuple):
 
 
 class InputMoments(NamedTuple):
+    """A variable's free entropy phi, its mean, and its variances between states and within one."""
+
     phi: Array
     x: Array
     v0: Array

@@ -77,10 +77,12 @@ class LdpcCode(Code, core_type=_core.LdpcCode):
 
     @property
     def punctured(self) -> NDArray[np.uint32]:
+        """The columns of H that are not sent."""
         return np.asarray(self._core.punctured())
 
     @property
     def known(self) -> NDArray[np.uint32]:
+        """The columns of H that are always zero, and not sent."""
         return np.asarray(self._core.known())
 
     @property

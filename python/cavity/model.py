@@ -150,6 +150,7 @@ class FactorGraph:
         return self._model.is_bayesian_network()
 
     def index(self, variable: Variable) -> int:
+        """The index of a variable that is given by name or by index."""
         return self._model.variable(variable)
 
     def states(self, variable: Variable) -> list[str]:
@@ -158,9 +159,11 @@ class FactorGraph:
         return [self._model.state_name(index, state) for state in range(self._model.cardinality(index))]
 
     def scope(self, factor: int) -> list[int]:
+        """The indices of a factor's variables, in the order of its axes."""
         return self._model.scope(as_count(factor, "a factor's index"))
 
     def potential(self, factor: int) -> Potential:
+        """A factor's function; `to_table()` writes it out."""
         return self._model.potential(as_count(factor, "a factor's index"))
 
     def log_value(self, assignment: Evidence | ArrayLike) -> float:

@@ -141,7 +141,9 @@ class Result:
     method: str
     """The method that ran."""
     exact: bool
+    """False for an approximation, even one that has converged."""
     converged: bool
+    """Whether the method's own check passed. If not, this is the best answer so far."""
     iterations: int
     seconds: float = field(repr=False)
     residuals: NDArray[np.float64] = field(repr=False)
@@ -149,6 +151,7 @@ class Result:
     log_z: float | None
     """The logarithm of the total weight given the evidence: for a Bayesian network, of its probability."""
     marginals: Marginals = field(repr=False)
+    """From each variable, observed ones included, to the probabilities of its states."""
     assignment: Assignment = field(repr=False)
     """With task="map"."""
     log_value: float | None
@@ -185,8 +188,10 @@ class Result:
     gap: float | None = field(default=None, repr=False)
     """log_value_upper - log_value."""
     proved_optimal: bool = field(default=False, repr=False)
+    """Whether the assignment is known to be a likeliest one."""
     regions: tuple[Region, ...] = field(default=(), repr=False)
     """From generalised BP, with factor_beliefs=True."""
+    _joint_variables: tuple[int, ...] = field(default=(), repr=False)
 
     @property
     def best(self) -> list[tuple[Assignment, float]]:
@@ -200,7 +205,7 @@ class Result:
         return None if self.log_z is None else -self.log_z
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame: the marginals by variable and state, or the assignment by variable."""
+        """A pandas DataFrame: `joint`, `best` or `samples` if asked for, else the marginals or assignment."""
         return _frames.result_frame(self)
 
     def plot(self, ax: Any = None, *, variables: Iterable[Variable] | Variable | None = None) -> Any:
@@ -224,6 +229,7 @@ class Result:
     ) -> Self:
         shape = [model._model.cardinality(variable) for variable in joint]
         fields["joint"] = fields["joint"].reshape(shape) if joint else None
+        fields["_joint_variables"] = tuple(joint)
         for name, rows in (("best_assignments", len(fields["best_log_values"])), ("samples", samples)):
             fields[name] = fields[name].view(np.int32).reshape(rows, model.variable_count)
         starts, values = fields["marginals"]
@@ -253,7 +259,9 @@ class BatchResult:
     converged: NDArray[np.bool_]
     iterations: NDArray[np.int64]
     log_z: NDArray[np.float64] | None
+    """As in `Result`, and -inf for an impossible case."""
     marginals: Marginals = field(repr=False)
+    """From a variable to an array of shape (cases, states)."""
     assignment: NDArray[np.int32] = field(repr=False)
     """With task="map", the index of each variable's state, or of each queried variable's."""
     log_value: NDArray[np.float64] | None

@@ -108,6 +108,7 @@ class Decimation:
     sweeps: int
 
     def plot(self, ax: Any = None) -> Any:
+        """Draws `history` with a legend, and returns the axes."""
         ax = self.history.plot(ax, label=f"{self.method}, fraction {self.fraction:.2g}: {self.ending}")
         if self.method == "bp":
             ax.set_ylabel("entropy")

@@ -37,12 +37,15 @@ class Threshold:
     channel: str
     rate: float
     threshold: float
+    """The most noise at which ever longer codes decode."""
     ebn0_db: float | None
     shannon_limit: float
+    """The noise at which the channel's capacity equals the rate."""
     shannon_ebn0_db: float | None
     gap: float
     """To the Shannon limit: in dB, or as a difference of probabilities."""
     stability_bound: float | None
+    """The noise beyond which the last errors grow again."""
     stability_ebn0_db: float | None
 
     def __float__(self) -> float:

@@ -30,11 +30,12 @@ def examples_of(subcommand):
 
 @pytest.fixture
 def shell(tmp_path):
-    """Runs a line in a folder that is like the checkout. `cavity` takes the further flags given."""
+    """Runs a line in a folder that is like the checkout. Flags given replace its `-o`."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
 
     def run(line, flags="", **options):
-        script = f'cavity() {{ "$0" "$@" {flags}; }}; {line}'
+        line = re.sub(r" -o \S+", "", line) if flags else line
+        script = f'cavity() {{ "$0" "$@"; }}; {line} {flags}'
         options = {
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
@@ -112,6 +113,12 @@ def test_both_interfaces_suggest_what_is_near(flags, keywords, meant, cli, examp
     printed = cli("infer", examples / "greenhouse.bif", *flags.split(), status=2).stderr
     for message in str(refusal.value), printed:
         assert re.search(f"Did you mean '{meant}'", message) if meant else "Did you" not in message
+
+
+@pytest.mark.parametrize("words", ["", "a b", "a --method", "a --seed 1 --seed 2"])
+def test_every_refusal_has_one_form(words, cli):
+    message = cli("infer", *words.split(), status=2).stderr
+    assert re.fullmatch(r"cavity: error: .*'cavity infer --help'.*\n", message)
 
 
 def test_the_name_of_a_code_gets_suggestions():

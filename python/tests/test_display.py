@@ -67,6 +67,7 @@ def boxes(ax):
 
 def test_names_are_escaped_and_cut(model):
     results = [cavity.infer(model, task=task) for task in ("marginals", "map")]
+    results += [cavity.infer(model, joint=[0, 1]), cavity.infer(model, task="map", best=2)]
     batches = [cavity.JunctionTree(model, task).query_batch([[0, -1, 1]]) for task in ("marginals", "map")]
     for shown in model, *results, *batches, results[0].marginals, results[1].assignment, batches[0].marginals:
         page = Page(shown)
@@ -158,6 +159,17 @@ def test_convergence_and_state_evolution(plt, model):
         assert (shown.plot().lines[0].get_ydata()[1:4] == curve[1:4]).all() and shown.status in Page(
             shown
         ).texts
+
+
+def test_a_solve_without_iterations_still_shows_its_residual(plt):
+    zero = cavity.gaussian.solve(np.eye(2)).plot().lines[1]
+    assert (zero.get_marker(), list(zero.get_xdata())) == ("v", [1])
+
+
+def test_what_is_no_axes_is_refused(plt, model):
+    for shown in model, cavity.infer(model), cavity.JunctionTree(model):
+        with pytest.raises(ValueError, match="expected matplotlib axes"):
+            shown.plot([MARKUP])
 
 
 def test_names_are_not_read_as_mathematics(plt, model):

@@ -237,4 +237,4 @@ def test_an_interrupt_stops_the_factorisation():
 def test_plot_draws_the_history():
     figure = pytest.importorskip("matplotlib.figure").Figure()
     result = gaussian.solve(grid(10, 1), method="gabp")
-    assert list(result.plot(figure.subplots()).lines[0].get_ydata()) == [1, *result.history]
+    assert list(result.plot(figure.subplots()).lines[0].get_ydata()) == list(result.history)

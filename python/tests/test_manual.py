@@ -1,6 +1,8 @@
 """Every example in the manual runs, prints what its page shows and draws its page's pictures."""
 
+import inspect
 import os
+import pkgutil
 import re
 import shutil
 import sys
@@ -8,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from manual_examples import PAGES, ROOT, examples_in, matches, run_page
+
+import cavity
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 
@@ -54,6 +58,19 @@ def test_page(page, checkout):
 
 def test_every_picture_is_shown():
     assert set(ROOT.glob("docs/images/*")) == {picture for page in PAGES for picture in pictures_in(page)}
+
+
+def test_every_public_function_class_and_method_has_a_docstring():
+    modules = [
+        cavity,
+        *(pkgutil.resolve_name(f"cavity.{m.name}") for m in pkgutil.iter_modules(cavity.__path__)),
+    ]
+    public = [getattr(module, name) for module in modules for name in getattr(module, "__all__", ())]
+    kinds = filter(inspect.isclass, public)
+    methods = [member for kind in kinds for member in inspect.getmembers(kind, inspect.isfunction)]
+    named = [*filter(callable, public), *(each for name, each in methods if not name.startswith("_"))]
+    # A dataclass or a named tuple without one gets its signature instead.
+    assert [each for each in named if not each.__doc__ or each.__doc__.startswith(f"{each.__name__}(")] == []
 
 
 def test_only_timings_rounding_and_dots_are_forgiven():

@@ -239,3 +239,34 @@ def test_the_calls_of_ldpc_in_the_manual_give_the_same(monkeypatch):
     rows = manual("## ldpc", monkeypatch)
     np.testing.assert_array_equal(*rows["Decode"])
     np.testing.assert_array_equal(*rows["Many shots"])
+
+
+def test_nodes_that_are_tuples_name_their_variables():
+    model = cavity.from_networkx(
+        pytest.importorskip("networkx").grid_2d_graph(1, 3), pairwise=[[3, 1], [1, 3]]
+    )
+    assert cavity.infer(model, {(0, 0): 1}, query=[(0, 1)]).marginals[0, 1] == pytest.approx([0.25, 0.75])
+
+
+def test_a_graph_of_networkx_is_coloured():
+    nx = pytest.importorskip("networkx")
+    graph = nx.petersen_graph()
+    graph.add_node(10)
+    colors = cavity.survey.color(graph, 3).colors
+    assert len(colors) == 11 and all(colors[u] != colors[v] for u, v in graph.edges)
+    with pytest.raises(ValueError, match="number the nodes"):
+        cavity.survey.color(nx.Graph([(1, 2)]))
+
+
+def test_a_frame_holds_the_joint_marginal_the_best_or_the_samples(greenhouse):
+    pytest.importorskip("pandas")
+    joint = cavity.infer(greenhouse, joint=["pump", "weather"]).to_frame().set_index(["pump", "weather"])
+    assert joint.probability["broken", "mild"] == pytest.approx(0.05 * 0.7)
+    best = cavity.infer(greenhouse, task="map", best=3).to_frame()
+    values = best.pop("log_value")
+    assert [greenhouse.log_value(row) for row in best.to_dict("records")] == pytest.approx(list(values))
+    samples = cavity.infer(greenhouse, EVIDENCE, samples=7).to_frame()
+    assert list(samples) == greenhouse.variables and list(samples.leaves) == ["wilted"] * 7
+    for cases in [EVIDENCE], {"leaves": ["wilted"]}:
+        with pytest.raises(ValueError, match="must be a DataFrame"):
+            cavity.JunctionTree(greenhouse).query_batch(cases)

@@ -56,6 +56,11 @@ def test_the_program_fits_its_line_and_wipes_it(examples, columns, pattern):
     assert max(map(len, lines)) < columns and lines[-1] == ""
 
 
+def test_a_simulation_under_a_time_limit_shows_the_time_left():
+    flags = "--code", "wifi:n=648,rate=1/2", "--ebn0", "9", "--time-limit", "600", "--threads", "1"
+    assert re.search(r"\d+/\d+ frames, .* left, 9 dB", watch([PROGRAM, "simulate", *flags], " left"))
+
+
 def test_python_on_a_terminal():
     pytest.importorskip("tqdm")
     bars, _, traceback = watch([sys.executable, "-c", ENDLESS], TQDM_BAR).partition("Traceback")

@@ -36,6 +36,14 @@ void refuse_unknown_flags(const CLI::App& command) {
     }
 }
 
+/// Shows a pair of switches as "--x,--no-x", without CLI11's "{false}".
+struct HelpFormatter : CLI::Formatter {
+    std::string make_option_name(const CLI::Option* option, bool is_positional) const override {
+        const std::string name = CLI::Formatter::make_option_name(option, is_positional);
+        return name.substr(0, name.find('{'));
+    }
+};
+
 }  // namespace
 
 std::string flag_of(std::string name) {
@@ -58,7 +66,11 @@ Command::Command(CLI::App& program, const std::string& name, const std::string& 
 
 void Command::finish() {
     for (const char* name : {"threads", "seed"}) {
-        if (!app_->get_option_no_throw(flag_of(name))) add_option(name, unused_count_, "Has no effect here");
+        if (app_->get_option_no_throw(flag_of(name))) continue;
+        add_parsed(name, "N", "", "Has no effect here", [](const std::string& flag, const std::string& text) {
+            uint64_t unused = 0;
+            parse_option(flag, text, unused);
+        });
     }
 }
 
@@ -72,7 +84,7 @@ bool Command::was_given(const std::string& name) const {
 
 void Command::add_argument(const std::string& name, std::string& value, const std::string& help,
                            bool required) {
-    app_->add_option(name, value, help)->required(required)->type_name("");
+    app_->add_option(name, value, help)->required(required)->type_name(name.starts_with('-') ? "TEXT" : "");
 }
 
 void Command::add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,
@@ -108,7 +120,9 @@ Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker
     CLI::App program("cavity: a belief-propagation engine", "cavity");
     program.set_version_flag("--version", "cavity " CAVITY_VERSION);
     program.require_subcommand(0, 1);
+    program.formatter(std::make_shared<HelpFormatter>());
     program.get_formatter()->column_width(34);
+    program.footer("'cavity SUBCOMMAND --help' lists a subcommand's flags, with an example.");
     std::vector<std::unique_ptr<Command>> commands;
     for (const CommandMaker make : makers) commands.emplace_back(make(program))->finish();
     try {
@@ -118,7 +132,12 @@ Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker
         const std::vector<CLI::App*> chosen = program.get_subcommands();
         if (!chosen.empty() && error.get_exit_code() != 0) refuse_unknown_flags(*chosen[0]);
         if (chosen.empty() || error.get_exit_code() != 0) refuse_unknown_subcommand(program);
-        return program.exit(error) == 0 ? Exit::answered : Exit::bad_input;
+        if (error.get_exit_code() != 0) {
+            fail("{}; see 'cavity {}--help'", error.what(),
+                 chosen.empty() ? "" : chosen[0]->get_name() + " ");
+        }
+        program.exit(error);
+        return Exit::answered;
     }
     for (const auto& command : commands) {
         if (command->was_chosen()) return command->run();

@@ -101,7 +101,6 @@ class Command {
     CLI::App* app_;
     std::string output_path_ = "-";
     std::string format_;
-    uint64_t unused_count_ = 0;
 };
 
 using CommandMaker = std::unique_ptr<Command> (*)(CLI::App& program);

@@ -39,10 +39,12 @@ void read_in_step(Reader& reader, size_t done, size_t shots, bool is_last, Rows&
 class Decode final : public DecoderCommand {
   public:
     explicit Decode(CLI::App& program)
-        : DecoderCommand(program, "decode",
-                         "Find the likely errors behind syndromes, or the messages behind LLRs",
-                         "cavity decode --dem examples/repetition.dem --in examples/repetition.dets",
-                         {"table", "json", "csv"}) {
+        : DecoderCommand(
+              program, "decode", "Find the likely errors behind syndromes, or the messages behind LLRs",
+              "cavity decode --dem examples/repetition.dem --in examples/repetition.dets\n"
+              "  echo 110 | cavity decode --code examples/hamming.mtx --syndromes - --priors 0.01\n"
+              "  echo -2 3 0.5 -4 1 -3 2 | cavity decode --code examples/hamming.mtx --in -",
+              {"table", "json", "csv"}) {
         add_option("dem", dem_path_, "A detector error model in Stim's format");
         add_option("in", in_path_,
                    "With --dem: the detection events. With --code: LLRs, a frame a line or .npy");
@@ -63,7 +65,7 @@ class Decode final : public DecoderCommand {
         add_option("out_format", out_format_, "Of --out (by its extension, or 01)");
         add_option("soft_out", soft_path_, "With LLRs: write the posterior LLRs of the message bits here");
         add_decoder_flags();
-        add_option("threads", threads_, "0 uses all");
+        add_option("threads", threads_, "Threads to use; 0 is all");
     }
 
     Exit run() override {

@@ -17,7 +17,7 @@ class Encode final : public Command {
                   "echo 10110 | cavity encode --code conv:171,133 --in -", {"table", "json", "csv"}) {
         add_argument("--code", code_name_, "A file (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
         add_argument("--in", in_path_, "The messages: a frame a line of text, or .npy; -o may be .npy too");
-        add_option("threads", threads_, "0 uses all");
+        add_option("threads", threads_, "Threads to use; 0 is all");
     }
 
     Exit run() override {

@@ -68,9 +68,10 @@ void add_forecast(const FactorGraph& model, const Evidence& evidence, const Infe
 class Inspect : public Command {
   public:
     explicit Inspect(CLI::App& program)
-        : Command(program, "inspect",
-                  "The sizes and the structure of a model, and what an exact answer takes",
-                  "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
+        : Command(
+              program, "inspect",
+              "The size of a model or a matrix, what an exact answer takes, and if BP is sure to converge",
+              "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
         add_argument("MODEL", model_path_, "A model file or a precision matrix, or - for standard input");
         add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");

@@ -60,7 +60,7 @@ class Simulate final : public DecoderCommand {
         add_options(rule_);
         add_option("resume", resume_path_, "Go on from this output of an earlier run; it may be the -o file");
         add_option("seed", seed_, "Of the messages and the noise");
-        add_option("threads", threads_, "0 uses all");
+        add_option("threads", threads_, "Threads to use; 0 is all");
         add_decoder_flags(/*own_seed=*/true);
     }
 

@@ -83,6 +83,7 @@ class FactorGraph:
         return self._graph.factor_count
 
     def add_variable(self, dimension: int = 1) -> int:
+        """Returns its index."""
         return int(self.add_variables(1, dimension)[0])
 
     def add_variables(self, count: int, dimension: int = 1) -> NDArray[np.int64]:
@@ -93,6 +94,7 @@ class FactorGraph:
         return np.arange(first, first + count)
 
     def add_prior(self, variable: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> None:
+        """variable = mean + noise of that covariance."""
         self.add_measurement([variable], [1], mean, covariance)
 
     def add_measurement(

@@ -10,7 +10,7 @@ from cavity import _core
 from cavity._arrays import as_count, as_reals
 from cavity._core import InputError
 from cavity._html import attributes_html
-from cavity._plots import axes, literal
+from cavity._plots import literal, plot_course
 from cavity.gaussian._inputs import matrix_parts, with_variances
 
 Array = NDArray[np.float64]
@@ -29,8 +29,10 @@ class Solution:
     residual: float
     """‖b − Ax‖ / ‖b‖, recomputed from A."""
     backward_error: float
+    """‖b − Ax‖ over the norm of |A||x| + |b|."""
     x: Array
     variances: Array | None
+    """The diagonal of A⁻¹, if asked for; BP's approximation of it unless `variances_exact`."""
     variances_exact: bool
     history: Array
     """The iteration's running estimate of `residual`, after each step."""
@@ -44,14 +46,11 @@ class Solution:
         return len(self.history)
 
     def plot(self, ax: Any = None, label: str | None = None) -> Any:
-        """Draws the history, and a dot for the final residual. Returns the matplotlib axes."""
-        ax = axes(ax)
-        (line,) = ax.semilogy([1.0, *self.history], label=literal(label or self.method))
-        ax.plot([self.iterations], [self.residual], "o", color=line.get_color())
-        ax.set(xlabel="iteration", ylabel="relative residual")
-        ax.grid(visible=True, alpha=0.25)
-        ax.legend()
-        return ax
+        """Draws the residual against the iterations, and returns the axes. Elimination counts as one more."""
+        eliminated = [self.residual] * (self.method in ("tree", "direct"))
+        name = literal(label or self.method + f": {self.status}" * (not self.converged))
+        curve = {"relative residual": [*self.history, *eliminated] or [self.residual]}
+        return plot_course(ax, curve, "iteration", "", label=name)
 
     _repr_html_ = attributes_html(
         "method", "status", "reason", "iterations", "residual", "backward_error", "x", "variances"

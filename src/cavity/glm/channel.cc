@@ -156,7 +156,7 @@ void Temperature::check() const {
 
 Loss::Loss(std::string_view specification) {
     const Specification given(specification);
-    const auto name = parse_enum<LossName>("the loss", given.name());
+    const auto name = parse_enum<LossName>("loss", given.name());
     penalty_ = make_loss(name, given);
     if (name == LossName::phase) domain_ = Domain::magnitudes;
     if (name == LossName::logistic || name == LossName::probit || name == LossName::sign)
@@ -187,7 +187,7 @@ bool Loss::is_convex() const {
 
 Regularizer::Regularizer(std::string_view specification) {
     const Specification given(specification);
-    penalty_ = make_regularizer(parse_enum<RegularizerName>("the regularizer", given.name()), given);
+    penalty_ = make_regularizer(parse_enum<RegularizerName>("regularizer", given.name()), given);
 }
 
 Regularizer::Regularizer(Function function)

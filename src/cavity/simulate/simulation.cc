@@ -134,8 +134,13 @@ Progress Simulation::progress() {
              : level_name == "ebn0_db" ? fmt::format("{} dB, ", level)
                                        : fmt::format("p = {}, ", level);
     label_ += fmt::format("{} errors", point().counts.frame_errors);
-    return {level_name.empty() ? "shots" : "frames", static_cast<double>(point().counts.frames),
-            tally_ ? tally_->expected_frames() : 0, label_};
+    const auto frames = static_cast<double>(point().counts.frames);
+    double expected = tally_ ? tally_->expected_frames() : 0;
+    if (rule_.time_limit && point().seconds > 0) {
+        const double by_deadline = frames * (1 + std::max(0.0, deadline_ - counted_until_) / point().seconds);
+        expected = expected > 0 ? std::min(expected, by_deadline) : by_deadline;
+    }
+    return {level_name.empty() ? "shots" : "frames", frames, expected, label_};
 }
 
 }  // namespace cavity
