@@ -154,6 +154,18 @@ TEST(Turbo, KnowsWhenItHasFailed) {
     }
 }
 
+TEST(Turbo, RefusesNanWhereverItIs) {
+    const auto code = std::make_shared<TurboCode>(40);
+    on_every_target([&] {
+        for (const size_t place : {0, 70, 131}) {
+            std::vector<float> llrs(2 * code->n(), INFINITY);
+            llrs[code->n() + place] = -NAN;
+            EXPECT_REFUSED(CodeDecoder(code).decode(llrs),
+                           "LLR " + std::to_string(place) + " of frame 1 is NaN");
+        }
+    });
+}
+
 TEST(Turbo, RefusesWhatDoesNotExist) {
     EXPECT_REFUSED(TurboCode(1000), "the nearest are 992 and 1008");
     EXPECT_REFUSED(TurboCode(0), "the nearest are 40 and 48");

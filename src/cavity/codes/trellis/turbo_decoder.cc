@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "cavity/base/fail.h"
 #include "cavity/codes/trellis/llr_gain.h"
@@ -26,7 +27,7 @@ constexpr float kLinearScale = 0.95F, kMaxLogScale = 0.75F;
 /// Depends on k alone, so that results do not depend on the batch or the processor.
 size_t window_count(size_t k) {
     size_t windows = kTurboLanes;
-    while (windows > 1 && (k % windows != 0 || k / windows < kShortestWindow)) windows /= 2;
+    while (windows > 1 && (k / 2 % windows != 0 || k / windows < kShortestWindow)) windows /= 2;
     return windows;
 }
 
@@ -55,10 +56,13 @@ class TurboDecoder final : public FrameDecoder {
     /// Several frames for each slot, so that few lanes idle while the slowest finish.
     size_t full_batch() const override { return lanes_.slots() == 1 ? 1 : lanes_.slots() * (kExact ? 2 : 8); }
 
+    bool refuses_nan() const override { return !kExact; }
+
     void decode(std::span<const float> llrs, const DecodedFrames& out) override {
         llrs_ = llrs;
         const size_t frames = llrs.size() / n_;
         slots_ = {};
+        size_t fetched = 0;  // LLRs that have been asked into the cache.
         for (size_t next = 0;;) {
             for (size_t slot = 0; slot < lanes_.slots(); ++slot) {
                 if (slots_[slot].state == State::idle && next < frames) begin(slot, next++);
@@ -68,7 +72,10 @@ class TurboDecoder final : public FrameDecoder {
             if (kExact && out.poll) out.poll();
             for (size_t decoder = 0; decoder < 2; ++decoder) {
                 const size_t busy = busy_slots();
-                if (busy > 0) lanes_.pass(decoder, busy);
+                if (busy == 0) break;
+                const size_t wanted = std::min(next + lanes_.slots(), frames) * n_;
+                fetched = std::max(fetched, next * n_);
+                fetched = wanted - lanes_.pass(decoder, busy, llrs.first(wanted).subspan(fetched)).size();
                 for (size_t slot = 0; slot < busy; ++slot) review(slot, out);
             }
         }
@@ -99,7 +106,10 @@ class TurboDecoder final : public FrameDecoder {
             std::ranges::transform(llrs_of(frame), staged_.begin(), [](float llr) {
                 return std::clamp(llr, -TurboRange<T>::kChannel, TurboRange<T>::kChannel);
             });
-        } else if (!is_plausible_strength(quantise_llrs(llrs_of(frame), gain, staged_.data()))) {
+        } else if (const float strength = quantise_llrs(llrs_of(frame), gain, staged_.data());
+                   std::isnan(strength)) {
+            fail("an LLR is NaN; an unknown bit has the LLR 0");
+        } else if (!is_plausible_strength(strength)) {
             gain = waterfall_gain(llrs_of(frame));
             quantise_llrs(llrs_of(frame), gain, staged_.data());
         }

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "cavity/codes/trellis/transpose.h"
 #include "cavity/codes/trellis/trellis.h"
@@ -13,6 +14,8 @@
 namespace cavity {
 
 constexpr size_t kTurboLanes = 32;
+/// A cache line of floats.
+constexpr size_t kFetchedPerRow = 16;
 
 /// How LLRs and state metrics are held in a number type.
 template <typename T>
@@ -59,7 +62,7 @@ struct WindowEdges {
 /// last extrinsic LLR, it takes P - e as its systematic input, finds a new e, and adds that back.
 template <typename T>
 struct TurboPass {
-    size_t rows;
+    size_t rows;                ///< Even.
     size_t windows;             ///< The lanes that one frame takes: a power of 2.
     size_t lanes;               ///< Those from here on are idle.
     bool max_log;               ///< Otherwise log-MAP: exact for float, with a linear correction for int16.
@@ -70,6 +73,8 @@ struct TurboPass {
     TurboRow<T>* extrinsics;
     WindowEdges<T>* edges;
     TurboRow<T>* alphas;  ///< Room for 8 rows a step.
+    /// LLRs that will soon be read, which the pass brings into the cache: at most `kFetchedPerRow` a row.
+    std::span<const float> upcoming;
 };
 
 template <typename T>
@@ -84,18 +89,28 @@ void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result
 /// Makes one row from another, with its lanes permuted.
 struct alignas(64) LaneShuffle {
     uint8_t bytes[2 * kTurboLanes];  ///< Where each byte of a row of int16 comes from.
+    bool operator==(const LaneShuffle&) const = default;
 };
 
-/// Sets row i * to_stride of `to` from row sources[i] of `from`.
-void permute_rows(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,
-                  std::span<const LaneShuffle> shuffles, TurboRow<int16_t>* to, size_t to_stride);
+/// For each row that it makes, the row that it reads and the order of that one's lanes.
+struct RowPermutation {
+    struct Source {
+        uint16_t row, shuffle;
+    };
+    std::vector<Source> sources;
+    std::vector<LaneShuffle> shuffles;  ///< Few, since rows share them.
+};
+
+/// Sets row i * to_stride of `to` from source i.
+void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* from, TurboRow<int16_t>* to,
+                  size_t to_stride);
 
 /// As in `transpose.h`, but in tiles where they fit.
 void transpose(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
                size_t to_stride);
 
 /// Rounds gain * llrs to stored units, and returns their strength: the mean of min(|LLR| / 4, 1) after the
-/// gain. That is near the information in a bit, if the LLRs are true.
+/// gain. That is near the information in a bit, if the LLRs are true. It is NaN if one of them is.
 float quantise_llrs(std::span<const float> llrs, float gain, int16_t* out);
 
 }  // namespace cavity

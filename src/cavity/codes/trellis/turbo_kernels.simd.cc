@@ -5,6 +5,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/codes/trellis/turbo_kernels.simd.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -46,6 +47,9 @@ class WindowPass {
     using M = hn::Rebind<std::conditional_t<kFloat, T, uint16_t>, D>;
     using Llr = hn::Vec<D>;
     using Metric = hn::Vec<M>;
+    /// Alphas are kept for every so many rows. With plain max, finding them again is quicker than the traffic
+    /// to the second-level cache.
+    static constexpr size_t kStride = kMaxLog ? 2 : 1;
 
   public:
     static constexpr size_t kWidth = hn::MaxLanes(D());
@@ -56,19 +60,27 @@ class WindowPass {
     HWY_INLINE void warm_up(TurboRow<T>* last_alphas, TurboRow<T>* first_betas) const {
         Metric metrics[kStates];
         load_edge(pass_.edges->late_alphas, metrics);
-        for (size_t row = pass_.rows - warm_up_rows_; row < pass_.rows; ++row) advance(row, metrics);
+        for (size_t row = pass_.rows - warm_up_rows_; row < pass_.rows; ++row) {
+            advance(row, metrics);
+            if (row % 4 == 3) normalise(metrics);
+        }
         store_edge(metrics, last_alphas);
         load_edge(pass_.edges->early_betas, metrics);
-        for (size_t row = warm_up_rows_; row-- > 0;) retreat(row, metrics);
+        for (size_t row = warm_up_rows_; row-- > 0;) {
+            retreat(row, metrics, metrics);  // The LLR is not used.
+            if (row % 4 == 0) normalise(metrics);
+        }
         store_edge(metrics, first_betas);
     }
 
     HWY_INLINE void forward() const {
         Metric alpha[kStates];
         load_edge(pass_.edges->first_alphas, alpha);
-        for (size_t row = 0; row < pass_.rows; ++row) {
+        for (size_t row = 0; row < pass_.rows; row += kStride) {
             copy(alpha, stored_alphas(row));
-            advance(row, alpha);
+#pragma GCC unroll 2
+            for (size_t i = 0; i < kStride; ++i) advance(row + i, alpha);
+            if ((row + kStride) % 4 == 0) normalise(alpha);
         }
         copy(stored_alphas(pass_.rows - warm_up_rows_), alpha);
         store_edge(alpha, pass_.edges->late_alphas);
@@ -80,9 +92,11 @@ class WindowPass {
         const Llr limit = hn::Set(D(), Range::kExtrinsic), lowest = hn::Neg(limit);
         const Llr scale = load(*pass_.scales);
         Llr least = limit, flips = hn::Zero(D());
-        for (size_t row = pass_.rows; row-- > 0;) {
+        const auto update = [&](size_t row, const Metric* alpha) HWY_ATTR {
+            if (const size_t i = (pass_.rows - 1 - row) * kFetchedPerRow; i < pass_.upcoming.size())
+                hwy::Prefetch(&pass_.upcoming[i]);
             const Llr input = systematic(row);
-            Llr extrinsic = hn::Sub(retreat(row, beta), input);
+            Llr extrinsic = hn::Sub(retreat(row, alpha, beta), input);
             if constexpr (!kFloat) extrinsic = hn::MulFixedPoint15(extrinsic, scale);
             extrinsic = hn::Clamp(extrinsic, lowest, limit);
             const Llr posterior = hn::Add(input, extrinsic);
@@ -90,6 +104,17 @@ class WindowPass {
             flips = hn::Or(flips, hn::Xor(posterior, load(posterior_row(row))));
             store(extrinsic, pass_.extrinsics[row]);
             store(posterior, posterior_row(row));
+        };
+        for (size_t row = pass_.rows; row > 0;) {
+            row -= kStride;
+            if constexpr (kStride == 2) {
+                Metric alpha[kStates];
+                copy(stored_alphas(row), alpha);
+                advance(row, alpha);
+                update(row + 1, alpha);
+            }
+            update(row, stored_alphas(row));
+            if (row % 4 == 0) normalise(beta);
             if (HWY_UNLIKELY(row == warm_up_rows_)) store_edge(beta, pass_.edges->early_betas);
         }
         store(least, result.least);
@@ -111,16 +136,14 @@ class WindowPass {
         set_gamma(row, gamma);
         forward_step(kLte, rule(gamma), alpha, gamma, next);
         copy(next, alpha);
-        if (row % 4 == 3) normalise(alpha);
     }
 
-    /// Returns the step's posterior LLR, which means something only after `forward`.
-    HWY_INLINE Llr retreat(size_t row, Metric* beta) const {
+    /// Returns the step's posterior LLR.
+    HWY_INLINE Llr retreat(size_t row, const Metric* alpha, Metric* beta) const {
         Metric gamma[4], before[kStates];
         set_gamma(row, gamma);
-        const Metric llr = backward_step(kLte, rule(gamma), stored_alphas(row), gamma, beta, before);
+        const Metric llr = backward_step(kLte, rule(gamma), alpha, gamma, beta, before);
         copy(before, beta);
-        if (row % 4 == 0) normalise(beta);
         return hn::BitCast(D(), llr);
     }
 
@@ -130,7 +153,7 @@ class WindowPass {
         return pass_.posteriors[row * pass_.posterior_stride];
     }
     HWY_INLINE Metric* stored_alphas(size_t row) const {
-        return reinterpret_cast<Metric*>(pass_.alphas) + row * kStates;
+        return reinterpret_cast<Metric*>(pass_.alphas) + row / kStride * kStates;
     }
 
     HWY_INLINE Llr systematic(size_t row) const {
@@ -164,7 +187,7 @@ class WindowPass {
 
     TurboPass<T> pass_;  // A copy, which no store can alias.
     size_t lane_;
-    size_t warm_up_rows_ = std::clamp<size_t>(pass_.rows / 6, 16, 32);
+    size_t warm_up_rows_ = std::clamp<size_t>(pass_.rows / 12 * 2, 16, 32);
 };
 
 /// Gives each window but `outermost` the metrics that the window `offset` lanes away ended on.
@@ -184,7 +207,7 @@ void hand_over(const TurboRow<T>* ends, int offset, size_t windows, size_t outer
 }
 
 template <typename T, bool kMaxLog>
-HWY_NOINLINE void pass_with(const TurboPass<T>& pass, TurboPassResult<T>& result) {
+HWY_NOINLINE HWY_FLATTEN void pass_with(const TurboPass<T>& pass, TurboPassResult<T>& result) {
     using Pass = WindowPass<T, kMaxLog>;
     if constexpr (std::is_integral_v<T>) {
         if (pass.windows > 1) {
@@ -211,6 +234,7 @@ void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& shuffle, Tu
 }
 
 constexpr size_t kTile = 1;
+template <size_t kRows>
 void transpose_tile(const int16_t* from, size_t, int16_t* to, size_t) {
     *to = *from;
 }
@@ -236,12 +260,26 @@ HWY_INLINE void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& 
 }
 
 constexpr size_t kTile = 8;
-/// Three perfect shuffles transpose 8 x 8.
+
+/// Row i of as many tiles as fill a vector, which lie one below the other.
+template <typename D>
+HWY_INLINE hn::Vec<D> load_tile_rows(D d, const int16_t* from, size_t stride) {
+    if constexpr (hn::MaxLanes(D()) == kTile) {
+        return hn::LoadU(d, from);
+    } else {
+        const hn::Half<D> half;
+        return hn::Combine(d, load_tile_rows(half, from + hn::Lanes(half) * stride, stride),
+                           load_tile_rows(half, from, stride));
+    }
+}
+
+/// Transposes `kRows` x 8. Three perfect shuffles transpose each 8 x 8.
+template <size_t kRows>
 HWY_INLINE void transpose_tile(const int16_t* from, size_t from_stride, int16_t* to, size_t to_stride) {
-    const hn::Full128<int16_t> d;
+    const hn::FixedTag<int16_t, kRows> d;
     hn::Vec<decltype(d)> rows[4][kTile];
 #pragma GCC unroll 8
-    for (size_t i = 0; i < kTile; ++i) rows[0][i] = hn::LoadU(d, from + i * from_stride);
+    for (size_t i = 0; i < kTile; ++i) rows[0][i] = load_tile_rows(d, from + i * from_stride, from_stride);
 #pragma GCC unroll 12
     for (size_t pair = 0; pair < 12; ++pair) {
         const size_t round = pair / 4, i = pair % 4;
@@ -254,24 +292,38 @@ HWY_INLINE void transpose_tile(const int16_t* from, size_t from_stride, int16_t*
 
 #endif
 
+template <size_t kRows>
+void transpose_tiles(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
+                     size_t to_stride) {
+    for (size_t column = 0; column < columns; column += kTile) {
+        for (size_t row = 0; row < rows; row += kRows) {  // The last tiles overlap their neighbours.
+            const size_t i = std::min(row, rows - kRows), j = std::min(column, columns - kTile);
+            transpose_tile<kRows>(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
+        }
+    }
+}
+
 constexpr int32_t kFullStrength = 4 * TurboRange<int16_t>::kUnitsPerNat;
 
-/// Quantises whole vectors from `done` on, and returns the sum of their strengths.
+/// Quantises whole vectors from `first` on, and returns the sum of their strengths.
 template <typename D>
-HWY_INLINE int32_t quantise_vectors(D d, std::span<const float> llrs, float gain, int16_t* out,
-                                    size_t& done) {
+HWY_INLINE float quantise_vectors(D d, std::span<const float> llrs, float gain, int16_t* out, size_t& first) {
     const hn::RebindToSigned<D> di;
     const hn::Rebind<int16_t, D> narrow;
     const auto limit = hn::Set(d, TurboRange<int16_t>::kChannel);
     const auto factor = hn::Set(d, gain * TurboRange<int16_t>::kUnitsPerNat);
     auto strength = hn::Zero(di);
+    auto is_nan = hn::FirstN(d, 0);
+    size_t done = first;
     for (; done + hn::Lanes(d) <= llrs.size(); done += hn::Lanes(d)) {
         const auto scaled = hn::Mul(hn::LoadU(d, llrs.data() + done), factor);
+        is_nan = hn::Or(is_nan, hn::IsNaN(scaled));
         const auto rounded = hn::NearestInt(hn::Clamp(scaled, hn::Neg(limit), limit));
         strength = hn::Add(strength, hn::Min(hn::Abs(rounded), hn::Set(di, kFullStrength)));
         hn::StoreU(hn::DemoteTo(narrow, rounded), narrow, out + done);
     }
-    return hn::GetLane(hn::SumOfLanes(di, strength));
+    first = done;
+    return hn::AllFalse(d, is_nan) ? static_cast<float>(hn::GetLane(hn::SumOfLanes(di, strength))) : NAN;
 }
 
 }  // namespace
@@ -284,30 +336,29 @@ void float_turbo_pass_here(const TurboPass<float>& pass, TurboPassResult<float>&
     pass_with<float, false>(pass, result);
 }
 
-void permute_rows_here(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,
-                       std::span<const LaneShuffle> shuffles, TurboRow<int16_t>* to, size_t to_stride) {
-    for (size_t i = 0; i < sources.size(); ++i)
-        shuffle_lanes(from[sources[i]], shuffles[i], to[i * to_stride]);
+void permute_rows_here(const RowPermutation& permutation, const TurboRow<int16_t>* from,
+                       TurboRow<int16_t>* to, size_t to_stride) {
+    const LaneShuffle* shuffles = permutation.shuffles.data();
+    for (const auto [row, shuffle] : permutation.sources) {
+        shuffle_lanes(from[row], shuffles[shuffle], *to);
+        to += to_stride;
+    }
 }
 
 void transpose_here(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
                     size_t to_stride) {
-    if (rows < kTile || columns < kTile) {
-        return transpose<int16_t>(from, from_stride, rows, columns, to, to_stride);
-    }
-    for (size_t column = 0; column < columns; column += kTile) {
-        for (size_t row = 0; row < rows; row += kTile) {  // The last tiles overlap their neighbours.
-            const size_t i = std::min(row, rows - kTile), j = std::min(column, columns - kTile);
-            transpose_tile(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
-        }
-    }
+    constexpr size_t kTallTile = hn::MaxLanes(hn::CappedTag<int16_t, kTurboLanes>());
+    const auto method = rows < kTile || columns < kTile ? transpose<int16_t>
+                        : rows < kTallTile              ? transpose_tiles<kTile>
+                                                        : transpose_tiles<kTallTile>;
+    method(from, from_stride, rows, columns, to, to_stride);
 }
 
 float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) {
     size_t done = 0;
-    int32_t strength = quantise_vectors(hn::ScalableTag<float>(), llrs, gain, out, done);
+    float strength = quantise_vectors(hn::ScalableTag<float>(), llrs, gain, out, done);
     strength += quantise_vectors(hn::CappedTag<float, 1>(), llrs, gain, out, done);
-    return static_cast<float>(strength) / static_cast<float>(kFullStrength * llrs.size());
+    return strength / static_cast<float>(kFullStrength * llrs.size());
 }
 
 }  // namespace cavity::HWY_NAMESPACE
@@ -330,9 +381,9 @@ void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result
     HWY_DYNAMIC_DISPATCH(float_turbo_pass_here)(pass, result);
 }
 
-void permute_rows(const TurboRow<int16_t>* from, std::span<const uint32_t> sources,
-                  std::span<const LaneShuffle> shuffles, TurboRow<int16_t>* to, size_t to_stride) {
-    HWY_DYNAMIC_DISPATCH(permute_rows_here)(from, sources, shuffles, to, to_stride);
+void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* from, TurboRow<int16_t>* to,
+                  size_t to_stride) {
+    HWY_DYNAMIC_DISPATCH(permute_rows_here)(permutation, from, to, to_stride);
 }
 
 void transpose(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,

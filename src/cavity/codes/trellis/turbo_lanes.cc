@@ -10,7 +10,6 @@ TurboLanes<T>::TurboLanes(const TurboCode& code, size_t windows, bool max_log)
     : windows_(windows),
       rows_(code.k() / windows),
       max_log_(max_log),
-
       frames_(3 * rows_, TurboRow<T>{}),
       interleaved_(rows_),
       alphas_(LteTrellis::states() * rows_) {
@@ -22,29 +21,32 @@ TurboLanes<T>::TurboLanes(const TurboCode& code, size_t windows, bool max_log)
 }
 
 template <typename T>
-auto TurboLanes<T>::permutation(std::span<const uint16_t> order, size_t from_stride) const -> Permutation {
-    Permutation result;
+RowPermutation TurboLanes<T>::permutation(std::span<const uint16_t> order, size_t from_stride) const {
+    RowPermutation result;
+    auto& [sources, shuffles] = result;
     for (size_t row = 0; row < rows_; ++row) {
-        result.sources.push_back(order[row] % rows_ * from_stride);
+        sources.push_back({static_cast<uint16_t>(order[row] % rows_ * from_stride), 0});
         if (windows_ == 1) continue;
-        LaneShuffle& shuffle = result.shuffles.emplace_back();
+        LaneShuffle shuffle;
         for (size_t lane = 0; lane < kTurboLanes; ++lane) {
             const size_t window = lane % windows_,
                          source = lane - window + order[window * rows_ + row] / rows_;
             shuffle.bytes[2 * lane] = 2 * source;
             shuffle.bytes[2 * lane + 1] = 2 * source + 1;
         }
+        sources.back().shuffle = std::ranges::find(shuffles, shuffle) - shuffles.begin();
+        if (sources.back().shuffle == shuffles.size()) shuffles.push_back(shuffle);
     }
     return result;
 }
 
 template <typename T>
-void TurboLanes<T>::permute(const Permutation& permutation, const Rows& from, Rows& to, size_t to_stride) {
+void TurboLanes<T>::permute(const RowPermutation& permutation, const Rows& from, Rows& to, size_t to_stride) {
     const auto& [sources, shuffles] = permutation;
     if constexpr (std::is_integral_v<T>) {
-        if (!shuffles.empty()) return permute_rows(from.data(), sources, shuffles, to.data(), to_stride);
+        if (!shuffles.empty()) return permute_rows(permutation, from.data(), to.data(), to_stride);
     }
-    for (size_t i = 0; i < sources.size(); ++i) to[i * to_stride] = from[sources[i]];
+    for (size_t i = 0; i < sources.size(); ++i) to[i * to_stride] = from[sources[i].row];
 }
 
 template <typename T>
@@ -106,7 +108,7 @@ void TurboLanes<T>::set_scale(size_t slot, float scale) {
 }
 
 template <typename T>
-void TurboLanes<T>::pass(size_t decoder, size_t slots) {
+std::span<const float> TurboLanes<T>::pass(size_t decoder, size_t slots, std::span<const float> upcoming) {
     Constituent& own = decoders_[decoder];
     const bool second = decoder == 1;
     if (second) permute(interleave_, frames_, interleaved_, 1);
@@ -120,9 +122,11 @@ void TurboLanes<T>::pass(size_t decoder, size_t slots) {
                                 .parities = &frames_[1 + decoder],
                                 .extrinsics = own.extrinsics.data(),
                                 .edges = &own.edges,
-                                .alphas = alphas_.data()},
+                                .alphas = alphas_.data(),
+                                .upcoming = upcoming},
                    result_);
     if (second) permute(deinterleave_, interleaved_, frames_, 3);
+    return upcoming.subspan(std::min(upcoming.size(), rows_ * kFetchedPerRow));
 }
 
 template <typename T>

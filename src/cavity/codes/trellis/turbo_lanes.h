@@ -21,7 +21,7 @@ struct TurboConfidence {
 template <typename T>
 class TurboLanes {
   public:
-    /// `windows` is a power of 2 that divides k, and 1 for float. See `TurboPass` for the rest.
+    /// `windows` is a power of 2 that divides k / 2, and 1 for float. See `TurboPass` for the rest.
     TurboLanes(const TurboCode& code, size_t windows, bool max_log);
 
     size_t slots() const { return kTurboLanes / windows_; }
@@ -29,8 +29,9 @@ class TurboLanes {
     void load(size_t slot, const T* llrs);
     /// The factor on a slot's extrinsic LLRs from now on. Float has none.
     void set_scale(size_t slot, float scale);
-    /// Runs constituent decoder 0 or 1 on the first `slots` slots.
-    void pass(size_t decoder, size_t slots);
+    /// Runs constituent decoder 0 or 1 on the first `slots` slots. Meanwhile it brings the start of
+    /// `upcoming` into the cache, and returns the rest.
+    std::span<const float> pass(size_t decoder, size_t slots, std::span<const float> upcoming = {});
     TurboConfidence confidence(size_t slot) const;
     /// Writes k posterior LLRs, in stored units.
     void read(size_t slot, T* posteriors) const;
@@ -45,21 +46,16 @@ class TurboLanes {
         Rows extrinsics;
         WindowEdges<T> edges;
     };
-    /// For each row that it makes, the row that it reads and the order of that one's lanes.
-    struct Permutation {
-        std::vector<uint32_t> sources;
-        std::vector<LaneShuffle> shuffles;
-    };
 
-    Permutation permutation(std::span<const uint16_t> order, size_t from_stride) const;
-    static void permute(const Permutation& permutation, const Rows& from, Rows& to, size_t to_stride);
+    RowPermutation permutation(std::span<const uint16_t> order, size_t from_stride) const;
+    static void permute(const RowPermutation& permutation, const Rows& from, Rows& to, size_t to_stride);
     void restart(Constituent& decoder, size_t first_lane, const T* tail);
     void fill_lanes(std::span<TurboRow<T>> rows, size_t first_lane, T value) const;
 
     size_t windows_, rows_;
     bool max_log_;
     TurboRow<T> scales_ = {};
-    Permutation interleave_, deinterleave_;
+    RowPermutation interleave_, deinterleave_;
     Rows frames_;  ///< For each step the posterior, which starts as the systematic LLR, and the two parities.
     Rows interleaved_, alphas_;
     Constituent decoders_[2] = {};
