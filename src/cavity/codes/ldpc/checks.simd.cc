@@ -4,6 +4,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/codes/ldpc/checks.simd.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -31,16 +32,16 @@ HWY_INLINE MinSumRule<D> make_min_sum(D d, const LdpcRule& rule, float offset) {
     return {hn::Set(d, static_cast<T>(limit)), rule.scaling, static_cast<T>(offset)};
 }
 
-/// Calls `update(degree, scratch)`. With `kFix` a common degree is a constant, and its scratch is local, so
-/// that the check stays in registers.
-template <bool kFix, size_t kDegree = 3, typename T, typename Update>
-HWY_INLINE void with_fixed_degree(size_t degree, T* scratch, const Update& update) {
-    if constexpr (kFix && kDegree <= 8) {
-        if (degree != kDegree) return with_fixed_degree<kFix, kDegree + 1>(degree, scratch, update);
-        HWY_ALIGN T local[2 * kDegree * hn::MaxLanes(Vectors<T>())];
-        update(std::integral_constant<size_t, kDegree>(), local);
+constexpr size_t kLargestFixedDegree = 8;
+
+/// Calls `visit(degree)`. With `kFix` a common degree is a constant, so that loops over a check unroll.
+template <bool kFix, size_t kDegree = 3, typename Visit>
+HWY_INLINE void with_fixed_degree(size_t degree, const Visit& visit) {
+    if constexpr (kFix && kDegree <= kLargestFixedDegree) {
+        if (degree != kDegree) return with_fixed_degree<kFix, kDegree + 1>(degree, visit);
+        visit(std::integral_constant<size_t, kDegree>());
     } else {
-        update(degree, scratch);
+        visit(degree);
     }
 }
 
@@ -61,36 +62,53 @@ HWY_NOINLINE HWY_FLATTEN void update_checks(const SweepProgram& program, const S
     const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&kept_lanes));
     const auto even = hn::FirstN(d, 0);
 
-    const auto message = [&](size_t i)
-                             HWY_ATTR { return hn::IfThenElseZero(kept, hn::Load(d, messages + i * lanes)); };
-    const auto incoming = [&](size_t i) HWY_ATTR {
-        return Math::subtract(hn::LoadU(d, beliefs + (kLayered ? edges[i].from : homes[i])), message(i));
+    struct Edge {
+        hn::Vec<D> belief, message;
     };
-    const auto outgoing = [&](size_t i, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
-        const auto belief = hn::LoadU(d, beliefs + edges[i].from);
-        const auto old = message(i);
+    const auto load_edge = [&](size_t i) HWY_ATTR -> Edge {
+        return {hn::LoadU(d, beliefs + edges[i].from),
+                hn::IfThenElseZero(kept, hn::Load(d, messages + i * lanes))};
+    };
+    const auto store_edge = [&](size_t i, Edge old, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
         if constexpr (Math::kFloat) {
-            hn::Store(hn::Add(kLayered ? q : hn::Sub(belief, old), r), d, beliefs + edges[i].to);
+            hn::Store(hn::Add(kLayered ? q : hn::Sub(old.belief, old.message), r), d, beliefs + edges[i].to);
             hn::Store(r, d, messages + i * lanes);
         } else {
             // The message moves as far as the belief could, so that a belief is always exactly the channel's
             // LLR plus its messages. q + r would not do: what q loses to saturation wears that LLR away.
-            const auto after = Math::add(belief, hn::Sub(r, old));
+            const auto after = Math::add(old.belief, hn::Sub(r, old.message));
             hn::Store(after, d, beliefs + edges[i].to);
-            hn::Store(hn::Sub(after, hn::Sub(belief, old)), d, messages + i * lanes);
+            hn::Store(hn::Sub(after, hn::Sub(old.belief, old.message)), d, messages + i * lanes);
         }
+    };
+    // A check of fixed degree works in local arrays, and so stays in registers.
+    const auto update_check = [&](auto degree, const auto& update) HWY_ATTR {
+        constexpr bool kFixed = !std::is_integral_v<decltype(degree)>;
+        HWY_ALIGN T local[3 * kLargestFixedDegree * hn::MaxLanes(D())];
+        Edge held[kLargestFixedDegree];
+        update(
+            degree, kFixed ? local : scratch,
+            [&](size_t i) HWY_ATTR {
+                const Edge edge = load_edge(i);
+                if constexpr (kFixed) held[i] = edge;
+                return Math::subtract(kLayered ? edge.belief : hn::LoadU(d, beliefs + homes[i]),
+                                      edge.message);
+            },
+            [&](size_t i, hn::Vec<D> q, hn::Vec<D> r)
+                HWY_ATTR { store_edge(i, kFixed ? held[i] : load_edge(i), q, r); });
     };
     const auto for_each_check = [&](const auto& update) HWY_ATTR {
         constexpr size_t kCacheLine = 64 / sizeof(float);
         std::span<const float> upcoming = state.upcoming;
         for (size_t check = step.begin; check < step.end; ++check) {
             if (upcoming.size() >= 2 * kCacheLine) {
-                __builtin_prefetch(&upcoming[0], 0, 2);
-                __builtin_prefetch(&upcoming[kCacheLine], 0, 2);
+                hwy::Prefetch(&upcoming[0]);
+                hwy::Prefetch(&upcoming[kCacheLine]);
                 upcoming = upcoming.subspan(2 * kCacheLine);
             }
             const size_t degree = starts[check + 1] - starts[check];
-            with_fixed_degree<kLayered && hn::MaxLanes(D()) >= 32>(degree, scratch, update);
+            with_fixed_degree<kLayered && hn::MaxLanes(D()) >= 32>(
+                degree, [&](auto fixed) HWY_ATTR { update_check(fixed, update); });
             edges += degree;
             homes += degree;
             messages += degree * lanes;
@@ -101,17 +119,17 @@ HWY_NOINLINE HWY_FLATTEN void update_checks(const SweepProgram& program, const S
     if constexpr (kRule == CheckRule::min_sum) {
         const MinSumRule<D> large = make_min_sum(d, rule, rule.offset);
         const MinSumRule<D> small = make_min_sum(d, rule, rule.small_check_offset);
-        for_each_check([&](auto degree, T* room) HWY_ATTR {
+        for_each_check([&](auto degree, T* room, const auto& incoming, const auto& outgoing) HWY_ATTR {
             two_size_messages(d, degree, even, degree > kLargestSmallCheck ? large : small, room, incoming,
                               outgoing);
         });
     } else if constexpr (Math::kFloat) {
-        for_each_check([&](size_t degree, T* room) HWY_ATTR {
+        for_each_check([&](size_t degree, T* room, const auto& incoming, const auto& outgoing) HWY_ATTR {
             sum_product_messages(d, degree, even, kLargestFloatMessage, room, incoming, outgoing);
         });
     } else {
         const MinStarRule<D> min_star;
-        for_each_check([&](auto degree, T* room) HWY_ATTR {
+        for_each_check([&](auto degree, T* room, const auto& incoming, const auto& outgoing) HWY_ATTR {
             if (degree > 1 && degree <= kLargestExactCheck)
                 return min_star_messages(d, degree, min_star, room, incoming, outgoing);
             two_size_messages(d, degree, even, min_star, room, incoming, outgoing);
@@ -182,15 +200,17 @@ void run_steps(const SweepProgram& program, const LdpcRule& rule, LdpcState& sta
 }
 
 template <typename T>
-LaneMask test_checks(const SweepProgram& program, const T* beliefs, LaneMask lanes) {
+HWY_FLATTEN LaneMask test_checks(const SweepProgram& program, const T* beliefs, LaneMask lanes) {
     const Vectors<T> d;
     const hn::RebindToSigned<Vectors<T>> whole;
     const uint32_t* starts = program.starts.data();
     const uint32_t* homes = program.homes.data();
     const auto failing = [&](size_t check) HWY_ATTR {
         auto signs = hn::Zero(d);
-        for (size_t e = starts[check]; e < starts[check + 1]; ++e)
-            signs = hn::Xor(signs, hn::LoadU(d, beliefs + homes[e]));
+        const uint32_t* places = homes + starts[check];
+        with_fixed_degree<true>(starts[check + 1] - starts[check], [&](auto degree) HWY_ATTR {
+            for (size_t i = 0; i < degree; ++i) signs = hn::Xor(signs, hn::LoadU(d, beliefs + places[i]));
+        });
         LaneMask odd = 0;
         hn::StoreMaskBits(whole, hn::Lt(hn::BitCast(whole, signs), hn::Zero(whole)),
                           reinterpret_cast<uint8_t*>(&odd));

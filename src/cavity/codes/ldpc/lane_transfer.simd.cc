@@ -71,10 +71,16 @@ void enter(const DecodingGraph& graph, const T* rows, size_t stride, LaneMask la
     HWY_ALIGN T tile[Tile::kSide * Tile::kLanes];
     for (size_t first = 0; first < places.size(); first += Tile::kLanes) {
         Tile::transpose([&](size_t i) { return rows + i * stride + first; }, tile);
-        const size_t count = std::min(Tile::kLanes, places.size() - first);
-        for (size_t j = 0; j < count; ++j) {
+        const uint32_t* targets = &places[first];
+        const auto enter_place = [&](size_t j) HWY_ATTR {
             const auto block = hn::BitCast(whole, hn::LoadDup128(d, tile + Tile::start(j)));
-            set(places[first + j], hn::BitCast(d, hn::TableLookupBytes(block, spread)));
+            set(targets[j], hn::BitCast(d, hn::TableLookupBytes(block, spread)));
+        };
+        if (first + Tile::kLanes <= places.size()) {
+#pragma GCC unroll 64
+            for (size_t j = 0; j < Tile::kLanes; ++j) enter_place(j);
+        } else {
+            for (size_t j = 0; first + j < places.size(); ++j) enter_place(j);
         }
     }
     for (const uint32_t place : graph.punctured) set(place, hn::Zero(d));

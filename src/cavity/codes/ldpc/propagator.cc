@@ -195,15 +195,11 @@ void LdpcPropagator<T>::decode_across_frames() {
     const LaneMask all = ~LaneMask{0} >> (kMaxBlockLanes - width_);
     std::array<Job, kMaxBlockLanes> jobs;
     for (LaneMask busy = 0, fresh = all; !waiting_.empty() || busy != 0; fresh = 0) {
-        // Entering costs as much for one frame as for `at_once`, so a few idle lanes wait for company.
-        while (!waiting_.empty() &&
-               4 * static_cast<size_t>(std::popcount(all ^ busy)) > std::min(at_once, width_ / 2)) {
+        while (!waiting_.empty() && busy != all) {
             LaneMask entering = 0, idle = all ^ busy;
             for (size_t i = 0; i < at_once && !waiting_.empty() && idle != 0; ++i, idle &= idle - 1) {
                 const size_t lane = std::countr_zero(idle);
                 jobs[lane] = receive(rows + i * in_stride);
-                for (size_t j = 0; j < k_; j += 64)
-                    __builtin_prefetch(&out_.bits[jobs[lane].frame * k_ + j], 1, 2);
                 entering |= LaneMask{1} << lane;
             }
             busy |= entering;
