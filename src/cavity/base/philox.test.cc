@@ -28,7 +28,7 @@ TEST(Philox, GivesTheKnownAnswersOfRandom123) {
 TEST(Philox, EveryLaneCarriesIntoTheHighWordOfTheCounter) {
     on_every_target([] {
         const uint64_t first = (1ULL << 32) - 5;
-        std::vector<uint32_t> words(103);
+        std::vector<uint32_t> words(303);
         philox(7, 9, first, words);
         for (size_t i = 0; i < words.size(); ++i)
             EXPECT_EQ(words[i], philox_block(7, 9, first + i / 4)[i % 4]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstring>
 #include <numbers>
 
@@ -32,12 +33,29 @@ constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
 constexpr size_t kLanes = hn::MaxLanes(kFloats);
 using Floats = hn::Vec<decltype(kFloats)>;
 
-/// -ln u for u uniform in (0, 1].
-HWY_INLINE Floats exponential(const uint32_t* words) {
+/// From the highest power down.
+HWY_INLINE Floats polynomial(Floats x, float highest, std::same_as<float> auto... terms) {
+    Floats sum = hn::Set(kFloats, highest);
+    ((sum = hn::MulAdd(sum, x, hn::Set(kFloats, terms))), ...);
+    return sum;
+}
+
+/// sqrt(-2 ln u) for u uniform in (0, 1]: the length of a pair of normals. The polynomials here and below are
+/// minimax, within 2e-7, and take a third of the time of a general logarithm, sine and cosine.
+HWY_INLINE Floats draw_radius(const uint32_t* words) {
     const auto whole =
         hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::ShiftRight<1>(hn::LoadU(kWords, words))));
-    return hn::Abs(
-        hn::Log(kFloats, hn::MulAdd(whole, hn::Set(kFloats, 0x1p-31F), hn::Set(kFloats, 0x1p-32F))));
+    const auto u =
+        hn::BitCast(kInts, hn::MulAdd(whole, hn::Set(kFloats, 0x1p-31F), hn::Set(kFloats, 0x1p-32F)));
+    // u = 2^n (1 + x), with 1 + x within a factor of sqrt 2 from 1.
+    const auto lowest = hn::BitCast(kInts, hn::Set(kFloats, std::numbers::sqrt2_v<float> / 2));
+    const auto n = hn::And(hn::Sub(u, lowest), hn::Set(kInts, -(1 << 23)));  // In the place of an exponent.
+    const auto x = hn::Sub(hn::BitCast(kFloats, hn::Sub(u, n)), hn::Set(kFloats, 1));
+    const auto slope = polynomial(x, 0.207571336F, -0.326761356F, 0.344248838F, -0.397684911F, 0.499431196F,
+                                  -0.666712151F, 1.00000689F, -1.99999984F);
+    const auto octaves =
+        hn::Mul(hn::ConvertTo(kFloats, n), hn::Set(kFloats, -0x1p-22F * std::numbers::ln2_v<float>));
+    return hn::Sqrt(hn::MulAdd(x, slope, octaves));
 }
 
 /// Box and Muller's transform. Writes `count` rounded up to 2 `kPairs`, which is at most `kTile`.
@@ -47,13 +65,19 @@ void fill_normals(uint64_t seed, uint64_t stream, uint64_t block, size_t count, 
     philox(seed, stream, block, {words, count});
     for (size_t group = 0; group < count; group += 2 * kPairs) {
         for (size_t i = group; i < group + kPairs; i += kLanes) {
-            const auto energy = exponential(words + i);
-            const auto radius = hn::Sqrt(hn::Add(energy, energy));
-            const auto turn =
-                hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::Load(kWords, words + i + kPairs)));
-            const auto angle = hn::Mul(turn, hn::Set(kFloats, std::numbers::pi_v<float> * 0x1p-31F));
-            hn::Store(hn::Mul(radius, hn::Cos(kFloats, angle)), kFloats, normals + i);
-            hn::Store(hn::Mul(radius, hn::Sin(kFloats, angle)), kFloats, normals + i + kPairs);
+            // A word's top bit picks the half of the circle, and the rest an angle of t right angles within
+            // it.
+            const auto word = hn::Load(kWords, words + i + kPairs);
+            const auto radius = hn::CopySign(draw_radius(words + i), hn::BitCast(kFloats, word));
+            const auto t = hn::Mul(hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::Add(word, word))),
+                                   hn::Set(kFloats, 0x1p-31F));
+            const auto square = hn::Mul(t, t);
+            const auto cosine =
+                polynomial(square, 8.58190603e-4F, -0.0208106274F, 0.253650744F, -1.23369821F, 0.999999953F);
+            const auto sine = hn::Mul(t, polynomial(square, 1.5082059e-4F, -4.67222797e-3F, 0.0796884806F,
+                                                    -0.64596336F, 1.57079629F));
+            hn::Store(hn::Mul(radius, cosine), kFloats, normals + i);
+            hn::Store(hn::Mul(radius, sine), kFloats, normals + i + kPairs);
         }
     }
 }
@@ -65,7 +89,8 @@ void fill_fading(uint64_t seed, uint64_t stream, uint64_t block, size_t count, b
     philox(seed, stream, block, {words, count});
     for (size_t i = 0; paired && i < count; i += 2) words[i + 1] = words[i];
     for (size_t i = 0; i < count; i += kLanes)
-        hn::Store(hn::Sqrt(exponential(words + i)), kFloats, gains + i);
+        hn::Store(hn::Mul(draw_radius(words + i), hn::Set(kFloats, std::numbers::sqrt2_v<float> / 2)),
+                  kFloats, gains + i);
 }
 
 /// 1 - 2 bit.
@@ -100,8 +125,8 @@ HWY_NOINLINE Floats log_ratio(const Floats (&metrics)[Labels], size_t j) {
 /// Real samples y = g x + z of `Depth` bits each. Plane j holds bit j of every sample.
 template <size_t Depth>
 struct Tile {
-    HWY_ALIGN uint8_t bits[Depth][kTile] = {};
-    HWY_ALIGN float llrs[Depth][kTile];
+    HWY_ALIGN uint8_t bits[Depth * kTile] = {};
+    HWY_ALIGN float llrs[Depth * kTile];
     HWY_ALIGN float noise[kTile];
     HWY_ALIGN float fading[kTile];
 
@@ -114,11 +139,12 @@ struct Tile {
         if (size % 2 == 1) copy(pairs % Depth, pairs / Depth * 2, 2 * pairs, 1);
     }
 
-    HWY_INLINE void demodulate(size_t i, Floats gain) {
-        const auto sent = amplitude<Depth>([&](size_t j) HWY_ATTR { return load_signs(bits[j] + i); });
+    /// Reads and writes planes that lie `kTile` apart.
+    HWY_INLINE void demodulate(size_t i, Floats gain, const uint8_t* in, float* out) const {
+        const auto sent = amplitude<Depth>([&](size_t j) HWY_ATTR { return load_signs(in + j * kTile + i); });
         const auto y = hn::MulAdd(gain, sent, hn::Load(kFloats, noise + i));
         if constexpr (Depth == 1) {
-            hn::Store(hn::Mul(hn::Add(gain, gain), y), kFloats, llrs[0] + i);
+            hn::StoreU(hn::Mul(hn::Add(gain, gain), y), kFloats, out + i);
         } else {
             Floats metrics[1 << Depth];
             for (size_t label = 0; label < 1 << Depth; ++label) {
@@ -127,7 +153,7 @@ struct Tile {
                 const auto miss = hn::NegMulAdd(gain, x, y);
                 metrics[label] = hn::Mul(hn::Mul(miss, miss), hn::Set(kFloats, -0.5F));
             }
-            for (size_t j = 0; j < Depth; ++j) hn::Store(log_ratio(metrics, j), kFloats, llrs[j] + i);
+            for (size_t j = 0; j < Depth; ++j) hn::Store(log_ratio(metrics, j), kFloats, out + j * kTile + i);
         }
     }
 };
@@ -140,16 +166,23 @@ void send_amplitudes(bool fades, bool paired, float strength, uint64_t seed, uin
         const size_t size = std::min(Depth * kTile, bits.size() - start);
         const size_t samples = round_up(size, 2 * Depth) / Depth;
         const uint64_t block = start / Depth / 4;
-        tile.for_each_run(size, [&](size_t j, size_t sample, size_t place, size_t count) {
-            std::memcpy(tile.bits[j] + sample, bits.data() + start + place, count);
-        });
         fill_normals(seed, frame, kNoiseBlock + block, samples, tile.noise);
         if (fades) fill_fading(seed, frame, kFadingBlock + block, samples, paired, tile.fading);
-        const auto gain = hn::Set(kFloats, strength);
-        for (size_t i = 0; i < samples; i += kLanes)
-            tile.demodulate(i, fades ? hn::Mul(gain, hn::Load(kFloats, tile.fading + i)) : gain);
+        const auto demodulate = [&](const uint8_t* in, float* out) HWY_ATTR {
+            const auto gain = hn::Set(kFloats, strength);
+            for (size_t i = 0; i < samples; i += kLanes)
+                tile.demodulate(i, fades ? hn::Mul(gain, hn::Load(kFloats, tile.fading + i)) : gain, in, out);
+        };
+        if (Depth == 1 && size % kPairs == 0) {
+            demodulate(&bits[start], llrs + start);
+            continue;
+        }
         tile.for_each_run(size, [&](size_t j, size_t sample, size_t place, size_t count) {
-            std::memcpy(llrs + start + place, tile.llrs[j] + sample, count * sizeof(float));
+            std::memcpy(tile.bits + j * kTile + sample, bits.data() + start + place, count);
+        });
+        demodulate(tile.bits, tile.llrs);
+        tile.for_each_run(size, [&](size_t j, size_t sample, size_t place, size_t count) {
+            std::memcpy(llrs + start + place, tile.llrs + j * kTile + sample, count * sizeof(float));
         });
     }
 }

@@ -92,5 +92,22 @@ TEST(Channel, NormalsHaveTheGaussianTailsOnEveryTarget) {
     });
 }
 
+TEST(Channel, NormalsAreBoxAndMullersToFloatPrecision) {
+    std::vector<uint32_t> words(1 << 16);
+    philox(7, 8, 0, words);
+    std::vector<float> expected(words.size()), normals(words.size());
+    for (size_t i = 0; i < words.size(); ++i) {
+        const size_t first = i & ~size_t{16};
+        const float u = static_cast<float>(words[first] >> 1) * 0x1p-31F + 0x1p-32F;
+        const double angle =
+            (words[first + 16] ^ (words[first + 16] << 1 & 1U << 31)) * std::numbers::pi * 0x1p-31;
+        expected[i] = std::sqrt(-2 * std::log(double{u})) * (i == first ? std::cos(angle) : std::sin(angle));
+    }
+    on_every_target([&] {
+        draw_normals(7, 8, 0, normals);
+        EXPECT_THAT(normals, testing::Pointwise(testing::FloatNear(2e-6), expected));
+    });
+}
+
 }  // namespace
 }  // namespace cavity
