@@ -28,7 +28,7 @@ def torus_edges(side: int) -> np.ndarray:
 
 def layer_edges(size: int) -> np.ndarray:
     """Each variable of one layer to each of the other."""
-    return np.indices((size, size)).reshape(2, -1).T + [0, size]
+    return np.indices((size, size)).reshape(2, -1).T + np.array([0, size])
 
 
 def scene(objects: int, labels: int, neighbours: int, seed: int) -> cavity.FactorGraph:

@@ -1,6 +1,6 @@
 """The default method on a budget, against reference answers, and each method on each kind of model.
 
-`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, map, bounds, methods, limits.
+`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, map, bounds, methods, limits.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import numpy as np
 
 import cavity
 from bench._common import DATA, in_fresh_process, peak_bytes, print_table, reset_peak
+from bench._families import layer_edges, pedigree, scene, spin_model, torus_edges
 from bench._models import (
     Problem,
     grid_edges,
@@ -104,18 +105,37 @@ def bounds(each: Map) -> Iterator[Row]:
     yield from ((name, *gaps) for name, is_exact, *gaps in each(row, problems("uai")) if not is_exact)
 
 
-def spin_model(
-    edges: Any, couplings: tuple[float, float], field: float, states: int = 2
-) -> cavity.FactorGraph:
-    """Couplings uniform in a range, and fields in ±field."""
-    random = np.random.default_rng(0)
-    model = cavity.FactorGraph()
-    variables = model.add_variables(edges.max() + 1, states)
-    model.add_factors(variables, np.exp(random.uniform(-field, field, (len(variables), states))))
-    model.add_factors(
-        edges, np.exp(random.uniform(*couplings, (len(edges), 1, 1)) * (2 * np.eye(states) - 1))
-    )
-    return model
+UNSEEN: dict[str, Callable[[], cavity.FactorGraph]] = {
+    "Spin glass, 24×24": lambda: spin_model(grid_edges(24), (-10, 10), 1),
+    "Spin glass, 12×12 torus": lambda: spin_model(torus_edges(12), (-5, 5), 1),
+    "Two layers of 26 spins": lambda: spin_model(layer_edges(26), (-1, 1), 0.5),
+    "Scene, 16 labels": lambda: scene(60, 16, neighbours=5, seed=0),
+    "Scene, 12 labels": lambda: scene(60, 12, neighbours=6, seed=1),
+    "Pedigree of 32, 8 loci": lambda: pedigree(4, 8, loci=8, seed=2),
+    "Pedigree of 40, 6 loci": lambda: pedigree(5, 8, loci=6, seed=3),
+    "Pedigree of 40, 8 loci": lambda: pedigree(4, 10, loci=8, seed=4),
+}
+
+
+def exact_marginals(model: cavity.FactorGraph) -> list[Any]:
+    return list(cavity.infer(model, method="exact", memory_limit="256M", work_limit=300).marginals.values())
+
+
+def unseen(each: Map) -> Iterator[Row]:
+    def row(name: str) -> Row:
+        model = UNSEEN[name]()
+        expected = exact_marginals(model)
+        run = partial(cavity.infer, model, threads=1)
+        results = run(method="bp"), run(**LIMITS), run(memory_limit="2M", work_limit=1)
+        return name, *(describe(result, expected, named=result is not results[0]) for result in results)
+
+    return each(row, UNSEEN)
+
+
+def describe(result: cavity.Result, expected: Any, *, named: bool) -> str:
+    """The error, with a star if it did not converge."""
+    error = f"{marginal_error(result, expected):.2g}{'' if result.converged else '*'}"
+    return error if not named else "exact" if result.exact else f"{error} ({result.method})"
 
 
 GENERATED: dict[str, Callable[[], cavity.FactorGraph]] = {
@@ -135,16 +155,12 @@ def methods(each: Map) -> Iterator[Row]:
         expected: Any
         if name in GENERATED:
             model, evidence = GENERATED[name](), None
-            expected = list(cavity.infer(model, threads=1).marginals.values())
+            expected = exact_marginals(model)
         else:
             problem = next(problem for folder in ("uai", "wide") for problem in problems(folder, name))
             model, evidence, expected = problem.model, problem.evidence, problem.marginals()
         run = partial(cavity.infer, model, evidence, memory_limit="3M", work_limit=0.5, threads=1)
-        results = [run(method=method) for method in METHODS]
-        cells = [
-            f"{marginal_error(result, expected):.2g}{'' if result.converged else '*'}" for result in results
-        ]
-        return name, *cells[:-1], "exact" if results[-1].exact else f"{cells[-1]} ({results[-1].method})"
+        return name, *(describe(run(method=method), expected, named=method == "auto") for method in METHODS)
 
     return each(row, [*GENERATED, *PUBLISHED])
 
@@ -172,6 +188,11 @@ PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
         wide,
         "Wide models within 16 MiB and 10 s",
         ["Model", "BP", *(f"Seed {seed}" for seed in SEEDS), "Most seconds", "Method"],
+    ),
+    "unseen": (
+        unseen,
+        "Errors on generated models; * is not converged",
+        ["Model", "BP", "16 MiB and 10 s", "2 MiB and 1 s of work"],
     ),
     "map": (best_assignments, "MAP within 16 MiB and 10 s", ["Models", "Optimal", "Proved", "Most seconds"]),
     "bounds": (

@@ -16,6 +16,7 @@ class ScaledTables {
 
     Scale scale() const { return scale_; }
     const double* values(size_t table) const { return &values_[starts_[copies_[table]]]; }
+    size_t entries(size_t table) const;
     /// The least entry that is not zero, as a linear number; 0 if it is too small for that scale.
     double least(size_t table) const { return least_[copies_[table]]; }
     /// All that was divided out.
@@ -28,8 +29,6 @@ class ScaledTables {
     const ReducedModel& model;
 
   private:
-    size_t entries(size_t table) const;
-
     std::vector<uint32_t> copies_;  ///< Equal tables share a copy. They are numbered as first met.
     std::vector<size_t> starts_{0};
     Scale scale_ = Scale::linear;

@@ -3,6 +3,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/infer/candidates.h"
 #include "cavity/loopy/loopy_run.h"
+#include "cavity/sampling/annealing.h"
 #include "cavity/sampling/block_ascent.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
@@ -22,7 +23,7 @@ constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
 /// Each stage's share of what is left when it starts.
 constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0.2, kShareForBuckets = 0.25,
-                 kShareForPilot = 0.1, kShareForTrial = 0.6, kShareForDual = 0.3;
+                 kShareForPilot = 0.1, kShareForTrial = 0.5, kShareForFirstChains = 0.25, kShareForDual = 0.3;
 /// After a pilot run with fewer effective samples than this, importance sampling gets no longer trial.
 constexpr double kHopefulSamples = 1.5;
 
@@ -49,7 +50,7 @@ class Anytime {
             found.gbp = generalised_bp(model_, evidence_, options_.gbp_options(), share);
         });
         if (found.gbp && found.gbp->exact) return *std::move(found.gbp);
-        attempt(1, [&](Budget& share) { sample(found, share); });
+        attempt(1, [&](Budget&) { sample(found); });
         return std::move(found).choose();
     }
 
@@ -93,10 +94,11 @@ class Anytime {
         }
     }
 
-    void sample(Candidates& found, Budget& budget) {
+    /// Mini-buckets where they are close, chains where they mix, and annealing where there are modes to
+    /// weigh.
+    void sample(Candidates& found) {
         const SampledModel sampled(model_, evidence_, options_.sampler_options());
         std::vector<std::vector<State>> starts;
-        bool needs_chains = options_.task == Task::marginals;
         attempt(1, [&](Budget& all) {
             Budget fitting(all, kShareForBuckets);
             ImportanceSampler sampler(sampled, fitting);
@@ -105,14 +107,20 @@ class Anytime {
             Budget trial(all, kShareForTrial);
             if (sampler.effective_samples() >= kHopefulSamples && !sampler.is_precise_enough())
                 sampler.run(trial);
-            const bool goes_on = options_.task == Task::log_z || sampler.is_reliable();
-            if (goes_on && !sampler.is_precise_enough() && !all.exhausted()) sampler.run(all);
+            if (sampler.is_reliable() && !sampler.is_precise_enough() && !all.exhausted()) sampler.run(all);
             found.importance = sampler.answer();
-            needs_chains = !goes_on;
             starts = sampler.resampled();
         });
-        if (needs_chains && !budget.exhausted())
-            found.gibbs = run_gibbs_chains(sampled, std::move(starts), budget);
+        if (found.importance && found.importance->converged) return;
+
+        const auto run_chains = [&](Budget& share) {
+            found.gibbs = run_gibbs_chains(sampled, starts, share);
+        };
+        const bool has_chains = options_.task == Task::marginals;
+        if (has_chains) attempt(kShareForFirstChains, run_chains);
+        if (!found.gibbs || !found.gibbs->converged)
+            attempt(1, [&](Budget& all) { found.annealed = anneal_populations(sampled, all); });
+        if (has_chains && !found.annealed) attempt(1, run_chains);
     }
 
     const FactorGraph& model_;

@@ -32,6 +32,14 @@ double distance_between(const Answer& a, const Answer& b) {
                               [](double p, double q) { return std::abs(p - q); });
 }
 
+/// Of two kinds of importance samples, one that found clearly less weight has missed some.
+bool is_sounder(const Answer& a, const Answer& b) {
+    const double lead = *a.log_z - *b.log_z;
+    const bool is_clear =
+        std::abs(lead) > kErrorsThatRefute * std::hypot(*a.log_z_standard_error, *b.log_z_standard_error);
+    return is_clear ? lead > 0 : *a.effective_samples > *b.effective_samples;
+}
+
 /// `is_plausible` says whether an answer has converged, to a log Z that the bounds and the samples allow.
 template <typename Plausible>
 Answer& best_marginals(Candidates& found, const Plausible& is_plausible) {
@@ -71,11 +79,14 @@ Answer& best_log_z(Candidates& found, const Plausible& is_plausible) {
 
 Answer Candidates::choose() && {
     double lower = kLogZero, upper = HUGE_VAL;
-    for (const auto* bounding : {&mean_field, &importance, &gibbs}) {
+    for (const auto* bounding : {&mean_field, &importance, &gibbs, &annealed}) {
         if (!*bounding) continue;
         lower = std::max(lower, (*bounding)->log_z_lower.value_or(kLogZero));
         upper = std::min(upper, (*bounding)->log_z_upper.value_or(HUGE_VAL));
     }
+    if (annealed && annealed->log_z &&
+        (!importance || !importance->log_z || is_sounder(*annealed, *importance)))
+        importance = std::move(annealed);
     if (importance && importance->log_z &&
         *importance->log_z + kErrorsThatRefute * *importance->log_z_standard_error + 1e-6 < lower)
         importance.reset();  // It has certainly missed some of the weight.

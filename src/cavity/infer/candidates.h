@@ -14,7 +14,7 @@ struct Candidates {
     Answer choose() &&;
 
     Answer bp;
-    std::optional<Answer> mean_field, gbp, importance, gibbs;
+    std::optional<Answer> mean_field, gbp, importance, gibbs, annealed;
 };
 
 }  // namespace cavity

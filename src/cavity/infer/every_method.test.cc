@@ -10,6 +10,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/infer/case_solver.h"
+#include "cavity/sampling/annealing.h"
 
 namespace cavity {
 namespace {
@@ -171,6 +172,17 @@ class Trial {
             run(on_a_budget(Method::importance));
         }
         if (task == Task::marginals) run(on_a_budget(Method::gibbs));
+        if (task == Task::marginals && random_.below(16) == 0) {
+            InferOptions annealed = options_for(task, Method::importance);
+            annealed.work_limit = 2e-3;
+            judge(annealed, "annealed", [&] {
+                Budget budget = annealed.budget();
+                Answer answer =
+                    anneal_populations(SampledModel(model_, evidence_, annealed.sampler_options()), budget);
+                if (!answer.log_z) throw LimitError("no draw had positive weight");
+                return answer;
+            });
+        }
 
         const InferOptions anytime = on_a_budget(Method::automatic);
         judge(anytime, "beyond exact", [&] {
@@ -199,7 +211,7 @@ class Trial {
             EXPECT_FALSE(is_possible());
             outcome = "impossible";
         } catch (const LimitError& error) {
-            EXPECT_THAT(error.what(), testing::HasSubstr("positive weight"));
+            EXPECT_THAT(error.what(), testing::ContainsRegex("positive weight|too slow"));
             EXPECT_TRUE(options.method == Method::importance || options.method == Method::gibbs);
         }
         ++(*outcomes_)[fmt::format("{} {}", name_of(options.method), outcome)];

@@ -45,10 +45,7 @@ Answer LoopyRun::answer(const Evidence& evidence) {
     if (task_ == Task::map) {
         find_assignment(evidence, answer, stopwatch);
     } else {
-        iterate(answer, stopwatch, [] {});
-        answer.log_z = messages_.measure();
-        if (task_ == Task::marginals) answer.marginals = read_marginals();
-        if (task_ == Task::marginals && options_.factor_beliefs) read_factor_beliefs(evidence, answer);
+        estimate(evidence, answer, stopwatch);
     }
     answer.seconds = stopwatch.seconds();
     return answer;
@@ -69,8 +66,8 @@ double LoopyRun::residual_of(const Messages::Sweep& sweep, double damping) {
     return std::max(drift, moved / (1 - damping));
 }
 
-void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Sweep& sweep,
-                                size_t sweeps_left) {
+void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Sweep& sweep, size_t sweeps_left,
+                                FunctionRef<void()> before_double_loop) {
     const double residual = sweep.residual;
     if (residual < kRoundingResidual && messages_.precision() == Precision::float32) return messages_.widen();
     // Averaged weights take a sweep to halve, which is too slow where they span hundreds of orders of
@@ -83,13 +80,15 @@ void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Swe
     const bool has_time = sweeps_left > 3 * next->first_window;
     if (next->double_loop && !(has_time && task_ != Task::map && options_.schedule == Schedule::flooding))
         return;
+    if (next->double_loop) before_double_loop();
     if (next->double_loop || (control.remedy().damping == 0 && residual > kLostResidual && has_time)) {
         messages_.restart(is_extreme ? Precision::log : first_precision(), next->double_loop);
     }
     control.strengthen();
 }
 
-void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep) {
+void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep,
+                       FunctionRef<void()> before_double_loop) {
     const size_t most_sweeps = options_.max_iter.value_or(default_sweeps(messages_.layout(), task_));
     const bool adapts = options_.tol > 0;
     OscillationControl control;
@@ -105,12 +104,24 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
         answer.converged = sweep.is_complete && quiet_sweeps > (sweep.is_growing ? kPatienceWithGrowth : 0);
         ++answer.iterations;
         if (adapts && quiet_sweeps == 0 && control.has_stalled(sweep.residual_sum)) {
-            respond_to_stall(control, sweep, most_sweeps - answer.iterations);
+            respond_to_stall(control, sweep, most_sweeps - answer.iterations, before_double_loop);
         }
         after_sweep();
         progress.report({"sweeps", 1.0 * answer.iterations, 1.0 * most_sweeps});
         if (options_.time_limit && stopwatch.seconds() > *options_.time_limit) break;
     }
+}
+
+// Round hard constraints the double loop's messages can run away, and leave beliefs far worse than damped
+// ones.
+void LoopyRun::estimate(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch) {
+    const auto read_results = [&] {
+        answer.log_z = messages_.measure();
+        if (task_ == Task::marginals) answer.marginals = read_marginals();
+        if (task_ == Task::marginals && options_.factor_beliefs) read_factor_beliefs(evidence, answer);
+    };
+    iterate(answer, stopwatch, [] {}, read_results);
+    if (!answer.log_z || answer.residuals.back() < kLostResidual) read_results();
 }
 
 void LoopyRun::find_assignment(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch) {
@@ -120,11 +131,14 @@ void LoopyRun::find_assignment(const Evidence& evidence, Answer& answer, const S
     const size_t least_gap = std::clamp<size_t>(messages_.layout().message_count / 1000, 1, 256);
     const bool is_small = least_gap < 10;
     size_t next = least_gap;
-    iterate(answer, stopwatch, [&] {
-        if (answer.iterations < next || answer.converged) return;
-        search.consider(messages_, is_small);
-        next += std::max(least_gap, next / 4);
-    });
+    iterate(
+        answer, stopwatch,
+        [&] {
+            if (answer.iterations < next || answer.converged) return;
+            search.consider(messages_, is_small);
+            next += std::max(least_gap, next / 4);
+        },
+        [] {});
     // At a fixed point no change of one variable can help (Weiss and Freeman, 2001).
     search.consider(messages_, !answer.converged);
     answer.assignment = search.best();

@@ -23,8 +23,11 @@ class LoopyRun {
   private:
     Precision first_precision() const;
     double residual_of(const Messages::Sweep& sweep, double damping);
-    void respond_to_stall(OscillationControl& control, const Messages::Sweep& sweep, size_t sweeps_left);
-    void iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep);
+    void respond_to_stall(OscillationControl& control, const Messages::Sweep& sweep, size_t sweeps_left,
+                          FunctionRef<void()> before_double_loop);
+    void iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep,
+                 FunctionRef<void()> before_double_loop);
+    void estimate(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch);
     void find_assignment(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch);
     RaggedArray read_marginals() const;
     void read_factor_beliefs(const Evidence& evidence, Answer& answer);

@@ -2,6 +2,7 @@
 #include "cavity/exact/exact_answer.h"
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
+#include "cavity/sampling/annealing.h"
 #include "cavity/sampling/block_ascent.h"
 #include "cavity/sampling/blocks.h"
 #include "cavity/sampling/gibbs.h"
@@ -29,6 +30,16 @@ std::pair<double, double> scores(const Answer& answer, const Answer& truth) {
     return {std::sqrt(squares / truth.marginals.values.size()), largest};
 }
 
+void draw_without_resampling(const WeightedBuckets& buckets, RandomStream& random, DrawBatch& batch) {
+    start_draws(buckets, batch);
+    extend_draws(buckets, 0, buckets.layout.turns(), random, batch);
+}
+
+Answer annealing(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
+                 Budget& budget) {
+    return anneal_populations(SampledModel(model, evidence, options), budget);
+}
+
 TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
     size_t loose = 0;
     for (uint64_t seed = 0; seed < 120; ++seed) {
@@ -51,9 +62,9 @@ TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
             EXPECT_NEAR(buckets.log_bound(), log_z, 1e-9) << seed;
         }
         loose += buckets.least_log_bound() > log_z + 1e-6;
-        BucketDraws draws;
+        DrawBatch draws;
         RandomStream stream(seed, 0);
-        draws.draw(buckets, stream);
+        draw_without_resampling(buckets, stream, draws);
         for (const double log_weight : draws.log_weights)
             EXPECT_LE(log_weight, buckets.log_bound() + 1e-9) << seed;
     }
@@ -86,17 +97,17 @@ TEST(Importance, ResamplingKeepsALongModelsWeightsEven) {
     tables.write(Scale::log, heartbeat.meter());
     const WeightedBuckets buckets({sampled.reduced, sampled.graph.breadth_first(0, false), 16}, tables, 1,
                                   budget);
-    std::vector<BucketDraws> batches(4);
+    std::vector<DrawBatch> batches(4);
     RandomStream random(0, 0);
     WeightedMeans plain(0), resampled(0);
     const auto add_to = [&](WeightedMeans& means) {
-        for (const BucketDraws& batch : batches) {
+        for (const DrawBatch& batch : batches) {
             means.make_room_for(std::ranges::max(batch.log_weights));
             for (const double log_weight : batch.log_weights) means.add_draw(log_weight);
         }
     };
     for (size_t i = 0; i < 6; ++i) {
-        for (BucketDraws& batch : batches) batch.draw(buckets, random);
+        for (DrawBatch& batch : batches) draw_without_resampling(buckets, random, batch);
         add_to(plain);
         draw_with_resampling(buckets, random, batches);
         add_to(resampled);
@@ -172,6 +183,47 @@ TEST(Gibbs, SaysWhenItsChainsDisagree) {
     const Answer answer = sampled_by(gibbs_sampling, model, {}, 0.02);
     EXPECT_FALSE(answer.converged);
     EXPECT_GT(*answer.r_hat, 2);
+}
+
+TEST(Annealing, WeighsModesThatNoChainCrossesOnEveryTarget) {
+    FactorGraph model;
+    model.add_variables(14, 2);
+    for (VariableId a = 0; a < 14; ++a) {
+        for (VariableId b = 0; b < a; ++b) model.add_factor(std::array{a, b}, Potential::potts(2, 5, 1));
+    }
+    model.add_table({{3}}, {{0.25, 0.75}});
+    on_every_target([&] {
+        const Answer answer = sampled_by(annealing, model, {}, 0.03);
+        ASSERT_TRUE(answer.converged);
+        EXPECT_LT(answer.standard_errors[0][1], 0.02);
+        EXPECT_NEAR(answer.marginals[0][1], 0.75, 4 * answer.standard_errors[0][1]);
+        EXPECT_NEAR(*answer.log_z, 91 * std::log(5), 4 * *answer.log_z_standard_error);
+    });
+}
+
+TEST(Annealing, MatchesBruteForceWithZerosAndExtremeWeights) {
+    size_t converged = 0;
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+        SCOPED_TRACE(seed);
+        RandomModels random(seed);
+        random.zero_share = 0.03;
+        random.spread = seed % 4 == 0 ? 700 : 1.5;
+        const FactorGraph model = random.loopy(7, 3);
+        const Evidence evidence = random.evidence(model);
+        const Answer truth = brute_force(model, evidence);
+        if (*truth.log_z == kLogZero) continue;
+        try {
+            const Answer answer = sampled_by(annealing, model, evidence, 0.01);
+            EXPECT_LE(answer.log_z_lower.value_or(kLogZero), *truth.log_z);
+            if (!answer.converged) continue;
+            ++converged;
+            EXPECT_NEAR(*answer.log_z, *truth.log_z, 5 * *answer.log_z_standard_error + 1e-9);
+            EXPECT_LT(scores(answer, truth).second, 6);
+        } catch (const LimitError&) {
+            EXPECT_GT(random.spread, 100);
+        }
+    }
+    EXPECT_GT(converged, 15);
 }
 
 TEST(Samplers, RepeatWithAnyThreadsAndDifferBySeed) {
