@@ -14,6 +14,8 @@ from mkdocs.structure.files import File, Files
 import cavity
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build" / "cavity"
+# The rest of this class is how `cavity.factors` reaches the extension.
+OPTIONS = {"Potential": {"members": ["kind", "shape", "to_table"]}}
 
 
 def help_of(*subcommand: str) -> str:
@@ -69,8 +71,9 @@ def python_pages() -> dict[str, list[str]]:
 
 
 def python_page(module: str, names: list[str]) -> str:
+    members = [f"::: {module}.{name}\n    options: {OPTIONS.get(name, {})}" for name in names]
     head = f"::: {module}\n    options: {{members: false, heading_level: 1}}"
-    return "\n\n".join([f"---\ntitle: {module}\n---", head, *(f"::: {module}.{name}" for name in names)])
+    return "\n\n".join([f"---\ntitle: {module}\n---", head, *members])
 
 
 def on_files(files: Files, config: Any) -> Files:
