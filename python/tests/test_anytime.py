@@ -1,5 +1,7 @@
 import json
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,3 +92,10 @@ def test_wide_models_are_exact_in_little_memory(shared_data, name):
     published = path.with_suffix(".MAR").read_text().split()[2:]
     ours = np.concatenate([[len(row), *row] for row in result.marginals.values()])
     assert ours == pytest.approx(np.array(published, dtype=float), abs=1e-6)
+
+
+def test_bp_keeps_its_damped_beliefs_where_the_double_loop_runs_away():
+    pedigree = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "_families.py"))["pedigree"]
+    model = pedigree(4, 4, loci=3, seed=0)
+    result = cavity.infer(model, method="bp", max_iter=6000, threads=1)
+    assert result.log_z == pytest.approx(cavity.infer(model).log_z, abs=30)

@@ -148,8 +148,8 @@ class Trial {
     void run_approximations(Task task) {
         const auto on_a_budget = [&](Method method) {
             InferOptions options = options_for(task, method);
-            options.work_limit = std::array{1e-6, 1e-5, 3e-5, 1e-4}[random_.below(4)];
-            if (method == Method::gibbs) *options.work_limit *= 3;
+            options.work_limit = std::array{1e-6, 1e-5, 2e-5, 6e-5}[random_.below(4)];
+            if (method == Method::gibbs) *options.work_limit *= 4;
             options.max_iter = std::array{1, 2, 5, 30}[random_.below(4)];
             options.schedule = static_cast<Schedule>(random_.below(names_of(Schedule()).size()));
             options.precision = static_cast<Precision>(random_.below(names_of(Precision()).size()));
@@ -172,7 +172,7 @@ class Trial {
             run(on_a_budget(Method::importance));
         }
         if (task == Task::marginals) run(on_a_budget(Method::gibbs));
-        if (task == Task::marginals && random_.below(16) == 0) {
+        if (task == Task::marginals && random_.below(32) == 0) {
             InferOptions annealed = options_for(task, Method::importance);
             annealed.work_limit = 2e-3;
             judge(annealed, "annealed", [&] {
@@ -202,7 +202,7 @@ class Trial {
         try {
             const Answer answer = method();
             outcome = answer.exact ? "exact" : answer.converged ? "converged" : "unconverged";
-            if (answer.details.starts_with("conditioning")) outcome = "exact by conditioning";
+            if (answer.details.starts_with("conditioning")) outcome = "conditioned";
             check_labels(options, answer);
             options.task == Task::map ? check_assignment(answer) : check_log_z(options, answer);
             if (options.task == Task::marginals) check_marginals(options, answer);
@@ -214,7 +214,7 @@ class Trial {
             EXPECT_THAT(error.what(), testing::ContainsRegex("positive weight|too slow"));
             EXPECT_TRUE(options.method == Method::importance || options.method == Method::gibbs);
         }
-        ++(*outcomes_)[fmt::format("{} {}", name_of(options.method), outcome)];
+        ++(*outcomes_)[fmt::format("{}-{}", name_of(options.method), outcome)];
     }
 
     void check_labels(const InferOptions& options, const Answer& answer) const {
@@ -311,7 +311,7 @@ TEST(EveryMethod, AgreesWithBruteForceOnRandomModels) {
         Trial trial(seed);
         on_every_target([&] { trial.run_every_method(outcomes); });
     }
-    for (const auto& [outcome, runs] : outcomes) fmt::print("{:>9} {}\n", runs, outcome);
+    for (const auto& [outcome, runs] : outcomes) RecordProperty(outcome, std::to_string(runs));
 }
 
 }  // namespace

@@ -251,13 +251,15 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
     const SampledModel sampled(model, evidence, options);
     std::vector<std::vector<State>> starts;
     Answer bounds;
-    {
+    try {
         Budget starting(budget, kShareForStarts);
         Budget fitting(starting, 0.7);
         ImportanceSampler sampler(sampled, fitting);
         sampler.run(starting);
         starts = sampler.resampled();
         bounds = sampler.answer();
+    } catch (const LimitError&) {
+        starts.clear();  // Chains need less memory than mini-buckets, and can search for their own starts.
     }
     Answer answer = run_gibbs_chains(sampled, std::move(starts), budget);
     answer.log_z_lower = std::max(answer.log_z_lower, bounds.log_z_lower);

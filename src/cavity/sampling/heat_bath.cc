@@ -34,7 +34,7 @@ HeatBath::HeatBath(const ScaledTables& tables) : tables(tables) {
             const auto scope = model.scopes[table];
             const bool gathers =
                 scope.size() > 2 || model.cardinalities[scope[0] + scope.back() - variable] > 2;
-            work_per_state += gathers && scope.size() > 1 ? 0.5 : 0.1;
+            work_per_state += gathers && scope.size() > 1 ? 0.6 : 0.25;
         }
         sweep_work += DrawBatch::kCount * (3 + work_per_state * model.cardinalities[variable]);
     }
