@@ -230,6 +230,18 @@ def test_llrs_scaled_by_16_decode(method):
     assert np.array_equal(code.decode(16 * llrs, method).bits, bits)
 
 
+@pytest.mark.parametrize("method", ["auto", "sum-product", "min-sum"])
+def test_erasures_fail_exactly_where_peeling_does(method):
+    code = load("wifi:n=648,rate=1/2")
+    llrs = transmit(code.encode(messages_for(code, 100)), channel="bec", p=0.44)
+    checks, erased = code.check_matrix.astype(int), llrs.T == 0
+    while (found := erased & (checks.T @ (checks @ erased == 1) > 0)).any():
+        erased &= ~found
+    left = erased[code.information_positions].T
+    assert 10 < left.any(axis=1).sum() < 90
+    assert np.array_equal(code.decode(llrs, method, max_iter=100).llrs == 0, left)
+
+
 def test_edge_growth_leaves_few_cycles_of_length_six():
     def six_cycles(code):
         checks = code.check_matrix.astype(int)

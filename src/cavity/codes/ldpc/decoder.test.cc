@@ -144,14 +144,25 @@ TEST(LdpcDecoder, MinStarIsCloseToSumProductOnOneCheck) {
 
 TEST(LdpcDecoder, ScaleOfLlrsDoesNoHarm) {
     const LdpcCode code(wifi_definition(648, "1/2"));
-    const LdpcFrames frames(code, 60, 2.2);
-    for (const float scale : {1.0F, 16.0F, 1 / 16.0F, 1e30F, 1e-20F}) {
+    const LdpcFrames frames(code, 30, 2.2);
+    for (int octave = -112; octave <= 120; octave += 4) {
+        const float scale = std::ldexp(1.0F, octave);
         LdpcFrames scaled = frames;
         for (float& llr : scaled.llrs) llr *= scale;
         for (const DecodingMethod method : {automatic, min_sum}) {
             EXPECT_LE(scaled.errors(scaled.decode(code, {.method = method})), 1) << scale;
         }
     }
+}
+
+TEST(LdpcDecoder, EnormousLlrsDecodeAsMinSum) {
+    const LdpcCode code(nr_definition({.k = 40, .n = 400}));  // Tiny, and with repetition.
+    LdpcFrames frames(code, 40, 2.0);
+    const DecodedBatch expected =
+        frames.decode(code, {.method = min_sum, .scaling = 1, .precision = LlrType::float32});
+    for (float& llr : frames.llrs) llr *= 0x1p100F;
+    for (const DecodingMethod method : {automatic, sum_product})
+        EXPECT_EQ(frames.decode(code, {.method = method}).bits, expected.bits);
 }
 
 TEST(LdpcDecoder, TakesErasedAndCertainBits) {

@@ -1,6 +1,7 @@
 #include "cavity/codes/ldpc/propagator.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <utility>
 
 #include "cavity/base/fail.h"
@@ -92,7 +93,8 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
     if (!graph_.repeats.empty()) {
         sums_.assign(graph_.received.size(), 0);
         for (size_t i = 0; i < llrs.size(); ++i) {
-            sums_[graph_.repeats[i]] += std::clamp(llrs[i], -kCertainBelief<float>, kCertainBelief<float>);
+            sums_[graph_.repeats[i]] +=
+                std::clamp(llrs[i], -FLT_MAX, FLT_MAX);  // Opposite infinities cancel.
         }
         llrs = sums_;
     }
@@ -100,7 +102,7 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
         if (quantize_usual_llrs(llrs, k_, steps_, row)) return {frame, steps_.steps_per_nat};
     }
     if (has_nan(llrs)) fail("an LLR is NaN; an unknown bit has the LLR 0");
-    float gain = settings_.calibrate ? calibrate_llrs(llrs, k_, grades_) : 1;
+    float gain = settings_.calibrate ? calibrate_llrs(llrs, k_, grades_) : gain_into_float_range(llrs);
     if constexpr (sizeof(T) == 1) gain *= steps_.steps_per_nat;
     quantize_llrs(llrs, gain, row);
     return {frame, gain};

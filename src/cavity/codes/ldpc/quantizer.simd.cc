@@ -1,6 +1,7 @@
 #include "cavity/codes/ldpc/quantizer.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -60,7 +61,8 @@ struct DoubtRange {
 /// The sizes of a frame's LLRs, as bytes that count quarter octaves: the top bits of their floats.
 class LlrGrades {
   public:
-    static constexpr int kTop = 255;
+    /// Grades this many octaves from the middle still have room around them.
+    static constexpr int kNearOctaves = 16;
     /// The grade of 1/2 when `octave` is 0.
     static constexpr int kHalf = 124;
 
@@ -70,7 +72,7 @@ class LlrGrades {
         grades_ = scratch;
         uint8_t* grades = scratch.data();
         hn::Store(hn::Zero(d_), d_, grades + scratch.size() - hn::Lanes(d_));
-        const int32_t lowest = std::max(4 * (127 + octave) - 128, 0);
+        const int32_t lowest = 4 * (127 + octave) - 128;
         cover<float>(llrs.size(), [&](auto d, size_t i) HWY_ATTR {
             const hn::RebindToSigned<decltype(d)> whole;
             const hn::Rebind<uint8_t, decltype(d)> bytes;
@@ -78,19 +80,22 @@ class LlrGrades {
                 hn::ShiftRight<21>(hn::BitCast(whole, hn::Abs(hn::LoadU(d, llrs.data() + i))));
             hn::StoreU(hn::DemoteTo(bytes, hn::Sub(top_bits, hn::Set(whole, lowest))), bytes, grades + i);
         });
-        blanks_ = count(0);
+        blanks_ = count(0, 0);
     }
 
     size_t heard() const { return grades_.size() - blanks_; }
+    size_t near_middle() const { return count(128 - 4 * kNearOctaves, 128 + 4 * kNearOctaves); }
     uint8_t largest() const {
         uint8_t most = 0;
         for (const uint8_t grade : grades_) most = std::max(most, grade);
         return most;
     }
-    size_t count(uint8_t grade) const {
+    /// How many grades lie from `low` to `high`.
+    size_t count(uint8_t low, uint8_t high) const {
         size_t sum = 0;
         for (size_t i = 0; i < grades_.size(); i += hn::Lanes(d_)) {
-            sum += hn::CountTrue(d_, hn::Eq(hn::Load(d_, &grades_[i]), hn::Set(d_, grade)));
+            const auto grades = hn::Load(d_, &grades_[i]);
+            sum += hn::CountTrue(d_, hn::Eq(grades, hn::Clamp(grades, hn::Set(d_, low), hn::Set(d_, high))));
         }
         return sum;
     }
@@ -112,15 +117,38 @@ class LlrGrades {
     size_t blanks_;  // Erasures and padding.
 };
 
+/// The binary exponent of the median size. Zeros do not count, nor does the largest size, which may mark
+/// known bits, unless there is no other.
+int typical_octave(std::span<const float> llrs) {
+    const auto size_of = [](float llr) { return std::bit_cast<uint32_t>(llr) & 0x7fffffff; };
+    uint32_t largest = 0;
+    for (const float llr : llrs) largest = std::max(largest, size_of(llr));
+    const auto count_below = [&](uint32_t limit) {
+        uint32_t count = 0;
+        for (const float llr : llrs) count += size_of(llr) != 0 && size_of(llr) < limit;
+        return count;
+    };
+    const uint32_t others = count_below(largest);
+    uint32_t median = others == 0 ? largest : 0;
+    for (uint32_t step = 1 << 30; others > 0 && step >> 23 != 0; step /= 2) {
+        if (2 * count_below(std::min(median + step, largest)) <= others) median += step;
+    }
+    return static_cast<int>(median >> 23) - 127;
+}
+
 }  // namespace
 
 float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scratch) {
-    constexpr int kFarOctave = 56;
+    // Beyond these, grades or gains would leave the range of a float.
+    constexpr int kLowestOctave = -95, kHighestOctave = 112;
+    constexpr float kLargestGain = 0x1p120F;
     int octave = 0;
     LlrGrades grades(llrs, octave, scratch);
-    while (grades.heard() == 0 && octave > -kFarOctave) grades = {llrs, octave -= kFarOctave, scratch};
-    while (grades.heard() > 0 && grades.count(LlrGrades::kTop) == grades.heard() && octave < 2 * kFarOctave) {
-        grades = {llrs, octave += kFarOctave, scratch};
+    if (2 * grades.near_middle() <= llrs.size()) {
+        if (const int typical = typical_octave(llrs); std::abs(typical) > LlrGrades::kNearOctaves) {
+            octave = std::clamp(typical, kLowestOctave, kHighestOctave);
+            grades = {llrs, octave, scratch};
+        }
     }
     const float heard = grades.heard();
     if (heard == 0) return 1;
@@ -132,9 +160,10 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
 
     const auto gain_for = [&](float half) { return std::exp2(0.25F * (LlrGrades::kHalf - half) - octave); };
     const int largest = grades.largest();
-    const size_t ties = grades.count(largest);
+    const size_t ties = grades.count(largest, largest);
     // One size and some erasures: the erasure channel, whose bits are certain.
-    if (ties == grades.heard() && ties < llrs.size()) return kCertainSteps * gain_for(largest);
+    if (ties == grades.heard() && ties < llrs.size())
+        return std::min(kCertainSteps * gain_for(largest), kLargestGain);
     // Otherwise the largest size may mark bits that the caller knows, and says nothing of the scale.
     const float share = timid || ties == grades.heard() ? 1 : 1 - ties / heard;
     if (octave == 0 && !timid && doubt >= range.least * share) return 1;
@@ -147,7 +176,15 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
         (found <= wanted ? below : above) = found;
         if (found <= wanted) half += step;
     }
-    return gain_for(half + (wanted - below) / (above - below));
+    return std::min(gain_for(half + (wanted - below) / (above - below)), kLargestGain);
+}
+
+float gain_into_float_range_here(std::span<const float> llrs) {
+    constexpr int kRoomyOctave = 40, kInfiniteOctave = 127;
+    uint32_t enormous = 0;
+    for (const float llr : llrs) enormous += std::abs(llr) > float{uint64_t{1} << kRoomyOctave};
+    const int octave = enormous == 0 ? 0 : typical_octave(llrs);
+    return octave > kRoomyOctave && octave < kInfiniteOctave ? std::ldexp(1.0F, kRoomyOctave - octave) : 1;
 }
 
 bool quantize_usual_llrs_here(std::span<const float> llrs, size_t k, const StepDoubts& steps,
@@ -249,6 +286,7 @@ HWY_AFTER_NAMESPACE();
 namespace cavity {
 
 HWY_EXPORT(calibrate_llrs_here);
+HWY_EXPORT(gain_into_float_range_here);
 HWY_EXPORT(quantize_usual_llrs_here);
 HWY_EXPORT(quantize_to_int8);
 HWY_EXPORT(quantize_to_float);
@@ -268,6 +306,9 @@ bool quantize_usual_llrs(std::span<const float> llrs, size_t k, const StepDoubts
 }
 float calibrate_llrs(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scratch) {
     return HWY_DYNAMIC_DISPATCH(calibrate_llrs_here)(llrs, k, scratch);
+}
+float gain_into_float_range(std::span<const float> llrs) {
+    return HWY_DYNAMIC_DISPATCH(gain_into_float_range_here)(llrs);
 }
 void quantize_llrs(std::span<const float> llrs, float gain, int8_t* beliefs) {
     HWY_DYNAMIC_DISPATCH(quantize_to_int8)(llrs, gain, beliefs);
