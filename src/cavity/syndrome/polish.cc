@@ -38,14 +38,12 @@ SearchGraph::SearchGraph(BinaryMatrix checks)
     for (size_t v = 0; v < tanner.variable_count(); ++v) columns.add(fingerprint(tanner.checks_of(v)));
 }
 
-Polisher::Polisher(const SearchGraph& graph) : graph_(graph), heads_(graph.tanner.check_count(), kEnd) {}
+Polisher::Polisher(const SearchGraph& graph)
+    : graph_(graph), heads_(graph.tanner.check_count(), kEnd), occupied_(heads_.size()) {}
 
-void Polisher::link(const Support& chosen) {
-    links_.clear();
-    for (uint32_t place = 0; place < chosen.size(); ++place) {
-        for (const uint32_t check : graph_.tanner.checks_of(chosen[place])) {
-            links_.push_back({place, std::exchange(heads_[check], links_.size())});
-        }
+void Polisher::link(const Support& chosen, uint32_t place) {
+    for (const uint32_t check : graph_.tanner.checks_of(chosen[place])) {
+        links_.push_back({place, std::exchange(heads_[check], links_.size())});
     }
 }
 
@@ -61,10 +59,11 @@ void Polisher::polish(Support& correction, std::span<const float> weights, const
     size_t settled = std::partition(correction.begin(), correction.end(), is_polished) - correction.begin();
     while (settled < correction.size()) {
         changes_.clear();
-        link(correction);
+        links_.clear();
         last_partner_.assign(correction.size(), 0);
-        for (uint32_t place = settled; place < correction.size(); ++place) {
-            replace_with_neighbour(correction, place, weights);
+        for (uint32_t place = 0; place < correction.size(); ++place) {
+            if (place >= settled) replace_with_neighbour(correction, place, weights);
+            link(correction, place);
         }
         unlink(correction);
         cancel_pairs(changes_);
@@ -80,10 +79,16 @@ void Polisher::polish(Support& correction, std::span<const float> weights, const
 
 void Polisher::replace_with_neighbour(const Support& chosen, uint32_t place, std::span<const float> weights) {
     for (const uint32_t check : graph_.tanner.checks_of(chosen[place])) {
+        // Which checks are occupied cannot be predicted, so they are listed without a branch.
+        size_t count = 0;
         for (const uint32_t nearby : graph_.neighbours.column(check)) {
-            for (uint32_t entry = heads_[nearby]; entry != kEnd; entry = links_[entry].next) {
+            occupied_[count] = heads_[nearby];
+            count += heads_[nearby] != kEnd;
+        }
+        for (const uint32_t head : std::span(occupied_).first(count)) {
+            for (uint32_t entry = head; entry != kEnd; entry = links_[entry].next) {
                 const uint32_t other = links_[entry].place;
-                if (other >= place || last_partner_[other] >= place) continue;
+                if (last_partner_[other] >= place) continue;
                 last_partner_[other] = place;
                 if (!replace_pair(chosen[place], chosen[other], weights)) continue;
                 last_partner_[place] = last_partner_[other] = kEnd;
@@ -137,7 +142,8 @@ bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weigh
 void Polisher::combine(Support& best, const Support& other, std::span<const float> weights) {
     changes_.clear();
     std::ranges::set_symmetric_difference(best, other, std::back_inserter(changes_));
-    link(changes_);
+    links_.clear();
+    for (uint32_t place = 0; place < changes_.size(); ++place) link(changes_, place);
     unlink(changes_);
     pieces_.reset(changes_.size());
     for (const Link& entry : links_) {

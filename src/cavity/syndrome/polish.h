@@ -40,17 +40,18 @@ class Polisher {
         uint32_t next;
     };
 
-    void link(const Support& chosen);
+    void link(const Support& chosen, uint32_t place);
     void unlink(const Support& chosen);
+    /// Tries a variable with each nearby one that has been linked.
     void replace_with_neighbour(const Support& chosen, uint32_t place, std::span<const float> weights);
     bool replace_pair(uint32_t a, uint32_t b, std::span<const float> weights);
     uint32_t sparsest_odd_check(uint32_t a, uint32_t b) const;
 
     const SearchGraph& graph_;
-    std::vector<uint32_t> heads_;
+    std::vector<uint32_t> heads_, occupied_;
     std::vector<Link> links_;
-    std::vector<uint32_t>
-        last_partner_;  ///< For each place in the correction; `kEnd` once it has been replaced.
+    /// For each place in the correction; `kEnd` once it has been replaced.
+    std::vector<uint32_t> last_partner_;
     Support changes_;
     Support before_;
     Support combined_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "cavity/parity/lane_scheduler.h"
@@ -50,6 +51,8 @@ class RelaySolver final : public Solver {
             for (size_t stage = 0; stage < kRelayStages.size() && !searches_.empty(); ++stage) {
                 run_stage(lanes_of(type), stage, poll);
                 std::erase_if(searches_, [](const Search& search) { return search.wanted == 0; });
+                // Those that lack most take longest. Started last, they would leave the other lanes idle.
+                std::ranges::sort(searches_, std::greater(), &Search::wanted);
             }
         }
     }
