@@ -218,6 +218,33 @@ TEST(Chain, EveryMemoryLimitGivesTheSameBits) {
     }
 }
 
+TEST(Chain, SegmentsGiveTheBitsOfThePlainSweep) {
+    std::mt19937_64 random(7);
+    for (const size_t states : {2, 3, 4}) {
+        // Paths merge soon, late or never, and messages leave their range often or never.
+        for (const auto& [range, stickiness] :
+             {std::pair{3.0, 1.0}, {3.0, 1e9}, {0.1, 1e200}, {1000.0, 1.0}}) {
+            TestChain c = random_test_chain(random, states, 4500 + random() % 100, range, 0, false);
+            for (size_t i = 0; i < states; ++i) c.transition[i * (states + 1)] *= stickiness;
+            c.transition[1] = 0;
+            for (size_t t = 0; t < c.steps; t += 700) c.log_likelihood[t * states + 1] = kLogZero;
+            std::fill_n(&c.log_likelihood[1000 * states], states, -1e5);
+            const double best = slow_chain_answers(c).log_value;
+            on_every_target([&] {
+                std::vector<int32_t> path(c.steps), plain(c.steps);
+                const double value = viterbi(c.chain(), {path}).log_values[0];
+                // This limit leaves blocks that are too short to cut.
+                EXPECT_EQ(viterbi(c.chain(), {plain}, {.memory_limit = {20'000}}).log_values[0], value);
+                EXPECT_TRUE(path == plain);
+                EXPECT_NEAR(value, best, 1e-13 * (std::abs(best) + 1e5));
+                EXPECT_NEAR(c.log_value(path), best, 1e-13 * (std::abs(best) + 1e5));
+            });
+            c.log_likelihood[2000 * states + 1] = NAN;
+            on_every_target([&] { EXPECT_REFUSED(viterbi(c.chain(), {}), "state 1 at step 2000 is nan"); });
+        }
+    }
+}
+
 TEST(Chain, SequencesAreIndependentAndAnImpossibleOneIsFlagged) {
     std::mt19937_64 random(5);
     TestChain c = random_test_chain(random, 3, 12, 4, 0, false);

@@ -70,7 +70,7 @@ struct ChainRecords {
     double* posteriors = nullptr;      ///< For a forward sweep, which then does not keep its `log_scale`.
     const double* backward = nullptr;  ///< The messages that the posteriors need, and may overwrite.
 
-    ChainRecords from(size_t offset) const {
+    ChainRecords from(ptrdiff_t offset) const {
         const auto moved = [&](auto* rows) { return rows != nullptr ? rows + offset : nullptr; };
         return {moved(history), moved(choices), moved(posteriors), moved(backward)};
     }
@@ -79,6 +79,7 @@ struct ChainRecords {
 /// Steps `message ← (message ⊗ row) × matrix`, all with one matrix.
 struct ChainSweep {
     LikelihoodRows rows;
+    size_t step;          ///< The first one's number in its sequence.
     ptrdiff_t direction;  ///< +1 or -1, the order in which the rows and the records are passed.
     size_t count;
     const double* matrix;
@@ -86,6 +87,18 @@ struct ChainSweep {
     double* message;
     LogScaleSum* log_scale;  ///< Grows by the logarithm of all that the message is divided by.
     ChainRecords records;
+
+    /// For max-sum: `steps` of its steps, after the first `skipped`.
+    ChainSweep part(ChainShape shape, size_t skipped, size_t steps) const {
+        const ptrdiff_t offset = direction * static_cast<ptrdiff_t>(skipped);
+        ChainSweep part = *this;
+        part.rows.given += offset * static_cast<ptrdiff_t>(shape.states);
+        if (rows.upcoming != 0) part.rows.upcoming += offset * shape.states * sizeof(double);
+        part.step += offset;
+        part.count = steps;
+        part.records = records.from(offset * static_cast<ptrdiff_t>(shape.width));
+        return part;
+    }
 };
 
 /// `scratch` is room for `kScratchRows` rows.

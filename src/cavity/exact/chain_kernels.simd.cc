@@ -1,7 +1,6 @@
 #include "cavity/exact/chain_kernels.h"
 
 #include <algorithm>
-
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -13,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "cavity/exact/chain_rows-inl.h"
+#include "cavity/exact/chain_segments-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
@@ -21,7 +21,6 @@ namespace {
 // A message is rescaled only when its largest entry leaves these bounds, which keeps that off most steps.
 constexpr double kLowestPeak = 0x1p-64;
 constexpr double kHighestPeak = 0x1p20;
-constexpr double kFarthestLogPeak = 1024;
 
 void exponentiate(const double* logs, size_t count, double* weights) {
     const hn::CappedTag<double, 8> d;
@@ -210,6 +209,8 @@ struct TiledChainKernels {
                 R::template step<typename R::Max>(shape, message, logs, sweep.matrix, out, choices);
                 sweep.log_scale->add(R::shift_to_zero(shape, out));
             }
+            if (kTile == kMostSegmentStates && (sweep.step + t) % kChainStrip == 0)
+                sweep.log_scale->add(R::shift_to_zero(shape, out));
             R::copy(shape, out, message);
         }
         R::copy(shape, message, sweep.message);
@@ -260,9 +261,13 @@ struct TiledChainKernels {
     }
 
     static ChainKernels table() {
-        return {shift_rows,     unpad_rows,        pad_messages, exponentiate, matrix_to_weights,
-                matrix_to_logs, message_from_logs, sum_sweep,    log_sum_step, max_sweep,
-                posterior,      count_on_weights,  count_on_logs};
+        return {shift_rows,        unpad_rows,
+                pad_messages,      exponentiate,
+                matrix_to_weights, matrix_to_logs,
+                message_from_logs, sum_sweep,
+                log_sum_step,      kTile == kMostSegmentStates ? max_sweep_in_segments<max_sweep> : max_sweep,
+                posterior,         count_on_weights,
+                count_on_logs};
     }
 };
 

@@ -32,7 +32,6 @@ ChainPass::ChainPass(const Chain& chain, Reduction reduction, const IslandPlan& 
     : steps_(chain, plan, on_work),
       shape_(steps_.shape),
       plan_(plan),
-
       reduction_(reduction),
       flag_impossible_(chain.flag_impossible),
       checkpoints_(plan.checkpoints() * shape_.width),

@@ -6,6 +6,7 @@
 #endif
 
 #include <algorithm>
+#include <type_traits>
 
 #include "cavity/base/limits.h"
 #include "cavity/exact/chain_kernels.h"
@@ -170,7 +171,7 @@ struct ChainRows {
     static HWY_INLINE void step(ChainShape shape, const double* message, double* row, const double* matrix,
                                 double* out, uint16_t* choices) {
         double weighted[4 * kTile];
-        if constexpr (kTile == 4) {
+        if constexpr (kTile == 4 && std::is_same_v<Ring, Sum>) {
             // With so few states the time is all latency, and the matrix can take the row before the message
             // is known.
             for (size_t i = 0; i < kTile * kTile; i += kLanes)

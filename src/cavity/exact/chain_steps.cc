@@ -147,6 +147,7 @@ void ChainSteps::sweep(Reduction reduction, Direction direction, size_t first, s
         const auto sweep_in = [&](Scale scale) {
             const Matrix between = matrix(forward ? step : step - 1, direction, scale);
             return ChainSweep{rows(step, direction),
+                              step,
                               forward ? 1 : -1,
                               transition_varies() ? 1 : total - taken,
                               between.entries,
