@@ -222,6 +222,32 @@ def test_divergence_is_reported_with_a_finite_iterate():
 
 
 @pytest.mark.parametrize("form", ["plain", "float32", "fortran"])
+@pytest.mark.parametrize("variances", ["scalar", "per-element"])
+def test_narrow_sweeps_end_with_the_accuracy_of_float64(form, variances):
+    A, _, rng = instance(500, 300)
+    A, y = FORMS[form](A), 1e40 * rng.standard_normal(500)
+    wide = A.astype(float)
+    expected = np.linalg.solve(2 * wide.T @ wide + 0.3 * np.eye(300), 2 * wide.T @ y)
+    found = glm.gasp(A, y, "square", "l2:0.3", tol=1e-13, variances=variances, damping=0.1)
+    assert found.converged and distance(found.x, expected) < 1e-11
+
+
+@pytest.mark.parametrize("form", ["plain", "float32", "fortran", "columns", "correlated"])
+@pytest.mark.parametrize("name", ["l1", "non-negative"])
+def test_columns_left_out_of_the_sweeps_are_checked(form, name):
+    A, signal, rng = instance(300, 600)
+    A = FORMS[form](A)
+    wide = A.astype(float)
+    y = wide @ (signal * (rng.random(600) < 0.1)) + 0.05 * rng.standard_normal(300)
+    for share in 1.1, 0.3, 0.1, 0.03:
+        weight = share * 2 * abs(y @ wide).max()
+        lasso = Lasso(weight / 600, fit_intercept=False, tol=1e-13, max_iter=10**5, positive=name != "l1")
+        expected = lasso.fit(wide, y).coef_
+        found = glm.gamp(A, y, "square", f"{name}:{weight}", tol=1e-10)
+        assert found.converged and np.linalg.norm(found.x - expected) <= 1e-8 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("form", ["plain", "float32", "fortran"])
 def test_the_matrix_is_not_copied(form):
     A = FORMS[form](instance(500, 500)[0])
     tracemalloc.start()

@@ -2,19 +2,19 @@
 
 // The free entropies of one observation and of one variable, with s replicas and Dxi a standard Gaussian:
 //
-//     Z_out(h) = Int Dxi exp(-beta l(y, h + sqrt(V1) xi))     phi_out = ln(Int Dxi Z_out(omega + sqrt(V0)
-//     xi)^s) / s Z_in(b)  = Int dx exp(-Lambda1 x^2/2 + b x - beta J(x))  phi_in = ln(Int Dxi Z_in(B +
-//     sqrt(Lambda0) xi)^s) / s
+//     Z_out(h) = Int Dxi exp(-beta l(y, h + sqrt(V1) xi))
+//     Z_in(b)  = Int dx exp(-Lambda1 x^2/2 + b x - beta J(x))
+//     phi_out  = ln(Int Dxi Z_out(omega + sqrt(V0) xi)^s) / s
+//     phi_in   = ln(Int Dxi Z_in(B + sqrt(Lambda0) xi)^s) / s
 //
 // With psi = ln Z, and E and Var under the weight Dxi Z^s,
 //
-//     g = E psi'     Gamma0 = Var psi'     Gamma1 = -E psi''          x = E psi'     v0 = Var psi'     v1 = E
-//     psi''.
+//     g = E psi'     Gamma0 = Var psi'     Gamma1 = -E psi''
+//     x = E psi'     v0 = Var psi'         v1 = E psi''.
 //
 // At beta = infinity the inner integral becomes a maximum, all is in units of beta, and s stands for s beta.
 
 #include <functional>
-#include <limits>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -22,8 +22,6 @@
 #include "cavity/glm/fields.h"
 
 namespace cavity::glm {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Temperature {
     double beta = kInfinity;

@@ -13,20 +13,23 @@ struct RowRange {
 };
 
 /// Row-major entries, and the vectors that go through them.
+template <typename Real>
 struct DensePass {
     const void* entries;
     bool is_float;
     size_t length;  ///< Of a row.
     bool squares;
-    ConstFields in;
-    Fields products;
-    ConstFields weights;
-    Fields sums;
+    FieldPointers<const Real> in;
+    FieldPointers<Real> products;
+    FieldPointers<const Real> weights;
+    FieldPointers<Real> sums;
 };
 
 /// Sets `products` = A `in` in the rows `gather`, and adds the rows `scatter`, times their `weights`, to
 /// `sums`. The two run in one loop, so that arithmetic on rows in cache hides behind the wait for rows in
 /// memory.
-void gather_and_scatter(const DensePass& pass, RowRange gather, RowRange scatter);
+void gather_and_scatter(const DensePass<double>& pass, RowRange gather, RowRange scatter);
+/// Needs float entries, in rows of at least 16.
+void gather_and_scatter(const DensePass<float>& pass, RowRange gather, RowRange scatter);
 
 }  // namespace cavity::glm

@@ -1,6 +1,9 @@
 #include "cavity/glm/dense_kernel.h"
 
 #include <algorithm>
+#include <type_traits>
+
+#include "cavity/base/float_environment.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/glm/dense_kernel.simd.cc"
@@ -13,95 +16,84 @@ namespace cavity::glm::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <typename D>
-HWY_INLINE hn::Vec<D> load_entries(D d, const double* entries) {
-    return hn::LoadU(d, entries);
-}
-
-template <typename D>
-HWY_INLINE hn::Vec<D> load_entries(D d, const float* entries) {
-    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), entries));
-}
-
-/// Up to `kRows` rows of each kind. A short group repeats its last row, with no weight.
-template <typename T, size_t kFields, size_t kRows>
-struct RowGroup {
-    const T* gathered[kRows];
-    const T* scattered[kRows];
-    double weights[kFields][kRows];
-    double products[kFields][kRows];
-};
-
-template <bool kGather, bool kScatter, typename D, typename T, size_t kFields, size_t kRows>
-HWY_INLINE void run_columns(D d, const DensePass& pass, RowGroup<T, kFields, kRows>& group, size_t begin,
-                            size_t end) {
-    const double* const in[] = {pass.in.mean, pass.in.between, pass.in.within};
-    double* const sums[] = {pass.sums.mean, pass.sums.between, pass.sums.within};
-    const RowGroup<T, kFields, kRows> rows = group;
-    const size_t next_group = kRows * pass.length;
-    hn::Vec<D> products[kFields][kRows];
-    for (auto& field : products) {
-        for (auto& product : field) product = hn::Zero(d);
+template <typename D, typename T>
+HWY_INLINE hn::Vec<D> load_entries(D d, const T* entries) {
+    if constexpr (std::is_same_v<T, hn::TFromD<D>>) {
+        return hn::LoadU(d, entries);
+    } else {
+        return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, D>(), entries));
     }
-    for (size_t i = begin; i < end; i += hn::Lanes(d)) {
-        hn::Vec<D> sum[kFields];
-        if constexpr (kScatter) {
-            for (size_t k = 0; k < kFields; ++k) sum[k] = hn::LoadU(d, sums[k] + i);
-        }
+}
+
+/// Takes up to `kRows` rows of each kind, which are at least a vector long. A short group repeats its last
+/// row, with no weight.
+template <typename T, size_t kFields, size_t kRows, bool kGather, bool kScatter, typename D>
+HWY_NOINLINE void run_group(D d, const DensePass<hn::TFromD<D>>& given, RowRange gather, RowRange scatter) {
+    using Real = hn::TFromD<D>;
+    const DensePass<Real> pass = given;
+    const auto row = [&](RowRange range, size_t r) {
+        return static_cast<const T*>(pass.entries) + std::min(range.begin + r, range.end - 1) * pass.length;
+    };
+    const T *gathered[kRows] = {}, *scattered[kRows] = {};
+    hn::Vec<D> weights[kFields][kRows], products[kFields][kRows];
+#pragma GCC unroll 12
+    for (size_t j = 0; j < kFields * kRows; ++j) {
+        const size_t k = j / kRows, r = j % kRows;
+        if (kGather) gathered[r] = row(gather, r);
+        if (kScatter) scattered[r] = row(scatter, r);
+        weights[k][r] =
+            hn::Set(d, kScatter && scatter.begin + r < scatter.end ? pass.weights[k][scatter.begin + r] : 0);
+        products[k][r] = hn::Zero(d);
+    }
+    // The last vector ends where the row does, and skips the lanes that the one before it took.
+    const auto take_vector = [&]<bool kOverlaps>(size_t i, hn::Mask<D> taken) HWY_ATTR
+        __attribute__((always_inline)) {
+#pragma GCC unroll 3
+            for (size_t k = 0; k < kFields; ++k) {
+                const auto entry = [&](const T* entries) HWY_ATTR {
+                    const auto a = load_entries(d, entries + i);
+                    return k == 0 ? a : hn::Mul(a, a);
+                };
+                if constexpr (kGather) {
+                    auto in = hn::LoadU(d, pass.in[k] + i);
+                    if (kOverlaps) in = hn::IfThenZeroElse(taken, in);
 #pragma GCC unroll 8
-        for (size_t r = 0; r < kRows; ++r) {
-            if constexpr (kGather) {
-                if (kRows == kRowGroup) hwy::Prefetch(rows.gathered[r] + i + next_group);
-                const auto a = load_entries(d, rows.gathered[r] + i);
-                for (size_t k = 0; k < kFields; ++k)
-                    products[k][r] =
-                        hn::MulAdd(k == 0 ? a : hn::Mul(a, a), hn::LoadU(d, in[k] + i), products[k][r]);
+                    for (size_t r = 0; r < kRows; ++r) {
+                        if (kRows == kRowGroup && k == 0)
+                            hwy::Prefetch(gathered[r] + i + kRows * pass.length);
+                        products[k][r] = hn::MulAdd(entry(gathered[r]), in, products[k][r]);
+                    }
+                }
             }
             if constexpr (kScatter) {
-                const auto a = load_entries(d, rows.scattered[r] + i);
-                for (size_t k = 0; k < kFields; ++k)
-                    sum[k] = hn::MulAdd(k == 0 ? a : hn::Mul(a, a), hn::Set(d, rows.weights[k][r]), sum[k]);
+                hn::Vec<D> sums[kFields];
+                for (size_t k = 0; k < kFields; ++k) sums[k] = hn::LoadU(d, pass.sums[k] + i);
+#pragma GCC unroll 8
+                for (size_t r = 0; r < kRows; ++r) {
+                    auto a = load_entries(d, scattered[r] + i);
+                    if (kOverlaps) a = hn::IfThenZeroElse(taken, a);
+                    for (size_t k = 0; k < kFields; ++k)
+                        sums[k] = hn::MulAdd(k == 0 ? a : hn::Mul(a, a), weights[k][r], sums[k]);
+                }
+                for (size_t k = 0; k < kFields; ++k) hn::StoreU(sums[k], d, pass.sums[k] + i);
             }
-        }
-        if constexpr (kScatter) {
-            for (size_t k = 0; k < kFields; ++k) hn::StoreU(sum[k], d, sums[k] + i);
-        }
-    }
+        };
+    const size_t lanes = hn::Lanes(d), rest = pass.length % lanes;
+    const auto taken = hn::FirstN(d, lanes - rest);
+    for (size_t i = 0; i + lanes <= pass.length; i += lanes) take_vector.template operator()<false>(i, taken);
+    if (rest > 0) take_vector.template operator()<true>(pass.length - lanes, taken);
     if constexpr (kGather) {
 #pragma GCC unroll 12
         for (size_t j = 0; j < kFields * kRows; ++j) {
             const size_t k = j / kRows, r = j % kRows;
-            group.products[k][r] += hn::GetLane(hn::SumOfLanes(d, products[k][r]));
+            if (gather.begin + r < gather.end)
+                pass.products[k][gather.begin + r] = hn::GetLane(hn::SumOfLanes(d, products[k][r]));
         }
     }
 }
 
-template <typename T, size_t kFields, size_t kRows, bool kGather, bool kScatter>
-HWY_NOINLINE void run_group(const DensePass& pass, RowRange gather, RowRange scatter) {
-    const double* const weights[] = {pass.weights.mean, pass.weights.between, pass.weights.within};
-    double* const products[] = {pass.products.mean, pass.products.between, pass.products.within};
-    const auto row = [&](RowRange range, size_t r) {
-        return static_cast<const T*>(pass.entries) + std::min(range.begin + r, range.end - 1) * pass.length;
-    };
-    RowGroup<T, kFields, kRows> group{};
-    for (size_t r = 0; r < kRows; ++r) {
-        if (kGather) group.gathered[r] = row(gather, r);
-        if (kScatter) group.scattered[r] = row(scatter, r);
-        if (!kScatter || scatter.begin + r >= scatter.end) continue;
-        for (size_t k = 0; k < kFields; ++k) group.weights[k][r] = weights[k][scatter.begin + r];
-    }
-    const hn::ScalableTag<double> d;
-    const size_t whole = pass.length - pass.length % hn::Lanes(d);
-    run_columns<kGather, kScatter>(d, pass, group, 0, whole);
-    if (whole < pass.length)
-        run_columns<kGather, kScatter>(hn::CappedTag<double, 1>(), pass, group, whole, pass.length);
-    for (size_t r = 0; kGather && r < std::min(kRows, gather.end - gather.begin); ++r) {
-        for (size_t k = 0; k < kFields; ++k) products[k][gather.begin + r] = group.products[k][r];
-    }
-}
-
-template <typename T>
-void run_rows(const DensePass& pass, RowRange gather, RowRange scatter) {
+template <typename T, typename D>
+void run_rows(D d, const DensePass<hn::TFromD<D>>& pass, RowRange gather, RowRange scatter) {
     // Short rows come from a cache, where loads and stores are the limit: more rows at once, and no
     // prefetching.
     const bool are_short = pass.length * sizeof(T) <= 16 << 10;
@@ -111,23 +103,35 @@ void run_rows(const DensePass& pass, RowRange gather, RowRange scatter) {
         if (!gathers && !scatters) return;
         done = kRowGroup;
         if (pass.squares) {  // Both at once would need more registers than there are.
-            if (scatters) run_group<T, 3, kRowGroup, false, true>(pass, gather, scatter);
-            if (gathers) run_group<T, 3, kRowGroup, true, false>(pass, gather, scatter);
+            if (scatters) run_group<T, 3, kRowGroup, false, true>(d, pass, gather, scatter);
+            if (gathers) run_group<T, 3, kRowGroup, true, false>(d, pass, gather, scatter);
         } else if (gathers && scatters && are_short) {
             done = 2 * kRowGroup;
-            run_group<T, 1, 2 * kRowGroup, true, true>(pass, gather, scatter);
+            run_group<T, 1, 2 * kRowGroup, true, true>(d, pass, gather, scatter);
         } else if (gathers && scatters) {
-            run_group<T, 1, kRowGroup, true, true>(pass, gather, scatter);
+            run_group<T, 1, kRowGroup, true, true>(d, pass, gather, scatter);
         } else if (gathers) {
-            run_group<T, 1, kRowGroup, true, false>(pass, gather, scatter);
+            run_group<T, 1, kRowGroup, true, false>(d, pass, gather, scatter);
         } else {
-            run_group<T, 1, kRowGroup, false, true>(pass, gather, scatter);
+            run_group<T, 1, kRowGroup, false, true>(d, pass, gather, scatter);
         }
     }
 }
 
-void run_dense_pass(const DensePass& pass, RowRange gather, RowRange scatter) {
-    pass.is_float ? run_rows<float>(pass, gather, scatter) : run_rows<double>(pass, gather, scatter);
+template <typename D>
+void run_either_type(D d, const DensePass<double>& pass, RowRange gather, RowRange scatter) {
+    pass.is_float ? run_rows<float>(d, pass, gather, scatter) : run_rows<double>(d, pass, gather, scatter);
+}
+
+void run_wide_pass(const DensePass<double>& pass, RowRange gather, RowRange scatter) {
+    const hn::ScalableTag<double> d;
+    if (pass.length >= hn::Lanes(d)) return run_either_type(d, pass, gather, scatter);
+    run_either_type(hn::CappedTag<double, 1>(), pass, gather, scatter);
+}
+
+void run_narrow_pass(const DensePass<float>& pass, RowRange gather, RowRange scatter) {
+    [[maybe_unused]] const FlushSubnormals flush;
+    run_rows<float>(hn::CappedTag<float, 16>(), pass, gather, scatter);
 }
 
 }  // namespace cavity::glm::HWY_NAMESPACE
@@ -136,10 +140,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cavity::glm {
 
-HWY_EXPORT(run_dense_pass);
+HWY_EXPORT(run_wide_pass);
+HWY_EXPORT(run_narrow_pass);
 
-void gather_and_scatter(const DensePass& pass, RowRange gather, RowRange scatter) {
-    HWY_DYNAMIC_DISPATCH(run_dense_pass)(pass, gather, scatter);
+void gather_and_scatter(const DensePass<double>& pass, RowRange gather, RowRange scatter) {
+    HWY_DYNAMIC_DISPATCH(run_wide_pass)(pass, gather, scatter);
+}
+
+void gather_and_scatter(const DensePass<float>& pass, RowRange gather, RowRange scatter) {
+    HWY_DYNAMIC_DISPATCH(run_narrow_pass)(pass, gather, scatter);
 }
 
 }  // namespace cavity::glm

@@ -29,7 +29,7 @@ std::vector<double> probe_norms(size_t inputs, size_t outputs,
     for (const double norm : norms) {
         if (norm > 0) logs.push_back(std::log(norm));
     }
-    const double mean = sum_over(logs.size(), [&](size_t i) { return logs[i]; }) / logs.size();
+    const double mean = total(logs) / logs.size();
     const double variance =
         sum_over(logs.size(), [&](size_t i) { return squared(logs[i] - mean); }) / logs.size();
     const double kept = std::max(0.0, 1 - 2 / (kProbes * variance));
@@ -37,10 +37,6 @@ std::vector<double> probe_norms(size_t inputs, size_t outputs,
         if (norm > 0) norm = std::exp(mean + kept * (std::log(norm) - mean) + 1.0 / kProbes);
     }
     return norms;
-}
-
-double total(std::span<const double> values) {
-    return sum_over(values.size(), [&](size_t i) { return values[i]; });
 }
 
 }  // namespace
@@ -77,9 +73,17 @@ Design::Design(const Matrix& matrix, bool per_element, size_t threads)
     unscaled_powers_ = column_powers_;
 }
 
+double Design::column_size(size_t i) const {
+    return unscaled_powers_[i] == 0 && centred() ? squared(means_[i]) : unscaled_powers_[i];
+}
+
+void Design::multiply(bool transposed, const double* in, double* out) const {
+    matrix_.multiply({transposed, false, threads_}, {in}, {out});
+}
+
 std::vector<double> Design::times(bool transposed, const double* vector) const {
     std::vector<double> result(transposed ? unknowns() : observations());
-    matrix_.multiply({transposed, false, threads_}, {vector}, {result.data()});
+    multiply(transposed, vector, result.data());
     return result;
 }
 
@@ -102,9 +106,9 @@ void Design::measure_entries(std::vector<double>& means) {
 
 void Design::centre_row_weights() {
     const std::vector<double> overlaps = times(false, means_.data());
-    const double norm = dot(means_.data(), means_.data(), unknowns());
+    const double of_means = dot(means_.data(), means_.data(), unknowns());
     for (size_t row = 0; row < observations(); ++row)
-        row_weights_[row] = std::max(0.0, row_weights_[row] - 2 * overlaps[row] + norm);
+        row_weights_[row] = std::max(0.0, row_weights_[row] - 2 * overlaps[row] + of_means);
 }
 
 void Design::probe_columns(std::vector<double>& means) {
@@ -131,9 +135,7 @@ std::span<const double> Design::normalise_columns() {
     scales_.resize(unknowns());
     scaled_ = FieldArrays(columns());
     for (size_t i = 0; i < unknowns(); ++i) {
-        const double power = unscaled_powers_[i] > 0 ? unscaled_powers_[i]
-                             : centred()             ? squared(means_[i])
-                                                     : 0;
+        const double power = column_size(i);
         scales_[i] = power > 0 ? 1 / std::sqrt(unknowns() * power) : 0;
         column_powers_[i] = unscaled_powers_[i] * squared(scales_[i]);
     }
@@ -147,6 +149,14 @@ void Design::complete(Fields variables) const {
     variables.mean[n] = sum_over(n, [&](size_t i) { return mean(i) * variables.mean[i]; });
     for (double* variance : {variables.between, variables.within})
         variance[n] = sum_over(n, [&](size_t i) { return squared(mean(i)) * variance[i]; });
+}
+
+NarrowSweeper* Design::narrow(bool may_copy) {
+    // Centring takes differences of large products, which would magnify their rounding.
+    const auto* dense = dynamic_cast<const DenseMatrix*>(&matrix_);
+    if (dense == nullptr || centred() || !NarrowSweeper::suits(dense->view(), unscaled_powers_))
+        return nullptr;
+    return &narrow_.emplace(dense->view(), Product{false, per_element_, threads_}, may_copy);
 }
 
 void Design::sweep(ConstFields in, Fields middle, RowStep step, Fields out) {
@@ -166,7 +176,7 @@ void Design::sweep(ConstFields in, Fields middle, RowStep step, Fields out) {
     scale_all(out, out);
 }
 
-void Design::sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out) const {
+void Design::sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out) {
     const size_t m = observations(), n = unknowns();
     /// The way of one variance through the squared entries, which centring makes A^2 - 2 A m + m^2.
     struct Variance {
@@ -203,7 +213,8 @@ void Design::sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields 
         for (size_t row = begin; centred() && row < end; ++row) middle.mean[row] += shift;
         step(begin, end);
     };
-    matrix_.sweep({false, per_element_, threads_}, in, middle, finish_rows, out);
+    narrow_ ? narrow_->sweep(in, middle, finish_rows, out)
+            : matrix_.sweep({false, per_element_, threads_}, in, middle, finish_rows, out);
     for (const Variance& v : variances) {
         if (per_element_) break;
         const double pooled = dot(row_weights_.data(), v.middle, m);

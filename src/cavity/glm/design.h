@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cavity/glm/matrix.h"
+#include "cavity/glm/narrow_sweeper.h"
 
 namespace cavity::glm {
 
@@ -15,6 +16,7 @@ class Design {
   public:
     Design(const Matrix& matrix, bool per_element, size_t threads);
 
+    const Matrix& matrix() const { return matrix_; }
     size_t observations() const { return matrix_.rows(); }
     size_t unknowns() const { return matrix_.columns(); }
     bool centred() const { return !means_.empty(); }
@@ -22,13 +24,21 @@ class Design {
     size_t columns() const { return unknowns() + centred(); }
     /// The mean square of the entries of each column, after centring.
     std::span<const double> column_powers() const { return column_powers_; }
+    /// The same before any rescaling, but a constant column has its square.
+    double column_size(size_t i) const;
 
     /// Rescales the unknowns so that every column's power is 1/N. Returns the factors that take them back.
     std::span<const double> normalise_columns();
     /// Sets the variable u from the unknowns.
     void complete(Fields variables) const;
+    /// Makes the sweeps of an iteration narrow where that pays, and returns what takes them, or else null.
+    NarrowSweeper* narrow(bool may_copy);
+    /// Returns to plain sweeps.
+    void widen() { narrow_.reset(); }
     /// As `Matrix::sweep`, with all three fields.
     void sweep(ConstFields in, Fields middle, RowStep step, Fields out);
+    /// A product with the matrix as it was given.
+    void multiply(bool transposed, const double* in, double* out) const;
     SparseRows entries() const;
 
   private:
@@ -37,7 +47,7 @@ class Design {
     void centre_row_weights();
     void probe_rows();
     std::vector<double> times(bool transposed, const double* vector) const;
-    void sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out) const;
+    void sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out);
 
     const Matrix& matrix_;
     bool per_element_;
@@ -45,6 +55,7 @@ class Design {
     std::vector<double> means_, scales_, column_powers_, unscaled_powers_;
     std::vector<double> row_weights_;  ///< Their mean is 1.
     FieldArrays scaled_;
+    std::optional<NarrowSweeper> narrow_;
 };
 
 }  // namespace cavity::glm

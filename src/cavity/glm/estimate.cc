@@ -6,7 +6,9 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/philox.h"
-#include "cavity/glm/iteration.h"
+#include "cavity/glm/adaptive_damping.h"
+#include "cavity/glm/minimiser.h"
+#include "cavity/glm/working_set.h"
 
 namespace cavity::glm {
 
@@ -81,43 +83,52 @@ FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, s
     return start;
 }
 
-/// Raises the damping when the iteration blows up, oscillates or stops making progress.
-class AdaptiveDamping {
-  public:
-    /// A non-convex problem may wander for long before it settles, so there a lack of progress means nothing.
-    AdaptiveDamping(std::optional<double> fixed, bool is_convex)
-        : step_(1 - fixed.value_or(is_convex ? 0 : 0.1)), is_fixed_(fixed), patience_(is_convex ? 10 : 300) {}
+/// Whether the last iterations gained too little on those before. Newton's method is then the quicker way.
+bool has_stalled(std::span<const double> changes) {
+    constexpr size_t kPatience = 40;
+    if (changes.size() <= kPatience) return false;
+    return !(std::ranges::min(changes.last(kPatience)) <
+             0.3 * std::ranges::min(changes.first(changes.size() - kPatience)));
+}
 
-    Damping value() const { return {1 - step_, 1 - step_}; }
+/// Whether x may have stopped only because the variances, which are its step sizes, are falling to zero.
+bool has_frozen(std::span<const double> v1) {
+    return v1.back() < 0.5 * v1[v1.size() / 2] && v1.back() < 0.99 * v1[v1.size() - 2];
+}
 
-    /// Returns false if there is no more to give.
-    bool raise(double factor) {
-        if (is_fixed_ || step_ <= kLeastStep) return false;
-        step_ = std::max(step_ * factor, kLeastStep);
-        least_change_ = kInfinity;
-        waited_ = swings_ = 0;
-        return true;
+/// With `may_give_up`, it also ends once it has stalled.
+Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const EstimateOptions& options,
+                       bool may_give_up) {
+    const RunOptions& run = options.run;
+    const auto iteration = options.method == Method::rsp ? make_rsp(nodes) : make_gasp(nodes, design);
+    NarrowSweeper* sweeper = design.narrow(run.tol > 0);
+    std::optional<WorkingSet> working_set;
+    if (sweeper != nullptr && options.method == Method::gamp && nodes.minimises_convex())
+        working_set.emplace(*iteration, *sweeper);
+    AdaptiveDamping damping(options.damping, nodes.is_convex());
+    Monitor monitor(*iteration);
+    monitor.restart(first);
+    Status status = Status::unfinished;
+    while (monitor.iterations() < run.max_iter && !(may_give_up && has_stalled(monitor.history().change))) {
+        const double change = monitor.step(damping.value());
+        status = change == kInfinity ? Status::diverged : Status::unfinished;
+        if (status == Status::diverged) {
+            if (!damping.raise(0.5)) break;
+            for (double& v0 : first.between) v0 *= options.v0 ? 1 : 0.1;
+            monitor.restart(first);
+            if (sweeper != nullptr) sweeper->refresh();
+            continue;
+        }
+        if (monitor.has_converged(run.tol)) {
+            if (!working_set || !sweeper->left_columns_out()) return monitor.finish(Status::converged);
+            sweeper->refresh();
+        }
+        if (run.tol == 0 && monitor.iterations() == run.max_iter) monitor.keep();
+        damping.observe(change, monitor.oscillates());
+        if (working_set) working_set->observe();
     }
-
-    void observe(double change, bool oscillates) {
-        swings_ = oscillates ? swings_ + 1 : 0;
-        waited_ = change < 0.9 * least_change_ ? 0 : waited_ + 1;
-        if (waited_ == 0) least_change_ = change;
-        // A small change that does not fall is mostly a slow drift, which heavy damping would only slow
-        // further.
-        const bool is_stuck = waited_ * squared(step_) > patience_ && (change > 0.03 || step_ > 0.6);
-        if (swings_ >= 3 || is_stuck) raise(0.75);
-    }
-
-  private:
-    static constexpr double kLeastStep = 0.02;
-
-    double step_;  ///< 1 - damping.
-    bool is_fixed_;
-    size_t patience_;
-    double least_change_ = kInfinity;
-    size_t waited_ = 0, swings_ = 0;
-};
+    return monitor.finish(status);
+}
 
 }  // namespace
 
@@ -130,27 +141,17 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     Design design(matrix, wants_per_element(matrix, run.variances), run.threads);
     ProgressReporter progress(run.progress);
     Nodes nodes{design, y, loss, regularizer, options.temperature, run.threads, progress};
-    FieldArrays first = starting_point(nodes, options, start);
-    const auto iteration = options.method == Method::rsp ? make_rsp(nodes) : make_gasp(nodes, design);
-    AdaptiveDamping damping(options.damping, nodes.is_convex());
-    Monitor monitor(*iteration);
-    monitor.restart(first);
-    Status status = Status::unfinished;
-    while (status != Status::converged && monitor.iterations() < run.max_iter) {
-        const double change = monitor.step(damping.value());
-        status = change == kInfinity              ? Status::diverged
-                 : monitor.has_converged(run.tol) ? Status::converged
-                                                  : Status::unfinished;
-        if (status == Status::diverged) {
-            if (!damping.raise(0.5)) break;
-            for (double& v0 : first.between) v0 *= options.v0 ? 1 : 0.1;
-            monitor.restart(first);
-        } else {
-            if (run.tol == 0 && monitor.iterations() == run.max_iter) monitor.keep();
-            damping.observe(change, monitor.oscillates());
-        }
+    const bool must_minimise = nodes.minimises_convex() && !options.damping && run.tol > 0;
+    Estimate result =
+        pass_messages(nodes, design, starting_point(nodes, options, start), options, must_minimise);
+    if (!must_minimise || result.iterations() == run.max_iter) return result;
+    // The fixed point of rSP is only near the minimum.
+    if (result.status != Status::converged || options.method == Method::rsp ||
+        has_frozen(result.history.v1)) {
+        design.widen();
+        minimise_convex(nodes, design, run, result);
     }
-    return monitor.finish(status);
+    return result;
 }
 
 }  // namespace cavity::glm

@@ -1,12 +1,13 @@
 #pragma once
 
 // Estimates x from y and A under the energy H(x) = sum_mu l(y_mu, [A x]_mu) + sum_i J(x_i), by generalised
-// approximate survey propagation (Lucibello, Saglietti and Lu, 2019). With the channels of channel.h, and k =
-// 0, 1:
+// approximate survey propagation (Lucibello, Saglietti and Lu, 2019). With the channels of channel.h, and
+// k = 0, 1:
 //
-//     Vk = A^2 vk               omega = A x - g (V1 + s V0)              (g, Gamma0, Gamma1) = loss(y, omega,
-//     V0, V1) Lambdak = A^2' Gammak     B = A' g + x (Lambda1 - s Lambda0)       (x, v0, v1) = regulariser(B,
-//     Lambda0, Lambda1)
+//     Vk = A^2 vk                omega = A x - g (V1 + s V0)
+//     (g, Gamma0, Gamma1) = loss(y, omega, V0, V1)
+//     Lambdak = A^2' Gammak      B = A' g + x (Lambda1 - s Lambda0)
+//     (x, v0, v1) = regulariser(B, Lambda0, Lambda1)
 //
 // GAMP is the same iteration from v0 = 0. Relaxed survey propagation keeps a message for each entry of A, and
 // leaves that entry out of each sum in place of the reaction terms.
@@ -87,6 +88,13 @@ struct History {
         change;  ///< Of x, undamped and relative to its norm; infinite where the iteration blew up.
     std::vector<double> damping;
     std::vector<double> v0, v1;  ///< Means over the variables.
+
+    void add(double new_change, double new_damping, double mean_v0, double mean_v1) {
+        change.push_back(new_change);
+        damping.push_back(new_damping);
+        v0.push_back(mean_v0);
+        v1.push_back(mean_v1);
+    }
 };
 
 /// Unless it converged, this is the iterate that changed least; with `tol` 0, the last. It is always finite.

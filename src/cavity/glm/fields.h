@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
+#include <limits>
+#include <span>
 
 #include "cavity/base/buffer.h"
 
 namespace cavity::glm {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Every message is three numbers, and a set of messages is three arrays:
 ///
@@ -21,21 +26,26 @@ struct FieldPointers {
     T* between = nullptr;
     T* within = nullptr;
 
+    T* operator[](size_t field) const { return field == 0 ? mean : field == 1 ? between : within; }
     FieldPointers operator+(size_t i) const { return {mean + i, between + i, within + i}; }
     operator FieldPointers<const T>() const { return {mean, between, within}; }
 };
 using Fields = FieldPointers<double>;
 using ConstFields = FieldPointers<const double>;
 
-struct FieldArrays {
-    explicit FieldArrays(size_t count = 0) : mean(count, 0.0), between(count, 0.0), within(count, 0.0) {}
+template <typename T>
+struct FieldBuffers {
+    explicit FieldBuffers(size_t count = 0) : mean(count, T{0}), between(count, T{0}), within(count, T{0}) {}
 
     size_t size() const { return mean.size(); }
-    Fields at(size_t i = 0) { return Fields{mean.data(), between.data(), within.data()} + i; }
-    ConstFields at(size_t i = 0) const { return ConstFields{mean.data(), between.data(), within.data()} + i; }
+    FieldPointers<T> at(size_t i = 0) { return {mean.data() + i, between.data() + i, within.data() + i}; }
+    FieldPointers<const T> at(size_t i = 0) const {
+        return {mean.data() + i, between.data() + i, within.data() + i};
+    }
 
-    Buffer<double> mean, between, within;
+    Buffer<T> mean, between, within;
 };
+using FieldArrays = FieldBuffers<double>;
 
 /// The sum of `term(i)` in four chains, which the processor can overlap.
 template <typename Term>
@@ -55,6 +65,18 @@ inline double dot(const double* a, const double* b, size_t count) {
 
 constexpr double squared(double x) {
     return x * x;
+}
+
+inline double total(std::span<const double> values) {
+    return sum_over(values.size(), [=](size_t i) { return values[i]; });
+}
+
+inline double norm(std::span<const double> values) {
+    return std::sqrt(dot(values.data(), values.data(), values.size()));
+}
+
+inline double distance(const double* a, const double* b, size_t count) {
+    return std::sqrt(sum_over(count, [=](size_t i) { return squared(a[i] - b[i]); }));
 }
 
 }  // namespace cavity::glm

@@ -121,11 +121,7 @@ double Monitor::step(Damping damping) {
         least_change_ = change;
         keep();
     }
-    History& history = result_.history;
-    history.change.push_back(change);
-    history.damping.push_back(damping.output);
-    history.v0.push_back(is_finite ? v0 : kInfinity);
-    history.v1.push_back(is_finite ? v1 : kInfinity);
+    result_.history.add(change, damping.output, is_finite ? v0 : kInfinity, is_finite ? v1 : kInfinity);
     return change;
 }
 

@@ -13,8 +13,7 @@ struct Damping {
 
 /// The updates at the nodes, which GASP applies to each node and rSP to each edge.
 ///
-/// Each takes the new fields in `messages`, blends them into the `held` ones, and leaves the channel's
-/// answer.
+/// Each blends the new fields in `messages` into the `held` ones, and leaves the channel's answer.
 struct Nodes {
     const Design& design;
     std::span<const double> y;
@@ -32,6 +31,7 @@ struct Nodes {
     size_t iterations = 0;
 
     bool is_convex() const { return loss.is_convex() && regularizer.is_convex(); }
+    bool minimises_convex() const { return is_convex() && temperature.is_zero(); }
     /// `observed` is null for the row that centring adds.
     void update_outputs(const double* observed, size_t count, Fields messages, Fields held) const;
     /// `is_free` is for the variable that centring adds. The answer replaces `variables`.

@@ -38,6 +38,18 @@ void Matrix::sweep(const Product& product, ConstFields in, Fields middle, RowSte
     multiply({true, product.squares, product.threads}, middle, out);
 }
 
+SparseRows DenseMatrix::entries() const {
+    require_memory(24.0 * rows() * columns(), "the matrix's entries");
+    SparseRows result;
+    view_.visit([&](const auto* entries) {
+        for (size_t row = 0; row < rows(); ++row) {
+            for (size_t i = 0; i < columns(); ++i) result.add(i, entries[view_.index(row, i)]);
+            result.end_row();
+        }
+    });
+    return result;
+}
+
 SparseMatrix::SparseMatrix(SparseRows rows, size_t columns)
     : Matrix(std::max<size_t>(rows.starts.size(), 1) - 1, columns, Kind::sparse), by_row_(std::move(rows)) {
     const auto& [starts, indices, values] = by_row_;

@@ -5,8 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "cavity/base/function_ref.h"
-#include "cavity/glm/fields.h"
+#include "cavity/glm/dense_view.h"
 
 namespace cavity::glm {
 
@@ -24,16 +23,6 @@ struct SparseRows {
     void end_row() { starts.push_back(values.size()); }
     SparseRows transposed(size_t column_count) const;
 };
-
-/// A product takes `mean` through A and, with `squares`, the other two fields through its squared entries.
-struct Product {
-    bool transposed = false;
-    bool squares = false;
-    size_t threads = 1;
-};
-
-/// Replaces the products in the rows [begin, end) by the messages that go back. Calls may be concurrent.
-using RowStep = FunctionRef<void(size_t begin, size_t end)>;
 
 class Matrix {
   public:
@@ -62,19 +51,22 @@ class DenseMatrix final : public Matrix {
     enum class Order { row_major, column_major };
 
     DenseMatrix(const double* entries, size_t rows, size_t columns, Order order = Order::row_major)
-        : Matrix(rows, columns, Kind::dense), entries_(entries), is_float_(false), order_(order) {}
+        : Matrix(rows, columns, Kind::dense), view_(entries, rows, columns, order == Order::row_major) {}
     DenseMatrix(const float* entries, size_t rows, size_t columns, Order order = Order::row_major)
-        : Matrix(rows, columns, Kind::dense), entries_(entries), is_float_(true), order_(order) {}
+        : Matrix(rows, columns, Kind::dense), view_(entries, rows, columns, order == Order::row_major) {}
 
-    void multiply(const Product& product, ConstFields in, Fields out) const override;
+    void multiply(const Product& product, ConstFields in, Fields out) const override {
+        view_.multiply(product, in, out);
+    }
     void sweep(const Product& product, ConstFields in, Fields middle, RowStep step,
-               Fields out) const override;
+               Fields out) const override {
+        view_.sweep(product, in, middle, step, out);
+    }
     SparseRows entries() const override;
+    const DenseView& view() const { return view_; }
 
   private:
-    const void* entries_;
-    bool is_float_;
-    Order order_;
+    DenseView view_;
 };
 
 class SparseMatrix final : public Matrix {

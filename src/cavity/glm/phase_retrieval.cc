@@ -81,6 +81,7 @@ Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const 
     std::vector<double> magnitudes(y.begin(), y.end());
     for (double& magnitude : magnitudes) magnitude /= unit;
 
+    NarrowSweeper* sweeper = design.narrow(options.tol > 0);
     ProgressReporter progress(options.progress);
     Nodes nodes{design, magnitudes, loss, Regularizer("none"), {}, options.threads, progress};
     const auto iteration = make_gasp(nodes, design);
@@ -92,6 +93,7 @@ Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const 
         std::ranges::fill(start.within, 1);
         design.complete(start.at());
         monitor.restart(start);
+        if (sweeper != nullptr) sweeper->refresh();
     };
     restart(1);
     Status status = search_without_noise(nodes, monitor, options);

@@ -1,0 +1,129 @@
+"""Under default settings a convex energy is minimised, which is checked against SciPy's solvers."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from scipy.optimize import linprog, lsq_linear, nnls
+from scipy.sparse.linalg import aslinearoperator
+
+from cavity import glm
+
+
+def ill_conditioned(A):
+    left, values, right = np.linalg.svd(A, full_matrices=False)
+    return left * values * np.logspace(0, -3, len(values)) @ right
+
+
+FORMS = {
+    "plain": lambda A: A,
+    "wide": lambda A: A.T,
+    "walk": lambda A: np.cumsum(A, axis=1),
+    "common": lambda A: 0.1 * A + A[:, :1],
+    "ill": ill_conditioned,
+    "intercept": lambda A: np.c_[A + 2, np.ones(len(A))],
+    "columns": lambda A: A * np.logspace(-2, 2, A.shape[1]),
+}
+
+
+def problem(form, rows=90, columns=30):
+    rng = np.random.default_rng(1)
+    A = FORMS[form](rng.standard_normal((rows, columns)))
+    z = A @ rng.standard_normal(A.shape[1])
+    return A, z + rng.standard_t(3, len(A)), np.sign(z)
+
+
+def expect(found, x):
+    assert found.converged and np.isfinite([found.v0, found.v1]).all()
+    assert np.linalg.norm(found.x - x) < 1e-4 * np.linalg.norm(x)
+
+
+def least_deviations(A, y, l1):
+    m, n = A.shape
+    parts = linprog(
+        np.r_[np.full(2 * n, l1), np.ones(2 * m)], A_eq=np.c_[A, -A, np.eye(m), -np.eye(m)], b_eq=y
+    ).x
+    return parts[:n] - parts[n : 2 * n]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("l1", [0.01, 2])
+def test_linear_programs(form, l1):
+    A, y, labels = problem(form)
+    expect(glm.gamp(A, y, "absolute", f"l1:{l1}"), least_deviations(A, y, l1))
+    parts = linprog(np.ones(2 * A.shape[1]), -labels[:, None] * np.c_[A, -A], -np.ones(len(A))).x
+    expect(glm.gasp(A, labels, "sign:1", f"l1:{l1}"), np.subtract(*np.split(parts, 2)))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_quadratic_programs(form):
+    A, y, labels = problem(form)
+    y, n = y + A.sum(axis=1), A.shape[1]
+    ridge = nnls(np.r_[A, 0.1 * np.eye(n)], np.r_[y, np.zeros(n)], maxiter=10**4)[0]
+    expect(glm.gamp(A, y, "square", "non-negative:0,0.02"), ridge)
+    # The shortest x with G x >= 1 comes from non-negative least squares.
+    stacked, target = np.r_[A.T * labels, np.ones((1, len(A)))], np.r_[np.zeros(n), 1]
+    residual = stacked @ nnls(stacked, target, maxiter=10**4)[0] - target
+    expect(glm.gamp(A, labels, "sign:1", "l2:0.001"), -residual[:-1] / residual[-1])
+
+
+def expect_balance(A, found, slopes, l1, l2):
+    """Some subgradient of the energy is zero. `slopes` bounds each loss's, which bounded least squares picks."""
+    x, m = found.x, len(A)
+    low, high = np.r_[slopes[0], np.where(x > 0, l1, -l1)], np.r_[slopes[1], np.where(x < 0, -l1, l1)]
+    fit = lsq_linear(np.c_[A.T, np.eye(len(x))], -l2 * x, (low - 1e-12, high + 1e-12), method="bvls")
+    assert found.converged and np.linalg.norm(fit.fun) < 1e-6 * np.linalg.norm(abs(A.T) @ abs(fit.x[:m]))
+
+
+@pytest.mark.parametrize("method", [glm.gamp, glm.gasp])
+def test_absolute_loss_with_a_ridge(method):
+    A, y, _ = problem("plain", 240, 80)
+    found = method(A, y, "absolute", "l2:5")
+    excess = A @ found.x - y
+    expect_balance(A, found, (np.where(excess > 1e-5, 1, -1), np.where(excess < -1e-5, -1, 1)), 0, 5)
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(1, 1), (10, 0)])
+def test_rsp_ends_at_the_minimum_with_the_variances_of_gamp(l1, l2):
+    A, y, _ = problem("plain", 60, 20)
+    energy = A, y, "huber", f"elastic-net:{l1},{l2}"
+    found = glm.rsp(*energy)
+    expect_balance(A, found, 2 * [2 * np.clip(A @ found.x - y, -1, 1)], l1, l2)
+    np.testing.assert_allclose(found.v1, glm.gamp(*energy, damping=0.5, tol=1e-10).v1, rtol=1e-4)
+
+
+@pytest.mark.parametrize("wrap", [scipy.sparse.csr_array, aslinearoperator, np.asfortranarray])
+def test_any_kind_of_matrix(wrap):
+    A, y, _ = problem("walk")
+    expect(glm.gamp(wrap(A), y, "absolute"), least_deviations(A, y, 0))
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1e9])
+def test_any_units(factor):
+    A, y, _ = problem("walk")
+    x = least_deviations(A, y, 1)
+    expect(glm.gamp(factor * A, y, "absolute", f"l1:{factor}"), x / factor)
+    expect(glm.gamp(A, factor * y, "absolute", "l1:1"), factor * x)
+    expect(glm.gamp(A, y, f"absolute:{factor}", f"l1:{factor}"), x)
+
+
+@pytest.mark.parametrize("loss", ["square", "absolute"])
+def test_one_of_many_minima(loss):
+    A, y, _ = problem("wide")
+    A = np.cumsum(A, axis=1)
+    found = glm.gamp(A, y, loss)
+    assert found.converged and abs(found.x).max() < 100
+    np.testing.assert_allclose(A @ found.x, y, atol=1e-4)
+
+
+@pytest.mark.parametrize("regularizer", ["none", "l2:1"])
+def test_labels_that_no_x_separates_do_not_converge(regularizer):
+    A, _, labels = problem("plain")
+    found = glm.gamp(np.r_[A, A], np.r_[labels, -labels[:60], labels[60:]], "sign:1", regularizer)
+    assert not found.converged and np.isfinite([found.x, found.v1]).all()
+
+
+def test_the_budget_covers_both_stages():
+    A, y, _ = problem("walk")
+    needed = glm.gamp(A, y, "absolute").iterations
+    found = glm.gamp(A, y, "absolute", max_iter=needed - 3)
+    assert found.status == "unfinished" and found.iterations == needed - 3
