@@ -1,8 +1,10 @@
-"""LDPC codes: `python -m bench ldpc [speed] [loss] [curves]`, on one thread."""
+"""LDPC codes: `python -m bench ldpc [speed] [python] [simulation] [loss] [curves]`, on one thread."""
 
 import csv
 import itertools
+import json
 import math
+import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -13,8 +15,8 @@ import numpy as np
 from scipy.stats import fisher_exact
 
 import cavity
-from bench._common import DATA, best_seconds, print_table
-from cavity.codes import LdpcCode, transmit
+from bench._common import DATA, ROOT, best_seconds, print_table, run_quietly
+from cavity.codes import Code, LdpcCode, transmit
 
 Rows = Iterator[tuple[object, ...]]
 MATRICES = DATA / "fec" / "matrices"
@@ -26,7 +28,7 @@ def load(name: str) -> LdpcCode:
     return code
 
 
-def messages_for(code: LdpcCode, frames: int) -> Any:
+def messages_for(code: Code, frames: int) -> Any:
     return np.random.default_rng(1).integers(0, 2, (frames, code.k), dtype=np.uint8)
 
 
@@ -51,6 +53,38 @@ def speed() -> Rows:
             seconds = best_seconds(work, repeats, thread_time)
             cells.append(f"{bits.size / seconds / 1e6:.0f} ({1e9 * seconds / edge_updates:.3f})")
         yield name, ebn0_db, frames, *cells
+
+
+def python() -> Rows:
+    """Each batch that the C++ benchmark times, again through Python."""
+    run_quietly("cmake", "--build", ROOT / "build", "--target", "perf_codes")
+    flags = ["--benchmark_format=json", "--benchmark_min_time=0.03", "--benchmark_repetitions=7"]
+    runs = json.loads(subprocess.check_output([ROOT / "build" / "perf_codes", *flags]))["benchmarks"]
+    for label, group in itertools.groupby(runs, lambda run: run["label"]):
+        in_cpp = max(run["items_per_second"] for run in group if run["run_type"] == "iteration")
+        name, ebn0_db, frames = label.split()
+        code = cavity.codes.load(name)
+        bits = messages_for(code, int(frames))
+        llrs = transmit(code.encode(bits), ebn0_db=float(ebn0_db), rate=code.rate)
+        in_python = bits.size / best_seconds(partial(code.decode, llrs, soft=False), 30, thread_time)
+        yield name, frames, in_cpp / 1e6, in_python / 1e6, in_python / in_cpp
+
+
+def simulation() -> Rows:
+    for name, frames, link in [
+        ("WIMAX_288_576.alist", 100_000, {"ebn0_db": 2.25}),
+        ("WIMAX_288_576.alist", 100_000, {"ebn0_db": 4.5, "channel": "rayleigh"}),
+        ("WIMAX_288_576.alist", 100_000, {"ebn0_db": 5, "modulation": "16qam"}),
+        ("WIMAX_288_576.alist", 100_000, {"ebn0_db": 8, "modulation": "64qam"}),
+        ("WIMAX_288_576.alist", 100_000, {"p": 0.05, "channel": "bsc"}),
+        ("WIMAX_288_576.alist", 100_000, {"p": 0.38, "channel": "bec"}),
+        ("nr:k=8448,n=25344", 2000, {"ebn0_db": 0.5}),
+        ("dvbs2:n=64800,rate=1/2", 400, {"ebn0_db": 1.0}),
+    ]:
+        code = load(name)
+        work = partial(cavity.simulate, code, frames=frames, threads=1, **link)
+        setting = ", ".join(f"{key}={value}" for key, value in link.items())
+        yield name, setting, work().fer[0], frames * code.k / best_seconds(work, 2, thread_time) / 1e6
 
 
 def receive(code: LdpcCode, words: Any, channel: str, db: float) -> Any:
@@ -178,6 +212,8 @@ PARTS = {
         ["Code", "Eb/N0", "Frames", "encode", "auto", "min-sum", "sum-product"],
         speed,
     ),
+    "python": ("Message Mb/s of a batch", ["Code", "Frames", "C++", "Python", "Ratio"], python),
+    "simulation": ("A whole simulation", ["Code", "Link", "FER", "Message Mb/s"], simulation),
     "loss": ("dB lost to float sum-product by the default (by min-sum)", ["Code", "FER", *CHANNELS], loss),
     "curves": (
         "Published curves",

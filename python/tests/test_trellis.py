@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+import cavity
 from cavity import codes
 
 
@@ -27,3 +28,13 @@ def test_round_trip(name):
     np.testing.assert_array_equal(decoded.llrs < 0, bits)
     np.testing.assert_array_equal(code.decode(llrs, threads=0).llrs, decoded.llrs)
     assert decoded.valid.all()
+
+
+def test_the_all_zero_word_gives_the_rates_of_random_messages():
+    # Three iterations leave many frames right but not yet valid.
+    runs = [
+        cavity.simulate("lte:k=512", 1.5, frames=4000, max_iter=3, all_zero=zero) for zero in (False, True)
+    ]
+    random, zero = (run.frame_errors[0] for run in runs)
+    assert runs[1].points[0]["invalid"] > 2 * zero > 40
+    assert abs(random - zero) < 3 * (random + zero) ** 0.5

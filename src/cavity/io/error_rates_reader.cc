@@ -73,6 +73,7 @@ std::vector<RateFields> rate_fields_in_columns(std::string_view text) {
             setting[std::string(line.substr(0, space))] = trim(line.substr(space));
         }
     }
+    if (keys.empty()) fail("no line has the headings frame_errors and bit_errors");
     return points;
 }
 

@@ -71,7 +71,7 @@ void CodeExperiment::run_batch(const FrameRange& batch, FunctionRef<void()> poll
     space.messages.resize(batch.count * k);
     space.words.resize(batch.count * n);
     space.llrs.resize(batch.count * n);
-    space.decoded.resize(batch.count, k, false);
+    space.decoded.resize(batch.count, k, link_.all_zero);
 
     if (link_.all_zero) {
         std::ranges::fill(space.messages, 0);
@@ -88,10 +88,15 @@ void CodeExperiment::run_batch(const FrameRange& batch, FunctionRef<void()> poll
     decoder_->decode_into(space.llrs, out);
 
     for (size_t i = 0; i < batch.count; ++i) {
-        const size_t wrong = hamming_distance(row(space.messages, i, k), row(space.decoded.bits, i, k));
         const bool valid = space.decoded.valid[i] != 0;
-        // A decoder that knows nothing says 0, which the all-zero word would reward.
-        trace.add_frame(wrong > 0 || (link_.all_zero && !valid), wrong, valid, space.decoded.iterations[i]);
+        const std::span message = row(space.messages, i, k);
+        if (link_.all_zero && !valid) {
+            // A decoder that knows nothing of a bit says 0, so such a bit is compared with a random one.
+            draw_bits(key, batch.first + i, message);
+            for (size_t j = 0; j < k; ++j) message[j] &= out.llrs[i * k + j] == 0;
+        }
+        const size_t wrong = hamming_distance(message, row(space.decoded.bits, i, k));
+        trace.add_frame(wrong > 0, wrong, valid, space.decoded.iterations[i]);
     }
 }
 

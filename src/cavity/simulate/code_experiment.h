@@ -15,8 +15,7 @@ struct LinkOptions {
     void describe(auto&& visit) {
         visit("channel", channel, "The noise");
         visit("modulation", modulation, "For awgn and rayleigh");
-        visit("all_zero", all_zero,
-              "Send the all-zero word, and count a frame that is not valid as an error");
+        visit("all_zero", all_zero, "Send the all-zero word; a bit left undecided is wrong half the time");
     }
     void check() const;
 };
