@@ -40,7 +40,7 @@ class CompiledBp {
   private:
     BeliefPropagation compile(const nb::dict& keywords) const {
         auto options = parse_options<BpOptions>(keywords);
-        options.progress = check_signals;
+        options.progress = report_progress;
         return without_gil([&] { return BeliefPropagation(*model_, task_, options); });
     }
 

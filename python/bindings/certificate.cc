@@ -11,7 +11,7 @@ void bind_certificate(nb::module_& module) {
             const auto graph = model.snapshot();
             const Evidence given = to_evidence(*graph, evidence);
             const BpCertificate certificate =
-                without_gil([&] { return certify_bp(*graph, given, check_signals); });
+                without_gil([&] { return certify_bp(*graph, given, report_progress); });
             return nb::make_tuple(certificate.holds(), certificate.radius.lower, certificate.radius.upper);
         },
         "model"_a, "evidence"_a.none());

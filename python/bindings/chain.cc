@@ -54,7 +54,7 @@ void bind_chain_task(nb::module_& module, const char* name, Solve solve) {
                           likelihood_reader(source, initial.size()),
                           {lengths.data(), lengths.data() + lengths.size()},
                           many};
-        const auto options = parse_options<ChainOptions>(keywords, {.progress = check_signals});
+        const auto options = parse_options<ChainOptions>(keywords, {.progress = report_progress});
         ChainOutput<T> output{{out.data(), out.size()}};
         if (on_block) {
             output.on_block = [&](size_t first, std::span<const T> block) {

@@ -14,7 +14,7 @@ namespace {
 auto decode_codewords(const CodeDecoder& decoder, const ArrayIn<float>& llrs, bool soft_output,
                       size_t threads) {
     DecodedBatch found =
-        without_gil([&] { return decoder.decode(as_span(llrs), soft_output, threads, check_signals); });
+        without_gil([&] { return decoder.decode(as_span(llrs), soft_output, threads, report_progress); });
     return std::tuple(to_numpy(std::move(found.bits)), to_numpy(std::move(found.llrs)),
                       to_numpy(std::move(found.valid)), to_numpy(std::move(found.iterations)));
 }

@@ -39,8 +39,12 @@ ArrayOut<typename Vector::value_type> to_numpy(Vector vector, std::vector<size_t
     return {owned.release()->data(), shape.size(), shape.data(), owner};
 }
 
+auto copy_to_numpy(const auto& values) {
+    return to_numpy(std::vector(values.begin(), values.end()));
+}
+
 /// A progress callback that lets Ctrl-C through and shows a bar, for work inside `without_gil`.
-void check_signals(const Progress& progress);
+void report_progress(const Progress& progress);
 
 /// Closes the bar, if one was shown. It must end while the GIL is held.
 struct ProgressScope {

@@ -49,7 +49,7 @@ SymmetricMatrix as_symmetric_matrix(const nb::tuple& parts) {
 }
 
 gaussian::SolveOptions as_solve_options(const nb::dict& keywords) {
-    return parse_options<gaussian::SolveOptions>(keywords, {.progress = check_signals});
+    return parse_options<gaussian::SolveOptions>(keywords, {.progress = report_progress});
 }
 
 template <typename Vector>
@@ -168,7 +168,7 @@ void bind_gaussian(nb::module_& module) {
     bind_gaussian_graph(module);
     module.def("gaussian_certify", [](const nb::tuple& parts, const nb::dict& keywords) {
         const auto options =
-            parse_options<gaussian::CertificateOptions>(keywords, {.progress = check_signals});
+            parse_options<gaussian::CertificateOptions>(keywords, {.progress = report_progress});
         const SymmetricMatrix a = as_symmetric_matrix(parts);
         nb::dict fields;
         without_gil([&] {

@@ -9,10 +9,6 @@ namespace {
 
 using Reals = std::span<const double>;
 
-auto copy_to_numpy(Reals values) {
-    return to_numpy(std::vector<double>(values.begin(), values.end()));
-}
-
 /// Calls a function whose result the Python side has made a float64 array of the right size. The handle is
 /// borrowed from an argument of the running call.
 template <typename... Arguments>
@@ -120,23 +116,23 @@ void bind_glm(nb::module_& module) {
                                   nb::handle regularizer, const ArrayIn<double>& start,
                                   const nb::dict& keywords) {
         const auto options =
-            parse_options<glm::EstimateOptions>(keywords, {.run = {.progress = check_signals}});
+            parse_options<glm::EstimateOptions>(keywords, {.run = {.progress = report_progress}});
         const auto matrix = as_glm_matrix(a);
         const glm::Loss l = as_loss(loss);
         const glm::Regularizer j = as_regularizer(regularizer);
         return estimate_parts(
             without_gil([&] { return glm::estimate(*matrix, as_span(y), l, j, options, as_span(start)); }));
     });
-    module.def("glm_phase_retrieval",
-               [](const nb::tuple& a, const ArrayIn<double>& y, const nb::dict& keywords) {
-                   const auto options = parse_options<glm::RunOptions>(keywords, {.progress = check_signals});
-                   const auto matrix = as_glm_matrix(a);
-                   return estimate_parts(
-                       without_gil([&] { return glm::phase_retrieval(*matrix, as_span(y), options); }));
-               });
+    module.def(
+        "glm_phase_retrieval", [](const nb::tuple& a, const ArrayIn<double>& y, const nb::dict& keywords) {
+            const auto options = parse_options<glm::RunOptions>(keywords, {.progress = report_progress});
+            const auto matrix = as_glm_matrix(a);
+            return estimate_parts(
+                without_gil([&] { return glm::phase_retrieval(*matrix, as_span(y), options); }));
+        });
     module.def("glm_state_evolution", [](double alpha, nb::handle loss, nb::handle regularizer,
                                          const nb::dict& keywords) {
-        const auto options = parse_options<glm::EvolutionOptions>(keywords, {.progress = check_signals});
+        const auto options = parse_options<glm::EvolutionOptions>(keywords, {.progress = report_progress});
         const glm::Loss l = as_loss(loss);
         const glm::Regularizer j = as_regularizer(regularizer);
         const glm::Evolution e = without_gil([&] { return glm::state_evolution(alpha, l, j, options); });
@@ -145,7 +141,7 @@ void bind_glm(nb::module_& module) {
     });
     module.def("glm_threshold", [](nb::handle loss, nb::handle regularizer, double low, double high,
                                    double resolution, const nb::dict& keywords) {
-        const auto options = parse_options<glm::EvolutionOptions>(keywords, {.progress = check_signals});
+        const auto options = parse_options<glm::EvolutionOptions>(keywords, {.progress = report_progress});
         const glm::Loss l = as_loss(loss);
         const glm::Regularizer j = as_regularizer(regularizer);
         return without_gil([&] { return glm::recovery_threshold(l, j, options, low, high, resolution); });

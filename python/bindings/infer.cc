@@ -85,7 +85,7 @@ void bind_infer(nb::module_& module) {
            const nb::iterable& regions, const nb::dict& keywords) {
             const auto graph = model.snapshot();
             auto options = parse_options<InferOptions>(keywords);
-            options.progress = check_signals;
+            options.progress = report_progress;
             if (!query.is_none()) options.query = to_variables(*graph, query);
             if (!joint.is_none()) options.joint = to_variables(*graph, joint);
             for (const nb::handle region : regions) {

@@ -34,7 +34,7 @@ class CompiledTree {
     nb::dict query_batch(const ArrayIn<int32_t>& states, std::optional<size_t> threads) const {
         return to_fields(*model_, without_gil([&] {
             return tree_.query_batch(as_span(states), states.shape(0), threads.value_or(keywords_.threads),
-                                     check_signals);
+                                     report_progress);
         }));
     }
     const ExactCost& cost() const { return tree_.cost(); }
@@ -53,7 +53,7 @@ class CompiledTree {
         const ExactOptions options{.memory_limit = keywords_.memory_limit.bytes,
                                    .seed = keywords_.seed,
                                    .threads = keywords_.threads,
-                                   .progress = check_signals};
+                                   .progress = report_progress};
         return without_gil(
             [&] { return JunctionTree(*model_, columns, {keywords_.task, query}, shared, options); });
     }

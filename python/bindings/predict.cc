@@ -18,7 +18,7 @@ CodeDesign design_from(nb::handle design) {
 nb::dict threshold_fields(nb::handle source, std::string_view channel) {
     const CodeDesign design = design_from(source);
     const auto kind = parse_enum<ChannelKind>("channel", channel);
-    const Threshold found = without_gil([&] { return find_threshold(design, kind, check_signals); });
+    const Threshold found = without_gil([&] { return find_threshold(design, kind, report_progress); });
     nb::dict fields;
     const auto add_channel = [&](const char* key, const char* db_key,
                                  const std::optional<NoisyChannel>& noisy) {
@@ -44,7 +44,7 @@ ArrayOut<double> exit_rows(std::span<const ExitPoint> points) {
 
 nb::dict exit_chart_fields(nb::handle source, const nb::dict& keywords) {
     const CodeDesign design = design_from(source);
-    const auto options = parse_options<ExitOptions>(keywords, {.progress = check_signals});
+    const auto options = parse_options<ExitOptions>(keywords, {.progress = report_progress});
     const ExitChart chart = without_gil([&] { return exit_chart(design, options); });
     nb::dict fields, curves;
     for (size_t half = 0; half < 2; ++half) curves[chart.names[half]] = exit_rows(chart.curves[half]);

@@ -8,7 +8,7 @@ namespace {
 thread_local bool progress_is_shown = false;
 }
 
-void check_signals(const Progress& progress) {
+void report_progress(const Progress& progress) {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     progress_is_shown = true;

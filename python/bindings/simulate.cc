@@ -90,8 +90,8 @@ void bind_simulate(nb::module_& module) {
                                earlier ? std::optional(parse_error_rates(*earlier, "resume")) : std::nullopt);
             },
             "experiment"_a, "levels"_a, "rule"_a, "earlier"_a.none())
-        .def("run",
-             [](Simulation& self, size_t threads) { without_gil([&] { self.run(threads, check_signals); }); })
+        .def("run", [](Simulation& self,
+                       size_t threads) { without_gil([&] { self.run(threads, report_progress); }); })
         .def("next_range",
              [](Simulation& self, double seconds, size_t workers) {
                  const FrameRange range = self.next_range(seconds, workers);

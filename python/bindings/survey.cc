@@ -94,7 +94,7 @@ void bind_survey_graph(nb::module_& module) {
 template <typename Options>
 Options interruptible_options(const nb::dict& keywords) {
     auto options = parse_options<Options>(keywords);
-    options.progress = check_signals;
+    options.progress = report_progress;
     return options;
 }
 

@@ -8,11 +8,6 @@ namespace cavity::python {
 
 namespace {
 
-template <typename T>
-ArrayOut<T> copy_to_numpy(std::span<const T> values) {
-    return to_numpy(std::vector<T>(values.begin(), values.end()));
-}
-
 void bind_error_model(nb::module_& module) {
     nb::class_<BinaryMatrix>(module, "BinaryMatrix")
         .def("__init__",
@@ -48,7 +43,7 @@ auto decode_syndromes(const SyndromeDecoder& decoder, const ArrayIn<uint8_t>& sy
     const size_t shots = syndromes.shape(0);
     const SyndromeBatch batch{shots, as_span(syndromes),
                               priors ? as_span(*priors) : std::span<const double>(), soft_output};
-    Corrections found = without_gil([&] { return decoder.decode(batch, threads, check_signals); });
+    Corrections found = without_gil([&] { return decoder.decode(batch, threads, report_progress); });
     const ErrorModel& model = decoder.model();
     return std::tuple(
         to_numpy(std::move(found.valid)), to_numpy(std::move(found.iterations)),

@@ -20,6 +20,9 @@ enum class Exit { answered = 0, bad_input = 2, unfinished = 3 };
 /// "--max-iter" for "max_iter".
 std::string flag_of(std::string name);
 
+/// Throws if more than one of the inputs' paths is "-".
+void check_standard_input(std::initializer_list<std::optional<std::string>> paths);
+
 /// The flags of one subcommand. It keeps CLI11, which is slow to compile, in one source file.
 ///
 /// Every subcommand has -o and --format. Its options struct supplies --threads and --seed where they matter;

@@ -96,7 +96,7 @@ class Decode final : public DecoderCommand {
             if (was_given(name))
                 fail("{} is for syndromes, but --code with --in decodes LLRs", flag_of(name));
         }
-        if (code_path_ == "-" && in_path_ == "-") fail("only one input can be standard input");
+        check_standard_input({code_path_, in_path_});
         decode_frames({code_path_, in_path_, out_path_, soft_path_, output_path(), format(),
                        decoding_options(), threads_});
         return Exit::answered;
@@ -121,9 +121,7 @@ class Decode final : public DecoderCommand {
             out_format_.value_or(shot_format_of(out_path_).value_or(ShotFormat::b8)) == ShotFormat::dets) {
             fail("corrections are written as b8 or 01, not as dets");
         }
-        const std::array inputs = {dem_path_, code_path_,        shots_path(),
-                                   priors_,   observables_path_, flips_path_};
-        if (std::ranges::count(inputs, "-") > 1) fail("only one input can be standard input");
+        check_standard_input({dem_path_, code_path_, shots_path(), priors_, observables_path_, flips_path_});
         if (!in_format_) in_format_ = shot_format_of(shots_path());
         if (!in_format_ && !in_path_.empty())
             fail("give --in-format b8, 01 or dets: the name '{}' does not tell", in_path_);

@@ -88,8 +88,7 @@ class Estimate final : public Command {
         options_.check();
         if (matrix_path_.empty() || observations_path_.empty())
             fail("give both --matrix FILE and --observations FILE");
-        if (std::ranges::count(std::array{matrix_path_, observations_path_, start_path_}, "-") > 1)
-            fail("only one input can be standard input");
+        check_standard_input({matrix_path_, observations_path_, start_path_});
         Output out(output_path());
         const Stopwatch clock;
         const glm::Estimate result = solve();

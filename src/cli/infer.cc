@@ -79,11 +79,7 @@ class Infer : public Command {
   private:
     void check_flags(AnswerFormat style) const {
         if (!carry_.empty() && !cases_path_) fail("--carry needs --cases");
-        if ((model_path_ == "-") + (evidence_path_ == "-") + (cases_path_ == "-") + (regions_path_ == "-") >
-            1)
-            fail(
-                "only one of the model, the evidence, the cases and the regions can come from standard "
-                "input");
+        check_standard_input({model_path_, evidence_path_, cases_path_, regions_path_});
         const bool lists = !joint_.empty() || options_.best != 0 || options_.samples != 0;
         if (lists && style == AnswerFormat::uai)
             fail("the UAI result format has no place for --joint, --best or --samples; use json or csv");

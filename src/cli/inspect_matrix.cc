@@ -41,7 +41,9 @@ Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateO
     ProgressLine line;
     options.progress = line.callback();
     Report report;
-    gaussian::certify(a, options).describe([&](const char* name, const auto& value) { add_finding(report, name, value); });
+    gaussian::certify(a, options).describe([&](const char* name, const auto& value) {
+        add_finding(report, name, value);
+    });
     return report;
 }
 

@@ -21,7 +21,9 @@ struct SolutionWriter {
     size_t rows() const { return solution.x.size() / columns; }
     double x(size_t row, size_t column) const { return solution.x[column * rows() + row]; }
     std::string heading(size_t column) const { return columns == 1 ? "x" : fmt::format("x{}", column); }
-    const char* variance_heading() const { return solution.variances_exact ? "variance" : "approximate_variance"; }
+    const char* variance_heading() const {
+        return solution.variances_exact ? "variance" : "approximate_variance";
+    }
 
     void write_json(Output& out) const {
         JsonWriter json(out);
@@ -29,7 +31,10 @@ struct SolutionWriter {
         json.field("converged", solution.converged()).field("status", name_of(solution.status));
         if (!solution.converged()) json.field("reason", solution.reason);
         json.field("iterations", solution.iterations()).field("residual", solution.residual);
-        json.field("backward_error", solution.backward_error).field("seconds", seconds).key("x").begin_array();
+        json.field("backward_error", solution.backward_error)
+            .field("seconds", seconds)
+            .key("x")
+            .begin_array();
         for (size_t i = 0; i < rows(); ++i) {
             if (columns > 1) json.begin_array();
             for (size_t k = 0; k < columns; ++k) json.value(x(i, k));
@@ -77,31 +82,35 @@ struct SolutionWriter {
 class Solve final : public Command {
   public:
     explicit Solve(CLI::App& program)
-        : Command(program, "solve", "Solve A x = b for a positive definite A: a Gaussian's means and variances",
+        : Command(program, "solve",
+                  "Solve A x = b for a positive definite A: a Gaussian's means and variances",
                   "cavity solve examples/springs.mtx --variances", {"table", "json", "csv"}) {
-        add_argument("A", matrix_path_, "The matrix: Matrix Market, .npy or CSV, or - for standard input", false);
+        add_argument("A", matrix_path_, "The matrix: Matrix Market, .npy or CSV, or - for standard input",
+                     false);
         add_option("rhs", rhs_path_, "b, or a column for each of several (default: all ones)");
         add_option("start", start_path_, "A first guess at x");
         options_.describe([this](const char* name, auto& field, const char* help) {
             if (std::string_view(name) != "variances") return add_option(name, field, help);
-            add_parsed(name, "[exact|bp]", "", help, [this](const auto&, const std::string& text) { variances_ = text; });
+            add_parsed(name, "[exact|bp]", "", help,
+                       [this](const auto&, const std::string& text) { variances_ = text; });
             allow_bare(name, "exact");
         });
     }
 
     Exit run() override {
         // In "solve --variances A.mtx", the flag has taken the path for its value.
-        if (matrix_path_.empty() && variances_ && variances_ != "exact" && variances_ != "bp") matrix_path_ = *std::exchange(variances_, "exact");
+        if (matrix_path_.empty() && variances_ && variances_ != "exact" && variances_ != "bp")
+            matrix_path_ = *std::exchange(variances_, "exact");
         if (matrix_path_.empty()) fail("give the file of the matrix A");
         if (variances_) parse_option("--variances", *variances_, options_.variances);
         options_.check();
-        if ((matrix_path_ == "-") + (rhs_path_ == "-") + (start_path_ == "-") > 1)
-            fail("only one input can be standard input");
+        check_standard_input({matrix_path_, rhs_path_, start_path_});
         Output out(output_path());
         gaussian::SymmetricMatrix a = read_symmetric_matrix(matrix_path_);
         const Columns b = rhs_path_ ? read_columns(*rhs_path_, a.size(), "the right-hand side")
                                     : Columns{std::vector<double>(a.size(), 1)};
-        const Columns start = start_path_ ? read_columns(*start_path_, a.size(), "the start") : Columns{{}, b.count};
+        const Columns start =
+            start_path_ ? read_columns(*start_path_, a.size(), "the start") : Columns{{}, b.count};
         if (start.count != b.count)
             fail("the right-hand side has {} columns, but the start has {}", b.count, start.count);
         const Stopwatch clock;
@@ -116,7 +125,8 @@ class Solve final : public Command {
         if (format() == "table") writer.write_table(out);
         out.commit();
         if (solution.converged()) return Exit::answered;
-        print_message(fmt::format("{}: {}; this is the best result so far{}", name_of(solution.status), solution.reason,
+        print_message(fmt::format("{}: {}; this is the best result so far{}", name_of(solution.status),
+                                  solution.reason,
                                   options_.method == gaussian::Method::gabp
                                       ? ". Leave out --method, or ask cavity inspect whether a damping works"
                                       : ""));

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 namespace cavity {
 
@@ -34,6 +35,10 @@ class RandomStream {
     double uniform() { return static_cast<double>(bits64() >> 11) * 0x1p-53; }
     /// An integer in [0, count), with a bias below 2^-32.
     uint32_t below(uint32_t count) { return static_cast<uint32_t>((__uint128_t{bits64()} * count) >> 64); }
+    /// Fisher and Yates's. `std::shuffle` differs between standard libraries.
+    void shuffle(auto& items) {
+        for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[below(i)]);
+    }
 
   private:
     uint64_t seed_, stream_, next_block_ = 0;

@@ -7,6 +7,7 @@
 // without ever storing the product. All tables lie on subsets of one list of axes and keep that list's order,
 // the last axis running fastest. A batch of cases is one more axis, the last, that is never summed out.
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -21,6 +22,13 @@ using AxisMask = uint64_t;
 constexpr size_t kMaxAxes = 63;
 constexpr AxisMask axis_bit(size_t axis) {
     return AxisMask{1} << axis;
+}
+
+/// The axes of the variables `some`, where those of `all` are the list of axes.
+inline AxisMask axes_among(std::span<const uint32_t> all, std::span<const uint32_t> some) {
+    AxisMask axes = 0;
+    for (const uint32_t variable : some) axes |= axis_bit(std::ranges::find(all, variable) - all.begin());
+    return axes;
 }
 
 /// The doubles in the widest vector. This many must be readable beyond the end of each input.

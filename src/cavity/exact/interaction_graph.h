@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "cavity/exact/lists.h"
+#include "cavity/base/lists.h"
 #include "cavity/graph/names.h"
 
 namespace cavity {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/gaussian/marginalise.h"
@@ -141,14 +141,14 @@ void LinearModel::add_information(std::span<const uint32_t> scope, std::span<con
 }
 
 FactorsOfVariables::FactorsOfVariables(const LinearModel& model)
-    : starts_(model.variable_count() + 2), factors_(model.first_link(model.factor_count())) {
-    for (size_t f = 0; f < model.factor_count(); ++f) {
-        for (const uint32_t variable : model.scope(f)) ++starts_[variable + 2];
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    for (size_t f = 0; f < model.factor_count(); ++f) {
-        for (const uint32_t variable : model.scope(f)) factors_[starts_[variable + 1]++] = f;
-    }
+    : factors_(model.first_link(model.factor_count())) {
+    const auto links = [&](const auto& add) {
+        for (size_t f = 0; f < model.factor_count(); ++f) {
+            for (const uint32_t variable : model.scope(f)) add(variable, f);
+        }
+    };
+    counting_sort(model.variable_count(), starts_, links,
+                  [&](size_t place, size_t f) { factors_[place] = f; });
 }
 
 NormalEquations assemble(const LinearModel& model, const FactorsOfVariables& factors_of) {

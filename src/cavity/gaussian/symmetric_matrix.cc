@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
 
+#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
@@ -120,17 +120,17 @@ void LowerTriangle::check() const {
 }
 
 EdgesByColumn::EdgesByColumn(const LowerTriangle& lower)
-    : starts(lower.starts.size() + 1, 0), rows(lower.columns.size()), edges(lower.columns.size()) {
-    for (const uint32_t column : lower.columns) ++starts[column + 2];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (uint32_t i = 0; i + 1 < lower.starts.size(); ++i) {
-        for (uint32_t e = lower.starts[i]; e < lower.starts[i + 1]; ++e) {
-            const uint32_t place = starts[lower.columns[e] + 1]++;
-            rows[place] = i;
-            edges[place] = e;
+    : rows(lower.columns.size()), edges(lower.columns.size()) {
+    const size_t size = lower.starts.size() - 1;
+    const auto entries = [&](const auto& add) {
+        for (uint32_t i = 0; i < size; ++i) {
+            for (uint32_t e = lower.starts[i]; e < lower.starts[i + 1]; ++e) add(lower.columns[e], i, e);
         }
-    }
-    starts.pop_back();
+    };
+    counting_sort(size, starts, entries, [&](size_t place, uint32_t row, uint32_t edge) {
+        rows[place] = row;
+        edges[place] = edge;
+    });
 }
 
 template <typename Index>

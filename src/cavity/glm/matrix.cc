@@ -1,8 +1,8 @@
 #include "cavity/glm/matrix.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
@@ -10,17 +10,16 @@
 namespace cavity::glm {
 
 SparseRows SparseRows::transposed(size_t column_count) const {
-    SparseRows result{std::vector<size_t>(column_count + 1), columns, values};
-    for (const uint32_t column : columns) ++result.starts[column + 1];
-    std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
-    std::vector<size_t> next = result.starts;
-    for (size_t row = 0; row + 1 < starts.size(); ++row) {
-        for (size_t e = starts[row]; e < starts[row + 1]; ++e) {
-            const size_t place = next[columns[e]]++;
-            result.columns[place] = row;
-            result.values[place] = values[e];
+    SparseRows result{{}, columns, values};
+    const auto entries = [&](const auto& add) {
+        for (size_t row = 0; row + 1 < starts.size(); ++row) {
+            for (size_t e = starts[row]; e < starts[row + 1]; ++e) add(columns[e], row, values[e]);
         }
-    }
+    };
+    counting_sort(column_count, result.starts, entries, [&](size_t place, size_t row, double value) {
+        result.columns[place] = row;
+        result.values[place] = value;
+    });
     return result;
 }
 

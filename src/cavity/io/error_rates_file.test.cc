@@ -6,17 +6,20 @@ namespace cavity {
 namespace {
 
 TEST(ErrorRatesFile, EveryFormatReadsBack) {
-    const Setting of_code{"nr:k=9,\"n\"=20", "x12", 9, 20, "awgn", "qpsk", "random", "a, b (0.5)", ~uint64_t{0}};
+    const Setting of_code{"nr:k=9,\"n\"=20", "x12",        9,           20, "awgn", "qpsk",
+                          "random",          "a, b (0.5)", ~uint64_t{0}};
     const Setting of_model{"my model.dem", "x34", 1, 8, "dem", "", "", "auto", 0};
     const ErrorRatePoint counted{0, {4000, 3, 7, 2, 9000}, 1.5};
-    for (const ErrorRates& rates : {ErrorRates{of_code, {counted, {-0.1}}}, ErrorRates{of_model, {counted}}}) {
+    for (const ErrorRates& rates :
+         {ErrorRates{of_code, {counted, {-0.1}}}, ErrorRates{of_model, {counted}}}) {
         for (const char* format : {"table", "json", "csv"}) {
             std::string text;
             Output out(&text);
             write_error_rates(rates, format, out);
             out.commit();
             const ErrorRates back = parse_error_rates("\xEF\xBB\xBF" + text + "\r\n", "saved");
-            Setting::describe([&](const char*, auto member) { EXPECT_EQ(back.setting.*member, rates.setting.*member); });
+            Setting::describe(
+                [&](const char*, auto member) { EXPECT_EQ(back.setting.*member, rates.setting.*member); });
             ASSERT_EQ(back.points.size(), rates.points.size());
             for (size_t i = 0; i < back.points.size(); ++i) {
                 EXPECT_EQ(back.points[i].level, rates.points[i].level);

@@ -11,17 +11,23 @@ template <typename T>
 std::vector<T> all_frames(const std::string& path, size_t width) {
     FrameReader reader(path, std::is_integral_v<T> ? FrameReader::Values::bits : FrameReader::Values::llrs);
     std::vector<T> all;
-    for (Buffer<T> frame; reader.read(1, width, frame) > 0;) all.insert(all.end(), frame.begin(), frame.end());
+    for (Buffer<T> frame; reader.read(1, width, frame) > 0;)
+        all.insert(all.end(), frame.begin(), frame.end());
     return all;
 }
 
 TEST(FramesFile, ReadsBitsAsPeopleSaveThem) {
     const ScratchFolder folder;
     for (const char* text :
-         {"011\n100", "\xEF\xBB\xBF" "011\r\n\r\n100\r\n", "0 1 1\n1 0 0\n", "0,1,1\n1,0,0\n,,\n", "0;1;1\r1;0;0\r",
-          "My messages\n011\n100\n", "a,b,c\n0,1,1\n1,0,0\n", ",0,1,2\n0,0,1,1\n1,1,0,0\n", "\"011\"\n\"100\"\n",
+         {"011\n100",
+          "\xEF\xBB\xBF"
+          "011\r\n\r\n100\r\n",
+          "0 1 1\n1 0 0\n", "0,1,1\n1,0,0\n,,\n", "0;1;1\r1;0;0\r", "My messages\n011\n100\n",
+          "a,b,c\n0,1,1\n1,0,0\n", ",0,1,2\n0,0,1,1\n1,1,0,0\n", "\"011\"\n\"100\"\n",
           "# saved\n0.0e+00 1.0e+00 1.0e+00\n1.0e+00 0.0e+00 0.0e+00\n", "0\n1\n1\n1\n0\n0\n"}) {
-        EXPECT_THAT(all_frames<uint8_t>(folder.write("bits", text), 3), testing::ElementsAre(0, 1, 1, 1, 0, 0)) << text;
+        EXPECT_THAT(all_frames<uint8_t>(folder.write("bits", text), 3),
+                    testing::ElementsAre(0, 1, 1, 1, 0, 0))
+            << text;
     }
     EXPECT_THAT(all_frames<uint8_t>(folder.write("bits", ""), 3), testing::IsEmpty());
 }
@@ -30,7 +36,8 @@ TEST(FramesFile, ReadsLlrsAsPeopleSaveThem) {
     const ScratchFolder folder;
     for (const char* text : {"1.5 -inf\n1e30 0\n", "x,y\r\n+1.5,-Inf\r\n1E+30,0\r\n", "1,5;-INF\n1e30;0\n",
                              "  1.5\t-inf \n\n1e30\t0"}) {
-        EXPECT_THAT(all_frames<float>(folder.write("llrs", text), 2), testing::ElementsAre(1.5, -INFINITY, 1e30F, 0))
+        EXPECT_THAT(all_frames<float>(folder.write("llrs", text), 2),
+                    testing::ElementsAre(1.5, -INFINITY, 1e30F, 0))
             << text;
     }
 }
@@ -41,7 +48,8 @@ TEST(FramesFile, NamesWhatIsWrongAndWhere) {
     EXPECT_REFUSED(all_frames<uint8_t>(folder.write("f", "0 1 1\n1 2 0\n"), 3), ":2: expected only the bits");
     EXPECT_REFUSED(all_frames<uint8_t>(folder.write("f", "0110\n"), 3), "expected 3 bits for each frame");
     EXPECT_REFUSED(all_frames<uint8_t>(folder.write("f", "0\n1\n"), 3), "the file holds 2");
-    EXPECT_REFUSED(all_frames<float>(folder.write("f", "1 2\n3 nan\n"), 2), ":2: expected a number in column 2");
+    EXPECT_REFUSED(all_frames<float>(folder.write("f", "1 2\n3 nan\n"), 2),
+                   ":2: expected a number in column 2");
     EXPECT_REFUSED(all_frames<float>(folder.write("f", "words\n"), 2), "found none");
 }
 

@@ -1,7 +1,6 @@
 #include "cavity/io/linear_system_file.h"
 
-#include <numeric>
-
+#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/io/array_file.h"
@@ -27,15 +26,16 @@ SymmetricMatrix compress_entries(const CoordinateMatrix& file) {
     if (count < size)
         fail("the matrix has a zero diagonal entry: it has {} rows, but only {} non-zero entries", size,
              count);
-    Buffer<int64_t> starts(size + 2, 0), columns(count);
+    Buffer<int64_t> starts, columns(count);
     Buffer<double> values(count);
-    for (const auto& entry : file.entries) ++starts[entry.row + 2];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (const auto [row, column, value] : file.entries) {
-        columns[starts[row + 1]] = column;
-        values[starts[row + 1]++] = value;
-    }
-    return SymmetricMatrix::from_compressed<int64_t>({starts.data(), size + 1}, columns, values);
+    const auto entries = [&](const auto& add) {
+        for (const auto& entry : file.entries) add(entry.row, entry);
+    };
+    counting_sort(size, starts, entries, [&](size_t place, const auto& entry) {
+        columns[place] = entry.column;
+        values[place] = entry.value;
+    });
+    return SymmetricMatrix::from_compressed<int64_t>(starts, columns, values);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 
+#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
@@ -31,16 +31,16 @@ BinaryMatrix BinaryMatrix::from_entries(size_t row_count, size_t column_count, s
     require_memory(8.0 * (column_count + rows.size()), "the matrix");
     BinaryMatrix matrix(row_count);
 
-    std::vector<uint32_t> starts(column_count + 1, 0);
     for (size_t i = 0; i < rows.size(); ++i) {
         if (rows[i] >= row_count || columns[i] >= column_count) {
             fail("entry ({}, {}) is outside a {} x {} matrix", rows[i], columns[i], row_count, column_count);
         }
-        ++starts[columns[i]];
     }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    std::vector<uint32_t> grouped(rows.size());
-    for (size_t i = rows.size(); i-- > 0;) grouped[--starts[columns[i]]] = rows[i];
+    std::vector<uint32_t> starts, grouped(rows.size());
+    const auto entries = [&](const auto& add) {
+        for (size_t i = 0; i < rows.size(); ++i) add(columns[i], rows[i]);
+    };
+    counting_sort(column_count, starts, entries, [&](size_t place, uint32_t row) { grouped[place] = row; });
 
     Support column;
     for (size_t j = 0; j < column_count; ++j) {
@@ -70,13 +70,14 @@ void BinaryMatrix::grow_to(size_t row_count) {
 BinaryMatrix BinaryMatrix::transposed() const {
     require_memory(4.0 * (row_count_ + entry_count()), "a matrix with this many rows");
     BinaryMatrix result(column_count());
-    result.starts_.assign(row_count_ + 1, 0);
     result.rows_.resize(entry_count());
-    for (const uint32_t row : rows_) ++result.starts_[row];
-    std::partial_sum(result.starts_.begin(), result.starts_.end(), result.starts_.begin());
-    for (size_t j = column_count(); j-- > 0;) {
-        for (const uint32_t row : column(j)) result.rows_[--result.starts_[row]] = j;
-    }
+    const auto entries = [&](const auto& add) {
+        for (size_t j = 0; j < column_count(); ++j) {
+            for (const uint32_t row : column(j)) add(row, j);
+        }
+    };
+    counting_sort(row_count_, result.starts_, entries,
+                  [&](size_t place, size_t j) { result.rows_[place] = j; });
     return result;
 }
 

@@ -31,13 +31,6 @@ double contraction_cost(double entries) {
     return kWorkPerContraction + kWorkPerContractedEntry * entries;
 }
 
-AxisMask axes_among(std::span<const VariableId> all, std::span<const VariableId> variables) {
-    AxisMask axes = 0;
-    for (const VariableId variable : variables)
-        axes |= axis_bit(std::ranges::find(all, variable) - all.begin());
-    return axes;
-}
-
 std::vector<State> shape_of(const FactorGraph& model, std::span<const VariableId> variables) {
     std::vector<State> shape(variables.size());
     std::ranges::transform(variables, shape.begin(), [&](VariableId v) { return model.cardinality(v); });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/base/budget.h"
-#include "cavity/exact/lists.h"
+#include "cavity/base/lists.h"
 #include "cavity/graph/factor_graph.h"
 
 namespace cavity {

@@ -2,7 +2,7 @@
 
 #include "cavity/base/budget.h"
 #include "cavity/base/function_ref.h"
-#include "cavity/exact/lists.h"
+#include "cavity/base/lists.h"
 #include "cavity/graph/names.h"
 
 namespace cavity {

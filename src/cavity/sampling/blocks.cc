@@ -38,7 +38,7 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
     std::vector<VariableId> all =
         model_.graph.breadth_first(random_.below(model_.size()), random_.below(2) == 0);
     std::ranges::rotate(all, all.begin() + random_.below(all.size()));
-    for (size_t i = all.size(); is_dense_ && i > 1; --i) std::swap(all[i - 1], all[random_.below(i)]);
+    if (is_dense_) random_.shuffle(all);
     Heartbeat heartbeat(budget);
     for (size_t first = 0; first < all.size() && !budget.exhausted(); first += tile_size_) {
         const auto tile = std::span(all).subspan(first, std::min(tile_size_, all.size() - first));

@@ -19,12 +19,6 @@ constexpr double kShareForOrders = 0.5;
 constexpr size_t kAnnealedOrders = 6, kCoolingSweeps = 256;
 constexpr double kMostSplitsPerFewest = 1.3;
 
-AxisMask axes_among(std::span<const VariableId> all, std::span<const VariableId> some) {
-    AxisMask axes = 0;
-    for (const VariableId variable : some) axes |= axis_bit(std::ranges::find(all, variable) - all.begin());
-    return axes;
-}
-
 std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model, Budget& budget) {
     std::vector<std::vector<VariableId>> orders{model.graph.breadth_first(0, false)};
     std::ranges::reverse(orders[0]);

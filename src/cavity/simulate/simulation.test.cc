@@ -43,12 +43,13 @@ class Tripled final : public Code {
 };
 
 std::shared_ptr<const Experiment> tripled(size_t k, const LinkOptions& link = {}, uint64_t seed = 0) {
-    return std::make_shared<CodeExperiment>("tripled", std::make_shared<CodeDecoder>(std::make_shared<Tripled>(k)),
-                                            link, seed);
+    return std::make_shared<CodeExperiment>(
+        "tripled", std::make_shared<CodeDecoder>(std::make_shared<Tripled>(k)), link, seed);
 }
 
 ErrorRates simulated(const std::shared_ptr<const Experiment>& experiment, const std::vector<double>& levels,
-                     const StoppingRule& rule, size_t threads = 1, const std::optional<ErrorRates>& earlier = {}) {
+                     const StoppingRule& rule, size_t threads = 1,
+                     const std::optional<ErrorRates>& earlier = {}) {
     Simulation simulation(experiment, levels, rule, earlier);
     simulation.run(threads);
     return simulation.rates();
@@ -64,7 +65,8 @@ TEST(Simulation, FindsTheExactRatesOfARepetitionCode) {
         {ChannelKind::awgn, 4, awgn}, {ChannelKind::bsc, 0.1, 0.028}, {ChannelKind::bec, 0.4, 0.032}};
     on_every_target([&] {
         for (const auto& [channel, level, ber] : cases) {
-            const Counts counts = simulated(tripled(70, {channel}), {level}, {.frames = 500}).points[0].counts;
+            const Counts counts =
+                simulated(tripled(70, {channel}), {level}, {.frames = 500}).points[0].counts;
             EXPECT_EQ(counts.frames, 500);
             EXPECT_EQ(counts.iterations, 1000);
             expect_share(counts.bit_errors, 500 * 70, ber);
@@ -166,15 +168,18 @@ TEST(ShotSampler, MechanismsHappenIndependentlyAtTheirRates) {
         uint8_t detectors = 0, observables = 0;
         sampler.sample(random, {&detectors, 1}, {&observables, 1});
         ASSERT_EQ(detectors, observables);
-        for_each_one(detectors, [&](uint32_t i) { for_each_one(detectors, [&](uint32_t j) { ++both[i][j]; }); });
+        for_each_one(detectors,
+                     [&](uint32_t i) { for_each_one(detectors, [&](uint32_t j) { ++both[i][j]; }); });
     }
     for (size_t i = 0; i < 8; ++i) {
-        for (size_t j = 0; j <= i; ++j) expect_share(both[i][j], kShots, model.priors[i] * (i == j ? 1 : model.priors[j]));
+        for (size_t j = 0; j <= i; ++j)
+            expect_share(both[i][j], kShots, model.priors[i] * (i == j ? 1 : model.priors[j]));
     }
 }
 
 TEST(DemExperiment, FindsTheLogicalErrorRateOfARepetitionCode) {
-    ErrorModel model{BinaryMatrix::from_entries(2, 3, Support{0, 0, 1, 1}, Support{0, 1, 1, 2}), {}, {0.1, 0.1, 0.1}};
+    ErrorModel model{
+        BinaryMatrix::from_entries(2, 3, Support{0, 0, 1, 1}, Support{0, 1, 1, 2}), {}, {0.1, 0.1, 0.1}};
     EXPECT_REFUSED(DemExperiment("", SyndromeDecoder(model), 0), "no observables");
     model.observables = BinaryMatrix::from_entries(1, 3, Support{0}, Support{0});
     const auto experiment = std::make_shared<DemExperiment>("", SyndromeDecoder(model), 0);

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "cavity/exact/lists.h"
+#include "cavity/base/lists.h"
 
 namespace cavity::survey {
 

@@ -33,7 +33,7 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
     slots = Lists<Slot>::grouped(graph.variable_count(), [&](const auto& add) {
         for (const FactorId factor : couplings) {
             const auto scope = graph.scope(factor);
-            for (uint32_t place = 0; place < scope.size(); ++place) add(scope[place], {factor, place});
+            for (uint32_t place = 0; place < scope.size(); ++place) add(scope[place], Slot{factor, place});
         }
     });
 }

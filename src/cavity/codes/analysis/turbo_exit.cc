@@ -31,7 +31,7 @@ class ConstituentTransfer {
         for (std::vector<uint32_t>& order : orders_) {
             order.resize(kSamples);
             std::iota(order.begin(), order.end(), 0);
-            for (uint32_t i = 1; i < kSamples; ++i) std::swap(order[i], order[random.below(i + 1)]);
+            random.shuffle(order);
         }
     }
 

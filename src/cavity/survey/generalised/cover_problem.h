@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/exact/lists.h"
+#include "cavity/base/lists.h"
 #include "cavity/survey/generalised/node_automaton.h"
 
 namespace cavity::survey {

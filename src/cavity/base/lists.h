@@ -1,9 +1,10 @@
 #pragma once
 
-#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
+
+#include "cavity/base/counting_sort.h"
 
 namespace cavity {
 
@@ -17,12 +18,9 @@ struct Lists {
     template <typename Emit>
     static Lists grouped(size_t count, const Emit& emit) {
         Lists lists;
-        lists.starts.assign(count + 2, 0);
-        emit([&](size_t list, const T&) { ++lists.starts[list + 2]; });
-        std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());
-        lists.items.resize(lists.starts.back());
-        emit([&](size_t list, const T& item) { lists.items[lists.starts[list + 1]++] = item; });
-        lists.starts.pop_back();
+        counting_sort(
+            count, lists.starts, emit, [&](size_t total) { lists.items.resize(total); },
+            [&](size_t place, const T& item) { lists.items[place] = item; });
         return lists;
     }
 
