@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linprog
 from scipy.special import log_ndtr
 from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
@@ -18,6 +19,7 @@ from cavity import glm
 
 Array = NDArray[Any]
 Rows = Iterator[tuple[object, ...]]
+NEVER = 1e-300  # A tolerance that is not met. Unlike 0, it allows the shortcuts of an ordinary run.
 
 
 def design(rows: int, columns: int, seed: int = 0) -> tuple[Array, Array, np.random.Generator]:
@@ -45,13 +47,14 @@ def iterations(sizes: list[int]) -> Rows:
         for A in wide, wide.astype(np.float32):
             x = signal.astype(A.dtype)
             z = A @ x
-            phase = partial(glm.gasp, A, abs(z), "phase", "l2:0.1", s=10)
+            phase = partial(glm.gasp, A, abs(z), "phase", "l2:0.1", s=10, tol=NEVER)
             for name, solve in (
                 ("GASP, phase, scalar", phase),
-                ("GAMP, Lasso, scalar", partial(glm.gamp, A, z, "square", "l1:0.5")),
+                ("GAMP, Lasso, scalar", partial(glm.gamp, A, z, "square", "l1:0.5", tol=NEVER)),
                 ("GASP, phase, per-element", partial(phase, variances="per-element")),
+                ("GASP, phase, scalar, tol = 0", partial(phase, tol=0)),
             ):
-                run = partial(solve, damping=0.2, tol=0, threads=1)
+                run = partial(solve, damping=0.2, threads=1)
                 works = [
                     partial(run, max_iter=1),
                     partial(run, max_iter=1 + steps),
@@ -162,6 +165,23 @@ def lasso(n: int, share: float) -> tuple[object, ...]:
     return n, share, 1e3 * peer, 1e3 * prepared, 1e3 * own, peer / own, prepared / own
 
 
+def non_smooth() -> Rows:
+    """Least absolute deviations, which is a linear program. HiGHS gets the dual, its quicker form."""
+    for n, walks in (80, False), (300, False), (300, True):
+        A, signal, rng = design(3 * n, n)
+        A = np.cumsum(A, axis=1) if walks else A
+        y = A @ signal + rng.standard_t(3, len(A))
+        works = [
+            partial(linprog, -y, A_eq=A.T, b_eq=np.zeros(n), bounds=(-1, 1), method="highs-ds"),
+            partial(linprog, -y, A_eq=A.T, b_eq=np.zeros(n), bounds=(-1, 1), method="highs-ipm"),
+            partial(glm.gamp, A, y, "absolute", threads=1),
+        ]
+        least, found = -works[1]().fun, works[2]()
+        assert found.converged and abs(y - A @ found.x).sum() < least * (1 + 1e-7)
+        *peers, own = in_turns(works, 1)
+        yield n, "random walks" if walks else "independent", found.iterations, 1e3 * min(peers), 1e3 * own
+
+
 def recovery() -> Rows:
     for alpha in (1.15, 1.2, 1.3, 1.5, 2, 3, 6):
         problems = (design(int(1000 * alpha), 1000, seed) for seed in range(100, 120))
@@ -191,6 +211,8 @@ def main() -> None:
         "against columns",
     ]
     print_table("Lasso, M = N/2", header, (lasso(n, share) for n in sizes for share in (0.1, 0.01)))
+    header = ["N", "rows", "iterations", "HiGHS, ms", "cavity, ms"]
+    print_table("Absolute loss, M = 3N", header, non_smooth())
     print_table("Recovery, N = 1000", ["α", "recovered of 20", "median iterations"], recovery())
 
 

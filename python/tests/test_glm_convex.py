@@ -67,7 +67,7 @@ def test_quadratic_programs(form):
 
 
 def expect_balance(A, found, slopes, l1, l2):
-    """Some subgradient of the energy is zero. `slopes` bounds each loss's, which bounded least squares picks."""
+    """Least squares finds a zero subgradient of the energy, with the losses' slopes within their bounds."""
     x, m = found.x, len(A)
     low, high = np.r_[slopes[0], np.where(x > 0, l1, -l1)], np.r_[slopes[1], np.where(x < 0, -l1, l1)]
     fit = lsq_linear(np.c_[A.T, np.eye(len(x))], -l2 * x, (low - 1e-12, high + 1e-12), method="bvls")

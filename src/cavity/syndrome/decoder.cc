@@ -13,9 +13,6 @@ namespace cavity {
 
 namespace {
 
-/// Thrown inside the other threads once the caller's has been cancelled.
-struct Abandoned : std::exception {};
-
 void check_batch(const SyndromeBatch& batch, const ErrorModel& model, const SyndromeOptions& options) {
     const size_t checks = model.checks.row_count();
     const size_t columns = model.priors.size();
@@ -76,27 +73,17 @@ class SyndromeDecoder::Engine {
         std::vector<Support> pieces((batch.shots + grain - 1) / grain);
         ProgressReporter reporter(progress);
         std::atomic<size_t> done = 0;
-        std::atomic<bool> failed = false;
         const auto poll = [&] {
-            if (failed) throw Abandoned();
             reporter.report({"shots", static_cast<double>(done), static_cast<double>(batch.shots)});
         };
         parallel_for(threads, batch.shots, grain, [&](size_t begin, size_t end) {
-            try {
-                poll();
-                SolverWorkspace workspace = pool.take();
-                workspace.shots.resize(std::max(workspace.shots.size(), end - begin));
-                solve_piece(plan, workspace, batch, begin, end, result, poll);
-                record_piece(std::span(workspace.shots).first(end - begin), begin, result,
-                             pieces[begin / grain]);
-                pool.give_back(std::move(workspace));
-                done += end - begin;
-            } catch (const Abandoned&) {
-                return;
-            } catch (...) {
-                failed = true;
-                throw;
-            }
+            poll();
+            SolverWorkspace workspace = pool.take();
+            workspace.shots.resize(std::max(workspace.shots.size(), end - begin));
+            solve_piece(plan, workspace, batch, begin, end, result, poll);
+            record_piece(std::span(workspace.shots).first(end - begin), begin, result, pieces[begin / grain]);
+            pool.give_back(std::move(workspace));
+            done += end - begin;
         });
 
         std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
