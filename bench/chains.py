@@ -46,12 +46,19 @@ def against_hmmlearn() -> Iterator[tuple[object, ...]]:
         del posteriors, result
         peer, own = best_seconds(theirs, repeats), best_seconds(ours, repeats)
         yield "forward-backward", states, 1e3 * peer, 1e3 * own, peer / own
+        yield paths("Viterbi", initial, transition, log_likelihood, repeats)
+        if states == 4:
+            yield paths("Viterbi, left-to-right", initial, np.triu(transition), log_likelihood, repeats)
 
-        their_path = partial(_hmmc.viterbi, initial, transition, log_likelihood)
-        our_path = partial(chain.viterbi, initial, transition, log_likelihood, threads=1)
-        assert np.array_equal(our_path().path, their_path()[1])
-        peer, own = best_seconds(their_path, repeats), best_seconds(our_path, repeats)
-        yield "Viterbi", states, 1e3 * peer, 1e3 * own, peer / own
+
+def paths(
+    task: str, initial: Array, transition: Array, log_likelihood: Array, repeats: int
+) -> tuple[object, ...]:
+    theirs = partial(_hmmc.viterbi, initial, transition, log_likelihood)
+    ours = partial(chain.viterbi, initial, transition, log_likelihood, threads=1)
+    assert np.array_equal(ours().path, theirs()[1])
+    peer, own = best_seconds(theirs, repeats), best_seconds(ours, repeats)
+    return task, len(initial), 1e3 * peer, 1e3 * own, peer / own
 
 
 def island_run(task: str, limit: str) -> tuple[int, float, float]:
