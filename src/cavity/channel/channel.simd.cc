@@ -16,7 +16,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cavity/base/vector_math-inl.h"
+#include "cavity/base/log_sum-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
@@ -110,16 +110,13 @@ HWY_INLINE Floats amplitude(const Sign& sign) {
 
 /// ln of the sum of e^metric over the labels whose bit j is 0, less that over the others.
 template <size_t Labels>
-HWY_NOINLINE Floats log_ratio(const Floats (&metrics)[Labels], size_t j) {
-    Floats highest[2] = {minus_infinity(kFloats), minus_infinity(kFloats)};
-    Floats sum[2] = {hn::Zero(kFloats), hn::Zero(kFloats)};
-    for (size_t label = 0; label < Labels; ++label)
-        highest[label >> j & 1] = hn::Max(highest[label >> j & 1], metrics[label]);
-    for (size_t label = 0; label < Labels; ++label) {
-        const size_t bit = label >> j & 1;
-        sum[bit] = hn::Add(sum[bit], vector_exp(kFloats, hn::Sub(metrics[label], highest[bit])));
+HWY_INLINE Floats log_ratio(const Floats (&metrics)[Labels], size_t j) {
+    Floats sum[2] = {metrics[0], metrics[1 << j]};
+#pragma GCC unroll 8
+    for (size_t label = 1; label < Labels; ++label) {
+        if (label != 1U << j) sum[label >> j & 1] = max_star(sum[label >> j & 1], metrics[label]);
     }
-    return hn::Add(hn::Sub(highest[0], highest[1]), hn::Log(kFloats, hn::Div(sum[0], sum[1])));
+    return hn::Sub(sum[0], sum[1]);
 }
 
 /// Real samples y = g x + z of `Depth` bits each. Plane j holds bit j of every sample.
@@ -153,6 +150,7 @@ struct Tile {
                 const auto miss = hn::NegMulAdd(gain, x, y);
                 metrics[label] = hn::Mul(hn::Mul(miss, miss), hn::Set(kFloats, -0.5F));
             }
+#pragma GCC unroll 3
             for (size_t j = 0; j < Depth; ++j) hn::Store(log_ratio(metrics, j), kFloats, out + j * kTile + i);
         }
     }

@@ -62,6 +62,29 @@ TEST(Channel, UncodedErrorRatesAreTheTextbookOnes) {
     });
 }
 
+TEST(Channel, QamLlrsAreExact) {
+    const auto level = [](int b0, int b1, int b2) {
+        return (1 - 2 * b0) * (4 - (1 - 2 * b1) * (1 + 2 * b2));
+    };
+    const double gain = std::sqrt(2 * 10 * 6 / 42.0);  // 10 dB.
+    std::vector<uint8_t> bits(600);
+    for (size_t i = 0; i < bits.size(); ++i) bits[i] = i * i % 11 < 5;
+    std::vector<float> noise(bits.size() / 3), llrs(bits.size());
+    on_every_target([&] {
+        draw_normals(3, 4, uint64_t{1} << 32, noise);
+        Channel(ChannelKind::awgn, Modulation::qam64, 10, 1).transmit(3, 4, bits, llrs);
+        for (size_t i = 0; i < bits.size(); ++i) {
+            const uint8_t* b = &bits[i / 6 * 6 + i % 2];
+            const double y = gain * level(b[0], b[2], b[4]) + noise[i / 6 * 2 + i % 2];
+            double sums[2] = {};
+            for (int x = 0; x < 8; ++x)
+                sums[x >> (i % 6 / 2) & 1] +=
+                    std::exp(-std::pow(y - gain * level(x & 1, x >> 1 & 1, x >> 2), 2) / 2);
+            EXPECT_NEAR(llrs[i], std::log(sums[0] / sums[1]), 1e-4);
+        }
+    });
+}
+
 TEST(Channel, ExtremeLevelsGiveNumbers) {
     using enum ChannelKind;
     for (const Channel& clean : {Channel(bsc, {}, 0, 1), Channel(bsc, {}, 1, 1), Channel(bec, {}, 0, 1),

@@ -84,18 +84,19 @@ HWY_NOINLINE HWY_FLATTEN void update_checks(const SweepProgram& program, const S
     // A check of fixed degree works in local arrays, and so stays in registers.
     const auto update_check = [&](auto degree, const auto& update) HWY_ATTR {
         constexpr bool kFixed = !std::is_integral_v<decltype(degree)>;
+        constexpr bool kHold = kFixed && kRule == CheckRule::min_sum;  // Min-star has no registers to spare.
         HWY_ALIGN T local[3 * kLargestFixedDegree * hn::MaxLanes(D())];
         Edge held[kLargestFixedDegree];
         update(
             degree, kFixed ? local : scratch,
             [&](size_t i) HWY_ATTR {
                 const Edge edge = load_edge(i);
-                if constexpr (kFixed) held[i] = edge;
+                if constexpr (kHold) held[i] = edge;
                 return Math::subtract(kLayered ? edge.belief : hn::LoadU(d, beliefs + homes[i]),
                                       edge.message);
             },
             [&](size_t i, hn::Vec<D> q, hn::Vec<D> r)
-                HWY_ATTR { store_edge(i, kFixed ? held[i] : load_edge(i), q, r); });
+                HWY_ATTR { store_edge(i, kHold ? held[i] : load_edge(i), q, r); });
     };
     const auto for_each_check = [&](const auto& update) HWY_ATTR {
         constexpr size_t kCacheLine = 64 / sizeof(float);

@@ -18,6 +18,8 @@
 
 #include <utility>
 
+#include "cavity/base/log_sum-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 
@@ -31,23 +33,11 @@ struct BestPath {
     }
 };
 
-/// Log-MAP on floats: ln(e^a + e^b) = max(a, b) + ln(1 + e^-|a - b|). The last term is taken as the 16th
-/// power of a minimax polynomial, which is within 2e-6 of it, and 8 times as quick as an exponential and a
-/// logarithm.
+/// Log-MAP on floats.
 struct AllPaths {
     template <typename V>
     HWY_INLINE V operator()(V a, V b) const {
-        constexpr float kTerms[] = {-1.14105721e-9F, 5.9838729e-8F,  -1.2859675e-6F, 1.45277772e-5F,
-                                    -8.9358739e-5F,  2.37894365e-4F, 4.29221125e-4F, -3.85309761e-3F,
-                                    -0.044067445F,   0.977353409F};
-        const hn::DFromV<V> d;
-        const V gap = hn::Min(hn::Abs(hn::Sub(a, b)), hn::Set(d, 16));
-        V root = hn::Set(d, kTerms[0]);
-#pragma GCC unroll 9
-        for (size_t i = 1; i < 10; ++i) root = hn::MulAdd(root, gap, hn::Set(d, kTerms[i]));
-        const V square = hn::Mul(root, root), fourth = hn::Mul(square, square),
-                eighth = hn::Mul(fourth, fourth);
-        return hn::MulAdd(eighth, eighth, hn::Max(a, b));
+        return max_star(a, b);
     }
 };
 
