@@ -39,3 +39,13 @@ def cli(program):
         return done
 
     return run
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Of a Dask cluster of two processes."""
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster) as client:
+        yield client

@@ -8,8 +8,11 @@ from numpy.testing import assert_array_equal
 import cavity
 
 
-@pytest.fixture(scope="module", params=["threads", "processes"])
+@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
 def executor(request):
+    if request.param == "dask":
+        yield request.getfixturevalue("client")
+        return
     with (
         ThreadPoolExecutor(2)
         if request.param == "threads"

@@ -131,15 +131,6 @@ def test_a_process_pool_counts_the_same(local):
         )
 
 
-@pytest.fixture(scope="module")
-def client():
-    from distributed import Client, LocalCluster
-
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster) as client:
-        yield client
-
-
 def test_a_dask_cluster_gives_the_local_results(client, local, examples):
     assert counts(cavity.simulate(CODE, [1, 1.5], errors=50, executor=client).points) == counts(local.points)
     code = cavity.codes.load(CODE)
@@ -163,6 +154,20 @@ def test_dask_unpickles_a_plan_once_on_each_worker(client):
 
     seen = set(_workers.map_rows(client, FreshOnEachLoad(), identify, [np.zeros(10_000)], "rows"))
     assert len(seen) == len(dict(seen))
+
+
+def test_an_interrupted_run_on_dask_resumes(client, monkeypatch):
+    def interrupt_after_some(_unit, done, *_):
+        if done > 0:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.warns(RuntimeWarning, match="counts so far"):
+        patch.setattr("cavity._progress.show", interrupt_after_some)
+        part = cavity.simulate(CODE, 1.5, frames=10**12, executor=client)
+    assert part.interrupted and part.frames[0] > 0
+    frames = int(part.frames[0]) + 5000
+    resumed = cavity.simulate(CODE, frames=frames, resume=part, executor=client)
+    assert counts(resumed.points) == counts(cavity.simulate(CODE, 1.5, frames=frames).points)
 
 
 def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(client, monkeypatch, tmp_path):
