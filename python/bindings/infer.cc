@@ -94,7 +94,9 @@ void bind_infer(nb::module_& module) {
                 options.regions.push_back(to_variables(*graph, nb::iter(region)));
             }
             const Evidence given = to_evidence(*graph, evidence);
-            return to_fields(without_gil([&] { return infer(*graph, given, options); }));
+            nb::dict fields = to_fields(without_gil([&] { return infer(*graph, given, options); }));
+            fields["sample_count"] = options.samples;
+            return fields;
         },
         "model"_a, "evidence"_a.none(), "query"_a.none(), "joint"_a.none(), "regions"_a, "options"_a);
 }

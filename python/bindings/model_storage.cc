@@ -11,13 +11,14 @@ namespace {
 /// A pickle is this number, then the arrays of `FlatModel` by name.
 constexpr int kModelPickleVersion = 1;
 
+template <template <typename> typename Array>
 struct FlatModel {
-    std::vector<uint32_t> cardinalities, scopes, potential_of, is_conditional;
+    Array<uint32_t> cardinalities, scopes, potential_of, is_conditional;
     /// Five numbers for each potential: its kind, its scale, its arity, and how many values and states it
     /// has.
-    std::vector<uint32_t> potentials;
-    std::vector<uint32_t> shapes, states;
-    std::vector<double> values;
+    Array<uint32_t> potentials;
+    Array<uint32_t> shapes, states;
+    Array<double> values;
 
     template <typename Visit>
     void for_each_array(const Visit& visit) {
@@ -33,8 +34,11 @@ struct FlatModel {
 };
 
 template <typename T>
-void append(std::vector<T>& array, std::span<const T> items) {
-    array.insert(array.end(), items.begin(), items.end());
+using ArrayView = std::span<const T>;
+
+template <typename T>
+void append(Buffer<T>& array, std::span<const T> items) {
+    for (const T item : items) array.push_back(item);
 }
 
 template <typename T>
@@ -48,7 +52,13 @@ std::optional<ModelFormat> to_format(const std::optional<std::string>& name) {
 }
 
 nb::dict pickle_model(const FactorGraph& model) {
-    FlatModel flat;
+    FlatModel<Buffer> flat;
+    size_t value_count = 0;
+    for (PotentialId id = 0; id < model.potentials().size(); ++id)
+        value_count += model.potentials()[id].values.size();
+    flat.values.reserve(value_count);
+    flat.potentials.reserve(5 * model.potentials().size());
+    flat.scopes.reserve(model.edge_count());
     append(flat.cardinalities, model.cardinalities());
     for (PotentialId id = 0; id < model.potentials().size(); ++id) {
         const auto [kind, scale, shape, values, states] = model.potentials()[id];
@@ -85,10 +95,14 @@ FactorGraph unpickle_model(const nb::dict& pickle) {
     if (const int version = nb::cast<int>(pickle["version"]); version != kModelPickleVersion) {
         fail("the model was pickled in format {}, by a later cavity than this one", version);
     }
-    FlatModel flat;
-    flat.for_each_array([&]<typename T>(const char* name, std::vector<T>& array) {
-        append(array, as_span(nb::cast<ArrayIn<T>>(pickle[name])));
+    FlatModel<ArrayView> flat;
+    std::vector<nb::ndarray<nb::ro>> held;  // A cast may convert, and so own what it gives.
+    flat.for_each_array([&]<typename T>(const char* name, std::span<const T>& view) {
+        const auto array = nb::cast<ArrayIn<T>>(pickle[name]);
+        view = as_span(array);
+        held.emplace_back(array);
     });
+    if (flat.is_conditional.size() != flat.potential_of.size()) fail("the pickled model is damaged");
     FactorGraph model;
     const nb::dict names = pickle["names"];
     const nb::dict state_names = pickle["state_names"];
@@ -104,14 +118,16 @@ FactorGraph unpickle_model(const nb::dict& pickle) {
     std::span<const uint32_t> potentials = flat.potentials, shapes = flat.shapes, states = flat.states,
                               scopes = flat.scopes;
     std::span<const double> values = flat.values;
+    model.reserve(flat.potential_of.size(), scopes.size(), values.size());
     while (!potentials.empty()) {
         const auto sizes = take(potentials, 5);
         model.add_potential({PotentialKind(sizes[0]), Scale(sizes[1]), take(shapes, sizes[2]),
                              take(values, sizes[3]), take(states, sizes[4])});
     }
     for (const PotentialId id : flat.potential_of) {
-        const FactorId factor = model.add_factor(take(scopes, flat.potentials.at(5 * size_t{id} + 2)), id);
-        if (flat.is_conditional.at(factor) != 0) model.mark_conditional(factor);
+        if (id >= model.potentials().size()) fail("the pickled model is damaged");
+        const FactorId factor = model.add_factor(take(scopes, model.potentials()[id].arity()), id);
+        if (flat.is_conditional[factor] != 0) model.mark_conditional(factor);
     }
     return model;
 }

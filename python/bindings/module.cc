@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {
     using namespace cavity::python;
     module.attr("version") = CAVITY_VERSION;
     module.def("vector_target", &vector_target);
+    module.def("limit_vector_target", &limit_vector_target);
     const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
     const nb::exception<ImpossibleEvidence> impossible(module, "ImpossibleEvidence", input_error);
     const nb::exception<LimitError> limit_error(module, "LimitError", input_error);

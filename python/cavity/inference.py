@@ -49,5 +49,4 @@ def infer(
         wanted = together
     keywords = {"task": task, "method": method, **options}
     fields = _core.infer(snapshot._model, evidence, wanted, together, regions, keywords)
-    samples = int(float(options.get("samples") or 0))
-    return Result._from_fields(snapshot, fields, wanted, together, samples)
+    return Result._from_fields(snapshot, fields, wanted, together)

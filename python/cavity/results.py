@@ -1,7 +1,8 @@
 """The answers to queries on a discrete model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any, Self, TypeVar, overload
 
@@ -28,12 +29,16 @@ class _ByVariable(Mapping[Variable, Value]):
         self._graph = model
         self._indices = indices
 
+    @cached_property
+    def _members(self) -> Container[int]:
+        return self._indices if isinstance(self._indices, range) else frozenset(self._indices)
+
     def _index(self, variable: Variable) -> int:
         try:
             index = self._graph.index(variable)
         except InputError as error:
             raise _UnknownVariable(*error.args) from None
-        if index not in self._indices:
+        if index not in self._members:
             raise _UnknownVariable(f"{variable!r} is not in this result: its task or query left it out")
         return index
 
@@ -225,8 +230,8 @@ class Result:
         fields: dict[str, Any],
         query: Sequence[int] | None = None,
         joint: Sequence[int] = (),
-        samples: int = 0,
     ) -> Self:
+        samples = fields.pop("sample_count", 0)
         shape = [model._model.cardinality(variable) for variable in joint]
         fields["joint"] = fields["joint"].reshape(shape) if joint else None
         fields["_joint_variables"] = tuple(joint)

@@ -68,7 +68,7 @@ class Infer : public Command {
             options_.progress = progress.callback();
             return infer(model, evidence, options_);
         }();
-        write_answer(model, options_.task, answer, {query, options_.joint}, style, out);
+        write_answer(model, options_.task, answer, {query, options_.joint}, style, out, options_.threads);
         out.commit();
         if (!answer.why_not_exact.empty()) print_message(describe_fallback(answer.why_not_exact));
         const bool labelled = style == AnswerFormat::table || style == AnswerFormat::json;

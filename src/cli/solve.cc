@@ -17,8 +17,10 @@ struct SolutionWriter {
     const gaussian::Solution& solution;
     size_t columns;
     double seconds;
+    size_t threads;
 
     size_t rows() const { return solution.x.size() / columns; }
+    Pieces pieces() const { return {rows(), columns, threads}; }
     double x(size_t row, size_t column) const { return solution.x[column * rows() + row]; }
     std::string heading(size_t column) const { return columns == 1 ? "x" : fmt::format("x{}", column); }
     const char* variance_heading() const {
@@ -35,11 +37,11 @@ struct SolutionWriter {
             .field("seconds", seconds)
             .key("x")
             .begin_array();
-        for (size_t i = 0; i < rows(); ++i) {
-            if (columns > 1) json.begin_array();
-            for (size_t k = 0; k < columns; ++k) json.value(x(i, k));
-            if (columns > 1) json.end_array();
-        }
+        json.members(pieces(), [&](JsonWriter& piece, size_t i) {
+            if (columns > 1) piece.begin_array();
+            for (size_t k = 0; k < columns; ++k) piece.value(x(i, k));
+            if (columns > 1) piece.end_array();
+        });
         json.end_array();
         if (solution.variances.empty()) {
             json.field("variances", nullptr);
@@ -55,12 +57,15 @@ struct SolutionWriter {
         for (size_t k = 0; k < columns; ++k) csv.cell(heading(k));
         if (!solution.variances.empty()) csv.cell(variance_heading());
         csv.end_row();
-        for (size_t i = 0; i < rows(); ++i) {
-            csv.cell(i);
-            for (size_t k = 0; k < columns; ++k) csv.cell(x(i, k));
-            if (!solution.variances.empty()) csv.cell(solution.variances[i]);
-            csv.end_row();
-        }
+        pieces().write(out, [&](Output& piece, size_t begin, size_t end) {
+            CsvWriter row(piece);
+            for (size_t i = begin; i < end; ++i) {
+                row.cell(i);
+                for (size_t k = 0; k < columns; ++k) row.cell(x(i, k));
+                if (!solution.variances.empty()) row.cell(solution.variances[i]);
+                row.end_row();
+            }
+        });
     }
 
     void write_table(Output& out) const {
@@ -70,11 +75,13 @@ struct SolutionWriter {
         out << fmt::format(", residual {:.2g}\n\n{:>8}", solution.residual, "index");
         for (size_t k = 0; k < columns; ++k) out << fmt::format(" {:>14}", heading(k));
         if (!solution.variances.empty()) out << fmt::format(" {:>20}", variance_heading());
-        for (size_t i = 0; i < rows(); ++i) {
-            out << fmt::format("\n{:>8}", i);
-            for (size_t k = 0; k < columns; ++k) out << fmt::format(" {:>14.7g}", x(i, k));
-            if (!solution.variances.empty()) out << fmt::format(" {:>20.7g}", solution.variances[i]);
-        }
+        pieces().write(out, [&](Output& piece, size_t begin, size_t end) {
+            for (size_t i = begin; i < end; ++i) {
+                piece << fmt::format("\n{:>8}", i);
+                for (size_t k = 0; k < columns; ++k) piece << fmt::format(" {:>14.7g}", x(i, k));
+                if (!solution.variances.empty()) piece << fmt::format(" {:>20.7g}", solution.variances[i]);
+            }
+        });
         out << '\n';
     }
 };
@@ -119,7 +126,7 @@ class Solve final : public Command {
             options_.progress = line.callback();
             return gaussian::solve(std::move(a), b.values, options_, start.values, b.count);
         }();
-        const SolutionWriter writer{solution, b.count, clock.seconds()};
+        const SolutionWriter writer{solution, b.count, clock.seconds(), options_.threads};
         if (format() == "json") writer.write_json(out);
         if (format() == "csv") writer.write_csv(out);
         if (format() == "table") writer.write_table(out);

@@ -50,10 +50,10 @@ class ForestPasses {
             x[root] = std::ranges::max_element(beliefs_[root]) - beliefs_[root].begin();
         std::vector<State> best;
         for (size_t step = order_.steps.size(); step-- > 0;) {
+            begin_step(step, false);
             const auto [factor, parent] = order_.steps[step];
             const auto scope = model_.scope(factor);
             if (scope.size() == 1) continue;
-            begin_step(step - kLookAhead);
             const std::span<double> from_parent = kernel_.in(load(step));
             std::ranges::fill(from_parent, S::zero());
             from_parent[x[parent]] = S::one();
@@ -66,26 +66,35 @@ class ForestPasses {
     }
 
   private:
-    static constexpr size_t kLookAhead = 8;
+    static constexpr size_t kStretch = 64;
 
     bool out_of_range() const { return S::kScale == Scale::linear && range_.tripped(); }
 
-    /// Reports progress, and fetches the data of a later step: on an irregular tree it is scattered in
-    /// memory.
-    void begin_step(size_t later_step) {
-        if (++steps_done_ % 256 == 0)
-            progress_.report({"messages", 1.0 * steps_done_, 2.0 * order_.steps.size()});
-        if (later_step >= order_.steps.size()) return;
-        const FactorId factor = order_.steps[later_step].link;
-        __builtin_prefetch(model_.potential(factor).values.data());
-        for (const VariableId variable : model_.scope(factor)) __builtin_prefetch(beliefs_[variable].data());
+    /// On entering a stretch of steps, reports progress and fetches their data. On an irregular tree that is
+    /// scattered in memory, and only short loops let the processor wait for many places at once.
+    void begin_step(size_t step, bool ascending) {
+        if (step % kStretch != (ascending ? 0 : kStretch - 1)) return;
+        steps_done_ += kStretch;
+        progress_.report({"messages", 1.0 * steps_done_, 2.0 * order_.steps.size()});
+        const size_t first = step - step % kStretch;
+        const auto stretch =
+            std::span(order_.steps).subspan(first, std::min(kStretch, order_.steps.size() - first));
+        if (stretch.back().link - stretch.front().link + kStretch <= 2 * kStretch)
+            return;  // In order anyway.
+        for (const auto& later : stretch) __builtin_prefetch(model_.scope(later.link).data());
+        for (const auto& later : stretch) __builtin_prefetch(model_.potential(later.link).values.data());
+        for (const auto& later : stretch) {
+            for (const VariableId variable : model_.scope(later.link))
+                __builtin_prefetch(beliefs_[variable].data());
+        }
     }
 
     /// Gives the kernel a step's factor and the beliefs of its children. Returns the parent's slot.
     size_t load(size_t step) {
         const auto [factor, parent] = order_.steps[step];
         const auto scope = model_.scope(factor);
-        kernel_.load(model_.potential(factor));
+        const PotentialId id = model_.potential_id(factor);
+        kernel_.load(model_.potentials()[id], std::exchange(loaded_, id) == id);
         size_t parent_slot = 0;
         for (size_t slot = 0; slot < scope.size(); ++slot) {
             if (scope[slot] == parent) parent_slot = slot;
@@ -136,7 +145,7 @@ class ForestPasses {
                 messages_.push_back(message[state]);
         };
         for (size_t step = 0; step < order_.steps.size(); ++step) {
-            begin_step(step + kLookAhead);
+            begin_step(step, true);
             const auto [factor, parent] = order_.steps[step];
             if (const PotentialView unary = model_.potential(factor);
                 unary.arity() == 1 && unary.kind == PotentialKind::table && unary.scale == Scale::linear &&
@@ -158,11 +167,11 @@ class ForestPasses {
     void distribute(std::optional<FactorBeliefs>& factor_beliefs) {
         size_t first = messages_.size();
         for (size_t step = order_.steps.size(); step-- > 0;) {
+            begin_step(step, false);
             const auto [factor, parent] = order_.steps[step];
             const auto scope = model_.scope(factor);
             first -= model_.cardinality(parent);
             if (scope.size() == 1 && !factor_beliefs) continue;
-            begin_step(step - kLookAhead);
             // The parent's message is its marginal without this factor. Where the factor sent zero, any value
             // serves.
             const std::span<double> from_parent = kernel_.in(load(step));
@@ -192,6 +201,7 @@ class ForestPasses {
     RaggedArray beliefs_;
     Buffer<double> messages_;  // Upwards, in the order of the steps.
     SingleFactor kernel_;
+    std::optional<PotentialId> loaded_;
     RangeWatch range_;
 };
 

@@ -1,9 +1,11 @@
 #include "cavity/factors/single_factor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cavity/factors/messages-inl.h"
 #include "cavity/factors/noisy_or_maximum.h"
+#include "cavity/factors/wide_table.h"
 
 namespace cavity {
 
@@ -40,6 +42,10 @@ void SingleFactor::send(const double* weights) {
     const ScalarWeights weight{weights};
     if (rule_.is_two_by_two_table()) {
         kernels::two_by_two_messages<S>(weight(0), weight(1), weight(2), weight(3), in_.data(), out_.data());
+    } else if (rule_.kind == PotentialKind::table && rule_.shape.size() == 2 &&
+               rule_.shape[1] >= kWideTable && !std::is_same_v<S, LogSumExp>) {
+        wide_table_messages(S::kReduction, S::kScale, rule_.shape[0], rule_.shape[1], weights, in_.data(),
+                            out_.data());
     } else if (rule_.kind == PotentialKind::table) {
         kernels::table_messages<S>(rule_, weight, in_.data(), out_.data());
     } else if (rule_.kind == PotentialKind::sparse) {
@@ -50,9 +56,10 @@ void SingleFactor::send(const double* weights) {
 }
 
 double SingleFactor::prepare_weights(Scale scale) {
+    if (std::exchange(prepared_, scale) == scale) return log_divisor_;
     grow(weights_, weight_count(potential_));
     const Divisor divisor = write_weights(potential_, scale, weights_.data());
-    return rescale(divisor.value, divisor.scale, Scale::log);
+    return log_divisor_ = rescale(divisor.value, divisor.scale, Scale::log);
 }
 
 double SingleFactor::send_sums(Scale scale) {
@@ -84,6 +91,7 @@ void SingleFactor::send_supports() {
     const double* weights = as_stored ? potential_.values.data() : weights_.data();
     const double zero = as_stored && potential_.scale == Scale::linear ? 0 : kLogZero;
     for (size_t i = 0; i < count; ++i) weights_[i] = weights[i] != zero ? 1 : 0;
+    prepared_.reset();
     send<MaxProduct>(weights_.data());
 }
 
@@ -93,17 +101,45 @@ bool SingleFactor::find_best(std::span<State> best) {
                kLogZero;
     }
     if (rule_.is_trellis()) return find_best_path(best);
-    return rule_.kind <= PotentialKind::sparse ? find_best_entry(best) : find_best_pair(best);
+    if (rule_.kind == PotentialKind::table) return find_best_in_table(best);
+    return rule_.kind == PotentialKind::sparse ? find_best_entry(best) : find_best_pair(best);
+}
+
+// Usually some variables have one state left, so most rows and columns are skipped.
+bool SingleFactor::find_best_in_table(std::span<State> best) {
+    if (best.empty()) return potential_.values[0] != zero_of(potential_.scale);
+    const size_t last = best.size() - 1;
+    const std::span<const double> columns = in(last);
+    possible_.clear();
+    for (State y = 0; y < columns.size(); ++y) {
+        if (columns[y] > kLogZero) possible_.push_back(y);
+    }
+    assignment_.assign(last, 0);
+    std::ranges::fill(best, 0);
+    double best_value = kLogZero;
+    for (size_t first = 0; first < potential_.values.size();
+         first += columns.size(), next_assignment(assignment_, rule_.shape.first(last))) {
+        double row = 0;
+        for (size_t slot = 0; slot < last; ++slot) row += in_[starts_[slot] + assignment_[slot]];
+        if (row == kLogZero) continue;
+        for (const State y : possible_) {
+            const double value =
+                row + columns[y] + rescale(potential_.values[first + y], potential_.scale, Scale::log);
+            if (value <= best_value) continue;
+            best_value = value;
+            std::ranges::copy(assignment_, best.begin());
+            best[last] = y;
+        }
+    }
+    return best_value > kLogZero;
 }
 
 bool SingleFactor::find_best_entry(std::span<State> best) {
     const size_t arity = best.size();
-    const bool dense = rule_.kind == PotentialKind::table;
-    assignment_.assign(arity, 0);
     std::ranges::fill(best, 0);
     double best_value = kLogZero;
     for (size_t entry = 0; entry < potential_.values.size(); ++entry) {
-        const State* x = dense ? assignment_.data() : &rule_.states[entry * arity];
+        const State* x = &rule_.states[entry * arity];
         double value = 0;
         for (size_t slot = 0; slot < arity; ++slot) value += in_[starts_[slot] + x[slot]];
         if (value > kLogZero) value += rescale(potential_.values[entry], potential_.scale, Scale::log);
@@ -111,7 +147,6 @@ bool SingleFactor::find_best_entry(std::span<State> best) {
             best_value = value;
             std::copy_n(x, arity, best.begin());
         }
-        if (dense) next_assignment(assignment_, rule_.shape);
     }
     return best_value > kLogZero;
 }

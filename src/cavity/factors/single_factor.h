@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "cavity/factors/message_rule.h"
 
@@ -11,8 +12,11 @@ namespace cavity {
 /// The caller loads a potential, fills `in(slot)` for each variable, and reads `out(slot)`. Memory is reused.
 class SingleFactor {
   public:
-    /// The potential's memory must stay valid while it is loaded.
-    void load(const PotentialView& potential) {
+    /// The potential's memory must stay valid while it is loaded. `is_same` promises that it is the one
+    /// loaded last, whose weights are then not converted again.
+    void load(const PotentialView& potential, bool is_same = false) {
+        if (is_same) return;
+        prepared_.reset();
         // A table of the last one's form needs only its values.
         const bool is_alike = potential.shape.data() == potential_.shape.data() &&
                               potential.arity() == shape_.size() && potential.kind == PotentialKind::table &&
@@ -44,15 +48,18 @@ class SingleFactor {
     template <typename S>
     void send(const double* weights);
     double prepare_weights(Scale scale);
+    bool find_best_in_table(std::span<State> best);
     bool find_best_entry(std::span<State> best);
     bool find_best_pair(std::span<State> best);
     bool find_best_path(std::span<State> best);
 
     PotentialView potential_;
     MessageRule rule_;
+    std::optional<Scale> prepared_;  ///< That of `weights_`, if they are this potential's.
+    double log_divisor_ = 0;
     std::vector<size_t> starts_;
     std::vector<double> in_, out_, weights_, scratch_;
-    std::vector<State> shape_, assignment_;
+    std::vector<State> shape_, assignment_, possible_;
 };
 
 }  // namespace cavity

@@ -87,6 +87,17 @@ TEST(SingleFactor, EveryKindAgreesWithItsOwnFullTable) {
     }
 }
 
+TEST(SingleFactor, WideTablesAgreeOnEveryTarget) {
+    on_every_target([] {
+        RandomModels make(1);
+        make.zero_share = 0.2;
+        for (const std::vector<State>& shape : {std::vector<State>{1, 12}, {7, 16}, {18, 29}}) {
+            check_against_table(make.potential(PotentialKind::table, shape),
+                                {make.entries(shape[0], Scale::log), make.entries(shape[1], Scale::log)});
+        }
+    });
+}
+
 TEST(SingleFactor, MaximisesANoisyOrThatNeedsSeveralWeakCauses) {
     for (uint64_t seed = 0; seed < 30; ++seed) {
         RandomModels make(seed);

@@ -15,6 +15,19 @@ namespace {
 /// it nearly singular.
 constexpr double kCompensation = 0.98;
 
+bool has_ragged_rows(const SymmetricMatrix& a) {
+    constexpr size_t kLearnableRows = 2000, kLongRow = 8;
+    if (a.size() < kLearnableRows || a.edge_count() > kLongRow * a.size()) return false;
+    const Buffer<uint32_t>& starts = a.lower().starts;
+    size_t changes = 0, adjacent = 0;
+    const size_t first = (a.size() - kLearnableRows) / 2 + 1;
+    for (size_t i = first; i + 1 < first + kLearnableRows; ++i) {
+        changes += starts[i + 1] - starts[i] != starts[i] - starts[i - 1] ? 1 : 0;
+        adjacent += a.lower().has_adjacent(i) ? 1 : 0;
+    }
+    return 2 * changes > kLearnableRows && 2 * adjacent < kLearnableRows;
+}
+
 /// Fills `m`, or returns false on a pivot that is not clearly positive. Without `sends`, the pivots are A's
 /// diagonal. Each pivot waits for a division in the row before, and all else is done during that wait.
 bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) {
@@ -32,7 +45,7 @@ bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) 
     uint32_t count = m.distant.starts[0] = 0;
     double inverse = 0;
     for (size_t i = 0; i < a.size(); ++i) {
-        const bool has_adjacent = a.lower().has_adjacent(i);
+        const bool has_adjacent = m.rows.empty() && a.lower().has_adjacent(i);
         const uint32_t begin = starts[i], end = starts[i + 1] - has_adjacent;
         const auto sent = [&](uint32_t e, double inverse_pivot) {
             return values[e] * inverse_pivot * (own_share * values[e] + earlier[columns[e]].shared_sum);
@@ -46,6 +59,7 @@ bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) 
         m.excess[i] = a.diagonal()[i] * inverse - 2;
         m.adjacent[i] = has_adjacent ? values[end] * scale * m.scales[i - 1] : 0;
         for (uint32_t e = begin; e < end; ++e, ++count) {
+            if (!m.rows.empty()) m.rows[count] = i;
             m.distant.columns[count] = columns[e];
             m.distant.values[count] = values[e] * scale * m.scales[columns[e]];
         }
@@ -62,7 +76,8 @@ SweepPreconditioner::SweepPreconditioner(const SymmetricMatrix& a)
       excess(a.size()),
       adjacent(a.size() + 1),
       distant{Buffer<uint32_t>(a.size() + 1), Buffer<uint32_t>(a.edge_count()),
-              Buffer<double>(a.edge_count())} {
+              Buffer<double>(a.edge_count())},
+      rows(has_ragged_rows(a) ? a.edge_count() : 0) {
     if (!sweep_pivots(a, true, *this)) sweep_pivots(a, false, *this);  // Symmetric Gauss-Seidel.
 }
 
@@ -129,16 +144,45 @@ double ConjugateGradients::sweep_forward(double length) {
     return square;
 }
 
+double ConjugateGradients::sweep_entries_backward() {
+    const uint32_t *rows = m_.rows.data(), *columns = m_.distant.columns.data();
+    const double *values = m_.distant.values.data(), momentum = momentum_;
+    double *p = p_.data(), *t = t_.data();
+    for (size_t i = 0; i < r_.size(); ++i) t[i] = p[i] = r_[i] + momentum * p[i];
+    for (size_t e = m_.rows.size(); e-- > 0;) t[columns[e]] -= values[e] * t[rows[e]];
+    double curvature = 0;
+    for (size_t i = 0; i < r_.size(); ++i) {
+        u_[i] = p[i] + m_.excess[i] * t[i];
+        curvature += t[i] * (p[i] + u_[i]);
+    }
+    return curvature;
+}
+
+double ConjugateGradients::sweep_entries_forward(double length) {
+    const uint32_t *rows = m_.rows.data(), *columns = m_.distant.columns.data();
+    const double* values = m_.distant.values.data();
+    double* u = u_.data();
+    for (size_t e = 0; e < m_.rows.size(); ++e) u[rows[e]] -= values[e] * u[columns[e]];
+    double square = 0;
+    for (size_t i = 0; i < r_.size(); ++i) {
+        const double rest = r_[i] -= length * (t_[i] + u[i]);
+        square += rest * rest;
+        d_[i] += length * t_[i];
+    }
+    return square;
+}
+
 double ConjugateGradients::step() {
     [[maybe_unused]] const FlushSubnormals flushed;
-    const double curvature = sweep_backward();
+    const double curvature = m_.rows.empty() ? sweep_backward() : sweep_entries_backward();
     if (!(curvature > 0 && std::isfinite(curvature))) {
         double size = 0;
         for (size_t i = 0; i < t_.size(); ++i) size += (m_.excess[i] + 2) * t_[i] * t_[i];
         if (!(curvature < -1e-10 * size)) return NAN;
         throw NotPositiveDefinite("the matrix is not positive definite: it has a negative eigenvalue", {});
     }
-    const double square = sweep_forward(square_ / curvature);
+    const double length = square_ / curvature;
+    const double square = m_.rows.empty() ? sweep_forward(length) : sweep_entries_forward(length);
     momentum_ = square / square_;
     square_ = square;
     return std::isfinite(square) ? std::sqrt(square / first_square_) : NAN;

@@ -24,6 +24,9 @@ struct SweepPreconditioner {
     /// otherwise wait until the last had gone to memory and back.
     Buffer<double> adjacent;
     LowerTriangle distant;
+    /// Where short rows vary in length at random, the end of each would be mispredicted. All of L is then
+    /// in `distant`, this holds each entry's row, and a sweep is one loop over the entries.
+    Buffer<uint32_t> rows;
 };
 
 class ConjugateGradients final : public Iteration {
@@ -39,6 +42,8 @@ class ConjugateGradients final : public Iteration {
   private:
     double sweep_backward();
     double sweep_forward(double length);
+    double sweep_entries_backward();
+    double sweep_entries_forward(double length);
 
     const SweepPreconditioner& m_;
     Buffer<double> memory_;

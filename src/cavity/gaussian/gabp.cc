@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "cavity/base/float_environment.h"
@@ -49,7 +50,6 @@ class MeanMessages : public Iteration {
 
     void restart(std::span<const double> r) override {
         unit_ = scale_to_unit(r, precisions_.scales, sources_);
-        state_.reset(a_);
         state_.totals = sources_;
         first_square_ = 0;
         for (const double source : sources_) first_square_ += source * source;
@@ -93,6 +93,11 @@ class FixedOrder final : public MeanMessages {
     FixedOrder(const SymmetricMatrix& a, const Precisions& precisions, double damping, bool floods)
         : MeanMessages(a, precisions, damping), floods_(floods) {}
 
+    void restart(std::span<const double> r) override {
+        MeanMessages::restart(r);
+        state_.reset(a_);
+    }
+
   private:
     double sweep() override {
         if (damping_ > 0) return sweep(damped_rule());
@@ -115,16 +120,34 @@ class FixedOrder final : public MeanMessages {
 class LargestChangeFirst final : public MeanMessages {
   public:
     LargestChangeFirst(const SymmetricMatrix& a, const Precisions& precisions, double damping)
-        : MeanMessages(a, precisions, damping), by_column_(a.lower()), queue_(0) {}
+        : MeanMessages(a, precisions, damping),
+          starts_(a.size() + 1, 0),
+          links_(2 * a.edge_count()),
+          queue_(0) {
+        a.for_each_edge([&](size_t, size_t i, size_t j) { ++starts_[i], ++starts_[j]; });
+        std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+        a.for_each_edge([&](size_t e, uint32_t i, uint32_t j) {
+            const uint32_t from_row = --starts_[i], from_column = --starts_[j];
+            links_[from_row] = {j, from_column, precisions.gains.to_column[e]};
+            links_[from_column] = {i, from_row, precisions.gains.to_row[e]};
+        });
+    }
 
     void restart(std::span<const double> r) override {
         MeanMessages::restart(r);
+        for (Link& link : links_) link.in = link.out = 0;
         queue_ = ResidualQueue(a_.size());
         unheard_.assign(a_.size(), 0.0);
         for (uint32_t i = 0; i < a_.size(); ++i) notify(i, sources_[i]);
     }
 
   private:
+    /// One end of an edge. A node finds all that it reads in one place, so each message is stored twice.
+    struct Link {
+        uint32_t neighbour, other_end;
+        double gain, in, out;
+    };
+
     double sweep() override {
         for (size_t sent = 0; sent < 2 * a_.edge_count() + a_.size() && !queue_.empty();)
             sent += 1 + speak(queue_.pop());
@@ -134,30 +157,26 @@ class LargestChangeFirst final : public MeanMessages {
     }
 
     void notify(uint32_t node, double change) {
-        if (change != 0) queue_.raise(node, unheard_[node] += std::abs(change));
+        if (change != 0) queue_.raise(node, static_cast<float>(unheard_[node] += std::abs(change)));
     }
 
     /// Returns the messages sent.
     size_t speak(uint32_t i) {
-        const LowerTriangle& lower = a_.lower();
-        const EdgePairs& gains = precisions_.gains;
-        auto& [to_row, to_column] = state_.messages;
-        const auto send = [&, rule = damped_rule()](uint32_t j, double gain, double in, double& out) {
-            const double old = std::exchange(out, rule(gain, state_.totals[i] - in, out));
-            state_.totals[j] += out - old;
-            notify(j, out - old);
-        };
-        for (uint32_t e = lower.starts[i]; e < lower.starts[i + 1]; ++e)
-            send(lower.columns[e], gains.to_column[e], to_row[e], to_column[e]);
-        for (uint32_t k = by_column_.starts[i]; k < by_column_.starts[i + 1]; ++k) {
-            const uint32_t e = by_column_.edges[k];
-            send(by_column_.rows[k], gains.to_row[e], to_column[e], to_row[e]);
+        const auto rule = damped_rule();
+        const double total = state_.totals[i];
+        for (uint32_t k = starts_[i]; k < starts_[i + 1]; ++k) {
+            Link& link = links_[k];
+            const double old = std::exchange(link.out, rule(link.gain, total - link.in, link.out));
+            links_[link.other_end].in = link.out;
+            state_.totals[link.neighbour] += link.out - old;
+            notify(link.neighbour, link.out - old);
         }
         notify(i, damping_ * std::exchange(unheard_[i], 0));
-        return lower.starts[i + 1] - lower.starts[i] + by_column_.starts[i + 1] - by_column_.starts[i];
+        return starts_[i + 1] - starts_[i];
     }
 
-    EdgesByColumn by_column_;
+    Buffer<uint32_t> starts_;
+    Buffer<Link> links_;
     ResidualQueue queue_;
     Buffer<double> unheard_;
 };

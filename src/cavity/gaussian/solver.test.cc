@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cavity/base/testing.test.h"
+#include "cavity/gaussian/conjugate_gradients.h"
 #include "cavity/gaussian/matrices.test.h"
 
 namespace cavity::gaussian {
@@ -31,6 +32,35 @@ TEST(GaussianSolver, EveryMethodGivesTheInverse) {
             EXPECT_TRUE(found.variances_exact);
             for (size_t i = 0; i < plain.size; ++i) EXPECT_NEAR(found.variances[i], inverse.at(i, i), 1e-12);
         }
+    }
+}
+
+TEST(GaussianSolver, RaggedRowsGiveThePlantedSolution) {
+    constexpr uint32_t kSize = 3000;
+    RandomStream random(1, 0);
+    Buffer<double> diagonal(kSize, 0.1);
+    LowerTriangle lower;
+    std::vector<double> x(kSize), b(kSize);
+    for (uint32_t i = 0; i < kSize; ++i) {
+        x[i] = random.uniform();
+        for (uint32_t j = random.below(i + 1); j < i; j += 1 + random.below(kSize / 2)) {
+            const double value = random.uniform() - 0.7;
+            lower.columns.push_back(j);
+            lower.values.push_back(value);
+            for (const uint32_t end : {i, j}) diagonal[end] += std::abs(value);
+            b[i] += value * x[j];
+            b[j] += value * x[i];
+        }
+        lower.starts.push_back(lower.values.size());
+    }
+    for (uint32_t i = 0; i < kSize; ++i) b[i] += diagonal[i] * x[i];
+    const SymmetricMatrix a(diagonal, lower);
+    ASSERT_FALSE(SweepPreconditioner(a).rows.empty());
+    for (SolveOptions options : every_way_to_solve()) {
+        options.tol = 1e-12;
+        const Solution found = solve(a, b, options);
+        EXPECT_THAT(found.x, testing::Pointwise(testing::DoubleNear(1e-9), x));
+        EXPECT_LT(found.iterations(), found.method == Method::cg ? 40 : 400);
     }
 }
 

@@ -5,12 +5,14 @@
 namespace cavity {
 
 uint32_t PotentialPool::form_of(const PotentialView& potential) {
-    constexpr size_t kRecentForms = 4;
-    for (size_t back = 1; back <= std::min(kRecentForms, forms_.size()); ++back) {
+    // Mixed cardinalities make some tens of forms. Where there are many more, few of them repeat.
+    constexpr size_t kFewForms = 128, kRecentForms = 4;
+    const size_t searched = forms_.size() <= kFewForms ? forms_.size() : kRecentForms;
+    for (size_t back = 1; back <= searched; ++back) {
         const Form& form = forms_[forms_.size() - back];
         const State* shape = integers_.data() + form.first_integer;
-        if (form.kind == potential.kind && form.scale == potential.scale &&
-            form.values == potential.values.size() &&
+        if (form.values == potential.values.size() && form.kind == potential.kind &&
+            form.scale == potential.scale &&
             std::ranges::equal(potential.shape, std::span(shape, form.arity)) &&
             std::ranges::equal(potential.states, std::span(shape + form.arity, form.states))) {
             return forms_.size() - back;

@@ -15,6 +15,10 @@ namespace cavity {
 
 namespace {
 
+Pieces pieces_of(const FactorGraph& model, std::span<const VariableId> variables, size_t threads) {
+    return {variables.size(), variables.empty() ? 0 : model.cardinality(variables[0]), threads};
+}
+
 struct AnswerWriter {
     const FactorGraph& model;
     Task task;
@@ -22,6 +26,15 @@ struct AnswerWriter {
     std::span<const VariableId> variables;
     std::vector<AssignmentRows> lists;
     Output& out;
+    size_t threads;
+
+    /// Calls `write(piece, variable)` for each variable, on the threads.
+    template <typename Write>
+    void for_each_variable(const Write& write) const {
+        pieces_of(model, variables, threads).write(out, [&](Output& piece, size_t begin, size_t end) {
+            for (size_t i = begin; i < end; ++i) write(piece, variables[i]);
+        });
+    }
 
     std::string assigned_state(VariableId variable) const {
         return model.state_name(variable, answer.assignment[variable]);
@@ -53,18 +66,18 @@ struct AnswerWriter {
         for (const VariableId variable : variables)
             width = std::max(width, model.variable_name(variable).size());
         out << '\n';
-        for (const VariableId variable : variables) {
-            out << fmt::format("{:<{}}", model.variable_name(variable), width);
+        for_each_variable([&](Output& piece, VariableId variable) {
+            piece << fmt::format("{:<{}}", model.variable_name(variable), width);
             if (task == Task::map) {
-                out << "  " << assigned_state(variable);
+                piece << "  " << assigned_state(variable);
             } else {
-                write_row(answer.marginals[variable],
-                          [&](State state) { out << model.state_name(variable, state) << ": "; });
+                write_row(piece, answer.marginals[variable],
+                          [&](State state) { piece << model.state_name(variable, state) << ": "; });
                 if (answer.standard_errors.size() > 0)
-                    out << fmt::format("  +- {:.2g}", std::ranges::max(answer.standard_errors[variable]));
+                    piece << fmt::format("  +- {:.2g}", std::ranges::max(answer.standard_errors[variable]));
             }
-            out << '\n';
-        }
+            piece << '\n';
+        });
         for (FactorId factor = 0; factor < answer.factor_beliefs.size(); ++factor) {
             out << (factor == 0 ? "\n" : "") << "factor " << factor;
             write_belief(model.scope(factor), answer.factor_beliefs[factor]);
@@ -81,13 +94,13 @@ struct AnswerWriter {
         for (const VariableId variable : scope)
             out << (variable == scope[0] ? "" : ", ") << model.variable_name(variable);
         out << ')';
-        write_row(belief, [](State) {});
+        write_row(out, belief, [](State) {});
         out << '\n';
     }
 
     /// Six decimals, or three digits and an exponent where those would hide a positive number.
     template <typename Label>
-    void write_row(std::span<const double> row, const Label& write_label) const {
+    static void write_row(Output& out, std::span<const double> row, const Label& write_label) {
         for (State state = 0; state < row.size(); ++state) {
             out << "  ";
             write_label(state);
@@ -102,7 +115,7 @@ struct AnswerWriter {
 
     void write_json() const {
         JsonWriter json(out);
-        write_answer_fields(model, task, answer, variables, json.begin_object());
+        write_answer_fields(model, task, answer, variables, json.begin_object(), threads);
         json.field("seconds", answer.seconds);
         if (!answer.why_not_exact.empty()) json.field("why_not_exact", answer.why_not_exact);
         for (const AssignmentRows& list : lists) list.write_json(json);
@@ -143,12 +156,12 @@ struct AnswerWriter {
                 csv.row(model.variable_name(variable), assigned_state(variable));
         } else {
             csv.row("variable", "state", "probability");
-            for (const VariableId variable : variables) {
-                for (State state = 0; state < model.cardinality(variable); ++state) {
-                    csv.row(model.variable_name(variable), model.state_name(variable, state),
-                            answer.marginals[variable][state]);
-                }
-            }
+            for_each_variable([&](Output& piece, VariableId variable) {
+                const std::string name = model.variable_name(variable);
+                for (State state = 0; state < model.cardinality(variable); ++state)
+                    CsvWriter(piece).row(name, model.state_name(variable, state),
+                                         answer.marginals[variable][state]);
+            });
         }
     }
 
@@ -208,7 +221,7 @@ std::string describe_fallback(std::string_view why_not_exact) {
 }
 
 void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
-                         std::span<const VariableId> variables, JsonWriter& json) {
+                         std::span<const VariableId> variables, JsonWriter& json, size_t threads) {
     json.field("method", name_of(answer.method)).field("exact", answer.exact);
     json.field("converged", answer.converged).field("iterations", answer.iterations);
     json.field("log_z", answer.log_z);
@@ -217,12 +230,13 @@ void write_answer_fields(const FactorGraph& model, Task task, const Answer& answ
     };
     const auto by_state = [&](std::string_view name, const RaggedArray& rows) {
         json.key(name).begin_object();
-        for (const VariableId variable : variables) {
-            json.key(model.variable_name(variable)).begin_object();
+        json.members(pieces_of(model, variables, threads), [&](JsonWriter& piece, size_t i) {
+            const VariableId variable = variables[i];
+            piece.key(model.variable_name(variable)).begin_object();
             for (State state = 0; state < model.cardinality(variable); ++state)
-                json.field(model.state_name(variable, state), rows[variable][state]);
-            json.end_object();
-        }
+                piece.field(model.state_name(variable, state), rows[variable][state]);
+            piece.end_object();
+        });
         json.end_object();
     };
     if (!answer.details.empty()) json.field("details", answer.details);
@@ -247,13 +261,14 @@ void write_answer_fields(const FactorGraph& model, Task task, const Answer& answ
 }
 
 void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
-                  AnswerFormat format, Output& out) {
+                  AnswerFormat format, Output& out, size_t threads) {
     const auto query = reported.variables;
     std::vector<VariableId> all(query.empty() ? model.variable_count() : 0);
     std::iota(all.begin(), all.end(), 0);
     const auto variables = query.empty() ? all : query;
     const AnswerWriter writer{
-        model, task, answer, variables, AssignmentRows::in(model, answer, variables, reported.joint), out};
+        model, task,   answer, variables, AssignmentRows::in(model, answer, variables, reported.joint),
+        out,   threads};
     switch (format) {
         case AnswerFormat::table:
             writer.write_table();

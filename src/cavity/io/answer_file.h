@@ -28,10 +28,10 @@ struct Reported {
 /// The UAI result format has no names, so it always lists every variable. CSV holds one table: the joint
 /// marginal, the best assignments or the samples where the answer has them.
 void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
-                  AnswerFormat format, Output& out);
+                  AnswerFormat format, Output& out, size_t threads = 1);
 
 /// Adds to an open object the method, its status, and the marginals or the assignment of `variables`.
 void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
-                         std::span<const VariableId> variables, JsonWriter& json);
+                         std::span<const VariableId> variables, JsonWriter& json, size_t threads = 1);
 
 }  // namespace cavity

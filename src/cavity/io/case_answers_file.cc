@@ -4,7 +4,6 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
-#include "cavity/base/parallel.h"
 #include "cavity/io/csv_writer.h"
 
 namespace cavity {
@@ -103,14 +102,10 @@ void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers
         }
         return;
     }
-    const size_t grain = 1 + 16384 / (answers.first_state.back() + answers.variables.size() + 4);
-    std::vector<std::string> texts(block.rows / grain + 1);
-    parallel_for(threads, block.rows, grain, [&](size_t begin, size_t end) {
-        Output piece(&texts[begin / grain]);
+    const Pieces rows{block.rows, answers.first_state.back() + answers.variables.size() + 4, threads};
+    rows.write(out_, [&](Output& piece, size_t begin, size_t end) {
         for (size_t row = begin; row < end; ++row) write_csv_row(block, answers, row, piece);
-        piece.commit();
     });
-    for (const std::string& text : texts) out_ << text;
 }
 
 void CaseAnswersWriter::finish(double seconds) {

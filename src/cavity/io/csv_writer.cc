@@ -1,5 +1,7 @@
 #include "cavity/io/csv_writer.h"
 
+#include <algorithm>
+
 #include "cavity/base/text.h"
 #include "cavity/io/utf8.h"
 
@@ -21,6 +23,11 @@ bool looks_like_formula(std::string_view text) {
 
 CsvWriter& CsvWriter::cell(std::string_view text) {
     begin_cell();
+    const auto is_plain = [](char c) { return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'z'); };
+    if (std::ranges::all_of(text, is_plain)) {
+        out_ << text;
+        return *this;
+    }
     const bool quoted = text.find_first_of(",;\t\"\r\n") != std::string_view::npos || trim(text) != text;
     if (quoted) out_ << '"';
     if (looks_like_formula(trim(text))) out_ << '\'';

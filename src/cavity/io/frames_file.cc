@@ -15,6 +15,13 @@ namespace cavity {
 
 namespace {
 
+/// Without a branch, so that it runs on vectors.
+bool are_all_bits(std::span<const float> values) {
+    uint32_t others = 0;
+    for (const float x : values) others |= static_cast<uint32_t>(x != 0) & static_cast<uint32_t>(x != 1);
+    return others == 0;
+}
+
 bool is_bit(double value) {
     return value == 0 || value == 1;
 }
@@ -91,10 +98,9 @@ void FrameReader::require_width(size_t width) const {
 
 void FrameReader::check_npy_values(std::span<const float> values, size_t width) const {
     const bool are_bits = values_ == Values::bits;
-    if (!are_bits && !has_nan(values)) return;
+    if (are_bits ? are_all_bits(values) : !has_nan(values)) return;
     const auto wrong =
         std::ranges::find_if(values, [&](float x) { return are_bits ? !is_bit(x) : std::isnan(x); });
-    if (wrong == values.end()) return;
     const size_t place = wrong - values.begin();
     fail("{}: expected {}, but value {} of frame {} is {}", name(),
          are_bits ? "only the bits 0 and 1" : "LLRs", place % width, frames_read_ + place / width, *wrong);

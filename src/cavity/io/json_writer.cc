@@ -41,6 +41,18 @@ JsonWriter& JsonWriter::key(std::string_view name) {
     return *this;
 }
 
+JsonWriter& JsonWriter::members(const Pieces& pieces, FunctionRef<void(JsonWriter&, size_t)> write) {
+    pieces.write(out_, [&](Output& piece, size_t begin, size_t end) {
+        JsonWriter json(piece);
+        json.depth_ = depth_;
+        json.spread_depth_ = spread_depth_;
+        json.first_ = begin == 0;
+        for (size_t i = begin; i < end; ++i) write(json, i);
+    });
+    first_ = pieces.count == 0;
+    return *this;
+}
+
 void JsonWriter::break_line(size_t depth) {
     out_ << '\n';
     for (size_t level = 0; level < depth; ++level) out_ << "  ";

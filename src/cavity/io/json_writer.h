@@ -6,7 +6,7 @@
 #include <ranges>
 #include <string_view>
 
-#include "cavity/io/output.h"
+#include "cavity/io/pieces.h"
 
 namespace cavity {
 
@@ -52,6 +52,9 @@ class JsonWriter {
     JsonWriter& field(std::string_view name, const T& item) {
         return key(name).value(item);
     }
+
+    /// Fills the object or array that was just begun: `write(json, i)` gives its i-th member.
+    JsonWriter& members(const Pieces& pieces, FunctionRef<void(JsonWriter&, size_t)> write);
 
   private:
     template <typename T>

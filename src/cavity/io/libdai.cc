@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "cavity/base/limits.h"
 #include "cavity/io/model_formats.h"
@@ -102,7 +102,7 @@ FactorGraph read_libdai(std::string_view text, const std::string& name) {
     const size_t first_factor = in.position();
 
     // Variables are numbered in the order of their labels, which takes a first pass over the file.
-    std::map<int64_t, DaiVariable> variables;
+    std::unordered_map<int64_t, DaiVariable> variables;
     DaiFactor factor;
     for (uint64_t left = factor_count; left > 0; --left) {
         read_dai_factor(in, factor);
@@ -118,7 +118,11 @@ FactorGraph read_libdai(std::string_view text, const std::string& name) {
     in.expect_end();
 
     FactorGraph model;
-    for (auto& [label, variable] : variables) {
+    std::vector<int64_t> labels;
+    for (const auto& labelled : variables) labels.push_back(labelled.first);
+    std::ranges::sort(labels);
+    for (const int64_t label : labels) {
+        DaiVariable& variable = variables.at(label);
         const bool is_index = std::cmp_equal(label, model.variable_count());
         variable.id = model.add_variable(variable.states, is_index ? "" : std::to_string(label));
     }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "cavity/base/buffer.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/io/tokenizer.h"
@@ -124,11 +126,31 @@ class MatrixMarketParser {
         if (mirror_ != 0 && row != column) matrix_.entries.push_back({column, row, mirror_ * value});
     }
 
+    void deal_to_columns() {
+        Buffer<size_t> starts(matrix_.column_count + 1, 0);
+        for (const auto& entry : matrix_.entries) ++starts[entry.column + 1];
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+        using Entry = CoordinateMatrix::Entry;
+        const Buffer<Entry> given(matrix_.entries.begin(), matrix_.entries.end());
+        for (const Entry& entry : given) matrix_.entries[starts[entry.column]++] = entry;
+    }
+
     void add_repeated_entries() {
         using Entry = CoordinateMatrix::Entry;
         std::vector<Entry>& entries = matrix_.entries;
         const auto place = [](const Entry& entry) { return uint64_t{entry.column} << 32 | entry.row; };
-        if (!std::ranges::is_sorted(entries, {}, place)) std::ranges::stable_sort(entries, {}, place);
+        if (!std::ranges::is_sorted(entries, {}, place)) {
+            // Most files are in order once their entries are dealt out to the columns.
+            if (matrix_.column_count <= entries.size()) deal_to_columns();
+            for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+                last = matrix_.column_count > entries.size()
+                           ? entries.end()
+                           : std::find_if(first, entries.end(),
+                                          [&](const Entry& entry) { return entry.column != first->column; });
+                if (!std::ranges::is_sorted(first, last, {}, place))
+                    std::ranges::stable_sort(first, last, {}, place);
+            }
+        }
         for (size_t i = 1; i < entries.size(); ++i) {
             if (place(entries[i]) == place(entries[i - 1]))
                 entries[i].value += std::exchange(entries[i - 1].value, 0);

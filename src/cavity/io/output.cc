@@ -38,7 +38,7 @@ void discard_draft(const std::string& path) {
 Output::Output(const std::string& path) : path_(path) {
     const int descriptor = open_destination();
     if (descriptor < 0) fail_with_errno();
-    file_ = gzdopen(descriptor, is_gzip_path(path) ? "wb" : "wbT");  // T: no compression.
+    file_ = gzdopen(descriptor, is_gzip_path(path) ? "wb1" : "wbT");  // 1: the fastest; T: none.
     if (file_ != nullptr) return;
     discard_draft(draft_path_);
     throw std::bad_alloc();

@@ -22,6 +22,22 @@ TEST(Output, ReplacesAFileOnlyWhenWhole) {
     EXPECT_EQ(folder.file_count(), 2);
 }
 
+TEST(Output, PiecesOnThreadsJoinToTheSameJson) {
+    const auto text = [](size_t count, std::optional<size_t> threads) {
+        std::string written;
+        Output out(&written);
+        JsonWriter json(out);
+        const auto member = [](JsonWriter& piece, size_t i) { piece.field(std::to_string(i), i); };
+        json.begin_object().key("x").begin_object();
+        if (threads) json.members({count, 100, *threads}, member);
+        for (size_t i = 0; !threads && i < count; ++i) member(json, i);
+        json.end_object().end_object();
+        out.commit();
+        return written;
+    };
+    for (const size_t count : {0, 1, 83, 5000}) EXPECT_EQ(text(count, 0), text(count, std::nullopt));
+}
+
 TEST(Output, WritesToDevicesAndReportsFailures) {
     const ScratchFolder folder;
     for (const char* path : {"-", "/dev/stdout"}) {

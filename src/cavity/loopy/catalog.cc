@@ -71,6 +71,9 @@ Catalog::Catalog(const FactorGraph& model) : model_(model), entries_(model.poten
             if (!as_potts) as_potts = intern(PotentialKind::potts, {states, states});
             entries_[id].rule = *as_potts;
         } else if (potential.values.size() > 4) {
+            // Tables that are worth sharing come round again soon, and a larger set would leave the cache.
+            constexpr size_t kMostRemembered = 8192;
+            if (distinct.size() == kMostRemembered) distinct.clear();
             entries_[id].original = *distinct.insert(id).first;
         }
     }

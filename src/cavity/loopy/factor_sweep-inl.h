@@ -25,9 +25,14 @@ class FactorSweep {
 
   public:
     static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
-        const Context context{arrays.layout->factor_routes.data(), arrays.weights->data<T>(),
-                              arrays.to_factors->data<T>(),        arrays.to_variables->data<T>(),
-                              static_cast<T>(arrays.damping),      arrays.beliefs != nullptr};
+        const Context context{arrays.layout->factor_routes.data(),
+                              arrays.weights->data<T>(),
+                              {*arrays.to_factors, *arrays.layout},
+                              arrays.to_variables->data<T>(),
+                              static_cast<T>(arrays.damping),
+                              arrays.beliefs != nullptr,
+                              arrays.residuals ? arrays.residuals->data<T>() : nullptr,
+                              arrays.chosen_lanes};
         const Block* blocks = arrays.layout->factor_blocks.data();
         SweepReport report;
         for (size_t first = piece.begin, last = first; first < piece.end; first = last) {
@@ -44,10 +49,25 @@ class FactorSweep {
     struct Context {
         const Address* routes;
         const T* weights;
-        const T* to_factors;
+        typename M::Source to_factors;
         T* to_variables;
         T damping;
         bool measuring;
+        T* residuals;
+        uint32_t chosen_lanes;
+
+        /// Returns whether this vector has any lane to update.
+        HWY_INLINE bool select(const Block& block, size_t lane, Tally& tally) const {
+            tally.select(block.lanes - lane);
+            if (HWY_LIKELY(residuals == nullptr)) return true;
+            const uint32_t bits = chosen_lanes >> lane & ((1U << M::kLanes) - 1);
+            tally.select_bits(bits);
+            return bits != 0;
+        }
+        HWY_INLINE void keep(V residual, size_t slot, size_t lane) const {
+            if (HWY_UNLIKELY(residuals != nullptr))
+                hn::Store(residual, D(), residuals + slot * kBlockWidth + lane);
+        }
     };
     struct LaneWeights {
         const T* weights;
@@ -66,11 +86,11 @@ class FactorSweep {
         Tally tally;
         for (const Block block : blocks) {
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
-                tally.select(block.lanes - lane);
+                if (!context.select(block, lane, tally)) continue;
                 V in[4], out[4], psi[4];
                 const Route route(context.routes + block.first_route);
                 M::fetch(context.to_factors, route, lane, TwoStates(), in);
-                M::fetch(context.to_factors, route.next(M::kWidth), lane, TwoStates(), in + 2);
+                M::fetch(context.to_factors, route.next(), lane, TwoStates(), in + 2);
                 const T* weights = context.weights + block.first_weight;
                 const LaneWeights weight{weights + lane, block.lanes};
                 if (ising) {
@@ -82,15 +102,16 @@ class FactorSweep {
                         psi[i] = block.shared ? SharedWeights{weights}(i) : weight(i);
                 }
                 two_by_two_messages<Ring>(psi[0], psi[1], psi[2], psi[3], in, out);
-                T* sent = context.to_variables + block.sent + lane;
+                T* sent = context.to_variables + block.sent;
                 if (HWY_UNLIKELY(context.measuring)) {
                     // Copies, so that the originals can stay in registers.
                     V messages[10] = {in[0], in[1], in[2], in[3], out[0], out[1], out[2], out[3]};
-                    tally = measure(rule, messages, messages + 4, messages + 8, sent, tally);
+                    tally = measure(rule, messages, messages + 4, messages + 8, sent, lane, false, tally);
                     continue;
                 }
-                send(context.damping, TwoStates(), in, out, sent, tally);
-                send(context.damping, TwoStates(), in + 2, out + 2, sent + M::kWidth, tally);
+                context.keep(send(context, TwoStates(), in, out, sent + lane, tally), 0, lane);
+                context.keep(send(context, TwoStates(), in + 2, out + 2, sent + kBlockWidth + lane, tally), 1,
+                             lane);
             }
         }
         return tally.report();
@@ -105,7 +126,7 @@ class FactorSweep {
         Tally tally;
         for (const Block block : blocks) {
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
-                tally.select(block.lanes - lane);
+                if (!context.select(block, lane, tally)) continue;
                 Route route(context.routes + block.first_route);
                 V* message = in;
                 for (const State states : rule.shape) {
@@ -117,23 +138,31 @@ class FactorSweep {
                     } else {
                         M::fetch(context.to_factors, route, lane, states, message);
                     }
-                    route = route.next(M::kWidth);
+                    route = route.next();
                     message += states;
                 }
                 apply_rule(rule, block, context.weights + block.first_weight, lane, in, out, scratch);
-                T* sent = context.to_variables + block.sent + lane;
+                T* sent = context.to_variables + block.sent;
                 if (HWY_UNLIKELY(context.measuring)) {
-                    tally = measure(rule, in, out, scratch, sent, tally);
+                    tally =
+                        measure(rule, in, out, scratch, sent, lane, context.to_factors.is_transposed, tally);
                     continue;
                 }
-                size_t first = 0;
-                for (const State states : rule.shape) {
+                for (size_t slot = 0, first = 0; slot < rule.shape.size(); ++slot) {
+                    const State states = rule.shape[slot];
+                    V residual;
                     if (states == 2) {
-                        send(context.damping, TwoStates(), in + first, out + first, sent, tally);
+                        residual = send(context, TwoStates(), in + first, out + first, sent + lane, tally);
+                    } else if (context.to_factors.is_transposed) {
+                        M::load_transposed(sent, lane, states, scratch);
+                        residual = send<M::kLanes>(context, states, in + first, out + first,
+                                                   reinterpret_cast<T*>(scratch), tally);
+                        M::store_transposed(scratch, states, sent, lane);
                     } else {
-                        send(context.damping, states, in + first, out + first, sent, tally);
+                        residual = send(context, states, in + first, out + first, sent + lane, tally);
                     }
-                    sent += packed_length(states) * M::kWidth;
+                    context.keep(residual, slot, lane);
+                    sent += stored_length(states, context.to_factors.is_transposed) * kBlockWidth;
                     first += states;
                 }
             }
@@ -195,23 +224,26 @@ class FactorSweep {
 
     /// Adds the factor's ln z to log Z, and takes away that of each edge.
     static HWY_NOINLINE Tally measure(const MessageRule& rule, const V* in, const V* out, V* old,
-                                      const T* sent, Tally tally) {
+                                      const T* sent, size_t lane, bool is_transposed, Tally tally) {
         tally.add_to_log_z(hn::Max(M::dot(in, out, rule.shape[0]), M::floor()), 1);
         for (const State states : rule.shape) {
-            M::load(sent, states, old);
+            is_transposed&& states != 2 ? M::load_transposed(sent, lane, states, old)
+                                        : M::load(sent + lane, states, old);
             tally.add_to_log_z(hn::Max(M::dot(in, old, states), M::floor()), -1);
             in += states;
-            sent += packed_length(states) * M::kWidth;
+            sent += stored_length(states, is_transposed) * kBlockWidth;
         }
         return tally;
     }
 
     /// Replaces the message at `target` by `fresh`. `opposite` is the one that came the other way: the change
     /// in entry x has the weight max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
-    template <typename States>
-    static HWY_INLINE void send(T damping, States states, const V* HWY_RESTRICT opposite,
-                                const V* HWY_RESTRICT fresh, T* HWY_RESTRICT target, Tally& tally) {
+    /// Returns the residual.
+    template <size_t Stride = kBlockWidth, typename States>
+    static HWY_INLINE V send(const Context& context, States states, const V* HWY_RESTRICT opposite,
+                             const V* HWY_RESTRICT fresh, T* HWY_RESTRICT target, Tally& tally) {
         const D d;
+        const T damping = context.damping;
         V largest = M::floor();
         V z = M::floor();
         for (State x = 0; x < states; ++x) {
@@ -229,7 +261,7 @@ class FactorSweep {
         V weighted = hn::Zero(d);
         V growth = hn::Zero(d);
         for (State x = 0; x < states; ++x) {
-            const V old = kPair ? pair[x] : hn::Load(d, target + x * M::kWidth);
+            const V old = kPair ? pair[x] : hn::Load(d, target + x * Stride);
             V entry = scale(fresh[x]);
             if constexpr (M::kLog) {
                 change = hn::Max(change, M::distance_of_logs(entry, old, Ring::one()));
@@ -245,18 +277,19 @@ class FactorSweep {
             // Weights are averaged, and so are logarithms where those are what is stored.
             if (damping != 0)
                 entry = hn::MulAdd(hn::Set(d, damping), old, hn::Mul(hn::Set(d, 1 - damping), entry));
+            if (HWY_UNLIKELY(context.residuals != nullptr)) entry = hn::IfThenElse(tally.live(), entry, old);
             if constexpr (kPair) {
                 pair[x] = entry;
             } else {
-                hn::Store(entry, d, target + x * M::kWidth);
+                hn::Store(entry, d, target + x * Stride);
             }
         }
         tally.note_growth(growth);
-        tally.note_change(change, hn::Max(change, M::kLog ? weighted : hn::Mul(weighted, gain)));
         if constexpr (kPair) {
             damping != 0 ? M::store_scaled(pair, states, hn::Max(pair[0], pair[1]), target)
                          : M::store(pair, states, target);
         }
+        return tally.note_change(change, hn::Max(change, M::kLog ? weighted : hn::Mul(weighted, gain)));
     }
 };
 

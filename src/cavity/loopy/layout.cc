@@ -41,24 +41,25 @@ class PieceCutter {
 class LayoutBuilder {
   public:
     LayoutBuilder(Layout& layout, const FactorGraph& model)
-        : layout_(layout), model_(model), catalog_(layout.catalog), width_(layout.width) {}
+        : layout_(layout), model_(model), catalog_(layout.catalog) {}
 
     void build(Schedule schedule) {
         rank_edges();
         place_variables();
-        order_factors(schedule);
-        for (size_t first = 0; first < layout_.factors.size();) {
-            size_t last = first + 1;
-            while (last < layout_.factors.size() &&
-                   group_of(layout_.factors[last]) == group_of(layout_.factors[first]))
-                ++last;
-            place_factors(std::span(layout_.factors).subspan(first, last - first));
-            first = last;
-        }
+        if (schedule != Schedule::flooding) colour_factors();
+        find_shared_tables();
+        const std::vector<std::span<FactorId>> groups = group_factors();
+        layout_.is_transposed = is_irregular();
+        claim_for_variables();
+        for (const auto group : groups) place_factors(group);
         route_variables();
         // A load of a whole row may start in any lane.
-        for (size_t* size : {&layout_.to_factors_size, &layout_.to_variables_size}) claim(*size, width_);
-        layout_.weights_size += width_;
+        for (size_t* size : {&layout_.to_factors_size, &layout_.to_variables_size}) claim(*size, kBlockWidth);
+        layout_.weights_size += kBlockWidth;
+        for (auto* routes : {&layout_.factor_routes, &layout_.variable_routes})
+            routes->resize(routes->size() + Route::kLookAhead, 0);
+        constexpr size_t kNumbersInCache = size_t{1} << 18;
+        layout_.exceeds_cache = layout_.to_factors_size > kNumbersInCache;
     }
 
   private:
@@ -73,6 +74,12 @@ class LayoutBuilder {
         return {stage_of(factor), rule_of(factor),
                 worth_sharing_[table_of(factor)] ? table_of(factor) : kOwnTable};
     }
+    bool is_in_hub(VariableId variable) const {
+        return layout_.variable_blocks[layout_.place_of(variable).first].is_hub;
+    }
+    size_t length_of(State states) const { return stored_length(states, layout_.is_transposed); }
+    /// Between the messages of neighbouring lanes.
+    size_t lane_step(State states) const { return layout_.is_transposed ? length_of(states) : 1; }
     size_t work_of(const Layout::VariableBlock& block) const {
         return 1 + block.degree * packed_length(block.states);
     }
@@ -101,39 +108,101 @@ class LayoutBuilder {
         });
         layout_.variable_places.resize(order.size());
         auto& blocks = layout_.variable_blocks;
-        for (const VariableId variable : order) {
-            if (blocks.empty() || blocks.back().lanes == width_ ||
-                blocks.back().states != model_.cardinality(variable)) {
-                blocks.push_back({.states = model_.cardinality(variable)});
+        for (size_t i = 0; i < order.size(); ++i) {
+            const VariableId variable = order[i];
+            const State states = model_.cardinality(variable);
+            const uint32_t degree = degrees_[variable];
+            if (is_hub(order, i)) {
+                has_hub_ = true;
+                layout_.variable_places[variable] = blocks.size() * kBlockWidth;
+                blocks.push_back({states, kBlockWidth, true,
+                                  static_cast<uint32_t>(round_up(degree, kBlockWidth) / kBlockWidth)});
+                continue;
             }
-            layout_.variable_places[variable] = (blocks.size() - 1) * width_ + blocks.back().lanes++;
-            blocks.back().degree = degrees_[variable];
+            if (blocks.empty() || blocks.back().lanes == kBlockWidth || blocks.back().states != states)
+                blocks.push_back({.states = states});
+            layout_.variable_places[variable] = (blocks.size() - 1) * kBlockWidth + blocks.back().lanes++;
+            blocks.back().degree = degree;
         }
-
-        // Both arrays start with a spare row, as a run's base may lie before its first address.
-        // Uniform messages follow it in the array that the variables read.
-        layout_.to_factors_size = layout_.to_variables_size = width_;
-        claim(layout_.to_variables_size, width_ * (blocks.empty() ? 0 : blocks.back().states));
-        size_t rows = 0;
-        for (Layout::VariableBlock& block : blocks) {
-            const size_t length = packed_length(block.states) * width_;
-            block.prior = claim(layout_.prior_size, length);
-            block.sent = claim(layout_.to_factors_size, length * block.degree);
-            first_rows_.push_back(std::exchange(rows, rows + block.degree));
-        }
-        heard_.resize(rows * width_);
-        for (size_t i = 0; i < heard_.size(); i += width_) std::iota(&heard_[i], &heard_[i] + width_, width_);
         degrees_ = Buffer<uint32_t>();
+
+        size_t rows = 0;
+        for (const Layout::VariableBlock& block : blocks)
+            first_rows_.push_back(std::exchange(rows, rows + block.degree));
+        heard_.resize(rows * kBlockWidth);
+        for (size_t i = 0; i < heard_.size(); i += kBlockWidth)
+            std::iota(&heard_[i], &heard_[i] + kBlockWidth, kBlockWidth);
     }
 
-    void order_factors(Schedule schedule) {
-        if (schedule == Schedule::sequential) {
-            LinkColouring colouring(model_.variable_count());
-            stages_.resize(model_.factor_count());
-            for (const FactorId factor : layout_.factors)
-                stages_[factor] = colouring.colour(model_.scope(factor));
-            stages_heard_.assign(layout_.variable_blocks.size(), 0);
+    /// Whether a variable has many edges, and too few others have nearly as many to fill half a block.
+    bool is_hub(std::span<const VariableId> order, size_t i) const {
+        constexpr uint32_t kManyEdges = 256;
+        constexpr size_t kCompany = kBlockWidth / 2;
+        const VariableId variable = order[i];
+        if (degrees_[variable] < kManyEdges) return false;
+        const auto is_company = [&](VariableId other) {
+            return model_.cardinality(other) == model_.cardinality(variable) &&
+                   degrees_[other] > degrees_[variable] / 2;
+        };
+        const auto near = order.subspan(i - std::min(i, kCompany));
+        return std::ranges::count_if(near.first(std::min(near.size(), 2 * kCompany)), is_company) <
+               std::ptrdiff_t{kCompany};
+    }
+
+    /// An edge's row in its variable's block, and its lane.
+    std::pair<size_t, size_t> seat_of(size_t edge, VariableId variable) const {
+        const auto [block, lane] = layout_.place_of(variable);
+        if (layout_.variable_blocks[block].is_hub)
+            return {ranks_[edge] / kBlockWidth, ranks_[edge] % kBlockWidth};
+        return {ranks_[edge], lane};
+    }
+
+    /// Whether most messages of many states are fetched from elsewhere than beside the previous lane's.
+    bool is_irregular() const {
+        constexpr size_t kSamples = 1021;
+        const auto& factors = layout_.factors;
+        ptrdiff_t excess = 0;
+        for (size_t i = 1; i < factors.size(); i += 1 + factors.size() / kSamples) {
+            const auto before = model_.scope(factors[i - 1]), scope = model_.scope(factors[i]);
+            for (size_t slot = 0; slot < std::min(before.size(), scope.size()); ++slot) {
+                if (model_.cardinality(scope[slot]) <= 2) continue;
+                const auto [row, lane] = seat_of(model_.first_edge(factors[i - 1]) + slot, before[slot]);
+                const bool follows =
+                    layout_.place_of(before[slot]).first == layout_.place_of(scope[slot]).first &&
+                    seat_of(model_.first_edge(factors[i]) + slot, scope[slot]) == std::pair(row, lane + 1);
+                excess += follows ? -1 : 1;
+            }
         }
+        return excess > 0;
+    }
+
+    void claim_for_variables() {
+        // Both arrays start with a spare row, as a run's base may lie before its first address.
+        // Uniform messages follow it in the array that the variables read.
+        auto& blocks = layout_.variable_blocks;
+        layout_.to_factors_size = layout_.to_variables_size = kBlockWidth;
+        claim(layout_.to_variables_size, kBlockWidth * (blocks.empty() ? 0 : blocks.back().states + 1));
+        for (Layout::VariableBlock& block : blocks) {
+            block.prior = claim(layout_.prior_size, packed_length(block.states) * kBlockWidth);
+            block.sent = claim(layout_.to_factors_size, length_of(block.states) * kBlockWidth * block.degree);
+        }
+    }
+
+    /// A hub is no obstacle: it would use up the stages, and be updated after each of them.
+    void colour_factors() {
+        LinkColouring colouring(model_.variable_count());
+        const auto is_plain = [&](VariableId variable) { return !has_hub_ || !is_in_hub(variable); };
+        stages_.resize(model_.factor_count());
+        std::vector<VariableId> plain;
+        for (const FactorId factor : layout_.factors) {
+            plain.clear();
+            std::ranges::copy_if(model_.scope(factor), std::back_inserter(plain), is_plain);
+            stages_[factor] = colouring.colour(plain);
+        }
+        stages_heard_.assign(layout_.variable_blocks.size(), 0);
+    }
+
+    void find_shared_tables() {
         // A table gets blocks of its own, and is stored once, when it has many users or copies would be
         // large.
         constexpr size_t kManyUsers = 8 * kBlockWidth;
@@ -149,18 +218,32 @@ class LayoutBuilder {
                 users[table] == kManyUsers ||
                 users[table] * model_.potentials()[table].values.size() >= kManyCopiedEntries;
         }
-        group_by(layout_.factors, [&](FactorId factor) { return group_of(factor); });
+    }
+
+    std::vector<std::span<FactorId>> group_factors() {
+        constexpr size_t kNearby = 8192;
+        const auto groups = group_by(layout_.factors, [&](FactorId factor) { return group_of(factor); });
+        for (const auto group : groups) {
+            for (size_t first = 0; first < group.size(); first += kNearby)
+                align(group.subspan(first, std::min(kNearby, group.size() - first)));
+        }
+        return groups;
     }
 
     /// Brings together nearby factors whose edges have the same ranks. On a grid those are the parallel ones,
     /// and they read and are read in runs.
     void align(std::span<FactorId> factors) const {
         constexpr uint32_t kRanks = 16;
+        // A hub's edges read in runs as they come.
+        const auto rank_of = [&](size_t edge, VariableId variable) {
+            return has_hub_ && is_in_hub(variable) ? 0 : ranks_[edge] % kRanks;
+        };
         std::array<uint32_t, kRanks * kRanks + 1> places{};
         std::vector<std::pair<uint32_t, FactorId>> keyed(factors.size());
         for (size_t i = 0; i < factors.size(); ++i) {
             const size_t edge = model_.first_edge(factors[i]);
-            keyed[i] = {ranks_[edge] % kRanks * kRanks + ranks_[edge + 1] % kRanks, factors[i]};
+            const auto scope = model_.scope(factors[i]);
+            keyed[i] = {rank_of(edge, scope[0]) * kRanks + rank_of(edge + 1, scope[1]), factors[i]};
             ++places[keyed[i].first + 1];
         }
         std::partial_sum(places.begin(), places.end(), places.begin());
@@ -168,28 +251,25 @@ class LayoutBuilder {
     }
 
     void place_factors(std::span<FactorId> group) {
-        constexpr size_t kNearby = 8192;
-        for (size_t first = 0; first < group.size() && width_ > 1; first += kNearby) {
-            align(group.subspan(first, std::min(kNearby, group.size() - first)));
-        }
         const auto [stage, rule_id, table] = group_of(group[0]);
         const MessageRule& rule = catalog_.rule(rule_id);
         std::vector<double> storage;
         const size_t weights =
             is_ising(rule) ? 1 : weight_count(catalog_.recast(table_of(group[0]), storage));
         const bool shared = table != kOwnTable;
-        if (shared && shared_weights_.try_emplace(table, layout_.weights_size).second)
-            layout_.weights_size += weights;
+        const bool is_new = shared && shared_weights_.try_emplace(table, layout_.weights_size).second;
+        if (is_new) layout_.weights_size += weights;
         size_t length = 0;
-        for (const State states : rule.shape) length += packed_length(states);
+        for (const State states : rule.shape) length += length_of(states);
 
         layout_.stages.resize(stage + 1);
-        for (size_t first = 0; first < group.size(); first += width_) {
-            const auto lanes = group.subspan(first, std::min(width_, group.size() - first));
+        for (size_t first = 0; first < group.size(); first += kBlockWidth) {
+            const auto lanes = group.subspan(first, std::min(kBlockWidth, group.size() - first));
             factor_cutter_.add(layout_.stages[stage].factors, layout_.factor_blocks.size(),
                                length + weights / 8);
             layout_.factor_blocks.push_back({rule_id, static_cast<uint16_t>(lanes.size()), shared,
-                                             claim(layout_.to_variables_size, length * width_),
+                                             is_new && first == 0,
+                                             claim(layout_.to_variables_size, length * kBlockWidth),
                                              static_cast<uint32_t>(layout_.factor_routes.size()),
                                              shared ? shared_weights_[table] : layout_.weights_size});
             if (!shared) layout_.weights_size += weights * lanes.size();
@@ -200,22 +280,25 @@ class LayoutBuilder {
     /// Routes the newest factor block's incoming messages, and tells its variables where to find the outgoing
     /// ones.
     void connect(std::span<const FactorId> lanes, const MessageRule& rule, uint32_t stage) {
-        sources_.resize(rule.shape.size() * width_);
+        sources_.resize(rule.shape.size() * kBlockWidth);
         for (size_t lane = 0; lane < lanes.size(); ++lane) {
             size_t slot = 0;
-            size_t sent = layout_.factor_blocks.back().sent + lane;
+            size_t sent = layout_.factor_blocks.back().sent;
             for_each_message_edge(model_, lanes[lane], rule, [&](size_t edge, VariableId variable) {
-                const auto [block, column] = layout_.place_of(variable);
-                const size_t length = packed_length(rule.shape[slot]) * width_;
-                sources_[slot++ * width_ + lane] =
-                    layout_.variable_blocks[block].sent + ranks_[edge] * length + column;
-                heard_[(first_rows_[block] + ranks_[edge]) * width_ + column] =
-                    std::exchange(sent, sent + length);
+                const uint32_t block = layout_.place_of(variable).first;
+                const auto [row, column] = seat_of(edge, variable);
+                const size_t length = length_of(rule.shape[slot]) * kBlockWidth,
+                             step = lane_step(rule.shape[slot]);
+                sources_[slot++ * kBlockWidth + lane] =
+                    layout_.variable_blocks[block].sent + row * length + column * step;
+                heard_[(first_rows_[block] + row) * kBlockWidth + column] =
+                    std::exchange(sent, sent + length) + lane * step;
                 if (!stages_heard_.empty()) stages_heard_[block] |= uint32_t{1} << stage;
             });
         }
         for (size_t slot = 0; slot < rule.shape.size(); ++slot) {
-            Route::append(layout_.factor_routes, {&sources_[slot * width_], lanes.size()}, width_);
+            Route::append(layout_.factor_routes, {&sources_[slot * kBlockWidth], lanes.size()},
+                          lane_step(rule.shape[slot]) == 1);
         }
     }
 
@@ -226,7 +309,8 @@ class LayoutBuilder {
             Layout::VariableBlock& block = layout_.variable_blocks[index];
             block.first_route = layout_.variable_routes.size();
             for (size_t row = first_rows_[index]; row < first_rows_[index] + block.degree; ++row) {
-                Route::append(layout_.variable_routes, {&heard_[row * width_], block.lanes}, width_);
+                Route::append(layout_.variable_routes, {&heard_[row * kBlockWidth], block.lanes},
+                              lane_step(block.states) == 1);
             }
             cutter.add(layout_.all_variables, index, work_of(block));
             for (size_t stage = 0; stage < layout_.stages.size(); ++stage) {
@@ -240,7 +324,7 @@ class LayoutBuilder {
     Layout& layout_;
     const FactorGraph& model_;
     const Catalog& catalog_;
-    size_t width_;
+    bool has_hub_ = false;
     Buffer<uint32_t> degrees_;
     Buffer<uint32_t> ranks_;              // Of each edge among its variable's.
     std::vector<uint8_t> stages_;         // Of each factor, in a sequential schedule.
@@ -255,8 +339,7 @@ class LayoutBuilder {
 
 }  // namespace
 
-Layout::Layout(const FactorGraph& model, const Catalog& catalog, Schedule schedule)
-    : catalog(catalog), width(schedule == Schedule::residual ? 1 : kBlockWidth) {
+Layout::Layout(const FactorGraph& model, const Catalog& catalog, Schedule schedule) : catalog(catalog) {
     LayoutBuilder(*this, model).build(schedule);
 }
 
@@ -268,7 +351,7 @@ Buffer<Address> Layout::addresses_by_edge(const FactorGraph& model) const {
             Route route(&factor_routes[block.first_route]);
             for_each_message_edge(model, *factor++, catalog.rule(block.rule), [&](size_t edge, VariableId) {
                 addresses[edge] = route.address(lane);
-                route = route.next(width);
+                route = route.next();
             });
         }
     }

@@ -16,21 +16,28 @@ namespace cavity {
 ///
 /// and fetches those that it receives along its `Route`s. Each array has one writer per place and is read
 /// only in the other half of a sweep, so threads need no locks.
+///
+/// On an irregular graph the lanes fetch from unrelated places, and each number would cost a cache line.
+/// There the numbers of a message lie together instead, and a block transposes what it reads and writes.
 struct Layout {
     static constexpr Address kNoAddress = -1;
 
     struct VariableBlock {
         State states;
-        uint32_t lanes;
+        uint16_t lanes;
+        bool is_hub;      ///< The block is one variable, whose edges are dealt out to the lanes.
         uint32_t degree;  ///< The largest in the block. Other lanes read uniform messages for the rest.
         Address prior;    ///< Of the priors, and of the beliefs.
         Address sent;
         uint32_t first_route;
+
+        size_t largest_degree() const { return is_hub ? degree * kBlockWidth : degree; }
     };
     struct FactorBlock {
         RuleId rule;
         uint16_t lanes;
         bool shared;  ///< One table serves every lane. Otherwise each weight is a row of `lanes` numbers.
+        bool stores_table;  ///< This is the first block to use its shared table.
         Address sent;
         uint32_t first_route;
         size_t first_weight;
@@ -49,21 +56,23 @@ struct Layout {
     /// A variable's block and lane.
     std::pair<uint32_t, uint32_t> place_of(VariableId variable) const {
         const uint32_t place = variable_places[variable];
-        if (width == 1) return {place, 0};
         return {place / kBlockWidth, place % kBlockWidth};
     }
     Address prior_of(VariableId variable) const {
         const auto [block, lane] = place_of(variable);
         return variable_blocks[block].prior + lane;
     }
+    /// Between the numbers of one message.
+    size_t stride() const { return is_transposed ? 1 : kBlockWidth; }
     /// For each edge of the model, the variable's message to the factor; `kNoAddress` where there is none.
     Buffer<Address> addresses_by_edge(const FactorGraph& model) const;
 
     const Catalog& catalog;
-    size_t width;  ///< `kBlockWidth`, or 1 for the residual schedule, which updates single nodes.
+    bool is_transposed = false;
+    bool exceeds_cache = false;  ///< Whether scattered messages are worth asking for early.
     std::vector<VariableBlock> variable_blocks;
     std::vector<FactorBlock> factor_blocks;
-    Buffer<uint32_t> variable_places;  ///< block * width + lane
+    Buffer<uint32_t> variable_places;  ///< block * kBlockWidth + lane
     Buffer<FactorId> factors;          ///< The lanes of each block in turn.
     Buffer<Address> variable_routes, factor_routes;
     std::vector<Stage> stages;
@@ -71,6 +80,11 @@ struct Layout {
     size_t message_count = 0;  ///< From factors to variables.
     size_t prior_size = 0, to_factors_size = 0, to_variables_size = 0, weights_size = 0;
 };
+
+/// The numbers that a stored message takes up. Those that get transposed are moved four at a time.
+constexpr size_t stored_length(State states, bool is_transposed) {
+    return is_transposed && states != 2 ? std::max<size_t>(states, 4) : packed_length(states);
+}
 
 /// Whether a rule is the Ising coupling, whose two weights are packed like a two-state message.
 inline bool is_ising(const MessageRule& rule) {

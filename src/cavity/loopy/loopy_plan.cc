@@ -1,6 +1,9 @@
 #include "cavity/loopy/loopy_plan.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "cavity/base/parallel.h"
 
 namespace cavity {
 
@@ -23,10 +26,30 @@ double store_prior(std::span<double> row, std::span<const unsigned char> possibl
     return largest;
 }
 
+/// The residual schedule shares the sequential one's.
+size_t layout_index(Schedule schedule) {
+    return schedule == Schedule::flooding ? 0 : 1;
+}
+
+/// `write_weights` for the commonest case, plain weights in a lane of their own, with no copy on the way.
+double pack_plainly(std::span<const double> values, bool ising, const Layout::FactorBlock& block, size_t lane,
+                    PackedArray& packed) {
+    double largest = std::ranges::max(values);
+    if (largest == 0) largest = 1;
+    if (ising) {
+        packed.write(block.first_weight + lane, std::array{values[0] / largest, values[1] / largest});
+    } else {
+        for (size_t i = 0; i < values.size(); ++i)
+            packed.set(block.first_weight + i * block.lanes + lane, values[i] / largest);
+    }
+    return largest;
+}
+
 }  // namespace
 
-LoopyPlan::LoopyPlan(const FactorGraph& model)
+LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads)
     : model_(model),
+      threads_(threads),
       catalog_(model),
       domains_(model),
       possible_(domains_.propagate()),
@@ -65,53 +88,88 @@ Domains LoopyPlan::domains_given(const Evidence& evidence) const {
 }
 
 const Layout& LoopyPlan::layout(Schedule schedule) const {
-    Lazy<Layout>& lazy = layouts_[static_cast<size_t>(schedule)];
+    Lazy<Layout>& lazy = layouts_[layout_index(schedule)];
     const std::scoped_lock lock(lazy.mutex);
     if (!lazy.value) lazy.value.emplace(model_, catalog_, schedule);
     return *lazy.value;
 }
 
 const PackedModel& LoopyPlan::packed(Schedule schedule, Precision precision) const {
-    Lazy<PackedModel>& lazy = packed_[static_cast<size_t>(schedule)][static_cast<size_t>(precision)];
+    Lazy<PackedModel>& lazy = packed_[layout_index(schedule)][static_cast<size_t>(precision)];
     const std::scoped_lock lock(lazy.mutex);
     if (!lazy.value) lazy.value = pack(layout(schedule), precision);
     return *lazy.value;
 }
 
-PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
-    PackedModel packed{{precision, layout.weights_size, 1}, {precision, layout.prior_size, layout.width}};
+double LoopyPlan::pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
+                               PackedArray& packed) const {
+    const Scale wanted = scale_of(packed.precision());
     LogProduct scale;
-    scale.add_log(log_constant_);
     std::vector<double> storage, weights;
     std::optional<PotentialId> current;  // The table that is in `weights`.
     Divisor divisor;
-    const FactorId* factor = layout.factors.data();
-    for (const Layout::FactorBlock& block : layout.factor_blocks) {
-        const bool ising = is_ising(catalog_.rule(block.rule));
+    for (const Layout::FactorBlock& block : blocks) {
+        const MessageRule& rule = catalog_.rule(block.rule);
+        const bool ising = is_ising(rule), is_potts = rule.kind == PotentialKind::potts;
+        const bool is_plain =
+            wanted == Scale::linear && !block.shared && (is_potts || rule.kind == PotentialKind::table);
         for (size_t lane = 0; lane < block.lanes; ++lane) {
             const PotentialId table = catalog_.original(model_.potential_id(*factor++));
-            const bool is_new = table != std::exchange(current, table);
-            if (is_new) {
+            if (const PotentialView given = model_.potentials()[table]; is_plain && given.scale == wanted) {
+                scale.multiply(pack_plainly(is_potts ? given.values.first(2) : given.values, ising, block,
+                                            lane, packed));
+                continue;
+            }
+            if (table != std::exchange(current, table)) {
                 const PotentialView potential = catalog_.recast(table, storage);
                 weights.resize(weight_count(potential));
-                divisor = write_weights(potential, scale_of(precision), weights.data());
+                divisor = write_weights(potential, wanted, weights.data());
             }
             divisor.multiply_into(scale);
+            if (block.shared && !(block.stores_table && lane == 0)) continue;
             if (ising) {
-                packed.weights.write(block.first_weight + lane, weights);
-            } else if (is_new || !block.shared) {
+                packed.write(block.first_weight + lane, weights);
+            } else {
                 const size_t stride = block.shared ? 1 : block.lanes;
                 for (size_t i = 0; i < weights.size(); ++i)
-                    packed.weights.set(block.first_weight + i * stride + lane, weights[i]);
+                    packed.set(block.first_weight + i * stride + lane, weights[i]);
             }
         }
     }
-    for (VariableId variable = 0; variable < model_.variable_count(); ++variable) {
-        storage.assign(log_priors_[variable].begin(), log_priors_[variable].end());
-        scale.add_log(store_prior(storage, domains_.possible(variable), precision, packed.priors,
+    return scale.log();
+}
+
+double LoopyPlan::pack_priors(const Layout& layout, VariableId begin, VariableId end,
+                              PackedArray& packed) const {
+    LogProduct scale;
+    std::vector<double> row;
+    for (VariableId variable = begin; variable < end; ++variable) {
+        row.assign(log_priors_[variable].begin(), log_priors_[variable].end());
+        scale.add_log(store_prior(row, domains_.possible(variable), packed.precision(), packed,
                                   layout.prior_of(variable)));
     }
-    packed.log_scale = scale.log();
+    return scale.log();
+}
+
+PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
+    constexpr size_t kBlocksPerPiece = 256, kVariablesPerPiece = 4096;
+    PackedModel packed{{precision, layout.weights_size, 1}, {precision, layout.prior_size, kBlockWidth}};
+    const std::span blocks = layout.factor_blocks;
+    std::vector<const FactorId*> first_factors;
+    const FactorId* factor = layout.factors.data();
+    for (size_t block = 0; block < blocks.size(); factor += blocks[block++].lanes) {
+        if (block % kBlocksPerPiece == 0) first_factors.push_back(factor);
+    }
+    std::vector<double> logs(first_factors.size() + model_.variable_count() / kVariablesPerPiece + 1, 0);
+    parallel_for(threads_, blocks.size(), kBlocksPerPiece, [&](size_t begin, size_t end) {
+        const size_t piece = begin / kBlocksPerPiece;
+        logs[piece] = pack_weights(blocks.subspan(begin, end - begin), first_factors[piece], packed.weights);
+    });
+    parallel_for(threads_, model_.variable_count(), kVariablesPerPiece, [&](size_t begin, size_t end) {
+        logs[first_factors.size() + begin / kVariablesPerPiece] =
+            pack_priors(layout, begin, end, packed.priors);
+    });
+    packed.log_scale = std::accumulate(logs.begin(), logs.end(), log_constant_);
     return packed;
 }
 

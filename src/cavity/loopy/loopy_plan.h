@@ -22,7 +22,7 @@ struct PackedModel {
 /// The model must outlive the plan. A layout or a precision is prepared when it is first asked for.
 class LoopyPlan {
   public:
-    explicit LoopyPlan(const FactorGraph& model);
+    explicit LoopyPlan(const FactorGraph& model, size_t threads = 1);
 
     const FactorGraph& model() const { return model_; }
     const Catalog& catalog() const { return catalog_; }
@@ -47,15 +47,20 @@ class LoopyPlan {
 
     void fold_into_priors(FactorId factor);
     PackedModel pack(const Layout& layout, Precision precision) const;
+    /// These return the logarithm of what they divide by. `factor` points to that of the first lane.
+    double pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
+                        PackedArray& packed) const;
+    double pack_priors(const Layout& layout, VariableId begin, VariableId end, PackedArray& packed) const;
 
     const FactorGraph& model_;
+    size_t threads_;
     Catalog catalog_;
     Domains domains_;
     bool possible_;
     RaggedArray log_priors_;  ///< The product of each variable's factors that send no messages.
     double log_constant_ = 0;
-    mutable std::array<Lazy<Layout>, 3> layouts_;
-    mutable std::array<std::array<Lazy<PackedModel>, 3>, 3> packed_;
+    mutable std::array<Lazy<Layout>, 2> layouts_;
+    mutable std::array<std::array<Lazy<PackedModel>, 3>, 2> packed_;
 };
 
 }  // namespace cavity

@@ -1,5 +1,6 @@
 #include "cavity/loopy/loopy_run.h"
 
+#include "cavity/base/parallel.h"
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/graph/factor_beliefs.h"
 #include "cavity/loopy/assignment_search.h"
@@ -16,8 +17,10 @@ constexpr double kLostResidual = 0.5;
 /// An entry too small to matter may be growing until it does. It is watched for this many sweeps.
 constexpr size_t kPatienceWithGrowth = 200;
 
-size_t default_sweeps(const Layout& layout, Task task) {
-    const size_t numbers = layout.width == 1 || task == Task::map ? 5'000'000 : 50'000'000;
+size_t default_sweeps(const Layout& layout, Schedule schedule, Task task) {
+    const size_t numbers = task == Task::map                ? 5'000'000
+                           : schedule == Schedule::residual ? 10'000'000
+                                                            : 50'000'000;
     return std::clamp<size_t>(numbers / (layout.to_variables_size + layout.weights_size / 8), 1000, 50'000);
 }
 
@@ -89,7 +92,8 @@ void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Swe
 
 void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<void()> after_sweep,
                        FunctionRef<void()> before_double_loop) {
-    const size_t most_sweeps = options_.max_iter.value_or(default_sweeps(messages_.layout(), task_));
+    const size_t most_sweeps =
+        options_.max_iter.value_or(default_sweeps(messages_.layout(), options_.schedule, task_));
     const bool adapts = options_.tol > 0;
     OscillationControl control;
     ProgressReporter progress(options_.progress);
@@ -148,10 +152,13 @@ void LoopyRun::find_assignment(const Evidence& evidence, Answer& answer, const S
 
 RaggedArray LoopyRun::read_marginals() const {
     RaggedArray marginals(plan_.model().cardinalities(), 0);
-    for (VariableId variable = 0; variable < marginals.size(); ++variable) {
-        messages_.read_belief(variable, Scale::linear, marginals[variable]);
-        normalise_row(marginals[variable]);
-    }
+    constexpr size_t kVariablesPerPiece = 4096;
+    parallel_for(options_.threads, marginals.size(), kVariablesPerPiece, [&](size_t begin, size_t end) {
+        for (VariableId variable = begin; variable < end; ++variable) {
+            messages_.read_belief(variable, Scale::linear, marginals[variable]);
+            normalise_row(marginals[variable]);
+        }
+    });
     return marginals;
 }
 

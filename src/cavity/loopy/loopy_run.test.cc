@@ -162,6 +162,53 @@ TEST(LoopyRun, FullBlocksOfEveryKindMatchTheirTablesSweepForSweep) {
     }
 }
 
+TEST(LoopyRun, IrregularGraphsMatchTheirTablesSweepForSweep) {
+    RandomModels make(2);
+    for (const std::vector<State>& sizes : {std::vector<State>{3}, {4}, {9}, {2, 3, 5}}) {
+        FactorGraph model;
+        for (VariableId i = 0; i < 40; ++i) {
+            model.add_variable(sizes[i % sizes.size()]);
+            model.add_table(std::array{i}, make.entries(model.cardinality(i), Scale::linear));
+        }
+        for (VariableId a = 0; a < 70; ++a) {
+            const VariableId i = make.below(40), j = (i + 1 + make.below(39)) % 40;
+            model.add_table(std::array{i, j},
+                            make.entries(model.cardinality(i) * model.cardinality(j), Scale::linear));
+        }
+        ASSERT_TRUE(LoopyPlan(model).layout(Schedule::flooding).is_transposed);
+        expect_sweeps_like_reference<LogSumExp>(model);
+        expect_sweeps_like_reference<MaxSum>(model);
+    }
+}
+
+TEST(LoopyRun, HubsMatchTheEquationsUnderEverySchedule) {
+    for (const auto& [states, step] : {std::pair<State, VariableId>{2, 1}, {3, 1}, {3, 37}}) {
+        constexpr VariableId kRim = 263;
+        RandomModels make(states);
+        make.spread = 0.2;
+        FactorGraph model;
+        model.add_variables(kRim + 1, states);
+        model.add_table(std::array{kRim}, make.entries(states, Scale::linear));
+        for (VariableId i = 0; i < kRim; ++i) {
+            for (const VariableId other : {kRim, (i + 1) * step % kRim})
+                model.add_table(std::array{other, i * step % kRim},
+                                make.entries(states * states, Scale::linear));
+        }
+        ASSERT_TRUE(LoopyPlan(model).layout(Schedule::flooding).variable_blocks.back().is_hub);
+        expect_sweeps_like_reference<LogSumExp>(model);
+        expect_sweeps_like_reference<MaxSum>(model);
+        ReferenceBp<LogSumExp> reference(model, {});
+        for (int sweep = 0; sweep < 12; ++sweep) reference.sweep();
+        const Answer expected = reference.answer();
+        for (const Schedule schedule : kSchedules) {
+            const Answer answer = run_loopy(model, {}, {.schedule = schedule});
+            EXPECT_TRUE(answer.converged);
+            EXPECT_LE(largest_difference(answer.marginals, expected.marginals), 1e-5);
+            EXPECT_NEAR(*answer.log_z, *expected.log_z, 1e-3);
+        }
+    }
+}
+
 TEST(LoopyRun, RecognisesPottsEqualAndSparseTables) {
     RandomModels make(1);
     const auto rule_for = [&](State states, const std::vector<double>& entries) {
@@ -337,17 +384,29 @@ TEST(LoopyRun, MapRespectsHardConstraintsAndReportsItsTrueValue) {
     EXPECT_GT(optimal, 0.9 * possible);
 }
 
+TEST(LoopyRun, ResidualRoundsReachTheFloodingFixedPoint) {
+    RandomModels make(4);
+    make.spread = 0.3;
+    const FactorGraph model =
+        torus(make, 80, 80, 2, [&] { return make.potential(PotentialKind::table, {2, 2}); });
+    ASSERT_GT(model.factor_count(), ResidualQueue::kNodesForRounds);
+    const Answer answer = run_loopy(model, {}, {.schedule = Schedule::residual});
+    EXPECT_TRUE(answer.converged);
+    EXPECT_LE(largest_difference(answer.marginals, run_loopy(model).marginals), 1e-5);
+}
+
 TEST(LoopyRun, ThreadsDoNotChangeTheResult) {
     RandomModels make(5);
     const FactorGraph model =
         torus(make, 100, 120, 12, [&] { return make.potential(PotentialKind::potts, {12, 12}); });
-    const LoopyPlan plan(model);
+    const LoopyPlan plan(model), shared_out(model, 0);
     ASSERT_GE(plan.layout(Schedule::flooding).all_variables.size(), 4);
     for (const Schedule schedule : {Schedule::flooding, Schedule::sequential}) {
         const Answer one =
             LoopyRun(plan, Task::marginals, {.schedule = schedule, .max_iter = 3, .threads = 1}).answer({});
         const Answer all =
-            LoopyRun(plan, Task::marginals, {.schedule = schedule, .max_iter = 3, .threads = 0}).answer({});
+            LoopyRun(shared_out, Task::marginals, {.schedule = schedule, .max_iter = 3, .threads = 0})
+                .answer({});
         EXPECT_EQ(largest_difference(one.marginals, all.marginals), 0);
         EXPECT_EQ(one.log_z, all.log_z);
     }

@@ -19,7 +19,7 @@ void Messages::start(const Evidence& evidence, Precision precision) {
         if (precision_ == Precision::log) to_variables_.convert(Precision::float32);
         forget_stale_zeros(domains);
     } else {
-        to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
+        to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.stride());
     }
     evidence_ = evidence;
     domains_ = std::move(domains);
@@ -35,7 +35,7 @@ void Messages::begin_sweeps(Precision precision) {
 
 void Messages::restart(Precision precision, bool double_loop) {
     if (double_loop) precision = Precision::log;
-    to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.width);
+    to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.stride());
     begin_sweeps(precision);
     if (double_loop) anchors_ = priors_;
 }
@@ -48,20 +48,21 @@ void Messages::forget_stale_zeros(const Domains& domains) {
         const Layout::VariableBlock& block = layout_.variable_blocks[index];
         const std::vector<double> uniform(block.states, 1);
         Route route(layout_.variable_routes.data() + block.first_route);
-        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next(layout_.width)) {
-            to_variables_.write(route.address(lane), uniform);
+        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next()) {
+            for (size_t i = lane; i < (block.is_hub ? kBlockWidth : lane + 1); ++i)
+                to_variables_.write(route.address(i), uniform);
         }
     }
 }
 
 void Messages::set_precision(Precision precision) {
     precision_ = precision == Precision::float64 && reduction_ == Reduction::max ? Precision::log : precision;
-    kernels_ = sweep_kernels(reduction_, precision_, layout_.width);
+    kernels_ = sweep_kernels(reduction_, precision_);
     weights_ = &plan_.packed(schedule_, precision_).weights;
     std::tie(priors_, log_scale_) = plan_.priors_given(evidence_, *domains_, schedule_, precision_);
     to_variables_.convert(precision_);
     to_factors_ = {};  // Frees the old array first.
-    to_factors_ = PackedArray(precision_, layout_.to_factors_size, layout_.width);
+    to_factors_ = PackedArray(precision_, layout_.to_factors_size, layout_.stride());
     if (run(kernels_.update_variables, arrays(), layout_.all_variables).out_of_range) widen();
 }
 
@@ -119,7 +120,7 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
 
 double Messages::measure() {
     if (residual_schedule_ || anchors_) run(kernels_.update_variables, arrays(), layout_.all_variables);
-    beliefs_ = PackedArray(precision_, layout_.prior_size, layout_.width);
+    beliefs_ = PackedArray(precision_, layout_.prior_size, kBlockWidth);
     SweepArrays measuring = arrays();
     measuring.beliefs = &beliefs_;
     double log_z = log_scale_ + run(kernels_.update_variables, measuring, layout_.all_variables).log_z;

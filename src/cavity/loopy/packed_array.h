@@ -37,6 +37,7 @@ class PackedArray {
     /// Every message starts uniform. The numbers of one message lie `stride` apart.
     PackedArray(Precision precision, size_t size, size_t stride);
 
+    Precision precision() const { return precision_; }
     template <typename T>
     T* data() const {
         if constexpr (std::is_same_v<T, float>) {

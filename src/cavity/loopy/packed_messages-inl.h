@@ -9,6 +9,7 @@
 
 #include "cavity/factors/lane_semiring-inl.h"
 #include "cavity/loopy/sweep.h"
+#include "cavity/loopy/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
@@ -16,15 +17,14 @@ namespace cavity::HWY_NAMESPACE {
 /// A number of states that the compiler knows, so that a message stays in registers.
 using TwoStates = std::integral_constant<State, 2>;
 
-/// The vector twin of `PackedArray`, for blocks of `Width` lanes. `states` is a `State` or `TwoStates`.
-template <Reduction R, Scale S, typename Number, size_t Width>
+/// The vector twin of `PackedArray`. `states` is a `State` or `TwoStates`.
+template <Reduction R, Scale S, typename Number>
 struct PackedMessages {
     using T = Number;
-    using D = hn::CappedTag<T, Width>;
+    using D = hn::CappedTag<T, kBlockWidth>;
     using V = hn::Vec<D>;
     using Ring = LaneSemiring<R, S, D>;
     using Range = WeightRange<T, S>;
-    static constexpr size_t kWidth = Width;
     static constexpr size_t kLanes = Ring::kLanes;
     static constexpr bool kLog = S == Scale::log;
 
@@ -42,7 +42,7 @@ struct PackedMessages {
     template <typename States>
     static HWY_INLINE void load(const T* source, States states, V* message) {
         if (states == 2) return unpack_pair(hn::Load(D(), source), message);
-        for (State x = 0; x < states; ++x) message[x] = hn::Load(D(), source + x * Width);
+        for (State x = 0; x < states; ++x) message[x] = hn::Load(D(), source + x * kBlockWidth);
     }
 
     /// The message must be normalised.
@@ -54,45 +54,88 @@ struct PackedMessages {
             return hn::Store(kLog ? difference : hn::CopySignToAbs(smaller, hn::Neg(difference)), D(),
                              target);
         }
-        for (State x = 0; x < states; ++x) hn::Store(message[x], D(), target + x * Width);
+        for (State x = 0; x < states; ++x) hn::Store(message[x], D(), target + x * kBlockWidth);
     }
+
+    /// The same pair for a transposed layout, whose row of messages starts at `row`.
+    static HWY_INLINE void load_transposed(const T* row, size_t lane, State states, V* message) {
+        Transposer<D>::load(row, offsets_in_row(states).data() + lane, states, message);
+    }
+    static HWY_INLINE void store_transposed(const V* message, State states, T* row, size_t lane) {
+        Transposer<D>::store(message, states, row, offsets_in_row(states).data() + lane);
+    }
+    static HWY_INLINE std::array<Address, kBlockWidth> offsets_in_row(State states) {
+        std::array<Address, kBlockWidth> offsets;
+        const auto length = static_cast<Address>(stored_length(states, true));
+        for (Address lane = 0; lane < Address{kBlockWidth}; ++lane) offsets[lane] = lane * length;
+        return offsets;
+    }
+
+    /// An array of messages to fetch from.
+    struct Source {
+        HWY_INLINE Source(const PackedArray& array, const Layout& layout)
+            : messages(array.data<T>()),
+              is_transposed(layout.is_transposed),
+              exceeds_cache(layout.exceeds_cache) {}
+
+        /// Asks for the messages a few routes on, supposing that they are like these.
+        HWY_INLINE void look_ahead(Route route, size_t lane, size_t length) const {
+            constexpr size_t kLine = 64 / sizeof(T);
+            if (!exceeds_cache) return;
+            const Address* later = route.addresses() + Route::kLookAhead + lane;
+            for (size_t x = 0; x + 1 < length; x += kLine) {
+                for (size_t i = 0; i < kLanes; ++i) __builtin_prefetch(messages + later[i] + x);
+            }
+            if (length == 4) return;  // Such a message lies within one line.
+            for (size_t i = 0; i < kLanes; ++i) __builtin_prefetch(messages + later[i] + length - 1);
+        }
+
+        const T* messages;
+        bool is_transposed, exceeds_cache;
+    };
 
     /// Loads the messages that lanes `lane` to `lane + kLanes` receive along a route.
     template <typename States>
-    static HWY_INLINE void fetch(const T* messages, Route route, size_t lane, States states,
+    static HWY_INLINE void fetch(const Source& from, Route route, size_t lane, States states,
                                  V* HWY_RESTRICT message) {
+        const T* messages = from.messages;
+        if (states != 2 && from.is_transposed) {
+            from.look_ahead(route, lane, stored_length(states, true));
+            return Transposer<D>::load(messages, route.addresses() + lane, states, message);
+        }
         const D d;
         const size_t length = packed_length(states);
         if constexpr (kLanes == 1) {
-            const T* source = messages + (Width == 1 ? route.addresses()[0] : route.address(lane));
-            for (size_t x = 0; x < length; ++x) message[x] = hn::LoadU(d, source + x * Width);
+            const T* source = messages + route.address(lane);
+            for (size_t x = 0; x < length; ++x) message[x] = hn::LoadU(d, source + x * kBlockWidth);
         } else if (route.is_runs()) {
             // Two runs are usual, as the lanes of a block straddle two blocks of the sender.
             const size_t runs = route.run_count();
             const auto lanes_before = [&](size_t run) HWY_ATTR {
                 const size_t first = route.run_first_lane(run);
-                return hn::FirstN(d, kLanes < Width ? first - std::min(first, lane) : first);
+                return hn::FirstN(d, kLanes < kBlockWidth ? first - std::min(first, lane) : first);
             };
             const size_t second = runs > 1 ? 1 : 0;
             const T* head = messages + route.run_base(0) + lane;
             const T* rest = messages + route.run_base(second) + lane;
             auto earlier = lanes_before(second);
             for (size_t x = 0; x < length; ++x)
-                message[x] =
-                    hn::IfThenElse(earlier, hn::LoadU(d, head + x * Width), hn::LoadU(d, rest + x * Width));
+                message[x] = hn::IfThenElse(earlier, hn::LoadU(d, head + x * kBlockWidth),
+                                            hn::LoadU(d, rest + x * kBlockWidth));
             for (size_t run = 2; run < runs; ++run) {
                 earlier = lanes_before(run);
                 rest = messages + route.run_base(run) + lane;
                 for (size_t x = 0; x < length; ++x)
-                    message[x] = hn::IfThenElse(earlier, message[x], hn::LoadU(d, rest + x * Width));
+                    message[x] = hn::IfThenElse(earlier, message[x], hn::LoadU(d, rest + x * kBlockWidth));
             }
         } else {
+            if (states == 2) from.look_ahead(route, lane, 1);
             const auto addresses = hn::LoadU(hn::Rebind<Address, D>(), route.addresses() + lane);
             for (size_t x = 0; x < length; ++x) {
                 if constexpr (sizeof(T) == sizeof(Address)) {
-                    message[x] = hn::GatherIndex(d, messages + x * Width, addresses);
+                    message[x] = hn::GatherIndex(d, messages + x * kBlockWidth, addresses);
                 } else {
-                    message[x] = hn::GatherIndex(d, messages + x * Width,
+                    message[x] = hn::GatherIndex(d, messages + x * kBlockWidth,
                                                  hn::PromoteTo(hn::RebindToSigned<D>(), addresses));
                 }
             }
@@ -134,7 +177,7 @@ struct PackedMessages {
         }
         const Scaler scale(largest);
         if (states == 2) return hn::Store(hn::Sub(scale(message[1]), scale(message[0])), D(), target);
-        for (State x = 0; x < states; ++x) hn::Store(scale(message[x]), D(), target + x * Width);
+        for (State x = 0; x < states; ++x) hn::Store(scale(message[x]), D(), target + x * kBlockWidth);
     }
 
     template <typename States>
@@ -159,11 +202,19 @@ struct PackedMessages {
         HWY_INLINE Tally() {}
         HWY_INLINE void select(size_t lanes) { live_ = hn::FirstN(D(), std::min(lanes, kLanes)); }
 
-        HWY_INLINE void note_change(V change, V weighted) {
+        HWY_INLINE void select_bits(uint32_t lanes) {
+            const uint8_t bytes[8] = {static_cast<uint8_t>(lanes), static_cast<uint8_t>(lanes >> 8)};
+            live_ = hn::LoadMaskBits(D(), bytes);
+        }
+        HWY_INLINE hn::Mask<D> live() const { return live_; }
+
+        /// Returns the residuals.
+        HWY_INLINE V note_change(V change, V weighted) {
             weighted = hn::IfThenElseZero(live_, hn::Min(weighted, hn::Set(D(), 1)));
             change_ = hn::Max(change_, hn::IfThenElseZero(live_, change));
             residual_ = hn::Max(residual_, weighted);
             residual_sum_ = hn::Add(residual_sum_, weighted);
+            return weighted;
         }
         HWY_INLINE void note_growth(V excess) {
             growth_ = hn::Max(growth_, hn::IfThenElseZero(live_, excess));
@@ -171,6 +222,7 @@ struct PackedMessages {
         HWY_INLINE void note_normaliser(V z) {
             if constexpr (!kLog) least_ = hn::IfThenElse(live_, hn::Min(least_, z), least_);
         }
+        HWY_INLINE void add_to_log_z(double log_weight) { log_z_ += log_weight; }
         HWY_INLINE void add_to_log_z(V weight, double sign) {
             log_z_ += sign * sum_of_logs(hn::IfThenElse(live_, weight, Ring::one()));
         }

@@ -1,80 +1,122 @@
 #include "cavity/loopy/residual_schedule.h"
 
+#include <bit>
+#include <utility>
+
 namespace cavity {
 
 ResidualSchedule::ResidualSchedule(const FactorGraph& model, const Layout& layout)
-    : model_(model),
-      layout_(layout),
-      adjacency_(model),
-      node_of_factor_(model.factor_count(), kSeveral),
-      pending_(model.variable_count() + layout.factors.size(), 0),
-      cause_(pending_.size(), kSeveral),
-      queue_(pending_.size()) {
-    for (uint32_t block = 0; block < layout.factors.size(); ++block)
-        node_of_factor_[layout.factors[block]] = model.variable_count() + block;
-}
-
-size_t ResidualSchedule::cost(uint32_t node) const {
-    const size_t variables = model_.variable_count();
-    return node < variables ? adjacency_.factors(node).size()
-                            : model_.scope(layout_.factors[node - variables]).size();
-}
-
-void ResidualSchedule::unsettle(uint32_t node, uint32_t cause, double change) {
-    cause_[node] = pending_[node] == 0 || cause_[node] == cause ? cause : kSeveral;
-    pending_[node] += change;
-    if (pending_[node] > tolerance_) queue_.raise(node, static_cast<float>(pending_[node] / cost(node)));
-}
-
-SweepReport ResidualSchedule::update_factor(uint32_t block, const SweepKernels& kernels,
-                                            const SweepArrays& arrays) {
-    const uint32_t node = model_.variable_count() + block;
-    const SweepReport report = kernels.update_factors(arrays, {block, block + 1});
-    const uint32_t cause = std::exchange(cause_[node], kSeveral);
-    pending_[node] = 0;
-    if (report.residual == 0) return report;
-    for (const VariableId variable : model_.scope(layout_.factors[block])) {
-        if (variable != cause || arrays.damping != 0) unsettle(variable, node, report.residual);
+    : layout_(layout),
+      first_factor_(layout.variable_blocks.size() * kBlockWidth),
+      nodes_(first_factor_ + layout.factor_blocks.size() * kBlockWidth + 1),
+      neighbours_(layout.message_count),
+      queue_(nodes_.size()) {
+    neighbours_.reserve(2 * layout.message_count);
+    const FactorId* factor = layout.factors.data();
+    uint32_t node = first_factor_;
+    for (const Layout::FactorBlock& block : layout.factor_blocks) {
+        const MessageRule& rule = layout.catalog.rule(block.rule);
+        largest_arity_ = std::max(largest_arity_, rule.shape.size());
+        for (size_t lane = 0; lane < kBlockWidth; ++lane) {
+            nodes_[node++].first_neighbour = neighbours_.size();
+            if (lane >= block.lanes) continue;
+            for_each_message_edge(model, *factor++, rule, [&](size_t, VariableId variable) {
+                neighbours_.push_back(layout.variable_places[variable]);
+                ++nodes_[neighbours_.back()].first_neighbour;
+            });
+        }
     }
-    if (arrays.damping != 0) unsettle(node, kSeveral, arrays.damping * report.residual);
+    nodes_.back().first_neighbour = neighbours_.size();
+    // The sums are the ends of the variables' lists; filling from the back turns them into the starts.
+    for (node = 1; node < first_factor_; ++node)
+        nodes_[node].first_neighbour += nodes_[node - 1].first_neighbour;
+    for (node = first_factor_; node + 1 < nodes_.size(); ++node) {
+        for (const uint32_t variable : neighbours(node))
+            neighbours_[--nodes_[variable].first_neighbour] = node;
+    }
+    for (node = 0; node + 1 < nodes_.size(); ++node)
+        nodes_[node].inverse_degree = 1.0F / std::max<size_t>(neighbours(node).size(), 1);
+}
+
+void ResidualSchedule::unsettle(uint32_t node, uint32_t cause, float change) {
+    Node& state = nodes_[node];
+    state.cause = state.change == 0 || state.cause == cause ? cause : kSeveral;
+    state.change += change;
+    if (state.change > tolerance_) queue_.raise(node, state.change * state.inverse_degree);
+}
+
+SweepReport ResidualSchedule::update_factors(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
+                                             SweepArrays& arrays) {
+    const uint32_t block = (first - first_factor_) / kBlockWidth;
+    arrays.chosen_lanes = lanes;
+    const SweepReport report = kernels.update_factors(arrays, {block, block + 1});
+    for (; lanes != 0; lanes &= lanes - 1) {
+        const uint32_t lane = std::countr_zero(lanes), node = first + lane;
+        nodes_[node].change = 0;
+        const uint32_t cause = std::exchange(nodes_[node].cause, kSeveral);
+        float largest = 0;
+        for (size_t slot = 0; slot < neighbours(node).size(); ++slot)
+            largest = std::max(largest, static_cast<float>(residuals_.get(slot * kBlockWidth + lane)));
+        if (largest == 0) continue;
+        for (const uint32_t variable : neighbours(node)) {
+            if (variable != cause || arrays.damping != 0) unsettle(variable, node, largest);
+        }
+        if (arrays.damping != 0) unsettle(node, kSeveral, static_cast<float>(arrays.damping) * largest);
+    }
     return report;
 }
 
-SweepReport ResidualSchedule::update_variable(VariableId variable, const SweepKernels& kernels,
-                                              const SweepArrays& arrays) {
-    const uint32_t block = layout_.variable_places[variable];
-    const double change = std::exchange(pending_[variable], 0);
-    for (const FactorId factor : adjacency_.factors(variable)) {
-        const uint32_t node = node_of_factor_[factor];
-        if (node != kSeveral && node != cause_[variable]) unsettle(node, variable, change);
+// Updating the block's other variables too does no harm: their factors still hear of it in their own time.
+SweepReport ResidualSchedule::update_variables(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
+                                               const SweepArrays& arrays) {
+    for (; lanes != 0; lanes &= lanes - 1) {
+        const uint32_t node = first + std::countr_zero(lanes);
+        const float change = std::exchange(nodes_[node].change, 0);
+        for (const uint32_t factor : neighbours(node)) {
+            if (factor != nodes_[node].cause) unsettle(factor, node, change);
+        }
     }
+    const uint32_t block = first / kBlockWidth;
     return kernels.update_variables(arrays, {block, block + 1});
 }
 
-SweepReport ResidualSchedule::sweep_all(const SweepKernels& kernels, const SweepArrays& arrays,
-                                        double tolerance) {
+void ResidualSchedule::begin_sweep(SweepArrays& arrays, double tolerance) {
+    residuals_ = PackedArray(arrays.to_variables->precision(), largest_arity_ * kBlockWidth, kBlockWidth);
+    arrays.residuals = &residuals_;
     tolerance_ = tolerance;
+    is_quiet_ = false;
+}
+
+SweepReport ResidualSchedule::sweep_all(const SweepKernels& kernels, SweepArrays arrays, double tolerance) {
+    begin_sweep(arrays, tolerance);
     SweepReport report;
     for (const Layout::Piece piece : layout_.all_variables)
         report.merge(kernels.update_variables(arrays, piece));
-    for (uint32_t block = 0; block < layout_.factors.size(); ++block) {
-        cause_[model_.variable_count() + block] = kSeveral;
-        report.merge(update_factor(block, kernels, arrays));
+    uint32_t first = first_factor_;
+    for (const Layout::FactorBlock& block : layout_.factor_blocks) {
+        for (size_t lane = 0; lane < block.lanes; ++lane) nodes_[first + lane].cause = kSeveral;
+        report.merge(update_factors(first, (1U << block.lanes) - 1, kernels, arrays));
+        first += kBlockWidth;
     }
     return report;
 }
 
-SweepReport ResidualSchedule::sweep_queue(const SweepKernels& kernels, const SweepArrays& arrays,
-                                          double tolerance) {
-    tolerance_ = tolerance;
+SweepReport ResidualSchedule::sweep_queue(const SweepKernels& kernels, SweepArrays arrays, double tolerance) {
+    begin_sweep(arrays, tolerance);
     SweepReport report;
     for (size_t work = 0; work < 2 * layout_.message_count && !queue_.empty();) {
-        const uint32_t node = queue_.pop();
-        const size_t variables = model_.variable_count();
-        report.merge(node < variables ? update_variable(node, kernels, arrays)
-                                      : update_factor(node - variables, kernels, arrays));
-        work += cost(node);
+        uint32_t first = 0, lanes = 0;
+        do {
+            const uint32_t node = queue_.pop();
+            first = node - node % kBlockWidth;
+            lanes |= 1U << (node - first);
+            work += neighbours(node).size();
+        } while (queue_.round_goes_on_below(first + kBlockWidth));
+        report.merge(first < first_factor_ ? update_variables(first, lanes, kernels, arrays)
+                                           : update_factors(first, lanes, kernels, arrays));
     }
+    // Rounding errors add up in the nodes, and could keep the queue busy for ever.
+    is_quiet_ = report.residual <= tolerance;
     return report;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cavity/graph/adjacency.h"
 #include "cavity/loopy/sweep.h"
 #include "cavity/schedule/residual_queue.h"
 
@@ -9,39 +8,54 @@ namespace cavity {
 /// Residual belief propagation (Elidan, McGraw and Koller, 2006), with nodes in the queue rather than
 /// messages.
 ///
-/// A node's priority is the change in its inputs since its last update, divided by what an update costs. So a
-/// hub waits for its neighbours, and the work stays linear.
+/// A node's priority is the change in its inputs since its last update, divided by its degree. So a hub waits
+/// for its neighbours, and the work stays linear. Nodes of one block that come up together share a vector.
 class ResidualSchedule {
   public:
-    /// `layout` must have one node in each block.
+    /// In the sequential `layout` the factors of a block share no variable, so they act as if in turn.
     ResidualSchedule(const FactorGraph& model, const Layout& layout);
 
-    /// Whether no node has heard of a change above the tolerance.
-    bool is_settled() const { return queue_.empty(); }
+    /// Whether the queue has stopped finding changes above the tolerance.
+    bool is_settled() const { return is_quiet_ || queue_.empty(); }
     /// Updates every variable, then every factor, and queues what that unsettles. Only this proves
     /// convergence.
-    SweepReport sweep_all(const SweepKernels& kernels, const SweepArrays& arrays, double tolerance);
+    SweepReport sweep_all(const SweepKernels& kernels, SweepArrays arrays, double tolerance);
     /// Updates from the queue until it is empty, or for the work of one sweep.
-    SweepReport sweep_queue(const SweepKernels& kernels, const SweepArrays& arrays, double tolerance);
+    SweepReport sweep_queue(const SweepKernels& kernels, SweepArrays arrays, double tolerance);
 
   private:
     static constexpr uint32_t kSeveral = ~uint32_t{0};
 
-    SweepReport update_factor(uint32_t block, const SweepKernels& kernels, const SweepArrays& arrays);
-    SweepReport update_variable(VariableId variable, const SweepKernels& kernels, const SweepArrays& arrays);
-    void unsettle(uint32_t node, uint32_t cause, double change);
-    size_t cost(uint32_t node) const;
+    /// The lanes of the variable blocks, then those of the factor blocks.
+    struct Node {
+        uint32_t first_neighbour = 0;
+        float inverse_degree = 0;
+        float change = 0;
+        /// The neighbour that caused all of `change`. It learns nothing from the update.
+        uint32_t cause = kSeveral;
+    };
 
-    const FactorGraph& model_;
+    std::span<const uint32_t> neighbours(uint32_t node) const {
+        return {neighbours_.data() + nodes_[node].first_neighbour,
+                neighbours_.data() + nodes_[node + 1].first_neighbour};
+    }
+    void begin_sweep(SweepArrays& arrays, double tolerance);
+    void unsettle(uint32_t node, uint32_t cause, float change);
+    /// `lanes` has a bit for each node to update, from `first` on.
+    SweepReport update_factors(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
+                               SweepArrays& arrays);
+    SweepReport update_variables(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
+                                 const SweepArrays& arrays);
+
     const Layout& layout_;
-    Adjacency adjacency_;
-    /// The nodes are the variables, then the factor blocks. A factor that sends no messages has `kSeveral`.
-    std::vector<uint32_t> node_of_factor_;
-    std::vector<double> pending_;
-    /// The neighbour that caused all of a node's pending change. It learns nothing from the update.
-    std::vector<uint32_t> cause_;
+    uint32_t first_factor_;
+    Buffer<Node> nodes_;
+    Buffer<uint32_t> neighbours_;
+    PackedArray residuals_;
+    size_t largest_arity_ = 0;
     ResidualQueue queue_;
     double tolerance_ = 0;
+    bool is_quiet_ = false;
 };
 
 }  // namespace cavity

@@ -2,15 +2,15 @@
 
 namespace cavity {
 
-void Route::append(Buffer<Address>& routes, std::span<const Address> addresses, size_t width) {
+void Route::append(Buffer<Address>& routes, std::span<const Address> addresses, bool allows_runs) {
     constexpr int kMostRuns = 6;  // Beyond this a gather is quicker.
     const auto starts_run = [&](size_t lane) {
         return lane == 0 || addresses[lane] != addresses[lane - 1] + 1;
     };
     int runs = 0;
     for (size_t lane = 0; lane < addresses.size(); ++lane) runs += starts_run(lane) ? 1 : 0;
-    if (width == 1 || runs > kMostRuns) {
-        for (size_t lane = 0; lane < width; ++lane)
+    if (!allows_runs || runs > kMostRuns) {
+        for (size_t lane = 0; lane < kBlockWidth; ++lane)
             routes.push_back(addresses[lane < addresses.size() ? lane : 0]);
         return;
     }

@@ -10,7 +10,7 @@ namespace cavity {
 /// The nodes that are updated together, one in each lane. It is the same for every vector target.
 constexpr size_t kBlockWidth = 16;
 
-/// The place of a message's first number. Its next number is a block's width further on.
+/// The place of a message's first number. The next ones follow at `Layout::stride`.
 using Address = int32_t;
 
 /// Where each lane of a block finds one incoming message.
@@ -23,8 +23,11 @@ using Address = int32_t;
 /// are two runs, stored as -2, then (40, lane 0) and (88, lane 8): lane i of a run reads its base plus i.
 class Route {
   public:
-    /// Stores the addresses of a block's lanes; a block that is not full has fewer than `width`.
-    static void append(Buffer<Address>& routes, std::span<const Address> addresses, size_t width);
+    /// How far past a route its reader may look, to fetch later messages into the cache.
+    static constexpr size_t kLookAhead = 4 * kBlockWidth;
+
+    /// Stores the addresses of a block's lanes; a block that is not full has fewer than its width.
+    static void append(Buffer<Address>& routes, std::span<const Address> addresses, bool allows_runs);
 
     explicit Route(const Address* data) : data_(data) {}
 
@@ -36,7 +39,7 @@ class Route {
 
     Address address(size_t lane) const;
     /// The route of the block's next message.
-    Route next(size_t width) const { return Route(data_ + (is_runs() ? 1 + 2 * run_count() : width)); }
+    Route next() const { return Route(data_ + (is_runs() ? 1 + 2 * run_count() : kBlockWidth)); }
 
   private:
     const Address* data_;

@@ -17,6 +17,10 @@ struct SweepArrays {
     /// If set, the beliefs around which the double loop linearises; see `VariableSweep`. Logarithms only.
     PackedArray* anchors = nullptr;
     bool moves_anchors = false;
+    /// If set, only the factors with a bit in `chosen_lanes` are updated, and the residuals of their messages
+    /// are written here, in a row of lanes per slot.
+    PackedArray* residuals = nullptr;
+    uint32_t chosen_lanes = 0;
 };
 
 struct SweepReport {
@@ -42,7 +46,7 @@ struct SweepReport {
     }
 };
 
-/// The two halves of a sweep, for one semiring, precision and block width, on the best vector target.
+/// The two halves of a sweep, for one semiring and precision, on the best vector target.
 /// They run fastest under `FlushSubnormals`.
 struct SweepKernels {
     using Kernel = SweepReport (*)(const SweepArrays&, Layout::Piece);
@@ -51,7 +55,7 @@ struct SweepKernels {
 };
 
 /// Max-product has no float64 kernels: its logarithms are as quick.
-SweepKernels sweep_kernels(Reduction reduction, Precision precision, size_t width);
+SweepKernels sweep_kernels(Reduction reduction, Precision precision);
 
 /// At least `bytes` of aligned memory that belong to this thread until its next call.
 void* sweep_scratch(size_t bytes);

@@ -12,26 +12,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 
-template <Reduction R, Scale S, typename T, size_t Width>
+template <Reduction R, Scale S, typename T>
 SweepKernels kernels_of() {
-    using M = PackedMessages<R, S, T, Width>;
+    using M = PackedMessages<R, S, T>;
     return {&FactorSweep<M>::run, &VariableSweep<M>::run};
 }
 
-template <size_t Width>
 SweepKernels choose_kernels(Reduction reduction, Precision precision) {
     using enum Reduction;
     if (precision == Precision::float32) {
-        return reduction == sum ? kernels_of<sum, Scale::linear, float, Width>()
-                                : kernels_of<max, Scale::linear, float, Width>();
+        return reduction == sum ? kernels_of<sum, Scale::linear, float>()
+                                : kernels_of<max, Scale::linear, float>();
     }
-    if (precision == Precision::float64) return kernels_of<sum, Scale::linear, double, Width>();
-    return reduction == sum ? kernels_of<sum, Scale::log, double, Width>()
-                            : kernels_of<max, Scale::log, double, Width>();
-}
-
-SweepKernels block_kernels(Reduction reduction, Precision precision) {
-    return choose_kernels<kBlockWidth>(reduction, precision);
+    if (precision == Precision::float64) return kernels_of<sum, Scale::linear, double>();
+    return reduction == sum ? kernels_of<sum, Scale::log, double>() : kernels_of<max, Scale::log, double>();
 }
 
 }  // namespace cavity::HWY_NAMESPACE
@@ -40,11 +34,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cavity {
 
-HWY_EXPORT(block_kernels);
+HWY_EXPORT(choose_kernels);
 
-SweepKernels sweep_kernels(Reduction reduction, Precision precision, size_t width) {
-    if (width == 1) return HWY_STATIC_DISPATCH(choose_kernels)<1>(reduction, precision);
-    return HWY_DYNAMIC_DISPATCH(block_kernels)(reduction, precision);
+SweepKernels sweep_kernels(Reduction reduction, Precision precision) {
+    return HWY_DYNAMIC_DISPATCH(choose_kernels)(reduction, precision);
 }
 
 void* sweep_scratch(size_t bytes) {

@@ -13,6 +13,7 @@
 #define CAVITY_LOOPY_VARIABLE_SWEEP_INL_H
 #endif
 
+#include "cavity/loopy/hub.h"
 #include "cavity/loopy/packed_messages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -30,8 +31,7 @@ class VariableSweep {
         const auto blocks =
             std::span(arrays.layout->variable_blocks).subspan(piece.begin, piece.end - piece.begin);
         const Pointers pointers{arrays.layout->variable_routes.data(),
-                                arrays.priors->data<T>(),
-                                arrays.to_variables->data<T>(),
+                                {*arrays.to_variables, *arrays.layout},
                                 arrays.to_factors->data<T>(),
                                 arrays.beliefs ? arrays.beliefs->data<T>() : nullptr,
                                 arrays.anchors ? arrays.anchors->data<T>() : nullptr,
@@ -41,14 +41,26 @@ class VariableSweep {
             scratch_size = std::max(scratch_size, (2 * size_t{block.degree} + 2) * block.states);
         V* scratch = M::scratch(scratch_size);
         Tally tally;
-        for (const auto& block : blocks) {
+        std::optional<HubLanes> hub;
+        for (Layout::VariableBlock block : blocks) {
+            const T* prior = arrays.priors->data<T>() + block.prior;
+            if (HWY_UNLIKELY(block.is_hub)) {
+                const bool measuring = pointers.beliefs != nullptr;
+                hub.emplace(*arrays.priors, block.prior, logs_heard(pointers, block, scratch), measuring);
+                prior = hub->priors.data<T>();
+                if (measuring) {
+                    tally.add_to_log_z(hub->log_divisor);
+                    block.lanes = 1;
+                    block.degree = 0;
+                }
+            }
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
                 tally.select(block.lanes - lane);
                 if (block.states == 2) {
                     V running[2], message[2];
-                    update(pointers, block, lane, TwoStates(), running, message, scratch, tally);
+                    update(pointers, block, prior, lane, TwoStates(), running, message, scratch, tally);
                 } else {
-                    update(pointers, block, lane, block.states, scratch, scratch + block.states,
+                    update(pointers, block, prior, lane, block.states, scratch, scratch + block.states,
                            scratch + 2 * block.states, tally);
                 }
             }
@@ -62,13 +74,31 @@ class VariableSweep {
 
     struct Pointers {
         const Address* routes;
-        const T* priors;
-        const T* to_variables;
+        typename M::Source to_variables;
         T* to_factors;
         T* beliefs;
         T* anchors;
         bool moves_anchors;
     };
+
+    /// What `HubLanes` starts from. Logarithms, because a product would meet the floor unnoticed.
+    static HWY_NOINLINE std::vector<double> logs_heard(const Pointers pointers,
+                                                       const Layout::VariableBlock block, V* message) {
+        const typename M::D d;
+        std::vector<double> totals(block.states * kBlockWidth, 0);
+        Route route(pointers.routes + block.first_route);
+        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next()) {
+            for (size_t lane = 0; lane < kBlockWidth; lane += M::kLanes) {
+                M::fetch(pointers.to_variables, route, lane, block.states, message);
+                for (State x = 0; x < block.states; ++x) {
+                    T logs[M::kLanes];
+                    hn::StoreU(M::kLog ? message[x] : vector_log(d, message[x]), d, logs);
+                    for (size_t i = 0; i < M::kLanes; ++i) totals[x * kBlockWidth + lane + i] += logs[i];
+                }
+            }
+        }
+        return totals;
+    }
 
     /// Turns the belief in `running` into the double loop's factor for the messages.
     template <typename States>
@@ -93,17 +123,17 @@ class VariableSweep {
     }
 
     template <typename States>
-    static HWY_INLINE void update(const Pointers& pointers, const Layout::VariableBlock block, size_t lane,
-                                  States states, V* HWY_RESTRICT running, V* HWY_RESTRICT message,
-                                  V* HWY_RESTRICT scratch, Tally& tally) {
+    static HWY_INLINE void update(const Pointers& pointers, const Layout::VariableBlock block, const T* prior,
+                                  size_t lane, States states, V* HWY_RESTRICT running,
+                                  V* HWY_RESTRICT message, V* HWY_RESTRICT scratch, Tally& tally) {
         const size_t degree = block.degree;
         V* heard = scratch;
         V* before = scratch + degree * states;
         const bool measuring = pointers.beliefs != nullptr;
 
-        M::load(pointers.priors + block.prior + lane, states, running);
+        M::load(prior + lane, states, running);
         Route route(pointers.routes + block.first_route);
-        for (size_t edge = 0; edge < degree; ++edge, route = route.next(M::kWidth)) {
+        for (size_t edge = 0; edge < degree; ++edge, route = route.next()) {
             if (edge % kStretch == 0 && edge != 0) {
                 const V divisor = M::normalise(running, states);
                 if (measuring) tally.add_to_log_z(divisor, 1);
@@ -125,10 +155,10 @@ class VariableSweep {
             return tally.add_to_log_z(total, 1);
         }
 
-        T* sent = pointers.to_factors + block.sent + lane;
+        T* sent = pointers.to_factors + block.sent;
         if (M::kLog && pointers.anchors != nullptr) {
-            pull_to_anchor(pointers.anchors + block.prior + lane, pointers.moves_anchors, degree, states,
-                           running, message, tally);
+            pull_to_anchor(pointers.anchors + block.prior + lane, pointers.moves_anchors,
+                           block.largest_degree(), states, running, message, tally);
         } else {
             for (State x = 0; x < states; ++x) running[x] = Ring::one();
         }
@@ -139,7 +169,14 @@ class VariableSweep {
                 largest = hn::Max(largest, message[x]);
                 running[x] = Ring::mul(running[x], heard[edge * states + x]);
             }
-            M::store_scaled(message, states, largest, sent + edge * packed_length(states) * M::kWidth);
+            T* row = sent + edge * stored_length(states, pointers.to_variables.is_transposed) * kBlockWidth;
+            if (states != 2 && pointers.to_variables.is_transposed) {
+                const typename M::Scaler scale(largest);
+                for (State x = 0; x < states; ++x) message[x] = scale(message[x]);
+                M::store_transposed(message, states, row, lane);
+            } else {
+                M::store_scaled(message, states, largest, row + lane);
+            }
             if (edge % kStretch != 0) continue;
             if constexpr (!M::kLog) tally.note_normaliser(M::dot(before + edge * states, running, states));
             if (edge != 0) M::normalise(running, states);
