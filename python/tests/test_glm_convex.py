@@ -122,6 +122,16 @@ def test_labels_that_no_x_separates_do_not_converge(regularizer):
     assert not found.converged and np.isfinite([found.x, found.v1]).all()
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(3, 2), (60, 1), (30, 3)])
+def test_steps_that_are_small_but_growing_are_not_convergence(rows, columns):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        A = rng.standard_normal((rows, columns))
+        labels = np.sign(A @ rng.standard_normal(columns))
+        parts = linprog(np.ones(2 * columns), -labels[:, None] * np.c_[A, -A], -np.ones(rows)).x
+        expect(glm.gamp(A, labels, "sign:1", "l1:0.01"), np.subtract(*np.split(parts, 2)))
+
+
 def test_the_budget_covers_both_stages():
     A, y, _ = problem("walk")
     needed = glm.gamp(A, y, "absolute").iterations

@@ -91,9 +91,10 @@ bool has_stalled(std::span<const double> changes) {
              0.3 * std::ranges::min(changes.first(changes.size() - kPatience)));
 }
 
-/// Whether x may have stopped only because the variances, which are its step sizes, are falling to zero.
-bool has_frozen(std::span<const double> v1) {
-    return v1.back() < 0.5 * v1[v1.size() / 2] && v1.back() < 0.99 * v1[v1.size() - 2];
+/// The variances are the step sizes of x. While they still move, its standing still proves nothing.
+bool have_settled(std::span<const double> v1, double tol) {
+    const auto [less, more] = std::minmax(v1.back(), v1[v1.size() - 2]);
+    return more <= less * (1.01 + 10 * tol);
 }
 
 /// With `may_give_up`, it also ends once it has stalled.
@@ -147,7 +148,7 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     if (!must_minimise || result.iterations() == run.max_iter) return result;
     // The fixed point of rSP is only near the minimum.
     if (result.status != Status::converged || options.method == Method::rsp ||
-        has_frozen(result.history.v1)) {
+        !have_settled(result.history.v1, run.tol)) {
         design.widen();
         minimise_convex(nodes, design, run, result);
     }

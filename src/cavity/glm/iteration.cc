@@ -127,7 +127,9 @@ double Monitor::step(Damping damping) {
 
 bool Monitor::has_converged(double tol) const {
     const std::vector<double>& change = result_.history.change;
-    return steps_ >= 2 && change.back() < tol && change[change.size() - 2] < 100 * tol;
+    if (steps_ < 2) return false;
+    const double last = change.back(), before = change[change.size() - 2];
+    return last < tol && last <= before && before < 100 * tol;
 }
 
 void Monitor::keep() {

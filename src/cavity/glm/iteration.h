@@ -66,7 +66,7 @@ class Monitor {
     void restart(const FieldArrays& start);
     /// Returns the change, which is infinite if the iteration has blown up.
     double step(Damping damping);
-    /// One small change can be chance, so the one before must be fairly small too.
+    /// One small change can be chance, so the one before must be fairly small too, and no smaller.
     bool has_converged(double tol) const;
     /// Whether the last two moves of x were in nearly opposite directions, and hardly shrank.
     bool oscillates() const { return oscillates_; }
