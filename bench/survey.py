@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench._common import PROGRAM, print_table, run_quietly
+from bench._common import PROGRAM, print_table, reset_peak, run_quietly
 from cavity import survey
 
 Row = tuple[object, ...]
@@ -55,6 +55,7 @@ def run_program(ensemble: Ensemble, seed: int) -> Run:
             command = ["color", path, "--colors", ensemble.k]
         run_quietly(PROGRAM, "generate", *made, "--seed", seed, "-o", path)
         words = [str(word) for word in (PROGRAM, *command, "--format", "json", "-o", output)]
+        reset_peak()  # A child starts with its parent's peak.
         _, _, usage = os.wait4(os.posix_spawn(PROGRAM, words, os.environ), 0)
         answer = json.loads(output.read_text())
     if answer["solved"]:
@@ -90,7 +91,7 @@ def print_solved(ensembles: list[tuple[Ensemble, int]], first_seed: int, scale: 
 
 def scaling(first_seed: int, scale: float) -> None:
     print_solved(
-        [(Ensemble("SAT", 3, 10**5, 4.2), 10), (Ensemble("SAT", 3, 10**6, 4.2), 1)], first_seed, scale
+        [(Ensemble("SAT", 3, 10**5, 4.2), 10), (Ensemble("SAT", 3, 10**6, 4.2), 2)], first_seed, scale
     )
 
 
@@ -100,7 +101,7 @@ def hard(first_seed: int, scale: float) -> None:
         Ensemble("colouring", 3, 10**5, 4.55),
         Ensemble("SAT", 3, 10**5, 4.25),
     )
-    print_solved([(ensemble, 10) for ensemble in ensembles], first_seed, scale)
+    print_solved([(ensemble, 8) for ensemble in ensembles], first_seed, scale)
 
 
 def engine_cell(ensemble: Ensemble, method: str, seeds: range, limit: float) -> str:
@@ -162,7 +163,25 @@ def complexity(first_seed: int, scale: float) -> None:
     )
 
 
-TABLES = {"scaling": scaling, "hard": hard, "engines": engines, "complexity": complexity}
+def generalised_rows(first_seed: int) -> Iterator[Row]:
+    for ensemble in Ensemble("SAT", 3, 1000, 4.2), Ensemble("SAT", 3, 10**4, 4.2):
+        formula = ensemble.draw(first_seed)
+        for name, find in ("plain", survey.surveys), ("loops of 4", survey.generalised_surveys):
+            start = time.process_time()
+            found = find(formula)
+            seconds = time.process_time() - start
+            yield ensemble, name, found.complexity / ensemble.size, found.converged, found.iterations, seconds
+
+
+def generalised(first_seed: int, scale: float) -> None:
+    print_table(
+        "Plain and generalised surveys",
+        ["Problem", "Regions", "Σ", "Converged", "Sweeps", "Seconds"],
+        generalised_rows(first_seed),
+    )
+
+
+TABLES = {table.__name__: table for table in (scaling, hard, engines, complexity, generalised)}
 
 
 def main() -> None:

@@ -22,6 +22,8 @@ constexpr double kTrivialFrozen = 0.01;
 /// A step of surveys stops early once its risks add up to this much for each variable that it may fix. Risky
 /// choices, as among the equal colours at the start, need to hear of each other.
 constexpr double kRiskPerVariable = 0.03;
+/// A choice that fails may have propagated through the whole problem first, so a step ends after this many.
+constexpr size_t kMostFailuresPerStep = 8;
 constexpr size_t kSweepsPerSnapshot = 24;
 /// The problem is rebuilt smaller each time this share of its variables has been fixed.
 constexpr double kShrinkShare = 0.12;
@@ -120,7 +122,7 @@ class Decimator {
     size_t fix_cheapest() {
         const auto candidates = cheapest_.sorted();
         double risk_left = (uses_surveys() ? kRiskPerVariable : 1) * candidates.size();
-        size_t chosen = 0;
+        size_t chosen = 0, failures = 0;
         for (const auto [key, v] : candidates) {
             if (problem_->values()[v] != kUnset) continue;
             size_t added = problem_->fix(v, ratings_[v].value);
@@ -133,7 +135,8 @@ class Decimator {
             chosen += added > 0;
             last_cost_ = key;
             risk_left -= ratings_[v].risk;
-            if (risk_left < 0) break;
+            failures += added == 0;
+            if (risk_left < 0 || failures == kMostFailuresPerStep) break;
         }
         return chosen;
     }

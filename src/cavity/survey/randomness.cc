@@ -88,23 +88,18 @@ bool looks_random(const Formula& formula) {
            has_few_loops(surroundings, formula.variable_count);
 }
 
+// No hub is overlooked here: it takes a colour from all its neighbours, which makes another problem.
 bool looks_random(const Graph& graph) {
-    constexpr size_t kHighestMeanDegree = 70;
-    std::vector<uint32_t> counts(graph.vertex_count());
-    for (size_t v = 0; v < counts.size(); ++v) counts[v] = graph.degree(v);
-    const Degrees degrees(std::move(counts));
-    if (2 * graph.edges().size() >= kHighestMeanDegree * graph.vertex_count() || !degrees.are_even())
+    constexpr size_t kHighestDegree = 100;
+    std::vector<uint32_t> degrees(graph.vertex_count());
+    for (size_t v = 0; v < degrees.size(); ++v) degrees[v] = graph.degree(v);
+    if (degrees.empty() || std::ranges::max(degrees) > kHighestDegree || !Degrees(degrees).are_even())
         return false;
-
     std::vector<std::vector<uint32_t>> surroundings;
     for (uint32_t v = 0; v < graph.vertex_count(); v += sampling_stride(graph.vertex_count())) {
-        if (degrees.is_hub(v)) continue;
         std::vector<uint32_t>& near = surroundings.emplace_back();
         for (const uint32_t u : graph.neighbours(v)) {
-            if (degrees.is_hub(u)) continue;
-            for (const uint32_t w : graph.neighbours(u)) {
-                if (!degrees.is_hub(w)) near.push_back(w == v ? u : w);
-            }
+            for (const uint32_t w : graph.neighbours(u)) near.push_back(w == v ? u : w);
         }
     }
     return has_few_loops(surroundings, graph.vertex_count());

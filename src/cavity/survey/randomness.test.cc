@@ -29,7 +29,7 @@ TEST(Randomness, TellsRandomProblemsFromDesignedOnes) {
     EXPECT_FALSE(looks_random(parities));
 }
 
-TEST(Randomness, OverlooksAHubAndALongClause) {
+TEST(Randomness, OverlooksAFormulasHubAndLongClause) {
     const Formula drawn = random_formula(2000, 4.2, 3, 1);
     Formula formula{2001};
     for (size_t c = 0; c < drawn.clauses.size(); ++c) {
@@ -40,11 +40,12 @@ TEST(Randomness, OverlooksAHubAndALongClause) {
     std::iota(all.begin(), all.end(), 1);
     formula.add_dimacs_clause(all);
     EXPECT_TRUE(looks_random(formula));
+}
 
-    const Graph graph = random_graph(2000, 4.5, 1);
-    std::vector<Edge> edges(graph.edges().begin(), graph.edges().end());
-    for (uint32_t v = 0; v < 2000; ++v) edges.push_back({v, 2000});
-    EXPECT_TRUE(looks_random(Graph(2001, edges)));
+TEST(Randomness, TakesAWheelForDesigned) {
+    std::vector<Edge> edges;
+    for (uint32_t v = 0; v < 2001; ++v) edges.insert(edges.end(), {{v, 2001}, {v, (v + 1) % 2001}});
+    EXPECT_FALSE(looks_random(Graph(2002, edges)));
 }
 
 }  // namespace
