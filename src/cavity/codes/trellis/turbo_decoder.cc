@@ -53,8 +53,9 @@ class TurboDecoder final : public FrameDecoder {
         return fmt::format("turbo {}, {} iterations", rule, max_iter_);
     }
 
-    /// Several frames for each slot, so that few lanes idle while the slowest finish.
-    size_t full_batch() const override { return lanes_.slots() == 1 ? 1 : lanes_.slots() * (kExact ? 2 : 8); }
+    /// Several frames for each slot, so that few lanes idle while the slowest finish, and most frames
+    /// are fetched during the one before.
+    size_t full_batch() const override { return lanes_.slots() * (kExact ? 2 : 8); }
 
     bool refuses_nan() const override { return !kExact; }
 

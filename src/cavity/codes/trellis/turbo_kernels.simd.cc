@@ -303,29 +303,6 @@ void transpose_tiles(const int16_t* from, size_t from_stride, size_t rows, size_
     }
 }
 
-constexpr int32_t kFullStrength = 4 * TurboRange<int16_t>::kUnitsPerNat;
-
-/// Quantises whole vectors from `first` on, and returns the sum of their strengths.
-template <typename D>
-HWY_INLINE float quantise_vectors(D d, std::span<const float> llrs, float gain, int16_t* out, size_t& first) {
-    const hn::RebindToSigned<D> di;
-    const hn::Rebind<int16_t, D> narrow;
-    const auto limit = hn::Set(d, TurboRange<int16_t>::kChannel);
-    const auto factor = hn::Set(d, gain * TurboRange<int16_t>::kUnitsPerNat);
-    auto strength = hn::Zero(di);
-    auto is_nan = hn::FirstN(d, 0);
-    size_t done = first;
-    for (; done + hn::Lanes(d) <= llrs.size(); done += hn::Lanes(d)) {
-        const auto scaled = hn::Mul(hn::LoadU(d, llrs.data() + done), factor);
-        is_nan = hn::Or(is_nan, hn::IsNaN(scaled));
-        const auto rounded = hn::NearestInt(hn::Clamp(scaled, hn::Neg(limit), limit));
-        strength = hn::Add(strength, hn::Min(hn::Abs(rounded), hn::Set(di, kFullStrength)));
-        hn::StoreU(hn::DemoteTo(narrow, rounded), narrow, out + done);
-    }
-    first = done;
-    return hn::AllFalse(d, is_nan) ? static_cast<float>(hn::GetLane(hn::SumOfLanes(di, strength))) : NAN;
-}
-
 }  // namespace
 
 void integer_turbo_pass_here(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result) {
@@ -355,10 +332,39 @@ void transpose_here(const int16_t* from, size_t from_stride, size_t rows, size_t
 }
 
 float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) {
-    size_t done = 0;
-    float strength = quantise_vectors(hn::ScalableTag<float>(), llrs, gain, out, done);
-    strength += quantise_vectors(hn::CappedTag<float, 1>(), llrs, gain, out, done);
-    return strength / static_cast<float>(kFullStrength * llrs.size());
+    using Range = TurboRange<int16_t>;
+    constexpr int16_t kFullStrength = 4 * Range::kUnitsPerNat;
+    constexpr float kLimit = Range::kChannel;
+    const float factor = gain * Range::kUnitsPerNat;
+    size_t done = 0, strength = 0;
+#if HWY_TARGET != HWY_SCALAR
+    const hn::ScalableTag<float> d;
+    const hn::ScalableTag<int16_t> narrow;
+    const hn::ScalableTag<uint64_t> wide;
+    auto is_nan = hn::FirstN(d, 0);
+    // Adding 1.5 * 2^23 leaves the nearest integer in the lowest bits.
+    const auto round = [&](size_t i) HWY_ATTR {
+        const auto x = hn::Mul(hn::LoadU(d, &llrs[i]), hn::Set(d, factor));
+        is_nan = hn::Or(is_nan, hn::IsNaN(x));
+        return hn::BitCast(
+            narrow, hn::Add(hn::Clamp(x, hn::Set(d, -kLimit), hn::Set(d, kLimit)), hn::Set(d, 0x1.8p23F)));
+    };
+    auto sums = hn::Zero(wide);
+    for (; done + hn::Lanes(narrow) <= llrs.size(); done += hn::Lanes(narrow)) {
+        const auto units = hn::ConcatEven(narrow, round(done + hn::Lanes(d)), round(done));
+        hn::StoreU(units, narrow, out + done);
+        const auto sizes = hn::Min(hn::Abs(units), hn::Set(narrow, kFullStrength));
+        sums = hn::Add(sums, hn::SumsOf8(hn::BitCast(hn::ScalableTag<uint8_t>(), sizes)));
+    }
+    if (!hn::AllFalse(d, is_nan)) return NAN;
+    strength = hn::GetLane(hn::SumOfLanes(wide, sums));
+#endif
+    for (; done < llrs.size(); ++done) {
+        if (std::isnan(llrs[done])) return NAN;
+        out[done] = static_cast<int16_t>(std::lrint(std::clamp(llrs[done] * factor, -kLimit, kLimit)));
+        strength += std::min<int>(std::abs(out[done]), kFullStrength);
+    }
+    return static_cast<float>(strength) / static_cast<float>(kFullStrength * llrs.size());
 }
 
 }  // namespace cavity::HWY_NAMESPACE
