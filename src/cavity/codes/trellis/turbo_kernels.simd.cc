@@ -325,10 +325,10 @@ void permute_rows_here(const RowPermutation& permutation, const TurboRow<int16_t
 void transpose_here(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
                     size_t to_stride) {
     constexpr size_t kTallTile = hn::MaxLanes(hn::CappedTag<int16_t, kTurboLanes>());
-    const auto method = rows < kTile || columns < kTile ? transpose<int16_t>
-                        : rows < kTallTile              ? transpose_tiles<kTile>
-                                                        : transpose_tiles<kTallTile>;
-    method(from, from_stride, rows, columns, to, to_stride);
+    if (rows < kTile || columns < kTile)
+        return transpose<int16_t>(from, from_stride, rows, columns, to, to_stride);
+    if (rows < kTallTile) return transpose_tiles<kTile>(from, from_stride, rows, columns, to, to_stride);
+    transpose_tiles<kTallTile>(from, from_stride, rows, columns, to, to_stride);
 }
 
 float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) {
