@@ -9,12 +9,6 @@ namespace cavity {
 
 namespace {
 
-const ErrorModel& with_observables(const ErrorModel& model) {
-    if (model.observables.row_count() == 0)
-        fail("the error model has no observables, so there are no logical errors to count");
-    return model;
-}
-
 std::string fingerprint_of(const ErrorModel& model) {
     Fingerprint fingerprint;
     for (const BinaryMatrix* matrix : {&model.checks, &model.observables}) {
@@ -41,7 +35,9 @@ std::string description_of(SyndromeOptions options) {
 }  // namespace
 
 DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed)
-    : decoder_(std::move(decoder)), sampler_(with_observables(decoder_.model())) {
+    : decoder_(std::move(decoder)), sampler_(decoder_.model()) {
+    if (decoder_.model().observables.row_count() == 0)
+        fail("the error model has no observables, so there are no logical errors to count");
     setting_ = {.name = std::move(name),
                 .fingerprint = fingerprint_of(decoder_.model()),
                 .k = decoder_.model().observables.row_count(),

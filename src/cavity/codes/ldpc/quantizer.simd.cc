@@ -203,15 +203,26 @@ bool quantize_usual_llrs_here(std::span<const float> llrs, size_t k, const StepD
     const auto gain = hn::Set(d, steps.steps_per_nat), top = hn::Set(d, kLargestInt8Input);
     auto least = hn::Set(bits, ~0U), most = hn::Zero(bits);
     const float* source = llrs.data();
-    for (size_t i = 0; i < n; i += hn::Lanes(d)) {
-        const size_t first = std::min(i, n - hn::Lanes(d));
-        const auto x = hn::Mul(hn::LoadU(d, source + first), gain);
+    const auto round = [&](size_t i) HWY_ATTR {
+        const auto x = hn::Mul(hn::LoadU(d, source + i), gain);
         least = hn::Min(least, hn::BitCast(bits, hn::Abs(x)));
         most = hn::Max(most, hn::BitCast(bits, hn::Abs(x)));
-        const auto rounded =
-            hn::BitCast(bits, hn::Add(hn::Clamp(x, hn::Neg(top), top), hn::Set(d, kRounder)));
+        return hn::BitCast(bits, hn::Add(hn::Clamp(x, hn::Neg(top), top), hn::Set(d, kRounder)));
+    };
+    size_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+    const auto pair = [&](size_t i) HWY_ATTR {
+        const hn::ScalableTag<uint16_t> halves;
+        return hn::BitCast(bytes, hn::ConcatEven(halves, hn::BitCast(halves, round(i + hn::Lanes(d))),
+                                                 hn::BitCast(halves, round(i))));
+    };
+    for (; done + hn::Lanes(bytes) <= n; done += hn::Lanes(bytes))
+        hn::Store(hn::ConcatEven(bytes, pair(done + 2 * hn::Lanes(d)), pair(done)), bytes, out + done);
+#endif
+    for (; done < n; done += hn::Lanes(d)) {
+        const size_t first = std::min(done, n - hn::Lanes(d));
         const hn::Rebind<uint8_t, decltype(d)> narrow;
-        hn::StoreU(hn::TruncateTo(narrow, rounded), narrow, out + first);
+        hn::StoreU(hn::TruncateTo(narrow, round(first)), narrow, out + first);
     }
     const auto certain = hn::BitCast(bits, hn::Set(d, kCertainSteps));
     if (!hn::AllFalse(bits, hn::Eq(least, hn::Zero(bits))) || !hn::AllTrue(bits, hn::Lt(most, certain)))

@@ -43,17 +43,24 @@ uint32_t TrellisEncoder::add_branch(uint32_t branch, uint8_t* word) const {
 uint32_t TrellisEncoder::add_message(std::span<const uint8_t> bits, uint8_t* word) const {
     const size_t outputs = trellis_.outputs();
     const uint64_t *bit_outputs = by_bits_.outputs.data(), *state_outputs = by_state_.outputs.data();
+    const uint16_t *bit_states = by_bits_.states.data(), *next_states = by_state_.states.data();
     uint32_t state = 0;
     size_t done = 0;
-    for (; done + 8 <= bits.size(); done += 8) {
-        const uint32_t byte = pack_eight(&bits[done]);
-        for (size_t i = 0; i < outputs; ++i, word += 8) {
-            const uint64_t sum =
-                eight_bytes(word) ^ bit_outputs[byte * outputs + i] ^ state_outputs[state * outputs + i];
-            std::memcpy(word, &sum, sizeof sum);
+    const auto add_bytes = [&](auto width) {
+        for (; done + 8 <= bits.size(); done += 8) {
+            const uint32_t byte = pack_eight(&bits[done]);
+            for (size_t i = 0; i < width; ++i, word += 8) {
+                const uint64_t sum =
+                    eight_bytes(word) ^ bit_outputs[byte * width + i] ^ state_outputs[state * width + i];
+                std::memcpy(word, &sum, sizeof sum);
+            }
+            state = bit_states[byte] ^ next_states[state];
         }
-        state = by_bits_.states[byte] ^ by_state_.states[state];
-    }
+    };
+    // The usual widths unroll.
+    if (outputs == 2) add_bytes(std::integral_constant<size_t, 2>());
+    if (outputs == 3) add_bytes(std::integral_constant<size_t, 3>());
+    add_bytes(outputs);
     for (; done < bits.size(); ++done, word += outputs) {
         state = add_branch(trellis_.branch(state, bits[done] & 1), word);
     }
