@@ -396,7 +396,7 @@ PARTS = {
             Row(f"Load and save {kind}", (9, size), partial(file_job, kind))
             for kind, size in {"uai": 2e4, "uai.gz": 5e3, "fg": 1e4, "bif": 2e3, "xmlbif": 2e3}.items()
         ),
-        Row("Build factor by factor", (9, 1e4), build),
+        Row("Build factor by factor", (9, 3e3), build),
         Row("Read marginals one by one", (9, 1e4), read_marginals),
         Row("Pickle a model", (9, 3e4), pickled),
         Row("Certify; inspect", (9, 3e3), inspect),

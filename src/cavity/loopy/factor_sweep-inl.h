@@ -14,7 +14,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 
-template <typename M>
+/// With `Chosen`, it updates the `chosen_lanes` alone and gives their `residuals`.
+template <typename M, bool Chosen>
 class FactorSweep {
     using T = typename M::T;
     using D = typename M::D;
@@ -31,7 +32,7 @@ class FactorSweep {
                               arrays.to_variables->data<T>(),
                               static_cast<T>(arrays.damping),
                               arrays.beliefs != nullptr,
-                              arrays.residuals ? arrays.residuals->data<T>() : nullptr,
+                              Chosen ? arrays.residuals->data<T>() : nullptr,
                               arrays.chosen_lanes};
         const Block* blocks = arrays.layout->factor_blocks.data();
         SweepReport report;
@@ -59,14 +60,13 @@ class FactorSweep {
         /// Returns whether this vector has any lane to update.
         HWY_INLINE bool select(const Block& block, size_t lane, Tally& tally) const {
             tally.select(block.lanes - lane);
-            if (HWY_LIKELY(residuals == nullptr)) return true;
+            if (!Chosen) return true;
             const uint32_t bits = chosen_lanes >> lane & ((1U << M::kLanes) - 1);
             tally.select_bits(bits);
             return bits != 0;
         }
         HWY_INLINE void keep(V residual, size_t slot, size_t lane) const {
-            if (HWY_UNLIKELY(residuals != nullptr))
-                hn::Store(residual, D(), residuals + slot * kBlockWidth + lane);
+            if (Chosen) hn::Store(residual, D(), residuals + slot * kBlockWidth + lane);
         }
     };
     struct LaneWeights {
@@ -109,9 +109,10 @@ class FactorSweep {
                     tally = measure(rule, messages, messages + 4, messages + 8, sent, lane, false, tally);
                     continue;
                 }
-                context.keep(send(context, TwoStates(), in, out, sent + lane, tally), 0, lane);
-                context.keep(send(context, TwoStates(), in + 2, out + 2, sent + kBlockWidth + lane, tally), 1,
-                             lane);
+                context.keep(send(context.damping, TwoStates(), in, out, sent + lane, tally), 0, lane);
+                context.keep(
+                    send(context.damping, TwoStates(), in + 2, out + 2, sent + kBlockWidth + lane, tally), 1,
+                    lane);
             }
         }
         return tally.report();
@@ -152,14 +153,15 @@ class FactorSweep {
                     const State states = rule.shape[slot];
                     V residual;
                     if (states == 2) {
-                        residual = send(context, TwoStates(), in + first, out + first, sent + lane, tally);
+                        residual =
+                            send(context.damping, TwoStates(), in + first, out + first, sent + lane, tally);
                     } else if (context.to_factors.is_transposed) {
                         M::load_transposed(sent, lane, states, scratch);
-                        residual = send<M::kLanes>(context, states, in + first, out + first,
+                        residual = send<M::kLanes>(context.damping, states, in + first, out + first,
                                                    reinterpret_cast<T*>(scratch), tally);
                         M::store_transposed(scratch, states, sent, lane);
                     } else {
-                        residual = send(context, states, in + first, out + first, sent + lane, tally);
+                        residual = send(context.damping, states, in + first, out + first, sent + lane, tally);
                     }
                     context.keep(residual, slot, lane);
                     sent += stored_length(states, context.to_factors.is_transposed) * kBlockWidth;
@@ -240,10 +242,9 @@ class FactorSweep {
     /// in entry x has the weight max(1, opposite(x) / z), where z = max_x opposite(x) fresh(x).
     /// Returns the residual.
     template <size_t Stride = kBlockWidth, typename States>
-    static HWY_INLINE V send(const Context& context, States states, const V* HWY_RESTRICT opposite,
+    static HWY_INLINE V send(T damping, States states, const V* HWY_RESTRICT opposite,
                              const V* HWY_RESTRICT fresh, T* HWY_RESTRICT target, Tally& tally) {
         const D d;
-        const T damping = context.damping;
         V largest = M::floor();
         V z = M::floor();
         for (State x = 0; x < states; ++x) {
@@ -277,7 +278,7 @@ class FactorSweep {
             // Weights are averaged, and so are logarithms where those are what is stored.
             if (damping != 0)
                 entry = hn::MulAdd(hn::Set(d, damping), old, hn::Mul(hn::Set(d, 1 - damping), entry));
-            if (HWY_UNLIKELY(context.residuals != nullptr)) entry = hn::IfThenElse(tally.live(), entry, old);
+            if (Chosen) entry = hn::IfThenElse(tally.live(), entry, old);
             if constexpr (kPair) {
                 pair[x] = entry;
             } else {

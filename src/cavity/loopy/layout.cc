@@ -49,7 +49,7 @@ class LayoutBuilder {
         if (schedule != Schedule::flooding) colour_factors();
         find_shared_tables();
         const std::vector<std::span<FactorId>> groups = group_factors();
-        layout_.is_transposed = is_irregular();
+        layout_.is_transposed = pays_to_transpose();
         claim_for_variables();
         for (const auto group : groups) place_factors(group);
         route_variables();
@@ -58,11 +58,11 @@ class LayoutBuilder {
         layout_.weights_size += kBlockWidth;
         for (auto* routes : {&layout_.factor_routes, &layout_.variable_routes})
             routes->resize(routes->size() + Route::kLookAhead, 0);
-        constexpr size_t kNumbersInCache = size_t{1} << 18;
         layout_.exceeds_cache = layout_.to_factors_size > kNumbersInCache;
     }
 
   private:
+    static constexpr size_t kNumbersInCache = size_t{1} << 17;
     static constexpr PotentialId kOwnTable = ~PotentialId{0};
     /// Factors that may share a block have the same stage, rule and large shared table.
     using Group = std::tuple<uint32_t, RuleId, PotentialId>;
@@ -157,11 +157,12 @@ class LayoutBuilder {
         return {ranks_[edge], lane};
     }
 
-    /// Whether most messages of many states are fetched from elsewhere than beside the previous lane's.
-    bool is_irregular() const {
+    /// Most messages of several states must be fetched from elsewhere than beside the previous lane's. Even
+    /// then, gathers are quicker for short messages in the cache.
+    bool pays_to_transpose() const {
         constexpr size_t kSamples = 1021;
         const auto& factors = layout_.factors;
-        ptrdiff_t excess = 0;
+        double sampled = 0, scattered = 0, states = 0;
         for (size_t i = 1; i < factors.size(); i += 1 + factors.size() / kSamples) {
             const auto before = model_.scope(factors[i - 1]), scope = model_.scope(factors[i]);
             for (size_t slot = 0; slot < std::min(before.size(), scope.size()); ++slot) {
@@ -170,10 +171,14 @@ class LayoutBuilder {
                 const bool follows =
                     layout_.place_of(before[slot]).first == layout_.place_of(scope[slot]).first &&
                     seat_of(model_.first_edge(factors[i]) + slot, scope[slot]) == std::pair(row, lane + 1);
-                excess += follows ? -1 : 1;
+                ++sampled;
+                scattered += follows ? 0 : 1;
+                states += model_.cardinality(scope[slot]);
             }
         }
-        return excess > 0;
+        constexpr double kLongMessage = 8;
+        if (2 * scattered <= sampled) return false;
+        return states / sampled >= kLongMessage || states / sampled * layout_.message_count > kNumbersInCache;
     }
 
     void claim_for_variables() {

@@ -17,7 +17,7 @@ namespace cavity {
 /// and fetches those that it receives along its `Route`s. Each array has one writer per place and is read
 /// only in the other half of a sweep, so threads need no locks.
 ///
-/// On an irregular graph the lanes fetch from unrelated places, and each number would cost a cache line.
+/// On a large irregular graph the lanes fetch from unrelated places, and each number would cost a cache line.
 /// There the numbers of a message lie together instead, and a block transposes what it reads and writes.
 struct Layout {
     static constexpr Address kNoAddress = -1;

@@ -164,7 +164,7 @@ TEST(LoopyRun, FullBlocksOfEveryKindMatchTheirTablesSweepForSweep) {
 
 TEST(LoopyRun, IrregularGraphsMatchTheirTablesSweepForSweep) {
     RandomModels make(2);
-    for (const std::vector<State>& sizes : {std::vector<State>{3}, {4}, {9}, {2, 3, 5}}) {
+    for (const std::vector<State>& sizes : {std::vector<State>{8}, {9}, {3, 18}, {2, 4, 5, 23}}) {
         FactorGraph model;
         for (VariableId i = 0; i < 40; ++i) {
             model.add_variable(sizes[i % sizes.size()]);
@@ -182,7 +182,7 @@ TEST(LoopyRun, IrregularGraphsMatchTheirTablesSweepForSweep) {
 }
 
 TEST(LoopyRun, HubsMatchTheEquationsUnderEverySchedule) {
-    for (const auto& [states, step] : {std::pair<State, VariableId>{2, 1}, {3, 1}, {3, 37}}) {
+    for (const auto& [states, step] : {std::pair<State, VariableId>{2, 1}, {3, 1}, {8, 37}}) {
         constexpr VariableId kRim = 263;
         RandomModels make(states);
         make.spread = 0.2;

@@ -81,7 +81,6 @@ struct PackedMessages {
         /// Asks for the messages a few routes on, supposing that they are like these.
         HWY_INLINE void look_ahead(Route route, size_t lane, size_t length) const {
             constexpr size_t kLine = 64 / sizeof(T);
-            if (!exceeds_cache) return;
             const Address* later = route.addresses() + Route::kLookAhead + lane;
             for (size_t x = 0; x + 1 < length; x += kLine) {
                 for (size_t i = 0; i < kLanes; ++i) __builtin_prefetch(messages + later[i] + x);
@@ -100,7 +99,7 @@ struct PackedMessages {
                                  V* HWY_RESTRICT message) {
         const T* messages = from.messages;
         if (states != 2 && from.is_transposed) {
-            from.look_ahead(route, lane, stored_length(states, true));
+            if (from.exceeds_cache) from.look_ahead(route, lane, stored_length(states, true));
             return Transposer<D>::load(messages, route.addresses() + lane, states, message);
         }
         const D d;
@@ -129,7 +128,6 @@ struct PackedMessages {
                     message[x] = hn::IfThenElse(earlier, message[x], hn::LoadU(d, rest + x * kBlockWidth));
             }
         } else {
-            if (states == 2) from.look_ahead(route, lane, 1);
             const auto addresses = hn::LoadU(hn::Rebind<Address, D>(), route.addresses() + lane);
             for (size_t x = 0; x < length; ++x) {
                 if constexpr (sizeof(T) == sizeof(Address)) {
@@ -222,7 +220,6 @@ struct PackedMessages {
         HWY_INLINE void note_normaliser(V z) {
             if constexpr (!kLog) least_ = hn::IfThenElse(live_, hn::Min(least_, z), least_);
         }
-        HWY_INLINE void add_to_log_z(double log_weight) { log_z_ += log_weight; }
         HWY_INLINE void add_to_log_z(V weight, double sign) {
             log_z_ += sign * sum_of_logs(hn::IfThenElse(live_, weight, Ring::one()));
         }

@@ -49,7 +49,7 @@ SweepReport ResidualSchedule::update_factors(uint32_t first, uint32_t lanes, con
                                              SweepArrays& arrays) {
     const uint32_t block = (first - first_factor_) / kBlockWidth;
     arrays.chosen_lanes = lanes;
-    const SweepReport report = kernels.update_factors(arrays, {block, block + 1});
+    const SweepReport report = kernels.update_chosen_factors(arrays, {block, block + 1});
     for (; lanes != 0; lanes &= lanes - 1) {
         const uint32_t lane = std::countr_zero(lanes), node = first + lane;
         nodes_[node].change = 0;

@@ -17,8 +17,8 @@ struct SweepArrays {
     /// If set, the beliefs around which the double loop linearises; see `VariableSweep`. Logarithms only.
     PackedArray* anchors = nullptr;
     bool moves_anchors = false;
-    /// If set, only the factors with a bit in `chosen_lanes` are updated, and the residuals of their messages
-    /// are written here, in a row of lanes per slot.
+    /// `update_chosen_factors` updates those of one block that have a bit in `chosen_lanes`, and writes the
+    /// residuals of their messages here, in a row of lanes per slot.
     PackedArray* residuals = nullptr;
     uint32_t chosen_lanes = 0;
 };
@@ -51,6 +51,7 @@ struct SweepReport {
 struct SweepKernels {
     using Kernel = SweepReport (*)(const SweepArrays&, Layout::Piece);
     Kernel update_factors;
+    Kernel update_chosen_factors;
     Kernel update_variables;
 };
 

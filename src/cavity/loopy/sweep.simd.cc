@@ -15,7 +15,7 @@ namespace cavity::HWY_NAMESPACE {
 template <Reduction R, Scale S, typename T>
 SweepKernels kernels_of() {
     using M = PackedMessages<R, S, T>;
-    return {&FactorSweep<M>::run, &VariableSweep<M>::run};
+    return {&FactorSweep<M, false>::run, &FactorSweep<M, true>::run, &VariableSweep<M>::run};
 }
 
 SweepKernels choose_kernels(Reduction reduction, Precision precision) {

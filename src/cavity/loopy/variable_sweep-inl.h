@@ -41,31 +41,15 @@ class VariableSweep {
             scratch_size = std::max(scratch_size, (2 * size_t{block.degree} + 2) * block.states);
         V* scratch = M::scratch(scratch_size);
         Tally tally;
-        std::optional<HubLanes> hub;
-        for (Layout::VariableBlock block : blocks) {
-            const T* prior = arrays.priors->data<T>() + block.prior;
-            if (HWY_UNLIKELY(block.is_hub)) {
-                const bool measuring = pointers.beliefs != nullptr;
-                hub.emplace(*arrays.priors, block.prior, logs_heard(pointers, block, scratch), measuring);
-                prior = hub->priors.data<T>();
-                if (measuring) {
-                    tally.add_to_log_z(hub->log_divisor);
-                    block.lanes = 1;
-                    block.degree = 0;
-                }
-            }
-            for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
-                tally.select(block.lanes - lane);
-                if (block.states == 2) {
-                    V running[2], message[2];
-                    update(pointers, block, prior, lane, TwoStates(), running, message, scratch, tally);
-                } else {
-                    update(pointers, block, prior, lane, block.states, scratch, scratch + block.states,
-                           scratch + 2 * block.states, tally);
-                }
-            }
+        const T* priors = arrays.priors->data<T>();
+        for (const auto& block : blocks) {
+            if (!block.is_hub) update_lanes(pointers, block, priors + block.prior, scratch, tally);
         }
-        return tally.report();
+        SweepReport report = tally.report();
+        for (const auto& block : blocks) {
+            if (block.is_hub) report.merge(update_hub(pointers, block, *arrays.priors, scratch));
+        }
+        return report;
     }
 
   private:
@@ -80,6 +64,35 @@ class VariableSweep {
         T* anchors;
         bool moves_anchors;
     };
+
+    static HWY_INLINE void update_lanes(const Pointers& pointers, const Layout::VariableBlock& block,
+                                        const T* prior, V* scratch, Tally& tally) {
+        for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
+            tally.select(block.lanes - lane);
+            if (block.states == 2) {
+                V running[2], message[2];
+                update(pointers, block, prior, lane, TwoStates(), running, message, scratch, tally);
+            } else {
+                update(pointers, block, prior, lane, block.states, scratch, scratch + block.states,
+                       scratch + 2 * block.states, tally);
+            }
+        }
+    }
+
+    static HWY_NOINLINE SweepReport update_hub(const Pointers pointers, Layout::VariableBlock block,
+                                               const PackedArray& priors, V* scratch) {
+        const bool measuring = pointers.beliefs != nullptr;
+        const HubLanes hub(priors, block.prior, logs_heard(pointers, block, scratch), measuring);
+        if (measuring) {
+            block.lanes = 1;
+            block.degree = 0;
+        }
+        Tally tally;
+        update_lanes(pointers, block, hub.priors.data<T>(), scratch, tally);
+        SweepReport report = tally.report();
+        if (measuring) report.log_z += hub.log_divisor;
+        return report;
+    }
 
     /// What `HubLanes` starts from. Logarithms, because a product would meet the floor unnoticed.
     static HWY_NOINLINE std::vector<double> logs_heard(const Pointers pointers,
