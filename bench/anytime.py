@@ -106,14 +106,14 @@ def bounds(each: Map) -> Iterator[Row]:
 
 
 UNSEEN: dict[str, Callable[[], cavity.FactorGraph]] = {
-    "Spin glass, 24×24": lambda: spin_model(grid_edges(24), (-10, 10), 1),
-    "Spin glass, 12×12 torus": lambda: spin_model(torus_edges(12), (-5, 5), 1),
-    "Two layers of 26 spins": lambda: spin_model(layer_edges(26), (-1, 1), 0.5),
-    "Scene, 16 labels": lambda: scene(60, 16, neighbours=5, seed=0),
-    "Scene, 12 labels": lambda: scene(60, 12, neighbours=6, seed=1),
-    "Pedigree of 32, 8 loci": lambda: pedigree(4, 8, loci=8, seed=2),
-    "Pedigree of 40, 6 loci": lambda: pedigree(5, 8, loci=6, seed=3),
-    "Pedigree of 40, 8 loci": lambda: pedigree(4, 10, loci=8, seed=4),
+    "Spin glass, 23×23": lambda: spin_model(grid_edges(23), (-5, 5), 1),
+    "Spin glass, 13×13 torus": lambda: spin_model(torus_edges(13), (-10, 10), 1),
+    "Two layers of 25 spins": lambda: spin_model(layer_edges(25), (-0.8, 0.8), 0.5),
+    "Scene, 16 labels": lambda: scene(60, 16, neighbours=5, seed=10),
+    "Scene, 11 labels": lambda: scene(60, 11, neighbours=6, seed=11),
+    "Pedigree of 32, 7 loci": lambda: pedigree(4, 8, loci=7, seed=12),
+    "Pedigree of 40, 6 loci": lambda: pedigree(5, 8, loci=6, seed=13),
+    "Pedigree of 40, 7 loci": lambda: pedigree(4, 10, loci=7, seed=14),
 }
 
 
@@ -126,7 +126,11 @@ def unseen(each: Map) -> Iterator[Row]:
         model = UNSEEN[name]()
         expected = exact_marginals(model)
         run = partial(cavity.infer, model, threads=1)
-        results = run(method="bp"), run(**LIMITS), run(memory_limit="2M", work_limit=1)
+        results = (
+            run(method="bp"),
+            run(memory_limit="16M", work_limit=10),
+            run(memory_limit="2M", work_limit=1),
+        )
         return name, *(describe(result, expected, named=result is not results[0]) for result in results)
 
     return each(row, UNSEEN)
@@ -145,6 +149,7 @@ GENERATED: dict[str, Callable[[], cavity.FactorGraph]] = {
     "Potts glass, 10×10, 4 states": lambda: spin_model(grid_edges(10), (-1, 1), 0.5, 4),
     "Random graph, 110 spins": lambda: spin_model(random_edges(110, 4), (-1.5, 1.5), 0.3),
     "Complete graph, 25 spins": lambda: spin_model(np.transpose(np.triu_indices(25, 1)), (-0.8, 0.8), 0.3),
+    "Two layers of 23 spins": lambda: spin_model(layer_edges(23), (-1, 1), 0.5),
 }
 PUBLISHED = ("Grids_18", "linkage_11", "linkage_13", "ObjectDetection_14", "DBN_11")
 METHODS = ("bp", "gbp", "trw", "mean-field", "importance", "gibbs", "auto")
@@ -192,7 +197,7 @@ PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
     "unseen": (
         unseen,
         "Errors on generated models; * is not converged",
-        ["Model", "BP", "16 MiB and 10 s", "2 MiB and 1 s of work"],
+        ["Model", "BP", "16 MiB and 10 s of work", "2 MiB and 1 s of work"],
     ),
     "map": (best_assignments, "MAP within 16 MiB and 10 s", ["Models", "Optimal", "Proved", "Most seconds"]),
     "bounds": (

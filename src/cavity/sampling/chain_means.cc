@@ -54,7 +54,8 @@ ChainMeans::Summary ChainMeans::summarise() const {
             }
             const Spread of_whole(whole);
             summary.means.push_back(std::min(1.0, of_whole.mean));
-            summary.standard_errors.push_back(std::sqrt(of_whole.variance / chains_));
+            summary.standard_errors.push_back(
+                std::max(std::sqrt(of_whole.variance / chains_), 1 / (chains_ * (earlier + later))));
 
             const std::vector<double>& parts = has_halves ? split : whole;
             double within = kLeastVariance;

@@ -169,9 +169,22 @@ TEST(Gibbs, LeavesItsStartsOutHoweverShortTheRun) {
         Budget budget(std::nullopt, 1e-5 * steps);
         const Answer answer = run_gibbs_chains(sampled, std::vector(16, std::vector<State>{0}), budget);
         converged += answer.converged;
+        EXPECT_GE(answer.standard_errors[0][1], 1.0 / 16 / (answer.iterations + 64));
         EXPECT_NEAR(answer.converged ? answer.marginals[0][1] : 0.2, 0.2, 1e-12) << steps;
     }
     EXPECT_GT(converged, 10);
+}
+
+TEST(Gibbs, BoundsLogZWhereAWeightIsSubnormal) {
+    FactorGraph model;
+    model.add_variable(2);
+    model.add_table({{0}}, {{0, -744.8}}, Scale::log);
+    model.add_table({{0}}, {{-2000, 0}}, Scale::log);
+    const Evidence none;
+    Budget budget(std::nullopt, 0);
+    const Answer answer =
+        run_gibbs_chains(SampledModel(model, none, {}), std::vector(16, std::vector<State>{1}), budget);
+    EXPECT_NEAR(*answer.log_z_lower, -744.8, 1e-8);
 }
 
 TEST(Gibbs, SaysWhenItsChainsDisagree) {
