@@ -27,8 +27,7 @@ BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOpti
     options.check();
     parts_ = std::make_unique<Parts>(Parts{model, task, std::move(options), Forest::compile(model)});
     if (parts_->forest) return;
-    parts_->plan = std::make_unique<LoopyPlan>(model, parts_->options.threads);
-    parts_->plan->layout(parts_->options.schedule);
+    parts_->plan = std::make_unique<LoopyPlan>(model, parts_->options.threads, parts_->options.schedule);
 }
 
 BeliefPropagation::BeliefPropagation(BeliefPropagation&&) noexcept = default;

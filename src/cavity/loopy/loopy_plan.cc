@@ -47,16 +47,22 @@ double pack_plainly(std::span<const double> values, bool ising, const Layout::Fa
 
 }  // namespace
 
-LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads)
-    : model_(model),
-      threads_(threads),
-      catalog_(model),
-      domains_(model),
-      possible_(domains_.propagate()),
-      log_priors_(model.cardinalities(), 0) {
-    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-        if (catalog_.rule_of(model.potential_id(factor)) == Catalog::kNoMessages) fold_into_priors(factor);
-    }
+LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads, std::optional<Schedule> expected)
+    : model_(model), threads_(threads), catalog_(model) {
+    const auto find_priors = [&] {
+        possible_ = domains_.emplace(model).propagate();
+        log_priors_ = RaggedArray(model.cardinalities(), 0);
+        for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+            if (catalog_.rule_of(model.potential_id(factor)) == Catalog::kNoMessages)
+                fold_into_priors(factor);
+        }
+    };
+    constexpr size_t kLeastFactorsToShare = 10'000;
+    parallel_for(model.factor_count() < kLeastFactorsToShare ? 1 : threads, expected ? 2 : 1, 1,
+                 [&](size_t job, size_t) {
+                     if (job == 0) return find_priors();
+                     layout(*expected);
+                 });
 }
 
 VariableId LoopyPlan::prior_variable(FactorId factor) const {
@@ -81,7 +87,7 @@ void LoopyPlan::fold_into_priors(FactorId factor) {
 Domains LoopyPlan::domains_given(const Evidence& evidence) const {
     evidence.check(model_);
     if (!possible_) Evidence().fail_as_impossible();
-    Domains domains = domains_;
+    Domains domains = *domains_;
     domains.apply(evidence);
     if (!domains.propagate()) evidence.fail_as_impossible();
     return domains;
@@ -145,7 +151,7 @@ double LoopyPlan::pack_priors(const Layout& layout, VariableId begin, VariableId
     std::vector<double> row;
     for (VariableId variable = begin; variable < end; ++variable) {
         row.assign(log_priors_[variable].begin(), log_priors_[variable].end());
-        scale.add_log(store_prior(row, domains_.possible(variable), packed.precision(), packed,
+        scale.add_log(store_prior(row, domains_->possible(variable), packed.precision(), packed,
                                   layout.prior_of(variable)));
     }
     return scale.log();
@@ -179,7 +185,7 @@ std::pair<PackedArray, double> LoopyPlan::priors_given(const Evidence& evidence,
     const Layout& places = layout(schedule);
     // The variables that the evidence reaches, each with its likelihoods if it has any.
     std::vector<std::pair<VariableId, const std::vector<double>*>> changes;
-    for (const auto& exclusion : domains.exclusions().subspan(domains_.mark()))
+    for (const auto& exclusion : domains.exclusions().subspan(domains_->mark()))
         changes.emplace_back(exclusion.variable, nullptr);
     for (const auto& [variable, weights] : evidence.likelihoods) changes.emplace_back(variable, &weights);
     std::ranges::sort(changes);
@@ -192,7 +198,7 @@ std::pair<PackedArray, double> LoopyPlan::priors_given(const Evidence& evidence,
         row.assign(log_priors_[variable].begin(), log_priors_[variable].end());
         double old_divisor = kLogZero;
         for (size_t state = 0; state < row.size(); ++state) {
-            if (domains_.possible(variable)[state] != 0) old_divisor = std::max(old_divisor, row[state]);
+            if (domains_->possible(variable)[state] != 0) old_divisor = std::max(old_divisor, row[state]);
         }
         for (; change != changes.end() && change->first == variable; ++change) {
             for (size_t state = 0; change->second && state < row.size(); ++state)

@@ -22,7 +22,8 @@ struct PackedModel {
 /// The model must outlive the plan. A layout or a precision is prepared when it is first asked for.
 class LoopyPlan {
   public:
-    explicit LoopyPlan(const FactorGraph& model, size_t threads = 1);
+    /// The layout for an `expected` schedule is made at once, beside the rest.
+    explicit LoopyPlan(const FactorGraph& model, size_t threads = 1, std::optional<Schedule> expected = {});
 
     const FactorGraph& model() const { return model_; }
     const Catalog& catalog() const { return catalog_; }
@@ -55,8 +56,8 @@ class LoopyPlan {
     const FactorGraph& model_;
     size_t threads_;
     Catalog catalog_;
-    Domains domains_;
-    bool possible_;
+    std::optional<Domains> domains_;
+    bool possible_ = false;
     RaggedArray log_priors_;  ///< The product of each variable's factors that send no messages.
     double log_constant_ = 0;
     mutable std::array<Lazy<Layout>, 2> layouts_;

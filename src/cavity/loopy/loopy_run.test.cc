@@ -399,7 +399,7 @@ TEST(LoopyRun, ThreadsDoNotChangeTheResult) {
     RandomModels make(5);
     const FactorGraph model =
         torus(make, 100, 120, 12, [&] { return make.potential(PotentialKind::potts, {12, 12}); });
-    const LoopyPlan plan(model), shared_out(model, 0);
+    const LoopyPlan plan(model), shared_out(model, 0, Schedule::flooding);
     ASSERT_GE(plan.layout(Schedule::flooding).all_variables.size(), 4);
     for (const Schedule schedule : {Schedule::flooding, Schedule::sequential}) {
         const Answer one =
