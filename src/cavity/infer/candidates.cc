@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cavity/base/options.h"
+#include "cavity/sampling/gibbs.h"
 
 namespace cavity {
 
@@ -105,7 +106,7 @@ Answer Candidates::choose() && {
     };
     if (best.method == Method::bp) add_detail("message passing");
     if (&for_log_z != &best) add_detail(fmt::format("log Z from {}", name_of(for_log_z.method)));
-    if (gibbs && !gibbs->converged && &best != &*gibbs) {
+    if (gibbs && *gibbs->r_hat > kLargestAgreeingRHat && &best != &*gibbs) {
         add_detail(fmt::format("Gibbs chains disagreed (R-hat {:.3g})", *gibbs->r_hat));
         best.r_hat = gibbs->r_hat;
     }

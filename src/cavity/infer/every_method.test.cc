@@ -149,7 +149,7 @@ class Trial {
         const auto on_a_budget = [&](Method method) {
             InferOptions options = options_for(task, method);
             options.work_limit = std::array{1e-6, 1e-5, 2e-5, 6e-5}[random_.below(4)];
-            if (method == Method::gibbs) *options.work_limit *= 4;
+            if (method == Method::gibbs && random_.below(12) == 0) options.work_limit = 1.5e-3;
             options.max_iter = std::array{1, 2, 5, 30}[random_.below(4)];
             options.schedule = static_cast<Schedule>(random_.below(names_of(Schedule()).size()));
             options.precision = static_cast<Precision>(random_.below(names_of(Precision()).size()));

@@ -63,7 +63,8 @@ bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, 
         const double grown_seconds = kAscentGrowth * (budget.seconds_spent() - started);
         if (!fits) {
             can_grow = false;
-            if ((clique_entries /= 2) < 1) break;
+            clique_entries /= 2;
+            if (clique_entries < 1) break;
         } else if (can_grow && idle >= kSweepsBeforeGrowth && clique_entries < kMaxTableEntries &&
                    kFewestAscentSweeps * grown_seconds < budget.seconds_left()) {
             clique_entries *= kAscentGrowth;

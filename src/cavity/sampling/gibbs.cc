@@ -16,6 +16,8 @@ constexpr size_t kChainLanes = kTablePadding, kGroups = 2, kChains = kChainLanes
 /// Streams below these belong to importance sampling.
 constexpr uint64_t kChainStreams = uint64_t{1} << 62;
 constexpr size_t kFirstSweeps = 8, kMostPooledSweeps = 64;
+/// In fewer, chains can agree while they are all still on their way to the heaviest mode.
+constexpr size_t kFewestSweepsToAgree = 50;
 /// Blocks grow only if the budget then leaves this many sweeps.
 constexpr double kFewestSweepsAfterGrowth = 100;
 constexpr double kGrowth = 4;
@@ -46,8 +48,8 @@ class GibbsChains {
         }
     }
 
-    /// Each round is the later half of the samples. Returns whether the first was completed.
-    bool run() {
+    /// Each round is the later half of the samples.
+    void run() {
         count_starts();
         fill_pool(kFirstSweeps);
         size_t kept = 0;
@@ -56,13 +58,15 @@ class GibbsChains {
             const double started = budget_.seconds_spent();
             const size_t sweeps_before = sweeps_;
             while (sweeps_ < sweeps_before + length) {
-                if (!pass()) return round > 0;
+                if (!pass()) return;
             }
             const size_t done = sweeps_ - sweeps_before;
             const ChainMeans::Summary summary = means_->summarise();
             const bool agree = round > 0 && summary.r_hat <= kLargestAgreeingRHat;
             const auto is_small = [&](double error) { return error <= model_.options.enough_precision; };
-            if (agree && std::ranges::all_of(summary.standard_errors, is_small)) return true;
+            if (agree && sweeps_ >= kFewestSweepsToAgree &&
+                std::ranges::all_of(summary.standard_errors, is_small))
+                return;
             const double sweeps_left =
                 budget_.seconds_left() / (budget_.seconds_spent() - started + 1e-9) * done;
             // What is dropped must be made up for.
@@ -237,10 +241,10 @@ Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State
             "impossible, or more time may help");
     }
     GibbsChains chains(model, starts, budget);
-    const bool has_run = chains.run();
+    chains.run();
     Answer answer = chains.answer();
     // Chains with one start may agree only because none can move.
-    answer.converged = answer.converged && has_run && starts.size() > 1;
+    answer.converged = answer.converged && answer.iterations >= kFewestSweepsToAgree && starts.size() > 1;
     return answer;
 }
 

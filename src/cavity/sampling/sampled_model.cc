@@ -15,16 +15,11 @@ constexpr double kMostSampledGateEntries = 1024;
 constexpr double kWorkPerChoice = 500;
 constexpr size_t kRetreatsPerVariable = 8;
 
-const Evidence& checked(const Evidence& evidence, const FactorGraph& model) {
-    evidence.check(model);
-    return evidence;
-}
-
 }  // namespace
 
 SampledModel::SampledModel(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options)
     : model(model),
-      evidence(checked(evidence, model)),
+      evidence((evidence.check(model), evidence)),
       options(options),
       decomposed(decompose(model, evidence, options.task == Task::map ? Reduction::max : Reduction::sum,
                            kMostSampledGateEntries)),

@@ -164,15 +164,17 @@ TEST(Gibbs, LeavesItsStartsOutHoweverShortTheRun) {
     model.add_table({{0}}, {{0.8, 0.2}});
     const Evidence none;
     const SampledModel sampled(model, none, {.threads = 1});
-    size_t converged = 0;
+    size_t long_enough = 0;
     for (size_t steps = 1; steps < 40; ++steps) {
         Budget budget(std::nullopt, 1e-5 * steps);
         const Answer answer = run_gibbs_chains(sampled, std::vector(16, std::vector<State>{0}), budget);
-        converged += answer.converged;
+        EXPECT_EQ(answer.converged, answer.iterations >= 50);
+        if (answer.iterations <= 8) continue;
+        ++long_enough;
         EXPECT_GE(answer.standard_errors[0][1], 1.0 / 16 / (answer.iterations + 64));
-        EXPECT_NEAR(answer.converged ? answer.marginals[0][1] : 0.2, 0.2, 1e-12) << steps;
+        EXPECT_NEAR(answer.marginals[0][1], 0.2, 1e-12) << steps;
     }
-    EXPECT_GT(converged, 10);
+    EXPECT_GT(long_enough, 10);
 }
 
 TEST(Gibbs, BoundsLogZWhereAWeightIsSubnormal) {
@@ -206,7 +208,7 @@ TEST(Annealing, WeighsModesThatNoChainCrossesOnEveryTarget) {
     }
     model.add_table({{3}}, {{0.25, 0.75}});
     on_every_target([&] {
-        const Answer answer = sampled_by(annealing, model, {}, 0.03);
+        const Answer answer = sampled_by(annealing, model, {}, 0.06);
         ASSERT_TRUE(answer.converged);
         EXPECT_LT(answer.standard_errors[0][1], 0.02);
         EXPECT_NEAR(answer.marginals[0][1], 0.75, 4 * answer.standard_errors[0][1]);
