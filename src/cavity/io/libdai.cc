@@ -119,6 +119,7 @@ FactorGraph read_libdai(std::string_view text, const std::string& name) {
 
     FactorGraph model;
     std::vector<int64_t> labels;
+    labels.reserve(variables.size());
     for (const auto& labelled : variables) labels.push_back(labelled.first);
     std::ranges::sort(labels);
     for (const int64_t label : labels) {
