@@ -19,12 +19,10 @@ std::vector<T> all_frames(const std::string& path, size_t width) {
 TEST(FramesFile, ReadsBitsAsPeopleSaveThem) {
     const ScratchFolder folder;
     for (const char* text :
-         {"011\n100",
-          "\xEF\xBB\xBF"
-          "011\r\n\r\n100\r\n",
-          "0 1 1\n1 0 0\n", "0,1,1\n1,0,0\n,,\n", "0;1;1\r1;0;0\r", "My messages\n011\n100\n",
-          "a,b,c\n0,1,1\n1,0,0\n", ",0,1,2\n0,0,1,1\n1,1,0,0\n", "\"011\"\n\"100\"\n",
-          "# saved\n0.0e+00 1.0e+00 1.0e+00\n1.0e+00 0.0e+00 0.0e+00\n", "0\n1\n1\n1\n0\n0\n"}) {
+         {"011\n100", "\uFEFF011\r\n\r\n100\r\n", "0 1 1\n1 0 0\n", "0,1,1\n1,0,0\n,,\n", "0;1;1\r1;0;0\r",
+          "My messages\n011\n100\n", "a,b,c\n0,1,1\n1,0,0\n", ",0,1,2\n0,0,1,1\n1,1,0,0\n",
+          "\"011\"\n\"100\"\n", "# saved\n0.0e+00 1.0e+00 1.0e+00\n1.0e+00 0.0e+00 0.0e+00\n",
+          "0\n1\n1\n1\n0\n0\n"}) {
         EXPECT_THAT(all_frames<uint8_t>(folder.write("bits", text), 3),
                     testing::ElementsAre(0, 1, 1, 1, 0, 0))
             << text;
