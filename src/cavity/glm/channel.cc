@@ -54,7 +54,7 @@ class Specification {
             const size_t equals = items_[k].find('=');
             const size_t place = equals == std::string_view::npos
                                      ? k
-                                     : find_choice(fmt::format("a parameter of {}", name_),
+                                     : find_choice(fmt::format("{} parameter", name_),
                                                    trim(items_[k].substr(0, equals)), keys);
             const std::string what = fmt::format("the {} of {}", keys[place], name_);
             const double value = values[place] = parse_real(what, trim(items_[k].substr(equals + 1)));

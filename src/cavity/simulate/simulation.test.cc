@@ -35,6 +35,7 @@ class Tripled final : public Code {
             for (size_t i = 0; i < out.bits.size(); ++i) {
                 const float sum = llrs[3 * i] + llrs[3 * i + 1] + llrs[3 * i + 2];
                 out.bits[i] = sum < 0;
+                if (!out.llrs.empty()) out.llrs[i] = sum;
                 if (sum == 0) out.valid[i * out.valid.size() / out.bits.size()] = 0;
             }
         }

@@ -111,7 +111,8 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
 template <typename T>
 void LdpcPropagator<T>::sweep(Machine& machine, LaneMask fresh) {
     const SweepProgram& program = machine.program;
-    if (out_.poll && (unpolled_edges_ += program.edges.size()) > kEdgesPerPoll) {
+    unpolled_edges_ += program.edges.size();
+    if (out_.poll && unpolled_edges_ > kEdgesPerPoll) {
         unpolled_edges_ = 0;
         out_.poll();
     }

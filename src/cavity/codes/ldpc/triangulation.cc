@@ -70,8 +70,8 @@ class Triangulator {
                 taken[row] = true;
                 if (degrees[column] == 1) pivots_.push_back({row, column});
                 for (const uint32_t other : by_row_.column(row)) {
-                    if (degrees[other] > 0 && --degrees[other] > 0)
-                        by_degree[degrees[other]].push_back(other);
+                    if (degrees[other] == 0) continue;
+                    if (--degrees[other] > 0) by_degree[degrees[other]].push_back(other);
                 }
             }
             least = 1;
