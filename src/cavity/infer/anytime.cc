@@ -154,8 +154,7 @@ Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const Inf
     if (!budget.timed() && options.work_limit && !options.max_iter)
         limits.max_iter = static_cast<size_t>(std::min(affordable_sweeps, 10'000.0));
     const Stopwatch stopwatch;
-    const LoopyPlan plan(model);
-    plan.layout(options.schedule);
+    const LoopyPlan plan(model, options.threads, options.schedule);
     const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
     if (budget.timed())
         limits.time_limit = std::max(budget.seconds_left() - reading * stopwatch.seconds(), 1e-9);

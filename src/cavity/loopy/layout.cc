@@ -58,11 +58,11 @@ class LayoutBuilder {
         layout_.weights_size += kBlockWidth;
         for (auto* routes : {&layout_.factor_routes, &layout_.variable_routes})
             routes->resize(routes->size() + Route::kLookAhead, 0);
+        constexpr size_t kNumbersInCache = size_t{1} << 17;
         layout_.exceeds_cache = layout_.to_factors_size > kNumbersInCache;
     }
 
   private:
-    static constexpr size_t kNumbersInCache = size_t{1} << 17;
     static constexpr PotentialId kOwnTable = ~PotentialId{0};
     /// Factors that may share a block have the same stage, rule and large shared table.
     using Group = std::tuple<uint32_t, RuleId, PotentialId>;
@@ -176,9 +176,10 @@ class LayoutBuilder {
                 states += model_.cardinality(scope[slot]);
             }
         }
-        constexpr double kLongMessage = 8;
+        constexpr double kLongMessage = 8, kNumbersInLastCache = 1 << 22;
         if (2 * scattered <= sampled) return false;
-        return states / sampled >= kLongMessage || states / sampled * layout_.message_count > kNumbersInCache;
+        return states / sampled >= kLongMessage ||
+               states / sampled * layout_.message_count > kNumbersInLastCache;
     }
 
     void claim_for_variables() {
