@@ -47,13 +47,14 @@ def nothing(_: object) -> None:
 
 
 def seconds_per_empty_task(client: object) -> float:
-    tasks, done, start = 500, 0, time.perf_counter()
+    """Processor time of the client and the scheduler, which a LocalCluster keeps in this process."""
+    tasks, done, start = 500, 0, time.process_time()
     with Workers(client, "plan", nothing) as workers:
         while done < tasks:
             while workers.wants_more:
                 workers.submit(None)
             done += len(list(workers.finished()))
-    return (time.perf_counter() - start) / done
+    return (time.process_time() - start) / done
 
 
 def scaling() -> Iterator[tuple[object, ...]]:
@@ -71,8 +72,9 @@ def scaling() -> Iterator[tuple[object, ...]]:
         )
         with cluster, Client(cluster) as client:
             run(frames=1000, executor=client)
+            per_task = seconds_per_empty_task(client)
             seconds = best_seconds(partial(run, executor=client), 1)
-            yield f"Dask, {count} workers", seconds, alone / seconds, 1e3 * seconds_per_empty_task(client)
+            yield f"Dask workers: {count}", seconds, alone / seconds, 1e3 * per_task
 
 
 def main() -> None:
@@ -81,7 +83,9 @@ def main() -> None:
         header = ["Code", "Eb/N0, dB", "Encode", "Channel", "Decode", "Whole simulation", "Message Mb/s"]
         print_table("Nanoseconds for each bit sent, through Python", header, parts())
     if "dask" in chosen:
-        print_table("One simulation", ["On", "Seconds", "Speed-up", "An empty task, ms"], scaling())
+        print_table(
+            "One simulation", ["On", "Seconds", "Speed-up", "Client and scheduler, ms a task"], scaling()
+        )
 
 
 if __name__ == "__main__":
