@@ -13,9 +13,8 @@ READS_THE_SYSTEMS_LIMITS = "base/limits.cc"
 
 
 def rows_of_folders() -> dict[str, int]:
-    rows = re.findall(
-        r"^\| ((?:`\w+/`(?: · )?)+) \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
-    )
+    section = (ROOT / "docs/architecture.md").read_text().split("\n## Folders\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| ((?:`\w+/`(?: · )?)+) \|", section, re.MULTILINE)
     return {folder: row for row, cell in enumerate(rows) for folder in re.findall(r"\w+", cell)}
 
 
