@@ -13,7 +13,11 @@ namespace cavity {
 
 namespace {
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr size_t kMaxConstructedEdges = 1 << 10;  // Instrumented, a second's search would look like a hang.
+#else
 constexpr size_t kMaxConstructedEdges = 1 << 22;
+#endif
 /// However small its budget, the search for each edge looks at the neighbours of its neighbours.
 constexpr double kMaxConstructedPaths = 1e10;
 /// Edges that all searches together may follow. It keeps a construction near a second, and lets edge growth
