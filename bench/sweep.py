@@ -48,9 +48,9 @@ class Timing(NamedTuple):
 
 
 def fastest(once: Callable[[], Run]) -> Run:
-    """Up to five runs in a fifth of a second, and at least two unless one takes over half a second."""
-    runs = [once()]
-    while sum(run.seconds for run in runs) < (0.2 if len(runs) > 1 else 0.5) and len(runs) < 5:
+    """Three runs, and up to five in a fifth of a second. The first may wait for memory from the system."""
+    runs = [once() for _ in range(3)]
+    while sum(run.seconds for run in runs) < 0.2 and len(runs) < 5:
         runs.append(once())
     return min(runs)._replace(memory=runs[0].memory)
 

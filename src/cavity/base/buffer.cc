@@ -11,11 +11,13 @@ constexpr std::align_val_t kCacheLine{64};
 
 void* allocate_aligned(size_t bytes) {
     if (bytes < kHugePage) return ::operator new(bytes, kCacheLine);
-    // Mapped directly, so that freeing it returns the memory to the system at once.
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    // Mapped directly, so that freeing it returns the memory to the system at once. Linux starts a mapping on
+    // a huge page only if its length is a multiple of one.
+    void* block =
+        mmap(nullptr, round_up(bytes, kHugePage), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-    madvise(block, bytes, MADV_HUGEPAGE);
+    madvise(block, round_up(bytes - kHugePage / 2, kHugePage), MADV_HUGEPAGE);  // Those at least half used.
 #endif
     return block;
 }
@@ -24,7 +26,7 @@ void free_aligned(void* block, size_t bytes) noexcept {
     if (bytes < kHugePage) {
         ::operator delete(block, kCacheLine);
     } else {
-        munmap(block, bytes);
+        munmap(block, round_up(bytes, kHugePage));
     }
 }
 

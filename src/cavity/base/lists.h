@@ -2,17 +2,17 @@
 
 #include <span>
 #include <utility>
-#include <vector>
 
+#include "cavity/base/buffer.h"
 #include "cavity/base/counting_sort.h"
 
 namespace cavity {
 
 /// Many short lists in one array.
-template <typename T>
+template <typename T, typename Offset = size_t>
 struct Lists {
-    std::vector<size_t> starts{0};
-    std::vector<T> items;
+    Buffer<Offset> starts{0};
+    Buffer<T> items;
 
     /// `emit(add)` is run twice, and calls `add(list, item)` for each item. A list keeps its items' order.
     template <typename Emit>
@@ -39,7 +39,7 @@ struct Lists {
         close();
     }
     void close() { starts.push_back(items.size()); }
-    double bytes() const { return starts.size() * sizeof(size_t) + items.size() * sizeof(T); }
+    double bytes() const { return starts.size() * sizeof(Offset) + items.size() * sizeof(T); }
 };
 
 }  // namespace cavity

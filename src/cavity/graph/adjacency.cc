@@ -1,17 +1,12 @@
 #include "cavity/graph/adjacency.h"
 
-#include "cavity/base/counting_sort.h"
-
 namespace cavity {
 
-Adjacency::Adjacency(const FactorGraph& model) : factors_(model.edge_count()) {
-    const auto edges = [&](const auto& add) {
-        for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-            for (const VariableId variable : model.scope(factor)) add(variable, factor);
-        }
-    };
-    counting_sort(model.variable_count(), starts_, edges,
-                  [&](size_t place, FactorId factor) { factors_[place] = factor; });
-}
+Adjacency::Adjacency(const FactorGraph& model)
+    : factors_(decltype(factors_)::grouped(model.variable_count(), [&](const auto& add) {
+          for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+              for (const VariableId variable : model.scope(factor)) add(variable, factor);
+          }
+      })) {}
 
 }  // namespace cavity

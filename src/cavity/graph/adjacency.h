@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/lists.h"
 #include "cavity/graph/factor_graph.h"
 
 namespace cavity {
@@ -9,13 +10,10 @@ class Adjacency {
   public:
     explicit Adjacency(const FactorGraph& model);
 
-    std::span<const FactorId> factors(VariableId variable) const {
-        return {factors_.data() + starts_[variable], factors_.data() + starts_[variable + 1]};
-    }
+    std::span<const FactorId> factors(VariableId variable) const { return factors_[variable]; }
 
   private:
-    Buffer<uint32_t> starts_;
-    Buffer<FactorId> factors_;
+    Lists<FactorId, uint32_t> factors_;
 };
 
 }  // namespace cavity

@@ -44,7 +44,7 @@ ColourMessages<Real>::ColourMessages(const Graph& graph, size_t colours, std::sp
 template <typename Real>
 void ColourMessages<Real>::plan_blocks(const Graph& graph) {
     const size_t count = graph.vertex_count();
-    const std::vector<uint32_t> order = graph.by_falling_degree();
+    const Buffer<uint32_t> order = graph.by_falling_degree();
     lanes_.resize(count);
     size_t rows = 0;
     for (uint32_t lane = 0; lane < count; ++lane) {

@@ -57,7 +57,7 @@ void Graph::drop_repeated_edges() {
     std::erase(edges_, Edge{});
 }
 
-std::vector<uint32_t> Graph::by_falling_degree() const {
+Buffer<uint32_t> Graph::by_falling_degree() const {
     const size_t count = vertex_count();
     const auto emit = [&](const auto& add) {
         for (uint32_t v = 0; v < count; ++v) add(count - 1 - degree(v), v);

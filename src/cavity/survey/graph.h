@@ -23,7 +23,7 @@ class Graph {
     std::span<const uint32_t> neighbours(size_t vertex) const { return neighbours_[vertex]; }
     size_t degree(size_t vertex) const { return neighbours(vertex).size(); }
 
-    std::vector<uint32_t> by_falling_degree() const;
+    Buffer<uint32_t> by_falling_degree() const;
     /// The edges whose ends have one colour.
     size_t count_conflicts(std::span<const uint32_t> colours) const;
     /// The graph on `vertices`, numbered by their place there. Edges keep their order and direction.

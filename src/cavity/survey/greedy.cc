@@ -11,7 +11,7 @@ Values colour_greedily(const ListColouring& problem) {
     Objections objections(problem);
     // A stack for each number of colours left. A vertex is pushed again whenever it loses one.
     std::vector<std::vector<uint32_t>> waiting(problem.colours + 1);
-    std::vector<uint32_t> order = graph.by_falling_degree();
+    Buffer<uint32_t> order = graph.by_falling_degree();
     std::ranges::reverse(order);
     for (const uint32_t v : order) waiting[objections.choices(v)].push_back(v);
 

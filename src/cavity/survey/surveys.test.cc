@@ -14,7 +14,7 @@ namespace {
 
 /// The update as Braunstein, Mézard and Zecchina write it, with every product formed afresh.
 std::vector<double> textbook_update(const Formula& formula, std::span<const double> surveys) {
-    const std::vector<Literal>& literals = formula.clauses.items;
+    const auto& literals = formula.clauses.items;
     const auto edges_of = Lists<size_t>::grouped(formula.variable_count, [&](const auto& add) {
         for (size_t edge = 0; edge < literals.size(); ++edge) add(variable_of(literals[edge]), edge);
     });
