@@ -9,18 +9,18 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cavity/base/transpose-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-/// A vector is made of 16-byte blocks of `kSide` numbers, and shuffles within blocks are cheap everywhere.
+/// A vector is made of 16-byte blocks of `kSide` numbers.
 template <typename T>
 struct Tiles {
     using D = hn::CappedTag<T, kMaxBlockLanes>;
     static constexpr size_t kLanes = hn::MaxLanes(D());
-    static constexpr size_t kSide = std::min(16 / sizeof(T), kLanes);
+    static constexpr size_t kSide = kSquareSide<D>;
 
     /// Takes `kSide` vectors from `row(i)` and transposes each square of blocks. The block that starts at
     /// `tile + start(j)` then holds lane j of every vector.
@@ -30,19 +30,7 @@ struct Tiles {
         hn::Vec<D> v[kSide];
 #pragma GCC unroll 16
         for (size_t i = 0; i < kSide; ++i) v[i] = hn::Load(d, row(i));
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-        for (size_t round = 1; round < kSide; round *= 2) {
-            hn::Vec<D> next[kSide];
-#pragma GCC unroll 8
-            for (size_t i = 0; i < kSide / 2; ++i) {
-                next[2 * i] = hn::InterleaveLower(d, v[i], v[i + kSide / 2]);
-                next[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + kSide / 2]);
-            }
-#pragma GCC unroll 16
-            for (size_t i = 0; i < kSide; ++i) v[i] = next[i];
-        }
-#endif
+        transpose_squares(d, v);
 #pragma GCC unroll 16
         for (size_t i = 0; i < kSide; ++i) hn::Store(v[i], d, tile + i * kLanes);
     }

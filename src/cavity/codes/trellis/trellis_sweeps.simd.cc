@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cavity/base/limits.h"
-#include "cavity/codes/trellis/transpose.h"
+#include "cavity/base/transpose.h"
 #include "cavity/parity/bits.h"
 
 #undef HWY_TARGET_INCLUDE

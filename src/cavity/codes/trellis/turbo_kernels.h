@@ -8,7 +8,6 @@
 #include <span>
 #include <vector>
 
-#include "cavity/codes/trellis/transpose.h"
 #include "cavity/codes/trellis/trellis.h"
 
 namespace cavity {
@@ -104,10 +103,6 @@ struct RowPermutation {
 /// Sets row i * to_stride of `to` from source i.
 void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* from, TurboRow<int16_t>* to,
                   size_t to_stride);
-
-/// As in `transpose.h`, but in tiles where they fit.
-void transpose(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
-               size_t to_stride);
 
 /// Rounds gain * llrs to stored units, and returns their strength: the mean of min(|LLR| / 4, 1) after the
 /// gain. That is near the information in a bit, if the LLRs are true. It is NaN if one of them is.

@@ -233,12 +233,6 @@ void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& shuffle, Tu
         to.lanes[lane] = from.lanes[shuffle.bytes[2 * lane] / 2];
 }
 
-constexpr size_t kTile = 1;
-template <size_t kRows>
-void transpose_tile(const int16_t* from, size_t, int16_t* to, size_t) {
-    *to = *from;
-}
-
 #else
 
 /// Byte shuffles stay within 16 bytes, so each quarter of the row is looked up in turn.
@@ -259,49 +253,7 @@ HWY_INLINE void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& 
     }
 }
 
-constexpr size_t kTile = 8;
-
-/// Row i of as many tiles as fill a vector, which lie one below the other.
-template <typename D>
-HWY_INLINE hn::Vec<D> load_tile_rows(D d, const int16_t* from, size_t stride) {
-    if constexpr (hn::MaxLanes(D()) == kTile) {
-        return hn::LoadU(d, from);
-    } else {
-        const hn::Half<D> half;
-        return hn::Combine(d, load_tile_rows(half, from + hn::Lanes(half) * stride, stride),
-                           load_tile_rows(half, from, stride));
-    }
-}
-
-/// Transposes `kRows` x 8. Three perfect shuffles transpose each 8 x 8.
-template <size_t kRows>
-HWY_INLINE void transpose_tile(const int16_t* from, size_t from_stride, int16_t* to, size_t to_stride) {
-    const hn::FixedTag<int16_t, kRows> d;
-    hn::Vec<decltype(d)> rows[4][kTile];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kTile; ++i) rows[0][i] = load_tile_rows(d, from + i * from_stride, from_stride);
-#pragma GCC unroll 12
-    for (size_t pair = 0; pair < 12; ++pair) {
-        const size_t round = pair / 4, i = pair % 4;
-        rows[round + 1][2 * i] = hn::InterleaveLower(d, rows[round][i], rows[round][i + 4]);
-        rows[round + 1][2 * i + 1] = hn::InterleaveUpper(d, rows[round][i], rows[round][i + 4]);
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kTile; ++i) hn::StoreU(rows[3][i], d, to + i * to_stride);
-}
-
 #endif
-
-template <size_t kRows>
-void transpose_tiles(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
-                     size_t to_stride) {
-    for (size_t column = 0; column < columns; column += kTile) {
-        for (size_t row = 0; row < rows; row += kRows) {  // The last tiles overlap their neighbours.
-            const size_t i = std::min(row, rows - kRows), j = std::min(column, columns - kTile);
-            transpose_tile<kRows>(from + i * from_stride + j, from_stride, to + j * to_stride + i, to_stride);
-        }
-    }
-}
 
 }  // namespace
 
@@ -320,15 +272,6 @@ void permute_rows_here(const RowPermutation& permutation, const TurboRow<int16_t
         shuffle_lanes(from[row], shuffles[shuffle], *to);
         to += to_stride;
     }
-}
-
-void transpose_here(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
-                    size_t to_stride) {
-    constexpr size_t kTallTile = hn::MaxLanes(hn::CappedTag<int16_t, kTurboLanes>());
-    if (rows < kTile || columns < kTile)
-        return transpose<int16_t>(from, from_stride, rows, columns, to, to_stride);
-    if (rows < kTallTile) return transpose_tiles<kTile>(from, from_stride, rows, columns, to, to_stride);
-    transpose_tiles<kTallTile>(from, from_stride, rows, columns, to, to_stride);
 }
 
 float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) {
@@ -376,7 +319,6 @@ namespace cavity {
 HWY_EXPORT(integer_turbo_pass_here);
 HWY_EXPORT(float_turbo_pass_here);
 HWY_EXPORT(permute_rows_here);
-HWY_EXPORT(transpose_here);
 HWY_EXPORT(quantise_llrs_here);
 
 void run_turbo_pass(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result) {
@@ -390,11 +332,6 @@ void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result
 void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* from, TurboRow<int16_t>* to,
                   size_t to_stride) {
     HWY_DYNAMIC_DISPATCH(permute_rows_here)(permutation, from, to, to_stride);
-}
-
-void transpose(const int16_t* from, size_t from_stride, size_t rows, size_t columns, int16_t* to,
-               size_t to_stride) {
-    HWY_DYNAMIC_DISPATCH(transpose_here)(from, from_stride, rows, columns, to, to_stride);
 }
 
 float quantise_llrs(std::span<const float> llrs, float gain, int16_t* out) {

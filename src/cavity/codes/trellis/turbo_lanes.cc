@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/base/transpose.h"
+
 namespace cavity {
 
 template <typename T>
