@@ -1,19 +1,41 @@
-"""What the families share: paths, timing, memory and tables."""
+"""What the families share: paths, the choice of parts, timing, memory and tables."""
 
+import gzip
 import os
 import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cavity import _core
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
 PROGRAM = ROOT / "build" / "cavity"
+
+Part = TypeVar("Part")
+
+
+def chosen_parts(parts: Mapping[str, Part], names: Sequence[str]) -> dict[str, Part]:
+    """Those named on the command line, or all."""
+    if unknown := [name for name in names if name not in parts]:
+        sys.exit(f"unknown part '{unknown[0]}'; the choices are {', '.join(parts)}")
+    return {name: parts[name] for name in names or parts}
+
+
+def has_data(what: str) -> bool:
+    """Says so if the real inputs that `what` needs are absent."""
+    if not DATA.is_dir():
+        print(f"{what}: skipped, since there is no ../shared/data")
+    return DATA.is_dir()
+
+
+def read_unzipped(path: Path) -> str:
+    return gzip.decompress(path.read_bytes()).decode() if path.suffix == ".gz" else path.read_text()
 
 
 def describe_machine() -> str:

@@ -43,22 +43,6 @@ def pairwise(edges: np.ndarray, states: int, *, potts: bool = True) -> cavity.Fa
     return model
 
 
-def uai_path(name: str) -> Path:
-    path = DATA / "pgm" / "uai" / f"{name}.uai"
-    return path if path.exists() else path.with_suffix(".uai.gz")
-
-
-def uai_model(name: str) -> tuple[cavity.FactorGraph, dict[str, Any]]:
-    model = cavity.load(uai_path(name))
-    return model, cavity.load_evidence(DATA / "pgm" / "uai" / f"{name}.uai.evid", model)
-
-
-def uai_2014_names() -> Iterator[str]:
-    for path in sorted((DATA / "pgm" / "uai").glob("*.uai.evid")):
-        if not path.name.startswith(("pdb", "pedigree1")):
-            yield path.name.removesuffix(".uai.evid")
-
-
 class Problem:
     """A UAI model with its evidence and whatever reference answers lie beside it."""
 
@@ -67,7 +51,7 @@ class Problem:
         self.folder = path.parent
         self.model = cavity.load(path)
         evidence = self.folder / f"{self.name}.uai.evid"
-        self.evidence = cavity.load_evidence(evidence, self.model) if evidence.exists() else None
+        self.evidence = cavity.load_evidence(evidence, self.model) if evidence.exists() else {}
 
     def infer(self, method: str, task: str = "marginals", **options: Any) -> cavity.Result:
         return cavity.infer(self.model, self.evidence, task, method, threads=1, **options)
@@ -100,6 +84,15 @@ def problems(folder: str, prefix: str = "") -> Iterator[Problem]:
         *(DATA / "pgm" / folder).glob(f"{prefix}*.uai.gz"),
     ]
     return map(Problem, sorted(paths))
+
+
+def uai_2014_problems() -> Iterator[Problem]:
+    return (
+        problem
+        for problem in problems("uai")
+        if (problem.folder / f"{problem.name}.uai.evid").exists()
+        and not problem.name.startswith(("pdb", "pedigree1"))
+    )
 
 
 def factors_by_shape(

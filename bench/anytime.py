@@ -15,8 +15,15 @@ from typing import Any
 import numpy as np
 
 import cavity
-from bench._common import DATA, in_fresh_process, peak_bytes, print_table, reset_peak
-from bench._families import layer_edges, pedigree, scene, spin_model, torus_edges
+from bench._common import (
+    chosen_parts,
+    has_data,
+    in_fresh_process,
+    peak_bytes,
+    print_table,
+    reset_peak,
+)
+from bench._competition_models import layer_edges, pedigree, scene, spin_model, torus_edges
 from bench._models import (
     Problem,
     grid_edges,
@@ -24,7 +31,7 @@ from bench._models import (
     pairwise,
     problems,
     random_edges,
-    uai_2014_names,
+    uai_2014_problems,
 )
 
 LIMITS: dict[str, Any] = {"memory_limit": "16M", "time_limit": 10}
@@ -39,8 +46,7 @@ def uai(each: Map) -> Iterator[Row]:
         errors = problem.error(problem.infer("bp", time_limit=1)), problem.error(result)
         return problem.name, *errors, result.exact, result.seconds, result.details or ""
 
-    names = set(uai_2014_names())
-    rows: list[Any] = list(each(row, (problem for problem in problems("uai") if problem.name in names)))
+    rows: list[Any] = list(each(row, uai_2014_problems()))
     yield from rows
     _, bp, own, exact, seconds, _ = zip(*rows, strict=True)
     yield (
@@ -219,14 +225,11 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--jobs", type=int, default=1, help="models to run at a time, on one thread each")
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"unknown part '{unknown.pop()}'; the choices are {', '.join(PARTS)}")
-    if not DATA.is_dir():
-        print("anytime: skipped, since there is no ../shared/data")
+    parts = chosen_parts(PARTS, arguments.parts)
+    if not has_data("anytime"):
         return
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for part in arguments.parts or PARTS:
-            rows, title, header = PARTS[part]
+        for rows, title, header in parts.values():
             print_table(title, header, rows(pool.map))
 
 

@@ -1,12 +1,12 @@
 """Exact inference: against pyAgrum on Bayesian networks, and against reference answers on wider models."""
 
-import gzip
 import json
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,17 @@ import pyagrum
 from numpy.typing import NDArray
 
 import cavity
-from bench._common import DATA, best_seconds, in_fresh_process, peak_bytes, print_table, reset_peak
-from bench._models import Problem
+from bench._common import (
+    DATA,
+    best_seconds,
+    has_data,
+    in_fresh_process,
+    peak_bytes,
+    print_table,
+    read_unzipped,
+    reset_peak,
+)
+from bench._models import problems
 
 MODELS = DATA / "pgm"
 NETWORKS = sorted((MODELS / "bif").glob("*.bif*"))
@@ -37,26 +46,12 @@ class Network:
         self.names = self.model.variables
         self.evidence = json.loads((MODELS / "bif" / f"{name}.evidence.json").read_text())
         with tempfile.NamedTemporaryFile(suffix=".bif") as file:
-            file.write(
-                gzip.decompress(source.read_bytes()) if source.suffix == ".gz" else source.read_bytes()
-            )
+            file.write(read_unzipped(source).encode())
             file.flush()
             try:
                 self.peer = pyagrum.loadBN(file.name)
             except pyagrum.GumException:
-                self.peer = self.copy_for_peer()
-
-    def copy_for_peer(self) -> Any:
-        """For a file whose state names pyAgrum cannot read."""
-        peer = pyagrum.BayesNet()
-        for name in self.names:
-            peer.add(pyagrum.LabelizedVariable(name, name, self.model.states(name)))
-        for factor in range(self.model.factor_count):
-            *parents, child = self.model.scope(factor)
-            for parent in reversed(parents):
-                peer.addArc(parent, child)
-            peer.cpt(child).fillWith(self.model.potential(factor).to_table().ravel().tolist())
-        return peer
+                self.peer = self.model.to_pyagrum()  # It cannot read the names of this file's states.
 
     def own_marginals(self, evidence: dict[str, Any]) -> list[NDArray[np.float64]]:
         return list(cavity.infer(self.model, evidence, method="exact", threads=1).marginals.values())
@@ -121,31 +116,24 @@ def compare_memory(name: str, with_evidence: bool) -> tuple[object, ...]:
 
 
 def check_wide_models() -> Iterator[tuple[object, ...]]:
-    for path in sorted(path for path in MODELS.glob("*/*.uai*") if path.suffix in (".uai", ".gz")):
-        base, model = path.parent / stem(path), cavity.load(path)
-        observed = base.with_suffix(".uai.evid")
-        evidence = cavity.load_evidence(observed, model) if observed.exists() else {}
-        run = partial(cavity.infer, model, evidence, method="exact", memory_limit="4G", threads=1)
+    for problem in chain(problems("uai"), problems("wide")):
+        run = partial(problem.infer, "exact", memory_limit="4G")
         before, start = reset_peak(), time.perf_counter()
         try:
             result = run()
         except cavity.LimitError as error:
-            yield base.name, time.perf_counter() - start, "", str(error), ""
+            yield problem.name, time.perf_counter() - start, "", str(error), ""
             continue
         seconds, megabytes = time.perf_counter() - start, round((peak_bytes() - before) / 1e6)
-        expected, best = Problem(path).marginals(), base.with_suffix(".map.json")
+        expected, best = problem.marginals(), problem.reference("map", "log_value")
         marginals = np.concatenate(list(result.marginals.values()))
         error = "" if expected is None else f"{np.abs(marginals - np.concatenate(expected)).max():.0e}"
-        gap = (
-            best.exists()
-            and f"{abs(run(task='map').log_value - json.loads(best.read_text())['log_value']):.0e}"
-        )
-        yield base.name, seconds, megabytes, error, gap or ""
+        gap = "" if np.isnan(best) else f"{abs(run('map').log_value - best):.0e}"
+        yield problem.name, seconds, megabytes, error, gap
 
 
 def main() -> None:
-    if not DATA.is_dir():
-        print("exact: skipped, since there is no ../shared/data")
+    if not has_data("exact"):
         return
     names = [stem(path) for path in NETWORKS]
     header = ["Network", "pyAgrum, ms", "cavity, ms", "Ratio"]

@@ -1,6 +1,5 @@
 """Loading BIF, against pyAgrum."""
 
-import gzip
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 import pyagrum
 
 import cavity
-from bench._common import DATA, best_seconds, print_table
+from bench._common import DATA, best_seconds, has_data, print_table, read_unzipped
 
 
 def against_pyagrum(folder: Path) -> Iterator[tuple[object, ...]]:
@@ -18,9 +17,7 @@ def against_pyagrum(folder: Path) -> Iterator[tuple[object, ...]]:
     for source in sorted((DATA / "pgm" / "bif").glob("*.bif*")):
         name = source.name.split(".")[0]
         path = folder / f"{name}.bif"
-        path.write_bytes(
-            gzip.decompress(source.read_bytes()) if source.suffix == ".gz" else source.read_bytes()
-        )
+        path.write_text(read_unzipped(source))
         own = best_seconds(partial(cavity.load, path))
         try:
             peer = best_seconds(partial(pyagrum.loadBN, str(path)), 3)
@@ -33,8 +30,7 @@ def against_pyagrum(folder: Path) -> Iterator[tuple[object, ...]]:
 
 
 def main() -> None:
-    if not DATA.is_dir():
-        print("formats: skipped, since there is no ../shared/data")
+    if not has_data("formats"):
         return
     with tempfile.TemporaryDirectory() as folder:
         header = ["Network", "pyAgrum, ms", "cavity, ms", "Ratio"]

@@ -15,7 +15,15 @@ import numpy as np
 from scipy.stats import fisher_exact
 
 import cavity
-from bench._common import DATA, ROOT, best_seconds, print_table, run_quietly
+from bench._common import (
+    DATA,
+    ROOT,
+    best_seconds,
+    chosen_parts,
+    has_data,
+    print_table,
+    run_quietly,
+)
 from cavity.codes import Code, LdpcCode, transmit
 
 Rows = Iterator[tuple[object, ...]]
@@ -224,13 +232,9 @@ PARTS = {
 
 
 def main() -> None:
-    if not DATA.is_dir():
-        print("ldpc: skipped, since there is no ../shared/data")
+    if not has_data("ldpc"):
         return
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"unknown part '{unknown.pop()}'; the choices are {', '.join(PARTS)}")
-    for part in sys.argv[1:] or PARTS:
-        title, header, rows = PARTS[part]
+    for title, header, rows in chosen_parts(PARTS, sys.argv[1:]).values():
         print_table(title, header, rows())
 
 

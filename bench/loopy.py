@@ -18,6 +18,7 @@ from bench._common import (
     PROGRAM,
     ROOT,
     best_seconds,
+    chosen_parts,
     in_fresh_process,
     peak_bytes,
     print_table,
@@ -97,13 +98,14 @@ def sweeps() -> Iterator[Row]:
     )
     if DATA.is_dir():
         for name in ("Grids_15", "DBN_11", "Promedus_11", "linkage_16", "ObjectDetection_11"):
-            yield compare(name, *_models.uai_model(name), 200)
+            problem = next(_models.problems("uai", name))
+            yield compare(name, problem.model, problem.evidence, 200)
 
 
 def convergence() -> Iterator[Row]:
-    for name in _models.uai_2014_names():
-        result = cavity.infer(*_models.uai_model(name), method="bp", threads=1)
-        yield name, "yes" if result.converged else "no", result.iterations, 1e3 * result.seconds
+    for problem in _models.uai_2014_problems():
+        result = problem.infer("bp")
+        yield problem.name, "yes" if result.converged else "no", result.iterations, 1e3 * result.seconds
 
 
 def grid_memory(side: int) -> float:
@@ -164,5 +166,5 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS:
-        print_table(part.capitalize(), PARTS[part][1], PARTS[part][0]())
+    for part, (rows, header) in chosen_parts(PARTS, sys.argv[1:]).items():
+        print_table(part.capitalize(), header, rows())

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import gzip
 import json
 import subprocess
 import tempfile
@@ -24,7 +23,7 @@ import scipy.stats
 import stim
 
 import cavity.sinter
-from bench._common import DATA, PROGRAM, print_table
+from bench._common import DATA, PROGRAM, chosen_parts, has_data, print_table, read_unzipped
 from cavity import SyndromeDecoder
 
 HEADLINE = "bb144_p0.003_z"
@@ -112,7 +111,7 @@ class Workload:
 
 
 def model_text(name: str) -> str:
-    return gzip.decompress((DATA / f"qec/{name}.dem.gz").read_bytes()).decode()
+    return read_unzipped(DATA / f"qec/{name}.dem.gz")
 
 
 def code_capacity_text(code: str, prior: float) -> str:
@@ -210,7 +209,7 @@ def all_detectors() -> Rows:
 def surface() -> Rows:
     """The default on surface codes"""
     for name, shots in ("surface_d5_p0.003", 300_000), ("surface_d11_p0.003", 100_000):
-        circuit = stim.Circuit(gzip.decompress((DATA / f"qec/{name}.stim.gz").read_bytes()).decode())
+        circuit = stim.Circuit(read_unzipped(DATA / f"qec/{name}.stim.gz"))
         work = Workload(str(circuit.detector_error_model(decompose_errors=True)), shots)
         ours = work.ours()
         for correlated in False, True:
@@ -233,7 +232,6 @@ parser.add_argument(
 )
 parser.add_argument("--seed", type=int, default=20270101)
 settings = parser.parse_args()
-if unknown := set(settings.tables) - set(TABLES):
-    parser.error(f"no table is named {', '.join(unknown)}; the choices are {', '.join(TABLES)}")
-for chosen in settings.tables or TABLES:
-    print_table(f"{chosen}: {TABLES[chosen].__doc__}", COLUMNS, TABLES[chosen]())
+if has_data("qec"):
+    for title, table in chosen_parts(TABLES, settings.tables).items():
+        print_table(f"{title}: {table.__doc__}", COLUMNS, table())

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bench._common import DATA, print_table
+from bench._common import chosen_parts, has_data, print_table
 from bench._models import problems
 from cavity import survey
 
@@ -115,13 +115,9 @@ def covers() -> None:
 
 def main() -> None:
     parts = {"wide": wide, "double-loop": double_loop, "bounds": bounds, "covers": covers}
-    for name in sys.argv[1:] or parts:
-        if name not in parts:
-            sys.exit(f"unknown part '{name}'; the choices are {', '.join(parts)}")
-        if name == "covers" or DATA.is_dir():
-            parts[name]()
-        else:
-            print(f"regions {name}: skipped, since there is no ../shared/data")
+    for name, part in chosen_parts(parts, sys.argv[1:]).items():
+        if name == "covers" or has_data(f"regions {name}"):
+            part()
 
 
 if __name__ == "__main__":

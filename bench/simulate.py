@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import cavity
-from bench._common import best_seconds, print_table
+from bench._common import best_seconds, chosen_parts, print_table
 from cavity._workers import Workers
 
 CODES = [
@@ -77,15 +77,19 @@ def scaling() -> Iterator[tuple[object, ...]]:
             yield f"Dask workers: {count}", seconds, alone / seconds, 1e3 * per_task
 
 
+PARTS = {
+    "parts": (
+        "Nanoseconds for each bit sent, through Python",
+        ["Code", "Eb/N0, dB", "Encode", "Channel", "Decode", "Whole simulation", "Message Mb/s"],
+        parts,
+    ),
+    "dask": ("One simulation", ["On", "Seconds", "Speed-up", "Client and scheduler, ms a task"], scaling),
+}
+
+
 def main() -> None:
-    chosen = sys.argv[1:] or ["parts", "dask"]
-    if "parts" in chosen:
-        header = ["Code", "Eb/N0, dB", "Encode", "Channel", "Decode", "Whole simulation", "Message Mb/s"]
-        print_table("Nanoseconds for each bit sent, through Python", header, parts())
-    if "dask" in chosen:
-        print_table(
-            "One simulation", ["On", "Seconds", "Speed-up", "Client and scheduler, ms a task"], scaling()
-        )
+    for title, header, rows in chosen_parts(PARTS, sys.argv[1:]).values():
+        print_table(title, header, rows())
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench._common import PROGRAM, print_table, reset_peak, run_quietly
+from bench._common import PROGRAM, chosen_parts, print_table, reset_peak, run_quietly
 from cavity import survey
 
 Row = tuple[object, ...]
@@ -192,11 +192,10 @@ def main() -> None:
         "--seed", type=int, default=secrets.randbelow(10**9), help="the first; fresh by default"
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.tables) - set(TABLES):
-        parser.error(f"unknown table {unknown.pop()!r}")
+    tables = chosen_parts(TABLES, arguments.tables)
     print(f"Seeds from {arguments.seed}")
-    for name in arguments.tables or TABLES:
-        TABLES[name](arguments.seed, arguments.scale)
+    for table in tables.values():
+        table(arguments.seed, arguments.scale)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import fisher_exact
 
 import cavity
-from bench._common import DATA, best_seconds, print_table
+from bench._common import DATA, best_seconds, chosen_parts, has_data, print_table
 from cavity import codes
 
 Rows = Iterator[list[object]]
@@ -90,7 +90,8 @@ def thresholds() -> Rows:
     designs = {"(3,6)": {"regular": (3, 6)}, "(4,8)": {"regular": (4, 8)}, "irregular": irregular}
     for name in ["wifi:n=1944,rate=1/2", "dvbs2:n=64800,rate=1/2", "nr:k=8448,n=25344", "lte:k=6144"]:
         designs[name] = {"code": name}
-    designs["AR4JA_4096_8192.qc"] = {"code": DATA / "fec" / "matrices" / "AR4JA_4096_8192.qc"}
+    if has_data("the threshold of AR4JA"):
+        designs["AR4JA_4096_8192.qc"] = {"code": DATA / "fec" / "matrices" / "AR4JA_4096_8192.qc"}
     for name, design in designs.items():
         row, seconds = [name], []
         for channel in ("bec", "bsc", "awgn"):
@@ -110,11 +111,9 @@ PARTS = {
 
 
 def main() -> None:
-    by_name = {part.__name__: part for part in PARTS}
-    for name in sys.argv[1:] or by_name:
-        if name not in by_name:
-            sys.exit(f"unknown part '{name}'; the parts are {', '.join(by_name)}")
-        print_table(name.capitalize(), PARTS[by_name[name]], by_name[name]())
+    for name, part in chosen_parts({part.__name__: part for part in PARTS}, sys.argv[1:]).items():
+        if part is not curves or has_data("turbo curves"):
+            print_table(name.capitalize(), PARTS[part], part())
 
 
 if __name__ == "__main__":
