@@ -6,7 +6,7 @@
 namespace cavity::python {
 
 /// The fields of an answer by name, for `cavity.Result`. Ragged arrays are pairs of starts and values.
-nb::dict to_fields(Answer answer);
+nb::dict to_fields(const FactorGraph& model, Answer answer, size_t samples = 0);
 /// The same for `cavity.BatchResult`. The variables must be in ascending order, or the task not the
 /// marginals.
 nb::dict to_fields(const FactorGraph& model, CaseAnswers answers);

@@ -17,7 +17,7 @@ class CompiledBp {
 
     nb::dict run(nb::handle evidence, bool warm) {
         const Evidence given = to_evidence(*model_, evidence);
-        return to_fields(without_gil([&] {
+        return to_fields(*model_, without_gil([&] {
             if (!warm) return engine_.run(given);
             const std::scoped_lock lock(warm_mutex_);
             return engine_.update(given);

@@ -30,13 +30,18 @@ std::span<const T> as_span(const ArrayIn<T>& array) {
     return {array.data(), array.size()};
 }
 
-/// Hands a vector's memory to NumPy without a copy. With no shape the array is flat.
+/// Hands a vector's memory to NumPy without a copy.
 template <typename Vector>
-ArrayOut<typename Vector::value_type> to_numpy(Vector vector, std::vector<size_t> shape = {}) {
-    if (shape.empty()) shape = {vector.size()};
+ArrayOut<typename Vector::value_type> to_numpy(Vector vector, const std::vector<size_t>& shape) {
     auto owned = std::make_unique<Vector>(std::move(vector));
     const nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Vector*>(held); });
     return {owned.release()->data(), shape.size(), shape.data(), owner};
+}
+
+template <typename Vector>
+ArrayOut<typename Vector::value_type> to_numpy(Vector vector) {
+    const size_t size = vector.size();
+    return to_numpy(std::move(vector), {size});
 }
 
 auto copy_to_numpy(const auto& values) {

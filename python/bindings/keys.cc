@@ -1,9 +1,5 @@
-// Keywords, variables, states and evidence as Python users write them.
+// Variables, states and evidence as Python users write them.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
 #include "cavity/graph/numbered_state.h"
 #include "cavity/io/cases_file.h"
@@ -13,9 +9,10 @@ namespace cavity::python {
 
 namespace {
 
+/// Not from True or False, so that a mask is never taken for the indices 0 and 1.
 std::optional<int64_t> as_integer(nb::handle key) {
     int64_t integer = 0;
-    if (nb::isinstance<nb::str>(key) || !PyIndex_Check(key.ptr()) || !nb::try_cast(key, integer))
+    if (PyBool_Check(key.ptr()) || !PyIndex_Check(key.ptr()) || !nb::try_cast(key, integer))
         return std::nullopt;
     return integer;
 }
@@ -30,8 +27,8 @@ bool has_numbered_state(const FactorGraph& model, VariableId variable) {
 /// A number is an index unless a state is named by a number: then it can only be a name, as it is in a file.
 /// True and False find the states named so.
 State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
-    const std::string text = to_text(key);
     const State states = model.cardinality(variable);
+    const std::string text = to_text(key);
     if (!model.names().has_state_names(variable)) {
         if (states == 2 && (text == "True" || text == "False")) return text == "True" ? 1 : 0;
     } else if (!nb::isinstance<nb::str>(key) && !has_numbered_state(model, variable)) {
@@ -42,37 +39,49 @@ State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
 }
 
 bool is_sequence(nb::handle value) {
-    if (nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value)) return false;
+    if (nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value)) return true;
+    if (nb::isinstance<nb::int_>(value) || nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value))
+        return false;
     return nb::hasattr(value, "__len__") && nb::cast<int>(nb::getattr(value, "ndim", nb::int_(1))) > 0;
 }
 
-std::vector<double> to_likelihood(const std::string& variable, nb::handle value) {
+/// True for a mapping, and for a pandas Series whose labels are states rather than the places 0, 1, ...
+bool is_by_state(const FactorGraph& model, VariableId variable, nb::handle weights) {
+    if (!nb::hasattr(weights, "keys")) return false;
+    if (!nb::hasattr(weights, "__array__")) return true;
+    bool are_places = true;
+    try {
+        for (int64_t place = 0; const nb::handle label : weights.attr("keys")()) {
+            to_state(model, variable, label);
+            are_places &= as_integer(label) == place++;
+        }
+    } catch (const InputError&) {
+        return false;
+    }
+    return !are_places;
+}
+
+std::vector<double> to_likelihood(const FactorGraph& model, VariableId variable, nb::handle given) {
     std::vector<double> weights;
-    if (PyList_CheckExact(value.ptr()) && nb::try_cast(value, weights, /*convert=*/false)) return weights;
+    if (PyList_CheckExact(given.ptr()) && nb::try_cast(given, weights, /*convert=*/false)) return weights;
+    const std::string name = model.variable_name(variable);
+    if (is_by_state(model, variable, given)) {
+        weights.assign(model.cardinality(variable), 0);
+        for (const nb::handle item : given.attr("items")()) {
+            const nb::object state = item[0], weight = item[1];
+            if (!nb::try_cast(weight, weights[to_state(model, variable, state)]))
+                fail("a likelihood of '{}' must be a number, but got {}", name, to_text(nb::repr(weight)));
+        }
+        return weights;
+    }
     const auto array = nb::cast<ArrayIn<double>>(
-        nb::module_::import_("cavity._arrays").attr("as_reals")(value, "the evidence on '" + variable + "'"));
+        nb::module_::import_("cavity._arrays").attr("as_reals")(given, "the evidence on '" + name + "'"));
     if (array.ndim() == 1) return {array.data(), array.data() + array.size()};
-    fail("the evidence on '{}' must be a state or a likelihood for each state, but got {}", variable,
-         to_text(nb::repr(value)));
+    fail("the evidence on '{}' must be a state or a likelihood for each state, but got {}", name,
+         to_text(nb::repr(given)));
 }
 
 }  // namespace
-
-std::string to_text(nb::handle value) {
-    const nb::str text(value);
-    if (Py_ssize_t size = 0; const char* utf8 = PyUnicode_AsUTF8AndSize(text.ptr(), &size))
-        return {utf8, static_cast<size_t>(size)};
-    PyErr_Clear();
-    return nb::bytes(text.attr("encode")("utf-8", "backslashreplace")).c_str();
-}
-
-void refuse_keyword(std::string_view keyword, std::span<const std::string> known) {
-    auto names = nb::cast<std::vector<std::string>>(
-        nb::module_::import_("cavity._keywords").attr("of_current_call")());
-    names.insert(names.begin(), known.begin(), known.end());
-    fail("unknown option '{}'; the options are {}{}", keyword, fmt::join(known, ", "),
-         suggest_name(keyword, names.size(), [&](size_t i) { return names[i]; }));
-}
 
 int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle cell) {
     try {
@@ -96,11 +105,18 @@ VariableId to_variable(const FactorGraph& model, nb::handle key) {
     return *index;
 }
 
-std::vector<VariableId> to_variables(const FactorGraph& model, nb::handle keys) {
+std::vector<VariableId> to_scope(const FactorGraph& model, nb::handle keys) {
     if (!is_sequence(keys) && !PyIter_Check(keys.ptr())) return {to_variable(model, keys)};
     std::vector<VariableId> variables;
+    variables.reserve(nb::len_hint(keys));
     for (const nb::handle key : keys) variables.push_back(to_variable(model, key));
     return variables;
+}
+
+std::vector<VariableId> to_variables(const FactorGraph& model, nb::handle keys) {
+    if (nb::isinstance<nb::tuple>(keys) && model.names().is_declared(to_text(keys)))
+        return {to_variable(model, keys)};
+    return to_scope(model, keys);
 }
 
 Evidence to_evidence(const FactorGraph& model, nb::handle evidence) {
@@ -113,18 +129,10 @@ Evidence to_evidence(const FactorGraph& model, nb::handle evidence) {
         const VariableId variable = to_variable(model, nb::object(item[0]));
         const nb::object value = item[1];
         if (value.is_none()) continue;
-        if (!is_sequence(value)) {
-            result.observations.push_back({variable, to_state(model, variable, value)});
-        } else if (std::vector<double> weights; nb::isinstance<nb::dict>(value)) {
-            weights.assign(model.cardinality(variable), 0);
-            for (const auto [state, weight] : nb::borrow<nb::dict>(value)) {
-                if (nb::try_cast(weight, weights[to_state(model, variable, state)])) continue;
-                fail("a likelihood of '{}' must be a number, but got {}", model.variable_name(variable),
-                     to_text(nb::repr(weight)));
-            }
-            result.likelihoods.push_back({variable, std::move(weights)});
+        if (is_sequence(value)) {
+            result.likelihoods.push_back({variable, to_likelihood(model, variable, value)});
         } else {
-            result.likelihoods.push_back({variable, to_likelihood(model.variable_name(variable), value)});
+            result.observations.push_back({variable, to_state(model, variable, value)});
         }
     }
     result.check(model);

@@ -42,7 +42,9 @@ void bind_ldpc(nb::module_& module) {
         .def("known", [](const LdpcCode& code) { return to_numpy(code.definition().known); })
         .def("information", [](const LdpcCode& code) { return to_numpy(*code.definition().information); })
         .def("punctured", [](const LdpcCode& code) { return to_numpy(code.punctured()); })
-        .def("save", &write_ldpc_file);
+        .def("save", [](const LdpcCode& code, const std::string& path) {
+            without_gil([&] { write_ldpc_file(code, path); });
+        });
     module.def("make_ldpc_code", &make_ldpc_code, "checks"_a, "sent"_a.none(), "known"_a,
                "information"_a.none());
     module.def("combine_transmissions", [](const std::vector<const LdpcCode*>& transmissions) {

@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include <fmt/format.h>
 #include <nanobind/stl/tuple.h>
 
 #include "cavity/graph/bayesian_network.h"
@@ -23,12 +24,12 @@ std::vector<State> shape_of(const ArrayIn<double>& table, size_t first_axis = 0)
 
 nb::tuple potential_parts(const PotentialView& potential) {
     return nb::make_tuple(name_of(potential.kind), potential.scale == Scale::log, to_vector(potential.shape),
-                          to_numpy(to_vector(potential.values)), to_numpy(to_vector(potential.states)));
+                          copy_to_numpy(potential.values), copy_to_numpy(potential.states));
 }
 
-ArrayOut<double> full_table(const PotentialView& potential, bool log) {
-    // With no axis, `to_numpy` gives one entry.
-    return to_numpy(potential.to_table(scale_of(log)), {potential.shape.begin(), potential.shape.end()});
+ArrayOut<double> full_table(const PotentialView& potential, const nb::object& log) {
+    return to_numpy(potential.to_table(scale_of(static_cast<bool>(nb::bool_(log)))),
+                    {potential.shape.begin(), potential.shape.end()});
 }
 
 void bind_potential(nb::module_& module) {
@@ -62,8 +63,13 @@ void bind_potential(nb::module_& module) {
             "shape", [](const Potential& self) { return nb::tuple(nb::cast(to_vector(self.view().shape))); },
             "The number of states of each variable.")
         .def(
-            "to_table", [](const Potential& self, bool log) { return full_table(self, log); },
-            "log"_a = false, "The full table, with an axis for each variable.")
+            "to_table", [](const Potential& self, const nb::object& log) { return full_table(self, log); },
+            "log"_a.none() = false, "The full table, with an axis for each variable.")
+        .def("__repr__",
+             [](const Potential& self) {
+                 return fmt::format("<Potential: {} of {} variables>", name_of(self.view().kind),
+                                    self.view().arity());
+             })
         .def("__getstate__", [](const Potential& self) { return potential_parts(self); })
         .def("__setstate__", [](Potential* self, const std::tuple<std::string, bool, std::vector<State>,
                                                                   ArrayIn<double>, ArrayIn<State>>& parts) {
@@ -71,6 +77,19 @@ void bind_potential(nb::module_& module) {
             new (self) Potential(PotentialView{parse_enum<PotentialKind>("kind", kind), scale_of(log), shape,
                                                as_span(values), as_span(states)});
         });
+}
+
+/// `table` is a float64 array in C order. It is read as a buffer, since the conversion to `ArrayIn` would
+/// take longer than all the rest of the call.
+FactorId add_table(Model& model, nb::handle scope, nb::handle table, bool log) {
+    const std::vector<VariableId> variables = to_scope(model.read(), scope);
+    Py_buffer view;
+    if (PyObject_GetBuffer(table.ptr(), &view, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
+    const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
+    const std::vector<State> shape(view.shape, view.shape + view.ndim);
+    const std::span entries(static_cast<const double*>(view.buf), view.len / sizeof(double));
+    return model.edit().add_factor(variables,
+                                   PotentialView{PotentialKind::table, scale_of(log), shape, entries});
 }
 
 void bind_building(nb::class_<Model>& model) {
@@ -90,16 +109,10 @@ void bind_building(nb::class_<Model>& model) {
              })
         .def("add_factor",
              [](Model& self, nb::handle scope, const Potential& potential) {
-                 const std::vector<VariableId> variables = to_variables(self.read(), scope);
+                 const std::vector<VariableId> variables = to_scope(self.read(), scope);
                  return self.edit().add_factor(variables, potential);
              })
-        .def("add_table",
-             [](Model& self, nb::handle scope, const ArrayIn<double>& entries, bool log) {
-                 const std::vector<VariableId> variables = to_variables(self.read(), scope);
-                 const std::vector<State> shape = shape_of(entries);
-                 return self.edit().add_factor(
-                     variables, PotentialView{PotentialKind::table, scale_of(log), shape, as_span(entries)});
-             })
+        .def("add_table", &add_table)
         .def("add_factors",
              [](Model& self, const ArrayIn<VariableId>& scopes, const Potential& shared) {
                  return self.edit().add_factors(as_span(scopes), shared);
@@ -124,12 +137,29 @@ FactorId checked_factor(const Model& model, int64_t factor) {
     return factor;
 }
 
+/// The names of a variable's states, or their indices where they have none.
+nb::typed<nb::list, nb::any> state_labels(const Model& self, nb::handle key) {
+    const FactorGraph& model = self.read();
+    const VariableId variable = to_variable(model, key);
+    const bool has_names = model.names().has_state_names(variable);
+    nb::list labels;
+    for (State state = 0; state < model.cardinality(variable); ++state)
+        has_names ? labels.append(model.state_name(variable, state)) : labels.append(state);
+    return labels;
+}
+
+std::vector<std::string> variable_names(const Model& self) {
+    std::vector<std::string> names(self.read().variable_count());
+    for (VariableId variable = 0; variable < names.size(); ++variable)
+        names[variable] = self.read().variable_name(variable);
+    return names;
+}
+
 void bind_reading(nb::class_<Model>& model) {
     model.def("snapshot", [](const Model& self) { return self; })
         .def_prop_ro("variable_count", [](const Model& self) { return self.read().variable_count(); })
         .def_prop_ro("factor_count", [](const Model& self) { return self.read().factor_count(); })
-        .def("cardinalities",
-             [](const Model& self) { return to_numpy(to_vector(self.read().cardinalities())); })
+        .def("cardinalities", [](const Model& self) { return copy_to_numpy(self.read().cardinalities()); })
         .def("cardinality",
              [](const Model& self, nb::handle key) {
                  return self.read().cardinality(to_variable(self.read(), key));
@@ -137,7 +167,9 @@ void bind_reading(nb::class_<Model>& model) {
         .def(
             "variable", [](const Model& self, nb::handle key) { return to_variable(self.read(), key); },
             "key"_a.none())
-        .def("variables", [](const Model& self, nb::handle keys) { return to_variables(self.read(), keys); })
+        .def(
+            "variables", [](const Model& self, nb::handle keys) { return to_variables(self.read(), keys); },
+            "keys"_a.none())
         .def("has_state_names",
              [](const Model& self, VariableId variable) {
                  return self.read().names().has_state_names(variable);
@@ -146,6 +178,8 @@ void bind_reading(nb::class_<Model>& model) {
              [](const Model& self, nb::handle key) {
                  return self.read().variable_name(to_variable(self.read(), key));
              })
+        .def("variable_names", &variable_names)
+        .def("state_labels", &state_labels, "key"_a.none())
         .def("state_name",
              [](const Model& self, nb::handle key, State state) {
                  const VariableId variable = to_variable(self.read(), key);
@@ -179,14 +213,16 @@ void bind_reading(nb::class_<Model>& model) {
 
 }  // namespace
 
-void bind_model_storage(nb::module_& module, nb::class_<Model>& model);
+void bind_model_file(nb::module_& module, nb::class_<Model>& model);
+void bind_model_pickle(nb::class_<Model>& model);
 
 void bind_model(nb::module_& module) {
     bind_potential(module);
     nb::class_<Model> model(module, "Model");
     bind_building(model);
     bind_reading(model);
-    bind_model_storage(module, model);
+    bind_model_file(module, model);
+    bind_model_pickle(model);
 }
 
 }  // namespace cavity::python

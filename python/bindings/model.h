@@ -25,6 +25,9 @@ class Model {
 
 /// A variable from its name or its index.
 VariableId to_variable(const FactorGraph& model, nb::handle key);
+/// From one variable, or from several.
+std::vector<VariableId> to_scope(const FactorGraph& model, nb::handle keys);
+/// The same, except that a tuple which names a variable is that one.
 std::vector<VariableId> to_variables(const FactorGraph& model, nb::handle keys);
 
 /// A cell of a table of cases: a state as in evidence, or `kUnobserved` for a blank or a word such as "NA".

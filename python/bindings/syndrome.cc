@@ -35,7 +35,8 @@ void bind_error_model(nb::module_& module) {
         const std::string_view text(bytes.c_str(), bytes.size());
         return without_gil([&] { return parse_dem(text); });
     });
-    module.def("read_dem", &read_dem, nb::call_guard<nb::gil_scoped_release>());
+    module.def("read_dem",
+               [](const std::string& path) { return without_gil([&] { return read_dem(path); }); });
 }
 
 auto decode_syndromes(const SyndromeDecoder& decoder, const ArrayIn<uint8_t>& syndromes,

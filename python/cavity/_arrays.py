@@ -10,6 +10,8 @@ from cavity._core import InputError
 
 Integer = TypeVar("Integer", bound=np.integer[Any])
 
+_FLOAT64 = np.dtype(np.float64)
+
 
 def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     """An array of booleans, integers or reals. A SciPy sparse matrix is expanded."""
@@ -27,6 +29,8 @@ def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
 
 
 def as_reals(values: ArrayLike, what: str) -> NDArray[np.float64]:
+    if type(values) is np.ndarray and values.dtype is _FLOAT64 and values.flags.carray:
+        return values
     return np.asarray(as_numbers(values, what), dtype=np.float64, order="C")
 
 
@@ -41,6 +45,13 @@ def as_integers(values: ArrayLike, what: str, dtype: type[Integer]) -> NDArray[I
             f"{what} must hold whole numbers from {limits.min} to {limits.max}, but got {array[changed][0]}"
         )
     return integers
+
+
+def as_indices(values: ArrayLike, what: str) -> NDArray[np.uint32]:
+    """Refuses a mask, which would pass for the indices 0 and 1."""
+    if (array := as_numbers(values, what)).dtype == bool:
+        raise InputError(f"{what} must list indices; for a mask, pass numpy.flatnonzero(mask)")
+    return as_integers(array, what, np.uint32)
 
 
 def as_real(value: float, what: str) -> float:

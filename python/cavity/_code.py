@@ -12,6 +12,7 @@ from cavity._arrays import as_count, as_numbers
 from cavity._binary import as_bits
 from cavity._core import InputError
 from cavity._html import attributes_html, batch_summary
+from cavity._workers import map_rows
 
 _MOST_DECODERS_KEPT = 8
 
@@ -98,8 +99,6 @@ class Code:
         if executor is None:
             bits, posteriors, valid, iterations = decoder.decode(frames, *settings)
         else:
-            from cavity._workers import map_rows
-
             work = partial(_decode_piece, options, settings)
             pieces = map_rows(executor, self, work, [frames.reshape(-1, self.n)], "frames")
             bits, posteriors, valid, iterations = map(np.concatenate, zip(*pieces, strict=True))
@@ -134,6 +133,16 @@ def load_code(name: str) -> Code:
     code = Code.__new__(Code._by_core_type.get(type(core), Code))
     Code.__init__(code, core, name)
     return code
+
+
+def noise_level(channel: str, ebn0_db: Any, p: Any, required: bool = True) -> Any:
+    """Whichever of the two the channel takes."""
+    takes_p = str(channel).lower() in ("bsc", "bec")
+    wanted, other = (p, ebn0_db) if takes_p else (ebn0_db, p)
+    if other is not None or (required and wanted is None):
+        advice = "p" if takes_p else "ebn0_db; p is for the channels bsc and bec"
+        raise InputError(f"the channel {channel} takes its level of noise as {advice}")
+    return wanted
 
 
 def _frames(array: NDArray[Any], width: int, what: str) -> NDArray[Any]:

@@ -1,18 +1,15 @@
 """Drawings of factor graphs and junction trees. Lengths are in inches, at the size of a new figure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from cavity._arrays import as_count
-from cavity._core import InputError, LimitError
+from cavity._core import InputError, LimitError, Model
 from cavity._layout import Points, distances_from, spring_layout, tree_layout
 from cavity._plots import axes, label
-
-if TYPE_CHECKING:
-    from cavity.model import FactorGraph, Variable
 
 _MOST_NODES = 300
 _MOST_CLIQUES = 80
@@ -21,9 +18,7 @@ _LETTER_WIDTH, _LINE_HEIGHT = 0.078, 0.135
 _LINE, _NODE, _CHOSEN = "#8a8a8a", "#dcebf7", "#ffd8a8"
 
 
-def draw_factor_graph(
-    model: "FactorGraph", around: "Iterable[Variable] | Variable | None", depth: int, ax: Any
-) -> Any:
+def draw_factor_graph(model: Model, around: Any, depth: int, ax: Any) -> Any:
     count = model.variable_count  # The nodes are the variables, and then the factors.
     if around is None:
         _check_size(count + model.factor_count, _MOST_NODES, "variables and factors", is_whole=True)
@@ -32,17 +27,17 @@ def draw_factor_graph(
         neighbours[factor] = scope = model.scope(factor - count)
         for variable in scope:
             neighbours[variable].append(factor)
-    chosen = [] if around is None else model._model.variables(around)
+    chosen = [] if around is None else model.variables(around)
     nodes = list(range(count + model.factor_count)) if around is None else []
     nodes += distances_from(chosen, neighbours, 2 * as_count(depth, "depth"))
     _check_size(len(nodes), _MOST_NODES, "variables and factors", is_whole=False)
 
-    names = [label(model._model.variable_name(node), 18) if node < count else "" for node in nodes]
+    names = [label(model.variable_name(node), 18) if node < count else "" for node in nodes]
     sizes = np.array([_size([name]) + 0.16 if name else (0.24, 0.24) for name in names])
     links = _among(nodes, neighbours)
     points = spring_layout(links, sizes, edge=0.45)
     ax, scale = _canvas(ax, points, sizes)
-    is_directed = model.is_bayesian_network
+    is_directed = model.is_bayesian_network()
     for place, node in enumerate(nodes):
         if node >= count:
             continue
@@ -58,9 +53,9 @@ def draw_factor_graph(
 
 
 def draw_junction_tree(
-    model: "FactorGraph",
+    model: Model,
     cliques: Sequence[tuple[list[int], int | None]],
-    around: "Variable | None",
+    around: Any,
     depth: int,
     ax: Any,
 ) -> Any:
@@ -70,7 +65,7 @@ def draw_junction_tree(
             neighbours[clique].append(parent)
             neighbours[parent].append(clique)
     nodes = list(range(len(cliques)))[::-1]
-    chosen = None if around is None else model.index(around)
+    chosen = None if around is None else model.variable(around)
     if chosen is not None:
         if not (holders := [clique for clique in nodes if chosen in cliques[clique][0]]):
             raise InputError(f"{around!r} is in no clique: its state is fixed, or the query does not need it")
@@ -123,8 +118,8 @@ def _among(nodes: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dic
     return {places[node]: [places[other] for other in neighbours[node] if other in places] for node in nodes}
 
 
-def _lines(model: "FactorGraph", variables: Sequence[int], width: int = 12, most: int = 12) -> list[str]:
-    names = [label(model._model.variable_name(variable), 18) for variable in variables[:most]]
+def _lines(model: Model, variables: Sequence[int], width: int = 12, most: int = 12) -> list[str]:
+    names = [label(model.variable_name(variable), 18) for variable in variables[:most]]
     lines: list[str] = []
     for name in names + [f"+{len(variables) - most} more"] * (len(variables) > most):
         if lines and len(lines[-1]) + len(name) + 2 <= width:

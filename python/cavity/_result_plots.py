@@ -1,16 +1,14 @@
 """Plots of the answer to a query on a discrete model."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cavity._core import InputError
+from cavity._core import InputError, Model
 from cavity._plots import axes, label, literal, plot_course
 
 if TYPE_CHECKING:
-    from cavity.model import FactorGraph, Variable
     from cavity.results import Result
 
 _MOST_BARS = 40
@@ -18,11 +16,11 @@ _MOST_NAMED_ROWS = 60
 _STATE_COLOURS = "#9ecae9 #ffbf79 #88d27a #ff9d98 #d6a5c9 #f2cf5b #83bcb6 #d8b5a5 #bab0ac #fcbfd2".split()  # noqa: SIM905
 
 
-def plot_marginals(result: "Result", variables: "Iterable[Variable] | Variable | None", ax: Any) -> Any:
-    marginals, model = result.marginals, result.marginals._graph
+def plot_marginals(result: "Result", variables: Any, ax: Any) -> Any:
+    marginals, model = result.marginals, result.marginals._graph._model
     if not marginals:
         raise InputError("this result has no marginals to plot; ask for task='marginals'")
-    indices = marginals._indices if variables is None else model._model.variables(variables)
+    indices = marginals._indices if variables is None else model.variables(variables)
     if not indices:
         raise InputError("name at least one variable to plot")
     if variables is None and len(indices) > _MOST_NAMED_ROWS:
@@ -42,14 +40,14 @@ def plot_marginals(result: "Result", variables: "Iterable[Variable] | Variable |
     return ax
 
 
-def _bars(ax: Any, model: "FactorGraph", rows: dict[int, NDArray[np.float64]], errors: Any) -> Any:
+def _bars(ax: Any, model: Model, rows: dict[int, NDArray[np.float64]], errors: Any) -> Any:
     """A bar for each state."""
     places = []
     names: list[str] = []
     for group, (variable, values) in enumerate(rows.items()):
         places.append(len(names) + 0.6 * group + np.arange(len(values)))
-        name = label(model._model.variable_name(variable))
-        names += [f"{name} = {label(state)}" for state in model.states(variable)]
+        name = label(model.variable_name(variable))
+        names += [f"{name} = {label(state)}" for state in model.state_labels(variable)]
     ax = axes(ax, (6.4, 1.1 + 0.22 * (places[-1][-1] + 1)))
     for group, (variable, values) in enumerate(rows.items()):
         spread = None if errors is None else errors[variable]
@@ -62,14 +60,14 @@ def _bars(ax: Any, model: "FactorGraph", rows: dict[int, NDArray[np.float64]], e
     return ax
 
 
-def _stacked_bars(ax: Any, model: "FactorGraph", rows: dict[int, NDArray[np.float64]]) -> Any:
+def _stacked_bars(ax: Any, model: Model, rows: dict[int, NDArray[np.float64]]) -> Any:
     """A bar for each variable, split among its states, which are named where there is room."""
     ax = axes(ax, (7.5, 1.1 + 0.22 * len(rows)))
     letters_across = 11 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     for place, (variable, values) in enumerate(rows.items()):
         left = np.cumsum(values) - values
         ax.barh(place, values, 0.85, left, color=_STATE_COLOURS[: len(values)])
-        for state, start, value in zip(model.states(variable), left, values, strict=True):
+        for state, start, value in zip(model.state_labels(variable), left, values, strict=True):
             fitting = [
                 t for t in (f"{label(state)}: {value:.2f}", label(state)) if len(t) <= value * letters_across
             ]
@@ -77,19 +75,19 @@ def _stacked_bars(ax: Any, model: "FactorGraph", rows: dict[int, NDArray[np.floa
                 ax.text(
                     start + value / 2, place, fitting[0], ha="center", va="center", size=7.5, color="black"
                 )
-    ax.set_yticks(range(len(rows)), [label(model._model.variable_name(v)) for v in rows], fontsize=8)
+    ax.set_yticks(range(len(rows)), [label(model.variable_name(v)) for v in rows], fontsize=8)
     ax.set(xlabel="probability", xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
     return ax
 
 
-def _heat_map(ax: Any, model: "FactorGraph", indices: Any, values: NDArray[np.float64]) -> Any:
+def _heat_map(ax: Any, model: Model, indices: Any, values: NDArray[np.float64]) -> Any:
     ax = axes(ax, (8, 4))
-    absent = np.arange(values.shape[1]) >= model.cardinalities[np.asarray(indices)][:, None]
+    absent = np.arange(values.shape[1]) >= model.cardinalities()[np.asarray(indices)][:, None]
     style = {"aspect": "auto", "origin": "lower", "interpolation": "nearest", "vmin": 0}
     image = ax.imshow(np.ma.array(values, mask=absent).T, **style)
     ax.figure.colorbar(image, ax=ax, label="probability")
     ticks = np.unique(np.linspace(0, len(indices) - 1, 30).round().astype(int)).tolist()
-    names = [label(model._model.variable_name(indices[tick]), 16) for tick in ticks]
+    names = [label(model.variable_name(indices[tick]), 16) for tick in ticks]
     ax.set_xticks(ticks, names, rotation=90, fontsize=8)
     ax.yaxis.get_major_locator().set_params(integer=True)
     ax.set(xlabel="variable", ylabel="state")

@@ -2,8 +2,6 @@
 
 import os
 import pickle
-import threading
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Self
@@ -13,30 +11,9 @@ from numpy.typing import NDArray
 
 from cavity import _progress
 from cavity._core import InputError
+from cavity._plans import PlanMissingError, plans, run_task
 
-_MOST_PLANS_KEPT = 4
 _BYTES_PER_TASK = 8 << 20
-
-plans: dict[str, Any] = {}
-"""In a worker: the objects whose owners will take them away again, by key."""
-_recent_plans: dict[str, Any] = {}
-"""In a worker of a plain executor, which has no way to tell each of them that a job has ended."""
-_lock = threading.Lock()
-
-
-class PlanMissingError(Exception):
-    """This worker has not been sent the plan yet."""
-
-
-def _run_task(key: str, pickled: bytes | None, work: Callable[..., Any], *arguments: Any) -> Any:
-    with _lock:
-        if (plan := plans.get(key, _recent_plans.get(key))) is None:
-            if pickled is None:
-                raise PlanMissingError
-            if len(_recent_plans) == _MOST_PLANS_KEPT:
-                del _recent_plans[next(iter(_recent_plans))]
-            plan = _recent_plans[key] = pickle.loads(pickled)
-    return work(plan, *arguments)
 
 
 class Workers:
@@ -47,7 +24,7 @@ class Workers:
     """
 
     def __init__(self, executor: Any, plan: Any, work: Callable[..., Any]) -> None:
-        self._key = f"cavity-{uuid.uuid4().hex}"
+        self._key = f"cavity-{os.urandom(16).hex()}"
         self._work = work
         self._pending: dict[Future[Any], tuple[Any, tuple[Any, ...]]] = {}
         self._pickled: bytes | None = None
@@ -86,7 +63,7 @@ class Workers:
 
     def _send(self, label: Any, arguments: tuple[Any, ...], with_plan: bool) -> None:
         pickled = self._pickled if with_plan else None
-        future = self._executor.submit(_run_task, self._key, pickled, self._work, *arguments)
+        future = self._executor.submit(run_task, self._key, pickled, self._work, *arguments)
         self._pending[future] = label, arguments
 
     def finished(self) -> Iterator[tuple[Any, Any]]:

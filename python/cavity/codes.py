@@ -1,7 +1,6 @@
 """Channel codes: LDPC, turbo and convolutional. An LLR is ln P(0)/P(1)."""
 
 import os
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_path, as_real, as_seed, as_text
 from cavity._binary import as_bits
-from cavity._code import Code, Decoded, load_code
+from cavity._code import Code, Decoded, load_code, noise_level
 from cavity._core import InputError
 from cavity.ldpc import LdpcCode
 from cavity.thresholds import ExitChart, Threshold, exit_chart, threshold
@@ -50,7 +49,7 @@ def transmit(
     >>> transmit([0, 1, 1], channel="bec", p=0)
     array([ inf, -inf, -inf], dtype=float32)
     """
-    level = as_real(_level(channel, ebn0_db, p), "the level of noise")
+    level = as_real(noise_level(channel, ebn0_db, p), "the level of noise")
     if ebn0_db is not None and rate is None:
         raise InputError("ebn0_db needs the rate: code.rate, or 1 for bits that are not coded")
     bits = np.ascontiguousarray(as_bits(words, "words"), np.uint8)
@@ -62,13 +61,3 @@ def transmit(
         as_real(1 if rate is None else rate, "rate"),
     )
     return _core.transmit(rows, *link, as_seed(seed), as_count(threads, "threads")).reshape(bits.shape)
-
-
-def _level(channel: str, ebn0_db: Any, p: Any, required: bool = True) -> Any:
-    """Whichever of the two the channel takes."""
-    takes_p = str(channel).lower() in ("bsc", "bec")
-    wanted, other = (p, ebn0_db) if takes_p else (ebn0_db, p)
-    if other is not None or (required and wanted is None):
-        advice = "p" if takes_p else "ebn0_db; p is for the channels bsc and bec"
-        raise InputError(f"the channel {channel} takes its level of noise as {advice}")
-    return wanted

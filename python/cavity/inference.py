@@ -26,8 +26,8 @@ def infer(
     approximation that they allow: the result's `method` and `details` say which, and `why_not_exact` why. The
     other methods are "exact", "bp", "gbp", "trw", "mean-field", "importance" and "gibbs".
 
-    `query` limits the marginals to some variables, and `joint` asks for the joint marginal of some. `regions`
-    gives the method "gbp" its clusters of variables.
+    `query` limits the marginals, or the assignment that is listed, to some variables. `joint` asks for the
+    joint marginal of some. `regions` gives the method "gbp" its clusters of variables.
 
     The options are the flags of `cavity infer`, with underscores: `work_limit`, `best`, `samples`, `seed`,
     `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
@@ -41,12 +41,12 @@ def infer(
     (True, array([0.4, 0.6]))
     """
     snapshot = check_model(model).copy()
-    if joint is None or not isinstance(regions, Iterable):
-        raise InputError("joint must be a list of variables, and regions a list of such lists")
+    if not isinstance(regions, Iterable):
+        raise InputError(f"regions must be a list of lists of variables, but got {regions!r}")
     wanted = None if query is None else list(dict.fromkeys(snapshot._model.variables(query)))
     together = snapshot._model.variables(joint)
     if together and not wanted:
         wanted = together
     keywords = {"task": task, "method": method, **options}
-    fields = _core.infer(snapshot._model, evidence, wanted, together, regions, keywords)
+    fields = _core.infer(snapshot._model, evidence, wanted or [], together, regions, keywords)
     return Result._from_fields(snapshot, fields, wanted, together)

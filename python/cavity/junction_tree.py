@@ -85,7 +85,7 @@ class JunctionTree:
 
     def plot(self, ax: Any = None, *, around: Variable | None = None, depth: int = 3) -> Any:
         """Draws the cliques and separators, or those `depth` steps `around` a variable. Returns the axes."""
-        return draw_junction_tree(self._graph, self._tree.cliques(), around, depth, ax)
+        return draw_junction_tree(self._graph._model, self._tree.cliques(), around, depth, ax)
 
     _repr_html_ = attributes_html("width", "operations", "memory")
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_numbers, as_path, as_real, as_seed, as_text
+from cavity._arrays import as_count, as_indices, as_integers, as_path, as_real, as_seed, as_text
 from cavity._binary import as_binary_matrix, entries_of, to_scipy
 from cavity._code import Code, load_code
 from cavity._core import InputError
@@ -58,7 +58,7 @@ class LdpcCode(Code, core_type=_core.LdpcCode):
             if information_positions is None
             else _columns(information_positions, "information_positions"),
         )
-        super().__init__(core, name)
+        super().__init__(core, as_text(str(name), "name"))
 
     @property
     def check_matrix(self) -> Any:
@@ -182,9 +182,7 @@ def _shares(degrees: int | Mapping[int, float]) -> str:
 
 
 def _columns(columns: ArrayLike, what: str) -> NDArray[np.uint32]:
-    if as_numbers(columns, what).dtype == bool:
-        raise InputError(f"{what} must list the numbers of columns; for a mask, pass numpy.flatnonzero(mask)")
-    return as_integers(columns, what, np.uint32).ravel()
+    return as_indices(columns, what).ravel()
 
 
 def _restore(entries: Any, known: Any, sent: Any, information: Any, name: str) -> LdpcCode:

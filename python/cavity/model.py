@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cavity import _core, _drawings, _model_html, factors
-from cavity._arrays import as_count, as_integers, as_path, as_reals, as_text
+from cavity import _core, _drawings, _exporters, _model_html, factors
+from cavity._arrays import as_count, as_indices, as_integers, as_path, as_reals, as_text
 from cavity._core import InputError, Potential
 
 Variable = str | int
@@ -42,12 +42,12 @@ class FactorGraph:
         """Adds a variable with a number of states, or with a list of their names, and returns its index."""
         if name is not None and not isinstance(name, str):
             raise InputError(f"a variable's name must be text, but got {name!r}; the states come second")
+        name = as_text(name or "", "a variable's name")
+        if _is_many(states):
+            return self._model.add_named_states(name, [as_text(str(state), "a state") for state in states])
         if isinstance(states, str):
             raise InputError(f"states must be a number or a list of names, but got {states!r}")
-        name = as_text(name or "", "a variable's name")
-        if isinstance(states, Iterable):
-            return self._model.add_named_states(name, [as_text(str(state), "a state") for state in states])
-        return self._model.add_variable(as_count(states, "states"), name)
+        return self._model.add_variable(as_count(cast(int, states), "states"), name)
 
     def add_variables(self, shape: int | Sequence[int], states: ArrayLike = 2) -> NDArray[np.int64]:
         """Adds unnamed variables and returns their indices, in an array of this shape.
@@ -85,7 +85,7 @@ class FactorGraph:
         `potential` is one that all of them share, or an array of tables with a first axis that runs over the
         factors. A flat `scopes` gives factors of one variable each.
         """
-        rows = as_integers(scopes, "scopes", np.uint32)
+        rows = as_indices(scopes, "scopes")
         if rows.ndim not in (1, 2):
             raise InputError(f"scopes must have the shape (factors, arity), but has {rows.shape}")
         arity = rows.shape[1] if rows.ndim == 2 else 1
@@ -112,8 +112,7 @@ class FactorGraph:
         The table has an axis for each parent and a last one for the child. Rows that miss 1 by rounding are
         normalised. A potential, such as `factors.noisy_or`, is used as it is.
         """
-        listed = parents if isinstance(parents, Iterable) and not isinstance(parents, str) else [parents]
-        scope = [self.index(variable) for variable in (*listed, child)]
+        scope = self._model.variables([*parents, child] if _is_many(parents) else [parents, child])
         if isinstance(table, Potential):
             factor = self._model.add_factor(scope, table)
             self._model.mark_conditional(factor)
@@ -137,7 +136,7 @@ class FactorGraph:
     @property
     def variables(self) -> list[str]:
         """The names, in order. A variable without one goes by its index."""
-        return [self._model.variable_name(index) for index in range(self.variable_count)]
+        return self._model.variable_names()
 
     @property
     def cardinalities(self) -> NDArray[np.int64]:
@@ -155,8 +154,7 @@ class FactorGraph:
 
     def states(self, variable: Variable) -> list[str]:
         """The names of a variable's states, in order."""
-        index = self.index(variable)
-        return [self._model.state_name(index, state) for state in range(self._model.cardinality(index))]
+        return list(map(str, self._model.state_labels(variable)))
 
     def scope(self, factor: int) -> list[int]:
         """The indices of a factor's variables, in the order of its axes."""
@@ -168,11 +166,19 @@ class FactorGraph:
 
     def log_value(self, assignment: Evidence | ArrayLike) -> float:
         """The logarithm of the product of all factors at a state for each variable: a mapping or a row."""
-        if isinstance(assignment, Mapping):
-            assignment = row = self._model.observed_states(assignment)
-            if (row < 0).any():
-                raise InputError(f"the assignment lacks {self._model.variable_name(row.argmin())!r}")
+        if hasattr(assignment, "keys") and (  # A pandas Series is a row unless it has labels.
+            isinstance(assignment, Mapping) or list(assignment.keys()) != list(range(self.variable_count))
+        ):
+            assignment = self._row_of(assignment)
         return self._model.log_value(as_integers(assignment, "an assignment", np.uint32))
+
+    def _row_of(self, assignment: Any) -> NDArray[np.int32]:
+        row = self._model.observed_states(assignment)
+        for variable in np.flatnonzero(row < 0).tolist():  # The answer to a query lists only some of its own.
+            if (state := assignment.get(name := self._model.variable_name(variable))) is None:
+                raise InputError(f"the assignment lacks {name!r}")
+            row[variable] = self._model.case_state(variable, state)
+        return row
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Writes the format that the path names: uai, fg or dot, or for a Bayesian network bif or xmlbif."""
@@ -180,21 +186,17 @@ class FactorGraph:
 
     def to_pgmpy(self, kind: str = "auto") -> Any:
         """As pgmpy's "bayesian" network if this is one, else as its "markov" network; or a "factor-graph"."""
-        from cavity._pgmpy import to_pgmpy
-
-        return to_pgmpy(self, kind)
+        return _exporters.to_pgmpy(self._model, kind)
 
     def to_pyagrum(self, kind: str = "auto") -> Any:
         """As pyAgrum's "bayesian" network if this is one, and otherwise as its "markov" random field."""
-        from cavity._pyagrum import to_pyagrum
-
-        return to_pyagrum(self, kind)
+        return _exporters.to_pyagrum(self._model, kind)
 
     def plot(
         self, ax: Any = None, *, around: Iterable[Variable] | Variable | None = None, depth: int = 2
     ) -> Any:
         """Draws the graph, or what lies within `depth` factors `around` some variables. Returns the axes."""
-        return _drawings.draw_factor_graph(self, around, depth, ax)
+        return _drawings.draw_factor_graph(self._model, around, depth, ax)
 
     def copy(self) -> Self:
         """An independent model. Memory is shared until one of the two changes."""
@@ -205,7 +207,8 @@ class FactorGraph:
     def __repr__(self) -> str:
         return f"<FactorGraph of {self.variable_count} variables and {self.factor_count} factors>"
 
-    _repr_html_ = _model_html.model_html
+    def _repr_html_(self) -> str:
+        return _model_html.model_html(self._model)
 
 
 def load(path: str | os.PathLike[str], format: str | None = None) -> FactorGraph:
@@ -230,6 +233,13 @@ def check_model(model: object) -> FactorGraph:
             f"expected a FactorGraph, but got {type(model).__name__}; cavity.load reads one from a file"
         )
     return model
+
+
+def _is_many(value: object) -> TypeGuard[Iterable[Any]]:
+    """Text is one value, and so is an array with no axis."""
+    if isinstance(value, (int, str, bytes)):
+        return False
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
 
 
 def _as_format(name: str | None) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from cavity import _frames, _model_html, _result_plots
+from cavity import _frames, _result_html, _result_plots
 from cavity._core import InputError
 from cavity.model import FactorGraph, Variable
 
@@ -85,23 +85,32 @@ class Marginals(_ByVariable[NDArray[np.float64]]):
         exists = np.arange(most) < lengths[:, None]
         return np.where(exists, self._values[..., (starts[indices, None] + np.arange(most)) * exists], 0.0)
 
-    _repr_html_ = _model_html.marginals_html
+    _repr_html_ = _result_html.marginals_html
 
 
 class Assignment(_ByVariable[str | int]):
-    """From a variable to its state's name, or to its index where the states have no names."""
+    """From a variable to its state's name, or to its index where the states have no names.
 
-    def __init__(self, model: FactorGraph, states: NDArray[np.integer[Any]]) -> None:
-        super().__init__(model, range(len(states)))
+    With a `query` it lists just those variables, but any other can still be looked up.
+    """
+
+    def __init__(
+        self, model: FactorGraph, states: NDArray[np.integer[Any]], query: Sequence[int] | None = None
+    ) -> None:
+        super().__init__(model, query if query and len(states) > 0 else range(len(states)))
         self.array = states.astype(np.int64)
-        """The index of each variable's state."""
+        """The index of each variable's state, queried or not."""
+
+    @cached_property
+    def _members(self) -> Container[int]:
+        return range(len(self.array))
 
     def __getitem__(self, variable: Variable) -> str | int:
         index = self._index(variable)
         model, state = self._graph._model, int(self.array[index])
         return model.state_name(index, state) if model.has_state_names(index) else state
 
-    _repr_html_ = _model_html.assignment_html
+    _repr_html_ = _result_html.assignment_html
 
 
 class FactorBeliefs(Sequence[NDArray[np.float64]]):
@@ -197,12 +206,14 @@ class Result:
     regions: tuple[Region, ...] = field(default=(), repr=False)
     """From generalised BP, with factor_beliefs=True."""
     _joint_variables: tuple[int, ...] = field(default=(), repr=False)
+    _query: Sequence[int] | None = field(default=None, repr=False)
 
     @property
     def best(self) -> list[tuple[Assignment, float]]:
         """Each of `best_assignments` by name, with the logarithm of its weight."""
         pairs = zip(self.best_assignments, self.best_log_values.tolist(), strict=True)
-        return [(Assignment(self.assignment._graph, states), log_value) for states, log_value in pairs]
+        model = self.assignment._graph
+        return [(Assignment(model, states, self._query), log_value) for states, log_value in pairs]
 
     @property
     def free_energy(self) -> float | None:
@@ -221,7 +232,7 @@ class Result:
         """Draws `residuals` against the sweeps, and returns the axes."""
         return _result_plots.plot_convergence(self, ax, label)
 
-    _repr_html_ = _model_html.result_html
+    _repr_html_ = _result_html.result_html
 
     @classmethod
     def _from_fields(
@@ -231,12 +242,11 @@ class Result:
         query: Sequence[int] | None = None,
         joint: Sequence[int] = (),
     ) -> Self:
-        samples = fields.pop("sample_count", 0)
         shape = [model._model.cardinality(variable) for variable in joint]
         fields["joint"] = fields["joint"].reshape(shape) if joint else None
-        fields["_joint_variables"] = tuple(joint)
-        for name, rows in (("best_assignments", len(fields["best_log_values"])), ("samples", samples)):
-            fields[name] = fields[name].view(np.int32).reshape(rows, model.variable_count)
+        fields["_joint_variables"], fields["_query"] = tuple(joint), query
+        for name in "best_assignments", "samples":
+            fields[name] = fields[name].view(np.int32)
         starts, values = fields["marginals"]
         fields["marginals"] = Marginals(model, starts, values, query)
         starts, values = fields["standard_errors"]
@@ -249,7 +259,7 @@ class Result:
             )
             for variables, counting_number, belief in fields["regions"]
         )
-        fields["assignment"] = Assignment(model, fields["assignment"])
+        fields["assignment"] = Assignment(model, fields["assignment"], query)
         fields["factor_beliefs"] = FactorBeliefs(model, *fields["factor_beliefs"])
         return cls(**fields)
 
@@ -278,14 +288,14 @@ class BatchResult:
         """A pandas DataFrame with a row for each case, and a column for each "variable=state" or variable."""
         return _frames.batch_frame(self)
 
-    _repr_html_ = _model_html.batch_html
+    _repr_html_ = _result_html.batch_html
 
     @classmethod
     def _from_fields(
-        cls, model: FactorGraph, fields: dict[str, Any], query: Sequence[int] | None = None
+        cls, model: FactorGraph, fields: dict[str, Any], query: Sequence[int] | None, index: Any
     ) -> Self:
         starts, values = fields["marginals"]
         fields["marginals"] = Marginals(model, starts, values, query)
         for flag in ("possible", "exact", "converged"):
             fields[flag] = fields[flag].view(np.bool_)
-        return cls(**fields)
+        return cls(**fields, index=index, _query=query)

@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core, _progress, codes
 from cavity._arrays import as_count, as_path, as_reals, as_seed
+from cavity._code import noise_level
 from cavity._core import InputError
+from cavity._workers import Workers
 from cavity.error_rates import ErrorRates
 from cavity.syndrome import SyndromeDecoder
 
@@ -58,7 +60,7 @@ def simulate(
             raise InputError("an error model brings its own noise, and takes no channel, ebn0_db or p")
         levels = None
     else:
-        levels = codes._level("awgn" if channel is None else channel, ebn0_db, p, required=resume is None)
+        levels = noise_level("awgn" if channel is None else channel, ebn0_db, p, required=resume is None)
     if resume is not None and not isinstance(resume, ErrorRates):
         resume = ErrorRates.load(resume)
     if executor is not None and threads is not None:
@@ -127,8 +129,6 @@ def _run_range(recipe: _Recipe, level: float, first: int, count: int) -> tuple[N
 
 
 def _run_elsewhere(simulation: _core.Simulation, recipe: _Recipe, executor: Any) -> None:
-    from cavity._workers import Workers
-
     with Workers(executor, recipe, _run_range) as workers:
         while not simulation.is_finished:
             while workers.wants_more:

@@ -14,6 +14,11 @@ from cavity._arrays import as_count, as_integers, as_numbers, as_path, as_reals
 from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
 from cavity._core import InputError
 from cavity._html import attributes_html, batch_summary
+from cavity._workers import map_rows
+
+
+class _UnknownShot(InputError, IndexError):
+    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +55,9 @@ class SyndromeResult:
 
     def columns(self, shot: int = 0) -> NDArray[np.uint32]:
         """The columns in one shot's correction, ascending."""
+        count = len(self._starts) - 1
+        if not isinstance(shot, int | np.integer) or not -count <= shot < count:
+            raise _UnknownShot(f"there is no shot {shot!r}: the result has {count}")
         return self._columns[self._starts[:-1][shot] : self._starts[1:][shot]]
 
     def __repr__(self) -> str:
@@ -145,8 +153,6 @@ class SyndromeDecoder:
         if executor is None:
             found = work(self, *arrays)
         else:
-            from cavity._workers import map_rows
-
             found = _joined(map_rows(executor, self, work, arrays, "shots"))
         valid, iterations, observables, starts, columns, llrs = found
         single = rows.ndim == 1
@@ -219,13 +225,17 @@ def _joined(pieces: list[Any]) -> Any:
 
 
 def _read_dem(dem: Any) -> _core.ErrorModel:
+    if hasattr(dem, "detector_error_model"):
+        raise InputError("expected an error model; detector_error_model() makes one from a circuit")
     if hasattr(dem, "read"):
         dem = dem.read()
     elif isinstance(dem, os.PathLike) or (isinstance(dem, str) and _names_a_file(dem)):
         return _core.read_dem(as_path(dem))
-    return _core.parse_dem(dem if isinstance(dem, bytes) else str(dem).encode(errors="replace"))
+    is_binary = isinstance(dem, bytes | bytearray | memoryview)
+    return _core.parse_dem(bytes(dem) if is_binary else str(dem).encode(errors="replace"))
 
 
 def _names_a_file(text: str) -> bool:
-    """Every instruction holds a space or a parenthesis."""
-    return bool(re.fullmatch(r"[^\s(#]+", text)) or ("\n" not in text and os.path.isfile(text))
+    """Every instruction holds a space or a parenthesis, and none ends like a file's name."""
+    is_name = re.fullmatch(r"[^\s(#]+|[^\n#]+\.dem(\.gz)?", text, re.IGNORECASE)
+    return bool(is_name) or ("\n" not in text and os.path.isfile(text))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
 from cavity._arrays import as_count, as_integers, as_path, as_real, as_text
-from cavity._code import Code, load_code
+from cavity._code import Code, load_code, noise_level
 from cavity._core import InputError
 from cavity._html import attributes_html
 from cavity._plots import axes
@@ -134,6 +134,7 @@ def exit_chart(
     >>> exit_chart(regular=(3, 6), channel="bec", p=0.4).open
     True
     """
+    noise_level(channel, ebn0_db, p)
     options |= {"channel": channel, "ebn0": ebn0_db, "p": p}
     return ExitChart(**_core.exit_chart(_design(code, regular, lambda_, rho), options))
 

@@ -1,12 +1,16 @@
 """A valid call of everything that takes arrays or numbers, for tests that vary the arguments."""
 
 import dataclasses
+import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import networkx
 import numpy as np
 
 import cavity
+import cavity.sinter
 from cavity import chain, codes, factors, gaussian, glm, ldpc, survey
 
 RANDOM = np.random.default_rng(0)
@@ -61,7 +65,41 @@ def gaussian_answer(count, dimension, jacobian, chosen, **prior):
     graph.add_variables(count, dimension)
     graph.add_prior(**prior)
     graph.add_measurement([0, 1], [jacobian, 1], 1, 1)
-    return graph.solve().mean(chosen)
+    graph.add_prior(graph.add_variable(dimension), 0, 1)
+    solution = graph.solve(variances="exact")
+    return solution.mean(chosen), solution.covariance(chosen)
+
+
+def saved_and_loaded(saved, load, name):
+    """The call takes the file's name, and gives each thread a folder of its own."""
+
+    def call(path, **keywords):
+        with tempfile.TemporaryDirectory() as folder:
+            if isinstance(path, str | bytes):
+                path = Path(folder, os.fsdecode(path))
+            saved.save(path, **keywords)
+            load(Path(folder, name))
+            return Path(folder, name).read_text()
+
+    return call, {"path": name}
+
+
+def evidence_from_file(model):
+    with tempfile.NamedTemporaryFile(suffix=".json", buffering=0) as file:
+        file.write(b'{"0": 1}')
+        return cavity.load_evidence(file.name, model)
+
+
+def exported(tool):
+    def call(**arguments):
+        return cavity.infer(getattr(cavity, f"from_{tool}")(getattr(triangle(), f"to_{tool}")(**arguments)))
+
+    return call, {"kind": "markov"}
+
+
+def through_sinter(method, rows):
+    compiled = cavity.sinter.Decoder(method).compile_decoder_for_dem(dem=DEM)
+    return compiled.decode_shots_bit_packed(bit_packed_detection_event_data=rows)
 
 
 def glm_call(function, **more):
@@ -229,6 +267,30 @@ CALLS = {
     ),
     "surveys of a formula": (survey.surveys, {"problem": CLAUSES, "max_iter": 3}),
     "surveys of a graph": (survey.surveys, {"problem": SCOPES, "colors": 3}),
+    "index": (triangle().index, {"variable": 1}),
+    "Marginals": (cavity.infer(triangle()).marginals.__getitem__, {"variable": 1}),
+    "Assignment": (cavity.infer(triangle(), task="map").assignment.__getitem__, {"variable": 1}),
+    "BeliefPropagation.update": (
+        lambda **given: cavity.BeliefPropagation(triangle()).update(**given),
+        {"evidence": {0: 1}},
+    ),
+    "SyndromeResult.columns": (cavity.SyndromeDecoder(CHECKS, 0.1).decode(CHECKS.T).columns, {"shot": 1}),
+    "dvbs2": (lambda **given: ldpc.dvbs2(**given).k, {"n": 16200, "rate": "8/9"}),
+    "sinter.Decoder": (through_sinter, {"method": "bp", "rows": np.array([[1], [3]], np.uint8)}),
+    "load_evidence": (evidence_from_file, {"model": triangle()}),
+    "FactorGraph.save": saved_and_loaded(triangle(), cavity.load, "model.uai"),
+    "LdpcCode.save": saved_and_loaded(ldpc.LdpcCode(CHECKS), codes.load, "code.alist"),
+    "Formula.save": saved_and_loaded(survey.Formula(CLAUSES), survey.load_cnf, "formula.cnf"),
+    "Graph.save": saved_and_loaded(survey.Graph(SCOPES), survey.load_col, "graph.col"),
+    "ErrorRates.save": saved_and_loaded(
+        cavity.simulate(ldpc.LdpcCode(CHECKS), 1, frames=9), cavity.ErrorRates.load, "rates.csv"
+    ),
+    "pgmpy": exported("pgmpy"),
+    "pyAgrum": exported("pyagrum"),
+    "from_networkx": (
+        lambda **given: cavity.infer(cavity.from_networkx(**given)),
+        {"graph": networkx.DiGraph(SCOPES.tolist()), "unary": TABLE[0], "pairwise": TABLE, "states": 2},
+    ),
 }
 
 

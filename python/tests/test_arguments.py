@@ -1,5 +1,8 @@
 """Every call of `api_calls`, with one argument at a time in another layout or simply wrong."""
 
+import inspect
+import sys
+
 import numpy as np
 import pytest
 from api_calls import CALLS, figures
@@ -70,6 +73,36 @@ def outcome(call):
     except Exception as error:
         return repr(error)[:200]
     return "accepted"
+
+
+def public_functions():
+    """Those that take an argument. The plots have tests of their own, and any value will do for a switch."""
+    modules = [cavity, cavity.sinter, *filter(inspect.ismodule, map(vars(cavity).get, cavity.__all__))]
+    named = [getattr(module, name) for module in modules for name in module.__all__]
+    for kind in filter(inspect.isclass, named.copy()):
+        is_made_by_users = not hasattr(kind, "__dataclass_fields__")
+        named += [
+            getattr(member, "__func__", member)
+            for name, member in inspect.getmembers(kind)
+            if not name.startswith(("_", "plot")) or (name == "__init__" and is_made_by_users)
+        ]
+    return {
+        function
+        for function in filter(inspect.isfunction, named)
+        if function.__module__.startswith("cavity")
+        and inspect.signature(function).parameters.keys() - {"self"}
+    } - {cavity.show_progress}
+
+
+def test_every_public_function_has_a_call():
+    called = set()
+    sys.setprofile(lambda frame, *_: called.add(frame.f_code))
+    try:
+        for function, arguments in CALLS.values():
+            function(**arguments)
+    finally:
+        sys.setprofile(None)
+    assert [each.__qualname__ for each in public_functions() if each.__code__ not in called] == []
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -1,5 +1,7 @@
 import io
+import json
 import pickle
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -107,3 +109,47 @@ def test_single_results(model, cases):
     best = cavity.infer(model, evidence, "map")
     assert best.to_frame()["state"].to_dict() == dict(best.assignment)
     assert cavity.infer(model, evidence, "log-z").to_frame()["log_z"][0] == pytest.approx(result.log_z)
+
+
+def test_a_query_picks_what_is_shown_as_in_the_program(model, cli, examples):
+    def printed(*flags):
+        flags += "--query", "leaves", "--query", "soil"
+        return cli("infer", examples / "greenhouse.bif", *flags).stdout
+
+    query, whole = ["leaves", "soil"], cavity.infer(model, task="map")
+    result = cavity.infer(model, task="map", query=query)
+    theirs = json.loads(printed("--task", "map", "--format", "json"))["assignment"]
+    assert list(result.assignment.items()) == list(theirs.items())
+    assert list(result.to_frame().index) == query
+    assert result.assignment["pump"] == whole.assignment["pump"]
+    assert result.assignment.array.tolist() == whole.assignment.array.tolist()
+    assert model.log_value(result.assignment) == pytest.approx(whole.log_value)
+
+    for options in {"task": "map", "best": 3}, {"samples": 5}:
+        flags = (f"--{name}={value}" for name, value in options.items())
+        theirs = pd.read_csv(io.StringIO(printed(*flags, "--format", "csv")))
+        ours = cavity.infer(model, query=query, **options)
+        assert list(ours.to_frame()) == list(theirs)
+        assert ours.to_frame()[query].to_numpy().tolist() == theirs[query].to_numpy().tolist()
+        assert all(list(assignment) == query for assignment, _ in ours.best)
+
+
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        pd.Series({"present": 0.9, "absent": 0.1}),
+        pd.Series([1] * 9 + [0]).value_counts(normalize=True),
+        pd.Series([0.1, 0.9]),
+        pd.Series([0.1, 0.9], ["p", "q"]),
+        MappingProxyType({"present": 0.9, "absent": 0.1}),
+    ],
+)
+def test_a_likelihood_is_read_by_its_labels_where_those_are_states(model, likelihood):
+    prior = cavity.infer(model).marginals["fungus"]
+    assert cavity.infer(model, {"fungus": likelihood}).log_z == pytest.approx(np.log(prior @ [0.1, 0.9]))
+
+
+def test_an_assignment_is_read_by_its_labels(model):
+    row = [1, 0, 2, 0, 1]
+    assert model.log_value(pd.Series(row, model.variables)[::-1]) == model.log_value(row)
+    assert model.log_value(pd.Series(row)) == model.log_value(row)

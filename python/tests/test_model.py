@@ -46,6 +46,36 @@ def test_copies_are_whole_and_independent(clone):
     assert model.variable_count == 5
 
 
+def test_a_pickle_keeps_runs_of_like_tables_and_which_factors_are_conditionals(tmp_path):
+    tables = np.random.default_rng(0).dirichlet([1, 1], (4, 2))
+    model = cavity.FactorGraph()
+    model.add_variables(5)
+    model.add_conditional(0, [], [0.3, 0.7])
+    for parent, table in enumerate(tables):
+        model.add_conditional(parent + 1, np.array(parent), table)
+    assert pickle.loads(pickle.dumps(model)).is_bayesian_network
+    model.add_factors([[0, 2], [1, 3]], np.log(tables[:2]), log=True)
+    model.add_factors([[0, 3], [1, 4]], tables[3])
+    for states in [[0, 1], [1, 1]], [[0, 0], [1, 1]]:
+        model.add_factor([3, 4], factors.sparse([2, 2], states, [2, 3]))
+    twin = pickle.loads(pickle.dumps(model, protocol=5))
+    assert all_log_values(twin) == all_log_values(model)
+    with pytest.raises(ValueError, match="factor 5 is not a conditional"):
+        twin.save(tmp_path / "twin.bif")
+
+
+def test_a_pickle_is_little_larger_than_its_tables():
+    model, tables = cavity.FactorGraph(), np.ones((1000, 3, 3))
+    chain = model.add_variables(1001, 3)
+    model.add_factors(np.c_[chain[:-1], chain[1:]], tables)
+    assert len(pickle.dumps(model)) < 1.25 * tables.nbytes
+
+
+def test_a_table_has_an_axis_for_each_variable():
+    assert factors.table(2.0).to_table().shape == ()
+    assert factors.potts(3, 1, 1).to_table(log=np.True_).tolist() == [[0] * 3] * 3
+
+
 @pytest.mark.parametrize("name", ["m.uai", "m.fg", "m.uai.gz"])
 def test_saved_model_has_the_same_weights(tmp_path, name):
     mixed_model().save(tmp_path / name)
@@ -77,6 +107,9 @@ def test_a_million_factors_in_one_call():
         (lambda m: m.add_factor(["rain", "wind"], np.ones((3, 2))), "'rain' has 2 states, but axis 0"),
         (lambda m: m.add_factor(["snow"], [1, 1]), "unknown variable 'snow'"),
         (lambda m: m.add_factor([-1], [1, 1]), "an index from 0"),
+        (lambda m: m.add_factor([True, False], np.ones((3, 2))), "an index from 0, but got True"),
+        (lambda m: m.add_factors([True, False], [1, 1]), "for a mask"),
+        (lambda m: m.add_variable("sun", b"xy"), "real numbers"),
         (lambda m: m.add_factor(["rain"], [1, np.nan]), "finite"),
         (lambda m: m.add_factor(["rain"], [1, 2j]), "real numbers"),
         (lambda m: m.add_factor(["rain", 2], [[1, 2], [3]]), "rectangular"),

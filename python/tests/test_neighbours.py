@@ -270,3 +270,10 @@ def test_a_frame_holds_the_joint_marginal_the_best_or_the_samples(greenhouse):
     for cases in [EVIDENCE], {"leaves": ["wilted"]}:
         with pytest.raises(ValueError, match="must be a DataFrame"):
             cavity.JunctionTree(greenhouse).query_batch(cases)
+
+
+def test_a_tuple_that_names_a_node_is_that_node():
+    nx = pytest.importorskip("networkx")
+    model = cavity.from_networkx(nx.grid_2d_graph(2, 2), pairwise=[[2, 1], [1, 2]])
+    assert list(cavity.infer(model, query=(1, 0)).marginals) == ["(1, 0)"]
+    assert list(cavity.infer(model, query=(2, 0)).marginals) == ["(1, 0)", "(0, 0)"]

@@ -3,16 +3,19 @@
 import ctypes
 import gc
 import multiprocessing
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from api_calls import CALLS, CHECKS, CLAUSES, DEM, SCOPES, TABLE, figures, triangle
+from api_calls import CALLS, CHECKS, CLAUSES, DEM, GREENHOUSE, SCOPES, TABLE, figures, triangle
 
 import cavity
 
 MODEL = triangle()
+NETWORK = cavity.load(GREENHOUSE)
+CODE = cavity.codes.LdpcCode(CHECKS)
 
 
 def answer(name):
@@ -89,6 +92,12 @@ def refused():
         cavity.infer(MODEL, {0: 7})
 
 
+def gaussian_graph():
+    graph = cavity.gaussian.FactorGraph()
+    graph.add_prior(graph.add_variable(), 0, 1)
+    return graph.solve()
+
+
 BUILDERS = {
     "FactorGraph": triangle,
     "Potential": lambda: cavity.factors.table(TABLE).to_table(),
@@ -103,6 +112,14 @@ BUILDERS = {
     "Solver": lambda: cavity.gaussian.Solver(TABLE @ TABLE.T).solve(),
     "Formula": lambda: cavity.survey.surveys(CLAUSES, max_iter=1),
     "Graph": lambda: cavity.survey.surveys(SCOPES, 3, max_iter=1),
+    "ViterbiPath": lambda: cavity.chain.viterbi(TABLE[0], TABLE, TABLE),
+    "Gaussian graph": gaussian_graph,
+    "SatResult": lambda: cavity.survey.solve_sat(CLAUSES),
+    "Coloring": lambda: cavity.survey.color(SCOPES),
+    "ErrorRates": lambda: cavity.simulate(CODE, 1, frames=1, threads=1),
+    "pickle": lambda: pickle.loads(pickle.dumps((NETWORK, CODE))),
+    "factor by factor": lambda: NETWORK.copy().add_factor(("pump", "fungus"), TABLE.copy()),
+    "names": lambda: (NETWORK.variables, NETWORK.states("soil")),
     "InputError": refused,
 }
 

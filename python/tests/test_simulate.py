@@ -12,7 +12,7 @@ import pytest
 import stim
 
 import cavity
-from cavity import _workers, simulation
+from cavity import _plans, _workers, simulation
 
 CODE = "wifi:n=648,rate=1/2"
 
@@ -140,7 +140,7 @@ def test_a_dask_cluster_gives_the_local_results(client, local, examples):
     assert counts(cavity.simulate(dem, errors=5, executor=client).points) == counts(
         cavity.simulate(dem, errors=5).points
     )
-    assert all(held == 0 for held in client.run(lambda: len(_workers.plans)).values())
+    assert all(held == 0 for held in client.run(lambda: len(_plans.plans)).values())
 
 
 def test_dask_unpickles_a_plan_once_on_each_worker(client):

@@ -82,6 +82,8 @@ def test_a_model_comes_as_an_object_text_or_a_file(tmp_path):
         assert SyndromeDecoder.from_dem(source).decode([1]).observables.tolist() == [1]
     with pytest.raises(ValueError, match=r"absent\.dem"):
         SyndromeDecoder.from_dem("absent.dem")
+    with pytest.raises(ValueError, match=r"cannot read no such folder/a\.dem"):
+        SyndromeDecoder.from_dem("no such folder/a.dem")
     with pytest.raises(ValueError, match="from a circuit"):
         SyndromeDecoder.from_dem(surface_code(3, 0.01))
 

@@ -84,5 +84,7 @@ def test_bad_arguments():
         codes.threshold((3, 6))
     with pytest.raises(ValueError, match="maps each degree"):
         codes.threshold(lambda_=[0, 0.5, 0.5], rho=6)
-    with pytest.raises(ValueError, match="needs its noise as p"):
+    with pytest.raises(ValueError, match="takes its level of noise as p"):
         codes.exit_chart(regular=(3, 6), channel="bsc", ebn0_db=1)
+    with pytest.raises(ValueError, match="takes its level of noise as ebn0_db"):
+        codes.exit_chart(regular=(3, 6), ebn0=1)
