@@ -79,10 +79,16 @@ void bind_potential(nb::module_& module) {
         });
 }
 
+/// An iterator is run out before the model is read, since it may add the variables that it gives.
+std::vector<VariableId> scope_in(const Model& model, nb::handle keys) {
+    const nb::object listed = PyIter_Check(keys.ptr()) ? nb::list(keys) : nb::borrow(keys);
+    return to_scope(model.read(), listed);
+}
+
 /// `table` is a float64 array in C order. It is read as a buffer, since the conversion to `ArrayIn` would
 /// take longer than all the rest of the call.
 FactorId add_table(Model& model, nb::handle scope, nb::handle table, bool log) {
-    const std::vector<VariableId> variables = to_scope(model.read(), scope);
+    const std::vector<VariableId> variables = scope_in(model, scope);
     Py_buffer view;
     if (PyObject_GetBuffer(table.ptr(), &view, PyBUF_C_CONTIGUOUS) != 0) throw nb::python_error();
     const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
@@ -109,7 +115,7 @@ void bind_building(nb::class_<Model>& model) {
              })
         .def("add_factor",
              [](Model& self, nb::handle scope, const Potential& potential) {
-                 const std::vector<VariableId> variables = to_scope(self.read(), scope);
+                 const std::vector<VariableId> variables = scope_in(self, scope);
                  return self.edit().add_factor(variables, potential);
              })
         .def("add_table", &add_table)

@@ -71,6 +71,14 @@ def test_a_pickle_is_little_larger_than_its_tables():
     assert len(pickle.dumps(model)) < 1.25 * tables.nbytes
 
 
+@pytest.mark.parametrize("potential", [np.eye(2), factors.potts(2, 1, 0)])
+def test_a_scope_may_add_its_own_variables(potential):
+    model = mixed_model()
+    earlier = model.copy()
+    factor = model.add_factor((model.add_variable() for _ in range(2)), potential)
+    assert (model.scope(factor), earlier.variable_count) == ([5, 6], 5)
+
+
 def test_a_table_has_an_axis_for_each_variable():
     assert factors.table(2.0).to_table().shape == ()
     assert factors.potts(3, 1, 1).to_table(log=np.True_).tolist() == [[0] * 3] * 3
