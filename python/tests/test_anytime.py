@@ -95,7 +95,7 @@ def test_wide_models_are_exact_in_little_memory(shared_data, name):
 
 
 def test_bp_keeps_its_damped_beliefs_where_the_double_loop_runs_away():
-    pedigree = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "_families.py"))["pedigree"]
+    pedigree = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "_competition_models.py"))["pedigree"]
     model = pedigree(4, 4, loci=3, seed=0)
     result = cavity.infer(model, method="bp", max_iter=6000, threads=1)
     assert result.log_z == pytest.approx(cavity.infer(model).log_z, abs=30)
