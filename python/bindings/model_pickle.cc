@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <utility>
 
 #include "model.h"
@@ -52,18 +54,35 @@ std::span<const T> take(std::span<const T>& rest, size_t count) {
     return std::exchange(rest, rest.subspan(count)).first(count);
 }
 
+/// The values of all potentials, which are most of a pickle. As an array, `pickle` would first copy them into
+/// fresh bytes, whose small pages cost more to touch than the copy itself.
+nb::bytes value_bytes(const PotentialPool& pool) {
+    size_t size = 0;
+    for (PotentialId id = 0; id < pool.size(); ++id) size += pool[id].values.size_bytes();
+    auto bytes = nb::steal<nb::bytes>(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
+    if (!bytes.is_valid()) throw nb::python_error();
+    char* next = PyBytes_AS_STRING(bytes.ptr());
+#ifdef MADV_HUGEPAGE
+    constexpr size_t kHugePage = size_t{2} << 20;
+    if (const size_t skipped = -reinterpret_cast<uintptr_t>(next) % kHugePage; size >= skipped + kHugePage)
+        madvise(next + skipped, (size - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+    for (PotentialId id = 0; id < pool.size(); ++id) {
+        const std::span values = pool[id].values;
+        next = std::copy_n(reinterpret_cast<const char*>(values.data()), values.size_bytes(), next);
+    }
+    return bytes;
+}
+
+/// All but the values.
 FlatModel<Buffer> flatten(const FactorGraph& model) {
     const PotentialPool& pool = model.potentials();
     FlatModel<Buffer> flat;
-    size_t value_count = 0;
-    for (PotentialId id = 0; id < pool.size(); ++id) value_count += pool[id].values.size();
-    flat.values.reserve(value_count);
     flat.scopes.reserve(model.edge_count());
     flat.potential_of.reserve(model.factor_count());
     append(flat.cardinalities, model.cardinalities());
     for (PotentialId id = 0; id < pool.size(); ++id) {
         const auto [kind, scale, shape, values, states] = pool[id];
-        append(flat.values, values);
         if (id > 0 && pool.form(id) == pool.form(id - 1)) {
             ++flat.runs.back();
             continue;
@@ -123,6 +142,7 @@ nb::dict pickle_model(const FactorGraph& model) {
     pickle["state_names"] = state_names;
     flatten(model).for_each_array(
         [&](const char* name, auto& array) { pickle[name] = to_numpy(std::move(array)); });
+    pickle["values"] = value_bytes(model.potentials());
     return pickle;
 }
 
@@ -134,7 +154,10 @@ FactorGraph unpickle_model(const nb::dict& pickle) {
     std::vector<nb::ndarray<nb::ro>> held;  // A cast may convert, and so own what it gives.
     flat.for_each_array([&]<typename T>(const char* name, std::span<const T>& view) {
         if (!pickle.contains(name)) return;
-        const auto array = nb::cast<ArrayIn<T>>(pickle[name]);
+        nb::object stored = pickle[name];
+        if (nb::isinstance<nb::bytes>(stored))
+            stored = nb::module_::import_("numpy").attr("frombuffer")(stored);
+        const auto array = nb::cast<ArrayIn<T>>(stored);
         view = as_span(array);
         held.emplace_back(array);
     });
