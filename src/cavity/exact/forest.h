@@ -13,7 +13,8 @@ namespace cavity {
 /// Exact belief propagation on a factor graph without a cycle: one pass to the roots and one back (Pearl,
 /// 1988).
 ///
-/// It runs on float64 weights, and again on logarithms if one of them left that range.
+/// It runs on float64 weights, and again on logarithms if one of them left that range. A maximum also needs
+/// logarithms unless every factor is a small table of weights on one or two variables.
 class Forest {
   public:
     /// Nothing if the model has a cycle. The model must outlive the forest.

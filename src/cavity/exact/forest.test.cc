@@ -39,6 +39,42 @@ TEST(Forest, AgreesWithBruteForceAtEveryRange) {
     EXPECT_GT(possible, 600);
 }
 
+TEST(Forest, PairsOfWeightsAgreeWithBruteForceHoweverTheyAreNumbered) {
+    for (uint64_t seed = 0; seed < 400; ++seed) {
+        SCOPED_TRACE(seed);
+        RandomModels make(seed);
+        make.spread = seed % 5 == 0 ? 600 : 1.5;
+        make.zero_share = seed % 3 == 0 ? 0.1 : 0;
+        FactorGraph model;
+        std::vector<VariableId> order;
+        for (VariableId variable = 0; variable < 7; ++variable) {
+            model.add_variable(seed % 2 == 0 ? 2 : 1 + make.below(4));
+            order.insert(order.begin() + make.below(variable + 1), variable);
+            model.add_table(std::array{variable}, make.entries(model.cardinality(variable), Scale::linear));
+        }
+        for (size_t i = 1; i < order.size(); ++i) {
+            std::array pair{order[make.below(i)], order[i]};
+            if (make.below(2) == 0) std::swap(pair[0], pair[1]);
+            const size_t entries = size_t{model.cardinality(pair[0])} * model.cardinality(pair[1]);
+            model.add_table(pair, make.entries(entries, Scale::linear));
+        }
+        model.add_table({}, std::array{0.3});
+        const Evidence evidence = make.evidence(model);
+        const Answer truth = brute_force(model, evidence);
+        if (truth.log_z == kLogZero) {
+            EXPECT_THROW(forest_answer(model, evidence, Task::map), ImpossibleEvidence);
+            continue;
+        }
+        const Answer answer = forest_answer(model, evidence);
+        EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-10);
+        EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-10);
+        const Answer best = forest_answer(model, evidence, Task::map);
+        EXPECT_NEAR(model.log_value(best.assignment) + evidence.log_value(best.assignment), *truth.log_value,
+                    1e-10);
+        EXPECT_NEAR(*best.log_value, *truth.log_value, 1e-10);
+    }
+}
+
 TEST(Forest, FactorBeliefsEnergyAndEntropyAreThoseOfTheJointDistribution) {
     for (uint64_t seed = 0; seed < 100; ++seed) {
         RandomModels make(seed);
