@@ -198,9 +198,8 @@ class _Chain:
             symbols, emission = as_numbers(source.symbols, "symbols"), as_reals(source.emission, "emission")
             if symbols.dtype.kind not in "iu" or not symbols.dtype.isnative:
                 symbols = as_integers(symbols, "symbols", np.int32)
-            if (
-                symbols.ndim == 2 and symbols.shape[1] == 1
-            ):  # A column, as hmmlearn takes it, is one sequence.
+            # A column, as hmmlearn takes it, is one sequence.
+            if symbols.ndim == 2 and symbols.shape[1] == 1:
                 symbols = symbols[:, 0]
             if symbols.ndim not in (1, 2) or emission.ndim != 2 or len(emission) != self.states:
                 raise InputError(

@@ -69,10 +69,15 @@ struct ChainRecords {
     uint16_t* choices = nullptr;       ///< For max-sum: the best row of the matrix for each column.
     double* posteriors = nullptr;      ///< For a forward sweep, which then does not keep its `log_scale`.
     const double* backward = nullptr;  ///< The messages that the posteriors need, and may overwrite.
+    /// Unpadded rows of the output that will be needed after the sweep, which fetches them; 0 if none.
+    uintptr_t upcoming = 0;
 
-    ChainRecords from(ptrdiff_t offset) const {
-        const auto moved = [&](auto* rows) { return rows != nullptr ? rows + offset : nullptr; };
-        return {moved(history), moved(choices), moved(posteriors), moved(backward)};
+    ChainRecords from(ChainShape shape, ptrdiff_t steps) const {
+        const auto moved = [&](auto* rows) {
+            return rows != nullptr ? rows + steps * static_cast<ptrdiff_t>(shape.width) : nullptr;
+        };
+        return {moved(history), moved(choices), moved(posteriors), moved(backward),
+                upcoming != 0 ? upcoming + steps * shape.states * sizeof(double) : 0};
     }
 };
 
@@ -87,6 +92,8 @@ struct ChainSweep {
     double* message;
     LogScaleSum* log_scale;  ///< Grows by the logarithm of all that the message is divided by.
     ChainRecords records;
+    /// For max-sum: how many more sweeps go without segments, since those lately did not pay.
+    size_t* plain_sweeps;
 
     /// For max-sum: `steps` of its steps, after the first `skipped`.
     ChainSweep part(ChainShape shape, size_t skipped, size_t steps) const {
@@ -96,7 +103,7 @@ struct ChainSweep {
         if (rows.upcoming != 0) part.rows.upcoming += offset * shape.states * sizeof(double);
         part.step += offset;
         part.count = steps;
-        part.records = records.from(offset * static_cast<ptrdiff_t>(shape.width));
+        part.records = records.from(shape, offset);
         return part;
     }
 };
@@ -105,15 +112,14 @@ struct ChainSweep {
 struct ChainKernels {
     static constexpr size_t kScratchRows = 4;
 
-    /// Pads and shifts rows of log-likelihoods. False if one is NaN or too large.
-    bool (*shift_rows)(ChainShape, const double* rows, size_t count, double* logs, double* shifts,
-                       double* scratch);
+    /// Pads and shifts rows of log-likelihoods, and exponentiates them unless `weights` is null. False if one
+    /// is NaN or too large. `logs` and `weights` have room for one row more.
+    bool (*read_rows)(ChainShape, const double* rows, size_t count, double* logs, double* weights,
+                      double* shifts, double* scratch);
     /// Drops the padding of rows, in place if need be.
     void (*unpad_rows)(ChainShape, const double* padded, size_t count, double* rows);
     /// Pads sum-product messages again.
     void (*pad_messages)(ChainShape, const double* rows, size_t count, double* padded, double* scratch);
-    /// From `logs` to `weights`. Both have room for `count` rounded up to a multiple of 8.
-    void (*exponentiate)(const double* logs, size_t count, double* weights);
     /// These two work in place.
     void (*matrix_to_weights)(ChainShape, double* matrix, double largest);
     void (*matrix_to_logs)(ChainShape, double* matrix);

@@ -1,6 +1,7 @@
 #include "cavity/exact/chain_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -22,13 +23,44 @@ namespace {
 constexpr double kLowestPeak = 0x1p-64;
 constexpr double kHighestPeak = 0x1p20;
 
-void exponentiate(const double* logs, size_t count, double* weights) {
-    const hn::CappedTag<double, 8> d;
-    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-        const auto x = hn::LoadU(d, logs + i);
-        const auto underflow = hn::IfThenElseZero(hn::Gt(x, minus_infinity(d)), hn::Set(d, -1));
-        hn::StoreU(hn::IfThenElse(hn::Gt(x, hn::Set(d, -708)), vector_exp(d, x), underflow), d, weights + i);
+constexpr hn::CappedTag<double, 8> kWide;
+using WideVector = hn::Vec<decltype(kWide)>;
+
+/// As in `LikelihoodRows::weights`.
+HWY_INLINE WideVector likelihood_weights(WideVector logs) {
+    const auto underflow = hn::IfThenElseZero(hn::Gt(logs, minus_infinity(kWide)), hn::Set(kWide, -1));
+    return hn::IfThenElse(hn::Gt(logs, hn::Set(kWide, -708)), normal_double_exp(kWide, logs), underflow);
+}
+
+/// `read_rows` for rows narrower than a vector, with a row in each lane. It stops before invalid rows and
+/// those that do not fill the lanes, and returns how many it has read.
+template <size_t kStates>
+size_t read_narrow_rows(const double* rows, size_t count, double* logs, double* weights, double* shifts) {
+    constexpr auto d = kWide;
+    size_t t = 0;
+    for (; t + hn::Lanes(d) <= count; t += hn::Lanes(d)) {
+        const WideVector none = minus_infinity(d);
+        WideVector x[4] = {none, none, none, none}, w[4], top = none;
+        if constexpr (kStates == 2) hn::LoadInterleaved2(d, rows + 2 * t, x[0], x[1]);
+        if constexpr (kStates == 3) hn::LoadInterleaved3(d, rows + 3 * t, x[0], x[1], x[2]);
+        if constexpr (kStates == 4) hn::LoadInterleaved4(d, rows + 4 * t, x[0], x[1], x[2], x[3]);
+        auto valid = hn::FirstN(d, hn::Lanes(d));
+        for (size_t i = 0; i < kStates; ++i) {
+            x[i] = checked_logs(d, x[i], valid);
+            top = hn::Max(top, x[i]);
+        }
+        if (!hn::AllTrue(d, valid)) break;
+        const WideVector shift = hn::IfThenElseZero(hn::Gt(top, none), top);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; ++i) {
+            if (i < kStates) x[i] = hn::Sub(x[i], shift);
+            w[i] = i < kStates ? likelihood_weights(x[i]) : hn::Zero(d);
+        }
+        hn::StoreU(shift, d, shifts + t);
+        hn::StoreInterleaved4(x[0], x[1], x[2], x[3], d, logs + 4 * t);
+        hn::StoreInterleaved4(w[0], w[1], w[2], w[3], d, weights + 4 * t);
     }
+    return t;
 }
 
 template <size_t kTile>
@@ -38,19 +70,26 @@ struct TiledChainKernels {
     static constexpr typename R::D d{};
     static constexpr size_t kLanes = R::kLanes;
 
-    static bool shift_rows(ChainShape shape, const double* rows, size_t count, double* logs, double* shifts,
-                           double* scratch) {
+    static bool read_rows(ChainShape shape, const double* rows, size_t count, double* logs, double* weights,
+                          double* shifts, double* scratch) {
         const size_t width = R::width_of(shape);
+        size_t first = 0;
+        if (kTile == 4 && weights != nullptr && shape.states > 1) {
+            constexpr std::array kReaders{read_narrow_rows<2>, read_narrow_rows<3>, read_narrow_rows<4>};
+            first = kReaders[shape.states - 2](rows, count, logs, weights, shifts);
+        }
         auto valid = hn::FirstN(d, kLanes);
         double registers[kTile];
-        for (size_t t = 0; t < count; ++t, logs += width) {
-            double* row = R::kFixedWidth ? registers : logs;
+        for (size_t t = first; t < count; ++t) {
+            double* row = R::kFixedWidth ? registers : logs + t * width;
             R::read_logs(shape,
                          R::loadable(shape, rows + t * shape.states, rows + count * shape.states, scratch),
                          row, valid);
             shifts[t] = R::shift_to_zero(shape, row);
-            if (R::kFixedWidth) R::copy(shape, row, logs);
+            if (R::kFixedWidth) R::copy(shape, row, logs + t * width);
         }
+        for (size_t i = first * width; weights != nullptr && i < count * width; i += hn::Lanes(kWide))
+            hn::StoreU(likelihood_weights(hn::LoadU(kWide, logs + i)), kWide, weights + i);
         return hn::AllTrue(d, valid);
     }
 
@@ -146,6 +185,7 @@ struct TiledChainKernels {
         for (ptrdiff_t t = 0; taken < sweep.count; ++taken, t += sweep.direction) {
             const ptrdiff_t row = t * static_cast<ptrdiff_t>(width);
             R::prefetch(shape, sweep.rows.upcoming, t);
+            R::prefetch(shape, records.upcoming, t);
             R::raise(shape, sweep.rows.weights + row, weights);
             R::template step<typename R::Sum>(shape, message, weights, sweep.matrix, out, nullptr);
             if (HWY_UNLIKELY(!R::in_range(shape, out, 0, kLeastInMessage))) break;
@@ -261,12 +301,17 @@ struct TiledChainKernels {
     }
 
     static ChainKernels table() {
-        return {shift_rows,        unpad_rows,
-                pad_messages,      exponentiate,
-                matrix_to_weights, matrix_to_logs,
-                message_from_logs, sum_sweep,
-                log_sum_step,      kTile == kMostSegmentStates ? max_sweep_in_segments<max_sweep> : max_sweep,
-                posterior,         count_on_weights,
+        return {read_rows,
+                unpad_rows,
+                pad_messages,
+                matrix_to_weights,
+                matrix_to_logs,
+                message_from_logs,
+                sum_sweep,
+                log_sum_step,
+                kTile == kMostSegmentStates ? max_sweep_in_segments<max_sweep> : max_sweep,
+                posterior,
+                count_on_weights,
                 count_on_logs};
     }
 };

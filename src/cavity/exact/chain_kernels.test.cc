@@ -9,14 +9,18 @@ namespace cavity {
 namespace {
 
 TEST(ChainKernels, ExponentialsAreWithinTwoUlpAndUnderflowIsNotZero) {
-    std::vector<double> logs = {0, -HUGE_VAL, -709, -1e290};
-    while (logs.size() < 20'000) logs.push_back(-0.0353979 * static_cast<double>(logs.size()));
+    constexpr size_t kRows = 9'999;
+    std::vector<double> rows = {0, -HUGE_VAL, 0, -709, 0, -1e290};
+    while (rows.size() < 2 * kRows)
+        rows.insert(rows.end(), {0, -0.0353979 * static_cast<double>(rows.size())});
     on_every_target([&] {
-        std::vector<double> weights(logs.size());
-        chain_kernels(ChainShape(4)).exponentiate(logs.data(), logs.size(), weights.data());
-        EXPECT_THAT(std::span(weights).first(4), testing::ElementsAre(1, 0, -1, -1));
-        for (size_t i = 4; i < logs.size(); ++i)
-            ASSERT_NEAR(weights[i] / std::exp(logs[i]), 1, 0x1p-51) << logs[i];
+        const ChainShape shape(2);
+        std::vector<double> logs(4 * (kRows + 1)), weights = logs, shifts(kRows), scratch(4);
+        ASSERT_TRUE(chain_kernels(shape).read_rows(shape, rows.data(), kRows, logs.data(), weights.data(),
+                                                   shifts.data(), scratch.data()));
+        EXPECT_THAT(std::span(weights).first(12), testing::ElementsAre(1, 0, 0, 0, 1, -1, 0, 0, 1, -1, 0, 0));
+        for (size_t t = 3; t < kRows; ++t)
+            ASSERT_NEAR(weights[4 * t + 1] / std::exp(rows[2 * t + 1]), 1, 0x1p-51) << rows[2 * t + 1];
     });
 }
 

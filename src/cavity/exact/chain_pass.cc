@@ -111,7 +111,8 @@ void ForwardBackwardPass::record(size_t island, size_t first, size_t last, doubl
     double* kept = history_.empty() ? &output_.all[(first_step_ + first) * shape_.states]
                                     : &history_[(first - island) * shape_.width];
     double* padded = history_.empty() && shape_.width != shape_.states ? posteriors_.data() : kept;
-    steps_.sweep(Reduction::sum, Direction::backward, first, last, message, log_scale, {.history = padded});
+    steps_.sweep(Reduction::sum, Direction::backward, first, last, message, log_scale,
+                 {.history = padded, .upcoming = padded != kept ? reinterpret_cast<uintptr_t>(kept) : 0});
     if (padded != kept) steps_.kernels.unpad_rows(shape_, padded, last - first, kept);
 }
 
@@ -129,7 +130,8 @@ void ForwardBackwardPass::hand_out(size_t first, size_t last) {
         const ChainRecords records{
             .history = counts_.empty() ? nullptr : &forward_[width],
             .posteriors = padded,
-            .backward = history_.empty() ? padded : &history_[(start - first) * width]};
+            .backward = history_.empty() ? padded : &history_[(start - first) * width],
+            .upcoming = output_.all.empty() ? 0 : reinterpret_cast<uintptr_t>(result + count * states)};
         LogScaleSum unused;
         steps_.sweep(Reduction::sum, Direction::forward, start, start + count, message_.data(), unused,
                      records);
@@ -201,13 +203,16 @@ void ViterbiPass::record(size_t island, size_t first, size_t last, double* messa
 void ViterbiPass::follow_choices(const unsigned char* row, std::span<int32_t> path) {
     const size_t stride = choice_bytes(shape_);
     const bool in_a_word = choices_fit_a_word(shape_);
-    size_t state = state_;
+    // Each step waits for the last, so it carries the place of the next choice in its word: 4 × the state.
+    int place = 4 * static_cast<int>(state_);
     for (int32_t& next : path) {
-        next = state = in_a_word ? read_choice_bytes<uint64_t>(row) >> (4 * state) & 15
-                                 : read_choice_bytes<uint16_t>(row + 2 * state);
+        place = in_a_word
+                    ? static_cast<int>(std::rotr(std::rotl(read_choice_bytes<uint64_t>(row), 2), place) & 60)
+                    : 4 * read_choice_bytes<uint16_t>(row + place / 2);
+        next = place / 4;
         row += stride;
     }
-    state_ = state;
+    state_ = place / 4;
 }
 
 void ViterbiPass::hand_out(size_t first, size_t last) {

@@ -51,8 +51,8 @@ class ForwardBackwardPass : public ChainPass {
 
     struct Mode {
         bool count_transitions;
-        bool
-            in_place;  ///< Each backward message waits in the row of the output that its posterior will take.
+        /// Each backward message waits in the row of the output that its posterior will take.
+        bool in_place;
     };
 
     ForwardBackwardPass(const Chain& chain, const IslandPlan& plan, FunctionRef<void(size_t)> on_work,

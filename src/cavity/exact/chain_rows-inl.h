@@ -20,6 +20,13 @@ constexpr double kLeastInMessage = 0x1p-280;
 constexpr double kLeastFactor = 0x1p-370;
 constexpr double kLogLeastInMessage = -194;
 
+/// The caller's log-likelihoods, with the lowest as -infinity. Clears a lane of `valid` for NaN or too much.
+template <typename D>
+HWY_INLINE hn::Vec<D> checked_logs(D d, hn::Vec<D> given, hn::Mask<D>& valid) {
+    valid = hn::And(valid, hn::Le(given, hn::Set(d, kMaxLogPotential)));
+    return hn::IfThenElse(hn::Ge(given, hn::Set(d, -kMaxLogPotential)), given, minus_infinity(d));
+}
+
 /// Arithmetic on the padded rows of a chain. Rows of one narrow tile have a fixed width, and stay in
 /// registers.
 template <size_t kTile>
@@ -70,15 +77,10 @@ struct ChainRows {
         const V states = hn::Add(hn::Iota(d, 0), splat(static_cast<int>(j)));
         return hn::IfThenElse(hn::Lt(states, splat(static_cast<int>(shape.states))), load(row + j), padding);
     }
-    /// Pads a loadable row of the caller's log-likelihoods. Clears a lane of `valid` if one is NaN or too
-    /// large.
+    /// Pads and checks a loadable row of the caller's log-likelihoods.
     static HWY_INLINE void read_logs(ChainShape shape, const double* row, double* logs, hn::Mask<D>& valid) {
-        for (size_t j = 0; j < width_of(shape); j += kLanes) {
-            const V given = load_padded(shape, row, j, minus_infinity(d));
-            valid = hn::And(valid, hn::Le(given, splat(kMaxLogPotential)));
-            store(hn::IfThenElse(hn::Ge(given, splat(-kMaxLogPotential)), given, minus_infinity(d)),
-                  logs + j);
-        }
+        for (size_t j = 0; j < width_of(shape); j += kLanes)
+            store(checked_logs(d, load_padded(shape, row, j, minus_infinity(d)), valid), logs + j);
     }
     /// The largest of each lane.
     static HWY_INLINE V peaks(ChainShape shape, const double* row) {
@@ -189,24 +191,23 @@ struct ChainRows {
     static HWY_INLINE void choose(ChainShape shape, const double* in, const double* matrix,
                                   const double* best, uint16_t* choices) {
         constexpr size_t kVectors = kTile / kLanes;
+        const hn::RebindToUnsigned<D> words;
         const hn::Rebind<uint16_t, D> narrow;
         for (size_t tile = 0; tile < width_of(shape); tile += kTile) {
             const double* columns = matrix + tile * width_of(shape);
-            V index = splat(static_cast<int>(height_of(shape)) - 1);
-            V chosen[kVectors];
-            for (V& lanes : chosen) lanes = index;
+            auto index = hn::Set(words, height_of(shape) - 1);
+            decltype(index) chosen[kVectors];
+            for (auto& lanes : chosen) lanes = index;
             for (size_t i = height_of(shape) - 1; i-- > 0;) {
-                index = hn::Sub(index, splat(1));
+                index = hn::Sub(index, hn::Set(words, 1));
                 for (size_t k = 0; k < kVectors; ++k) {
                     const V term = hn::Add(splat(in[i]), load(columns + i * kTile + k * kLanes));
-                    chosen[k] =
-                        hn::IfThenElse(hn::Eq(term, load(best + tile + k * kLanes)), index, chosen[k]);
+                    const auto is_best = hn::Eq(term, load(best + tile + k * kLanes));
+                    chosen[k] = hn::IfThenElse(hn::RebindMask(words, is_best), index, chosen[k]);
                 }
             }
-            for (size_t k = 0; k < kVectors; ++k) {
-                const auto integers = hn::DemoteTo(hn::Rebind<int32_t, D>(), chosen[k]);
-                hn::StoreU(hn::DemoteTo(narrow, integers), narrow, choices + tile + k * kLanes);
-            }
+            for (size_t k = 0; k < kVectors; ++k)
+                hn::StoreU(hn::TruncateTo(narrow, chosen[k]), narrow, choices + tile + k * kLanes);
         }
     }
 

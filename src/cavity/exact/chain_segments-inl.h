@@ -4,7 +4,7 @@
 // paths from all states have merged, it therefore no longer depends on where it started, to the last bit. So
 // every lane but the first starts from a guess. Then the strips are passed in order: one that began with the
 // true message is adopted, and any other is taken again by the plain sweep. The result is that of the plain
-// sweep, whatever the vector width. Where paths never merge, so is the time.
+// sweep, whatever the vector width. Where paths do not merge, guessing is seldom tried.
 
 #if defined(CAVITY_EXACT_CHAIN_SEGMENTS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CAVITY_EXACT_CHAIN_SEGMENTS_INL_H
@@ -52,10 +52,10 @@ class SegmentSweep {
         size_t taken = (sweep_.step + 1) % kChainStrip;
         if (taken < kMostSegmentStates - kStates) taken += kChainStrip;
         take_plainly(0, taken);
-        while (sweep_.count - taken >= 3 * kRound) {
+        while (sweep_.count - taken >= 3 * kRound && *sweep_.plain_sweeps == 0) {
             const size_t strips = std::min(kMostStrips, (sweep_.count - taken) / kRound);
             guess(taken, strips);
-            confirm(taken, strips);
+            if (3 * confirm(taken, strips) < strips * kLanes) *sweep_.plain_sweeps = kSweepsAfterFailure;
             taken += strips * kRound;
         }
         take_plainly(taken, sweep_.count - taken);
@@ -66,6 +66,7 @@ class SegmentSweep {
     using V = hn::Vec<decltype(d)>;
     using Words = hn::RebindToUnsigned<std::remove_const_t<decltype(d)>>;
     static constexpr size_t kMostStrips = 32;  ///< In a segment.
+    static constexpr size_t kSweepsAfterFailure = 16;
 
     /// What the lanes found in one strip each.
     struct Strip {
@@ -136,11 +137,8 @@ class SegmentSweep {
                     ChainRows<kMostSegmentStates>::prefetch(ChainShape(kStates), sweep.rows.upcoming,
                                                             t * ptrdiff_t{kLanes} - row);
                 load_states(sweep.rows.given + t-- * ptrdiff_t{kStates}, apart, in);
-                for (size_t i = 0; i < kStates; ++i) {
-                    is_plain = hn::And(is_plain, hn::Le(in[i], hn::Set(d, kMaxLogPotential)));
-                    const auto is_possible = hn::Ge(in[i], hn::Set(d, -kMaxLogPotential));
-                    in[i] = hn::IfThenElse(is_possible, hn::Add(message[i], in[i]), minus_infinity(d));
-                }
+                for (size_t i = 0; i < kStates; ++i)
+                    in[i] = hn::Add(message[i], checked_logs(d, in[i], is_plain));
                 hn::StoreU(multiply(in, sweep.matrix, message), Words(), choices);
                 peak = message[0];
                 for (size_t i = 1; i < kStates; ++i) peak = hn::Max(peak, message[i]);
@@ -151,9 +149,11 @@ class SegmentSweep {
         }
     }
 
-    void confirm(size_t first, size_t strips) {
+    /// Returns how many strips were adopted.
+    size_t confirm(size_t first, size_t strips) {
         static_assert(std::endian::native == std::endian::little);
         double* message = sweep_.message;
+        size_t adopted = 0;
         for (size_t lane = 0; lane < kLanes; ++lane) {
             for (size_t k = 0; k < strips; ++k, first += kChainStrip) {
                 const Strip& strip = strips_[k];
@@ -163,6 +163,7 @@ class SegmentSweep {
                     take_plainly(first, kChainStrip);
                     continue;
                 }
+                ++adopted;
                 sweep_.log_scale->add(strip.shift[lane]);
                 for (size_t i = 0; i < kStates; ++i) message[i] = strips_[k + 1].message[i][lane];
                 uint16_t* choices = sweep_.records.choices;
@@ -171,6 +172,7 @@ class SegmentSweep {
                                 sizeof(uint64_t));
             }
         }
+        return adopted;
     }
 
     void take_plainly(size_t first, size_t count) {
@@ -191,7 +193,9 @@ class SegmentSweep {
 template <MaxSweep kPlain>
 bool max_sweep_in_segments(ChainShape shape, const ChainSweep& sweep, double* scratch) {
 #if HWY_MAX_BYTES >= 32
-    if (sweep.direction < 0 && sweep.count >= 16 * kChainStrip) {
+    if (*sweep.plain_sweeps > 0) {
+        --*sweep.plain_sweeps;
+    } else if (sweep.direction < 0 && sweep.count >= 16 * kChainStrip) {
         if (shape.states == 2) return SegmentSweep<2>(sweep, kPlain, scratch).run();
         if (shape.states == 3) return SegmentSweep<3>(sweep, kPlain, scratch).run();
         if (shape.states == 4) return SegmentSweep<4>(sweep, kPlain, scratch).run();

@@ -66,9 +66,9 @@ void ChainSteps::load(size_t first, size_t last, Reduction reduction) {
     loaded_last_ = last;
 
     if (reduction == Reduction::max) return;
-    if (!kernels.shift_rows(shape, given_, count, logs_.data(), shifts_.data(), scratch.data()))
+    if (!kernels.read_rows(shape, given_, count, logs_.data(), weights_.data(), shifts_.data(),
+                           scratch.data()))
         fail_on_bad_likelihood();
-    kernels.exponentiate(logs_.data(), count * shape.width, weights_.data());
 }
 
 void ChainSteps::fail_on_bad_likelihood() const {
@@ -94,7 +94,7 @@ LikelihoodRows ChainSteps::rows(size_t step, Direction direction) const {
 
 std::span<const double> ChainSteps::shifted_logs(size_t step, LogScaleSum& log_scale) {
     double shift = 0;
-    if (!kernels.shift_rows(shape, rows(step).given, 1, logs_.data(), &shift, scratch.data()))
+    if (!kernels.read_rows(shape, rows(step).given, 1, logs_.data(), nullptr, &shift, scratch.data()))
         fail_on_bad_likelihood();
     log_scale.add(shift);
     return {logs_.data(), shape.states};
@@ -135,7 +135,7 @@ void ChainSteps::sweep(Reduction reduction, Direction direction, size_t first, s
     const bool forward = direction == Direction::forward;
     const bool reaches_end = forward ? last == length_ : first == 0;
     const size_t total = last - first - (reaches_end ? 1 : 0);
-    const auto records_at = [&](size_t step) { return records.from((step - first) * shape.width); };
+    const auto records_at = [&](size_t step) { return records.from(shape, step - first); };
     const auto record = [&](size_t step) {
         const ChainRecords row = records_at(step);
         if (row.history != nullptr) std::copy_n(message, shape.width, row.history);
@@ -154,7 +154,8 @@ void ChainSteps::sweep(Reduction reduction, Direction direction, size_t first, s
                               between.shift,
                               message,
                               &log_scale,
-                              records_at(step)};
+                              records_at(step),
+                              &plain_sweeps_};
         };
         if (reduction == Reduction::max) {
             const ChainSweep run = sweep_in(Scale::log);

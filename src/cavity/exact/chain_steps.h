@@ -69,6 +69,7 @@ class ChainSteps {
     size_t length_ = 0;
     size_t loaded_first_ = 0;
     size_t loaded_last_ = 0;
+    size_t plain_sweeps_ = 0;
 
     const double* given_ = nullptr;
     Buffer<double> reader_scratch_, logs_, weights_, shifts_;

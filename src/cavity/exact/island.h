@@ -5,8 +5,7 @@
 //
 //     steps 0..11, islands of 2, fanout 3    |. .|. .|. .|. .|. .|. .|
 //     level 2 keeps the messages at                  4       8      12
-//     level 1, within 0..4, at                   2                        and then within 4..8 at 6, and so
-//     on.
+//     level 1, within 0..4, at                   2        and then within 4..8 at 6, and so on
 //
 // Each level costs one more pass. One level needs O(√T) messages, and log₂ T levels need O(log T).
 
