@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cavity/base/testing.test.h"
+#include "cavity/exact/decompose.h"
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
 
@@ -152,7 +153,36 @@ TEST(ExactAnswer, AnswersANoisyOrOfAHundredParentsOnALoop) {
     EXPECT_NEAR(answer.marginals[0][1], on(0.1) / (on(0.01) + on(0.1)), 1e-12);
     EXPECT_NEAR(*exact_answer(model, {.observations = {{101, 0}}}, {.task = Task::map}).log_value,
                 std::log(0.5 * std::pow(0.99, 100) * 0.98), 1e-12);
-    EXPECT_REFUSED(exact_answer(model, {.observations = {{101, 1}}}, {.task = Task::map}), "full table");
+    const Evidence seen{.observations = {{101, 1}}};
+    EXPECT_NEAR(*exact_answer(model, seen, {.task = Task::map}).log_value,
+                std::log(0.5 * std::pow(0.99, 100) * 0.02), 1e-12);
+    std::vector<double> distinct(100);
+    for (size_t i = 0; i < distinct.size(); ++i) distinct[i] = 0.005 * i;
+    model.add_factor(scope, Potential::noisy_or(distinct));
+    EXPECT_REFUSED(exact_answer(model, seen, {.task = Task::map}), "full table");
+}
+
+TEST(ExactAnswer, MaximisesOverANoisyOrByCountingItsEqualInputs) {
+    constexpr VariableId kInputs = 11;
+    for (uint64_t seed = 0; seed < 24; ++seed) {
+        SCOPED_TRACE(seed);
+        RandomModels random(seed);
+        FactorGraph model;
+        model.add_variables(kInputs + 1, 2);
+        std::vector<VariableId> scope(kInputs + 1);
+        std::iota(scope.begin(), scope.end(), 0);
+        const std::array levels{0.1, 0.35, std::array{0.0, 1.0, 1e-300, 0.8}[seed % 4]};
+        std::vector<double> probabilities;
+        for (VariableId input = 0; input < kInputs; ++input) {
+            model.add_table(std::array{input, input + 1}, random.entries(4, Scale::linear));
+            probabilities.push_back(levels[random.below(3)]);
+        }
+        model.add_factor(scope, Potential::noisy_or(probabilities, seed / 4 % 2 * 0.01));
+        Evidence evidence{.observations = {{3, static_cast<State>(seed % 2)}}};
+        if (seed >= 8) evidence.observations.push_back({kInputs, 1});
+        ASSERT_TRUE(decompose(model, evidence, Reduction::max, 32));
+        expect_as_listed(model, evidence);
+    }
 }
 
 TEST(ExactAnswer, SamplesFollowThePosteriorWhateverTheThreads) {
