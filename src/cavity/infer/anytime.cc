@@ -1,5 +1,7 @@
 #include "cavity/infer/anytime.h"
 
+#include <numeric>
+
 #include "cavity/base/fail.h"
 #include "cavity/infer/candidates.h"
 #include "cavity/loopy/loopy_run.h"
@@ -17,7 +19,9 @@ namespace {
 constexpr double kFewestSweeps = 30, kFewestSweepsUnasked = 1000;
 constexpr double kSweepWorkPerVariable = 1500, kSweepWorkPerEdge = 100, kSweepWorkPerEntry = 10;
 constexpr size_t kSweepsBeforeOtherMethods = 2000;
-constexpr double kBpWorkPerEdge = 3;
+constexpr double kBpWorkPerEdge = 3, kBpWorkPerState = 0.5, kBpWorkPerEntry = 0.25;
+/// Max-product searches a noisy-OR once for each of its variables.
+constexpr double kBpWorkPerPairOfCauses = 30;
 /// The time that BP needs outside its sweeps, against that of compiling the model.
 constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
@@ -26,6 +30,25 @@ constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0
                  kShareForPilot = 0.1, kShareForTrial = 0.5, kShareForFirstChains = 0.25, kShareForDual = 0.3;
 /// After a pilot run with fewer effective samples than this, importance sampling gets no longer trial.
 constexpr double kHopefulSamples = 1.5;
+
+double bp_sweep_work(const FactorGraph& model, Task task) {
+    double work = kBpWorkPerEdge * 100;
+    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+        const PotentialView potential = model.potential(factor);
+        const double arity = potential.arity();
+        const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
+        work += task == Task::map && potential.kind == PotentialKind::noisy_or
+                    ? kBpWorkPerPairOfCauses * arity * arity
+                    : std::max(kBpWorkPerEdge * arity,
+                               kBpWorkPerState * states + kBpWorkPerEntry * potential.values.size());
+    }
+    return work;
+}
+
+size_t affordable_sweeps(const Budget& budget, double sweep_work, double most) {
+    return static_cast<size_t>(
+        std::clamp(budget.seconds_left() * Budget::kWorkPerSecond / sweep_work, 1.0, most));
+}
 
 class Anytime {
   public:
@@ -147,12 +170,10 @@ bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options,
 
 Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                    Budget& budget) {
-    const double sweep_work = kBpWorkPerEdge * (model.edge_count() + 100);
+    const double sweep_work = bp_sweep_work(model, options.task);
     BpOptions limits = options;
-    const double affordable_sweeps =
-        std::max(1.0, budget.seconds_left() * Budget::kWorkPerSecond / sweep_work);
     if (!budget.timed() && options.work_limit && !options.max_iter)
-        limits.max_iter = static_cast<size_t>(std::min(affordable_sweeps, 10'000.0));
+        limits.max_iter = affordable_sweeps(budget, sweep_work, 10'000);
     const Stopwatch stopwatch;
     const LoopyPlan plan(model, options.threads, options.schedule);
     const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
@@ -167,7 +188,10 @@ Answer best_of_several(const FactorGraph& model, const Evidence& evidence, const
                        Budget& budget) {
     Budget share(budget, kShareForBp);
     InferOptions brief = options;
-    brief.max_iter = options.max_iter.value_or(kSweepsBeforeOtherMethods);
+    brief.max_iter =
+        options.max_iter.value_or(share.timed() ? kSweepsBeforeOtherMethods
+                                                : affordable_sweeps(share, bp_sweep_work(model, options.task),
+                                                                    kSweepsBeforeOtherMethods));
     Answer bp = budgeted_bp(model, evidence, brief, share);
     Anytime anytime(model, evidence, options, budget);
     return options.task == Task::map ? anytime.search(std::move(bp)) : anytime.estimate(std::move(bp));

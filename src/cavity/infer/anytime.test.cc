@@ -79,6 +79,43 @@ TEST(Anytime, LeavesALargeModelToBpUnlessGivenTheTime) {
               Method::automatic);
 }
 
+TEST(Anytime, AWorkLimitCountsWhatASweepOfBpCosts) {
+    const auto sweeps_on = [](const FactorGraph& model) {
+        InferOptions options = on_a_budget(Task::map, 0.001, 1 << 30);
+        options.method = Method::bp;
+        options.tol = 0;
+        return infer(model, {}, options).iterations;
+    };
+    EXPECT_GT(sweeps_on(grid_model(3, 3, 2, 1)), 20 * sweeps_on(grid_model(3, 3, 100, 1)));
+
+    FactorGraph gates;
+    gates.add_variables(50, 2);
+    std::vector<VariableId> scope(50);
+    std::iota(scope.begin(), scope.end(), 0);
+    for (const double p : {0.2, 0.4}) gates.add_factor(scope, Potential::noisy_or(std::vector(49, p), 0.01));
+    EXPECT_LT(sweeps_on(gates), 10);
+}
+
+TEST(Infer, ABayesianNetworkWithoutEvidenceHasALogZOfZero) {
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+        RandomModels random(seed);
+        FactorGraph model;
+        model.add_variables(30, 2);
+        for (VariableId child = 0; child < 30; ++child) {
+            std::vector<VariableId> parents;
+            for (VariableId back = 1; back <= std::min<VariableId>(child, 1 + seed % 2); ++back)
+                parents.push_back(child - back);
+            std::vector<double> rows;
+            while (rows.size() < size_t{2} << parents.size()) {
+                const double p = random.below(100) / 100.0;
+                rows.insert(rows.end(), {p, 1 - p});
+            }
+            model.add_conditional(child, parents, rows);
+        }
+        EXPECT_EQ(infer(model).log_z, 0) << seed;
+    }
+}
+
 Answer one_coin(Method method, double p, bool converged, double error = 0) {
     Answer answer{.method = method, .converged = converged, .log_z = 0};
     answer.marginals.push_back(std::array{p, 1 - p});

@@ -84,6 +84,14 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
     return answer_exactly_if_possible(model, evidence, options, budget);
 }
 
+/// Whether this is the log Z of a Bayesian network, which is 0, but for rounding.
+bool is_rounded_zero(const FactorGraph& model, double log_z) {
+    if (std::abs(log_z) > 4 * std::numeric_limits<double>::epsilon() * model.factor_count()) return false;
+    FactorId factor = 0;
+    while (factor < model.factor_count() && model.is_conditional(factor)) ++factor;
+    return factor == model.factor_count();
+}
+
 }  // namespace
 
 void InferOptions::check() const {
@@ -132,9 +140,10 @@ Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& eviden
 Answer infer(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
     const Stopwatch stopwatch;
     options.check();
-
     options.as_query().check(model);
     Answer answer = choose_and_run(model, evidence, options);
+    if (answer.exact && answer.log_z && evidence.empty() && is_rounded_zero(model, *answer.log_z))
+        answer.log_z = 0;
     answer.seconds = stopwatch.seconds();
     return answer;
 }
