@@ -26,8 +26,8 @@ class CaseLanes {
     WorkMeter& meter_;
     Propagation messages_;
     std::span<const size_t> rows_;
-    std::vector<size_t> waiting_,
-        ready_;  ///< Lanes that still need an answer, and those that this pass gives one.
+    /// Lanes that still need an answer, and those that this pass gives one.
+    std::vector<size_t> waiting_, ready_;
 };
 
 }  // namespace cavity

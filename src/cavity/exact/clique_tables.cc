@@ -18,7 +18,7 @@ FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
     double unused = 0;
     scale_to_one(scale, table.data(), table.size(), 1, {&largest, &least, &unused});
     if (scale != wanted) {
-        for (double& entry : table) entry = entry == kLogZero ? 0 : std::exp(entry);
+        for (double& entry : table) entry = std::exp(entry);
     }
     return {rescale(largest, scale, Scale::log), rescale(least, scale, Scale::linear)};
 }

@@ -34,11 +34,10 @@ void Query::check(const FactorGraph& model) const {
 
 void Query::check_for_cases(const FactorGraph& model, std::span<const VariableId> columns) const {
     check(model);
-    if (!joint.empty() || best != 0 || samples != 0 || factor_beliefs) {
+    if (!is_plain()) {
         fail(
             "a table of cases gives marginals, log Z or one assignment for each row; ask for joint "
-            "marginals, "
-            "best assignments, samples and factor beliefs one case at a time");
+            "marginals, best assignments, samples and factor beliefs one case at a time");
     }
     std::vector<bool> seen(model.variable_count());
     for (const VariableId variable : columns) {

@@ -39,8 +39,8 @@ class FillGraph {
         double neighbour_states = 0;
         uint32_t degree = 0;
         State states;
-        size_t
-            first;  ///< Its list of neighbours, from which those eliminated are removed only when it is read.
+        /// Its list of neighbours, from which those eliminated are removed only when it is read.
+        size_t first;
         uint32_t listed = 0, capacity;
         bool eliminated = false, changed = false;
     };

@@ -94,8 +94,8 @@ class Propagation {
 
     std::vector<size_t> message_starts_, first_state_, region_starts_;
     Buffer<double> messages_, marginals_, regions_;
-    Buffer<double> largest_,
-        least_;  ///< Per clique and case: what its message was divided by, and its least entry.
+    /// Per clique and case: what its message was divided by, and its least entry.
+    Buffer<double> largest_, least_;
     std::vector<bool> observable_;
     std::vector<double> observations_;
     Buffer<double> findings_;  ///< The observations as tables, laid out like the marginals.

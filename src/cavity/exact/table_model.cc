@@ -7,6 +7,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/exact/contraction.h"
 #include "cavity/exact/decompose.h"
+#include "cavity/exact/exact_query.h"
 
 namespace cavity {
 
@@ -230,13 +231,8 @@ double TableModel::rounding_slack(double log_value) const {
 }
 
 RaggedArray TableModel::expand_marginals(const RaggedArray& marginals) const {
-    RaggedArray expanded(original_.cardinalities(), 0);
-    for (VariableId variable = 0; variable < expanded.size(); ++variable) {
-        const auto states = reduced_.states(variable);
-        for (size_t i = 0; i < states.size(); ++i)
-            expanded[variable][states[i]] = states.size() == 1 ? 1 : marginals[free_variable(variable)][i];
-    }
-    return expanded;
+    return reduced_.expand_rows(original_, Query().variables_or_all(original_), 1,
+                                [&](VariableId free) { return marginals[free].data(); });
 }
 
 std::vector<State> TableModel::expand_assignment(std::span<const State> assignment) const {
