@@ -257,8 +257,8 @@ class ForestPasses {
             }
             kernel_.send_sums(S::kScale);
             for (size_t slot = 0; slot < scope.size(); ++slot) {
-                if (scope[slot] != parent)
-                    absorb(scope[slot], [out = kernel_.out(slot)](size_t x) { return out[x]; });
+                const std::span<const double> out = kernel_.out(slot);
+                if (scope[slot] != parent) absorb(scope[slot], [&](size_t x) { return out[x]; });
             }
         }
     }
