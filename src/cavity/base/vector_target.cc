@@ -2,7 +2,13 @@
 
 #include <hwy/targets.h>
 
+#include <atomic>
+
 namespace cavity {
+
+namespace {
+std::atomic<size_t> target_changes = 0;
+}
 
 const char* vector_target() {
     const int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
@@ -10,6 +16,7 @@ const char* vector_target() {
 }
 
 bool limit_vector_target(std::string_view name) {
+    ++target_changes;
     hwy::DisableTargets(0);
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
         if (name != hwy::TargetName(target)) continue;
@@ -17,6 +24,10 @@ bool limit_vector_target(std::string_view name) {
         return true;
     }
     return false;
+}
+
+size_t vector_target_changes() {
+    return target_changes;
 }
 
 }  // namespace cavity
