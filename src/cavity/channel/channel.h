@@ -39,8 +39,4 @@ class Channel {
     double strength_;
 };
 
-/// Standard normal numbers from the Philox stream (seed, stream), a block for every four, rounded up to 8
-/// blocks. The tails end at 6.66.
-void draw_normals(uint64_t seed, uint64_t stream, uint64_t first_block, std::span<float> normals);
-
 }  // namespace cavity

@@ -58,7 +58,8 @@ HWY_INLINE Floats draw_radius(const uint32_t* words) {
     return hn::Sqrt(hn::MulAdd(x, slope, octaves));
 }
 
-/// Box and Muller's transform. Writes `count` rounded up to 2 `kPairs`, which is at most `kTile`.
+/// Box and Muller's transform, whose tails end at 6.66. Writes `count` rounded up to 2 `kPairs`, which is at
+/// most `kTile`.
 void fill_normals(uint64_t seed, uint64_t stream, uint64_t block, size_t count, float* normals) {
     HWY_ALIGN uint32_t words[kTile];
     count = round_up(count, 2 * kPairs);
@@ -213,15 +214,6 @@ void transmit_frame(ChannelKind kind, Modulation modulation, double strength, ui
          frame, bits, llrs);
 }
 
-void draw_normal_tiles(uint64_t seed, uint64_t stream, uint64_t block, std::span<float> normals) {
-    HWY_ALIGN float tile[kTile];
-    for (size_t start = 0; start < normals.size(); start += kTile) {
-        const size_t size = std::min(kTile, normals.size() - start);
-        fill_normals(seed, stream, block + start / 4, size, tile);
-        std::copy_n(tile, size, normals.data() + start);
-    }
-}
-
 }  // namespace cavity::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -229,7 +221,6 @@ HWY_AFTER_NAMESPACE();
 namespace cavity {
 
 HWY_EXPORT(transmit_frame);
-HWY_EXPORT(draw_normal_tiles);
 
 Channel::Channel(ChannelKind kind, Modulation modulation, double level, double rate)
     : kind_(kind), modulation_(modulation), strength_(level) {
@@ -251,10 +242,6 @@ Channel::Channel(ChannelKind kind, Modulation modulation, double level, double r
 void Channel::transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits,
                        std::span<float> llrs) const {
     HWY_DYNAMIC_DISPATCH(transmit_frame)(kind_, modulation_, strength_, seed, frame, bits, llrs.data());
-}
-
-void draw_normals(uint64_t seed, uint64_t stream, uint64_t first_block, std::span<float> normals) {
-    HWY_DYNAMIC_DISPATCH(draw_normal_tiles)(seed, stream, first_block, normals);
 }
 
 }  // namespace cavity

@@ -62,6 +62,16 @@ TEST(Channel, UncodedErrorRatesAreTheTextbookOnes) {
     });
 }
 
+constexpr uint64_t kFirstNoiseBlock = uint64_t{1} << 32;
+
+/// The noise z of a frame, from BPSK at an amplitude g so small that LLR = 2 g (g + z) hides none of it.
+void draw_normals(uint64_t seed, uint64_t frame, std::span<float> normals) {
+    constexpr float kAmplitude = 0x1p-10F;
+    Channel(ChannelKind::awgn, Modulation::bpsk, 0, kAmplitude * kAmplitude / 2)
+        .transmit(seed, frame, std::vector<uint8_t>(normals.size()), normals);
+    for (float& z : normals) z = z / (2 * kAmplitude) - kAmplitude;
+}
+
 TEST(Channel, QamLlrsAreExact) {
     const auto level = [](int b0, int b1, int b2) {
         return (1 - 2 * b0) * (4 - (1 - 2 * b1) * (1 + 2 * b2));
@@ -71,7 +81,7 @@ TEST(Channel, QamLlrsAreExact) {
     for (size_t i = 0; i < bits.size(); ++i) bits[i] = i * i % 11 < 5;
     std::vector<float> noise(bits.size() / 3), llrs(bits.size());
     on_every_target([&] {
-        draw_normals(3, 4, uint64_t{1} << 32, noise);
+        draw_normals(3, 4, noise);
         Channel(ChannelKind::awgn, Modulation::qam64, 10, 1).transmit(3, 4, bits, llrs);
         for (size_t i = 0; i < bits.size(); ++i) {
             const uint8_t* b = &bits[i / 6 * 6 + i % 2];
@@ -103,7 +113,7 @@ TEST(Channel, NormalsHaveTheGaussianTailsOnEveryTarget) {
     std::vector<float> first;
     on_every_target([&] {
         std::vector<float> normals(100'003);
-        draw_normals(7, 8, 0, normals);
+        draw_normals(7, 8, normals);
         for (const double cut : {-3.0, -2.0, -1.0, 0.0, 0.5, 2.0, 3.0}) {
             const double p = gaussian_tail(cut);
             const double above = std::ranges::count_if(normals, [&](float z) { return z > cut; });
@@ -117,7 +127,7 @@ TEST(Channel, NormalsHaveTheGaussianTailsOnEveryTarget) {
 
 TEST(Channel, NormalsAreBoxAndMullersToFloatPrecision) {
     std::vector<uint32_t> words(1 << 16);
-    philox(7, 8, 0, words);
+    philox(7, 8, kFirstNoiseBlock, words);
     std::vector<float> expected(words.size()), normals(words.size());
     for (size_t i = 0; i < words.size(); ++i) {
         const size_t first = i & ~size_t{16};
@@ -127,7 +137,7 @@ TEST(Channel, NormalsAreBoxAndMullersToFloatPrecision) {
         expected[i] = std::sqrt(-2 * std::log(double{u})) * (i == first ? std::cos(angle) : std::sin(angle));
     }
     on_every_target([&] {
-        draw_normals(7, 8, 0, normals);
+        draw_normals(7, 8, normals);
         EXPECT_THAT(normals, testing::Pointwise(testing::FloatNear(2e-6), expected));
     });
 }
