@@ -19,7 +19,7 @@ namespace {
 /// What is written as the frames stream by: their bits and LLRs, and a summary or a table of them.
 class FrameReport {
   public:
-    FrameReport(const FrameDecoding& job, size_t k)
+    FrameReport(const FrameDecoding& job, size_t k, std::optional<size_t> frame_count)
         : format_(job.format),
           k_(k),
           bits_path_(job.bits_path.empty() && format_ == "table" ? job.report_path : job.bits_path),
@@ -28,8 +28,8 @@ class FrameReport {
             fail("--out and the csv table need different destinations");
         if (job.llrs_path == job.report_path || (!bits_path_.empty() && job.llrs_path == bits_path_))
             fail("--soft-out needs a destination of its own");
-        if (!bits_path_.empty()) bits_.emplace(bits_path_, k);
-        if (!job.llrs_path.empty()) llrs_.emplace(job.llrs_path, k);
+        if (!bits_path_.empty()) bits_.emplace(bits_path_, k, frame_count);
+        if (!job.llrs_path.empty()) llrs_.emplace(job.llrs_path, k, frame_count);
         if (format_ == "json") json_.begin_object();
         if (format_ == "json" && !bits_) json_.key("bits").begin_array();
         if (format_ != "csv") return;
@@ -92,7 +92,7 @@ void decode_frames(const FrameDecoding& job) {
     const size_t n = decoder.code().n();
     const size_t block =
         thread_count(job.threads) * round_up(1 + (size_t{1} << 18) / n, decoder.full_batch());
-    FrameReport report(job, decoder.code().k());
+    FrameReport report(job, decoder.code().k(), reader.frame_count(n));
     ProgressLine line;
     const ProgressCallback show = line.callback();
     ProgressReporter progress(show);

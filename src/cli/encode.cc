@@ -24,7 +24,8 @@ class Encode final : public Command {
         FrameReader reader(in_path_, FrameReader::Values::bits);
         const auto code = load_code(code_name_, {.k = reader.row_width()});
         if (format() != "json") {
-            FrameWriter<uint8_t> writer(output_path(), code->n(), format() == "csv");
+            FrameWriter<uint8_t> writer(output_path(), code->n(), reader.frame_count(code->k()),
+                                        format() == "csv");
             encode_stream(*code, reader, [&](std::span<const uint8_t> words) { writer.write(words); });
             writer.commit();
             return Exit::answered;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
@@ -20,6 +22,10 @@ bool are_all_bits(std::span<const float> values) {
     uint32_t others = 0;
     for (const float x : values) others |= static_cast<uint32_t>(x != 0) & static_cast<uint32_t>(x != 1);
     return others == 0;
+}
+
+bool are_all_bits(std::span<const uint8_t> values) {
+    return std::accumulate(values.begin(), values.end(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1;
 }
 
 bool is_bit(double value) {
@@ -43,14 +49,19 @@ FrameReader::FrameReader(const std::string& path, Values values)
 
 void FrameReader::open_npy() {
     const std::vector<size_t>& shape = npy_.emplace(input_).shape();
+    npy_size_ = npy_->left();
     is_flat_ = shape.size() < 2 || shape.back() == 1;
-    row_width_ = is_flat_ ? npy_->left() : shape.back();
+    row_width_ = is_flat_ ? npy_size_ : shape.back();
     if (!npy_->column_major()) return;
     require_memory(24.0 * npy_->left(), name());
     Buffer<double> stored(npy_->left());
     npy_->read(std::span(stored));
     const std::vector<double> ordered = NumericArray{shape, true, std::move(stored)}.to_doubles();
     held_.assign(ordered.begin(), ordered.end());
+}
+
+std::optional<size_t> FrameReader::frame_count(size_t width) const {
+    return npy_ ? std::optional(npy_size_ / width) : std::nullopt;
 }
 
 /// Appends the next row of text to `held_`.
@@ -96,9 +107,13 @@ void FrameReader::require_width(size_t width) const {
          values_ == Values::bits ? "bits" : "LLRs", is_flat_ ? "the file holds" : "a row holds", row_width_);
 }
 
-void FrameReader::check_npy_values(std::span<const float> values, size_t width) const {
+template <typename T>
+void FrameReader::check_npy_values(std::span<const T> values, size_t width) const {
     const bool are_bits = values_ == Values::bits;
-    if (are_bits ? are_all_bits(values) : !has_nan(values)) return;
+    if (are_bits && are_all_bits(values)) return;
+    if constexpr (std::is_floating_point_v<T>) {
+        if (!are_bits && !has_nan(values)) return;
+    }
     const auto wrong =
         std::ranges::find_if(values, [&](float x) { return are_bits ? !is_bit(x) : std::isnan(x); });
     const size_t place = wrong - values.begin();
@@ -106,7 +121,8 @@ void FrameReader::check_npy_values(std::span<const float> values, size_t width) 
          are_bits ? "only the bits 0 and 1" : "LLRs", place % width, frames_read_ + place / width, *wrong);
 }
 
-size_t FrameReader::read(size_t most, size_t width, Buffer<float>& frames) {
+template <typename T>
+size_t FrameReader::read_frames(size_t most, size_t width, Buffer<T>& frames) {
     require_width(width);
     frames.clear();
     if (npy_ && !npy_->column_major()) {
@@ -123,12 +139,18 @@ size_t FrameReader::read(size_t most, size_t width, Buffer<float>& frames) {
         std::copy_n(held_.begin() + next_held_, width, frames.end() - width);
         next_held_ += width;
     }
-    if (npy_) check_npy_values(frames, width);
+    if (npy_) check_npy_values<T>(frames, width);
     frames_read_ += frames.size() / width;
     return frames.size() / width;
 }
 
+size_t FrameReader::read(size_t most, size_t width, Buffer<float>& frames) {
+    return read_frames(most, width, frames);
+}
+
 size_t FrameReader::read(size_t most, size_t width, Buffer<uint8_t>& frames) {
+    // Text is checked as it is parsed. Other arrays must be checked before they are narrowed.
+    if (!npy_ || npy_->kind() == "u1" || npy_->kind() == "b1") return read_frames(most, width, frames);
     const size_t count = read(most, width, wide_bits_);
     frames.resize(wide_bits_.size());
     std::ranges::copy(wide_bits_, frames.begin());
@@ -136,18 +158,33 @@ size_t FrameReader::read(size_t most, size_t width, Buffer<uint8_t>& frames) {
 }
 
 template <typename T>
-FrameWriter<T>::FrameWriter(const std::string& path, size_t width, bool as_csv)
+FrameWriter<T>::FrameWriter(const std::string& path, size_t width, std::optional<size_t> frame_count,
+                            bool as_csv)
     : out_(path),
       width_(width),
       is_npy_(file_extension(path) == "npy"),
-      is_csv_(as_csv || file_extension(path) == "csv") {}
+      is_csv_(as_csv || file_extension(path) == "csv"),
+      lacks_header_(is_npy_ && !frame_count) {
+    if (is_npy_ && frame_count) write_header(*frame_count);
+}
+
+template <typename T>
+void FrameWriter<T>::write_header(size_t frame_count) {
+    write_npy_header(out_, std::is_integral_v<T> ? "u1" : "f4", frame_count, width_);
+}
+
+template <typename T>
+void FrameWriter<T>::write_binary(std::span<const T> frames) {
+    out_ << std::string_view(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
+}
 
 template <typename T>
 void FrameWriter<T>::write(std::span<const T> frames) {
-    if (is_npy_) {
-        std::ranges::copy(frames, held_.emplace_back(frames.size()).begin());
+    if (lacks_header_) {
+        std::copy(frames.begin(), frames.end(), held_.emplace_back(frames.size()).begin());
         return;
     }
+    if (is_npy_) return write_binary(frames);
     for (; !frames.empty(); frames = frames.subspan(width_)) {
         if constexpr (std::is_integral_v<T>) {
             if (!is_csv_) {
@@ -162,12 +199,11 @@ void FrameWriter<T>::write(std::span<const T> frames) {
 
 template <typename T>
 void FrameWriter<T>::commit() {
-    if (is_npy_) {
+    if (lacks_header_) {
         size_t size = 0;
         for (const Buffer<T>& block : held_) size += block.size();
-        write_npy_header(out_, std::is_integral_v<T> ? "u1" : "f4", size / width_, width_);
-        for (const Buffer<T>& block : held_)
-            out_ << std::string_view(reinterpret_cast<const char*>(block.data()), block.size() * sizeof(T));
+        write_header(size / width_);
+        for (const Buffer<T>& block : held_) write_binary(block);
     }
     out_.commit();
 }

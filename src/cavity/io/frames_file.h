@@ -18,6 +18,8 @@ class FrameReader {
     const std::string& name() const { return input_.name(); }
     /// The values in a row, or all of them if they are flat; 0 for an empty file.
     size_t row_width() const { return row_width_; }
+    /// The frames of this width in a .npy array. Text does not say.
+    std::optional<size_t> frame_count(size_t width) const;
 
     /// Replaces `frames` by up to `most` frames of `width` values, and returns their number. Fewer means the
     /// end of the file.
@@ -29,7 +31,10 @@ class FrameReader {
     bool read_row();
     bool read_joined_bits(std::string_view line);
     void require_width(size_t width) const;
-    void check_npy_values(std::span<const float> values, size_t width) const;
+    template <typename T>
+    size_t read_frames(size_t most, size_t width, Buffer<T>& frames);
+    template <typename T>
+    void check_npy_values(std::span<const T> values, size_t width) const;
 
     Input input_;
     Values values_;
@@ -37,7 +42,7 @@ class FrameReader {
     NumberRows rows_;
     Buffer<double> held_;  ///< Read ahead; those from `next_held_` on are still to be handed out.
     size_t next_held_ = 0;
-    size_t row_width_ = 0, frames_read_ = 0;
+    size_t row_width_ = 0, npy_size_ = 0, frames_read_ = 0;
     bool is_flat_ = false;
     Buffer<float> wide_bits_;
 };
@@ -47,16 +52,22 @@ class FrameReader {
 template <typename T>
 class FrameWriter {
   public:
-    FrameWriter(const std::string& path, size_t width, bool as_csv = false);
+    /// A .npy header comes first and counts the frames, so without `frame_count` they are held until
+    /// `commit`.
+    FrameWriter(const std::string& path, size_t width, std::optional<size_t> frame_count = {},
+                bool as_csv = false);
 
     void write(std::span<const T> frames);
     void commit();
 
   private:
+    void write_header(size_t frame_count);
+    void write_binary(std::span<const T> frames);
+
     Output out_;
     size_t width_;
-    bool is_npy_, is_csv_;
-    std::vector<Buffer<T>> held_;  ///< A .npy header comes first, and counts the frames.
+    bool is_npy_, is_csv_, lacks_header_;
+    std::vector<Buffer<T>> held_;
 };
 
 /// "0110".

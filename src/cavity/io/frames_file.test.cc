@@ -55,11 +55,13 @@ TEST(FramesFile, ReadsWhatItWrites) {
     const ScratchFolder folder;
     const auto round_trip = [&]<typename T>(const std::vector<T>& frames) {
         for (const char* name : {"f.txt", "f.csv", "f.npy", "f.npy.gz"}) {
-            FrameWriter<T> writer(folder.path(name), 2);
-            writer.write(std::span(frames).first(2));
-            writer.write(std::span(frames).subspan(2));
-            writer.commit();
-            EXPECT_EQ(all_frames<T>(folder.path(name), 2), frames) << name;
+            for (const auto count : {std::optional<size_t>(), std::optional(frames.size() / 2)}) {
+                FrameWriter<T> writer(folder.path(name), 2, count);
+                writer.write(std::span(frames).first(2));
+                writer.write(std::span(frames).subspan(2));
+                writer.commit();
+                EXPECT_EQ(all_frames<T>(folder.path(name), 2), frames) << name;
+            }
         }
     };
     round_trip(std::vector<uint8_t>{0, 1, 1, 1, 0, 0});

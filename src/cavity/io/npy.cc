@@ -107,6 +107,7 @@ void NpyReader::read(std::span<T> values) {
         fail("{}: the file goes on after its {} numbers; it must hold one array", input_.name(), size_);
 }
 
+template void NpyReader::read(std::span<uint8_t>);
 template void NpyReader::read(std::span<float>);
 template void NpyReader::read(std::span<double>);
 

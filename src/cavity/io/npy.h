@@ -23,7 +23,8 @@ class NpyReader {
     std::string_view kind() const { return std::string_view(type_).substr(type_.empty() ? 0 : 1); }
     size_t left() const { return size_ - done_; }
 
-    /// The next numbers in the order stored, as floats or doubles. At most `left()` may be asked for.
+    /// The next numbers in the order stored, as floats or doubles, or as bytes if the kind is b1 or u1.
+    /// At most `left()` may be asked for.
     template <typename T>
     void read(std::span<T> values);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/counting_sort.h"
 #include "cavity/codes/ldpc/bit_slices.h"
 
 namespace cavity {
@@ -10,12 +11,29 @@ namespace {
 
 /// An addition whose source is final once all of a lower depth are done.
 struct DeepAddition {
-    uint32_t depth, distance, target;
-    auto operator<=>(const DeepAddition&) const = default;
+    uint32_t depth, distance, target;  ///< The distance is target - source, modulo 2^32.
+    bool operator==(const DeepAddition&) const = default;
 };
 
-std::vector<LdpcEncoder::Addition> join_into_runs(std::vector<DeepAddition>& additions) {
-    std::ranges::sort(additions, std::less());
+/// Orders additions among `places` places by depth, then distance, then target.
+void sort_additions(std::vector<DeepAddition>& additions, uint32_t places) {
+    std::vector<DeepAddition> sorted(additions.size());
+    Support starts;
+    const auto sort_by = [&](size_t keys, const auto& key_of) {
+        const auto emit = [&](const auto& add) {
+            for (const DeepAddition& addition : additions) add(key_of(addition), addition);
+        };
+        counting_sort(keys, starts, emit,
+                      [&](size_t place, DeepAddition addition) { sorted[place] = addition; });
+        additions.swap(sorted);
+    };
+    sort_by(places, [](const DeepAddition& addition) { return addition.target; });
+    sort_by(size_t{2} * places, [&](const DeepAddition& addition) { return addition.distance + places; });
+    sort_by(places, [](const DeepAddition& addition) { return addition.depth; });
+}
+
+std::vector<LdpcEncoder::Addition> join_into_runs(std::vector<DeepAddition>& additions, uint32_t places) {
+    sort_additions(additions, places);
     std::vector<LdpcEncoder::Addition> runs;
     DeepAddition expected{};
     for (const DeepAddition& addition : additions) {
@@ -68,8 +86,8 @@ LdpcEncoder::LdpcEncoder(const LdpcDefinition& code, const Triangulation& triang
     };
     for (const auto [row, column] : triangulation.pivots) depths[column] = add_row(row, places[column]);
     for (size_t i = 0; i < gap_places_.size(); ++i) add_row(triangulation.gap_rows[i], column_count_ + i);
-    message_additions_ = join_into_runs(of_message);
-    parity_additions_ = join_into_runs(of_parity);
+    message_additions_ = join_into_runs(of_message, column_count_ + gap_places_.size());
+    parity_additions_ = join_into_runs(of_parity, column_count_ + gap_places_.size());
 }
 
 template <typename Word>
