@@ -232,7 +232,10 @@ def _read_dem(dem: Any) -> _core.ErrorModel:
     elif isinstance(dem, os.PathLike) or (isinstance(dem, str) and _names_a_file(dem)):
         return _core.read_dem(as_path(dem))
     is_binary = isinstance(dem, bytes | bytearray | memoryview)
-    return _core.parse_dem(bytes(dem) if is_binary else str(dem).encode(errors="replace"))
+    text = bytes(dem) if is_binary else str(dem).encode(errors="replace")
+    if text.startswith(b"\x1f\x8b"):
+        raise InputError("the model's bytes are compressed by gzip; give its path, or open it with gzip.open")
+    return _core.parse_dem(text)
 
 
 def _names_a_file(text: str) -> bool:

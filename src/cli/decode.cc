@@ -121,6 +121,13 @@ class Decode final : public DecoderCommand {
             out_format_.value_or(shot_format_of(out_path_).value_or(ShotFormat::b8)) == ShotFormat::dets) {
             fail("corrections are written as b8 or 01, not as dets");
         }
+        for (const std::string& path : {shots_path(), flips_path_, out_path_}) {
+            if (file_extension(path) != "npy") continue;
+            fail(
+                "{}: shots are b8, 01 or dets, and .npy is only for LLRs; numpy.savetxt writes rows of bits "
+                "as 01",
+                path);
+        }
         check_standard_input({dem_path_, code_path_, shots_path(), priors_, observables_path_, flips_path_});
         if (!in_format_) in_format_ = shot_format_of(shots_path());
         if (!in_format_ && !in_path_.empty())
