@@ -85,9 +85,75 @@ def test_the_program_agrees_with_python(cli, tmp_path, name, suffix):
     assert (np.load(tmp_path / "soft.npy") == expected.llrs).all()
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.float32])
+def test_arrays_stream_through_the_encoder(cli, tmp_path, dtype):
+    code = codes.load("nr:k=100,n=10000")
+    bits = np.random.default_rng(1).integers(0, 2, (300, code.k)).astype(dtype)  # Three blocks.
+    messages, words = tmp_path / "bits.npy", tmp_path / "words.npy"
+    encode = "encode", "--code", "nr:k=100,n=10000", "--in", messages, "-o", words, "--threads", 1
+    np.save(messages, bits)
+    cli(*encode)
+    messages.write_bytes(messages.read_bytes()[:-1])
+    assert "the file ends after" in cli(*encode, status=2).stderr
+    if dtype is not bool:
+        np.save(messages, np.where(np.arange(bits.size).reshape(bits.shape) == 20_003, dtype(2), bits))
+        assert "value 3 of frame 200 is 2" in cli(*encode, status=2).stderr
+    assert (np.load(words) == code.encode(bits)).all()
+
+
 def test_flags_of_the_other_decoder_are_refused(cli, examples):
     code = "decode", "--code", examples / "hamming.mtx"
     assert "--osd-order does not apply" in cli(*code, "--in", "-", "--osd-order", 2, status=2).stderr
     assert "--priors is for syndromes" in cli(*code, "--in", "-", "--priors", 0.1, status=2).stderr
     syndromes = *code, "--syndromes", "-", "--priors", 0.1
     assert "--early-stop does not apply" in cli(*syndromes, "--no-early-stop", status=2).stderr
+
+
+HUGE_SCALES = [2.0**4, 2.0**10, 2.0**50, 2.0**100, 2.0**122]
+TINY_SCALES = [2.0**-8, 2.0**-60, 2.0**-125, 2.0**-138]
+
+
+@pytest.mark.parametrize(
+    ("name", "ebn0_db", "method"),
+    [
+        *(("conv:171,133,k=60", 2.5, method) for method in ["auto", "max-log-map", "log-map"]),
+        ("conv:171,133,k=60,puncture=1110", 3.5, "auto"),
+        *(("lte:k=40", 2.5, method) for method in ["auto", "max-log-map", "log-map"]),
+        *(("wifi:n=648,rate=1/2", 2.5, method) for method in ["auto", "min-sum", "sum-product"]),
+        ("nr:k=40,n=120", 3, "auto"),
+    ],
+)
+def test_llrs_may_have_any_scale(name, ebn0_db, method):
+    code = codes.load(name)
+    bits, llrs = send(code, 200, ebn0_db)
+    errors = (code.decode(llrs, method).bits != bits).any(axis=1).sum()
+    for scale in HUGE_SCALES + TINY_SCALES:
+        decoded = code.decode(llrs.astype(float) * scale, method)
+        wrong = (decoded.bits != bits).any(axis=1)
+        if scale < 1 and method in ("log-map", "sum-product"):  # These believe that so little is known.
+            assert not (wrong & decoded.valid).any(), scale
+            continue
+        assert wrong.sum() <= errors + 4, scale
+        assert 3 < np.median(np.abs(decoded.llrs).astype(float)) / scale < 100, scale
+
+
+@pytest.mark.parametrize("method", ["viterbi", "max-log-map"])
+def test_the_likeliest_path_ignores_each_frames_scale(method):
+    code = codes.load("conv:23,35,k=50")
+    _, llrs = send(code, 5, 1.0)
+    scales = 2.0 ** np.c_[[0, 100, -100, 120, 45]]
+    plain, scaled = code.decode(llrs, method), code.decode(llrs * scales, method)
+    assert (scaled.bits == plain.bits).all()
+    assert (scaled.llrs / scales == plain.llrs).all()
+
+
+def test_a_decoder_outlives_a_change_of_vector_target():
+    code = codes.load("wifi:n=648,rate=1/2")
+    _, llrs = send(code, 200, 2.0)
+    expected = code.decode(llrs).llrs
+    try:
+        for target in ["SSE4", "AVX2", "NEON", ""]:
+            cavity._core.limit_vector_target(target)
+            assert (code.decode(llrs).llrs == expected).all()
+    finally:
+        cavity._core.limit_vector_target("")

@@ -18,8 +18,12 @@ size_t count_frames(size_t values, size_t width, std::string_view what) {
     return values / width;
 }
 
-/// At least `least` frames where there are enough to keep every thread busy, and pieces of equal size.
-size_t frames_per_piece(size_t frames, size_t least, size_t threads) {
+/// Pieces of equal size: full batches where there are enough to keep every thread busy, and longer ones where
+/// there are many, since a decoder fetches ahead only within its piece.
+size_t frames_per_piece(size_t frames, size_t n, size_t full_batch, size_t threads) {
+    constexpr size_t kLongPieceLlrs = size_t{1} << 20, kPiecesPerThread = 8;
+    const size_t longer = std::min(kLongPieceLlrs / n, frames / kPiecesPerThread / thread_count(threads));
+    const size_t least = std::max(full_batch, longer);
     const size_t pieces = round_up(std::max<size_t>(1, frames / least), thread_count(threads));
     return std::max<size_t>(1, (frames + pieces - 1) / pieces);
 }
@@ -86,7 +90,7 @@ DecodedBatch CodeDecoder::decode(std::span<const float> llrs, bool soft_output, 
     result.resize(frames, code_->k(), soft_output);
     ProgressReporter reporter(progress);
     std::atomic<size_t> done = 0;
-    parallel_for(threads, frames, frames_per_piece(frames, full_batch_, threads),
+    parallel_for(threads, frames, frames_per_piece(frames, n, full_batch_, threads),
                  [&](size_t begin, size_t end) {
                      DecodedFrames out = result.rows(begin, end);
                      out.poll = [&] {

@@ -15,8 +15,7 @@ WorkingGraph graph_of_code(const Code& code) {
     if (ldpc == nullptr) {
         fail(
             "only iterative decoders, of LDPC and turbo codes, have a threshold and an EXIT chart; simulate "
-            "this "
-            "code instead");
+            "this code instead");
     }
     return WorkingGraph(*ldpc);
 }

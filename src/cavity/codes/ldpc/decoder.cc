@@ -55,7 +55,9 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
     return {.rule = rule,
             .max_iter = options.max_iter.value_or(rule.schedule == SweepSchedule::layered ? 50 : 100),
             .early_stop = options.early_stop,
-            .calibrate = rule.type == LlrType::int8};
+            .calibrated = rule.type == LlrType::int8                  ? Calibrated::all
+                          : method == automatic && !options.precision ? Calibrated::faint
+                                                                      : Calibrated::none};
 }
 
 /// Runs int8, float32, or int8 and then float32 on the frames that saturation may have trapped.

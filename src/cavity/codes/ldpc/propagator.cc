@@ -9,6 +9,7 @@
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/ldpc/lane_transfer.h"
 #include "cavity/codes/ldpc/numbers.h"
+#include "cavity/codes/llr_range.h"
 
 namespace cavity {
 
@@ -91,21 +92,36 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
     waiting_ = waiting_.subspan(1);
     std::span<const float> llrs = llrs_.subspan(frame * graph_.n, graph_.n);
     if (!graph_.repeats.empty()) {
-        sums_.assign(graph_.received.size(), 0);
+        altered_.assign(graph_.received.size(), 0);
         for (size_t i = 0; i < llrs.size(); ++i) {
-            sums_[graph_.repeats[i]] +=
+            altered_[graph_.repeats[i]] +=
                 std::clamp(llrs[i], -FLT_MAX, FLT_MAX);  // Opposite infinities cancel.
         }
-        llrs = sums_;
+        llrs = altered_;
     }
     if constexpr (sizeof(T) == 1) {
-        if (quantize_usual_llrs(llrs, k_, steps_, row)) return {frame, steps_.steps_per_nat};
+        if (quantize_usual_llrs(llrs, k_, steps_, row)) return {frame, 1, steps_.steps_per_nat};
     }
     if (has_nan(llrs)) fail("an LLR is NaN; an unknown bit has the LLR 0");
-    float gain = settings_.calibrate ? calibrate_llrs(llrs, k_, grades_) : gain_into_float_range(llrs);
+    const float range_gain = gain_into_range(llrs);
+    if (range_gain != 1) {
+        if (graph_.repeats.empty()) altered_.assign(llrs.begin(), llrs.end());
+        scale_llrs(altered_, range_gain);
+        llrs = altered_;
+    }
+    float gain = calibration_of(llrs);
     if constexpr (sizeof(T) == 1) gain *= steps_.steps_per_nat;
     quantize_llrs(llrs, gain, row);
-    return {frame, gain};
+    return {frame, range_gain, gain};
+}
+
+template <typename T>
+float LdpcPropagator<T>::calibration_of(std::span<const float> llrs) {
+    constexpr float kLeastFaintGain = 8;
+    if (settings_.calibrated == Calibrated::all) return calibrate_llrs(llrs, k_, grades_);
+    if (settings_.calibrated == Calibrated::none || largest_finite_size(llrs) >= 1) return 1;
+    const float gain = calibrate_llrs(llrs, k_, grades_);
+    return gain >= kLeastFaintGain ? gain : 1;
 }
 
 template <typename T>
@@ -141,6 +157,7 @@ bool LdpcPropagator<T>::report(Job& job, const T* message, bool is_codeword) {
     float* llrs = out_.llrs.empty() ? nullptr : &out_.llrs[job.frame * k_];
     const bool valid =
         read_decisions({message, k_}, job.gain, &out_.bits[job.frame * k_], llrs) && is_codeword;
+    if (llrs != nullptr) scale_llrs({llrs, k_}, 1 / job.range_gain);
     out_.valid[job.frame] = valid;
     out_.iterations[job.frame] = job.iterations;
     if (valid) return true;

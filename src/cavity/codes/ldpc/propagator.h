@@ -5,11 +5,14 @@
 
 namespace cavity {
 
+/// The frames that go through `calibrate_llrs`. Those that are `faint` are far too weak for any real link.
+enum class Calibrated : unsigned char { none, faint, all };
+
 struct LdpcSettings {
     LdpcRule rule;
     uint32_t max_iter;
     bool early_stop;
-    bool calibrate;  ///< See `calibrate_llrs`.
+    Calibrated calibrated;
 };
 
 /// Belief propagation on frames, in int8 or float. It fills its vectors across frames or across circulants,
@@ -36,7 +39,8 @@ class LdpcPropagator {
     /// A frame being decoded.
     struct Job {
         size_t frame;
-        float gain;  ///< From the caller's LLRs to beliefs.
+        /// The caller's LLRs times both make the beliefs. Their product could leave the range of a float.
+        float range_gain, gain;
         uint32_t iterations = 0;
         bool saturated = false;
     };
@@ -46,6 +50,7 @@ class LdpcPropagator {
     void decode_across_frames();
     /// Takes the next frame, and leaves in `row` a number for each place that is received.
     Job receive(T* row);
+    float calibration_of(std::span<const float> llrs);
     void sweep(Machine& machine, LaneMask fresh);
     /// Counts a sweep, and says whether to report the frame even if it is no codeword.
     bool advance(Job& job) const;
@@ -60,7 +65,7 @@ class LdpcPropagator {
     size_t k_, width_;
     StepDoubts steps_;
     std::optional<Machine> rings_, lanes_;
-    Buffer<float> sums_;
+    Buffer<float> altered_;  ///< A frame with its repeats added up, or brought into range.
     Buffer<uint8_t> grades_;
 
     // The batch in hand.

@@ -24,10 +24,6 @@ struct StepDoubts {
 /// it really was that bad it is lost anyway, and if it really was that good it is decoded anyway.
 float calibrate_llrs(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scratch);
 
-/// The factor that leaves float messages room above a frame's LLRs: 1 unless most are enormous. They remain
-/// so large that sum-product is min-sum, which scale does not affect.
-float gain_into_float_range(std::span<const float> llrs);
-
 /// Does the work of `calibrate_llrs` and `quantize_llrs` in one pass, for the usual frame: one on a plausible
 /// scale, with no LLR that is zero, certain or NaN. For any other it returns false. `beliefs` must be
 /// aligned, with room for whole vectors.

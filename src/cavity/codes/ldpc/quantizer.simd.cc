@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "cavity/codes/ldpc/numbers.h"
+#include "cavity/codes/llr_range.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/codes/ldpc/quantizer.simd.cc"
@@ -117,25 +118,6 @@ class LlrGrades {
     size_t blanks_;  // Erasures and padding.
 };
 
-/// The binary exponent of the median size. Zeros do not count, nor does the largest size, which may mark
-/// known bits, unless there is no other.
-int typical_octave(std::span<const float> llrs) {
-    const auto size_of = [](float llr) { return std::bit_cast<uint32_t>(llr) & 0x7fffffff; };
-    uint32_t largest = 0;
-    for (const float llr : llrs) largest = std::max(largest, size_of(llr));
-    const auto count_below = [&](uint32_t limit) {
-        uint32_t count = 0;
-        for (const float llr : llrs) count += size_of(llr) != 0 && size_of(llr) < limit;
-        return count;
-    };
-    const uint32_t others = count_below(largest);
-    uint32_t median = others == 0 ? largest : 0;
-    for (uint32_t step = 1 << 30; others > 0 && step >> 23 != 0; step /= 2) {
-        if (2 * count_below(std::min(median + step, largest)) <= others) median += step;
-    }
-    return static_cast<int>(median >> 23) - 127;
-}
-
 }  // namespace
 
 float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scratch) {
@@ -177,14 +159,6 @@ float calibrate_llrs_here(std::span<const float> llrs, size_t k, Buffer<uint8_t>
         if (found <= wanted) half += step;
     }
     return std::min(gain_for(half + (wanted - below) / (above - below)), kLargestGain);
-}
-
-float gain_into_float_range_here(std::span<const float> llrs) {
-    constexpr int kRoomyOctave = 40, kInfiniteOctave = 127;
-    uint32_t enormous = 0;
-    for (const float llr : llrs) enormous += std::abs(llr) > float{uint64_t{1} << kRoomyOctave};
-    const int octave = enormous == 0 ? 0 : typical_octave(llrs);
-    return octave > kRoomyOctave && octave < kInfiniteOctave ? std::ldexp(1.0F, kRoomyOctave - octave) : 1;
 }
 
 bool quantize_usual_llrs_here(std::span<const float> llrs, size_t k, const StepDoubts& steps,
@@ -297,7 +271,6 @@ HWY_AFTER_NAMESPACE();
 namespace cavity {
 
 HWY_EXPORT(calibrate_llrs_here);
-HWY_EXPORT(gain_into_float_range_here);
 HWY_EXPORT(quantize_usual_llrs_here);
 HWY_EXPORT(quantize_to_int8);
 HWY_EXPORT(quantize_to_float);
@@ -317,9 +290,6 @@ bool quantize_usual_llrs(std::span<const float> llrs, size_t k, const StepDoubts
 }
 float calibrate_llrs(std::span<const float> llrs, size_t k, Buffer<uint8_t>& scratch) {
     return HWY_DYNAMIC_DISPATCH(calibrate_llrs_here)(llrs, k, scratch);
-}
-float gain_into_float_range(std::span<const float> llrs) {
-    return HWY_DYNAMIC_DISPATCH(gain_into_float_range_here)(llrs);
 }
 void quantize_llrs(std::span<const float> llrs, float gain, int8_t* beliefs) {
     HWY_DYNAMIC_DISPATCH(quantize_to_int8)(llrs, gain, beliefs);

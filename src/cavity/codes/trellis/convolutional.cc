@@ -5,6 +5,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/codes/llr_range.h"
 #include "cavity/codes/trellis/trellis_options.h"
 #include "cavity/codes/trellis/trellis_sweeps.h"
 
@@ -110,25 +111,31 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
             bcjr_sweeps(frames, method_ != DecodingMethod::log_map, out, workspace_);
         }
         if (method_ == DecodingMethod::viterbi) viterbi_sweeps(frames, out, workspace_);
+        for (size_t frame = 0; !out.llrs.empty() && frame < gains_.size(); ++frame)
+            scale_llrs(out.llrs.subspan(frame * code_.k_, code_.k_), 1 / gains_[frame]);
         std::ranges::fill(out.iterations, 1);
     }
 
   private:
-    /// Puts erasures where bits were punctured.
+    /// Brings each frame into range, and puts erasures where bits were punctured.
     std::span<const float> restore(std::span<const float> llrs) {
         const size_t n = code_.n_, outputs = code_.outputs_, frames = llrs.size() / n;
-        if (n == outputs) return llrs;
+        gains_.resize(frames);
+        for (size_t frame = 0; frame < frames; ++frame)
+            gains_[frame] = gain_into_range(llrs.subspan(frame * n, n));
+        if (n == outputs && std::ranges::all_of(gains_, [](float gain) { return gain == 1; })) return llrs;
         restored_.resize(frames * outputs);
         for (size_t frame = 0; frame < frames; ++frame) {
-            code_.for_each_sent([from = &llrs[frame * n], to = &restored_[frame * outputs]](
-                                    size_t sent, size_t output) { to[output] = from[sent]; });
+            code_.for_each_sent(
+                [from = &llrs[frame * n], to = &restored_[frame * outputs], gain = gains_[frame]](
+                    size_t sent, size_t output) { to[output] = gain * from[sent]; });
         }
         return restored_;
     }
 
     const ConvolutionalCode& code_;
     DecodingMethod method_;
-    std::vector<float> restored_;
+    std::vector<float> gains_, restored_;
     Buffer<std::byte> workspace_;
 };
 

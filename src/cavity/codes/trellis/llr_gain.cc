@@ -7,7 +7,7 @@
 
 namespace cavity {
 
-float waterfall_gain(std::span<const float> llrs) {
+double waterfall_gain(std::span<const float> llrs) {
     constexpr float kTarget = 0.48F;  // A little high: too much trust costs less than too little.
     constexpr size_t kSample = 1024;
     std::array<float, kSample> sample;
@@ -18,16 +18,16 @@ float waterfall_gain(std::span<const float> llrs) {
         llrs = sample;
     }
     std::array<int16_t, kSample> unused;
-    const auto strength = [&](float gain) { return quantise_llrs(llrs, gain, unused.data()); };
+    const auto strength = [&](double gain) { return quantise_llrs(llrs, gain, unused.data()); };
 
-    float step = 0x1p120F;
+    double step = 0x1p240;
     const float lowest = strength(1 / step), highest = strength(step);
     if (lowest == highest) return 1;
     // Zeros and infinities ignore the gain. Where they put the target out of reach, keep the rest in range.
     const float margin = (highest - lowest) / 8;
     const float target = std::fmin(std::fmax(kTarget, lowest + margin), highest - margin);
-    float gain = 1;
-    while (step > 1.05F) {
+    double gain = 1;
+    while (step > 1.05) {
         step = std::sqrt(step);
         gain = strength(gain) < target ? gain * step : gain / step;
     }

@@ -11,11 +11,12 @@
 namespace cavity {
 
 /// Outside this range a frame is too easy or too hard for its scale to matter, or else its scale is wrong.
+constexpr float kLeastPlausibleStrength = 0.25F, kMostPlausibleStrength = 0.8F;
 constexpr bool is_plausible_strength(float strength) {
-    return strength >= 0.25F && strength <= 0.8F;
+    return strength >= kLeastPlausibleStrength && strength <= kMostPlausibleStrength;
 }
 
 /// The factor that brings a frame to the strength of the waterfall, or 1 if no factor changes its strength.
-float waterfall_gain(std::span<const float> llrs);
+double waterfall_gain(std::span<const float> llrs);
 
 }  // namespace cavity

@@ -55,8 +55,7 @@ std::vector<uint16_t> lte_interleaver(size_t k) {
         const auto nearest = std::clamp(above, sizes.begin() + 1, sizes.end() - 1);
         fail(
             "no LTE turbo code has k={}; the nearest are {} and {}. The sizes run from 40 to 512 in steps of "
-            "8, "
-            "to 1024 in steps of 16, to 2048 in steps of 32 and to 6144 in steps of 64",
+            "8, to 1024 in steps of 16, to 2048 in steps of 32 and to 6144 in steps of 64",
             k, nearest[-1], nearest[0]);
     }
     const auto [f1, f2] = kLtePermutations[above - sizes.begin()];

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 
 #include "cavity/base/fail.h"
+#include "cavity/codes/llr_range.h"
 #include "cavity/codes/trellis/llr_gain.h"
 #include "cavity/codes/trellis/trellis_options.h"
 #include "cavity/codes/trellis/turbo_lanes.h"
@@ -16,13 +18,18 @@ namespace {
 /// Shorter windows decode as well, but spend more of their time warming up.
 constexpr size_t kShortestWindow = 64;
 /// A frame stops once every |LLR| reaches `kSettled` in a pass that overturned no bit, or `kCertain` in any
-/// pass. At half these sizes, some frames stop on errors that the next pass would have mended.
+/// pass if its LLRs are not too strong to be believed. At half these sizes, some frames stop on errors that
+/// the next pass would have mended.
 constexpr float kSettled = 5, kCertain = 14;
 /// A frame that is out of iterations is still valid if its last pass overturned no bit and left none below
 /// this.
 constexpr float kUndecided = 2;
 /// The linear correction makes extrinsic LLRs a little too large, and plain max much more so.
 constexpr float kLinearScale = 0.95F, kMaxLogScale = 0.75F;
+/// Above this strength, nearly every LLR is so large that its size is lost.
+constexpr float kSaturatedStrength = 0.99F;
+/// Float LLRs of up to this typical octave have room below their limit.
+constexpr int kHighestExactOctave = 5;
 
 /// Depends on k alone, so that results do not depend on the batch or the processor.
 size_t window_count(size_t k) {
@@ -44,7 +51,8 @@ class TurboDecoder final : public FrameDecoder {
           max_log_(max_log),
           scale_(max_log ? static_cast<float>(options.scaling.value_or(kMaxLogScale)) : kLinearScale),
           lanes_(code, kExact ? 1 : window_count(k_), max_log),
-          staged_(n_) {}
+          staged_(n_),
+          rounded_(kExact ? n_ : 0) {}
 
     std::string description() const override {
         const std::string rule = kExact     ? "log-MAP, float32"
@@ -57,7 +65,7 @@ class TurboDecoder final : public FrameDecoder {
     /// are fetched during the one before.
     size_t full_batch() const override { return lanes_.slots() * (kExact ? 2 : 8); }
 
-    bool refuses_nan() const override { return !kExact; }
+    bool refuses_nan() const override { return true; }
 
     void decode(std::span<const float> llrs, const DecodedFrames& out) override {
         llrs_ = llrs;
@@ -67,7 +75,7 @@ class TurboDecoder final : public FrameDecoder {
         for (size_t next = 0;;) {
             for (size_t slot = 0; slot < lanes_.slots(); ++slot) {
                 if (slots_[slot].state == State::idle && next < frames) begin(slot, next++);
-                if (slots_[slot].state == State::to_retry) retry(slot);
+                if (slots_[slot].state == State::to_retry) load(slot, State::second_try, stage(slots_[slot]));
             }
             if (busy_slots() == 0) return;
             if (kExact && out.poll) out.poll();
@@ -88,7 +96,9 @@ class TurboDecoder final : public FrameDecoder {
         State state = State::idle;
         size_t frame = 0;
         uint32_t passes = 0;
-        float gain = 1;
+        double gain = 1;
+        float face_strength = 0;  ///< Without the gain.
+        bool is_overconfident = false;
 
         bool is_busy() const { return state == State::first_try || state == State::second_try; }
     };
@@ -101,40 +111,45 @@ class TurboDecoder final : public FrameDecoder {
 
     std::span<const float> llrs_of(size_t frame) const { return llrs_.subspan(frame * n_, n_); }
 
-    void begin(size_t slot, size_t frame) {
-        float gain = 1;
+    /// Leaves the frame times its gain in `staged_`, and returns the strength of that.
+    float stage(const Slot& slot) {
+        const std::span<const float> llrs = llrs_of(slot.frame);
         if constexpr (kExact) {
-            std::ranges::transform(llrs_of(frame), staged_.begin(), [](float llr) {
-                return std::clamp(llr, -TurboRange<T>::kChannel, TurboRange<T>::kChannel);
+            static constexpr float kLimit = TurboRange<T>::kChannel;
+            std::ranges::transform(llrs, staged_.begin(), [gain = static_cast<float>(slot.gain)](float llr) {
+                return std::clamp(gain * llr, -kLimit, kLimit);
             });
-        } else if (const float strength = quantise_llrs(llrs_of(frame), gain, staged_.data());
-                   std::isnan(strength)) {
-            fail("an LLR is NaN; an unknown bit has the LLR 0");
-        } else if (!is_plausible_strength(strength)) {
-            gain = waterfall_gain(llrs_of(frame));
-            quantise_llrs(llrs_of(frame), gain, staged_.data());
+            return quantise_llrs(llrs, slot.gain, rounded_.data());
+        } else {
+            return quantise_llrs(llrs, slot.gain, staged_.data());
         }
-        slots_[slot] = {State::first_try, frame, 0, gain};
-        load(slot);
+    }
+
+    double fitting_gain(size_t frame) const {
+        return kExact ? gain_into_range(llrs_of(frame), kHighestExactOctave) : waterfall_gain(llrs_of(frame));
+    }
+
+    void begin(size_t index, size_t frame) {
+        Slot& slot = slots_[index] = {.frame = frame};
+        slot.face_strength = stage(slot);
+        if (std::isnan(slot.face_strength)) fail("an LLR is NaN; an unknown bit has the LLR 0");
+        if (!is_plausible_strength(slot.face_strength)) slot.gain = fitting_gain(frame);
+        load(index, State::first_try, slot.gain == 1 ? slot.face_strength : stage(slot));
     }
 
     /// A frame that failed at face value may have a wrong scale, and one that stayed unsure with a gain may
     /// have been truly strong in parts. Where the two readings differ much, the other one gets its turn.
     void plan_retry(Slot& slot) const {
-        const float gain = slot.gain == 1 ? waterfall_gain(llrs_of(slot.frame)) : 1;
-        if (std::max(gain / slot.gain, slot.gain / gain) > 1.5F)
-            slot = {State::to_retry, slot.frame, 0, gain};
+        if (slot.face_strength > kSaturatedStrength) return;
+        const double gain = slot.gain == 1 ? fitting_gain(slot.frame) : 1;
+        if (std::max(gain / slot.gain, slot.gain / gain) > 1.5) slot = {State::to_retry, slot.frame, 0, gain};
     }
 
-    void retry(size_t slot) {
-        if constexpr (!kExact) quantise_llrs(llrs_of(slots_[slot].frame), slots_[slot].gain, staged_.data());
-        slots_[slot].state = State::second_try;
-        load(slot);
-    }
-
-    void load(size_t slot) {
-        lanes_.load(slot, staged_.data());
-        lanes_.set_scale(slot, scale_);
+    void load(size_t index, State state, float strength) {
+        slots_[index].state = state;
+        slots_[index].is_overconfident = strength > kMostPlausibleStrength;
+        lanes_.load(index, staged_.data());
+        lanes_.set_scale(index, scale_);
     }
 
     void review(size_t index, const DecodedFrames& out) {
@@ -142,7 +157,7 @@ class TurboDecoder final : public FrameDecoder {
         if (!slot.is_busy()) return;
         const auto [least, changed] = lanes_.confidence(index);
         const bool agreed = ++slot.passes > 1 && !changed;
-        const bool settled = least >= kCertain || (agreed && least >= kSettled);
+        const bool settled = agreed ? least >= kSettled : least >= kCertain && !slot.is_overconfident;
         // Scaling protects the passes that follow. The last one decides better without it.
         if (slot.passes + 1 == 2 * max_iter_) lanes_.set_scale(index, 1);
         if (slot.passes < 2 * max_iter_ && !(early_stop_ && settled)) return;
@@ -150,19 +165,16 @@ class TurboDecoder final : public FrameDecoder {
         const bool is_first = slot.state == State::first_try;
         if (is_first || valid) write(index, valid, out);
         slot.state = State::idle;
-        if (is_first && !kExact && !(slot.gain == 1 ? valid : settled)) plan_retry(slot);
+        if (is_first && !(slot.gain == 1 ? valid : settled)) plan_retry(slot);
     }
 
     void write(size_t index, bool valid, const DecodedFrames& out) {
         const Slot& slot = slots_[index];
         const std::span posteriors(staged_.data(), k_);
         lanes_.read(index, posteriors.data());
-        std::ranges::transform(posteriors, &out.bits[slot.frame * k_], [](T llr) { return llr < 0; });
-        if (!out.llrs.empty()) {
-            const float unit = 1 / (slot.gain * TurboRange<T>::kUnitsPerNat);
-            std::ranges::transform(posteriors, &out.llrs[slot.frame * k_],
-                                   [unit](T llr) { return llr * unit; });
-        }
+        const double unit = std::min<double>(1 / (slot.gain * TurboRange<T>::kUnitsPerNat), FLT_MAX);
+        read_posteriors(posteriors, static_cast<float>(unit), &out.bits[slot.frame * k_],
+                        out.llrs.empty() ? nullptr : &out.llrs[slot.frame * k_]);
         out.valid[slot.frame] = valid;
         out.iterations[slot.frame] = (slot.passes + 1) / 2;
     }
@@ -173,6 +185,7 @@ class TurboDecoder final : public FrameDecoder {
     float scale_;
     TurboLanes<T> lanes_;
     Buffer<T> staged_;
+    Buffer<int16_t> rounded_;  ///< Float only: what measuring a strength leaves behind.
     std::span<const float> llrs_;
     std::array<Slot, kTurboLanes> slots_;
 };

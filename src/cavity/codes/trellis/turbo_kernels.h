@@ -20,23 +20,19 @@ constexpr size_t kFetchedPerRow = 16;
 template <typename T>
 struct TurboRange;
 
-/// A branch adds at most G = 2 kChannel + kExtrinsic. States differ by at most 3 G, and drift by at most 4 G
-/// between normalisations, so metrics stay within 2^14 of kLevel, and alpha + beta fits 16 bits unsigned.
 template <>
 struct TurboRange<int16_t> {
     static constexpr int16_t kUnitsPerNat = 16;
     static constexpr int16_t kChannel = 511;
-    static constexpr int16_t kExtrinsic =
-        1023;                                   ///< Above kChannel, so that a clipped wrong bit is corrected.
-    static constexpr int16_t kLevel = 1 << 14;  ///< The metric of state 0 after a normalisation.
-    static constexpr int16_t kImpossible = kLevel - 6200;
+    /// Above kChannel, so that a clipped wrong bit is corrected.
+    static constexpr int16_t kExtrinsic = 1023;
+    static constexpr int16_t kImpossible = -6200;  ///< The metric of a state, where that of state 0 is 0.
 };
 
 /// Wider limits would round away the small LLRs beside a certain bit.
 template <>
 struct TurboRange<float> {
-    static constexpr float kUnitsPerNat = 1, kChannel = 500, kExtrinsic = 1000, kLevel = 0,
-                           kImpossible = -1e4;
+    static constexpr float kUnitsPerNat = 1, kChannel = 500, kExtrinsic = 1000, kImpossible = -1e4;
 };
 
 /// Something for each lane.
@@ -85,10 +81,18 @@ struct TurboPassResult {
 void run_turbo_pass(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result);
 void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result);
 
-/// Makes one row from another, with its lanes permuted.
+/// Makes one row of int16 from another, with its lanes permuted.
 struct alignas(64) LaneShuffle {
-    uint8_t bytes[2 * kTurboLanes];  ///< Where each byte of a row of int16 comes from.
+    /// Lane i comes from lane `sources[i]`. Of each pair of lanes, one must come from an even lane and one
+    /// from an odd lane.
+    explicit LaneShuffle(std::span<const uint8_t, kTurboLanes> sources);
     bool operator==(const LaneShuffle&) const = default;
+
+    uint8_t bytes[2 * kTurboLanes];  ///< Where each byte comes from.
+    /// The same in two steps: the pairs that each pair takes an even and an odd lane from, and then the order
+    /// of its bytes.
+    int32_t pairs[2][kTurboLanes / 2];
+    uint8_t within_pairs[2 * kTurboLanes];
 };
 
 /// For each row that it makes, the row that it reads and the order of that one's lanes.
@@ -106,6 +110,10 @@ void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* fr
 
 /// Rounds gain * llrs to stored units, and returns their strength: the mean of min(|LLR| / 4, 1) after the
 /// gain. That is near the information in a bit, if the LLRs are true. It is NaN if one of them is.
-float quantise_llrs(std::span<const float> llrs, float gain, int16_t* out);
+float quantise_llrs(std::span<const float> llrs, double gain, int16_t* out);
+
+/// Writes the posteriors' signs as bits and, unless `llrs` is null, the posteriors times `unit`.
+void read_posteriors(std::span<const int16_t> posteriors, float unit, uint8_t* bits, float* llrs);
+void read_posteriors(std::span<const float> posteriors, float unit, uint8_t* bits, float* llrs);
 
 }  // namespace cavity

@@ -37,19 +37,27 @@ struct NearlyAllPaths {
     V corrected_branch;  ///< That mean of two branches, plus c.
 };
 
-/// One pass over the lanes that fill a vector. Integer metrics are unsigned, and wrap when an LLR is added.
+/// One pass over the lanes that fill a vector.
+///
+/// In int16 a branch adds at most G = 2 kChannel + kExtrinsic, and states differ by at most 3 G. A row's
+/// alpha and beta have together drifted by at most `kPeriod` G since they were normalised.
 template <typename T, bool kMaxLog>
 class WindowPass {
     using Range = TurboRange<T>;
 
     static constexpr bool kFloat = std::is_floating_point_v<T>;
     using D = hn::CappedTag<T, kTurboLanes>;
-    using M = hn::Rebind<std::conditional_t<kFloat, T, uint16_t>, D>;
+    /// The mean in `NearlyAllPaths` needs unsigned metrics, which wrap when an LLR is added.
+    static constexpr bool kUnsigned = !kFloat && !kMaxLog;
+    using M = hn::Rebind<std::conditional_t<kUnsigned, uint16_t, T>, D>;
     using Llr = hn::Vec<D>;
     using Metric = hn::Vec<M>;
     /// Alphas are kept for every so many rows. With plain max, finding them again is quicker than the traffic
     /// to the second-level cache.
     static constexpr size_t kStride = kMaxLog ? 2 : 1;
+    /// Every `kPeriod` rows, state 0 is brought to `kLevel`. Then each metric and alpha + beta fit 16 bits.
+    static constexpr size_t kPeriod = kMaxLog ? 8 : 4;
+    static constexpr T kLevel = kUnsigned ? 1 << 14 : 0;
 
   public:
     static constexpr size_t kWidth = hn::MaxLanes(D());
@@ -62,13 +70,13 @@ class WindowPass {
         load_edge(pass_.edges->late_alphas, metrics);
         for (size_t row = pass_.rows - warm_up_rows_; row < pass_.rows; ++row) {
             advance(row, metrics);
-            if (row % 4 == 3) normalise(metrics);
+            if (row % kPeriod == kPeriod - 1) normalise(metrics);
         }
         store_edge(metrics, last_alphas);
         load_edge(pass_.edges->early_betas, metrics);
         for (size_t row = warm_up_rows_; row-- > 0;) {
             retreat(row, metrics, metrics);  // The LLR is not used.
-            if (row % 4 == 0) normalise(metrics);
+            if (row % kPeriod == 0) normalise(metrics);
         }
         store_edge(metrics, first_betas);
     }
@@ -80,7 +88,7 @@ class WindowPass {
             copy(alpha, stored_alphas(row));
 #pragma GCC unroll 2
             for (size_t i = 0; i < kStride; ++i) advance(row + i, alpha);
-            if ((row + kStride) % 4 == 0) normalise(alpha);
+            if ((row + kStride) % kPeriod == 0) normalise(alpha);
         }
         copy(stored_alphas(pass_.rows - warm_up_rows_), alpha);
         store_edge(alpha, pass_.edges->late_alphas);
@@ -114,7 +122,7 @@ class WindowPass {
                 update(row + 1, alpha);
             }
             update(row, stored_alphas(row));
-            if (row % 4 == 0) normalise(beta);
+            if (row % kPeriod == 0) normalise(beta);
             if (HWY_UNLIKELY(row == warm_up_rows_)) store_edge(beta, pass_.edges->early_betas);
         }
         store(least, result.least);
@@ -173,14 +181,14 @@ class WindowPass {
         for (size_t state = 0; state < kStates; ++state) to[state] = from[state];
     }
     static HWY_INLINE void normalise(Metric* metrics) {
-        lower_metrics(kLte, hn::Sub(metrics[0], hn::Set(M(), Range::kLevel)), metrics);
+        lower_metrics(kLte, hn::Sub(metrics[0], hn::Set(M(), kLevel)), metrics);
     }
     HWY_INLINE void load_edge(const TurboRow<T>* edge, Metric* metrics) const {
 #pragma GCC unroll 8
         for (size_t state = 0; state < kStates; ++state) metrics[state] = hn::BitCast(M(), load(edge[state]));
-    }
-    HWY_INLINE void store_edge(Metric* metrics, TurboRow<T>* edge) const {
         normalise(metrics);
+    }
+    HWY_INLINE void store_edge(const Metric* metrics, TurboRow<T>* edge) const {
 #pragma GCC unroll 8
         for (size_t state = 0; state < kStates; ++state) store(hn::BitCast(D(), metrics[state]), edge[state]);
     }
@@ -211,8 +219,8 @@ HWY_NOINLINE HWY_FLATTEN void pass_with(const TurboPass<T>& pass, TurboPassResul
     using Pass = WindowPass<T, kMaxLog>;
     if constexpr (std::is_integral_v<T>) {
         if (pass.windows > 1) {
-            TurboRow<T> ends[2 * kStates] =
-                {};  // Betas, then alphas, so that one lane beyond is still inside.
+            // Betas, then alphas, so that one lane beyond is still inside.
+            TurboRow<T> ends[2 * kStates] = {};
             for (size_t lane = 0; lane < pass.lanes; lane += Pass::kWidth)
                 Pass(pass, lane).warm_up(ends + kStates, ends);
             hand_over(ends + kStates, -1, pass.windows, 0, pass.edges->first_alphas);
@@ -235,11 +243,24 @@ void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& shuffle, Tu
 
 #else
 
-/// Byte shuffles stay within 16 bytes, so each quarter of the row is looked up in turn.
+/// Highway permutes a whole vector only by lanes of 32 bits, and bytes only within 16 bytes.
 HWY_INLINE void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& shuffle,
                               TurboRow<int16_t>& to) {
     const hn::CappedTag<int8_t, sizeof from> d;
     const auto* source = reinterpret_cast<const int8_t*>(from.lanes);
+    if constexpr (hn::MaxLanes(d) == sizeof from) {
+        const hn::Repartition<int32_t, decltype(d)> pairs;
+        const auto take = [&](size_t parity) HWY_ATTR {
+            return hn::BitCast(hn::Repartition<int16_t, decltype(d)>(),
+                               hn::TableLookupLanes(hn::BitCast(pairs, hn::Load(d, source)),
+                                                    hn::SetTableIndices(pairs, shuffle.pairs[parity])));
+        };
+        const auto order = hn::Load(d, reinterpret_cast<const int8_t*>(shuffle.within_pairs));
+        hn::Store(hn::TableLookupBytes(hn::BitCast(d, hn::OddEven(take(1), take(0))), order), d,
+                  reinterpret_cast<int8_t*>(to.lanes));
+        return;
+    }
+    // Each quarter of the row is looked up in turn.
     for (size_t byte = 0; byte < sizeof from; byte += hn::Lanes(d)) {
         const auto index = hn::Load(d, reinterpret_cast<const int8_t*>(shuffle.bytes) + byte);
         const auto within = hn::And(index, hn::Set(d, 15));
@@ -254,6 +275,14 @@ HWY_INLINE void shuffle_lanes(const TurboRow<int16_t>& from, const LaneShuffle& 
 }
 
 #endif
+
+template <typename T>
+HWY_INLINE void read_posteriors_as(std::span<const T> posteriors, float unit, uint8_t* HWY_RESTRICT bits,
+                                   float* HWY_RESTRICT llrs) {
+    for (size_t i = 0; i < posteriors.size(); ++i) bits[i] = posteriors[i] < 0;
+    if (llrs == nullptr) return;
+    for (size_t i = 0; i < posteriors.size(); ++i) llrs[i] = posteriors[i] * unit;
+}
 
 }  // namespace
 
@@ -274,11 +303,21 @@ void permute_rows_here(const RowPermutation& permutation, const TurboRow<int16_t
     }
 }
 
-float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) {
+void read_integer_posteriors(std::span<const int16_t> posteriors, float unit, uint8_t* bits, float* llrs) {
+    read_posteriors_as(posteriors, unit, bits, llrs);
+}
+
+void read_float_posteriors(std::span<const float> posteriors, float unit, uint8_t* bits, float* llrs) {
+    read_posteriors_as(posteriors, unit, bits, llrs);
+}
+
+float quantise_llrs_here(std::span<const float> llrs, double gain, int16_t* out) {
     using Range = TurboRange<int16_t>;
     constexpr int16_t kFullStrength = 4 * Range::kUnitsPerNat;
     constexpr float kLimit = Range::kChannel;
-    const float factor = gain * Range::kUnitsPerNat;
+    // The gain may lie beyond the range of a float, so it is applied in two parts.
+    const float coarse = gain > 0x1p120 ? 0x1p120F : gain < 0x1p-120 ? 0x1p-120F : 1;
+    const auto fine = static_cast<float>(gain / coarse * Range::kUnitsPerNat);
     size_t done = 0, strength = 0;
 #if HWY_TARGET != HWY_SCALAR
     const hn::ScalableTag<float> d;
@@ -287,7 +326,9 @@ float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) 
     auto is_nan = hn::FirstN(d, 0);
     // Adding 1.5 * 2^23 leaves the nearest integer in the lowest bits.
     const auto round = [&](size_t i) HWY_ATTR {
-        const auto x = hn::Mul(hn::LoadU(d, &llrs[i]), hn::Set(d, factor));
+        auto x = hn::LoadU(d, &llrs[i]);
+        if (HWY_UNLIKELY(coarse != 1)) x = hn::Mul(x, hn::Set(d, coarse));
+        x = hn::Mul(x, hn::Set(d, fine));
         is_nan = hn::Or(is_nan, hn::IsNaN(x));
         return hn::BitCast(
             narrow, hn::Add(hn::Clamp(x, hn::Set(d, -kLimit), hn::Set(d, kLimit)), hn::Set(d, 0x1.8p23F)));
@@ -304,7 +345,7 @@ float quantise_llrs_here(std::span<const float> llrs, float gain, int16_t* out) 
 #endif
     for (; done < llrs.size(); ++done) {
         if (std::isnan(llrs[done])) return NAN;
-        out[done] = static_cast<int16_t>(std::lrint(std::clamp(llrs[done] * factor, -kLimit, kLimit)));
+        out[done] = static_cast<int16_t>(std::lrint(std::clamp(llrs[done] * coarse * fine, -kLimit, kLimit)));
         strength += std::min<int>(std::abs(out[done]), kFullStrength);
     }
     return static_cast<float>(strength) / static_cast<float>(kFullStrength * llrs.size());
@@ -320,6 +361,17 @@ HWY_EXPORT(integer_turbo_pass_here);
 HWY_EXPORT(float_turbo_pass_here);
 HWY_EXPORT(permute_rows_here);
 HWY_EXPORT(quantise_llrs_here);
+HWY_EXPORT(read_integer_posteriors);
+HWY_EXPORT(read_float_posteriors);
+
+LaneShuffle::LaneShuffle(std::span<const uint8_t, kTurboLanes> sources) {
+    for (size_t byte = 0; byte < sizeof bytes; ++byte) {
+        const uint8_t source = sources[byte / 2];
+        bytes[byte] = 2 * source + byte % 2;
+        pairs[source % 2][byte / 4] = source / 2;
+        within_pairs[byte] = byte % 16 / 4 * 4 + bytes[byte] % 4;
+    }
+}
 
 void run_turbo_pass(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result) {
     HWY_DYNAMIC_DISPATCH(integer_turbo_pass_here)(pass, result);
@@ -334,7 +386,15 @@ void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* fr
     HWY_DYNAMIC_DISPATCH(permute_rows_here)(permutation, from, to, to_stride);
 }
 
-float quantise_llrs(std::span<const float> llrs, float gain, int16_t* out) {
+void read_posteriors(std::span<const int16_t> posteriors, float unit, uint8_t* bits, float* llrs) {
+    HWY_DYNAMIC_DISPATCH(read_integer_posteriors)(posteriors, unit, bits, llrs);
+}
+
+void read_posteriors(std::span<const float> posteriors, float unit, uint8_t* bits, float* llrs) {
+    HWY_DYNAMIC_DISPATCH(read_float_posteriors)(posteriors, unit, bits, llrs);
+}
+
+float quantise_llrs(std::span<const float> llrs, double gain, int16_t* out) {
     return HWY_DYNAMIC_DISPATCH(quantise_llrs_here)(llrs, gain, out);
 }
 

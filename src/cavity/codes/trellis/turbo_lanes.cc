@@ -1,6 +1,7 @@
 #include "cavity/codes/trellis/turbo_lanes.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "cavity/base/transpose.h"
@@ -29,13 +30,12 @@ RowPermutation TurboLanes<T>::permutation(std::span<const uint16_t> order, size_
     for (size_t row = 0; row < rows_; ++row) {
         sources.push_back({static_cast<uint16_t>(order[row] % rows_ * from_stride), 0});
         if (windows_ == 1) continue;
-        LaneShuffle shuffle;
+        std::array<uint8_t, kTurboLanes> lanes;
         for (size_t lane = 0; lane < kTurboLanes; ++lane) {
-            const size_t window = lane % windows_,
-                         source = lane - window + order[window * rows_ + row] / rows_;
-            shuffle.bytes[2 * lane] = 2 * source;
-            shuffle.bytes[2 * lane + 1] = 2 * source + 1;
+            const size_t window = lane % windows_;
+            lanes[lane] = lane - window + order[window * rows_ + row] / rows_;
         }
+        const LaneShuffle shuffle(lanes);
         sources.back().shuffle = std::ranges::find(shuffles, shuffle) - shuffles.begin();
         if (sources.back().shuffle == shuffles.size()) shuffles.push_back(shuffle);
     }
@@ -62,21 +62,19 @@ void TurboLanes<T>::load(size_t slot, const T* llrs) {
 
 template <typename T>
 void TurboLanes<T>::restart(Constituent& decoder, size_t first_lane, const T* tail) {
-    using Range = TurboRange<T>;
     fill_lanes(decoder.extrinsics, first_lane, T{});
     WindowEdges<T>& edges = decoder.edges;
     if (windows_ > 1) {
-        fill_lanes(edges.late_alphas, first_lane, Range::kLevel);
-        fill_lanes(edges.early_betas, first_lane, Range::kLevel);
+        fill_lanes(edges.late_alphas, first_lane, T{});
+        fill_lanes(edges.early_betas, first_lane, T{});
     }
     constexpr uint32_t kStates = LteTrellis::states();
 #pragma GCC unroll 8
     for (uint32_t state = 0; state < kStates; ++state) {
-        edges.first_alphas[state].lanes[first_lane] = state == 0 ? Range::kLevel : Range::kImpossible;
+        edges.first_alphas[state].lanes[first_lane] = state == 0 ? 0 : TurboRange<T>::kImpossible;
         T& beta = edges.last_betas[state].lanes[first_lane + windows_ - 1];
-        beta = Range::kLevel;
-        for (uint32_t step = 0; step < LteTrellis::memory();
-             ++step) {  // A state has one path through the tail.
+        beta = 0;  // A state has one path through the tail.
+        for (uint32_t step = 0; step < LteTrellis::memory(); ++step) {
             const uint32_t label = LteTrellis::label(state >> step);
             beta -= ((label & 1) != 0 ? tail[2 * step] : 0) + ((label & 2) != 0 ? tail[2 * step + 1] : 0);
         }
@@ -133,10 +131,14 @@ std::span<const float> TurboLanes<T>::pass(size_t decoder, size_t slots, std::sp
 
 template <typename T>
 TurboConfidence TurboLanes<T>::confidence(size_t slot) const {
-    const std::span least(result_.least.lanes + slot * windows_, windows_);
-    const std::span flips(result_.flips.lanes + slot * windows_, windows_);
-    return {static_cast<float>(std::ranges::min(least)) / TurboRange<T>::kUnitsPerNat,
-            std::ranges::any_of(flips, [](float flip) { return std::signbit(flip); })};
+    T least = TurboRange<T>::kExtrinsic;
+    int changed = 0;
+    for (size_t lane = slot * windows_; lane < (slot + 1) * windows_;
+         ++lane) {  // No branch, so it runs on vectors.
+        least = std::min(least, result_.least.lanes[lane]);
+        changed |= std::signbit(static_cast<float>(result_.flips.lanes[lane]));
+    }
+    return {static_cast<float>(least) / TurboRange<T>::kUnitsPerNat, changed != 0};
 }
 
 template <typename T>

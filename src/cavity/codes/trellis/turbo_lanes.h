@@ -4,7 +4,8 @@
 //
 // A frame is cut into w windows of k / w steps, which take adjacent lanes, so 32 / w frames fit side by side,
 // each in a slot.  A quadratic interleaver commutes with reduction modulo k / w, so it takes each row to one
-// other row, with its lanes permuted.
+// other row, with its lanes permuted. It also does modulo 2 k / w, so neighbours come from windows of unlike
+// parity.
 
 #include "cavity/base/buffer.h"
 #include "cavity/codes/trellis/turbo.h"

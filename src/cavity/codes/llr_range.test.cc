@@ -1,0 +1,43 @@
+#include "cavity/codes/llr_range.h"
+
+#include <cfloat>
+#include <cmath>
+
+#include "cavity/base/testing.test.h"
+
+namespace cavity {
+namespace {
+
+/// 99 LLRs of sizes 1 to 7 times `scale`, with an erasure and a bit that is marked as known.
+std::vector<float> frame_at(float scale, float known) {
+    std::vector<float> llrs;
+    for (int i = 0; i < 99; ++i)
+        llrs.push_back(scale * static_cast<float>((1 + i % 7) * (i % 2 == 0 ? 1 : -1)));
+    llrs[10] = 0;
+    llrs[98] = known;
+    return llrs;
+}
+
+TEST(LlrRange, LeavesOrdinaryFramesAlone) {
+    on_every_target([] {
+        for (const float known : {0.0F, 1e30F, -FLT_MAX, INFINITY}) {
+            for (const float scale : {0.0F, 1e-9F, 1.0F, 1e9F}) {
+                if (scale == 0 && std::isfinite(known) && known != 0) continue;  // Its one size is its scale.
+                EXPECT_EQ(gain_into_range(frame_at(scale, known)), 1) << scale << ' ' << known;
+            }
+        }
+    });
+}
+
+TEST(LlrRange, BringsBothEndsOfTheFloatsIntoRange) {
+    on_every_target([] {
+        EXPECT_EQ(largest_finite_size(frame_at(2, -INFINITY)), 14);
+        EXPECT_EQ(typical_octave(frame_at(0x1p100F, INFINITY)), 102);
+        EXPECT_EQ(gain_into_range(frame_at(0x1p125F, INFINITY)), 0x1p-87F);
+        EXPECT_EQ(gain_into_range(frame_at(0x1p-149F, INFINITY)), 0x1p107F);
+        EXPECT_EQ(gain_into_range(frame_at(64, INFINITY), 5), 0.125F);
+    });
+}
+
+}  // namespace
+}  // namespace cavity
