@@ -45,6 +45,9 @@ set_target_properties(cavity PROPERTIES UNITY_BUILD_MODE GROUP)
 # These write a few numbers one by one and read them back at once. A vector load would wait for those stores.
 set_source_files_properties(src/cavity/exact/forest.cc src/cavity/factors/single_factor.cc PROPERTIES
   COMPILE_OPTIONS "-fno-tree-vectorize;-fno-builtin-memset" SKIP_UNITY_BUILD_INCLUSION ON)
+# A call of memset costs more than a short message. Without -mprfchw, a prefetch for writing is one for reading.
+set_source_files_properties(src/cavity/loopy/sweep.simd.cc PROPERTIES
+  COMPILE_OPTIONS "-fno-builtin-memset;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>")
 # The inner loop of Eigen's factorisation is four instructions long.
 set_source_files_properties(src/cavity/gaussian/eigen_factor.cc PROPERTIES
   COMPILE_OPTIONS -funroll-loops SKIP_UNITY_BUILD_INCLUSION ON)

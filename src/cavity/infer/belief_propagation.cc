@@ -71,18 +71,25 @@ void BeliefPropagation::run_batch(size_t rows, FunctionRef<Evidence(size_t)> evi
     const size_t workers = thread_count(threads.value_or(options.threads));
     options.threads = rows >= workers ? 1 : workers;
     options.progress = [&](const Progress&) { report(); };
-    parallel_for(workers, rows, 1, [&](size_t row, size_t) {
-        std::optional<Answer> answer;
-        try {
-            answer = parts_->run(evidence_of(row), options);
-        } catch (const ImpossibleEvidence&) {
-            answer = std::nullopt;
-        } catch (const InputError& error) {
-            fail("row {}: {}", row, error.what());
+    // The rows of a piece share the memory of one run. Its size changes no answer.
+    constexpr size_t kPiecesPerWorker = 64;
+    parallel_for(workers, rows, 1 + rows / (kPiecesPerWorker * workers), [&](size_t begin, size_t end) {
+        std::optional<LoopyRun> run;
+        if (parts_->plan) run.emplace(*parts_->plan, parts_->task, options);
+        for (size_t row = begin; row < end; ++row) {
+            std::optional<Answer> answer;
+            try {
+                if (run) run->forget();
+                answer = run ? run->answer(evidence_of(row)) : parts_->run(evidence_of(row), options);
+            } catch (const ImpossibleEvidence&) {
+                answer = std::nullopt;
+            } catch (const InputError& error) {
+                fail("row {}: {}", row, error.what());
+            }
+            receive(row, std::move(answer));
+            ++done;
+            report();
         }
-        receive(row, std::move(answer));
-        ++done;
-        report();
     });
 }
 

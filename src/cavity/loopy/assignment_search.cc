@@ -4,26 +4,45 @@
 
 namespace cavity {
 
-AssignmentSearch::AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence,
+AssignmentSearch::AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const Domains& domains,
                                    const ProgressCallback& progress)
     : plan_(plan), model_(plan.model()), evidence_(evidence), progress_(progress), adjacency_(model_) {
+    constexpr size_t kFactorsInCache = size_t{1} << 14;
+    order_factors(model_.factor_count() > kFactorsInCache && !domains.model_has_zeros());
+}
+
+// Breadth first, a conflict shows soon after the choice that caused it. Where none can arise, `follows_model`
+// reads memory in order instead, and comes back only for the factors that had no link yet at their turn.
+void AssignmentSearch::order_factors(bool follows_model) {
     std::vector<bool> factor_seen(model_.factor_count()), variable_seen(model_.variable_count());
+    FactorId passed = follows_model ? 0 : model_.factor_count();
+    const auto take = [&](FactorId factor) {
+        if (factor_seen[factor] ||
+            plan_.catalog().rule_of(model_.potential_id(factor)) == Catalog::kNoMessages)
+            return;
+        factor_seen[factor] = true;
+        order_.push_back(factor);
+    };
     const auto visit = [&](VariableId variable) {
         if (variable_seen[variable]) return;
         variable_seen[variable] = true;
         for (const FactorId factor : adjacency_.factors(variable)) {
-            if (factor_seen[factor] ||
-                plan.catalog().rule_of(model_.potential_id(factor)) == Catalog::kNoMessages)
-                continue;
-            factor_seen[factor] = true;
-            order_.push_back(factor);
+            if (factor < passed) take(factor);
         }
     };
     size_t next = 0;
+    const auto spread = [&] {
+        for (; next < order_.size(); ++next) std::ranges::for_each(model_.scope(order_[next]), visit);
+    };
+    order_.reserve(model_.factor_count());
+    for (; passed < model_.factor_count(); ++passed) {
+        const auto is_seen = [&](VariableId variable) { return variable_seen[variable]; };
+        if (order_.empty() || std::ranges::any_of(model_.scope(passed), is_seen)) take(passed);
+        spread();
+    }
     for (VariableId seed = 0; seed < model_.variable_count(); ++seed) {
-        for (visit(seed); next < order_.size(); ++next) {
-            for (const VariableId variable : model_.scope(order_[next])) visit(variable);
-        }
+        visit(seed);
+        spread();
     }
 }
 
@@ -121,7 +140,8 @@ void AssignmentSearch::consider(Messages& messages, bool polish) {
 void AssignmentSearch::improve(std::vector<State>& x) {
     constexpr size_t kMostPasses = 10;
     constexpr size_t kLongestScope = 64;  // Evaluating a longer one for each of its variables is quadratic.
-    RaggedArray from_evidence(model_.cardinalities(), 0);
+    const bool has_likelihoods = !evidence_.likelihoods.empty();
+    RaggedArray from_evidence = has_likelihoods ? RaggedArray(model_.cardinalities(), 0) : RaggedArray();
     for (const auto& [variable, weights] : evidence_.likelihoods) {
         for (State state = 0; state < weights.size(); ++state)
             from_evidence[variable][state] += std::log(weights[state]);
@@ -133,21 +153,27 @@ void AssignmentSearch::improve(std::vector<State>& x) {
         for (const VariableId variable : model_.scope(factor)) fixed[variable] = true;
     }
 
+    std::vector<LogProduct> products;
     std::vector<double> scores;
     for (size_t pass = 0; pass < kMostPasses; ++pass) {
         for (VariableId variable = 0; variable < x.size(); ++variable) {
             if (fixed[variable] || settled[variable]) continue;
             report(variable);
-            scores.assign(from_evidence[variable].begin(), from_evidence[variable].end());
+            products.assign(model_.cardinality(variable), {});
             for (const FactorId factor : adjacency_.factors(variable)) {
                 const auto scope = model_.scope(factor);
                 const PotentialView potential = model_.potential(factor);
                 proposal_.resize(scope.size());
                 std::ranges::transform(scope, proposal_.begin(), [&](VariableId other) { return x[other]; });
                 State& state = proposal_[std::ranges::find(scope, variable) - scope.begin()];
-                for (state = 0; state < scores.size(); ++state)
-                    scores[state] += potential.at(proposal_, Scale::log);
+                const Scale scale = potential.kind <= PotentialKind::potts ? potential.scale : Scale::log;
+                for (state = 0; state < products.size(); ++state)
+                    Divisor{potential.at(proposal_, scale), scale}.multiply_into(products[state]);
             }
+            scores.resize(products.size());
+            for (State state = 0; state < scores.size(); ++state)
+                scores[state] =
+                    products[state].log() + (has_likelihoods ? from_evidence[variable][state] : 0);
             const State likeliest = std::ranges::max_element(scores) - scores.begin();
             if (scores[likeliest] > scores[x[variable]]) {
                 x[variable] = likeliest;

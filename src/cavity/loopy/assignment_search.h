@@ -9,11 +9,13 @@ namespace cavity {
 /// Turns max-product messages into whole assignments, and keeps the best.
 ///
 /// Taking each variable's likeliest state would break ties inconsistently, and hard constraints with them.
-/// Instead the factors are visited breadth first, and each takes its best states given those already fixed.
+/// Instead each factor in turn takes its best states given those already fixed, and each but the first of a
+/// component shares a variable with an earlier one.
 /// Zeros are propagated after each choice, with a bounded amount of backtracking.
 class AssignmentSearch {
   public:
-    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const ProgressCallback& progress);
+    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const Domains& domains,
+                     const ProgressCallback& progress);
 
     /// Reads one assignment off the messages. Throws `ImpossibleEvidence` if the search proves that none has
     /// weight.
@@ -31,6 +33,7 @@ class AssignmentSearch {
         bool is_whole_factor;  ///< Otherwise only `first` was chosen.
     };
 
+    void order_factors(bool follows_model);
     void propose(FactorId factor, Messages& messages, const Domains& domains);
     bool backtrack(std::vector<Choice>& choices, Domains& domains, size_t& position);
     std::vector<State> decode(Messages& messages);
@@ -42,7 +45,7 @@ class AssignmentSearch {
     const Evidence& evidence_;
     ProgressReporter progress_;
     Adjacency adjacency_;
-    std::vector<FactorId> order_;
+    Buffer<FactorId> order_;
     SingleFactor kernel_;
     std::vector<State> proposal_;
     size_t retreats_left_ = 0;

@@ -1,8 +1,8 @@
 #include "cavity/loopy/catalog.h"
 
 #include <algorithm>
-#include <string_view>
-#include <unordered_set>
+#include <bit>
+#include <numeric>
 
 #include "cavity/loopy/routes.h"
 
@@ -21,11 +21,62 @@ bool is_potts_table(const MessageRule& rule, std::span<const double> table) {
     return true;
 }
 
-/// The states of a table's positive entries, if at most a third of its entries are positive.
-std::optional<std::vector<State>> sparse_pattern(const MessageRule& rule, const PotentialView& table) {
+/// What one pass over a table's entries tells.
+struct Digest {
+    uint32_t hash;
+    bool is_mostly_zero;  ///< At most a third of the entries are positive.
+
+    explicit Digest(const PotentialView& table) {
+        const double zero = zero_of(table.scale);
+        uint64_t mixed = 0;
+        size_t positive = 0;
+        for (const double value : table.values) {
+            mixed = 5 * std::rotl(mixed, 23) + std::bit_cast<uint64_t>(value);
+            positive += value > zero ? 1 : 0;
+        }
+        hash = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15 >> 32;
+        is_mostly_zero = 3 * positive <= table.values.size();
+    }
+};
+
+/// Tables that are worth sharing come round again soon, and a set of them all would leave the cache.
+class RecentTables {
+  public:
+    explicit RecentTables(size_t tables)
+        : slots_(std::bit_ceil(kSlotsPerTable * std::min(tables + 1, kMostRemembered))) {}
+
+    /// Returns a recent table for which `is_equal` holds. Failing that it remembers this one, and returns it.
+    PotentialId find_or_add(PotentialId table, uint32_t hash, const auto& is_equal) {
+        if (size_ == kMostRemembered) {
+            std::ranges::fill(slots_, Slot());
+            size_ = 0;
+        }
+        for (size_t place = hash;; ++place) {
+            Slot& slot = slots_[place & (slots_.size() - 1)];
+            if (slot.table == kNone) {
+                slot = {hash, table};
+                ++size_;
+                return table;
+            }
+            if (slot.hash == hash && is_equal(slot.table)) return slot.table;
+        }
+    }
+
+  private:
+    static constexpr size_t kMostRemembered = 8192, kSlotsPerTable = 4;
+    static constexpr PotentialId kNone = ~PotentialId{0};
+    struct Slot {
+        uint32_t hash = 0;
+        PotentialId table = kNone;
+    };
+
+    std::vector<Slot> slots_;
+    size_t size_ = 0;
+};
+
+/// The states of a table's positive entries.
+std::vector<State> sparse_pattern(const MessageRule& rule, const PotentialView& table) {
     const double zero = zero_of(table.scale);
-    const size_t positive = table.values.size() - std::ranges::count(table.values, zero);
-    if (3 * positive > table.values.size()) return std::nullopt;
     std::vector<State> pattern;
     std::vector<State> x(rule.shape.size(), 0);
     for (const double value : table.values) {
@@ -35,23 +86,12 @@ std::optional<std::vector<State>> sparse_pattern(const MessageRule& rule, const 
     return pattern;
 }
 
-std::string_view bytes_of(std::span<const double> values) {
-    return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
-}
-
 }  // namespace
 
-Catalog::Catalog(const FactorGraph& model) : model_(model), entries_(model.potentials().size()) {
+Catalog::Catalog(const FactorGraph& model) : model_(model), rule_of_(model.potentials().size()) {
     const PotentialPool& pool = model.potentials();
-    const auto hash = [&](PotentialId id) {
-        return std::hash<std::string_view>()(bytes_of(pool[id].values));
-    };
-    const auto equal = [&](PotentialId a, PotentialId b) {
-        return rule_of(a) == rule_of(b) && pool[a].scale == pool[b].scale &&
-               bytes_of(pool[a].values) == bytes_of(pool[b].values);
-    };
-    std::unordered_set<PotentialId, decltype(hash), decltype(equal)> distinct(16, hash, equal);
-
+    RecentTables recent(pool.size());
+    std::vector<PotentialId> mostly_zero;
     // Potentials of one form have one rule, so most need no search for it.
     struct FormRules {
         std::optional<RuleId> as_given, as_potts;
@@ -63,21 +103,37 @@ Catalog::Catalog(const FactorGraph& model) : model_(model), entries_(model.poten
         auto& [as_given, as_potts] = of_form[pool.form(id)];
         if (!as_given || potential.kind == PotentialKind::truncated_linear)
             as_given = rule_as_given(potential);
-        entries_[id] = {*as_given, id};
+        rule_of_[id] = *as_given;
         if (*as_given == kNoMessages || potential.kind > PotentialKind::sparse) continue;
 
         if (potential.kind == PotentialKind::table && is_potts_table(rule(*as_given), potential.values)) {
             const State states = rule(*as_given).shape[0];
             if (!as_potts) as_potts = intern(PotentialKind::potts, {states, states});
-            entries_[id].rule = *as_potts;
-        } else if (potential.values.size() > 4) {
-            // Tables that are worth sharing come round again soon, and a larger set would leave the cache.
-            constexpr size_t kMostRemembered = 8192;
-            if (distinct.size() == kMostRemembered) distinct.clear();
-            entries_[id].original = *distinct.insert(id).first;
+            rule_of_[id] = *as_potts;
+            continue;
+        }
+        const auto is_equal = [&](PotentialId other) {
+            return rule_of(other) == rule_of(id) && pool[other].scale == potential.scale &&
+                   std::ranges::equal(pool[other].values, potential.values);
+        };
+        const Digest digest(potential);
+        const PotentialId first =
+            potential.values.size() > 4 ? recent.find_or_add(id, digest.hash, is_equal) : id;
+        if (first != id) {
+            set_original(id, first);
+        } else if (digest.is_mostly_zero && potential.kind == PotentialKind::table) {
+            mostly_zero.push_back(id);
         }
     }
-    choose_sparse_rules();
+    if (!mostly_zero.empty()) choose_sparse_rules(mostly_zero);
+}
+
+void Catalog::set_original(PotentialId potential, PotentialId original) {
+    if (originals_.empty()) {
+        originals_.resize(rule_of_.size());
+        std::iota(originals_.begin(), originals_.end(), 0);
+    }
+    originals_[potential] = original;
 }
 
 RuleId Catalog::intern(PotentialKind kind, std::vector<State> shape, std::vector<State> states,
@@ -101,24 +157,17 @@ RuleId Catalog::rule_as_given(const PotentialView& potential) {
                   MessageRule(potential).window);
 }
 
-void Catalog::choose_sparse_rules() {
+void Catalog::choose_sparse_rules(std::span<const PotentialId> mostly_zero) {
     std::vector<std::pair<PotentialId, RuleId>> candidates;
-    for (PotentialId id = 0; id < entries_.size(); ++id) {
-        if (original(id) != id || rule_of(id) == kNoMessages ||
-            rule(rule_of(id)).kind != PotentialKind::table)
-            continue;
+    for (const PotentialId id : mostly_zero) {
         const MessageRule dense = rule(rule_of(id));
-        if (auto pattern = sparse_pattern(dense, model_.potentials()[id])) {
-            candidates.emplace_back(
-                id,
-                intern(PotentialKind::sparse, {dense.shape.begin(), dense.shape.end()}, std::move(*pattern)));
-        }
+        candidates.emplace_back(id, intern(PotentialKind::sparse, {dense.shape.begin(), dense.shape.end()},
+                                           sparse_pattern(dense, model_.potentials()[id])));
     }
-    if (candidates.empty()) return;
 
     // Only factors with the same zeros can share a vector, so a sparse rule must repay the lanes that it
     // leaves empty.
-    std::vector<size_t> potential_uses(entries_.size(), 0);
+    std::vector<size_t> potential_uses(rule_of_.size(), 0);
     std::vector<size_t> rule_uses(rules_.size(), 0);
     for (FactorId factor = 0; factor < model_.factor_count(); ++factor) {
         const PotentialId id = original(model_.potential_id(factor));
@@ -133,10 +182,9 @@ void Catalog::choose_sparse_rules() {
     };
     for (const auto& [id, sparse] : candidates) {
         const double dense_cost = cost_per_factor(rule_of(id), model_.potentials()[id].table_size());
-        if (cost_per_factor(sparse, 2.0 * rule(sparse).states.size()) < dense_cost)
-            entries_[id].rule = sparse;
+        if (cost_per_factor(sparse, 2.0 * rule(sparse).states.size()) < dense_cost) rule_of_[id] = sparse;
     }
-    for (Entry& entry : entries_) entry.rule = entries_[entry.original].rule;
+    for (PotentialId id = 0; id < originals_.size(); ++id) rule_of_[id] = rule_of_[originals_[id]];
 }
 
 PotentialView Catalog::recast(PotentialId id, std::vector<double>& storage) const {

@@ -20,29 +20,29 @@ class Catalog {
 
     explicit Catalog(const FactorGraph& model);
 
-    RuleId rule_of(PotentialId potential) const { return entries_[potential].rule; }
+    RuleId rule_of(PotentialId potential) const { return rule_of_[potential]; }
     const MessageRule& rule(RuleId id) const { return rules_[id]; }
     /// The first potential that is known to equal this one. Only tables of more than four entries are
     /// compared.
-    PotentialId original(PotentialId potential) const { return entries_[potential].original; }
+    PotentialId original(PotentialId potential) const {
+        return originals_.empty() ? potential : originals_[potential];
+    }
 
     /// The potential in the form of its rule. `storage` holds the values where they had to be picked out.
     PotentialView recast(PotentialId potential, std::vector<double>& storage) const;
 
   private:
-    struct Entry {
-        RuleId rule;
-        PotentialId original;
-    };
     using RuleKey = std::tuple<PotentialKind, State, std::vector<State>, std::vector<State>>;
 
     RuleId intern(PotentialKind kind, std::vector<State> shape, std::vector<State> states = {},
                   State window = 0);
     RuleId rule_as_given(const PotentialView& potential);
-    void choose_sparse_rules();
+    void set_original(PotentialId potential, PotentialId original);
+    void choose_sparse_rules(std::span<const PotentialId> mostly_zero);
 
     const FactorGraph& model_;
-    Buffer<Entry> entries_;
+    Buffer<RuleId> rule_of_;
+    Buffer<PotentialId> originals_;       ///< Empty while no two are known to be equal.
     std::map<RuleKey, RuleId> rule_ids_;  ///< Owns the shapes and states that `rules_` refer to.
     std::vector<MessageRule> rules_;
 };

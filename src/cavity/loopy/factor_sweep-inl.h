@@ -26,6 +26,7 @@ class FactorSweep {
 
   public:
     static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
+        const Block* blocks = arrays.layout->factor_blocks.data();
         const Context context{arrays.layout->factor_routes.data(),
                               arrays.weights->data<T>(),
                               {*arrays.to_factors, *arrays.layout},
@@ -33,8 +34,8 @@ class FactorSweep {
                               static_cast<T>(arrays.damping),
                               arrays.beliefs != nullptr,
                               Chosen ? arrays.residuals->data<T>() : nullptr,
-                              arrays.chosen_lanes};
-        const Block* blocks = arrays.layout->factor_blocks.data();
+                              arrays.chosen_lanes,
+                              blocks + arrays.layout->factor_blocks.size()};
         SweepReport report;
         for (size_t first = piece.begin, last = first; first < piece.end; first = last) {
             while (last < piece.end && blocks[last].rule == blocks[first].rule) ++last;
@@ -56,6 +57,27 @@ class FactorSweep {
         bool measuring;
         T* residuals;
         uint32_t chosen_lanes;
+        const Block* blocks_end;
+
+        /// Asks for what the block `ahead` of this one will read, if it has the same rule.
+        template <typename Shape>
+        HWY_INLINE void prefetch(const Block& block, size_t ahead, const Shape& shape) const {
+            if (Chosen || !to_factors.exceeds_cache || static_cast<size_t>(blocks_end - &block) <= ahead + 1)
+                return;
+            const Block &later = (&block)[ahead], &next = (&later)[1];
+            if (later.rule != block.rule) return;
+            Route route(routes + later.first_route);
+            for (const State states : shape) {
+                to_factors.prefetch(route, states);
+                route = route.next();
+            }
+            M::prefetch_numbers(to_variables + later.sent, next.sent - later.sent);
+            // The processor follows a longer table by itself.
+            constexpr size_t kMostWeights = 128 * kBlockWidth;
+            const size_t count = next.first_weight - later.first_weight;
+            if (!later.shared && count <= kMostWeights)
+                M::prefetch_numbers(weights + later.first_weight, count);
+        }
 
         /// Returns whether this vector has any lane to update.
         HWY_INLINE bool select(const Block& block, size_t lane, Tally& tally) const {
@@ -83,8 +105,11 @@ class FactorSweep {
     static SweepReport update_pairs(const Context context, const MessageRule& rule,
                                     std::span<const Block> blocks) {
         const bool ising = is_ising(rule);
+        const size_t ahead = M::blocks_ahead(2);
         Tally tally;
-        for (const Block block : blocks) {
+        for (const Block& stored : blocks) {
+            context.prefetch(stored, ahead, std::array<State, 2>{2, 2});
+            const Block block = stored;
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
                 if (!context.select(block, lane, tally)) continue;
                 V in[4], out[4], psi[4];
@@ -124,8 +149,11 @@ class FactorSweep {
         V* in = M::scratch(3 * size + rule.scratch_size());
         V* out = in + size;
         V* scratch = out + size;
+        const size_t ahead = M::blocks_ahead(size);
         Tally tally;
-        for (const Block block : blocks) {
+        for (const Block& stored : blocks) {
+            context.prefetch(stored, ahead, rule.shape);
+            const Block block = stored;
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
                 if (!context.select(block, lane, tally)) continue;
                 Route route(context.routes + block.first_route);

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <map>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -10,36 +9,30 @@
 
 namespace cavity {
 
-/// Sorts items stably by a key that takes few distinct values, in linear time. Keys are asked for once each,
-/// in order. Returns the groups.
+/// Sorts items stably by a 64-bit key that takes few distinct values, in linear time. Returns the groups.
 template <typename KeyOf>
 std::vector<std::span<uint32_t>> group_by(Buffer<uint32_t>& items, const KeyOf& key_of) {
-    using Key = decltype(key_of(0));
-    std::map<Key, uint32_t> groups;
-    std::vector<size_t> places;
-    Buffer<uint32_t> group_of(items.size());
-    auto group = groups.end();
-    for (size_t i = 0; i < items.size(); ++i) {
-        const Key key = key_of(items[i]);
-        if (group == groups.end() || group->first != key) {
-            group = groups.try_emplace(key, groups.size()).first;
-            places.resize(groups.size(), 0);
-        }
-        ++places[group_of[i] = group->second];
-    }
-    if (groups.empty()) return {};
+    // Each key has its group's size, and later the place of its next item.
+    std::map<uint64_t, uint32_t> groups;
+    std::array<std::pair<const uint64_t, uint32_t>*, 256> recent{};
+    const auto counter_of = [&](uint32_t item) -> uint32_t& {
+        const uint64_t key = key_of(item);
+        auto& group = recent[(key + (key >> 32) * 37) % recent.size()];
+        if (group == nullptr || group->first != key) group = &*groups.try_emplace(key, 0).first;
+        return group->second;
+    };
+    for (const uint32_t item : items) ++counter_of(item);
     if (groups.size() == 1) return {std::span(items)};
-    size_t next = 0;
-    for (const auto& [key, id] : groups) next += std::exchange(places[id], next);
+
     Buffer<uint32_t> sorted(items.size());
-    for (size_t i = 0; i < items.size(); ++i) sorted[places[group_of[i]]++] = items[i];
-    items = std::move(sorted);
     std::vector<std::span<uint32_t>> spans;
-    uint32_t* first = items.data();
-    for (const auto& [key, id] : groups) {
-        spans.emplace_back(first, items.data() + places[id]);
-        first = items.data() + places[id];
+    uint32_t first = 0;
+    for (auto& [key, counter] : groups) {
+        spans.emplace_back(sorted.data() + first, counter);
+        first += std::exchange(counter, first);
     }
+    for (const uint32_t item : items) sorted[counter_of(item)++] = item;
+    items = std::move(sorted);
     return spans;
 }
 

@@ -1,8 +1,11 @@
 #include "cavity/loopy/layout.h"
 
 #include <array>
+#include <bit>
+#include <numeric>
 #include <unordered_map>
 
+#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/loopy/grouping.h"
 #include "cavity/schedule/colouring.h"
@@ -10,6 +13,9 @@
 namespace cavity {
 
 namespace {
+
+/// The size of an array of messages beyond which a sweep's data leave a core's own cache, and the shared one.
+constexpr size_t kNumbersInOwnCache = size_t{1} << 17, kNumbersInLastCache = size_t{1} << 20;
 
 /// Reserves `count` numbers at the end of an array of `size`.
 Address claim(size_t& size, size_t count) {
@@ -19,24 +25,16 @@ Address claim(size_t& size, size_t count) {
     return static_cast<Address>(std::exchange(size, size + count));
 }
 
-/// Gathers blocks, given in ascending order, into pieces of some tens of microseconds.
-class PieceCutter {
-  public:
-    void add(std::vector<Layout::Piece>& pieces, uint32_t block, size_t work) {
-        constexpr size_t kWorkPerPiece = 8192;
-        if (pieces.empty() || work_ >= kWorkPerPiece || block > pieces.back().end + kLongestGap) {
-            pieces.push_back({block, block});
-            work_ = 0;
-        }
-        pieces.back().end = block + 1;
-        work_ += work;
-    }
-
-  private:
+/// Gathers blocks, given in ascending order, into pieces of about a tenth of a millisecond.
+void add_to_pieces(std::vector<Layout::Piece>& pieces, uint32_t block, size_t work) {
     // Updating a variable again changes nothing, and a few cost less than another piece.
-    static constexpr uint32_t kLongestGap = 2;
-    size_t work_ = 0;
-};
+    constexpr uint32_t kLongestGap = 2;
+    if (pieces.empty() || pieces.back().work >= Layout::Piece::kFullWork ||
+        block > pieces.back().end + kLongestGap)
+        pieces.push_back({block, block});
+    pieces.back().end = block + 1;
+    pieces.back().work += work;
+}
 
 class LayoutBuilder {
   public:
@@ -44,38 +42,45 @@ class LayoutBuilder {
         : layout_(layout), model_(model), catalog_(layout.catalog) {}
 
     void build(Schedule schedule) {
-        rank_edges();
+        count_edges();
         place_variables();
         if (schedule != Schedule::flooding) colour_factors();
-        find_shared_tables();
-        const std::vector<std::span<FactorId>> groups = group_factors();
-        layout_.is_transposed = pays_to_transpose();
+        const auto groups = group_by(layout_.factors, [&](FactorId factor) { return group_of(factor); });
+        judge_regularity();
         claim_for_variables();
+        seat_variables();
+        reserve_for_factors(groups);
         for (const auto group : groups) place_factors(group);
+        seatings_ = Buffer<Seating>();
         route_variables();
         // A load of a whole row may start in any lane.
         for (size_t* size : {&layout_.to_factors_size, &layout_.to_variables_size}) claim(*size, kBlockWidth);
         layout_.weights_size += kBlockWidth;
-        for (auto* routes : {&layout_.factor_routes, &layout_.variable_routes})
-            routes->resize(routes->size() + Route::kLookAhead, 0);
-        constexpr size_t kNumbersInCache = size_t{1} << 17;
-        layout_.exceeds_cache = layout_.to_factors_size > kNumbersInCache;
+        layout_.exceeds_cache = layout_.to_factors_size > kNumbersInLastCache;
     }
 
   private:
-    static constexpr PotentialId kOwnTable = ~PotentialId{0};
-    /// Factors that may share a block have the same stage, rule and large shared table.
-    using Group = std::tuple<uint32_t, RuleId, PotentialId>;
+    /// An edge's place among the variable blocks: row * kBlockWidth + lane, counting the rows of all blocks.
+    using Seat = uint32_t;
+    /// Where a variable's next edge goes.
+    struct Seating {
+        Seat seat;
+        uint8_t step;  ///< To the next row, or in a hub to the next lane.
+        uint8_t rank;  ///< Counts its edges so far. A hub's stays 0, since they read in runs as they come.
+    };
+    static constexpr uint8_t kShared = 255;
 
     RuleId rule_of(FactorId factor) const { return catalog_.rule_of(model_.potential_id(factor)); }
     PotentialId table_of(FactorId factor) const { return catalog_.original(model_.potential_id(factor)); }
     uint32_t stage_of(FactorId factor) const { return stages_.empty() ? 0 : stages_[factor]; }
-    Group group_of(FactorId factor) const {
-        return {stage_of(factor), rule_of(factor),
-                worth_sharing_[table_of(factor)] ? table_of(factor) : kOwnTable};
+    bool is_shared(FactorId factor) const { return users_[table_of(factor)] == kShared; }
+    /// Factors that may share a block have the same stage, rule and shared table.
+    uint64_t group_of(FactorId factor) const {
+        return uint64_t{stage_of(factor)} << 33 |
+               (is_shared(factor) ? uint64_t{1} << 32 | table_of(factor) : rule_of(factor));
     }
     bool is_in_hub(VariableId variable) const {
-        return layout_.variable_blocks[layout_.place_of(variable).first].is_hub;
+        return has_hub_ && layout_.variable_blocks[layout_.place_of(variable).first].is_hub;
     }
     size_t length_of(State states) const { return stored_length(states, layout_.is_transposed); }
     /// Between the messages of neighbouring lanes.
@@ -84,20 +89,32 @@ class LayoutBuilder {
         return 1 + block.degree * packed_length(block.states);
     }
 
-    /// Lists the factors that send messages, and numbers each variable's edges.
-    void rank_edges() {
+    /// Lists the factors that send messages, and counts those of each variable and each table.
+    void count_edges() {
         degrees_.assign(model_.variable_count(), 0);
-        ranks_.assign(model_.edge_count(), 0);
-        layout_.factors.reserve(model_.factor_count());
+        users_.assign(model_.potentials().size(), 0);
+        layout_.factors.resize(model_.factor_count());
+        size_t listed = 0, edges = 0;
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) {
             if (rule_of(factor) == Catalog::kNoMessages) continue;
             const MessageRule& rule = catalog_.rule(rule_of(factor));
-            layout_.factors.push_back(factor);
-            layout_.message_count += rule.shape.size();
-            for_each_message_edge(model_, factor, rule, [&](size_t edge, VariableId variable) {
-                ranks_[edge] = degrees_[variable]++;
-            });
+            layout_.factors[listed++] = factor;
+            edges += rule.shape.size();
+            for_each_message_edge(model_, factor, rule,
+                                  [&](size_t, VariableId variable) { ++degrees_[variable]; });
+            if (rule.kind <= PotentialKind::sparse) count_user(table_of(factor));
         }
+        layout_.factors.resize(listed);
+        layout_.message_count = edges;
+    }
+
+    /// A table gets blocks of its own, and is stored once, when it has many users or copies would be large.
+    void count_user(PotentialId table) {
+        constexpr size_t kManyUsers = 8 * kBlockWidth, kManyCopiedEntries = size_t{1} << 16;
+        uint8_t& users = users_[table];
+        if (users == kShared || ++users == 1) return;
+        if (users == kManyUsers || users * model_.potentials()[table].values.size() >= kManyCopiedEntries)
+            users = kShared;
     }
 
     void place_variables() {
@@ -125,13 +142,6 @@ class LayoutBuilder {
             blocks.back().degree = degree;
         }
         degrees_ = Buffer<uint32_t>();
-
-        size_t rows = 0;
-        for (const Layout::VariableBlock& block : blocks)
-            first_rows_.push_back(std::exchange(rows, rows + block.degree));
-        heard_.resize(rows * kBlockWidth);
-        for (size_t i = 0; i < heard_.size(); i += kBlockWidth)
-            std::iota(&heard_[i], &heard_[i] + kBlockWidth, kBlockWidth);
     }
 
     /// Whether a variable has many edges, and too few others have nearly as many to fill half a block.
@@ -149,37 +159,45 @@ class LayoutBuilder {
                std::ptrdiff_t{kCompany};
     }
 
-    /// An edge's row in its variable's block, and its lane.
-    std::pair<size_t, size_t> seat_of(size_t edge, VariableId variable) const {
-        const auto [block, lane] = layout_.place_of(variable);
-        if (layout_.variable_blocks[block].is_hub)
-            return {ranks_[edge] / kBlockWidth, ranks_[edge] % kBlockWidth};
-        return {ranks_[edge], lane};
+    /// Whether one of the last few factors has, in the same slot, the variable of the lane before or the same
+    /// hub. The two can then read in a run.
+    bool continues_a_run(size_t index, size_t slot) const {
+        constexpr size_t kRecentFactors = 16;
+        const VariableId variable = model_.scope(layout_.factors[index])[slot];
+        const uint32_t wanted = layout_.variable_places[variable] - (is_in_hub(variable) ? 0 : 1);
+        for (size_t back = 1; back <= std::min(index, kRecentFactors); ++back) {
+            const auto scope = model_.scope(layout_.factors[index - back]);
+            if (slot < scope.size() && layout_.variable_places[scope[slot]] == wanted) return true;
+        }
+        return false;
     }
 
-    /// Most messages of several states must be fetched from elsewhere than beside the previous lane's. Even
-    /// then, gathers are quicker for short messages in the cache.
-    bool pays_to_transpose() const {
-        constexpr size_t kSamples = 1021;
+    /// Transposing pays where most messages of several states are scattered. Even then, gathers are quicker
+    /// for short messages in the cache.
+    void judge_regularity() {
+        constexpr size_t kSamples = 127, kSampledSlots = 4;
+        struct Count {
+            double edges = 0, scattered = 0, states = 0;
+        } all, several;
         const auto& factors = layout_.factors;
-        double sampled = 0, scattered = 0, states = 0;
-        for (size_t i = 1; i < factors.size(); i += 1 + factors.size() / kSamples) {
-            const auto before = model_.scope(factors[i - 1]), scope = model_.scope(factors[i]);
-            for (size_t slot = 0; slot < std::min(before.size(), scope.size()); ++slot) {
-                if (model_.cardinality(scope[slot]) <= 2) continue;
-                const auto [row, lane] = seat_of(model_.first_edge(factors[i - 1]) + slot, before[slot]);
-                const bool follows =
-                    layout_.place_of(before[slot]).first == layout_.place_of(scope[slot]).first &&
-                    seat_of(model_.first_edge(factors[i]) + slot, scope[slot]) == std::pair(row, lane + 1);
-                ++sampled;
-                scattered += follows ? 0 : 1;
-                states += model_.cardinality(scope[slot]);
+        for (size_t i = 1; i < factors.size(); i += (2 + factors.size() / kSamples) | 1) {
+            const auto scope = model_.scope(factors[i]);
+            for (size_t slot = 0; slot < std::min(scope.size(), kSampledSlots); ++slot) {
+                const State states = model_.cardinality(scope[slot]);
+                const double scattered = continues_a_run(i, slot) ? 0 : 1;
+                const auto add = [&](Count& count) {
+                    count = {count.edges + 1, count.scattered + scattered, count.states + states};
+                };
+                add(all);
+                if (states > 2) add(several);
             }
         }
-        constexpr double kLongMessage = 8, kNumbersInLastCache = 1 << 22;
-        if (2 * scattered <= sampled) return false;
-        return states / sampled >= kLongMessage ||
-               states / sampled * layout_.message_count > kNumbersInLastCache;
+        is_irregular_ = 3 * all.scattered > all.edges;
+        if (2 * several.scattered <= several.edges) return;
+        constexpr double kLongMessage = 8;
+        const double states = several.states / several.edges;
+        layout_.is_transposed =
+            states >= kLongMessage || states * layout_.message_count > kNumbersInLastCache;
     }
 
     void claim_for_variables() {
@@ -194,10 +212,26 @@ class LayoutBuilder {
         }
     }
 
+    void seat_variables() {
+        Seat seats = 0;
+        for (const Layout::VariableBlock& block : layout_.variable_blocks)
+            first_seats_.push_back(std::exchange(seats, seats + block.degree * kBlockWidth));
+        seatings_.resize(model_.variable_count());
+        for (VariableId variable = 0; variable < seatings_.size(); ++variable) {
+            const auto [block, lane] = layout_.place_of(variable);
+            seatings_[variable] = {first_seats_[block] + lane,
+                                   static_cast<uint8_t>(is_in_hub(variable) ? 1 : kBlockWidth), 0};
+        }
+        heard_.resize(seats);
+        for (size_t seat = 0; seat < seats; seat += kBlockWidth)
+            std::iota(&heard_[seat], &heard_[seat] + kBlockWidth, kBlockWidth);
+        if (!stages_.empty()) stages_heard_.assign(seats / kBlockWidth, 0);
+    }
+
     /// A hub is no obstacle: it would use up the stages, and be updated after each of them.
     void colour_factors() {
         LinkColouring colouring(model_.variable_count());
-        const auto is_plain = [&](VariableId variable) { return !has_hub_ || !is_in_hub(variable); };
+        const auto is_plain = [&](VariableId variable) { return !is_in_hub(variable); };
         stages_.resize(model_.factor_count());
         std::vector<VariableId> plain;
         for (const FactorId factor : layout_.factors) {
@@ -205,142 +239,180 @@ class LayoutBuilder {
             std::ranges::copy_if(model_.scope(factor), std::back_inserter(plain), is_plain);
             stages_[factor] = colouring.colour(plain);
         }
-        stages_heard_.assign(layout_.variable_blocks.size(), 0);
     }
 
-    void find_shared_tables() {
-        // A table gets blocks of its own, and is stored once, when it has many users or copies would be
-        // large.
-        constexpr size_t kManyUsers = 8 * kBlockWidth;
-        constexpr size_t kManyCopiedEntries = size_t{1} << 16;
-        Buffer<uint8_t> users(model_.potentials().size(), 0);
-        worth_sharing_.assign(users.size(), false);
-        for (const FactorId factor : layout_.factors) {
-            const PotentialId table = table_of(factor);
-            if (worth_sharing_[table] || ++users[table] == 1 ||
-                catalog_.rule(rule_of(factor)).kind > PotentialKind::sparse)
-                continue;
-            worth_sharing_[table] =
-                users[table] == kManyUsers ||
-                users[table] * model_.potentials()[table].values.size() >= kManyCopiedEntries;
-        }
-    }
-
-    std::vector<std::span<FactorId>> group_factors() {
-        constexpr size_t kNearby = 8192;
-        const auto groups = group_by(layout_.factors, [&](FactorId factor) { return group_of(factor); });
+    void reserve_for_factors(std::span<const std::span<FactorId>> groups) {
+        size_t blocks = 0, routes = 0;
         for (const auto group : groups) {
-            for (size_t first = 0; first < group.size(); first += kNearby)
-                align(group.subspan(first, std::min(kNearby, group.size() - first)));
+            const size_t count = round_up(group.size(), kBlockWidth) / kBlockWidth;
+            blocks += count;
+            routes += count * catalog_.rule(rule_of(group[0])).shape.size();
         }
-        return groups;
+        layout_.factor_blocks.reserve(blocks);
+        layout_.factor_routes.reserve(routes * kBlockWidth);
     }
 
-    /// Brings together nearby factors whose edges have the same ranks. On a grid those are the parallel ones,
-    /// and they read and are read in runs.
-    void align(std::span<FactorId> factors) const {
-        constexpr uint32_t kRanks = 16;
-        // A hub's edges read in runs as they come.
-        const auto rank_of = [&](size_t edge, VariableId variable) {
-            return has_hub_ && is_in_hub(variable) ? 0 : ranks_[edge] % kRanks;
-        };
-        std::array<uint32_t, kRanks * kRanks + 1> places{};
-        std::vector<std::pair<uint32_t, FactorId>> keyed(factors.size());
+    /// Gives the factors' edges their `seats_`, and lists in `order_` how the factors should fill the lanes.
+    ///
+    /// Factors whose edges have the same ranks come together. On a grid those are the parallel ones, which
+    /// read and are read in runs. With `by_tiles` the seats are cut into ranges that fit the cache instead,
+    /// and the factors that join the same two ranges come together. Then the variables of a range hear from
+    /// few places, and so do the factors' first slots.
+    void seat_and_order(std::span<const FactorId> factors, const MessageRule& rule, bool by_tiles) {
+        constexpr uint32_t kRanks = 16, kTiles = 64;
+        const Seat last_seat = heard_.size() - 1;
+        const int tile_shift = std::bit_width(last_seat / kTiles);
+        const size_t arity = rule.shape.size();
+        seats_.resize(factors.size() * arity);
+        keys_.resize(factors.size());
         for (size_t i = 0; i < factors.size(); ++i) {
-            const size_t edge = model_.first_edge(factors[i]);
-            const auto scope = model_.scope(factors[i]);
-            keyed[i] = {rank_of(edge, scope[0]) * kRanks + rank_of(edge + 1, scope[1]), factors[i]};
-            ++places[keyed[i].first + 1];
+            uint32_t key = 0, slot = 0;
+            for_each_message_edge(model_, factors[i], rule, [&](size_t, VariableId variable) {
+                const auto [seat, step, rank] = seatings_[variable];
+                seatings_[variable] = {seat + step, step, static_cast<uint8_t>(rank + step / kBlockWidth)};
+                if (slot < 2)
+                    key = by_tiles ? key * kTiles + (seat >> tile_shift) : key * kRanks + rank % kRanks;
+                seats_[i * arity + slot++] = seat;
+            });
+            keys_[i] = key;
         }
-        std::partial_sum(places.begin(), places.end(), places.begin());
-        for (const auto& [key, factor] : keyed) factors[places[key]++] = factor;
+        order_.resize(factors.size());
+        if (factors.size() <= kBlockWidth) return std::iota(order_.begin(), order_.end(), 0);
+        counting_sort(
+            by_tiles ? kTiles * kTiles : kRanks * kRanks, key_starts_,
+            [&](const auto& add) {
+                for (uint32_t i = 0; i < keys_.size(); ++i) add(keys_[i], i);
+            },
+            [&](uint32_t place, uint32_t i) { order_[place] = i; });
     }
 
     void place_factors(std::span<FactorId> group) {
-        const auto [stage, rule_id, table] = group_of(group[0]);
+        const uint32_t stage = stage_of(group[0]);
+        const RuleId rule_id = rule_of(group[0]);
+        const PotentialId table = table_of(group[0]);
         const MessageRule& rule = catalog_.rule(rule_id);
         std::vector<double> storage;
-        const size_t weights =
-            is_ising(rule) ? 1 : weight_count(catalog_.recast(table_of(group[0]), storage));
-        const bool shared = table != kOwnTable;
-        const bool is_new = shared && shared_weights_.try_emplace(table, layout_.weights_size).second;
-        if (is_new) layout_.weights_size += weights;
-        size_t length = 0;
-        for (const State states : rule.shape) length += length_of(states);
-
+        const size_t weights = is_ising(rule) ? 1 : weight_count(catalog_.recast(table, storage));
+        const bool shared = is_shared(group[0]);
+        bool stores_table = shared && shared_weights_.try_emplace(table, layout_.weights_size).second;
+        if (stores_table) layout_.weights_size += weights;
+        const size_t length = describe_slots(rule);
         layout_.stages.resize(stage + 1);
-        for (size_t first = 0; first < group.size(); first += kBlockWidth) {
-            const auto lanes = group.subspan(first, std::min(kBlockWidth, group.size() - first));
-            factor_cutter_.add(layout_.stages[stage].factors, layout_.factor_blocks.size(),
-                               length + weights / 8);
-            layout_.factor_blocks.push_back({rule_id, static_cast<uint16_t>(lanes.size()), shared,
-                                             is_new && first == 0,
-                                             claim(layout_.to_variables_size, length * kBlockWidth),
-                                             static_cast<uint32_t>(layout_.factor_routes.size()),
-                                             shared ? shared_weights_[table] : layout_.weights_size});
-            if (!shared) layout_.weights_size += weights * lanes.size();
-            connect(lanes, rule, stage);
+
+        constexpr size_t kNearby = 8192;
+        const bool by_tiles =
+            is_irregular_ && group.size() > kNearby && layout_.to_factors_size > kNumbersInOwnCache;
+        for (size_t done = 0; done < group.size(); done += order_.size()) {
+            const auto part = by_tiles ? group : group.subspan(done, std::min(kNearby, group.size() - done));
+            seat_and_order(part, rule, by_tiles);
+            for (size_t first = 0; first < part.size(); first += kBlockWidth) {
+                const size_t lanes = std::min(kBlockWidth, part.size() - first);
+                add_to_pieces(layout_.stages[stage].factors, layout_.factor_blocks.size(),
+                              length + weights / 8);
+                layout_.factor_blocks.push_back({rule_id, static_cast<uint16_t>(lanes), shared,
+                                                 std::exchange(stores_table, false),
+                                                 claim(layout_.to_variables_size, length * kBlockWidth),
+                                                 static_cast<uint32_t>(layout_.factor_routes.size()),
+                                                 shared ? shared_weights_[table] : layout_.weights_size});
+                if (!shared) layout_.weights_size += weights * lanes;
+                connect({&order_[first], lanes}, stage);
+            }
+            for (uint32_t& index : order_) index = part[index];
+            std::ranges::copy(order_, part.begin());
         }
+    }
+
+    /// The variables with one number of states have consecutive seats, and write consecutive rows.
+    struct Slot {
+        Seat first_seat;
+        uint32_t first_sent, length, lane_step;
+
+        Address sent_from(Seat seat) const {
+            const uint32_t lane = seat % kBlockWidth;
+            return static_cast<Address>(first_sent + (seat - lane - first_seat) * length + lane * lane_step);
+        }
+    };
+
+    /// Fills `slots_`, and returns the total length of a factor's messages.
+    size_t describe_slots(const MessageRule& rule) {
+        const auto& blocks = layout_.variable_blocks;
+        size_t length = 0;
+        slots_.clear();
+        for (const State states : rule.shape) {
+            const auto first = std::ranges::lower_bound(blocks, states, {}, &Layout::VariableBlock::states);
+            slots_.emplace_back(first_seats_[first - blocks.begin()], first->sent, length_of(states),
+                                lane_step(states));
+            length += length_of(states);
+        }
+        return length;
     }
 
     /// Routes the newest factor block's incoming messages, and tells its variables where to find the outgoing
-    /// ones.
-    void connect(std::span<const FactorId> lanes, const MessageRule& rule, uint32_t stage) {
-        sources_.resize(rule.shape.size() * kBlockWidth);
-        for (size_t lane = 0; lane < lanes.size(); ++lane) {
-            size_t slot = 0;
-            size_t sent = layout_.factor_blocks.back().sent;
-            for_each_message_edge(model_, lanes[lane], rule, [&](size_t edge, VariableId variable) {
-                const uint32_t block = layout_.place_of(variable).first;
-                const auto [row, column] = seat_of(edge, variable);
-                const size_t length = length_of(rule.shape[slot]) * kBlockWidth,
-                             step = lane_step(rule.shape[slot]);
-                sources_[slot++ * kBlockWidth + lane] =
-                    layout_.variable_blocks[block].sent + row * length + column * step;
-                heard_[(first_rows_[block] + row) * kBlockWidth + column] =
-                    std::exchange(sent, sent + length) + lane * step;
-                if (!stages_heard_.empty()) stages_heard_[block] |= uint32_t{1} << stage;
-            });
+    /// ones. `lanes` is a part of `order_`.
+    void connect(std::span<const uint32_t> lanes, uint32_t stage) {
+        auto& routes = layout_.factor_routes;
+        const size_t arity = slots_.size();
+        routes.resize(routes.size() + arity * kBlockWidth);
+        Address* route = &routes[layout_.factor_blocks.back().first_route];
+        size_t sent = layout_.factor_blocks.back().sent;
+        for (size_t index = 0; index < arity; ++index) {
+            const Slot slot = slots_[index];
+            std::array<Address, kBlockWidth> sources{};
+            for (size_t lane = 0; lane < lanes.size(); ++lane) {
+                const Seat seat = seats_[lanes[lane] * arity + index];
+                sources[lane] = slot.sent_from(seat);
+                heard_[seat] = static_cast<Address>(sent + lane * slot.lane_step);
+                if (!stages_heard_.empty()) stages_heard_[seat / kBlockWidth] |= uint32_t{1} << stage;
+            }
+            route = Route::write(route, sources, lanes.size(), slot.lane_step == 1);
+            sent += slot.length * kBlockWidth;
         }
-        for (size_t slot = 0; slot < rule.shape.size(); ++slot) {
-            Route::append(layout_.factor_routes, {&sources_[slot * kBlockWidth], lanes.size()},
-                          lane_step(rule.shape[slot]) == 1);
-        }
+        routes.resize(route - routes.data());
     }
 
+    /// A route is no longer than its row of `heard_`, so it is written over that.
     void route_variables() {
-        PieceCutter cutter;
-        std::vector<PieceCutter> stage_cutters(layout_.stages.size());
+        Address* route = heard_.data();
+        size_t row = 0;
         for (uint32_t index = 0; index < layout_.variable_blocks.size(); ++index) {
             Layout::VariableBlock& block = layout_.variable_blocks[index];
-            block.first_route = layout_.variable_routes.size();
-            for (size_t row = first_rows_[index]; row < first_rows_[index] + block.degree; ++row) {
-                Route::append(layout_.variable_routes, {&heard_[row * kBlockWidth], block.lanes},
-                              lane_step(block.states) == 1);
+            block.first_route = route - heard_.data();
+            uint32_t stages = stages_.empty() ? 1 : 0;
+            for (const size_t end = row + block.degree; row < end; ++row) {
+                std::array<Address, kBlockWidth> sources;
+                std::copy_n(&heard_[row * kBlockWidth], kBlockWidth, sources.begin());
+                route = Route::write(route, sources, block.lanes, lane_step(block.states) == 1);
+                if (!stages_.empty()) stages |= stages_heard_[row];
             }
-            cutter.add(layout_.all_variables, index, work_of(block));
+            add_to_pieces(layout_.all_variables, index, work_of(block));
             for (size_t stage = 0; stage < layout_.stages.size(); ++stage) {
-                if (stages_heard_.empty() || (stages_heard_[index] >> stage & 1) != 0) {
-                    stage_cutters[stage].add(layout_.stages[stage].variables, index, work_of(block));
-                }
+                if ((stages >> stage & 1) != 0)
+                    add_to_pieces(layout_.stages[stage].variables, index, work_of(block));
             }
         }
+        heard_.resize(route - heard_.data());
+        if (2 * heard_.size() < heard_.capacity()) heard_.shrink_to_fit();
+        layout_.variable_routes = std::move(heard_);
     }
 
     Layout& layout_;
     const FactorGraph& model_;
     const Catalog& catalog_;
-    bool has_hub_ = false;
+    bool has_hub_ = false, is_irregular_ = false;
     Buffer<uint32_t> degrees_;
-    Buffer<uint32_t> ranks_;              // Of each edge among its variable's.
-    std::vector<uint8_t> stages_;         // Of each factor, in a sequential schedule.
-    std::vector<uint32_t> stages_heard_;  // A bit for each stage that writes to a variable block.
-    std::vector<bool> worth_sharing_;
+    Buffer<uint8_t> users_;          // Of each table, or `kShared`.
+    Buffer<uint8_t> stages_;         // Of each factor, in a sequential schedule.
+    Buffer<uint32_t> stages_heard_;  // For each row of seats, a bit for each stage that writes to it.
     std::unordered_map<PotentialId, size_t> shared_weights_;
-    std::vector<size_t> first_rows_;  // Of each variable block in `heard_`.
-    Buffer<Address> heard_;           // The addresses that the variables read, a row of lanes per edge.
-    std::vector<Address> sources_;
-    PieceCutter factor_cutter_;
+    std::vector<Seat> first_seats_;  // Of each variable block.
+    Buffer<Seating> seatings_;
+    Buffer<Address> heard_;  // The address that each seat reads.
+
+    // Of the factors that are being placed.
+    std::vector<Slot> slots_;
+    Buffer<Seat> seats_;
+    Buffer<uint16_t> keys_;
+    Buffer<uint32_t> order_, key_starts_;
 };
 
 }  // namespace

@@ -44,7 +44,10 @@ struct Layout {
     };
     /// Blocks [begin, end): enough work to hand to a thread.
     struct Piece {
+        static constexpr size_t kFullWork = 8192;
+
         uint32_t begin, end;
+        size_t work = 0;  ///< About the rows of messages that they send.
     };
     /// Some factors, and then the variables that hear from them.
     struct Stage {
@@ -69,7 +72,7 @@ struct Layout {
 
     const Catalog& catalog;
     bool is_transposed = false;
-    bool exceeds_cache = false;  ///< Whether scattered messages are worth asking for early.
+    bool exceeds_cache = false;  ///< Whether a sweep should prefetch.
     std::vector<VariableBlock> variable_blocks;
     std::vector<FactorBlock> factor_blocks;
     Buffer<uint32_t> variable_places;  ///< block * kBlockWidth + lane

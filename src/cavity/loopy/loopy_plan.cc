@@ -9,21 +9,22 @@ namespace cavity {
 
 namespace {
 
-/// Drops the impossible states from a row of logarithms, scales it to a largest entry of one and stores it.
-/// Returns the logarithm of the divisor.
-double store_prior(std::span<double> row, std::span<const unsigned char> possible, Precision precision,
-                   PackedArray& priors, Address address) {
-    double largest = kLogZero;
+/// Drops the impossible states from a row, and divides it by its largest entry, which it returns.
+Divisor normalise_prior(std::span<double> row, Scale scale, std::span<const unsigned char> possible,
+                        Scale wanted) {
+    double largest = zero_of(scale);
     for (size_t state = 0; state < row.size(); ++state) {
-        if (possible[state] == 0) row[state] = kLogZero;
+        if (possible[state] == 0) row[state] = zero_of(scale);
         largest = std::max(largest, row[state]);
     }
-    for (double& entry : row) {
-        entry = entry == largest ? (precision == Precision::log ? 0 : 1)
-                                 : rescale(entry - largest, Scale::log, scale_of(precision));
+    if (scale == Scale::linear && wanted == Scale::linear) {
+        for (double& entry : row) entry /= largest;
+    } else {
+        const double log_largest = rescale(largest, scale, Scale::log);
+        for (double& entry : row)
+            entry = rescale(rescale(entry, scale, Scale::log) - log_largest, Scale::log, wanted);
     }
-    priors.write(address, row);
-    return largest;
+    return {largest, scale};
 }
 
 /// The residual schedule shares the sequential one's.
@@ -31,72 +32,64 @@ size_t layout_index(Schedule schedule) {
     return schedule == Schedule::flooding ? 0 : 1;
 }
 
-/// `write_weights` for the commonest case, plain weights in a lane of their own, with no copy on the way.
-double pack_plainly(std::span<const double> values, bool ising, const Layout::FactorBlock& block, size_t lane,
-                    PackedArray& packed) {
-    double largest = std::ranges::max(values);
-    if (largest == 0) largest = 1;
-    if (ising) {
-        packed.write(block.first_weight + lane, std::array{values[0] / largest, values[1] / largest});
-    } else {
-        for (size_t i = 0; i < values.size(); ++i)
-            packed.set(block.first_weight + i * block.lanes + lane, values[i] / largest);
+/// `write_weights` for the commonest case, a block with plain weights in each lane, with no copy on the way.
+template <typename T>
+void pack_tables(std::span<const double* const> tables, size_t size, T* packed, LogProduct& scale) {
+    std::array<double, kBlockWidth> inverses;
+    const size_t lanes = tables.size();
+    for (size_t lane = 0; lane < lanes; ++lane) {
+        double largest = std::numeric_limits<double>::min();  // The least that surely has an inverse.
+        for (size_t i = 0; i < size; ++i) largest = std::max(largest, tables[lane][i]);
+        scale.multiply(largest);
+        inverses[lane] = 1 / largest;
     }
-    return largest;
+    for (size_t i = 0; i < size; ++i) {
+        for (size_t lane = 0; lane < lanes; ++lane)
+            *packed++ = static_cast<T>(tables[lane][i] * inverses[lane]);
+    }
+}
+
+/// The same for Ising couplings.
+void pack_pairs(std::span<const double* const> pairs, size_t first, PackedArray& packed, LogProduct& scale) {
+    for (const double* pair : pairs) {
+        const double largest = pair[0] + pair[1] > 0 ? std::max(pair[0], pair[1]) : 1;
+        scale.multiply(largest);
+        packed.write(first++, std::array{pair[0] / largest, pair[1] / largest});
+    }
 }
 
 }  // namespace
 
 LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads, std::optional<Schedule> expected)
-    : model_(model), threads_(threads), catalog_(model) {
-    const auto find_priors = [&] {
-        possible_ = domains_.emplace(model).propagate();
-        log_priors_ = RaggedArray(model.cardinalities(), 0);
-        for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-            if (catalog_.rule_of(model.potential_id(factor)) == Catalog::kNoMessages)
-                fold_into_priors(factor);
-        }
-    };
+    : model_(model), threads_(threads) {
     constexpr size_t kLeastFactorsToShare = 10'000;
-    parallel_for(model.factor_count() < kLeastFactorsToShare ? 1 : threads, expected ? 2 : 1, 1,
-                 [&](size_t job, size_t) {
-                     if (job == 0) return find_priors();
-                     layout(*expected);
+    const auto side_by_side = [&](const auto& first, const auto& second) {
+        parallel_for(model.factor_count() < kLeastFactorsToShare ? 1 : threads, 2, 1,
+                     [&](size_t job, size_t) { job == 0 ? first() : second(); });
+    };
+    side_by_side([&] { possible_ = domains_.emplace(model).propagate(); }, [&] { catalog_.emplace(model); });
+    side_by_side([&] { priors_.emplace(model, *catalog_); },
+                 [&] {
+                     if (expected) layout(*expected);
                  });
 }
 
-VariableId LoopyPlan::prior_variable(FactorId factor) const {
-    return std::ranges::max(model_.scope(factor), {},
-                            [&](VariableId variable) { return model_.cardinality(variable); });
-}
-
-void LoopyPlan::fold_into_priors(FactorId factor) {
-    const PotentialView potential = model_.potential(factor);
-    if (potential.arity() == 0) {
-        log_constant_ += potential.at({}, Scale::log);
-        return;
-    }
-    const std::span<double> prior = log_priors_[prior_variable(factor)];
-    for (State state = 0; state < prior.size(); ++state) {
-        prior[state] += potential.kind == PotentialKind::table
-                            ? rescale(potential.values[state], potential.scale, Scale::log)
-                            : potential.at({&state, 1}, Scale::log);
-    }
-}
-
-Domains LoopyPlan::domains_given(const Evidence& evidence) const {
+void LoopyPlan::find_domains(const Evidence& evidence, std::optional<Domains>& domains) const {
     evidence.check(model_);
     if (!possible_) Evidence().fail_as_impossible();
-    Domains domains = *domains_;
-    domains.apply(evidence);
-    if (!domains.propagate()) evidence.fail_as_impossible();
-    return domains;
+    if (domains) {
+        domains->undo(domains_->mark());
+    } else {
+        domains = domains_;
+    }
+    domains->apply(evidence);
+    if (!domains->propagate()) evidence.fail_as_impossible();
 }
 
 const Layout& LoopyPlan::layout(Schedule schedule) const {
     Lazy<Layout>& lazy = layouts_[layout_index(schedule)];
     const std::scoped_lock lock(lazy.mutex);
-    if (!lazy.value) lazy.value.emplace(model_, catalog_, schedule);
+    if (!lazy.value) lazy.value.emplace(model_, *catalog_, schedule);
     return *lazy.value;
 }
 
@@ -110,30 +103,51 @@ const PackedModel& LoopyPlan::packed(Schedule schedule, Precision precision) con
 double LoopyPlan::pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
                                PackedArray& packed) const {
     const Scale wanted = scale_of(packed.precision());
+    // The factors may lie anywhere. In loops of their own, the loads of many are under way at once.
+    size_t count = 0;
+    for (const Layout::FactorBlock& block : blocks) count += block.lanes;
+    Buffer<PotentialId> ids(count);
+    for (size_t i = 0; i < count; ++i) ids[i] = catalog_->original(model_.potential_id(factor[i]));
+    Buffer<const double*> plain(count);  // The entries, where they are weights.
+    for (size_t i = 0; i < count; ++i) {
+        const PotentialView given = model_.potentials()[ids[i]];
+        plain[i] = given.scale == Scale::linear ? given.values.data() : nullptr;
+        constexpr size_t kLine = 64 / sizeof(double), kMostPrefetched = 8 * kLine;
+        for (size_t x = 0; x < std::min(given.values.size() + kLine - 1, kMostPrefetched); x += kLine)
+            __builtin_prefetch(given.values.data() + x);
+    }
+
     LogProduct scale;
     std::vector<double> storage, weights;
     std::optional<PotentialId> current;  // The table that is in `weights`.
     Divisor divisor;
-    for (const Layout::FactorBlock& block : blocks) {
-        const MessageRule& rule = catalog_.rule(block.rule);
-        const bool ising = is_ising(rule), is_potts = rule.kind == PotentialKind::potts;
-        const bool is_plain =
-            wanted == Scale::linear && !block.shared && (is_potts || rule.kind == PotentialKind::table);
-        for (size_t lane = 0; lane < block.lanes; ++lane) {
-            const PotentialId table = catalog_.original(model_.potential_id(*factor++));
-            if (const PotentialView given = model_.potentials()[table]; is_plain && given.scale == wanted) {
-                scale.multiply(pack_plainly(is_potts ? given.values.first(2) : given.values, ising, block,
-                                            lane, packed));
-                continue;
+    for (size_t first = 0; const Layout::FactorBlock& block : blocks) {
+        const MessageRule& rule = catalog_->rule(block.rule);
+        const size_t begin = std::exchange(first, first + block.lanes);
+        const std::span<const double*> tables(&plain[begin], block.lanes);
+        const bool is_potts = rule.kind == PotentialKind::potts;
+        if (wanted == Scale::linear && !block.shared && (is_potts || rule.kind == PotentialKind::table) &&
+            std::ranges::count(tables, nullptr) == 0) {
+            const size_t size = is_potts ? 2 : model_.potentials()[ids[begin]].values.size();
+            if (is_ising(rule)) {
+                pack_pairs(tables, block.first_weight, packed, scale);
+            } else if (packed.precision() == Precision::float32) {
+                pack_tables(tables, size, packed.data<float>() + block.first_weight, scale);
+            } else {
+                pack_tables(tables, size, packed.data<double>() + block.first_weight, scale);
             }
+            continue;
+        }
+        for (size_t lane = 0; lane < block.lanes; ++lane) {
+            const PotentialId table = ids[begin + lane];
             if (table != std::exchange(current, table)) {
-                const PotentialView potential = catalog_.recast(table, storage);
+                const PotentialView potential = catalog_->recast(table, storage);
                 weights.resize(weight_count(potential));
                 divisor = write_weights(potential, wanted, weights.data());
             }
             divisor.multiply_into(scale);
             if (block.shared && !(block.stores_table && lane == 0)) continue;
-            if (ising) {
+            if (is_ising(rule)) {
                 packed.write(block.first_weight + lane, weights);
             } else {
                 const size_t stride = block.shared ? 1 : block.lanes;
@@ -150,15 +164,17 @@ double LoopyPlan::pack_priors(const Layout& layout, VariableId begin, VariableId
     LogProduct scale;
     std::vector<double> row;
     for (VariableId variable = begin; variable < end; ++variable) {
-        row.assign(log_priors_[variable].begin(), log_priors_[variable].end());
-        scale.add_log(store_prior(row, domains_->possible(variable), packed.precision(), packed,
-                                  layout.prior_of(variable)));
+        row.resize(model_.cardinality(variable));
+        normalise_prior(row, priors_->read(variable, row), domains_->possible(variable),
+                        scale_of(packed.precision()))
+            .multiply_into(scale);
+        packed.write(layout.prior_of(variable), row);
     }
     return scale.log();
 }
 
 PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
-    constexpr size_t kBlocksPerPiece = 256, kVariablesPerPiece = 4096;
+    constexpr size_t kBlocksPerPiece = 32, kVariablesPerPiece = 4096;
     PackedModel packed{{precision, layout.weights_size, 1}, {precision, layout.prior_size, kBlockWidth}};
     const std::span blocks = layout.factor_blocks;
     std::vector<const FactorId*> first_factors;
@@ -175,40 +191,39 @@ PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
         logs[first_factors.size() + begin / kVariablesPerPiece] =
             pack_priors(layout, begin, end, packed.priors);
     });
-    packed.log_scale = std::accumulate(logs.begin(), logs.end(), log_constant_);
+    packed.log_scale = std::accumulate(logs.begin(), logs.end(), priors_->log_constant());
     return packed;
 }
 
-std::pair<PackedArray, double> LoopyPlan::priors_given(const Evidence& evidence, const Domains& domains,
-                                                       Schedule schedule, Precision precision) const {
-    const PackedModel& base = packed(schedule, precision);
-    const Layout& places = layout(schedule);
+double LoopyPlan::add_evidence(const Evidence& evidence, const Domains& domains, const Layout& layout,
+                               PackedArray& priors) const {
     // The variables that the evidence reaches, each with its likelihoods if it has any.
     std::vector<std::pair<VariableId, const std::vector<double>*>> changes;
+    changes.reserve(domains.mark() - domains_->mark() + evidence.likelihoods.size());
     for (const auto& exclusion : domains.exclusions().subspan(domains_->mark()))
         changes.emplace_back(exclusion.variable, nullptr);
     for (const auto& [variable, weights] : evidence.likelihoods) changes.emplace_back(variable, &weights);
     std::ranges::sort(changes);
 
-    PackedArray priors = base.priors;
-    double log_scale = base.log_scale;
+    LogProduct before, after;
     std::vector<double> row;
     for (auto change = changes.begin(); change != changes.end();) {
         const VariableId variable = change->first;
-        row.assign(log_priors_[variable].begin(), log_priors_[variable].end());
-        double old_divisor = kLogZero;
-        for (size_t state = 0; state < row.size(); ++state) {
-            if (domains_->possible(variable)[state] != 0) old_divisor = std::max(old_divisor, row[state]);
-        }
+        row.resize(model_.cardinality(variable));
+        Scale scale = priors_->read(variable, row);
+        normalise_prior(row, scale, domains_->possible(variable), scale).multiply_into(before);
+        priors_->read(variable, row);
         for (; change != changes.end() && change->first == variable; ++change) {
-            for (size_t state = 0; change->second && state < row.size(); ++state)
-                row[state] += std::log((*change->second)[state]);
+            if (change->second == nullptr) continue;
+            for (size_t state = 0; state < row.size(); ++state)
+                row[state] = rescale(row[state], scale, Scale::log) + std::log((*change->second)[state]);
+            scale = Scale::log;
         }
-        log_scale +=
-            store_prior(row, domains.possible(variable), precision, priors, places.prior_of(variable)) -
-            old_divisor;
+        normalise_prior(row, scale, domains.possible(variable), scale_of(priors.precision()))
+            .multiply_into(after);
+        priors.write(layout.prior_of(variable), row);
     }
-    return {std::move(priors), log_scale};
+    return after.log() - before.log();
 }
 
 }  // namespace cavity

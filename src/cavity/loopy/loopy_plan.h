@@ -4,9 +4,9 @@
 #include <mutex>
 #include <optional>
 
-#include "cavity/graph/answer.h"
 #include "cavity/graph/domains.h"
 #include "cavity/loopy/layout.h"
+#include "cavity/loopy/priors.h"
 
 namespace cavity {
 
@@ -26,18 +26,16 @@ class LoopyPlan {
     explicit LoopyPlan(const FactorGraph& model, size_t threads = 1, std::optional<Schedule> expected = {});
 
     const FactorGraph& model() const { return model_; }
-    const Catalog& catalog() const { return catalog_; }
-    /// The variable whose prior holds a factor that sends no messages: its only one with several states.
-    VariableId prior_variable(FactorId factor) const;
-    /// The states that the model's zeros and the evidence leave. Throws `ImpossibleEvidence` if a variable
-    /// has none.
-    Domains domains_given(const Evidence& evidence) const;
+    const Catalog& catalog() const { return *catalog_; }
+    /// Sets `domains` to the states that the model's zeros and the evidence leave. If it has a value, that
+    /// must come from this plan. Throws `ImpossibleEvidence` if a variable has no state left.
+    void find_domains(const Evidence& evidence, std::optional<Domains>& domains) const;
 
     const Layout& layout(Schedule schedule) const;
     const PackedModel& packed(Schedule schedule, Precision precision) const;
-    /// The priors with the evidence multiplied in, and the new `log_scale`.
-    std::pair<PackedArray, double> priors_given(const Evidence& evidence, const Domains& domains,
-                                                Schedule schedule, Precision precision) const;
+    /// Multiplies the evidence into a copy of the packed priors. Returns what that adds to `log_scale`.
+    double add_evidence(const Evidence& evidence, const Domains& domains, const Layout& layout,
+                        PackedArray& priors) const;
 
   private:
     template <typename T>
@@ -46,7 +44,6 @@ class LoopyPlan {
         std::optional<T> value;
     };
 
-    void fold_into_priors(FactorId factor);
     PackedModel pack(const Layout& layout, Precision precision) const;
     /// These return the logarithm of what they divide by. `factor` points to that of the first lane.
     double pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
@@ -55,11 +52,10 @@ class LoopyPlan {
 
     const FactorGraph& model_;
     size_t threads_;
-    Catalog catalog_;
+    std::optional<Catalog> catalog_;
     std::optional<Domains> domains_;
     bool possible_ = false;
-    RaggedArray log_priors_;  ///< The product of each variable's factors that send no messages.
-    double log_constant_ = 0;
+    std::optional<Priors> priors_;
     mutable std::array<Lazy<Layout>, 2> layouts_;
     mutable std::array<std::array<Lazy<PackedModel>, 3>, 2> packed_;
 };

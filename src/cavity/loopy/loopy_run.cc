@@ -17,11 +17,16 @@ constexpr double kLostResidual = 0.5;
 /// An entry too small to matter may be growing until it does. It is watched for this many sweeps.
 constexpr size_t kPatienceWithGrowth = 200;
 
+/// About the numbers that a sweep works through.
+size_t work_of_sweep(const Layout& layout) {
+    return layout.to_variables_size + layout.weights_size / 8;
+}
+
 size_t default_sweeps(const Layout& layout, Schedule schedule, Task task) {
     const size_t numbers = task == Task::map                ? 5'000'000
                            : schedule == Schedule::residual ? 10'000'000
                                                             : 50'000'000;
-    return std::clamp<size_t>(numbers / (layout.to_variables_size + layout.weights_size / 8), 1000, 50'000);
+    return std::clamp<size_t>(numbers / work_of_sweep(layout), 1000, 50'000);
 }
 
 }  // namespace
@@ -98,6 +103,9 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
     OscillationControl control;
     ProgressReporter progress(options_.progress);
     drifting_beliefs_.reset();
+    // A report reads the clock, which takes a fifth as long as a tiny model's sweep.
+    const size_t sweeps_per_report = work_of_sweep(messages_.layout()) < 1024 ? 16 : 1;
+    answer.residuals.reserve(32);
     size_t quiet_sweeps = 0;
     while (answer.iterations < most_sweeps && !(answer.converged && adapts)) {
         const double damping = options_.damping.value_or(control.remedy().damping);
@@ -107,11 +115,13 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
         quiet_sweeps = residual <= options_.tol ? quiet_sweeps + 1 : 0;
         answer.converged = sweep.is_complete && quiet_sweeps > (sweep.is_growing ? kPatienceWithGrowth : 0);
         ++answer.iterations;
+        if (sweep.starts_queue && control.remedy().damping == 0) control = {};
         if (adapts && quiet_sweeps == 0 && control.has_stalled(sweep.residual_sum)) {
             respond_to_stall(control, sweep, most_sweeps - answer.iterations, before_double_loop);
         }
         after_sweep();
-        progress.report({"sweeps", 1.0 * answer.iterations, 1.0 * most_sweeps});
+        if (answer.iterations % sweeps_per_report == 0)
+            progress.report({"sweeps", 1.0 * answer.iterations, 1.0 * most_sweeps});
         if (options_.time_limit && stopwatch.seconds() > *options_.time_limit) break;
     }
 }
@@ -129,7 +139,7 @@ void LoopyRun::estimate(const Evidence& evidence, Answer& answer, const Stopwatc
 }
 
 void LoopyRun::find_assignment(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch) {
-    AssignmentSearch search(plan_, evidence, options_.progress);
+    AssignmentSearch search(plan_, evidence, messages_.domains(), options_.progress);
     // Reading an assignment costs as much as hundreds of sweeps, so large models do it rarely and polish only
     // the last.
     const size_t least_gap = std::clamp<size_t>(messages_.layout().message_count / 1000, 1, 256);
@@ -172,7 +182,7 @@ void LoopyRun::read_factor_beliefs(const Evidence& evidence, Answer& answer) {
                 messages_.read_message_to_factor(model.first_edge(factor) + slot, scope[slot], message);
             });
         } else if (!scope.empty()) {
-            beliefs.set_belief(factor, answer.marginals[plan_.prior_variable(factor)]);
+            beliefs.set_belief(factor, answer.marginals[Priors::variable_of(model, factor)]);
         }
     }
     beliefs.finish(evidence, answer);

@@ -19,6 +19,8 @@ class LoopyRun {
 
     /// The first call starts from uniform messages, and each later one from where the last ended.
     Answer answer(const Evidence& evidence);
+    /// Makes the next `answer` start from uniform messages, in the same memory.
+    void forget() { messages_.forget(); }
 
   private:
     Precision first_precision() const;

@@ -181,6 +181,80 @@ TEST(LoopyRun, IrregularGraphsMatchTheirTablesSweepForSweep) {
     }
 }
 
+TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
+    constexpr VariableId kSize = 10;
+    for (const auto& [states, copies] : {std::pair<State, VariableId>{2, 35'000}, {3, 12'000}, {9, 4000}}) {
+        RandomModels make(states);
+        make.spread = 0.5;
+        FactorGraph one, many;
+        one.add_variables(kSize, states);
+        for (VariableId a = 0; a < 16; ++a) {
+            const VariableId i = make.below(kSize), j = (i + 1 + make.below(kSize - 1)) % kSize;
+            one.add_table(std::array{i, j}, make.entries(states * states, Scale::linear));
+        }
+        ReferenceBp<LogSumExp> reference(one, {});
+        for (int sweep = 0; sweep < 3; ++sweep) reference.sweep();
+        const Answer expected = reference.answer();
+
+        std::vector<VariableId> names(kSize * copies);
+        for (VariableId i = 0; i < names.size(); ++i) names[i] = std::exchange(names[make.below(i + 1)], i);
+        many.add_variables(names.size(), states);
+        for (FactorId a = 0; a < one.factor_count(); ++a) {
+            std::vector<VariableId> scopes;
+            for (VariableId copy = 0; copy < copies; ++copy) {
+                for (const VariableId i : one.scope(a)) scopes.push_back(names[copy * kSize + i]);
+            }
+            many.add_factors(scopes, one.potential(a));
+        }
+        const LoopyPlan plan(many);
+        ASSERT_TRUE(plan.layout(Schedule::flooding).exceeds_cache);
+        on_every_target([&, copies = copies] {
+            const Answer answer = LoopyRun(plan, Task::marginals, {.max_iter = 3, .tol = 0}).answer({});
+            double error = 0;
+            for (VariableId i = 0; i < names.size(); ++i)
+                error = std::max(error,
+                                 std::abs(answer.marginals[names[i]][1] - expected.marginals[i % kSize][1]));
+            EXPECT_LE(error, 1e-5);
+        });
+    }
+}
+
+TEST(LoopyRun, PriorsOfAnyNumberAndRangeAreKept) {
+    FactorGraph model;
+    model.add_variables(4, 3);
+    model.add_table(std::array{0U}, std::array{5e-324, 1e-323, 0.0});
+    model.add_table(std::array{1U}, std::array{-900.0, -901.0, -902.0}, Scale::log);
+    for (int i = 0; i < 3; ++i) model.add_table(std::array{2U}, std::array{1e200, 2e200, 1e-200});
+    for (VariableId i = 0; i < 3; ++i) {
+        std::vector<double> table{1, 2, 3, 4, 5, 6, 7, 8, 9};
+        for (double& entry : table) entry *= std::array{5e-324, 1.0, 1.9e307}[i];
+        model.add_table(std::array{i, 3U}, table);
+    }
+    for (const Evidence& evidence : {Evidence(), Evidence{{{2, 2}}, {{0, {1e-300, 3e-300, 1}}}}}) {
+        const Answer truth = brute_force(model, evidence);
+        for (const Precision precision : kPrecisions) {
+            const Answer answer = run_loopy(model, evidence, {.precision = precision});
+            EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-6);
+            EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-4);
+        }
+    }
+}
+
+TEST(LoopyRun, MapOfALargeShuffledTreeBreaksTiesConsistently) {
+    // Neighbours prefer to differ, and nothing else tells the states apart.
+    constexpr VariableId kSize = 20'000;
+    RandomModels make(6);
+    std::vector<VariableId> children(kSize - 1);
+    for (VariableId i = 0; i < children.size(); ++i)
+        children[i] = std::exchange(children[make.below(i + 1)], i + 1);
+    FactorGraph model;
+    model.add_variables(kSize, 2);
+    for (const VariableId child : children)
+        model.add_factor(std::array<VariableId, 2>{child, VariableId(make.below(child))},
+                         Potential::potts(2, 0.5, 1));
+    EXPECT_EQ(run_loopy(model, {}, {}, Task::map).log_value, 0);
+}
+
 TEST(LoopyRun, HubsMatchTheEquationsUnderEverySchedule) {
     for (const auto& [states, step] : {std::pair<State, VariableId>{2, 1}, {3, 1}, {8, 37}}) {
         constexpr VariableId kRim = 263;
@@ -384,15 +458,24 @@ TEST(LoopyRun, MapRespectsHardConstraintsAndReportsItsTrueValue) {
     EXPECT_GT(optimal, 0.9 * possible);
 }
 
-TEST(LoopyRun, ResidualRoundsReachTheFloodingFixedPoint) {
+TEST(LoopyRun, ResidualScheduleOfALargeModelQueuesOnlyASmallSlowPart) {
     RandomModels make(4);
     make.spread = 0.3;
-    const FactorGraph model =
-        torus(make, 80, 80, 2, [&] { return make.potential(PotentialKind::table, {2, 2}); });
+    FactorGraph model = torus(make, 80, 80, 2, [&] { return make.potential(PotentialKind::table, {2, 2}); });
     ASSERT_GT(model.factor_count(), ResidualQueue::kNodesForRounds);
-    const Answer answer = run_loopy(model, {}, {.schedule = Schedule::residual});
-    EXPECT_TRUE(answer.converged);
-    EXPECT_LE(largest_difference(answer.marginals, run_loopy(model).marginals), 1e-5);
+    const auto sweeps = [&](Schedule schedule) {
+        const Answer answer = run_loopy(model, {}, {.schedule = schedule});
+        EXPECT_TRUE(answer.converged);
+        EXPECT_LE(largest_difference(answer.marginals, run_loopy(model, {}, {.tol = 1e-9}).marginals), 1e-4);
+        return answer.iterations;
+    };
+    EXPECT_LE(sweeps(Schedule::residual), sweeps(Schedule::sequential));
+
+    const VariableId ring = model.add_variables(3, 2);
+    model.add_table(std::array{ring}, std::array{1.0, 1.01});
+    for (VariableId i = 0; i < 3; ++i)
+        model.add_factor(std::array{ring + i, ring + (i + 1) % 3}, Potential::potts(2, 100, 1));
+    EXPECT_LT(4 * sweeps(Schedule::residual), sweeps(Schedule::sequential));
 }
 
 TEST(LoopyRun, ThreadsDoNotChangeTheResult) {

@@ -13,21 +13,26 @@ Messages::Messages(const LoopyPlan& plan, Schedule schedule, Reduction reduction
       threads_(threads) {}
 
 void Messages::start(const Evidence& evidence, Precision precision) {
-    Domains domains = plan_.domains_given(evidence);
-    if (domains_) {
+    if (is_warm_) {
+        std::optional<Domains> domains;  // Impossible evidence leaves everything as it was.
+        plan_.find_domains(evidence, domains);
         // Going through float32 lifts huge logarithms to its floor, from which they can soon recover.
         if (precision_ == Precision::log) to_variables_.convert(Precision::float32);
-        forget_stale_zeros(domains);
+        forget_stale_zeros(*domains);
+        domains_ = std::move(domains);
     } else {
-        to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.stride());
+        plan_.find_domains(evidence, domains_);
+        to_variables_.reset(precision, layout_.to_variables_size, layout_.stride());
     }
+    is_warm_ = true;
     evidence_ = evidence;
-    domains_ = std::move(domains);
     begin_sweeps(precision);
 }
 
 void Messages::begin_sweeps(Precision precision) {
-    if (schedule_ == Schedule::residual) residual_schedule_.emplace(plan_.model(), layout_);
+    residual_schedule_.reset();
+    opening_sweeps_.reset();
+    if (schedule_ == Schedule::residual && OpeningSweeps::suit(layout_)) opening_sweeps_.emplace();
     anchors_.reset();
     sweeps_ = 0;
     set_precision(precision);
@@ -35,7 +40,7 @@ void Messages::begin_sweeps(Precision precision) {
 
 void Messages::restart(Precision precision, bool double_loop) {
     if (double_loop) precision = Precision::log;
-    to_variables_ = PackedArray(precision, layout_.to_variables_size, layout_.stride());
+    to_variables_.reset(precision, layout_.to_variables_size, layout_.stride());
     begin_sweeps(precision);
     if (double_loop) anchors_ = priors_;
 }
@@ -58,11 +63,12 @@ void Messages::forget_stale_zeros(const Domains& domains) {
 void Messages::set_precision(Precision precision) {
     precision_ = precision == Precision::float64 && reduction_ == Reduction::max ? Precision::log : precision;
     kernels_ = sweep_kernels(reduction_, precision_);
-    weights_ = &plan_.packed(schedule_, precision_).weights;
-    std::tie(priors_, log_scale_) = plan_.priors_given(evidence_, *domains_, schedule_, precision_);
+    const PackedModel& packed = plan_.packed(schedule_, precision_);
+    weights_ = &packed.weights;
+    priors_ = packed.priors;
+    log_scale_ = packed.log_scale + plan_.add_evidence(evidence_, *domains_, layout_, priors_);
     to_variables_.convert(precision_);
-    to_factors_ = {};  // Frees the old array first.
-    to_factors_ = PackedArray(precision_, layout_.to_factors_size, layout_.stride());
+    to_factors_.reset(precision_, layout_.to_factors_size, layout_.stride());
     if (run(kernels_.update_variables, arrays(), layout_.all_variables).out_of_range) widen();
 }
 
@@ -76,21 +82,26 @@ SweepArrays Messages::arrays(double damping) {
 
 SweepReport Messages::run(SweepKernels::Kernel kernel, const SweepArrays& arrays,
                           std::span<const Layout::Piece> pieces) {
-    constexpr size_t kLeastPiecesToShare = 4;
-    reports_.resize(pieces.size());
-    parallel_for(pieces.size() < kLeastPiecesToShare ? 1 : threads_, pieces.size(), 1,
-                 [&](size_t piece, size_t) {
-                     [[maybe_unused]] const FlushSubnormals flush;
-                     reports_[piece] = kernel(arrays, pieces[piece]);
-                 });
+    size_t work = 0;
+    for (const Layout::Piece& piece : pieces) work += piece.work;
     SweepReport total;
+    if (threads_ == 1 || work <= 3 * Layout::Piece::kFullWork) {
+        [[maybe_unused]] const FlushSubnormals flush;
+        for (const Layout::Piece& piece : pieces) total.merge(kernel(arrays, piece));
+        return total;
+    }
+    reports_.resize(pieces.size());
+    parallel_for(threads_, pieces.size(), 1, [&](size_t piece, size_t) {
+        [[maybe_unused]] const FlushSubnormals flush;
+        reports_[piece] = kernel(arrays, pieces[piece]);
+    });
     for (const SweepReport& report : reports_) total.merge(report);
     return total;
 }
 
 Messages::Sweep Messages::sweep(double damping, double tolerance) {
     constexpr size_t kSweepsPerAnchor = 6;
-    constexpr size_t kOpeningSweeps = 4;
+    constexpr size_t kFirstSweeps = 4;
     constexpr double kSettlingResidual = 1e-2;
     SweepArrays current = arrays(damping);
     if (anchors_) {
@@ -99,28 +110,36 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
     }
     SweepReport report;
     bool is_complete = true;
+    if (opening_sweeps_ && opening_sweeps_->are_over()) opening_sweeps_.reset();
+    const bool starts_queue = schedule_ == Schedule::residual && !opening_sweeps_ && !residual_schedule_;
+    if (starts_queue) residual_schedule_.emplace(plan_.model(), layout_);
     if (residual_schedule_) {
         [[maybe_unused]] const FlushSubnormals flush;
         is_complete = residual_schedule_->is_settled();
         report = is_complete ? residual_schedule_->sweep_all(kernels_, current, tolerance)
                              : residual_schedule_->sweep_queue(kernels_, current, tolerance);
     } else {
+        if (opening_sweeps_) {
+            [[maybe_unused]] const FlushSubnormals flush;
+            report = opening_sweeps_->sample(kernels_, current, tolerance);
+        }
         for (const Layout::Stage& stage : layout_.stages) {
             report.merge(run(kernels_.update_factors, current, stage.factors));
             report.merge(run(kernels_.update_variables, current, stage.variables));
         }
+        if (opening_sweeps_) opening_sweeps_->judge(report);
     }
     // An oscillation amplifies its own certainties without end, so no type would hold them and the floor may
     // as well clip them. Range matters at the start, where it is the model's own, and once the messages
     // settle.
-    const bool is_swinging = ++sweeps_ > kOpeningSweeps && report.residual > kSettlingResidual;
+    const bool is_swinging = ++sweeps_ > kFirstSweeps && report.residual > kSettlingResidual;
     if (report.out_of_range && !is_swinging) widen();
-    return {report, is_complete && !report.out_of_range};
+    return {report, is_complete && !report.out_of_range, starts_queue};
 }
 
 double Messages::measure() {
     if (residual_schedule_ || anchors_) run(kernels_.update_variables, arrays(), layout_.all_variables);
-    beliefs_ = PackedArray(precision_, layout_.prior_size, kBlockWidth);
+    beliefs_.reset(precision_, layout_.prior_size, kBlockWidth);
     SweepArrays measuring = arrays();
     measuring.beliefs = &beliefs_;
     double log_z = log_scale_ + run(kernels_.update_variables, measuring, layout_.all_variables).log_z;

@@ -15,13 +15,17 @@ class Messages {
     /// Sets the evidence and returns to `precision`. Messages from earlier evidence are the starting point.
     void start(const Evidence& evidence, Precision precision);
 
+    /// Makes the next `start` the first.
+    void forget() { is_warm_ = false; }
+
     /// Goes back to uniform messages, for plain sweeps or for the double loop.
     void restart(Precision precision, bool double_loop);
     void widen();
     void set_precision(Precision precision);
 
     struct Sweep : SweepReport {
-        bool is_complete;  ///< Every message was recomputed, in range: a small residual means convergence.
+        bool is_complete;   ///< Every message was recomputed, in range: a small residual means convergence.
+        bool starts_queue;  ///< From here on, sums of residuals do not compare with earlier ones.
     };
     /// Changes up to `tolerance` are not followed up by the residual schedule.
     Sweep sweep(double damping, double tolerance);
@@ -52,6 +56,7 @@ class Messages {
     Reduction reduction_;
     size_t threads_;
 
+    bool is_warm_ = false;
     Evidence evidence_;
     std::optional<Domains> domains_;
     Precision precision_ = Precision::float32;
@@ -61,8 +66,9 @@ class Messages {
     double log_scale_ = 0;
     std::optional<PackedArray> anchors_;
     size_t sweeps_ = 0;
+    std::optional<OpeningSweeps> opening_sweeps_;
     std::optional<ResidualSchedule> residual_schedule_;
-    std::vector<SweepReport> reports_;
+    std::vector<SweepReport> reports_;  ///< Of each piece.
     Buffer<Address> edge_addresses_;
 };
 

@@ -4,8 +4,10 @@
 
 namespace cavity {
 
-PackedArray::PackedArray(Precision precision, size_t size, size_t stride)
-    : precision_(precision), stride_(stride) {
+void PackedArray::reset(Precision precision, size_t size, size_t stride) {
+    if (precision != precision_) *this = {};
+    precision_ = precision;
+    stride_ = stride;
     require_memory(static_cast<double>(size) * (precision == Precision::float32 ? 4 : 8),
                    "belief propagation");
     if (precision == Precision::float32) {

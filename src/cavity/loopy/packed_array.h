@@ -35,7 +35,9 @@ class PackedArray {
   public:
     PackedArray() = default;
     /// Every message starts uniform. The numbers of one message lie `stride` apart.
-    PackedArray(Precision precision, size_t size, size_t stride);
+    PackedArray(Precision precision, size_t size, size_t stride) { reset(precision, size, stride); }
+    /// The same, in the old memory where that serves.
+    void reset(Precision precision, size_t size, size_t stride);
 
     Precision precision() const { return precision_; }
     template <typename T>

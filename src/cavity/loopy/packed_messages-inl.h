@@ -59,9 +59,18 @@ struct PackedMessages {
 
     /// The same pair for a transposed layout, whose row of messages starts at `row`.
     static HWY_INLINE void load_transposed(const T* row, size_t lane, State states, V* message) {
+        if (states == 3 || states == 4) {
+            V fourth;
+            hn::LoadInterleaved4(D(), row + 4 * lane, message[0], message[1], message[2], fourth);
+            if (states == 4) message[3] = fourth;
+            return;
+        }
         Transposer<D>::load(row, offsets_in_row(states).data() + lane, states, message);
     }
     static HWY_INLINE void store_transposed(const V* message, State states, T* row, size_t lane) {
+        if (states == 3 || states == 4)
+            return hn::StoreInterleaved4(message[0], message[1], message[2], message[states - 1], D(),
+                                         row + 4 * lane);
         Transposer<D>::store(message, states, row, offsets_in_row(states).data() + lane);
     }
     static HWY_INLINE std::array<Address, kBlockWidth> offsets_in_row(State states) {
@@ -71,6 +80,17 @@ struct PackedMessages {
         return offsets;
     }
 
+    static constexpr size_t kLine = 64 / sizeof(T);
+
+    /// Numbers that are not const are asked for to be written, which takes them from the other cores early.
+    template <typename Entry>
+    static HWY_INLINE void prefetch_numbers(Entry* first, size_t count) {
+        constexpr int kWrites = std::is_const_v<Entry> ? 0 : 1;
+        for (size_t i = 0; i < count; i += kLine) __builtin_prefetch(first + i, kWrites);
+    }
+    /// How many blocks ahead to prefetch, if each reads this many rows.
+    static size_t blocks_ahead(size_t rows) { return 1 + 32 / (rows + 1); }
+
     /// An array of messages to fetch from.
     struct Source {
         HWY_INLINE Source(const PackedArray& array, const Layout& layout)
@@ -78,15 +98,21 @@ struct PackedMessages {
               is_transposed(layout.is_transposed),
               exceeds_cache(layout.exceeds_cache) {}
 
-        /// Asks for the messages a few routes on, supposing that they are like these.
-        HWY_INLINE void look_ahead(Route route, size_t lane, size_t length) const {
-            constexpr size_t kLine = 64 / sizeof(T);
-            const Address* later = route.addresses() + Route::kLookAhead + lane;
-            for (size_t x = 0; x + 1 < length; x += kLine) {
-                for (size_t i = 0; i < kLanes; ++i) __builtin_prefetch(messages + later[i] + x);
+        /// Asks for the messages along a route, which a later block will fetch.
+        HWY_INLINE void prefetch(Route route, State states) const {
+            const size_t length = stored_length(states, is_transposed);
+            if (route.is_runs()) {
+                // The block before has read the earlier runs' rows.
+                const T* last = messages + route.run_base(route.run_count() - 1) + kBlockWidth - 1;
+                return prefetch_numbers(last, length * kBlockWidth);
             }
-            if (length == 4) return;  // Such a message lies within one line.
-            for (size_t i = 0; i < kLanes; ++i) __builtin_prefetch(messages + later[i] + length - 1);
+            const Address* addresses = route.addresses();
+            const size_t span = is_transposed ? length : length * kBlockWidth;
+            for (size_t x = 0; x < span; x += is_transposed ? kLine : kBlockWidth) {
+                for (size_t i = 0; i < kBlockWidth; ++i) __builtin_prefetch(messages + addresses[i] + x);
+            }
+            if (!is_transposed || kLine % length == 0) return;  // No message ends in a further line.
+            for (size_t i = 0; i < kBlockWidth; ++i) __builtin_prefetch(messages + addresses[i] + length - 1);
         }
 
         const T* messages;
@@ -99,7 +125,6 @@ struct PackedMessages {
                                  V* HWY_RESTRICT message) {
         const T* messages = from.messages;
         if (states != 2 && from.is_transposed) {
-            if (from.exceeds_cache) from.look_ahead(route, lane, stored_length(states, true));
             return Transposer<D>::load(messages, route.addresses() + lane, states, message);
         }
         const D d;

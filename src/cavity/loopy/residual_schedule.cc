@@ -120,4 +120,37 @@ SweepReport ResidualSchedule::sweep_queue(const SweepKernels& kernels, SweepArra
     return report;
 }
 
+bool OpeningSweeps::suit(const Layout& layout) {
+    return (layout.variable_blocks.size() + layout.factor_blocks.size()) * kBlockWidth >=
+           ResidualQueue::kNodesForRounds;
+}
+
+SweepReport OpeningSweeps::sample(const SweepKernels& kernels, SweepArrays arrays, double tolerance) {
+    constexpr size_t kSampledBlocks = 61, kCostInQueue = 32;
+    const auto& blocks = arrays.layout->factor_blocks;
+    PackedArray residuals;
+    arrays.residuals = &residuals;
+    SweepReport report;
+    size_t sampled = 0, changing = 0;
+    for (uint32_t block = 0; block < blocks.size(); block += 1 + blocks.size() / kSampledBlocks) {
+        const size_t lanes = blocks[block].lanes;
+        const size_t size = arrays.layout->catalog.rule(blocks[block].rule).shape.size() * kBlockWidth;
+        residuals.reset(arrays.to_variables->precision(), size, kBlockWidth);
+        arrays.chosen_lanes = (1U << lanes) - 1;
+        report.merge(kernels.update_chosen_factors(arrays, {block, block + 1}));
+        for (size_t row = 0; row < size; row += kBlockWidth, sampled += lanes) {
+            for (size_t lane = 0; lane < lanes; ++lane)
+                changing += residuals.get(row + lane) > tolerance ? 1 : 0;
+        }
+    }
+    is_broad_ = changing * kCostInQueue > sampled;
+    return report;
+}
+
+void OpeningSweeps::judge(const SweepReport& report) {
+    constexpr double kLeastFall = 0.99;
+    if (!is_broad_ || report.residual_sum > kLeastFall * residual_sum_) ++wasted_;
+    residual_sum_ = std::min(residual_sum_, report.residual_sum);
+}
+
 }  // namespace cavity

@@ -58,4 +58,25 @@ class ResidualSchedule {
     bool is_quiet_ = false;
 };
 
+/// An update from the queue costs as much as tens in a sweep. So on a large model the residual schedule opens
+/// with sequential sweeps, for as long as much of the model is changing and they make progress.
+class OpeningSweeps {
+  public:
+    static bool suit(const Layout& layout);
+
+    /// Updates a sample of the factors ahead of a sweep, to see how many of them still change.
+    SweepReport sample(const SweepKernels& kernels, SweepArrays arrays, double tolerance);
+    /// Takes the sweep's report.
+    void judge(const SweepReport& report);
+    /// A few wasted sweeps cost less than setting up the queue, and may be the last.
+    bool are_over() const { return wasted_ == kMostWasted; }
+
+  private:
+    static constexpr size_t kMostWasted = 6;
+
+    bool is_broad_ = true;
+    double residual_sum_ = HUGE_VAL;
+    size_t wasted_ = 0;
+};
+
 }  // namespace cavity

@@ -1,26 +1,27 @@
 #include "cavity/loopy/routes.h"
 
+#include <algorithm>
+
 namespace cavity {
 
-void Route::append(Buffer<Address>& routes, std::span<const Address> addresses, bool allows_runs) {
+Address* Route::write(Address* route, std::array<Address, kBlockWidth> addresses, size_t lanes,
+                      bool allows_runs) {
     constexpr int kMostRuns = 6;  // Beyond this a gather is quicker.
-    const auto starts_run = [&](size_t lane) {
-        return lane == 0 || addresses[lane] != addresses[lane - 1] + 1;
-    };
-    int runs = 0;
-    for (size_t lane = 0; lane < addresses.size(); ++lane) runs += starts_run(lane) ? 1 : 0;
+    const auto starts_run = [&](size_t lane) { return addresses[lane] != addresses[lane - 1] + 1; };
+    int runs = 1;
+    for (size_t lane = 1; lane < lanes; ++lane) runs += starts_run(lane) ? 1 : 0;
     if (!allows_runs || runs > kMostRuns) {
-        for (size_t lane = 0; lane < kBlockWidth; ++lane)
-            routes.push_back(addresses[lane < addresses.size() ? lane : 0]);
-        return;
+        std::fill(addresses.begin() + lanes, addresses.end(), addresses[0]);
+        return std::ranges::copy(addresses, route).out;
     }
-    routes.push_back(-runs);
+    *route++ = -runs;
     for (Address lane = 0; runs > 0; ++lane) {
-        if (!starts_run(lane)) continue;
-        routes.push_back(addresses[lane] - lane);
-        routes.push_back(lane);
+        if (lane > 0 && !starts_run(lane)) continue;
+        *route++ = addresses[lane] - lane;
+        *route++ = lane;
         --runs;
     }
+    return route;
 }
 
 Address Route::address(size_t lane) const {

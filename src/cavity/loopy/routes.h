@@ -1,9 +1,8 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
-#include <span>
-
-#include "cavity/base/buffer.h"
 
 namespace cavity {
 
@@ -23,11 +22,10 @@ using Address = int32_t;
 /// are two runs, stored as -2, then (40, lane 0) and (88, lane 8): lane i of a run reads its base plus i.
 class Route {
   public:
-    /// How far past a route its reader may look, to fetch later messages into the cache.
-    static constexpr size_t kLookAhead = 4 * kBlockWidth;
-
-    /// Stores the addresses of a block's lanes; a block that is not full has fewer than its width.
-    static void append(Buffer<Address>& routes, std::span<const Address> addresses, bool allows_runs);
+    /// Stores the addresses of a block's first `lanes` lanes at `route`, in at most `kBlockWidth` numbers.
+    /// Returns the end.
+    static Address* write(Address* route, std::array<Address, kBlockWidth> addresses, size_t lanes,
+                          bool allows_runs);
 
     explicit Route(const Address* data) : data_(data) {}
 

@@ -31,7 +31,7 @@ struct SweepReport {
     double residual = 0;
     double residual_sum = 0;  ///< Over the messages.
     bool is_growing = false;  ///< Whether an entry, however small, grew by more than 1%.
-                              /// Whether a normaliser came so near the floor that a wider type is needed.
+    /// Whether a normaliser came so near the floor that a wider type is needed.
     bool out_of_range = false;
     /// These nodes' terms of the Bethe estimate Σ_a ln z_a + Σ_i ln z_i - Σ_{ia} ln z_{ia}.
     double log_z = 0;

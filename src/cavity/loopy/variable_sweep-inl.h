@@ -42,7 +42,11 @@ class VariableSweep {
         V* scratch = M::scratch(scratch_size);
         Tally tally;
         const T* priors = arrays.priors->data<T>();
+        const auto* last = &arrays.layout->variable_blocks.back();
+        const size_t ahead = M::blocks_ahead(blocks[0].degree * packed_length(blocks[0].states));
         for (const auto& block : blocks) {
+            if (pointers.to_variables.exceeds_cache && static_cast<size_t>(last - &block) >= ahead)
+                prefetch(pointers, (&block)[ahead]);
             if (!block.is_hub) update_lanes(pointers, block, priors + block.prior, scratch, tally);
         }
         SweepReport report = tally.report();
@@ -64,6 +68,16 @@ class VariableSweep {
         T* anchors;
         bool moves_anchors;
     };
+
+    static HWY_INLINE void prefetch(const Pointers& pointers, const Layout::VariableBlock& block) {
+        constexpr size_t kMostRows = 2048;  // More would push the present block out of the cache.
+        const size_t rows = block.degree * stored_length(block.states, pointers.to_variables.is_transposed);
+        if (rows > kMostRows) return;
+        Route route(pointers.routes + block.first_route);
+        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next())
+            pointers.to_variables.prefetch(route, block.states);
+        M::prefetch_numbers(pointers.to_factors + block.sent, rows * kBlockWidth);
+    }
 
     static HWY_INLINE void update_lanes(const Pointers& pointers, const Layout::VariableBlock& block,
                                         const T* prior, V* scratch, Tally& tally) {
@@ -94,19 +108,42 @@ class VariableSweep {
         return report;
     }
 
-    /// What `HubLanes` starts from. Logarithms, because a product would meet the floor unnoticed.
+    /// What `HubLanes` starts from. A plain product would meet the floor unnoticed, so the powers of two are
+    /// counted apart.
     static HWY_NOINLINE std::vector<double> logs_heard(const Pointers pointers,
                                                        const Layout::VariableBlock block, V* message) {
         const typename M::D d;
+        const hn::RebindToSigned<typename M::D> bits;
+        constexpr int kMantissaBits = std::numeric_limits<T>::digits - 1;
+        constexpr size_t kEdgesPerLogarithm = 256;
+        const auto one = hn::BitCast(bits, hn::Set(d, 1));
+        V *products = message + block.states, *powers = products + block.states;
         std::vector<double> totals(block.states * kBlockWidth, 0);
-        Route route(pointers.routes + block.first_route);
-        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next()) {
-            for (size_t lane = 0; lane < kBlockWidth; lane += M::kLanes) {
-                M::fetch(pointers.to_variables, route, lane, block.states, message);
+        for (size_t lane = 0; lane < kBlockWidth; lane += M::kLanes) {
+            Route route(pointers.routes + block.first_route);
+            for (size_t edge = 0; edge < block.degree;) {
                 for (State x = 0; x < block.states; ++x) {
-                    T logs[M::kLanes];
-                    hn::StoreU(M::kLog ? message[x] : vector_log(d, message[x]), d, logs);
-                    for (size_t i = 0; i < M::kLanes; ++i) totals[x * kBlockWidth + lane + i] += logs[i];
+                    products[x] = Ring::one();
+                    powers[x] = hn::Zero(d);
+                }
+                const size_t end = std::min<size_t>(edge + kEdgesPerLogarithm, block.degree);
+                for (; edge < end; ++edge, route = route.next()) {
+                    M::fetch(pointers.to_variables, route, lane, block.states, message);
+                    for (State x = 0; x < block.states; ++x) {
+                        products[x] = Ring::mul(products[x], message[x]);
+                        if (M::kLog) continue;
+                        const auto product = hn::BitCast(bits, products[x]);
+                        const auto power = hn::ShiftRight<kMantissaBits>(hn::Sub(product, one));
+                        products[x] = hn::BitCast(d, hn::Sub(product, hn::ShiftLeft<kMantissaBits>(power)));
+                        powers[x] = hn::Add(powers[x], hn::ConvertTo(d, power));
+                    }
+                }
+                for (State x = 0; x < block.states; ++x) {
+                    T logs[M::kLanes], twos[M::kLanes];
+                    hn::StoreU(M::kLog ? products[x] : vector_log(d, products[x]), d, logs);
+                    hn::StoreU(powers[x], d, twos);
+                    for (size_t i = 0; i < M::kLanes; ++i)
+                        totals[x * kBlockWidth + lane + i] += logs[i] + twos[i] * std::numbers::ln2;
                 }
             }
         }
