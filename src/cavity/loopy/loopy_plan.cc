@@ -12,19 +12,10 @@ namespace {
 /// Drops the impossible states from a row, and divides it by its largest entry, which it returns.
 Divisor normalise_prior(std::span<double> row, Scale scale, std::span<const unsigned char> possible,
                         Scale wanted) {
-    double largest = zero_of(scale);
     for (size_t state = 0; state < row.size(); ++state) {
         if (possible[state] == 0) row[state] = zero_of(scale);
-        largest = std::max(largest, row[state]);
     }
-    if (scale == Scale::linear && wanted == Scale::linear) {
-        for (double& entry : row) entry /= largest;
-    } else {
-        const double log_largest = rescale(largest, scale, Scale::log);
-        for (double& entry : row)
-            entry = rescale(rescale(entry, scale, Scale::log) - log_largest, Scale::log, wanted);
-    }
-    return {largest, scale};
+    return write_weights({.scale = scale, .values = row}, wanted, row.data());
 }
 
 /// The residual schedule shares the sequential one's.

@@ -31,6 +31,13 @@ FactorGraph torus(RandomModels& make, VariableId rows, VariableId columns, State
     return model;
 }
 
+std::vector<VariableId> shuffled(RandomModels& make, VariableId count) {
+    std::vector<VariableId> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    for (VariableId i = 0; i < count; ++i) std::swap(order[i], order[make.below(i + 1)]);
+    return order;
+}
+
 TEST(LoopyRun, ForestsComeOutExactAtEveryRange) {
     on_every_target([] {
         for (uint64_t seed = 0; seed < 360; ++seed) {
@@ -196,8 +203,7 @@ TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
         for (int sweep = 0; sweep < 3; ++sweep) reference.sweep();
         const Answer expected = reference.answer();
 
-        std::vector<VariableId> names(kSize * copies);
-        for (VariableId i = 0; i < names.size(); ++i) names[i] = std::exchange(names[make.below(i + 1)], i);
+        const std::vector<VariableId> names = shuffled(make, kSize * copies);
         many.add_variables(names.size(), states);
         for (FactorId a = 0; a < one.factor_count(); ++a) {
             std::vector<VariableId> scopes;
@@ -244,14 +250,13 @@ TEST(LoopyRun, MapOfALargeShuffledTreeBreaksTiesConsistently) {
     // Neighbours prefer to differ, and nothing else tells the states apart.
     constexpr VariableId kSize = 20'000;
     RandomModels make(6);
-    std::vector<VariableId> children(kSize - 1);
-    for (VariableId i = 0; i < children.size(); ++i)
-        children[i] = std::exchange(children[make.below(i + 1)], i + 1);
     FactorGraph model;
     model.add_variables(kSize, 2);
-    for (const VariableId child : children)
-        model.add_factor(std::array<VariableId, 2>{child, VariableId(make.below(child))},
-                         Potential::potts(2, 0.5, 1));
+    for (const VariableId child : shuffled(make, kSize)) {
+        if (child == 0) continue;
+        const VariableId parent = make.below(child);
+        model.add_factor(std::array{child, parent}, Potential::potts(2, 0.5, 1));
+    }
     EXPECT_EQ(run_loopy(model, {}, {}, Task::map).log_value, 0);
 }
 
