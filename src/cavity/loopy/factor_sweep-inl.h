@@ -22,6 +22,7 @@ class FactorSweep {
     using V = typename M::V;
     using Ring = typename M::Ring;
     using Tally = typename M::Tally;
+    using LookAhead = typename M::LookAhead;
     using Block = Layout::FactorBlock;
 
   public:
@@ -59,24 +60,18 @@ class FactorSweep {
         uint32_t chosen_lanes;
         const Block* blocks_end;
 
-        /// Asks for what the block `ahead` of this one will read, if it has the same rule.
-        template <typename Shape>
-        HWY_INLINE void prefetch(const Block& block, size_t ahead, const Shape& shape) const {
+        /// Asks for the weights of the block `ahead` of this one, if it has the same rule.
+        HWY_INLINE LookAhead look_ahead(const Block& block, size_t ahead, size_t arity) const {
             if (Chosen || !to_factors.exceeds_cache || static_cast<size_t>(blocks_end - &block) <= ahead + 1)
-                return;
+                return {};
             const Block &later = (&block)[ahead], &next = (&later)[1];
-            if (later.rule != block.rule) return;
-            Route route(routes + later.first_route);
-            for (const State states : shape) {
-                to_factors.prefetch(route, states);
-                route = route.next();
-            }
-            M::prefetch_numbers(to_variables + later.sent, next.sent - later.sent);
+            if (later.rule != block.rule) return {};
             // The processor follows a longer table by itself.
             constexpr size_t kMostWeights = 128 * kBlockWidth;
             const size_t count = next.first_weight - later.first_weight;
             if (!later.shared && count <= kMostWeights)
                 M::prefetch_numbers(weights + later.first_weight, count);
+            return {Route(routes + later.first_route), to_variables + later.sent, arity};
         }
 
         /// Returns whether this vector has any lane to update.
@@ -108,7 +103,11 @@ class FactorSweep {
         const size_t ahead = M::blocks_ahead(2);
         Tally tally;
         for (const Block& stored : blocks) {
-            context.prefetch(stored, ahead, std::array<State, 2>{2, 2});
+            LookAhead later = context.look_ahead(stored, ahead, 2);
+            for (size_t slot = 0; slot < 2; ++slot) {
+                later.next_incoming(context.to_factors, 2);
+                later.next_outgoing(1);
+            }
             const Block block = stored;
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
                 if (!context.select(block, lane, tally)) continue;
@@ -152,7 +151,7 @@ class FactorSweep {
         const size_t ahead = M::blocks_ahead(size);
         Tally tally;
         for (const Block& stored : blocks) {
-            context.prefetch(stored, ahead, rule.shape);
+            LookAhead later = context.look_ahead(stored, ahead, rule.shape.size());
             const Block block = stored;
             for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
                 if (!context.select(block, lane, tally)) continue;
@@ -167,6 +166,7 @@ class FactorSweep {
                     } else {
                         M::fetch(context.to_factors, route, lane, states, message);
                     }
+                    later.next_incoming(context.to_factors, states);
                     route = route.next();
                     message += states;
                 }
@@ -179,6 +179,8 @@ class FactorSweep {
                 }
                 for (size_t slot = 0, first = 0; slot < rule.shape.size(); ++slot) {
                     const State states = rule.shape[slot];
+                    const size_t length = stored_length(states, context.to_factors.is_transposed);
+                    later.next_outgoing(length);
                     V residual;
                     if (states == 2) {
                         residual =
@@ -192,7 +194,7 @@ class FactorSweep {
                         residual = send(context.damping, states, in + first, out + first, sent + lane, tally);
                     }
                     context.keep(residual, slot, lane);
-                    sent += stored_length(states, context.to_factors.is_transposed) * kBlockWidth;
+                    sent += length * kBlockWidth;
                     first += states;
                 }
             }

@@ -119,6 +119,32 @@ struct PackedMessages {
         bool is_transposed, exceeds_cache;
     };
 
+    /// Asks for the messages of a later block one at a time, so that they arrive while this block computes.
+    class LookAhead {
+      public:
+        LookAhead() = default;
+        HWY_INLINE LookAhead(Route route, T* sent, size_t messages)
+            : route_(route), sent_(sent), incoming_(messages), outgoing_(messages) {}
+
+        HWY_INLINE void next_incoming(const Source& from, State states) {
+            if (incoming_ == 0) return;
+            --incoming_;
+            from.prefetch(route_, states);
+            route_ = route_.next();
+        }
+        HWY_INLINE void next_outgoing(size_t length) {
+            if (outgoing_ == 0) return;
+            --outgoing_;
+            prefetch_numbers(sent_, length * kBlockWidth);
+            sent_ += length * kBlockWidth;
+        }
+
+      private:
+        Route route_{nullptr};
+        T* sent_ = nullptr;
+        size_t incoming_ = 0, outgoing_ = 0;
+    };
+
     /// Loads the messages that lanes `lane` to `lane + kLanes` receive along a route.
     template <typename States>
     static HWY_INLINE void fetch(const Source& from, Route route, size_t lane, States states,

@@ -25,6 +25,7 @@ class VariableSweep {
     using V = typename M::V;
     using Ring = typename M::Ring;
     using Tally = typename M::Tally;
+    using LookAhead = typename M::LookAhead;
 
   public:
     static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
@@ -45,9 +46,14 @@ class VariableSweep {
         const auto* last = &arrays.layout->variable_blocks.back();
         const size_t ahead = M::blocks_ahead(blocks[0].degree * packed_length(blocks[0].states));
         for (const auto& block : blocks) {
-            if (pointers.to_variables.exceeds_cache && static_cast<size_t>(last - &block) >= ahead)
-                prefetch(pointers, (&block)[ahead]);
-            if (!block.is_hub) update_lanes(pointers, block, priors + block.prior, scratch, tally);
+            if (block.is_hub) continue;
+            LookAhead later;
+            if (pointers.to_variables.exceeds_cache && static_cast<size_t>(last - &block) >= ahead) {
+                if (const auto& other = (&block)[ahead]; other.states == block.states)
+                    later = {Route(pointers.routes + other.first_route), pointers.to_factors + other.sent,
+                             other.degree};
+            }
+            update_lanes(pointers, block, priors + block.prior, scratch, later, tally);
         }
         SweepReport report = tally.report();
         for (const auto& block : blocks) {
@@ -69,26 +75,16 @@ class VariableSweep {
         bool moves_anchors;
     };
 
-    static HWY_INLINE void prefetch(const Pointers& pointers, const Layout::VariableBlock& block) {
-        constexpr size_t kMostRows = 2048;  // More would push the present block out of the cache.
-        const size_t rows = block.degree * stored_length(block.states, pointers.to_variables.is_transposed);
-        if (rows > kMostRows) return;
-        Route route(pointers.routes + block.first_route);
-        for (size_t edge = 0; edge < block.degree; ++edge, route = route.next())
-            pointers.to_variables.prefetch(route, block.states);
-        M::prefetch_numbers(pointers.to_factors + block.sent, rows * kBlockWidth);
-    }
-
     static HWY_INLINE void update_lanes(const Pointers& pointers, const Layout::VariableBlock& block,
-                                        const T* prior, V* scratch, Tally& tally) {
+                                        const T* prior, V* scratch, LookAhead later, Tally& tally) {
         for (size_t lane = 0; lane < block.lanes; lane += M::kLanes) {
             tally.select(block.lanes - lane);
             if (block.states == 2) {
                 V running[2], message[2];
-                update(pointers, block, prior, lane, TwoStates(), running, message, scratch, tally);
+                update(pointers, block, prior, lane, TwoStates(), running, message, scratch, later, tally);
             } else {
                 update(pointers, block, prior, lane, block.states, scratch, scratch + block.states,
-                       scratch + 2 * block.states, tally);
+                       scratch + 2 * block.states, later, tally);
             }
         }
     }
@@ -102,7 +98,7 @@ class VariableSweep {
             block.degree = 0;
         }
         Tally tally;
-        update_lanes(pointers, block, hub.priors.data<T>(), scratch, tally);
+        update_lanes(pointers, block, hub.priors.data<T>(), scratch, {}, tally);
         SweepReport report = tally.report();
         if (measuring) report.log_z += hub.log_divisor;
         return report;
@@ -175,7 +171,8 @@ class VariableSweep {
     template <typename States>
     static HWY_INLINE void update(const Pointers& pointers, const Layout::VariableBlock block, const T* prior,
                                   size_t lane, States states, V* HWY_RESTRICT running,
-                                  V* HWY_RESTRICT message, V* HWY_RESTRICT scratch, Tally& tally) {
+                                  V* HWY_RESTRICT message, V* HWY_RESTRICT scratch, LookAhead& later,
+                                  Tally& tally) {
         const size_t degree = block.degree;
         V* heard = scratch;
         V* before = scratch + degree * states;
@@ -191,6 +188,7 @@ class VariableSweep {
             // Two states go through registers, and more straight to their place.
             V* incoming = states == 2 ? message : heard + edge * states;
             M::fetch(pointers.to_variables, route, lane, states, incoming);
+            later.next_incoming(pointers.to_variables, states);
             for (State x = 0; x < states; ++x) {
                 if (states == 2) heard[edge * states + x] = incoming[x];
                 before[edge * states + x] = running[x];
@@ -212,14 +210,16 @@ class VariableSweep {
         } else {
             for (State x = 0; x < states; ++x) running[x] = Ring::one();
         }
+        const size_t length = stored_length(states, pointers.to_variables.is_transposed);
         for (size_t edge = degree; edge-- > 0;) {
+            later.next_outgoing(length);
             V largest = M::floor();
             for (State x = 0; x < states; ++x) {
                 message[x] = Ring::mul(before[edge * states + x], running[x]);
                 largest = hn::Max(largest, message[x]);
                 running[x] = Ring::mul(running[x], heard[edge * states + x]);
             }
-            T* row = sent + edge * stored_length(states, pointers.to_variables.is_transposed) * kBlockWidth;
+            T* row = sent + edge * length * kBlockWidth;
             if (states != 2 && pointers.to_variables.is_transposed) {
                 const typename M::Scaler scale(largest);
                 for (State x = 0; x < states; ++x) message[x] = scale(message[x]);
