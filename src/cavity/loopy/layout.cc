@@ -112,7 +112,8 @@ class LayoutBuilder {
     void count_user(PotentialId table) {
         constexpr size_t kManyUsers = 8 * kBlockWidth, kManyCopiedEntries = size_t{1} << 16;
         uint8_t& users = users_[table];
-        if (users == kShared || ++users == 1) return;
+        if (users == kShared) return;
+        if (++users == 1) return;
         if (users == kManyUsers || users * model_.potentials()[table].values.size() >= kManyCopiedEntries)
             users = kShared;
     }

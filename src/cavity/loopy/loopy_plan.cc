@@ -97,9 +97,9 @@ double LoopyPlan::pack_weights(std::span<const Layout::FactorBlock> blocks, cons
     // The factors may lie anywhere. In loops of their own, the loads of many are under way at once.
     size_t count = 0;
     for (const Layout::FactorBlock& block : blocks) count += block.lanes;
-    Buffer<PotentialId> ids(count);
+    std::vector<PotentialId> ids(count);
     for (size_t i = 0; i < count; ++i) ids[i] = catalog_->original(model_.potential_id(factor[i]));
-    Buffer<const double*> plain(count);  // The entries, where they are weights.
+    std::vector<const double*> plain(count);  // The entries, where they are weights.
     for (size_t i = 0; i < count; ++i) {
         const PotentialView given = model_.potentials()[ids[i]];
         plain[i] = given.scale == Scale::linear ? given.values.data() : nullptr;

@@ -214,7 +214,7 @@ TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
         }
         const LoopyPlan plan(many);
         ASSERT_TRUE(plan.layout(Schedule::flooding).exceeds_cache);
-        on_every_target([&, copies = copies] {
+        on_every_target([&] {
             const Answer answer = LoopyRun(plan, Task::marginals, {.max_iter = 3, .tol = 0}).answer({});
             double error = 0;
             for (VariableId i = 0; i < names.size(); ++i)
