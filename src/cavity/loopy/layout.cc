@@ -48,6 +48,7 @@ class LayoutBuilder {
         const auto groups = group_by(layout_.factors, [&](FactorId factor) { return group_of(factor); });
         judge_regularity();
         claim_for_variables();
+        layout_.exceeds_cache = layout_.to_factors_size > kNumbersInLastCache;
         seat_variables();
         reserve_for_factors(groups);
         for (const auto group : groups) place_factors(group);
@@ -56,7 +57,6 @@ class LayoutBuilder {
         // A load of a whole row may start in any lane.
         for (size_t* size : {&layout_.to_factors_size, &layout_.to_variables_size}) claim(*size, kBlockWidth);
         layout_.weights_size += kBlockWidth;
-        layout_.exceeds_cache = layout_.to_factors_size > kNumbersInLastCache;
     }
 
   private:
@@ -85,8 +85,13 @@ class LayoutBuilder {
     size_t length_of(State states) const { return stored_length(states, layout_.is_transposed); }
     /// Between the messages of neighbouring lanes.
     size_t lane_step(State states) const { return layout_.is_transposed ? length_of(states) : 1; }
+    /// Scattered messages that fit the cache cost more to pass between cores than threads save on them.
+    size_t work_of(size_t rows, size_t weights) const {
+        if (!is_irregular_ || layout_.exceeds_cache) return rows + weights / 8;
+        return weights / 8 - std::min(weights / 8, rows);
+    }
     size_t work_of(const Layout::VariableBlock& block) const {
-        return 1 + block.degree * packed_length(block.states);
+        return 1 + work_of(block.degree * packed_length(block.states), 0);
     }
 
     /// Lists the factors that send messages, and counts those of each variable and each table.
@@ -309,7 +314,7 @@ class LayoutBuilder {
             for (size_t first = 0; first < part.size(); first += kBlockWidth) {
                 const size_t lanes = std::min(kBlockWidth, part.size() - first);
                 add_to_pieces(layout_.stages[stage].factors, layout_.factor_blocks.size(),
-                              length + weights / 8);
+                              work_of(length, weights));
                 layout_.factor_blocks.push_back({rule_id, static_cast<uint16_t>(lanes), shared,
                                                  std::exchange(stores_table, false),
                                                  claim(layout_.to_variables_size, length * kBlockWidth),

@@ -47,7 +47,7 @@ struct Layout {
         static constexpr size_t kFullWork = 8192;
 
         uint32_t begin, end;
-        size_t work = 0;  ///< About the rows of messages that they send.
+        size_t work = 0;  ///< Worth sharing, in rows of messages.
     };
     /// Some factors, and then the variables that hear from them.
     struct Stage {
