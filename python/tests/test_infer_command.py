@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import math
+import re
 
 import pytest
 
@@ -108,3 +109,18 @@ def test_promedus_converges(cli, shared_data):
     model = shared_data / "pgm" / "uai" / "Promedus_11.uai"
     result = answer(cli, model, "--evidence", f"{model}.evid", "--method", "bp")
     assert (result["converged"], result["exact"], len(result["marginals"])) == (True, False, 461)
+
+
+@pytest.mark.parametrize("task", ["marginals", "map"])
+@pytest.mark.parametrize("form", ["table", "json", "csv"])
+def test_long_results_do_not_depend_on_the_threads(cli, examples, task, form):
+    cases = "id,leaves\n" + "".join(f"{i},{['wilted', ''][i % 2]}\n" for i in range(9000))
+    unconnected = "MARKOV 9000 " + "2 " * 9000 + "1 1 0 2 1 3"
+    for inputs, stdin in [([examples / "greenhouse.bif", "--cases", "-"], cases), (["-"], unconnected)]:
+        one, two = (
+            cli("infer", *inputs, "--task", task, "--format", form, "--threads", threads, stdin=stdin).stdout
+            for threads in (1, 2)
+        )
+        assert "8999" in one
+        assert re.sub(r'"seconds": .*', "", one) == re.sub(r'"seconds": .*', "", two)
+        assert form != "json" or json.loads(two)["exact"]

@@ -31,8 +31,11 @@ class Convert : public Command {
             fail("give the file to write once: as OUT or with -o");
         Report report;
         report.add("written", path);
-        summarises&& is_check_matrix_path(path) ? convert_code(path, report)
-                                                : convert_model(path, summarises, report);
+        if (summarises && is_check_matrix_path(path)) {
+            convert_code(path, report);
+        } else {
+            convert_model(path, summarises, report);
+        }
         if (!summarises || !(was_given("format") || (was_given("output") && path != output_path())))
             return Exit::answered;
 

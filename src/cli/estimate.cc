@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
-#include "cavity/base/limits.h"
 #include "cavity/base/text.h"
 #include "cavity/io/array_file.h"
 #include "cavity/io/csv_writer.h"
+#include "cavity/io/design_matrix_file.h"
 #include "cavity/io/json_writer.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -14,56 +14,6 @@
 namespace cavity::cli {
 
 namespace {
-
-/// The matrix in a file, with the numbers that it views.
-class MatrixFile {
-  public:
-    explicit MatrixFile(const std::string& path) {
-        auto contents = read_array(path);
-        if (auto* array = std::get_if<NumericArray>(&contents)) {
-            array_ = std::move(*array);
-            if (array_.shape.size() != 2)
-                fail("{}: a matrix has 2 dimensions, but this array has {}", path, array_.shape.size());
-            view_array();
-        } else {
-            take_entries(std::get<CoordinateMatrix>(contents));
-        }
-    }
-
-    const glm::Matrix& matrix() const { return *matrix_; }
-
-  private:
-    void view_array() {
-        using Order = glm::DenseMatrix::Order;
-        const auto view = [&](const auto& values) {
-            return std::make_unique<glm::DenseMatrix>(
-                values.data(), array_.shape[0], array_.shape[1],
-                array_.column_major ? Order::column_major : Order::row_major);
-        };
-        matrix_ = std::visit(view, array_.values);
-    }
-
-    void take_entries(const CoordinateMatrix& file) {
-        const size_t rows = file.row_count, columns = file.column_count;
-        require_memory(256.0 * (rows + columns), "the messages");
-        if (2 * file.entries.size() > rows * columns) {
-            Buffer<double> values(rows * columns, 0.0);
-            for (const auto [row, column, value] : file.entries) values[row * columns + column] = value;
-            array_ = {{rows, columns}, false, std::move(values)};
-            return view_array();
-        }
-        glm::SparseRows by_column;
-        for (const auto [row, column, value] : file.entries) {
-            while (by_column.starts.size() <= column) by_column.end_row();
-            by_column.add(row, value);
-        }
-        by_column.end_row();
-        matrix_ = std::make_unique<glm::SparseMatrix>(by_column.transposed(rows), columns);
-    }
-
-    NumericArray array_;
-    std::unique_ptr<glm::Matrix> matrix_;
-};
 
 class Estimate final : public Command {
   public:
@@ -111,7 +61,7 @@ class Estimate final : public Command {
         const std::vector<double> y = read_vector(observations_path_);
         const std::vector<double> start =
             start_path_.empty() ? std::vector<double>() : read_vector(start_path_);
-        const MatrixFile file(matrix_path_);
+        const DesignMatrixFile file(matrix_path_);
         ProgressLine line;
         options_.run.progress = line.callback();
         const bool is_set =

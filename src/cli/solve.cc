@@ -2,6 +2,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/gaussian/solver.h"
+#include "cavity/io/array_file.h"
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
 #include "cavity/io/linear_system_file.h"
@@ -77,9 +78,9 @@ struct SolutionWriter {
         if (!solution.variances.empty()) out << fmt::format(" {:>20}", variance_heading());
         pieces().write(out, [&](Output& piece, size_t begin, size_t end) {
             for (size_t i = begin; i < end; ++i) {
-                piece << fmt::format("\n{:>8}", i);
-                for (size_t k = 0; k < columns; ++k) piece << fmt::format(" {:>14.7g}", x(i, k));
-                if (!solution.variances.empty()) piece << fmt::format(" {:>20.7g}", solution.variances[i]);
+                piece << '\n' << fmt::format("{:>8}", i);
+                for (size_t k = 0; k < columns; ++k) piece << ' ' << Rounded{x(i, k), 7, 14};
+                if (!solution.variances.empty()) piece << ' ' << Rounded{solution.variances[i], 7, 20};
             }
         });
         out << '\n';

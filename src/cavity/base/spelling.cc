@@ -15,8 +15,7 @@ constexpr size_t kLongestSlip = 200;
 constexpr size_t kMostLetterPairs = 100'000'000;
 
 char folded(char c) {
-    if (c == '_' || c == ' ') return '-';
-    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return c == '_' || c == ' ' ? '-' : lower_case(c);
 }
 
 bool abbreviates(std::string_view typed, std::string_view name) {

@@ -10,9 +10,14 @@ std::string_view trim(std::string_view text) {
     return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+std::string lower_case(std::string_view text) {
+    std::string lowered(text);
+    for (char& c : lowered) c = lower_case(c);
+    return lowered;
+}
+
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-    const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-    return std::ranges::equal(a, b, {}, lower, lower);
+    return std::ranges::equal(a, b, [](char x, char y) { return lower_case(x) == lower_case(y); });
 }
 
 std::string list_names(size_t count, FunctionRef<std::string(size_t)> name) {

@@ -21,6 +21,12 @@ std::optional<Number> to_number(std::string_view text) {
     return number;
 }
 
+/// Only ASCII letters change, whatever the locale.
+constexpr char lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+std::string lower_case(std::string_view text);
+
 /// Compares ASCII letters without their case.
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 

@@ -105,11 +105,8 @@ struct AnswerWriter {
             out << "  ";
             write_label(state);
             const bool tiny = row[state] > 0 && row[state] < 1e-4;
-            std::array<char, 16> text;
-            const auto style = tiny ? std::chars_format::scientific : std::chars_format::fixed;
-            out << std::string_view(
-                text.data(),
-                std::to_chars(text.data(), text.data() + text.size(), row[state], style, tiny ? 2 : 6).ptr);
+            out << (tiny ? Rounded{row[state], 2, 0, std::chars_format::scientific}
+                         : Rounded{row[state], 6, 0, std::chars_format::fixed});
         }
     }
 
@@ -152,8 +149,9 @@ struct AnswerWriter {
             csv.row(*answer.log_z);
         } else if (task == Task::map) {
             csv.row("variable", "state");
-            for (const VariableId variable : variables)
-                csv.row(model.variable_name(variable), assigned_state(variable));
+            for_each_variable([&](Output& piece, VariableId variable) {
+                CsvWriter(piece).row(model.variable_name(variable), assigned_state(variable));
+            });
         } else {
             csv.row("variable", "state", "probability");
             for_each_variable([&](Output& piece, VariableId variable) {
@@ -250,9 +248,11 @@ void write_answer_fields(const FactorGraph& model, Task task, const Answer& answ
         if_known("log_value_upper", answer.log_value_upper);
         if_known("gap", answer.gap());
         json.field("proved_optimal", answer.proved_optimal || answer.exact).key("assignment").begin_object();
-        for (const VariableId variable : variables)
-            json.field(model.variable_name(variable),
-                       model.state_name(variable, answer.assignment[variable]));
+        json.members(pieces_of(model, variables, threads), [&](JsonWriter& piece, size_t i) {
+            const VariableId variable = variables[i];
+            piece.field(model.variable_name(variable),
+                        model.state_name(variable, answer.assignment[variable]));
+        });
         json.end_object();
     } else if (task == Task::marginals) {
         by_state("marginals", answer.marginals);

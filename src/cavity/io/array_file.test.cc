@@ -43,6 +43,18 @@ TEST(ArrayFile, RefusesAnEmptyColumn) {
     EXPECT_THAT(parse_numeric_csv("a,b,\n1,2,\n3,4,\n", "a.csv").shape, testing::ElementsAre(2, 2));
 }
 
+TEST(ArrayFile, ReadsColumnsFromDenseAndSparseFiles) {
+    const ScratchFolder folder;
+    const std::string sparse = "%%MatrixMarket matrix coordinate real general\n";
+    for (const std::string& text : {"1,0\n0,4\n3,0\n"s, sparse + "3 2 3\n2 2 4\n3 1 3\n1 1 1\n"}) {
+        EXPECT_THAT(read_columns(folder.write("b", text), 3, "b").values,
+                    testing::ElementsAre(1, 0, 3, 0, 4, 0));
+        EXPECT_REFUSED(read_columns(folder.path("b"), 2, "b"), "the matrix has 2 rows, but b has 3");
+    }
+    for (const std::string& row : {"0,5,0"s, sparse + "1 3 1\n1 2 5\n"})
+        EXPECT_THAT(read_columns(folder.write("b", row), 3, "b").values, testing::ElementsAre(0, 5, 0));
+}
+
 TEST(ArrayFile, ReadsNpyInEitherOrder) {
     const ScratchFolder folder;
     const std::string header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n";

@@ -61,28 +61,28 @@ void CaseAnswersWriter::write_csv_row(const CasesReader::Block& block, const Cas
 }
 
 void CaseAnswersWriter::write_json_row(const CasesReader::Block& block, const CaseAnswers& answers,
-                                       size_t row) {
-    json_.begin_object().field("row", block.first_row + row + 1);
+                                       size_t row, JsonWriter& json) const {
+    json.begin_object().field("row", block.first_row + row + 1);
     for (size_t i = 0; i < carried_names_.size(); ++i)
-        json_.field(carried_names_[i], block.carried_in(row)[i]);
-    json_.field("possible", answers.possible(row));
+        json.field(carried_names_[i], block.carried_in(row)[i]);
+    json.field("possible", answers.possible(row));
     if (answers.possible(row))
-        write_answer_fields(model_, answers.task, answers.answer(model_, row), answers.variables, json_);
-    json_.end_object();
+        write_answer_fields(model_, answers.task, answers.answer(model_, row), answers.variables, json);
+    json.end_object();
 }
 
 void CaseAnswersWriter::write_table_row(const CasesReader::Block& block, const CaseAnswers& answers,
-                                        size_t row) {
-    out_ << (block.first_row + row == 0 ? "" : "\n") << "row " << block.first_row + row + 1;
+                                        size_t row, Output& out) const {
+    out << (block.first_row + row == 0 ? "" : "\n") << "row " << block.first_row + row + 1;
     for (size_t i = 0; i < carried_names_.size(); ++i)
-        out_ << ", " << carried_names_[i] << ' ' << block.carried_in(row)[i];
+        out << ", " << carried_names_[i] << ' ' << block.carried_in(row)[i];
     if (!answers.possible(row)) {
-        out_ << "\nIMPOSSIBLE: its evidence has probability zero\n";
+        out << "\nIMPOSSIBLE: its evidence has probability zero\n";
         return;
     }
-    out_ << '\n';
+    out << '\n';
     write_answer(model_, answers.task, answers.answer(model_, row), {answers.variables}, AnswerFormat::table,
-                 out_);
+                 out);
 }
 
 void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers& answers, size_t threads) {
@@ -95,16 +95,17 @@ void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers
             method_ =
                 method_ == Method::exact || method_ == status.method ? status.method : Method::automatic;
     }
-    if (format_ != AnswerFormat::csv) {
-        for (size_t row = 0; row < block.rows; ++row) {
-            format_ == AnswerFormat::json ? write_json_row(block, answers, row)
-                                          : write_table_row(block, answers, row);
-        }
+    const Pieces rows{block.rows, answers.first_state.back() + answers.variables.size() + 4, threads};
+    if (format_ == AnswerFormat::json) {
+        json_.members(rows,
+                      [&](JsonWriter& piece, size_t row) { write_json_row(block, answers, row, piece); });
         return;
     }
-    const Pieces rows{block.rows, answers.first_state.back() + answers.variables.size() + 4, threads};
     rows.write(out_, [&](Output& piece, size_t begin, size_t end) {
-        for (size_t row = begin; row < end; ++row) write_csv_row(block, answers, row, piece);
+        for (size_t row = begin; row < end; ++row) {
+            format_ == AnswerFormat::csv ? write_csv_row(block, answers, row, piece)
+                                         : write_table_row(block, answers, row, piece);
+        }
     });
 }
 

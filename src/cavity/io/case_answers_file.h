@@ -13,7 +13,7 @@ class CaseAnswersWriter {
     CaseAnswersWriter(const FactorGraph& model, Task task, std::span<const VariableId> variables,
                       std::vector<std::string> carried_names, AnswerFormat format, Output& out);
 
-    /// Threads share the formatting of CSV, which takes longer than most answers do.
+    /// Threads share the formatting, which takes longer than most answers do.
     void write(const CasesReader::Block& block, const CaseAnswers& answers, size_t threads);
     void finish(double seconds);
 
@@ -23,8 +23,10 @@ class CaseAnswersWriter {
   private:
     void write_csv_row(const CasesReader::Block& block, const CaseAnswers& answers, size_t row,
                        Output& out) const;
-    void write_json_row(const CasesReader::Block& block, const CaseAnswers& answers, size_t row);
-    void write_table_row(const CasesReader::Block& block, const CaseAnswers& answers, size_t row);
+    void write_json_row(const CasesReader::Block& block, const CaseAnswers& answers, size_t row,
+                        JsonWriter& json) const;
+    void write_table_row(const CasesReader::Block& block, const CaseAnswers& answers, size_t row,
+                         Output& out) const;
 
     const FactorGraph& model_;
     std::vector<std::string> carried_names_;

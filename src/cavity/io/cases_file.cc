@@ -19,10 +19,8 @@ constexpr std::array<std::string_view, 9> kWordsForUnknown = {"NA", "N/A", "#N/A
                                                               "?",  "*",   "-",    "-1"};
 
 std::string letters_and_digits(std::string_view name) {
-    std::string kept;
-    for (const unsigned char c : name) {
-        if (c >= 0x80 || std::isalnum(c)) kept += static_cast<char>(std::tolower(c));
-    }
+    std::string kept = lower_case(name);
+    std::erase_if(kept, [](unsigned char c) { return c < 0x80 && !std::isalnum(c); });
     return kept;
 }
 

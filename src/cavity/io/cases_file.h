@@ -65,8 +65,8 @@ class CasesReader {
     CsvRecord record_;
     size_t line_ = 0;  ///< Where the record starts.
     size_t rows_read_ = 0;
-    size_t blank_rows_waiting_ =
-        0;  ///< Blank lines above `record_`, which in a table of one column are cases.
+    /// Blank lines above `record_`, which in a table of one column are cases.
+    size_t blank_rows_waiting_ = 0;
     bool record_waits_ = false;
 };
 

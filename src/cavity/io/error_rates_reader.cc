@@ -55,9 +55,7 @@ std::vector<RateFields> rate_fields_in_columns(std::string_view text) {
     std::vector<std::string> keys;
     char separator = ' ';
     while (!text.empty()) {
-        const size_t length = std::min(text.find_first_of("\r\n"), text.size());
-        const std::string_view line = trim(text.substr(0, length));
-        text.remove_prefix(std::min(length + 1, text.size()));
+        const std::string_view line = trim(take_line(text));
         if (line.find_first_not_of(",;") == std::string_view::npos) continue;
         if (!keys.empty()) {
             const std::vector<std::string> cells = rate_cells(line, separator);

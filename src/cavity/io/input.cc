@@ -12,6 +12,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/text.h"
+#include "cavity/io/plain_text.h"
 
 namespace cavity {
 
@@ -117,27 +118,21 @@ std::optional<std::string_view> Input::read_line() {
     for (bool ended = false;; ended = !read_more()) {
         const std::string_view rest(held_.data() + line_start_, held_.size() - line_start_);
         if (ended && rest.empty()) return std::nullopt;
-        // Short strides, so that a file with one kind of line end is not searched whole for the other.
-        constexpr size_t kStride = 512;
-        size_t length = 0;
-        for (size_t found = kStride; found == kStride; length += found) {
-            const std::string_view stride = rest.substr(length, kStride);
-            const std::string_view before_feed = stride.substr(0, stride.find('\n'));
-            found = std::min(before_feed.find('\r'), before_feed.size());
-        }
-        if (length >= kLongestLine) {
+        std::string_view after = rest;
+        const std::string_view line = take_line(after);
+        if (line.size() >= kLongestLine) {
             fail<LimitError>("{}:{}: a line must be shorter than {}", name_, line_number_ + 1,
                              format_bytes(kLongestLine));
         }
-        if (ended || length + 1 < rest.size()) {
-            line_start_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
+        if (ended || line.size() + 1 < rest.size()) {  // A last CR may be half of a CRLF.
+            line_start_ += rest.size() - after.size();
             ++line_number_;
-            if (!trim(rest.substr(0, length)).empty()) last_filled_line_ = line_number_;
+            if (!trim(line).empty()) last_filled_line_ = line_number_;
             if (line_number_ - last_filled_line_ > kMostBlankLines) {
                 fail<LimitError>("{}:{}: more than {} blank lines follow each other", name_,
                                  last_filled_line_ + 1, kMostBlankLines);
             }
-            return rest.substr(0, length);
+            return line;
         }
         held_.erase(held_.begin(), held_.begin() + line_start_);
         line_start_ = 0;
@@ -152,9 +147,7 @@ std::string file_extension(std::string_view path) {
     if (is_gzip_path(path)) path.remove_suffix(3);
     const size_t dot = path.find_last_of("./");
     if (dot == std::string_view::npos || path[dot] != '.') return {};
-    std::string extension(path.substr(dot + 1));
-    for (char& c : extension) c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-    return extension;
+    return lower_case(path.substr(dot + 1));
 }
 
 }  // namespace cavity

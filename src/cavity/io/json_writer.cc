@@ -46,10 +46,10 @@ JsonWriter& JsonWriter::members(const Pieces& pieces, FunctionRef<void(JsonWrite
         JsonWriter json(piece);
         json.depth_ = depth_;
         json.spread_depth_ = spread_depth_;
-        json.first_ = begin == 0;
+        json.first_ = first_ && begin == 0;
         for (size_t i = begin; i < end; ++i) write(json, i);
     });
-    first_ = pieces.count == 0;
+    first_ = first_ && pieces.count == 0;
     return *this;
 }
 

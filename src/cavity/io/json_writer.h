@@ -53,7 +53,7 @@ class JsonWriter {
         return key(name).value(item);
     }
 
-    /// Fills the object or array that was just begun: `write(json, i)` gives its i-th member.
+    /// Adds to the open object or array: `write(json, i)` gives the i-th new member.
     JsonWriter& members(const Pieces& pieces, FunctionRef<void(JsonWriter&, size_t)> write);
 
   private:

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "cavity/base/buffer.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/base/lists.h"
 #include "cavity/io/tokenizer.h"
 #include "cavity/io/whole_file.h"
 
@@ -36,11 +35,17 @@ class MatrixMarketParser {
         is_array_ ? read_array() : read_coordinates();
         if (in_.next_line())
             in_.fail_expecting(fmt::format("the end of the file after {} entries", promised_));
+        sort_entries();
         add_repeated_entries();
         return std::move(matrix_);
     }
 
   private:
+    using Entry = CoordinateMatrix::Entry;
+    static constexpr auto kPlace = [](const Entry& entry) {
+        return uint64_t{entry.column} << 32 | entry.row;
+    };
+
     void read_banner(Tokenizer& banner) {
         banner.next_line();
         if (!banner.accept("%%MatrixMarket") && !banner.accept("%MatrixMarket")) {
@@ -126,33 +131,26 @@ class MatrixMarketParser {
         if (mirror_ != 0 && row != column) matrix_.entries.push_back({column, row, mirror_ * value});
     }
 
-    void deal_to_columns() {
-        Buffer<size_t> starts(matrix_.column_count + 1, 0);
-        for (const auto& entry : matrix_.entries) ++starts[entry.column + 1];
-        std::partial_sum(starts.begin(), starts.end(), starts.begin());
-        using Entry = CoordinateMatrix::Entry;
-        const Buffer<Entry> given(matrix_.entries.begin(), matrix_.entries.end());
-        for (const Entry& entry : given) matrix_.entries[starts[entry.column]++] = entry;
+    void sort_entries() {
+        Buffer<Entry>& entries = matrix_.entries;
+        if (std::ranges::is_sorted(entries, {}, kPlace)) return;
+        if (matrix_.column_count > entries.size()) return void(std::ranges::stable_sort(entries, {}, kPlace));
+        // Most files are in order once their entries are dealt out to the columns.
+        auto columns = Lists<Entry>::grouped(matrix_.column_count, [&](const auto& add) {
+            for (const Entry& entry : entries) add(entry.column, entry);
+        });
+        entries = std::move(columns.items);
+        for (size_t j = 0; j < matrix_.column_count; ++j) {
+            const std::span column(entries.data() + columns.starts[j],
+                                   entries.data() + columns.starts[j + 1]);
+            if (!std::ranges::is_sorted(column, {}, kPlace)) std::ranges::stable_sort(column, {}, kPlace);
+        }
     }
 
     void add_repeated_entries() {
-        using Entry = CoordinateMatrix::Entry;
-        std::vector<Entry>& entries = matrix_.entries;
-        const auto place = [](const Entry& entry) { return uint64_t{entry.column} << 32 | entry.row; };
-        if (!std::ranges::is_sorted(entries, {}, place)) {
-            // Most files are in order once their entries are dealt out to the columns.
-            if (matrix_.column_count <= entries.size()) deal_to_columns();
-            for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
-                last = matrix_.column_count > entries.size()
-                           ? entries.end()
-                           : std::find_if(first, entries.end(),
-                                          [&](const Entry& entry) { return entry.column != first->column; });
-                if (!std::ranges::is_sorted(first, last, {}, place))
-                    std::ranges::stable_sort(first, last, {}, place);
-            }
-        }
+        Buffer<Entry>& entries = matrix_.entries;
         for (size_t i = 1; i < entries.size(); ++i) {
-            if (place(entries[i]) == place(entries[i - 1]))
+            if (kPlace(entries[i]) == kPlace(entries[i - 1]))
                 entries[i].value += std::exchange(entries[i - 1].value, 0);
         }
         std::erase_if(entries, [](const Entry& entry) { return entry.value == 0; });
@@ -161,8 +159,8 @@ class MatrixMarketParser {
     Tokenizer in_;
     bool is_array_ = false;
     bool is_pattern_ = false;
-    int mirror_ =
-        0;  ///< The factor between an entry and its image across the diagonal; 0 in a general matrix.
+    /// The factor between an entry and its image across the diagonal; 0 in a general matrix.
+    int mirror_ = 0;
     size_t promised_ = 0;
     CoordinateMatrix matrix_;
 };
@@ -173,12 +171,8 @@ CoordinateMatrix parse_matrix_market(std::string_view text, const std::string& n
     return MatrixMarketParser(text, name).parse();
 }
 
-CoordinateMatrix read_matrix_market(const std::string& path) {
-    return parse_whole(path, parse_matrix_market);
-}
-
 BinaryMatrix read_binary_matrix(const std::string& path) {
-    return to_binary_matrix(read_matrix_market(path), path);
+    return to_binary_matrix(parse_whole(path, parse_matrix_market), path);
 }
 
 BinaryMatrix to_binary_matrix(const CoordinateMatrix& matrix, const std::string& name) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "cavity/base/buffer.h"
 #include "cavity/parity/binary_matrix.h"
 
 namespace cavity {
@@ -18,14 +19,13 @@ struct CoordinateMatrix {
 
     size_t row_count = 0;
     size_t column_count = 0;
-    std::vector<Entry> entries;
+    Buffer<Entry> entries;
     bool symmetric = false;  ///< The file said so. Both triangles are in `entries`.
 };
 
 /// Reads the coordinate and array forms, of real, integer or pattern entries, general, symmetric or
 /// skew-symmetric. Repeated entries add.
 CoordinateMatrix parse_matrix_market(std::string_view text, const std::string& name = "<matrix>");
-CoordinateMatrix read_matrix_market(const std::string& path);
 
 /// Reads a Matrix Market file of whole numbers, modulo 2.
 BinaryMatrix read_binary_matrix(const std::string& path);

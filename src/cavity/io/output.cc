@@ -1,10 +1,12 @@
 #include "cavity/io/output.h"
 
 #include <fcntl.h>
+#include <fmt/compile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <utility>
@@ -73,24 +75,46 @@ void Output::fail_with_errno() const {
     fail("cannot write {}: {}", path_ == "-" ? "to standard output" : path_, std::strerror(errno));
 }
 
+Output& Output::write_shortest(std::floating_point auto number) {
+    if (room() < kLongestNumber) drain();
+    next_ = fmt::format_to(next_, FMT_COMPILE("{}"), number);  // Up to twice as fast as std::to_chars.
+    return *this;
+}
+
+Output& Output::operator<<(float number) {
+    return write_shortest(number);
+}
+
+Output& Output::operator<<(double number) {
+    return write_shortest(number);
+}
+
+Output& Output::operator<<(const Rounded& number) {
+    std::array<char, kLongestNumber> text;
+    char* const first = text.data();
+    const std::string_view digits(
+        first, std::to_chars(first, first + text.size(), number.value, number.style, number.digits).ptr);
+    for (size_t length = digits.size(); length < number.width; ++length) *this << ' ';
+    return *this << digits;
+}
+
 Output& Output::write_long(std::string_view bytes) {
-    while (bytes.size() > room()) {
-        const size_t fitting = room();
-        std::memcpy(next_, bytes.data(), fitting);
-        next_ += fitting;
-        bytes.remove_prefix(fitting);
-        drain();
+    drain();
+    if (bytes.size() <= room()) return *this << bytes;
+    hand_over(bytes);
+    return *this;
+}
+
+void Output::hand_over(std::string_view bytes) {
+    if (text_ != nullptr) {
+        text_->append(bytes);
+    } else if (gzfwrite(bytes.data(), 1, bytes.size(), file_) < bytes.size()) {
+        fail_with_errno();
     }
-    return *this << bytes;
 }
 
 void Output::drain() {
-    const size_t count = std::exchange(next_, buffer_.data()) - buffer_.data();
-    if (text_ != nullptr) {
-        text_->append(buffer_.data(), count);
-    } else if (count > 0 && gzwrite(file_, buffer_.data(), count) == 0) {
-        fail_with_errno();
-    }
+    hand_over({buffer_.data(), std::exchange(next_, buffer_.data())});
 }
 
 void Output::flush() {

@@ -12,6 +12,14 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace cavity {
 
+/// A number for people, as `printf` has it, padded on the left to `width`. It may take 32 characters.
+struct Rounded {
+    double value;
+    int digits;
+    size_t width = 0;
+    std::chars_format style = std::chars_format::general;
+};
+
 /// Buffered writing to a file, a device, or standard output for the path "-". A name ending in .gz is
 /// compressed.
 ///
@@ -37,15 +45,15 @@ class Output {
         *next_++ = byte;
         return *this;
     }
-    /// A float or a double takes the fewest digits that read back as the same number.
-    template <typename Number>
-        requires std::integral<Number> || std::floating_point<Number>
-    Output& operator<<(Number number) {
-        constexpr size_t kLongestNumber = 32;
+    Output& operator<<(std::integral auto number) {
         if (room() < kLongestNumber) drain();
         next_ = std::to_chars(next_, next_ + kLongestNumber, number).ptr;
         return *this;
     }
+    /// These take the fewest digits that read back as the same number.
+    Output& operator<<(float number);
+    Output& operator<<(double number);
+    Output& operator<<(const Rounded& number);
 
     /// Hands over what has been written so far, for a reader at the other end of a pipe.
     void flush();
@@ -53,11 +61,13 @@ class Output {
     void commit();
 
   private:
-    static constexpr size_t kBufferSize = size_t{1} << 16;
+    static constexpr size_t kBufferSize = size_t{1} << 16, kLongestNumber = 32;
 
     size_t room() const { return buffer_.data() + kBufferSize - next_; }
     int open_destination();
     Output& write_long(std::string_view bytes);
+    Output& write_shortest(std::floating_point auto number);
+    void hand_over(std::string_view bytes);
     void drain();
     [[noreturn]] void fail_with_errno() const;
 

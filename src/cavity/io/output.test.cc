@@ -1,5 +1,9 @@
 #include "cavity/io/output.h"
 
+#include <bit>
+#include <cstdio>
+
+#include "cavity/base/philox.h"
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
 #include "cavity/io/scratch.test.h"
@@ -20,6 +24,35 @@ TEST(Output, ReplacesAFileOnlyWhenWhole) {
     EXPECT_EQ(folder.read("a"), "new 0.1 -7");
     EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms(0600));
     EXPECT_EQ(folder.file_count(), 2);
+}
+
+template <typename... Items>
+std::string as_written(const Items&... items) {
+    std::string text;
+    Output out(&text);
+    (out << ... << items).commit();
+    return text;
+}
+
+TEST(Output, NumbersReadBackOrRoundAsPrintfDoes) {
+    RandomStream random(1, 0);
+    for (int i = 0; i < 2000; ++i) {
+        const auto x = std::bit_cast<double>(random.bits64() >> (i % 2 * 12));  // Half are subnormal.
+        const auto narrow = std::bit_cast<float>(random.bits32());
+        if (!std::isfinite(x) || !std::isfinite(narrow)) continue;
+        EXPECT_EQ(std::strtod(as_written(x).c_str(), nullptr), x);
+        EXPECT_EQ(std::strtof(as_written(narrow).c_str(), nullptr), narrow);
+        std::array<char, 32> expected{};
+        std::snprintf(expected.data(), expected.size(), "%16.7g", x);
+        EXPECT_EQ(as_written(Rounded{x, 7, 16}), expected.data());
+    }
+    EXPECT_EQ(as_written(1e5, ' ', 0.1F, ' ', 1e-300), "100000 0.1 1e-300");
+}
+
+TEST(Output, KeepsTheOrderOfShortAndLongTexts) {
+    const std::string middling(60'000, 'm'), lengthy(200'000, 'l');
+    EXPECT_EQ(as_written('a', middling, middling, 'b', lengthy, 'c'),
+              'a' + middling + middling + 'b' + lengthy + 'c');
 }
 
 TEST(Output, PiecesOnThreadsJoinToTheSameJson) {

@@ -32,6 +32,20 @@ std::string_view plain_text(std::string_view start, const std::string& name) {
     return start;
 }
 
+std::string_view take_line(std::string_view& text) {
+    // Short strides, so that a text with one kind of line end is not searched whole for the other.
+    constexpr size_t kStride = 512;
+    size_t length = 0;
+    for (size_t found = kStride; found == kStride; length += found) {
+        const std::string_view stride = text.substr(length, kStride);
+        const std::string_view before_feed = stride.substr(0, stride.find('\n'));
+        found = std::min(before_feed.find('\r'), before_feed.size());
+    }
+    const std::string_view line = text.substr(0, length);
+    text.remove_prefix(std::min(text.size(), length + 1 + text.substr(length).starts_with("\r\n")));
+    return line;
+}
+
 std::string quote_input(std::string_view bytes) {
     constexpr size_t kMostShown = 40;
     size_t length = std::min(bytes.size(), kMostShown);

@@ -14,6 +14,13 @@ TEST(PlainText, NamesWhatIsNoText) {
     EXPECT_REFUSED(plain_text("\xFF\xFE", "a"), "UTF-16");
 }
 
+TEST(PlainText, TakesLinesWithAnyEnd) {
+    const std::string lengthy(1024, 'x'), whole = "a\r\n\rb\n" + lengthy + "\r\nc";
+    std::vector<std::string_view> lines;
+    for (std::string_view text = whole; !text.empty();) lines.push_back(take_line(text));
+    EXPECT_THAT(lines, testing::ElementsAre("a", "", "b", lengthy, "c"));
+}
+
 TEST(PlainText, QuotesWholeCharacters) {
     const std::string start(39, 'a');
     EXPECT_EQ(quote_input(start + "\u20acb"), "'" + start + "\u20ac...'");
