@@ -44,7 +44,7 @@ class CompiledBp {
         return without_gil([&] { return BeliefPropagation(*model_, task_, options); });
     }
 
-    std::shared_ptr<const FactorGraph> model_;
+    std::shared_ptr<const KeyedGraph> model_;
     Task task_;
     BeliefPropagation engine_;
     std::mutex warm_mutex_;

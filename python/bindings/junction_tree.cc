@@ -58,7 +58,7 @@ class CompiledTree {
             [&] { return JunctionTree(*model_, columns, {keywords_.task, query}, shared, options); });
     }
 
-    std::shared_ptr<const FactorGraph> model_;
+    std::shared_ptr<const KeyedGraph> model_;
     TreeKeywords keywords_;
     JunctionTree tree_;
 };

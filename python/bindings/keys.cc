@@ -95,7 +95,7 @@ int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle 
     }
 }
 
-VariableId to_variable(const FactorGraph& model, nb::handle key) {
+VariableId known_variable(const FactorGraph& model, nb::handle key) {
     // `from_networkx` names a node such as (0, 1) by its text.
     if (nb::isinstance<nb::str>(key) || nb::isinstance<nb::tuple>(key)) return model.variable(to_text(key));
     const auto index = as_integer(key);
@@ -105,7 +105,18 @@ VariableId to_variable(const FactorGraph& model, nb::handle key) {
     return *index;
 }
 
-std::vector<VariableId> to_scope(const FactorGraph& model, nb::handle keys) {
+VariableId to_variable(const KeyedGraph& model, nb::handle key) {
+    if (const auto number = model.refuses_numbers ? as_integer(key) : std::nullopt) {
+        fail(
+            "{0} could be a name or an index, since the variables were not numbered from 0 without gaps; "
+            "write "
+            "'{0}' for the variable of that name, or model.variables[{0}] for the one at that index",
+            *number);
+    }
+    return known_variable(model, key);
+}
+
+std::vector<VariableId> to_scope(const KeyedGraph& model, nb::handle keys) {
     if (!is_sequence(keys) && !PyIter_Check(keys.ptr())) return {to_variable(model, keys)};
     std::vector<VariableId> variables;
     variables.reserve(nb::len_hint(keys));
@@ -113,13 +124,13 @@ std::vector<VariableId> to_scope(const FactorGraph& model, nb::handle keys) {
     return variables;
 }
 
-std::vector<VariableId> to_variables(const FactorGraph& model, nb::handle keys) {
+std::vector<VariableId> to_variables(const KeyedGraph& model, nb::handle keys) {
     if (nb::isinstance<nb::tuple>(keys) && model.names().is_declared(to_text(keys)))
         return {to_variable(model, keys)};
     return to_scope(model, keys);
 }
 
-Evidence to_evidence(const FactorGraph& model, nb::handle evidence) {
+Evidence to_evidence(const KeyedGraph& model, nb::handle evidence) {
     Evidence result;
     if (evidence.is_none()) return result;
     if (!nb::hasattr(evidence, "items")) {

@@ -133,6 +133,7 @@ void bind_building(nb::class_<Model>& model) {
                  return self.edit().add_conditional(scope.at(scope.size() - 1),
                                                     std::span(scope).first(scope.size() - 1), as_span(rows));
              })
+        .def("refuse_numbers", [](Model& self) { self.edit().refuses_numbers = true; })
         .def("mark_conditional", [](Model& self, FactorId factor) { self.edit().mark_conditional(factor); });
 }
 
@@ -146,7 +147,7 @@ FactorId checked_factor(const Model& model, int64_t factor) {
 /// The names of a variable's states, or their indices where they have none.
 nb::typed<nb::list, nb::any> state_labels(const Model& self, nb::handle key) {
     const FactorGraph& model = self.read();
-    const VariableId variable = to_variable(model, key);
+    const VariableId variable = known_variable(model, key);
     const bool has_names = model.names().has_state_names(variable);
     nb::list labels;
     for (State state = 0; state < model.cardinality(variable); ++state)
@@ -168,7 +169,7 @@ void bind_reading(nb::class_<Model>& model) {
         .def("cardinalities", [](const Model& self) { return copy_to_numpy(self.read().cardinalities()); })
         .def("cardinality",
              [](const Model& self, nb::handle key) {
-                 return self.read().cardinality(to_variable(self.read(), key));
+                 return self.read().cardinality(known_variable(self.read(), key));
              })
         .def(
             "variable", [](const Model& self, nb::handle key) { return to_variable(self.read(), key); },
@@ -182,13 +183,13 @@ void bind_reading(nb::class_<Model>& model) {
              })
         .def("variable_name",
              [](const Model& self, nb::handle key) {
-                 return self.read().variable_name(to_variable(self.read(), key));
+                 return self.read().variable_name(known_variable(self.read(), key));
              })
         .def("variable_names", &variable_names)
         .def("state_labels", &state_labels, "key"_a.none())
         .def("state_name",
              [](const Model& self, nb::handle key, State state) {
-                 const VariableId variable = to_variable(self.read(), key);
+                 const VariableId variable = known_variable(self.read(), key);
                  if (state >= self.read().cardinality(variable)) throw nb::index_error();
                  return self.read().state_name(variable, state);
              })
@@ -210,7 +211,7 @@ void bind_reading(nb::class_<Model>& model) {
              })
         .def("case_state",
              [](const Model& self, nb::handle key, nb::handle cell) {
-                 return to_case_state(self.read(), to_variable(self.read(), key), cell);
+                 return to_case_state(self.read(), known_variable(self.read(), key), cell);
              })
         .def("log_value", [](const Model& self, const ArrayIn<State>& assignment) {
             return self.read().log_value(as_span(assignment));

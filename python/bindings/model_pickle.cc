@@ -125,7 +125,7 @@ void restore_factors(FlatModel<ArrayView> rest, FactorGraph& model) {
     }
 }
 
-nb::dict pickle_model(const FactorGraph& model) {
+nb::dict pickle_model(const KeyedGraph& model) {
     nb::dict names;
     nb::dict state_names;
     for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
@@ -138,6 +138,7 @@ nb::dict pickle_model(const FactorGraph& model) {
     }
     nb::dict pickle;
     pickle["version"] = kModelPickleVersion;
+    pickle["refuses_numbers"] = model.refuses_numbers;
     pickle["names"] = names;
     pickle["state_names"] = state_names;
     flatten(model).for_each_array(
@@ -146,7 +147,7 @@ nb::dict pickle_model(const FactorGraph& model) {
     return pickle;
 }
 
-FactorGraph unpickle_model(const nb::dict& pickle) {
+Model unpickle_model(const nb::dict& pickle) {
     if (const int version = nb::cast<int>(pickle["version"]); version > kModelPickleVersion) {
         fail("the model was pickled in format {}, by a later cavity than this one", version);
     }
@@ -161,7 +162,9 @@ FactorGraph unpickle_model(const nb::dict& pickle) {
         view = as_span(array);
         held.emplace_back(array);
     });
-    FactorGraph model;
+    Model restored;
+    KeyedGraph& model = restored.edit();
+    model.refuses_numbers = pickle.contains("refuses_numbers") && nb::cast<bool>(pickle["refuses_numbers"]);
     const nb::dict names = pickle["names"];
     const nb::dict state_names = pickle["state_names"];
     if (names.empty() && state_names.empty()) model.add_variables(flat.cardinalities);
@@ -175,7 +178,7 @@ FactorGraph unpickle_model(const nb::dict& pickle) {
         }
     }
     restore_factors(flat, model);
-    return model;
+    return restored;
 }
 
 }  // namespace

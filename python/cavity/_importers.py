@@ -1,6 +1,5 @@
 """Models from pgmpy and pyAgrum."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -38,9 +37,9 @@ def from_pgmpy(network: Any) -> FactorGraph:
             if label not in states or _are_unnamed(states[label]):
                 states[label] = list(factor.state_names[label])
     model = FactorGraph()
-    index = add_labelled(model, {node: states[node] for node in network.nodes if node in states} | states)
+    names = add_labelled(model, {node: states[node] for node in network.nodes if node in states} | states)
     for factor in factors:
-        scope = [index[label] for label in factor.variables]
+        scope = [names[label] for label in factor.variables]
         orders = [_order(label, states[label], list(factor.state_names[label])) for label in factor.variables]
         table = np.asarray(factor.values, np.float64)[np.ix_(*orders)]
         if is_bayesian:
@@ -74,9 +73,9 @@ def from_pyagrum(network: Any) -> FactorGraph:
         )
     nodes = sorted(network.nodes())
     model = FactorGraph()
-    index = add_labelled(model, {each.name(): each.labels() for each in map(network.variable, nodes)})
+    names = add_labelled(model, {each.name(): each.labels() for each in map(network.variable, nodes)})
     for tensor in map(network.cpt, nodes) if is_bayesian else map(network.factor, network.factors()):
-        scope = [index[name] for name in reversed(tensor.names)]  # The order of its axes.
+        scope = [names[name] for name in reversed(tensor.names)]  # The order of its axes.
         written_out = gum.Tensor()  # A gate or a noisy OR stores no table for `toarray` to read.
         for name in tensor.names:
             written_out.add(network.variable(name))
@@ -88,8 +87,8 @@ def from_pyagrum(network: Any) -> FactorGraph:
     return model
 
 
-def add_labelled(model: FactorGraph, states: Mapping[Any, int | Sequence[Any]]) -> dict[Hashable, int]:
-    """Gives an empty model a variable for each label, named `str(label)`, and returns their indices.
+def add_labelled(model: FactorGraph, states: Mapping[Any, int | Sequence[Any]]) -> dict[Hashable, str]:
+    """Gives an empty model a variable for each label, and returns their names, which are `str(label)`.
 
     Labels 0 to n - 1 become those very indices, since cavity reads a number as an index.
     """
@@ -99,13 +98,10 @@ def add_labelled(model: FactorGraph, states: Mapping[Any, int | Sequence[Any]]) 
     if are_indices:
         labels.sort()
     elif numbers:
-        warnings.warn(
-            f"the variables are not numbered 0 to {len(labels) - 1}, so name them as text: "
-            f"'{numbers[0]}' is the variable of that name, but {numbers[0]} is an index",
-            stacklevel=3,
-        )
+        model._model.refuse_numbers()
+    name = model._model.variable_name
     return {
-        label: model.add_variable(None if are_indices else str(label), _names_or_count(states[label]))
+        label: name(model.add_variable(None if are_indices else str(label), _names_or_count(states[label])))
         for label in labels
     }
 

@@ -48,10 +48,10 @@ def from_networkx(
         raise InputError(f"node {lacking[0]!r} has no table to give its number of states; pass states=")
 
     model = FactorGraph()
-    index = add_labelled(model, {node: sizes[node] for node in graph})
+    names = add_labelled(model, {node: sizes[node] for node in graph})
     for scope, each in potentials:
         try:
-            model._model.add_factor([index[node] for node in scope], each)
+            model._model.add_factor([names[node] for node in scope], each)
         except InputError as error:
             raise InputError(f"{_describe(scope)}: {error}") from None
     return model

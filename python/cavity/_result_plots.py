@@ -26,7 +26,7 @@ def plot_marginals(result: "Result", variables: Any, ax: Any) -> Any:
     if variables is None and len(indices) > _MOST_NAMED_ROWS:
         ax = _heat_map(ax, model, indices, marginals.array)
     else:
-        rows = {index: marginals[index] for index in indices}
+        rows = {index: marginals[model.variable_name(index)] for index in indices}
         most = max(map(len, rows.values()))
         if sum(map(len, rows.values())) <= _MOST_BARS:
             ax = _bars(ax, model, rows, result.standard_errors)

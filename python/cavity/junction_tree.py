@@ -1,6 +1,7 @@
 """Exact answers to many cases on one plan."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -46,7 +47,7 @@ class JunctionTree:
         self._query = None if query is None else list(dict.fromkeys(core.variables(query)))
         self._options = {"task": task, **options}
         self._tree = _core.JunctionTree(core, columns, self._query or [], evidence, self._options)
-        self._evidence = None if evidence is None else dict(evidence)
+        self._evidence = None if evidence is None else deepcopy(dict(evidence))
 
     @property
     def width(self) -> int:
@@ -90,5 +91,7 @@ class JunctionTree:
     _repr_html_ = attributes_html("width", "operations", "memory")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        given: dict[str, Any] = {"observed": self._observed, "query": self._query, "evidence": self._evidence}
+        given: dict[str, Any] = {"evidence": self._evidence}
+        for keyword, indices in [("observed", self._observed), ("query", self._query)]:
+            given[keyword] = None if indices is None else list(map(self._graph._model.variable_name, indices))
         return partial(JunctionTree, **given, **self._options), (self._graph,)

@@ -112,9 +112,10 @@ class FactorGraph:
         The table has an axis for each parent and a last one for the child. Rows that miss 1 by rounding are
         normalised. A potential, such as `factors.noisy_or`, is used as it is.
         """
-        scope = self._model.variables([*parents, child] if _is_many(parents) else [parents, child])
+        family = [*parents, child] if _is_many(parents) else [parents, child]
+        scope = self._model.variables(family)
         if isinstance(table, Potential):
-            factor = self._model.add_factor(scope, table)
+            factor = self._model.add_factor(family, table)
             self._model.mark_conditional(factor)
             return factor
         rows = as_reals(table, "a table")
@@ -154,7 +155,7 @@ class FactorGraph:
 
     def states(self, variable: Variable) -> list[str]:
         """The names of a variable's states, in order."""
-        return list(map(str, self._model.state_labels(variable)))
+        return list(map(str, self._model.state_labels(self.index(variable))))
 
     def scope(self, factor: int) -> list[int]:
         """The indices of a factor's variables, in the order of its axes."""

@@ -185,3 +185,13 @@ def test_a_bad_case_leaves_no_output(cli, sprinkler_file, tmp_path):
     done = cli("infer", sprinkler_file, "--cases", "-", "-o", out, stdin="grass\nwet\ndamp\n", status=2)
     assert "row 2, column 'grass': unknown state 'damp'; the states are dry, wet" in done.stderr
     assert not out.exists()
+
+
+def test_a_pickled_tree_keeps_the_likelihoods_that_it_was_given(examples):
+    weights = [0.9, 0.1]
+    tree = cavity.JunctionTree(
+        cavity.load(examples / "greenhouse.bif"), observed=[], evidence={"fungus": weights}
+    )
+    weights.reverse()
+    no_cases = np.zeros((1, 0), int)
+    assert pickle.loads(pickle.dumps(tree)).query_batch(no_cases).log_z == tree.query_batch(no_cases).log_z

@@ -1,6 +1,7 @@
 """Each conversion is checked against the other tool's own inference."""
 
 import itertools
+import pickle
 import re
 import subprocess
 import sys
@@ -206,8 +207,36 @@ def test_numbered_nodes_are_their_own_indices():
     nx = pytest.importorskip("networkx")
     model = cavity.from_networkx(nx.Graph([(2, 0), (0, 1)]), unary={2: [1, 3]}, pairwise=np.ones((2, 2)))
     assert cavity.infer(model).marginals[2] == pytest.approx([0.25, 0.75])
-    with pytest.warns(UserWarning, match="name them as text"):
-        assert cavity.from_networkx(nx.Graph([(1, 2)]), pairwise=np.eye(2)).variables == ["1", "2"]
+
+
+def test_other_numbers_are_never_taken_for_indices():
+    nx = pytest.importorskip("networkx")
+    built = cavity.from_networkx(nx.Graph([(1, 2), (2, 3)]), unary={1: [1, 3]}, pairwise=np.ones((2, 2)))
+    model = pickle.loads(pickle.dumps(built))
+    model.add_conditional("3", ["2"], cavity.factors.noisy_or([0.5]))
+    result = cavity.infer(model, {"2": 0}, factor_beliefs=True)
+    assert model.variables == ["1", "2", "3"]
+    assert result.marginals["1"] == pytest.approx([0.25, 0.75])
+    for slip in [
+        lambda: result.marginals[1],
+        lambda: cavity.infer(model, {1: 0}),
+        lambda: cavity.infer(model, query=[1]),
+        lambda: model.add_factor([1], [1, 2]),
+        lambda: model.states(1),
+    ]:
+        with pytest.raises(ValueError, match="write '1' for the variable of that name"):
+            slip()
+
+    tree = pickle.loads(pickle.dumps(cavity.JunctionTree(model, observed=["2"], query=["1"])))
+    batch = tree.query_batch([[0]])
+    assert batch.marginals["1"][0] == pytest.approx([0.25, 0.75])
+    best = cavity.infer(model, task="map")
+    assert model.log_value(best.assignment) == pytest.approx(best.log_value)
+    for shown in (model, result, best, batch):
+        assert shown._repr_html_()
+    for drawn in (model, result, tree):
+        assert drawn.plot()
+    assert len(result.to_frame()) == 6
 
 
 def manual(section, monkeypatch):
