@@ -2,7 +2,7 @@
 # so the functions there that no reader reaches may call what is missing.
 set(fuzzed_sources ${library_sources})
 list(FILTER fuzzed_sources INCLUDE REGEX
-  "/src/cavity/(base/|codes/|factors/|graph/|io/|parity/|simulate/experiment|survey/(formula|graph)\\.|syndrome/(error_model|mechanism_merger))")
+  "/src/cavity/(base/|codes/|factors/|gaussian/symmetric_matrix|glm/(dense_view|matrix)|graph/|io/|parity/|simulate/experiment|survey/(formula|graph)\\.|syndrome/(error_model|mechanism_merger))")
 list(FILTER fuzzed_sources EXCLUDE REGEX "/codes/(analysis/|.*/(checks|trellis_sweeps|turbo_kernels)\\.simd)")
 cavity_sources(fuzz_sources fuzz LIBRARY)
 add_executable(fuzz_readers ${fuzz_sources} ${fuzzed_sources})

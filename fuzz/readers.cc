@@ -13,10 +13,12 @@
 #include "cavity/io/check_matrix_file.h"
 #include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
+#include "cavity/io/design_matrix_file.h"
 #include "cavity/io/dimacs.h"
 #include "cavity/io/error_rates_file.h"
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/frames_file.h"
+#include "cavity/io/linear_system_file.h"
 #include "cavity/io/model_file.h"
 #include "cavity/io/priors.h"
 #include "cavity/io/regions_file.h"
@@ -88,14 +90,23 @@ void read_cases(std::string_view bytes, const FactorGraph& model) {
     for (CasesReader::Block block; reader.read(kRowsAtOnce, block);) continue;
 }
 
+/// The length picks what the numbers are to become.
 void read_numbers(std::string_view bytes) {
-    const auto contents = read_array(as_file(bytes));
-    if (const auto* array = std::get_if<NumericArray>(&contents)) array->to_doubles();
+    const std::string path = as_file(bytes);
+    switch (bytes.size() % 4) {
+        case 0:
+            return void(read_vector(path));
+        case 1:
+            return void(read_columns(path, 2, "b"));
+        case 2:
+            return void(read_symmetric_matrix(path));
+        default:
+            return void(DesignMatrixFile(path));
+    }
 }
 
-void read_matrix(std::string_view bytes) {
-    (bytes.size() % 2 == 0 ? void(read_binary_matrix(as_file(bytes)).transposed())
-                           : void(read_vector(as_file(bytes))));
+void read_matrix_market(std::string_view bytes) {
+    bytes.size() % 5 == 0 ? void(read_binary_matrix(as_file(bytes)).transposed()) : read_numbers(bytes);
 }
 
 /// The first byte gives the format, the kind of bits and their number.
@@ -183,8 +194,9 @@ std::vector<FuzzedReader> fuzzed_readers() {
           "detector(1, 2) D5\nlogical_observable L1\nrepeat 2 { repeat[#] 0 {\n}\nerror[a](1) D0 ^ D0 "
           "L0\n}"}},
         {"mtx",
-         read_matrix,
-         {example("hamming.mtx"), "%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n-2.5\n3\n",
+         read_matrix_market,
+         {example("hamming.mtx"), example("springs.mtx"),
+          "%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n-2.5\n3\n",
           "%%MatrixMarket matrix coordinate integer symmetric\n2 2 2\n2 1 3\n2 1 1\n",
           "%%MatrixMarket matrix array real general\n2 1\n1\n2\n"}},
         {"npy",
