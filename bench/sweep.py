@@ -85,13 +85,12 @@ def time_job(job: Job) -> Timing:
     return Timing(engine, python.seconds, program.seconds, program.memory)
 
 
-def time_variants(job: Job, make_again: Callable[[], Job]) -> Iterator[float]:
+def time_variants(job: Job) -> Iterator[float]:
     """On two threads, on the narrower targets, and the peer's."""
     yield fastest(partial(in_python, partial(job.call, 2))).seconds
     for target in NARROWER_TARGETS:
         is_supported = _core.limit_vector_target(target)
-        narrow = make_again()  # A code keeps its decoders, which suit only the target they were made for.
-        yield fastest(partial(in_python, partial(narrow.call, 1))).seconds if is_supported else math.nan
+        yield fastest(partial(in_python, partial(job.call, 1))).seconds if is_supported else math.nan
     _core.limit_vector_target("")
     yield fastest(partial(in_python, job.peer)).seconds if job.peer else math.nan
 
@@ -108,7 +107,7 @@ def measure(row: Row, gaps: list[tuple[float, str, str]]) -> list[str]:
     tiny = [time_job(row.make(n)) for n in tiny_sizes]
     job = row.make(size)
     usual = time_job(job)
-    variants = time_variants(job, partial(row.make, size))
+    variants = time_variants(job)
     two_threads, *narrower, peer = (seconds / usual.python for seconds in variants)
     large = time_job(row.make(10 * size))
     growth = Timing(*(after / max(before, 1e-9) for before, after in zip(usual, large, strict=True)))

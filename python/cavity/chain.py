@@ -145,6 +145,8 @@ class _Output:
             isinstance(out, np.ndarray) and out.shape == shape and out.dtype == dtype and out.flags.carray
         ):
             raise InputError(f"out must be a writable C-ordered {np.dtype(dtype)} array of shape {shape}")
+        if on_block is not None and not callable(on_block):
+            raise InputError(f"on_block must be a function of (start, block), but got {on_block!r}")
         self.array = np.empty(shape, dtype) if out is None and on_block is None else out
         self.arguments = (
             np.empty(0, dtype) if self.array is None else self.array,
