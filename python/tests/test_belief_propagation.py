@@ -61,6 +61,17 @@ def test_map_on_competition_models_is_possible_and_truly_valued(shared_data):
             assert result.log_value <= json.loads(reference.read_text())["log_value"] + 1e-8
 
 
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_double_loop_settles_on_factors_of_four_variables(seed):
+    rng = np.random.default_rng(seed)
+    model = cavity.FactorGraph()
+    model.add_variables(16)
+    for _ in range(30):
+        model.add_factor(rng.choice(16, 4, replace=False), np.exp(2.5 * rng.normal(size=(2,) * 4)))
+    assert not cavity.infer(model, method="bp", damping=0.85, max_iter=2000).converged
+    assert cavity.infer(model, method="bp").converged
+
+
 def test_double_loop_reaches_a_fixed_point_of_the_bethe_equations():
     rng = np.random.default_rng(3)
     model = cavity.FactorGraph()

@@ -29,6 +29,16 @@ size_t default_sweeps(const Layout& layout, Schedule schedule, Task task) {
     return std::clamp<size_t>(numbers / work_of_sweep(layout), 1000, 50'000);
 }
 
+/// The double loop's inner step is exact for one variable at a time. All k variables of a factor take it at
+/// once and can overshoot k times, so it is stable only if (1 - damping) k < 2. Wide factors seldom bind so
+/// tightly.
+double double_loop_damping(const FactorGraph& model) {
+    size_t arity = 2;
+    for (FactorId factor = 0; factor < model.factor_count(); ++factor)
+        arity = std::max(arity, model.scope(factor).size());
+    return 1 - 1.6 / std::min<size_t>(arity, 8);
+}
+
 }  // namespace
 
 LoopyRun::LoopyRun(const LoopyPlan& plan, Task task, BpOptions options)
@@ -101,6 +111,7 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
         options_.max_iter.value_or(default_sweeps(messages_.layout(), options_.schedule, task_));
     const bool adapts = options_.tol > 0;
     OscillationControl control;
+    std::optional<double> fixed_damping = options_.damping;
     ProgressReporter progress(options_.progress);
     drifting_beliefs_.reset();
     // A report reads the clock, which takes a fifth as long as a tiny model's sweep.
@@ -108,7 +119,7 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
     answer.residuals.reserve(32);
     size_t quiet_sweeps = 0;
     while (answer.iterations < most_sweeps && !(answer.converged && adapts)) {
-        const double damping = options_.damping.value_or(control.remedy().damping);
+        const double damping = fixed_damping.value_or(control.remedy().damping);
         const Messages::Sweep sweep = messages_.sweep(damping, options_.tol);
         const double residual = residual_of(sweep, damping);
         answer.residuals.push_back(residual);
@@ -118,6 +129,7 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
         if (sweep.starts_queue && control.remedy().damping == 0) control = {};
         if (adapts && quiet_sweeps == 0 && control.has_stalled(sweep.residual_sum)) {
             respond_to_stall(control, sweep, most_sweeps - answer.iterations, before_double_loop);
+            if (control.remedy().double_loop) fixed_damping = double_loop_damping(plan_.model());
         }
         after_sweep();
         if (answer.iterations % sweeps_per_report == 0)
@@ -126,8 +138,8 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
     }
 }
 
-// Round hard constraints the double loop's messages can run away, and leave beliefs far worse than damped
-// ones.
+// Where hard constraints put the fixed point at infinity, the anchors can outrun the inner loop, and leave
+// beliefs far worse than damped ones.
 void LoopyRun::estimate(const Evidence& evidence, Answer& answer, const Stopwatch& stopwatch) {
     const auto read_results = [&] {
         answer.log_z = messages_.measure();
