@@ -22,6 +22,8 @@ constexpr size_t kFewestSweepsToAgree = 50;
 constexpr double kFewestSweepsAfterGrowth = 100;
 constexpr double kGrowth = 4;
 constexpr double kShareForStarts = 0.1;
+/// With fewer effective populations, importance sampling is no check on the chains.
+constexpr double kFewestPopulationsToCheck = 8;
 
 class GibbsChains {
   public:
@@ -226,6 +228,24 @@ class GibbsChains {
     size_t pool_sweeps_ = 0, sweeps_ = 0, earlier_sweeps_ = 0;
 };
 
+/// Chains agree, and are all wrong, if none starts in a light mode that none can reach. Importance sampling
+/// has far more independent draws than there are chains, and shows such a mode. A difference between the two
+/// that chance cannot explain joins the standard error, and a clear one means that the chains have not
+/// converged.
+void check_against(const Answer& draws, Answer& chains) {
+    bool differs = false;
+    for (size_t i = 0; i < chains.marginals.values.size(); ++i) {
+        double& error = chains.standard_errors.values[i];
+        const double chance = std::hypot(error, draws.standard_errors.values[i]);
+        const double difference = std::abs(chains.marginals.values[i] - draws.marginals.values[i]);
+        error = std::max(error, difference - 3 * chance);
+        differs |= difference > 0.01 + 5 * chance;
+    }
+    if (!differs) return;
+    chains.converged = false;
+    chains.details += ", which importance sampling contradicts";
+}
+
 }  // namespace
 
 Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State>> starts, Budget& budget) {
@@ -254,23 +274,26 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
         fail("the method 'gibbs' gives marginals, but not the task '{}'", name_of(options.task));
     const SampledModel sampled(model, evidence, options);
     std::vector<std::vector<State>> starts;
-    Answer bounds;
+    Answer draws;
+    bool can_check = false;
     try {
         Budget starting(budget, kShareForStarts);
         Budget fitting(starting, 0.7);
         ImportanceSampler sampler(sampled, fitting);
         sampler.run(starting);
         starts = sampler.resampled();
-        bounds = sampler.answer();
+        draws = sampler.answer();
+        can_check = sampler.effective_samples() >= kFewestPopulationsToCheck && !sampler.may_hide_a_mode();
     } catch (const LimitError&) {
         starts.clear();  // Chains need less memory than mini-buckets, and can search for their own starts.
     }
     Answer answer = run_gibbs_chains(sampled, std::move(starts), budget);
-    answer.log_z_lower = std::max(answer.log_z_lower, bounds.log_z_lower);
-    answer.log_z_upper = bounds.log_z_upper;
-    if (bounds.converged)
+    if (can_check) check_against(draws, answer);
+    answer.log_z_lower = std::max(answer.log_z_lower, draws.log_z_lower);
+    answer.log_z_upper = draws.log_z_upper;
+    if (draws.converged)
         std::tie(answer.log_z, answer.log_z_standard_error) =
-            std::pair(bounds.log_z, bounds.log_z_standard_error);
+            std::pair(draws.log_z, draws.log_z_standard_error);
     return answer;
 }
 

@@ -19,7 +19,8 @@ constexpr double kLargestAgreeingRHat = 1.05;
 /// not fit.
 Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State>> starts, Budget& budget);
 
-/// The same from the draws of a short run of importance sampling, which also bounds log Z, if that fits.
+/// The same from the draws of a short run of importance sampling, if that fits. It also bounds log Z, and
+/// checks the marginals.
 Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
                       Budget& budget);
 

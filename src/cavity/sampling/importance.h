@@ -17,8 +17,9 @@ class ImportanceSampler {
 
     double effective_samples() const { return populations_.effective(); }
     bool is_precise_enough() const { return is_reliable() && populations_.is_precise_enough(); }
-    /// Whether there are enough effective samples, and no *hidden mode*: the bound must leave no room for
-    /// draws that would far outweigh all so far.
+    /// Whether the bound leaves room for draws that would far outweigh all so far.
+    bool may_hide_a_mode() const;
+    /// Whether there are enough effective samples, and no mode can be hidden.
     bool is_reliable() const;
     /// As `Populations::picks`, but half as many where a mode may be hidden, so that other chains start
     /// elsewhere.
@@ -29,7 +30,6 @@ class ImportanceSampler {
   private:
     static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
     void restore_floored_entries(DrawBatch& batch) const;
-    bool may_hide_a_mode() const;
 
     const SampledModel& model_;
     ScaledTables tables_;

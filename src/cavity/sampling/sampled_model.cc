@@ -4,7 +4,7 @@
 
 #include "cavity/base/limits.h"
 #include "cavity/exact/decompose.h"
-#include "cavity/graph/domains.h"
+#include "cavity/graph/domain_search.h"
 
 namespace cavity {
 
@@ -59,34 +59,16 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
     for (VariableId& variable : order) variable = originals[variable];
     std::ranges::stable_partition(order, [&](VariableId variable) { return variable < preferred.size(); });
 
-    struct Choice {
-        size_t position, mark;
-        State state;
-    };
-    std::vector<Choice> choices;
-    size_t retreats_left = 1000 + kRetreatsPerVariable * size();
-    for (size_t position = 0, steps = 0; position < order.size();) {
-        const VariableId variable = order[position];
-        if (domains.count(variable) == 1) {
-            ++position;
-            continue;
-        }
+    size_t steps = 0, retreats_left = 1000 + kRetreatsPerVariable * size();
+    const auto choose = [&](VariableId variable) -> std::optional<State> {
         if (++steps % 256 == 0 && !budget.spend(256 * kWorkPerChoice)) return std::nullopt;
         const auto possible = domains.possible(variable);
         State state = variable < preferred.size() ? preferred[variable] : random.below(possible.size());
         while (possible[state] == 0) state = (state + 1) % possible.size();
-        choices.push_back({position, domains.mark(), state});
-        domains.assign(variable, state);
-        while (!domains.propagate()) {
-            if (choices.empty()) evidence.fail_as_impossible();
-            if (retreats_left-- == 0) return std::nullopt;
-            const Choice wrong = choices.back();
-            choices.pop_back();
-            domains.undo(wrong.mark);
-            position = wrong.position;
-            domains.exclude(order[position], wrong.state);
-        }
-    }
+        return state;
+    };
+    if (!search_domains(domains, order, evidence, choose, [&](VariableId) { return retreats_left-- > 0; }))
+        return std::nullopt;
 
     std::vector<State> states(size());
     for (VariableId free = 0; free < size(); ++free) {

@@ -2,6 +2,7 @@
 
 #include "cavity/base/budget.h"
 #include "cavity/base/philox.h"
+#include "cavity/exact/heartbeat.h"
 #include "cavity/exact/reduced_model.h"
 #include "cavity/sampling/sampler_options.h"
 
@@ -42,17 +43,6 @@ class SampledModel {
     ReducedModel reduced;
     InteractionGraph graph;
     std::vector<size_t> first_state;
-};
-
-/// Lets the table algebra report progress, and be cancelled, through a budget. It counts no work.
-class Heartbeat {
-  public:
-    explicit Heartbeat(Budget& budget) : callback_([&budget](const Progress&) { budget.spend(0); }) {}
-    WorkMeter& meter() { return meter_; }
-
-  private:
-    ProgressCallback callback_;
-    WorkMeter meter_{callback_};
 };
 
 }  // namespace cavity

@@ -40,15 +40,29 @@ Answer annealing(const FactorGraph& model, const Evidence& evidence, const Sampl
     return anneal_populations(SampledModel(model, evidence, options), budget);
 }
 
+/// A small loopy model with its evidence and its true answer. Every fourth has extreme weights.
+struct RandomCase {
+    RandomCase(uint64_t seed, double zero_share, size_t variables = 7, size_t extra_factors = 3)
+        : is_extreme(seed % 4 == 0) {
+        RandomModels random(seed);
+        random.zero_share = zero_share;
+        random.spread = is_extreme ? 700 : 1.5;
+        model = random.loopy(variables, extra_factors);
+        evidence = random.evidence(model);
+        truth = brute_force(model, evidence);
+    }
+
+    bool is_extreme;
+    FactorGraph model;
+    Evidence evidence;
+    Answer truth;
+};
+
 TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
     size_t loose = 0;
     for (uint64_t seed = 0; seed < 120; ++seed) {
-        RandomModels random(seed);
-        random.zero_share = seed % 3 == 0 ? 0.1 : 0;
-        random.spread = seed % 4 == 0 ? 300 : 2;
-        const FactorGraph model = random.loopy(8, 9);
-        const Evidence evidence = random.evidence(model);
-        const double log_z = *brute_force(model, evidence).log_z;
+        const auto [is_extreme, model, evidence, truth] = RandomCase(seed, seed % 3 == 0 ? 0.1 : 0, 8, 9);
+        const double log_z = *truth.log_z;
         if (log_z == kLogZero) continue;
         const SampledModel sampled(model, evidence, {});
         Budget budget(std::nullopt, 3e-4);
@@ -138,12 +152,7 @@ TEST(Gibbs, StandardErrorsAreHonest) {
 
 TEST(Gibbs, MatchesBruteForceWithZerosAndExtremeWeights) {
     for (uint64_t seed = 0; seed < 40; ++seed) {
-        RandomModels random(seed);
-        random.zero_share = 0.08;
-        random.spread = seed % 4 == 0 ? 700 : 1.5;
-        const FactorGraph model = random.loopy(7, 3);
-        const Evidence evidence = random.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const auto [is_extreme, model, evidence, truth] = RandomCase(seed, 0.08);
         if (*truth.log_z == kLogZero) {
             EXPECT_THROW(sampled_by(gibbs_sampling, model, evidence, 2e-3), InputError) << seed;
             continue;
@@ -151,7 +160,7 @@ TEST(Gibbs, MatchesBruteForceWithZerosAndExtremeWeights) {
         const Answer answer = sampled_by(gibbs_sampling, model, evidence, 2e-3);
         EXPECT_LT(largest_difference(answer.marginals, truth.marginals), 0.05) << seed;
         for (size_t i = 0; i < truth.marginals.values.size(); ++i) {
-            if (truth.marginals.values[i] == 0 && random.spread < 2) {
+            if (truth.marginals.values[i] == 0 && !is_extreme) {
                 EXPECT_EQ(answer.marginals.values[i], 0) << seed;
             }
         }
@@ -200,6 +209,26 @@ TEST(Gibbs, SaysWhenItsChainsDisagree) {
     EXPECT_GT(*answer.r_hat, 2);
 }
 
+TEST(Gibbs, SaysWhenAllItsChainsMissALightMode) {
+    // Eight variables are all 0 or, with a chance of 5%, all 1, and no block holds enough of them to change
+    // that.
+    FactorGraph model;
+    model.add_variables(8, 2);
+    for (VariableId a = 0; a < 8; ++a) {
+        for (VariableId b = 0; b < a; ++b) model.add_factor(std::array{a, b}, Potential::potts(2, 1, 0));
+    }
+    model.add_table({{0}}, {{0.95, 0.05}});
+    size_t missed = 0;
+    for (uint64_t seed = 0; seed < 10; ++seed) {
+        const Answer answer = sampled_by(gibbs_sampling, model, {}, 0.015, {.seed = seed, .threads = 1});
+        if (answer.marginals[0][1] > 0) continue;
+        ++missed;
+        EXPECT_FALSE(answer.converged);
+        EXPECT_GT(answer.standard_errors[0][1], 0.02);
+    }
+    EXPECT_GT(missed, 0);
+}
+
 TEST(Annealing, WeighsModesThatNoChainCrossesOnEveryTarget) {
     FactorGraph model;
     model.add_variables(14, 2);
@@ -220,12 +249,7 @@ TEST(Annealing, MatchesBruteForceWithZerosAndExtremeWeights) {
     size_t converged = 0;
     for (uint64_t seed = 0; seed < 40; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels random(seed);
-        random.zero_share = 0.03;
-        random.spread = seed % 4 == 0 ? 700 : 1.5;
-        const FactorGraph model = random.loopy(7, 3);
-        const Evidence evidence = random.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const auto [is_extreme, model, evidence, truth] = RandomCase(seed, 0.03);
         if (*truth.log_z == kLogZero) continue;
         try {
             const Answer answer = sampled_by(annealing, model, evidence, 0.01);
@@ -235,7 +259,7 @@ TEST(Annealing, MatchesBruteForceWithZerosAndExtremeWeights) {
             EXPECT_NEAR(*answer.log_z, *truth.log_z, 5 * *answer.log_z_standard_error + 1e-9);
             EXPECT_LT(scores(answer, truth).second, 6);
         } catch (const LimitError&) {
-            EXPECT_GT(random.spread, 100);
+            EXPECT_TRUE(is_extreme);
         }
     }
     EXPECT_GT(converged, 15);
