@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cavity/graph/domain_search.h"
 #include "cavity/variational/dual_descent.h"
 
 namespace cavity {
@@ -14,14 +15,14 @@ constexpr size_t kConflictsPerDecoding = 200;
 
 void DualDescent::score(VariableId variable, std::span<const int32_t> states, const Domains* domains) {
     belief_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
-    row_.resize(belief_.size());
-    for (const auto slot : model_.slots[variable]) {
+    for (const auto& slot : model_.slots[variable]) {
         const auto scope = graph_.scope(slot.factor);
+        const size_t first = slot.edge - slot.place;
         masked_.clear();
         masked_starts_.resize(scope.size());
         for (size_t place = 0; place < scope.size(); ++place) {
             masked_starts_[place] = masked_.size();
-            const auto message = messages_[graph_.first_edge(slot.factor) + place];
+            const auto message = messages_[first + place];
             const int32_t fixed = states[scope[place]];
             for (State state = 0; state < message.size(); ++state) {
                 if (fixed != kUnobserved) {
@@ -33,10 +34,10 @@ void DualDescent::score(VariableId variable, std::span<const int32_t> states, co
                 }
             }
         }
-        kernels_.send_maxima(
-            graph_.potential(slot.factor), slot.place,
-            [&](size_t place) { return &masked_[masked_starts_[place]]; }, row_.data());
-        for (size_t i = 0; i < row_.size(); ++i) belief_[i] += row_[i];
+        const auto row = kernels_.maxima(slot, belief_.size(), [&](size_t edge, VariableId) {
+            return &masked_[masked_starts_[edge - first]];
+        });
+        for (size_t i = 0; i < row.size(); ++i) belief_[i] += row[i];
     }
     meter_.step();
     meter_.step();
@@ -53,43 +54,26 @@ void DualDescent::fix_in_order(std::span<int32_t> states) {
 // Variables that have failed go first, and the search starts again now and then, so that it meets a hard core
 // of constraints before it has built on anything.
 void DualDescent::search(std::span<int32_t> states) {
-    struct Choice {
-        size_t position, mark;
-        State state;
-    };
     std::vector<VariableId> order(states.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(),
                              [&](VariableId variable) { return conflicts_[variable]; });
-    std::vector<Choice> choices;
     Domains domains = domains_;
     size_t conflicts_left = kConflictsPerDecoding * decodings_;
-    for (size_t position = 0; position < order.size(); ++position) {
-        const VariableId variable = order[position];
-        if (domains.count(variable) == 1) continue;
+    const auto choose = [&](VariableId variable) -> std::optional<State> {
         score(variable, states, &domains);
         const auto possible = domains.possible(variable);
         State best = std::ranges::find_if(possible, std::identity()) - possible.begin();
         for (State state = best; state < belief_.size(); ++state) {
             if (possible[state] != 0 && belief_[state] > belief_[best]) best = state;
         }
-        choices.push_back({position, domains.mark(), best});
-        domains.assign(variable, best);
-        while (!domains.propagate()) {
-            if (choices.empty()) model_.evidence.fail_as_impossible();
-            const Choice failed = choices.back();
-            choices.pop_back();
-            ++conflicts_[order[failed.position]];
-            domains.undo(failed.mark);
-            --conflicts_left;
-            if (conflicts_left == 0 || (conflicts_left % 64 == 0 && !budget_.spend(1e5))) {
-                position = order.size();
-                break;
-            }
-            domains.exclude(order[failed.position], failed.state);
-            position = failed.position - 1;
-        }
-    }
+        return best;
+    };
+    const auto may_retreat = [&](VariableId variable) {
+        ++conflicts_[variable];
+        return --conflicts_left > 0 && (conflicts_left % 64 != 0 || budget_.spend(1e5));
+    };
+    search_domains(domains, order, model_.evidence, choose, may_retreat);
     for (VariableId variable = 0; variable < states.size(); ++variable) {
         const auto possible = domains.possible(variable);
         if (domains.count(variable) == 1)
@@ -106,7 +90,7 @@ void DualDescent::polish(std::span<int32_t> states) {
             const auto best = std::ranges::max_element(belief_);
             if (*best > belief_[states[variable]]) {
                 states[variable] = best - belief_.begin();
-                for (const auto slot : model_.slots[variable]) {
+                for (const auto& slot : model_.slots[variable]) {
                     for (const VariableId other : graph_.scope(slot.factor)) is_settled[other] = false;
                 }
             }
@@ -129,8 +113,8 @@ std::vector<State> DualDescent::redecode(std::span<const State> assignment,
         if (!is_held(variable)) continue;
         states[variable] = assignment[variable];
         domains_.assign(variable, assignment[variable]);
-        for (const auto slot : model_.slots[variable]) {
-            const std::span<double> message = messages_[model_.edge(slot)];
+        for (const auto& slot : model_.slots[variable]) {
+            const std::span<double> message = messages_[slot.edge];
             std::ranges::fill(message, kLogZero);
             message[assignment[variable]] = 0;
         }

@@ -17,48 +17,45 @@ DualDescent::DualDescent(const NodeModel& model, Budget& budget)
 
 // While a table waits for its turn, its n holds minus its max-marginal, and it is left out of the belief by
 // subtracting that. A table that has heard nothing since it last sent need not send again.
-void DualDescent::update(VariableId variable, bool is_backward) {
+template <typename States>
+void DualDescent::update(VariableId variable, States states, bool is_backward) {
     const auto slots = model_.slots[variable];
-    const auto unary = model_.unary[variable];
-    belief_.assign(unary.begin(), unary.end());
+    auto belief = copy_row(model_.unary[variable].data(), states, belief_);
     size_t behind = 0, ahead = 0;
-    const auto reach = [&](NodeModel::Slot slot) {
-        const bool has_earlier = slot.place > 0,
-                   has_later = slot.place + 1 < graph_.scope(slot.factor).size();
+    const auto reach = [&](const NodeModel::Slot& slot) {
+        const bool has_earlier = slot.place > 0, has_later = slot.place + 1 < slot.arity;
         return is_backward ? std::pair(has_later, has_earlier) : std::pair(has_earlier, has_later);
     };
-    for (const auto slot : slots) {
+    for (const auto& slot : slots) {
         const auto [is_behind, is_ahead] = reach(slot);
         behind += is_behind;
         ahead += is_ahead;
-        const std::span<double> message = messages_[model_.edge(slot)];
+        double* message = messages_[slot.edge].data();
         if (is_behind) {
-            const size_t first = graph_.first_edge(slot.factor);
-            row_.resize(belief_.size());
-            kernels_.send_maxima(
-                graph_.potential(slot.factor), slot.place,
-                [&](size_t place) { return messages_[first + place].data(); }, row_.data());
-            model_.subtract_largest(row_);
-            for (size_t i = 0; i < row_.size(); ++i)
-                message[i] = row_[i] == kLogZero || message[i] == kLogZero ? kLogZero : -row_[i];
+            auto row = kernels_.maxima(slot, states, all_messages());
+            model_.subtract_largest(row);
+            for (size_t i = 0; i < states; ++i)
+                message[i] = row[i] == kLogZero || message[i] == kLogZero ? kLogZero : -row[i];
         }
-        for (size_t i = 0; i < belief_.size(); ++i)
-            belief_[i] = message[i] == kLogZero ? kLogZero : belief_[i] - message[i];
+        for (size_t i = 0; i < states; ++i)
+            belief[i] = message[i] == kLogZero ? kLogZero : belief[i] - message[i];
     }
-    model_.subtract_largest(belief_);
+    model_.subtract_largest(belief);
     const double share = 1.0 / std::max<size_t>({behind, ahead, 1});
-    for (const auto slot : slots) {
-        const std::span<double> message = messages_[model_.edge(slot)];
+    for (const auto& slot : slots) {
+        double* message = messages_[slot.edge].data();
         const double own = reach(slot).second ? share : 0;
-        for (size_t i = 0; i < belief_.size(); ++i)
-            message[i] = belief_[i] == kLogZero ? kLogZero : message[i] + own * belief_[i];
+        for (size_t i = 0; i < states; ++i)
+            message[i] = belief[i] == kLogZero ? kLogZero : message[i] + own * belief[i];
     }
 }
 
 bool DualDescent::sweep() {
     const size_t count = graph_.variable_count();
     for (size_t step = 0; step < 2 * count; ++step) {
-        update(step < count ? step : 2 * count - 1 - step, step >= count);
+        const VariableId variable = step < count ? step : 2 * count - 1 - step;
+        with_states(graph_.cardinality(variable),
+                    [&](auto states) { update(variable, states, step >= count); });
         if (!meter_.step()) return false;
     }
     return true;
@@ -67,24 +64,20 @@ bool DualDescent::sweep() {
 double DualDescent::bound() {
     long double sum = 0;
     for (VariableId variable = 0; variable < graph_.variable_count(); ++variable) {
-        belief_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
-        for (const auto slot : model_.slots[variable]) {
-            const auto message = messages_[model_.edge(slot)];
-            for (size_t i = 0; i < belief_.size(); ++i)
-                belief_[i] = message[i] == kLogZero ? kLogZero : belief_[i] - message[i];
-        }
-        sum += model_.subtract_largest(belief_);
+        with_states(graph_.cardinality(variable), [&](auto states) {
+            auto belief = copy_row(model_.unary[variable].data(), states, belief_);
+            for (const auto& slot : model_.slots[variable]) {
+                const double* message = messages_[slot.edge].data();
+                for (size_t i = 0; i < states; ++i)
+                    belief[i] = message[i] == kLogZero ? kLogZero : belief[i] - message[i];
+                if (slot.place + 1 < slot.arity) continue;  // A table's term goes with its last variable.
+                auto row = kernels_.maxima(slot, states, all_messages());
+                for (size_t i = 0; i < states; ++i) row[i] += message[i];
+                sum += model_.subtract_largest(row);
+            }
+            sum += model_.subtract_largest(belief);
+        });
         meter_.step();
-    }
-    for (const FactorId factor : model_.couplings) {
-        const size_t first = graph_.first_edge(factor), last = graph_.scope(factor).size() - 1;
-        const auto message = messages_[first + last];
-        row_.resize(message.size());
-        kernels_.send_maxima(
-            graph_.potential(factor), last, [&](size_t place) { return messages_[first + place].data(); },
-            row_.data());
-        for (size_t i = 0; i < row_.size(); ++i) row_[i] += message[i];
-        sum += model_.subtract_largest(row_);
     }
     return static_cast<double>(sum);
 }

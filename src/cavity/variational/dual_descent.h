@@ -9,7 +9,7 @@
 
 #include "cavity/graph/domains.h"
 #include "cavity/variational/node_model.h"
-#include "cavity/variational/table_kernels.h"
+#include "cavity/variational/slot_kernels.h"
 
 namespace cavity {
 
@@ -32,7 +32,11 @@ class DualDescent {
                                 size_t sweeps);
 
   private:
-    void update(VariableId variable, bool is_backward);
+    template <typename States>
+    void update(VariableId variable, States states, bool is_backward);
+    auto all_messages() const {
+        return [this](size_t edge, VariableId) { return messages_[edge].data(); };
+    }
     /// `states` holds `kUnobserved` for variables that are not fixed.
     void score(VariableId variable, std::span<const int32_t> states, const Domains* domains);
     std::vector<State> complete(std::vector<int32_t> states);
@@ -48,8 +52,8 @@ class DualDescent {
     Domains domains_;
     std::vector<uint32_t> conflicts_;  ///< How often a choice for each variable has failed.
     size_t decodings_ = 0;
-    TableKernels kernels_;
-    std::vector<double> belief_, row_, masked_;
+    SlotKernels kernels_{graph_};
+    std::vector<double> belief_, masked_;
     std::vector<size_t> masked_starts_;
 };
 

@@ -63,33 +63,39 @@ class ProductDistribution {
     RaggedArray q;
 
   private:
-    void send(FactorId factor, size_t place, double floor) {
-        const auto scope = model_.graph.scope(factor);
-        row_.resize(q[scope[place]].size());
-        kernels_.send_means(
-            model_.graph.potential(factor), floor, place,
-            [&](size_t other) { return q[scope[other]].data(); }, row_.data());
+    auto means(const NodeModel::Slot& slot, auto states, double floor) {
+        return kernels_.means(slot, states, floor, [&](size_t, VariableId other) { return q[other].data(); });
     }
 
     /// Returns the largest change. A variable whose every state meets a zero stays as it is.
+    double update(VariableId variable, auto states, double inverse_temperature, double floor) {
+        auto field = copy_row(model_.unary[variable].data(), states, field_);
+        for (const auto& slot : model_.slots[variable]) {
+            const auto row = means(slot, states, floor);
+            for (size_t i = 0; i < states; ++i) field[i] += row[i];
+        }
+        const double largest = std::ranges::max(field);
+        if (largest == kLogZero) return 0;
+        const double least = std::min(least_log_weight_ + std::log(static_cast<double>(states)), -1.0);
+        double total = 0, change = 0;
+        for (double& entry : field) {
+            entry = inverse_temperature * (entry - largest);
+            total += entry = entry < least ? 0 : std::exp(entry);
+        }
+        double* weights = q[variable].data();
+        for (size_t i = 0; i < states; ++i) {
+            const double weight = field[i] / total;
+            change = std::max(change, std::abs(weight - std::exchange(weights[i], weight)));
+        }
+        return change;
+    }
+
     double sweep(double inverse_temperature, double floor) {
         double change = 0;
         for (VariableId variable = 0; variable < q.size() && (has_time_ = meter_.step()); ++variable) {
-            field_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
-            for (const auto [factor, place] : model_.slots[variable]) {
-                send(factor, place, floor);
-                for (size_t i = 0; i < row_.size(); ++i) field_[i] += row_[i];
-            }
-            const double largest = std::ranges::max(field_);
-            if (largest == kLogZero) continue;
-            const double least = std::min(least_log_weight_ + std::log(field_.size()), -1.0);
-            for (double& entry : field_) {
-                entry = inverse_temperature * (entry - largest);
-                entry = entry < least ? 0 : std::exp(entry);
-            }
-            normalise_row(field_);
-            for (size_t i = 0; i < field_.size(); ++i)
-                change = std::max(change, std::abs(field_[i] - std::exchange(q[variable][i], field_[i])));
+            with_states(q[variable].size(), [&](auto states) {
+                change = std::max(change, update(variable, states, inverse_temperature, floor));
+            });
         }
         return change;
     }
@@ -101,11 +107,12 @@ class ProductDistribution {
                 if (const double p = q[variable][i]; p > 0)
                     sum += p * (model_.unary[variable][i] - std::log(p));
             }
-        }
-        for (const FactorId factor : model_.couplings) {
-            send(factor, 0, kLogZero);
-            const auto first = q[model_.graph.scope(factor)[0]];
-            for (size_t i = 0; i < first.size(); ++i) sum += first[i] > 0 ? first[i] * row_[i] : 0;
+            for (const auto& slot : model_.slots[variable]) {
+                if (slot.place > 0) continue;  // A table's term goes with its first variable.
+                const auto weights = q[variable];
+                const auto row = means(slot, weights.size(), kLogZero);
+                for (size_t i = 0; i < row.size(); ++i) sum += weights[i] > 0 ? weights[i] * row[i] : 0;
+            }
         }
         return static_cast<double>(sum);
     }
@@ -114,8 +121,8 @@ class ProductDistribution {
     SweepMeter meter_;
     double least_log_weight_;
     bool has_time_ = true;
-    TableKernels kernels_;
-    std::vector<double> field_, row_;
+    SlotKernels kernels_{model_.graph};
+    std::vector<double> field_;
 };
 
 std::vector<State> likely_assignment(const NodeModel& model, Budget& budget) {

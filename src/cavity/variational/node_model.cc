@@ -33,23 +33,23 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
     slots = Lists<Slot>::grouped(graph.variable_count(), [&](const auto& add) {
         for (const FactorId factor : couplings) {
             const auto scope = graph.scope(factor);
-            for (uint32_t place = 0; place < scope.size(); ++place) add(scope[place], Slot{factor, place});
+            const PotentialView table = graph.potential(factor);
+            const uint32_t arity = scope.size(), first = graph.first_edge(factor);
+            const bool is_square =
+                table.kind == PotentialKind::table && arity == 2 && table.shape[0] == table.shape[1];
+            for (uint32_t place = 0; place < arity; ++place) {
+                add(scope[place], Slot{factor, place, arity, first + place, scope[place == 0 ? 1 : 0],
+                                       is_square ? table.values.data() : nullptr});
+            }
         }
     });
 }
 
 RaggedArray NodeModel::edge_rows() const {
     std::vector<State> lengths(graph.edge_count(), 0);
-    for (const Slot slot : slots.items)
-        lengths[edge(slot)] = graph.cardinality(graph.scope(slot.factor)[slot.place]);
+    for (const Slot& slot : slots.items)
+        lengths[slot.edge] = graph.cardinality(graph.scope(slot.factor)[slot.place]);
     return {lengths, 0};
-}
-
-double NodeModel::subtract_largest(std::span<double> row) const {
-    const double largest = std::ranges::max(row);
-    if (largest == kLogZero) evidence.fail_as_impossible();
-    for (double& entry : row) entry -= largest;
-    return largest;
 }
 
 SweepMeter::SweepMeter(const NodeModel& model, double weight, Budget& budget)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/known_size.h"
 #include "cavity/variational/variational.h"
 #include "cavity/variational/whole_gates.h"
 
@@ -9,7 +10,11 @@ namespace cavity {
 struct NodeModel {
     struct Slot {
         FactorId factor;
-        uint32_t place;
+        uint32_t place, arity, edge;
+        VariableId neighbour;  ///< In a table of two variables, the other.
+        const double* square;  ///< That table, if they have as many states; otherwise null.
+
+        uint32_t opposite_edge() const { return edge + 1 - 2 * place; }
     };
 
     NodeModel(const FactorGraph& model, const Evidence& evidence, Reduction reduction,
@@ -17,9 +22,14 @@ struct NodeModel {
 
     /// A row of zeros for each edge of the graph.
     RaggedArray edge_rows() const;
-    size_t edge(Slot slot) const { return graph.first_edge(slot.factor) + slot.place; }
     /// Subtracts the largest entry and returns it. Throws `ImpossibleEvidence` if that is -infinity.
-    double subtract_largest(std::span<double> row) const;
+    double subtract_largest(auto&& row) const {
+        double largest = kLogZero;
+        for (const double entry : row) largest = std::max(largest, entry);
+        if (largest == kLogZero) evidence.fail_as_impossible();
+        for (double& entry : row) entry -= largest;
+        return largest;
+    }
 
     WholeGates gates;
     TableModel tables;

@@ -14,7 +14,7 @@
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/loopy/oscillation_control.h"
 #include "cavity/variational/forest_weights.h"
-#include "cavity/variational/table_kernels.h"
+#include "cavity/variational/slot_kernels.h"
 
 namespace cavity {
 
@@ -33,6 +33,7 @@ class ReweightedMessages {
           messages_(model.edge_rows()),
           log_beliefs_(model.graph.cardinalities(), 0) {
         for (VariableId variable = 0; variable < beliefs.size(); ++variable) normalise_row(beliefs[variable]);
+        for (const double appearance : weights_.appearance) powers_.push_back(1 / appearance);
     }
 
     /// Returns the largest disagreement between a table's belief and a variable's, or nothing if the budget
@@ -40,7 +41,10 @@ class ReweightedMessages {
     std::optional<double> sweep(bool is_backward, double damping) {
         double residual = 0;
         for (size_t i = 0; i < beliefs.size(); ++i) {
-            residual = std::max(residual, update(is_backward ? beliefs.size() - 1 - i : i, damping));
+            const VariableId variable = is_backward ? beliefs.size() - 1 - i : i;
+            with_states(beliefs[variable].size(), [&](auto states) {
+                residual = std::max(residual, update(variable, states, damping));
+            });
             if (!meter_.step()) return std::nullopt;
         }
         return residual;
@@ -50,16 +54,15 @@ class ReweightedMessages {
         long double sum = 0;
         for (VariableId variable = 0; variable < beliefs.size(); ++variable) {
             field_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
-            rows_.resize(field_.size());
-            for (const auto slot : model_.slots[variable]) {
-                const double parent = weights_.parent[model_.edge(slot)];
+            const double* row =
+                with_states(field_.size(), [&](auto states) { return send(variable, states); });
+            for (const auto& slot : model_.slots[variable]) {
+                const double parent = weights_.parent[slot.edge];
                 const double own = parent - weights_.appearance[slot.factor];
-                if (parent > 0) send(slot, rows_.data());
-                const auto message = messages_[model_.edge(slot)];
-                for (size_t i = 0; i < field_.size(); ++i)
-                    field_[i] += message[i] == kLogZero
-                                     ? kLogZero
-                                     : own * message[i] + (parent > 0 ? parent * rows_[i] : 0);
+                const auto message = messages_[slot.edge];
+                for (size_t i = 0; i < field_.size(); ++i, ++row)
+                    field_[i] += message[i] == kLogZero ? kLogZero
+                                                        : own * message[i] + (parent > 0 ? parent * *row : 0);
             }
             sum += model_.subtract_largest(field_);
             meter_.step();
@@ -75,40 +78,39 @@ class ReweightedMessages {
     RaggedArray beliefs;
 
   private:
-    void send(NodeModel::Slot slot, double* out) {
-        const size_t first = model_.graph.first_edge(slot.factor);
-        kernels_.send_sums(
-            model_.graph.potential(slot.factor), 1 / weights_.appearance[slot.factor], slot.place,
-            [&](size_t place) { return messages_[first + place].data(); }, out);
+    /// ln m, a row for each of the variable's slots.
+    double* send(VariableId variable, auto states) {
+        return kernels_.sums(model_.slots[variable], states, powers_,
+                             [&](size_t edge, VariableId) { return messages_[edge].data(); });
     }
 
-    double update(VariableId variable, double damping) {
+    double update(VariableId variable, auto states, double damping) {
         const auto slots = model_.slots[variable];
-        const std::span<double> log_belief = log_beliefs_[variable], belief = beliefs[variable];
-        const size_t states = belief.size();
-        field_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
-        rows_.resize(slots.size() * states);
+        double* const log_belief = log_beliefs_[variable].data();
+        double* const belief = beliefs[variable].data();
+        double* const rows = send(variable, states);
+        auto field = copy_row(model_.unary[variable].data(), states, field_);
         for (size_t j = 0; j < slots.size(); ++j) {
-            double* row = &rows_[j * states];
-            send(slots[j], row);
-            const auto message = messages_[model_.edge(slots[j])];
+            double* row = rows + j * states;
+            const double* message = messages_[slots[j].edge].data();
+            const double appearance = weights_.appearance[slots[j].factor];
             for (size_t i = 0; i < states; ++i) {
                 row[i] = message[i] == kLogZero
                              ? kLogZero
                              : (1 - damping) * row[i] + damping * (log_belief[i] - message[i]);
-                field_[i] += weights_.appearance[slots[j].factor] * row[i];
+                field[i] += appearance * row[i];
             }
         }
-        model_.subtract_largest(field_);
-        std::ranges::copy(field_, log_belief.begin());
-        for (double& entry : field_) entry = std::exp(entry);
-        normalise_row(field_);
-        double residual = 0;
-        for (size_t i = 0; i < states; ++i)
-            residual = std::max(residual, std::abs(field_[i] - std::exchange(belief[i], field_[i])));
+        model_.subtract_largest(field);
+        double total = 0, residual = 0;
+        for (size_t i = 0; i < states; ++i) total += field[i] = std::exp(log_belief[i] = field[i]);
+        for (size_t i = 0; i < states; ++i) {
+            const double weight = field[i] / total;
+            residual = std::max(residual, std::abs(weight - std::exchange(belief[i], weight)));
+        }
         for (size_t j = 0; j < slots.size(); ++j) {
-            const std::span<double> message = messages_[model_.edge(slots[j])];
-            const std::span<double> row(&rows_[j * states], states);
+            double* message = messages_[slots[j].edge].data();
+            auto row = copy_row(rows + j * states, states, field_);
             for (size_t i = 0; i < states; ++i)
                 row[i] = log_belief[i] == kLogZero ? kLogZero : log_belief[i] - row[i];
             model_.subtract_largest(row);
@@ -132,8 +134,8 @@ class ReweightedMessages {
     RaggedArray messages_, log_beliefs_;
     /// Keeps messages that run away round hard constraints from swamping the bound in rounding errors.
     double floor_ = -100 * (model_.tables.log_range + 10);
-    TableKernels kernels_;
-    std::vector<double> field_, rows_;
+    SlotKernels kernels_{model_.graph};
+    std::vector<double> powers_, field_;
 };
 
 }  // namespace
