@@ -96,8 +96,8 @@ OuterRegions::OuterRegions(const FactorGraph& model, const RegionGraph& regions,
     : model_(model),
       regions_(regions),
       caches_(regions.outer.size()),
-      heartbeat_([&budget](const Progress&) { budget.spend(0); }),
-      contractor_(threads, meter_) {
+      heartbeat_(budget),
+      contractor_(threads, heartbeat_.meter()) {
     size_t total = 0;
     for (size_t inner = 0; inner < regions.inner.size(); ++inner) {
         const auto size = static_cast<size_t>(region_entries(model, regions.inner[inner]));

@@ -4,6 +4,7 @@
 
 #include "cavity/base/budget.h"
 #include "cavity/exact/contraction.h"
+#include "cavity/exact/heartbeat.h"
 #include "cavity/graph/answer.h"
 #include "cavity/regions/region_graph.h"
 
@@ -83,8 +84,7 @@ class OuterRegions {
     std::vector<State> shape_;
     std::vector<InputTable> inputs_;
     double work_ = 0;
-    ProgressCallback heartbeat_;
-    WorkMeter meter_{heartbeat_};
+    Heartbeat heartbeat_;
     Contractor contractor_;
 };
 

@@ -46,7 +46,7 @@ class RegionChooser {
         const std::vector<VariableId> order = elimination_order(graph);
         if (options_.region_entries) return join_graph(order, *options_.region_entries);
         RegionChoice widest = join_graph(order, work_left_ / kSweepsOnATree);
-        if (widest.regions.independent_cycles() == 0 && fits(widest, kSweepsOnATree)) return widest;
+        if (widest.regions.is_tree() && fits(widest, kSweepsOnATree)) return widest;
         if (kind == RegionKind::automatic) {
             if (auto strips = widest_strips(graph, kNarrowestStripsByDefault)) return std::move(*strips);
         }
@@ -102,11 +102,10 @@ class RegionChooser {
     }
 
     std::vector<VariableId> elimination_order(const InteractionGraph& graph) const {
-        const ProgressCallback heartbeat = [&](const Progress&) { budget_.spend(0); };
-        WorkMeter meter(heartbeat);
+        Heartbeat heartbeat(budget_);
         const OrderBudget effort{
             .affordable_entries = work_left_ / 20, .seed = options_.seed, .threads = options_.threads};
-        if (auto order = find_order(graph, effort, meter)) return std::move(order->variables);
+        if (auto order = find_order(graph, effort, heartbeat.meter())) return std::move(order->variables);
         std::vector<VariableId> order = graph.breadth_first(0, false);
         std::ranges::reverse(order);
         return order;
@@ -115,7 +114,7 @@ class RegionChooser {
     RegionChoice join_graph(std::span<const VariableId> order, double most_entries) const {
         budget_.spend(kWorkPerJoinedEdge * graph_.edge_count());
         RegionGraph regions = RegionGraph::join_graph(graph_, order, most_entries);
-        const bool is_tree = regions.independent_cycles() == 0;
+        const bool is_tree = regions.is_tree();
         return describe(std::move(regions), is_tree ? "a junction tree" : "a join graph");
     }
 

@@ -43,6 +43,12 @@ void RegionGraph::add_inner(std::span<const VariableId> variables, std::span<con
     counting_numbers.push_back(counting);
 }
 
+size_t RegionGraph::add_port(VariableId variable, uint32_t holder) {
+    add_inner({&variable, 1}, {&holder, 1}, 0);
+    ++ports;
+    return inner.size() - 1;
+}
+
 bool RegionGraph::is_bethe_like() const {
     for (size_t region = 0; region < inner.size(); ++region) {
         if (counting_numbers[region] + links[region].size() != 1) return false;
@@ -50,16 +56,15 @@ bool RegionGraph::is_bethe_like() const {
     return true;
 }
 
-size_t RegionGraph::independent_cycles() const {
+bool RegionGraph::is_tree() const {
     DisjointSets joined(outer.size());
-    size_t cycles = 0;
     for (size_t region = 0; region < inner.size(); ++region) {
         for (const uint32_t other : links[region].subspan(1)) {
-            cycles += joined.find(links[region][0]) == joined.find(other);
+            if (joined.find(links[region][0]) == joined.find(other)) return false;
             joined.join(links[region][0], other);
         }
     }
-    return cycles;
+    return is_bethe_like();
 }
 
 }  // namespace cavity

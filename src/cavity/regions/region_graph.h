@@ -20,6 +20,8 @@ struct RegionGraph {
     std::vector<double> counting_numbers;  ///< c_β.
     /// Each inner region joins two outer ones, the earlier first, and they are sorted by that.
     bool is_join_graph = false;
+    /// The last so many inner regions are *ports*, through which an outer region hears from beyond the graph.
+    size_t ports = 0;
 
     /// A region for each factor and each variable, which is loopy BP.
     static RegionGraph bethe(const FactorGraph& model);
@@ -34,10 +36,12 @@ struct RegionGraph {
                                   double most_entries);
 
     void add_inner(std::span<const VariableId> variables, std::span<const uint32_t> linked, double counting);
+    /// Returns its number among the inner regions.
+    size_t add_port(VariableId variable, uint32_t holder);
     /// Whether each inner region counts 1 less its links, so that updates are those of plain BP.
     bool is_bethe_like() const;
-    /// The cycles among the links. Bethe-like regions with none are exact.
-    size_t independent_cycles() const;
+    /// Whether they are Bethe-like and their links form no cycle, which makes them exact.
+    bool is_tree() const;
 };
 
 /// The entries of a table on some variables.

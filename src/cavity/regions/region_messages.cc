@@ -1,8 +1,8 @@
 #include "cavity/regions/region_messages.h"
 
 #include <algorithm>
-#include <set>
 
+#include "cavity/base/known_size.h"
 #include "cavity/exact/table_scaling.h"
 #include "cavity/graph/bayesian_network.h"
 
@@ -19,10 +19,10 @@ constexpr double kNotableGrowth = 0.1;
 constexpr double kWorkBetweenChecks = 50'000;
 
 /// A few numbers are done sooner one by one. Most are changes, which soon need only a short series.
-template <size_t kSize>
-void exponentiate(double* table, size_t size) {
-    if constexpr (kSize == 0) take_exponentials({table, size});
-    for (double& x : std::span(table, kSize)) {
+template <typename Size>
+void exponentiate(double* table, Size size) {
+    if (!kIsKnownSize<Size> || size > 4) return take_exponentials({table, size});
+    for (double& x : std::span(table, size)) {
         x = std::abs(x) < 0x1p-7
                 ? 1 + x * (1 +
                            x * (1 / 2.0 + x * (1 / 6.0 + x * (1 / 24.0 + x * (1 / 120.0 + x * (1 / 720.0))))))
@@ -52,64 +52,31 @@ RegionMessages::RegionMessages(const TableModel& model, const Evidence& evidence
     scratch_.assign(largest_update, 0);
 }
 
-double RegionMessages::subtract_largest(double* table, size_t size) const {
+template <typename Size>
+void RegionMessages::subtract_largest(double* table, Size size) const {
     double largest = kLogZero;
     for (size_t i = 0; i < size; ++i) largest = std::max(largest, table[i]);
     if (largest == kLogZero) evidence_.fail_as_impossible();
     for (size_t i = 0; i < size; ++i) table[i] -= largest;
-    return largest;
 }
 
-// Each outer region hears, on each variable, from the factors that it does not hold.
-void RegionMessages::start_from(const RaggedArray& messages) {
-    const FactorGraph& graph = model_.graph;
-    RaggedArray totals(graph.cardinalities(), 0);
-    const auto for_each_message = [&](FactorId factor, const auto& use) {
-        for (size_t slot = 0; slot < graph.scope(factor).size(); ++slot)
-            use(graph.scope(factor)[slot], messages[graph.first_edge(factor) + slot]);
-    };
-    for (FactorId factor = 0; factor < graph.factor_count(); ++factor) {
-        for_each_message(factor, [&](VariableId variable, std::span<const double> message) {
-            std::ranges::transform(totals[variable], message, totals[variable].begin(), std::plus());
-        });
+void RegionMessages::write_port(size_t port, std::span<const double> weights) {
+    const size_t link = regions_.links.starts[port];
+    double* incoming = outer_.incoming(link);
+    double largest_change = 0;
+    for (size_t i = 0; i < weights.size(); ++i) {
+        const double old = std::exchange(incoming[i], std::log(weights[i]));
+        largest_change = std::max(largest_change, std::abs(scratch_[i] = incoming[i] - old));
     }
-    std::set<std::pair<uint32_t, VariableId>> told;
-    std::vector<double> outside;
-    // The smallest regions come last, and are the natural place for news of one variable.
-    for (size_t region = regions_.inner.size(); region-- > 0;) {
-        const size_t size = starts_[region + 1] - starts_[region];
-        for (size_t link = regions_.links.starts[region]; link < regions_.links.starts[region + 1]; ++link) {
-            const uint32_t outer = regions_.links.items[link];
-            double* incoming = outer_.incoming(link);
-            size_t stride = size;
-            for (const VariableId variable : regions_.inner[region]) {
-                stride /= graph.cardinality(variable);
-                if (!told.emplace(outer, variable).second) continue;
-                outside.assign(totals[variable].begin(), totals[variable].end());
-                for (const FactorId factor : regions_.factors[outer]) {
-                    for_each_message(factor, [&](VariableId target, std::span<const double> message) {
-                        if (target == variable)
-                            std::ranges::transform(outside, message, outside.begin(), std::minus());
-                    });
-                }
-                for (size_t i = 0; i < size; ++i) incoming[i] += outside[i / stride % outside.size()];
-            }
-            subtract_largest(incoming, size);
-        }
-    }
-    for (size_t region = 0; region < regions_.inner.size(); ++region) {
-        const auto knowledge = [&](uint32_t outer) { return regions_.factors[outer].size(); };
-        outer_.marginalise(std::ranges::max(regions_.links[region], {}, knowledge), regions_.inner[region],
-                           table_);
-        budget_.spend(outer_.take_work());
-        subtract_largest(table_.data(), table_.size());
-        std::ranges::copy(table_, &beliefs_[starts_[region]]);
-    }
+    exponentiate(scratch_.data(), weights.size());
+    outer_.rescale(link, scratch_.data(), largest_change);
 }
 
-void RegionMessages::tie(size_t link, std::span<const State> sources) {
-    ties_.resize(regions_.links.items.size());
-    ties_[link] = sources.data();
+void RegionMessages::read_port(size_t port, std::span<double> weights) {
+    outer_.send(regions_.links.starts[port], scratch_.data());
+    subtract_largest(scratch_.data(), weights.size());
+    exponentiate(scratch_.data(), weights.size());
+    std::copy_n(scratch_.begin(), weights.size(), weights.begin());
 }
 
 void RegionMessages::restart() {
@@ -123,9 +90,8 @@ void RegionMessages::restart() {
     }
 }
 
-template <size_t kSize>
-void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
-    const size_t size = kSize != 0 ? kSize : starts_[region + 1] - starts_[region];
+template <typename Size>
+void RegionMessages::update(size_t region, Size size, const Rule& rule, Sweep& sweep) {
     const size_t stride = round_up(size, kTablePadding);
     const size_t first_link = regions_.links.starts[region];
     const size_t links = regions_.links[region].size();
@@ -145,13 +111,6 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
         double* message = row(j);
         const double* incoming = outer_.incoming(first_link + j);
         if (is_fresh) outer_.send(first_link + j, message);
-        if (const State* sources = ties_.empty() ? nullptr : ties_[first_link + j];
-            sources != nullptr && is_fresh) {
-            for (size_t i = 0; i < size; ++i) {
-                if (std::isfinite(message[i] + message[sources[i]] + belief[sources[i]]))
-                    message[i] = message[sources[i]];
-            }
-        }
         for (size_t i = 0; i < size; ++i) {
             if (belief[i] == kLogZero) continue;
             const double old = belief[i] - incoming[i];
@@ -162,7 +121,7 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
     subtract_largest(next, size);
     const double power = 1 / (links + raised);
     for (size_t i = 0; i < size; ++i) belief[i] = next[i] *= power;
-    exponentiate<kSize>(next, size);
+    exponentiate(next, size);
     double total = 0;
     for (size_t i = 0; i < size; ++i) total += next[i];
 
@@ -184,7 +143,7 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
             rise = std::max(rise, change[i]);
             fall = std::max(fall, -change[i]);
         }
-        exponentiate<kSize>(change, size);
+        exponentiate(change, size);
         outer_.rescale(first_link + j, change, has_new_zero ? HUGE_VAL : std::max(rise, fall));
         sweep.is_growing |= rise > kNotableGrowth || fall == kMostLogRatio;
 
@@ -203,14 +162,12 @@ void RegionMessages::update(size_t region, const Rule& rule, Sweep& sweep) {
 
 RegionMessages::Sweep RegionMessages::sweep(const Rule& rule) {
     Sweep sweep;
-    const size_t count = regions_.inner.size();
+    const size_t count = updated_regions();
     double work = 0;
     for (size_t i = 0; i < count && sweep.is_complete; ++i) {
         const size_t region = is_backward_ ? count - 1 - i : i;
-        const size_t size = starts_[region + 1] - starts_[region];
-        size == 2   ? update<2>(region, rule, sweep)
-        : size == 4 ? update<4>(region, rule, sweep)
-                    : update<0>(region, rule, sweep);
+        with_known_size<2, 3, 4, 9>(starts_[region + 1] - starts_[region],
+                                    [&](auto size) { update(region, size, rule, sweep); });
         work += outer_.take_work();
         if (work > kWorkBetweenChecks)
             sweep.is_complete = budget_.spend(std::exchange(work, 0)) || i + 1 == count;
@@ -256,7 +213,7 @@ void RegionMessages::read(Answer& answer) {
 
 double RegionMessages::inner_terms() {
     long double sum = 0;
-    for (size_t region = 0; region < regions_.inner.size(); ++region) {
+    for (size_t region = 0; region < updated_regions(); ++region) {
         const std::span belief(&beliefs_[starts_[region]], starts_[region + 1] - starts_[region]);
         double total = 0, weighted = 0;
         for (size_t i = 0; i < belief.size(); ++i) {

@@ -17,6 +17,7 @@ class RegionMessages {
     struct Rule {
         double damping = 0;
         bool is_convex = false;
+        bool is_inner_loop = false;  ///< The anchors have not moved since the last sweep.
     };
     struct Sweep {
         double residual = 0;  ///< The most by which an outer belief differed from an inner one.
@@ -28,19 +29,16 @@ class RegionMessages {
     /// All arguments must outlive this.
     RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
                    const RegionCost& cost, size_t threads, Budget& budget);
+    virtual ~RegionMessages() = default;
 
-    /// Starts from BP's messages to the variables: a row of finite logarithms for each edge of the model's
-    /// graph.
-    void start_from(const RaggedArray& messages);
-    /// Keeps the messages m of one link to a family: each entry is copied from the one that `sources` names.
-    /// The beliefs then need not make the free energy stationary. `sources` must outlive this.
-    void tie(size_t link, std::span<const State> sources);
+    /// Whether message passing ends at the exact answer.
+    virtual bool is_tree() const { return regions_.is_tree(); }
     /// Forgets all but the hard zeros.
-    void restart();
+    virtual void restart();
     /// Moves the anchors to the beliefs.
     void anchor() { anchors_ = beliefs_; }
     /// Updates each inner region, forwards and backwards by turns. Throws `ImpossibleEvidence`.
-    Sweep sweep(const Rule& rule);
+    virtual Sweep sweep(const Rule& rule);
 
     /// Writes the marginals, and as log Z minus the free energy plus Lagrange's terms, which make its error
     /// quadratic in the residual.
@@ -48,12 +46,19 @@ class RegionMessages {
     /// The normalised belief of some ascending variables of an outer region.
     std::span<const double> belief(uint32_t region, std::span<const VariableId> variables);
 
+  protected:
+    /// Sets what comes in through a port: weights from 1e-100 to 1.
+    void write_port(size_t port, std::span<const double> weights);
+    /// Writes what goes out through it, the largest weight being 1.
+    void read_port(size_t port, std::span<double> weights);
+
   private:
-    /// `kSize` is the entries of the region, or 0 for any.
-    template <size_t kSize>
-    void update(size_t region, const Rule& rule, Sweep& sweep);
+    size_t updated_regions() const { return regions_.inner.size() - regions_.ports; }
+    template <typename Size>
+    void update(size_t region, Size size, const Rule& rule, Sweep& sweep);
     double inner_terms();
-    double subtract_largest(double* table, size_t size) const;
+    template <typename Size>
+    void subtract_largest(double* table, Size size) const;
 
     const TableModel& model_;
     const Evidence& evidence_;
@@ -63,7 +68,6 @@ class RegionMessages {
     std::vector<size_t> starts_{0};
     Buffer<double> beliefs_, anchors_;  ///< Logarithms, the largest of each region being 0.
     Buffer<double> scratch_, table_;
-    std::vector<const State*> ties_;  ///< By link; empty if there is none.
     double floor_;
     bool is_backward_ = false;
 };

@@ -27,7 +27,7 @@ class RegionIteration {
     bool pass_messages(bool may_give_up) {
         OscillationControl control;
         if (!regions_.is_bethe_like()) control.strengthen();
-        while (sweep({is_tree_ ? 0 : options_.damping.value_or(control.remedy().damping)}, true)) {
+        while (sweep({is_tree_ ? 0 : options_.damping.value_or(control.remedy().damping)})) {
             if (is_tree_ || options_.tol == 0 || !control.has_stalled(last_.residual_sum)) continue;
             const bool has_time = budget_.seconds_left() > 2 * budget_.seconds_spent();
             if (may_give_up && has_time && (control.remedy().damping > 0 || options_.damping)) return false;
@@ -46,14 +46,14 @@ class RegionIteration {
         control.strengthen();
         while (true) {
             messages_.anchor();
-            if (!sweep({.is_convex = true}, true)) return;
+            if (!sweep({.is_convex = true})) return;
             const double residual = last_.residual_sum;
             if (control.has_stalled(residual)) most_share /= 2;
             share *= residual < earlier_residual ? 1.1 : 0.5;
             share = std::clamp(share, kLeastInnerShare * most_share, most_share);
             earlier_residual = residual;
             while (last_.residual_sum > share * residual && last_.residual > options_.tol) {
-                if (!sweep({.is_convex = true}, false)) return;
+                if (!sweep({.is_convex = true, .is_inner_loop = true})) return;
             }
         }
     }
@@ -62,12 +62,12 @@ class RegionIteration {
 
   private:
     /// Returns whether to go on.
-    bool sweep(const RegionMessages::Rule& rule, bool may_converge) {
+    bool sweep(const RegionMessages::Rule& rule) {
         last_ = messages_.sweep(rule);
         ++answer.iterations;
         answer.residuals.push_back(last_.residual);
         const bool ends_exact = is_tree_ && !rule.is_convex;
-        if (may_converge) {
+        if (!rule.is_inner_loop) {
             const bool is_quiet = ends_exact ? last_.residual <= kRoundingResidualOfATree && !last_.is_growing
                                              : last_.residual <= options_.tol;
             quiet_sweeps_ = is_quiet ? quiet_sweeps_ + 1 : 0;
@@ -86,7 +86,7 @@ class RegionIteration {
     RegionMessages& messages_;
     const BpOptions& options_;
     Budget& budget_;
-    bool is_tree_ = regions_.is_bethe_like() && regions_.independent_cycles() == 0;
+    bool is_tree_ = messages_.is_tree();
     RegionMessages::Sweep last_;
     size_t quiet_sweeps_ = 0;
 };
@@ -100,7 +100,7 @@ Answer solve_regions(const RegionGraph& regions, RegionMessages& messages, Regio
     if (solver == RegionSolver::message_passing ||
         (solver == RegionSolver::automatic && regions.is_bethe_like())) {
         if (iteration.pass_messages(solver == RegionSolver::automatic)) return std::move(iteration.answer);
-        messages.restart();
+        messages.restart();  // From stalled messages the double loop settles sooner, but on a poorer minimum.
     }
     iteration.answer.details = "the double loop";
     iteration.run_double_loop();

@@ -1,11 +1,12 @@
 #include "cavity/survey/generalised/cover_beliefs.h"
 
 #include <algorithm>
-#include <set>
+#include <numeric>
 
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
-#include "cavity/regions/region_choice.h"
 #include "cavity/regions/region_solver.h"
+#include "cavity/survey/generalised/cover_messages.h"
 #include "cavity/survey/generalised/loop_regions.h"
 
 namespace cavity::survey {
@@ -14,8 +15,8 @@ namespace {
 
 /// Loops can give weight to covers that plain surveys rule out, so they start from softened ones.
 constexpr double kLeastStartWithLoops = 1e-2;
-constexpr double kLeastStart = 1e-100;
 constexpr double kLeastFrozenToStartFrom = 1e-3;
+constexpr double kNegligibleEntries = 2e5;
 /// The rest of the budget is for reading the results.
 constexpr double kShareOfSweeps = 0.95;
 
@@ -26,128 +27,45 @@ GbpOptions region_options(const GeneralisedOptions& options) {
     return regions;
 }
 
-class CoverSolver {
-  public:
-    CoverSolver(const CoverProblem& problem, size_t valued_nodes, const GeneralisedOptions& options,
-                Budget& budget)
-        : options_(region_options(options)),
-          valued_nodes_(valued_nodes),
-          budget_(budget),
-          loops_(problem, options.regions == SurveyRegions::loops ? options.loop_length : 0,
-                 options.region_entries, budget),
-          covers_(problem, loops_.groups, budget),
-          tables_(covers_.model, evidence_, Reduction::sum, TableModel::Scopes::whole, options_.memory_limit,
-                  budget),
-          choice_(choose(options.regions)) {
-        require_memory(tables_.bytes + choice_.cost.bytes, "generalised survey propagation",
-                       options_.memory_limit);
-        for (FactorId factor = 0; factor < covers_.model.factor_count(); ++factor) {
-            if (std::ranges::any_of(covers_.model.scope(factor), [&](VariableId v) { return is_free(v); }))
-                sources_.push_back(factor);
+/// Whether no plain edge closes a cycle, once the other edges have been drawn together.
+bool are_bridges(const CoverProblem& problem, const std::vector<bool>& is_plain) {
+    DisjointSets joined(problem.rule_of.size());
+    for (const bool plain : {false, true}) {
+        for (size_t edge = 0; edge < is_plain.size(); ++edge) {
+            if (is_plain[edge] != plain) continue;
+            const uint32_t a = problem.ends[2 * edge].node, b = problem.ends[2 * edge + 1].node;
+            if (plain && joined.find(a) == joined.find(b)) return false;
+            joined.join(a, b);
         }
     }
+    return true;
+}
 
-    CoverBeliefs solve(const SurveyForm& form, bool restricted) {
-        const bool is_tree = choice_.regions.is_bethe_like() && choice_.regions.independent_cycles() == 0;
-        restricted &= !is_tree;
-        Budget budget(budget_, kShareOfSweeps);
-        RegionMessages messages(tables_, evidence_, choice_.regions, choice_.cost, 1, budget);
-        // The trivial cover is always a fixed point, so it is no start from which to look for others.
-        if (!is_tree && (!has_loops() || form.frozen > kLeastFrozenToStartFrom))
-            messages.start_from(start(form));
-        if (restricted) tie(form, messages);
-        Answer answer = solve_regions(choice_.regions, messages, RegionSolver::automatic, options_, budget);
-        messages.read(answer);
-        CoverBeliefs beliefs{.marginals = std::move(answer.marginals)};
-        GeneralisedSurveys& summary = beliefs.summary;
-        for (const VariableId outcome : std::span(covers_.outcomes).first(valued_nodes_)) {
-            const auto bias = beliefs.marginals[outcome];
-            summary.biases.insert(summary.biases.end(), bias.begin(), bias.end());
-            summary.frozen += (1 - bias.back()) / valued_nodes_;
-        }
-        summary.complexity = *answer.log_z;
-        summary.converged = answer.converged;
-        summary.iterations = answer.iterations;
-        summary.change = answer.exact ? 0 : answer.residuals.back();
-        summary.exact = answer.exact;
-
-        summary.loops = loops_.loops;
-        summary.loops_left_out = loops_.loops_left_out;
-        return beliefs;
+/// The regions hold the edges on loops, or all edges where that makes them exact.
+std::unique_ptr<CoverRegions> cover_regions(const CoverProblem& problem, const LoopRegions& loops,
+                                            const GeneralisedOptions& options, Budget& budget) {
+    const bool must_be_exact = options.regions == SurveyRegions::junction_tree;
+    GbpOptions wanted = region_options(options);
+    wanted.regions = loops.clusters;
+    wanted.region_kind = must_be_exact            ? RegionKind::join_graph
+                         : loops.clusters.empty() ? RegionKind::bethe
+                                                  : RegionKind::automatic;
+    std::vector<bool> is_plain(problem.ends.size() / 2, true);
+    for (const auto& cluster : loops.clusters) {
+        for (const uint32_t edge : cluster) is_plain[edge] = false;
     }
-
-  private:
-    bool has_loops() const { return !loops_.clusters.empty(); }
-    bool is_free(VariableId variable) const { return tables_.free_variable(variable) != kNoVariable; }
-
-    RegionChoice choose(SurveyRegions kind) {
-        options_.regions = loops_.clusters;
-        options_.region_kind = kind == SurveyRegions::junction_tree ? RegionKind::join_graph
-                               : has_loops()                        ? RegionKind::automatic
-                                                                    : RegionKind::bethe;
-        RegionChoice choice =
-            choose_regions(tables_, options_, options_.memory_limit - tables_.bytes, budget_);
-        if (kind == SurveyRegions::junction_tree && choice.regions.independent_cycles() != 0)
-            fail<LimitError>(
-                "the junction tree of the covers does not fit the limits on memory and time; use loops");
-        return choice;
+    // Hard zeros can also cut the cycles, which is worth a try where the tables are few.
+    const bool is_small = problem.ends.size() * problem.rules[0].link_entries(1) < kNegligibleEntries;
+    if (must_be_exact || is_small || are_bridges(problem, is_plain)) {
+        auto whole = std::make_unique<CoverRegions>(problem, std::vector<bool>(is_plain.size()), loops.groups,
+                                                    wanted, budget);
+        if (whole->graph.is_tree()) return whole;
     }
-
-    RaggedArray start(const SurveyForm& form) const {
-        const RaggedArray whole = covers_.messages(form.sent, budget_);
-        const double least = has_loops() ? kLeastStartWithLoops : kLeastStart;
-        RaggedArray reduced;
-        std::vector<double> row;
-        for (const FactorId factor : sources_) {
-            const auto scope = covers_.model.scope(factor);
-            for (size_t slot = 0; slot < scope.size(); ++slot) {
-                if (!is_free(scope[slot])) continue;
-                row.clear();
-                for (const State state : tables_.states(scope[slot]))
-                    row.push_back(std::log(whole[covers_.model.first_edge(factor) + slot][state] + least));
-                reduced.push_back(row);
-            }
-        }
-        return reduced;
-    }
-
-    /// Restricts the messages on each edge that lies on no loop.
-    void tie(const SurveyForm& form, RegionMessages& messages) {
-        const RegionGraph& regions = choice_.regions;
-        std::vector<bool> is_on_loop(covers_.table_of.size() / 2);
-        for (const auto& loop : loops_.clusters) {
-            for (const VariableId edge : loop) is_on_loop[edge] = true;
-        }
-        for (size_t region = 0; region < regions.inner.size(); ++region) {
-            const VariableId edge = tables_.original_variable(regions.inner[region][0]);
-            if (regions.inner[region].size() > 1 || edge >= is_on_loop.size() || is_on_loop[edge]) continue;
-            const auto states = tables_.states(edge);
-            for (size_t link = regions.links.starts[region]; link < regions.links.starts[region + 1];
-                 ++link) {
-                const bool is_second_end = std::ranges::any_of(
-                    regions.factors[regions.links.items[link]],
-                    [&](FactorId table) { return sources_[table] == covers_.table_of[2 * edge + 1]; });
-                std::vector<State> tied(states.size());
-                for (size_t i = 0; i < states.size(); ++i) {
-                    const auto source = std::ranges::find(states, form.ties[is_second_end][states[i]]);
-                    tied[i] = source == states.end() ? i : source - states.begin();
-                }
-                messages.tie(link, *ties_.insert(std::move(tied)).first);
-            }
-        }
-    }
-
-    GbpOptions options_;
-    size_t valued_nodes_;
-    Budget& budget_;
-    Evidence evidence_;
-    LoopRegions loops_;
-    CoverModel covers_;
-    TableModel tables_;
-    RegionChoice choice_;
-    std::vector<FactorId> sources_;  ///< The cover model's factor for each table.
-    std::set<std::vector<State>> ties_;
-};
+    if (must_be_exact)
+        fail<LimitError>(
+            "the junction tree of the covers does not fit the limits on memory and time; use loops");
+    return std::make_unique<CoverRegions>(problem, std::move(is_plain), loops.groups, wanted, budget);
+}
 
 }  // namespace
 
@@ -161,12 +79,39 @@ CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes
                                 const GeneralisedOptions& options) {
     Budget budget(options.time_limit, GeneralisedOptions::kDefaultWorkSeconds, options.progress);
     options.check();
-    const SurveyForm form = plain_surveys({.tol = std::max(options.tol / 10, 1e-14),
-                                           .damping = 0.2,
-                                           .seed = options.seed,
-                                           .progress = options.progress});
-    CoverSolver solver(problem, valued_nodes, options, budget);
-    return solver.solve(form, options.restricted);
+    SurveyForm form = plain_surveys({.tol = std::max(options.tol / 10, 1e-14),
+                                     .damping = 0.2,
+                                     .seed = options.seed,
+                                     .progress = options.progress});
+    const LoopRegions loops(problem, options.regions == SurveyRegions::loops ? options.loop_length : 0,
+                            options.region_entries, budget);
+    if (!loops.clusters.empty()) {
+        // The trivial cover is always a fixed point, so it is no start from which to look for others.
+        for (double& weight : form.sent)
+            weight = form.frozen > kLeastFrozenToStartFrom ? weight + kLeastStartWithLoops : 1;
+    }
+    if (!options.restricted) {
+        for (std::vector<State>& ties : form.ties) std::iota(ties.begin(), ties.end(), 0);
+    }
+    const auto regions = cover_regions(problem, loops, options, budget);
+    Budget sweeping(budget, kShareOfSweeps);
+    CoverMessages messages(problem, *regions, std::move(form), sweeping);
+    const Answer answer =
+        solve_regions(regions->graph, messages, RegionSolver::automatic, region_options(options), sweeping);
+
+    auto [log_z, symbols, outcomes] = messages.read_covers();
+    GeneralisedSurveys summary{{.complexity = log_z,
+                                .converged = answer.converged,
+                                .iterations = answer.iterations,
+                                .change = answer.exact ? 0 : answer.residuals.back()},
+                               answer.exact,
+                               loops.loops,
+                               loops.loops_left_out};
+    for (size_t node = 0; node < valued_nodes; ++node) {
+        summary.biases.insert(summary.biases.end(), outcomes[node].begin(), outcomes[node].end());
+        summary.frozen += (1 - outcomes[node].back()) / valued_nodes;
+    }
+    return {std::move(summary), std::move(symbols)};
 }
 
 }  // namespace cavity::survey

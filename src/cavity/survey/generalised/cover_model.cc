@@ -4,8 +4,6 @@
 #include <map>
 
 #include "cavity/base/limits.h"
-#include "cavity/factors/single_factor.h"
-#include "cavity/graph/bayesian_network.h"
 
 namespace cavity::survey {
 
@@ -18,58 +16,51 @@ constexpr double kSmallTableEntries = 256;
 
 class CoverModel::Builder {
   public:
-    Builder(CoverModel& covers, const CoverProblem& problem, std::span<const uint32_t> groups, Budget& budget)
-        : covers_(covers), problem_(problem), groups_(groups), budget_(budget) {}
+    Builder(CoverModel& covers, const CoverProblem& problem, std::span<const uint32_t> groups)
+        : covers_(covers), problem_(problem), groups_(groups) {}
 
-    void add_nodes() {
-        covers_.model.add_variables(problem_.ends.size() / 2, problem_.symbols());
-        covers_.table_of.resize(problem_.ends.size());
-        covers_.model_edges_.resize(problem_.ends.size());
-        for (uint32_t node = 0; node < ends_at_.size(); ++node) {
-            const NodeAutomaton& rule = problem_.rule(node);
-            const auto parts = split(node);
-            VariableId carry = 0;
-            for (size_t i = 0; i < parts.size(); ++i) {
-                const bool is_first = i == 0, is_last = i + 1 == parts.size();
-                std::vector<VariableId> scope;
-                std::vector<uint8_t> sides;
-                for (const uint32_t end : parts[i]) {
-                    covers_.table_of[end] = covers_.model.factor_count();
-                    covers_.model_edges_[end] = covers_.model.edge_count() + scope.size();
-                    scope.push_back(end / 2);
-                    sides.push_back(problem_.ends[end].side);
-                }
-                if (!is_first) scope.push_back(carry);
-                scope.push_back(carry = covers_.model.add_variable(is_last ? rule.outcomes : rule.states()));
-                const auto [known, is_new] = tables_.try_emplace({&rule, is_first, is_last, sides});
-                if (is_new) known->second = tabulate(rule, is_first, is_last, sides);
-                covers_.model.add_factor(scope, known->second);
+    /// Returns how many tables it took.
+    size_t add_node(uint32_t node, std::span<const uint32_t> ends, bool has_plain_edges) {
+        const NodeAutomaton& rule = problem_.rule(node);
+        FactorGraph& model = covers_.model;
+        const auto parts = split(rule, ends, has_plain_edges);
+        VariableId carry = covers_.entries[node] =
+            has_plain_edges ? model.add_variable(rule.states()) : kNoVariable;
+        for (size_t i = 0; i < parts.size(); ++i) {
+            const bool is_first = carry == kNoVariable, is_last = i + 1 == parts.size();
+            std::vector<VariableId> scope;
+            std::vector<uint8_t> sides;
+            for (const uint32_t end : parts[i]) {
+                scope.push_back(covers_.symbols[end / 2]);
+                sides.push_back(problem_.ends[end].side);
             }
-            covers_.outcomes.push_back(carry);
-            covers_.first_tables_.push_back(covers_.model.factor_count());
-            budget_.spend(500.0 * parts.size());
+            if (!is_first) scope.push_back(carry);
+            scope.push_back(carry = model.add_variable(is_last ? rule.outcomes : rule.states()));
+            const auto [known, is_new] = tables_.try_emplace({&rule, is_first, is_last, sides});
+            if (is_new) known->second = tabulate(rule, is_first, is_last, sides);
+            model.add_factor(scope, known->second);
         }
+        covers_.outcomes[node] = carry;
+        return parts.size();
     }
 
   private:
     /// The ends that go in each table of a node's chain.
-    std::vector<std::vector<uint32_t>> split(uint32_t node) const {
-        const auto entries = [&](size_t edges) {
-            return problem_.rule(node).table_entries(edges, ends_at_[node].size());
-        };
+    std::vector<std::vector<uint32_t>> split(const NodeAutomaton& rule, std::span<const uint32_t> ends,
+                                             bool has_plain_edges) const {
         std::map<uint32_t, std::vector<uint32_t>> groups;
-        for (const uint32_t end : ends_at_[node]) groups[groups_[end]].push_back(end);
+        for (const uint32_t end : ends) groups[groups_[end]].push_back(end);
         std::vector<std::vector<uint32_t>> parts;
-        for (const auto& [name, ends] : groups) {
-            if (parts.empty() || entries(parts.back().size() + ends.size()) > kSmallTableEntries)
+        for (const auto& [name, group] : groups) {
+            if (parts.empty() || rule.link_entries(parts.back().size() + group.size()) > kSmallTableEntries)
                 parts.emplace_back();
-            parts.back().insert(parts.back().end(), ends.begin(), ends.end());
+            parts.back().insert(parts.back().end(), group.begin(), group.end());
             std::ranges::sort(parts.back());
         }
         double largest = kSmallTableEntries;
-        for (const auto& part : parts) largest = std::max(largest, entries(part.size()));
-        if (entries(ends_at_[node].size()) > largest) return parts;
-        return {{ends_at_[node].begin(), ends_at_[node].end()}};
+        for (const auto& part : parts) largest = std::max(largest, rule.link_entries(part.size()));
+        if (rule.chain_entries(ends.size(), has_plain_edges) > largest) return parts;
+        return {{ends.begin(), ends.end()}};
     }
 
     /// On the symbols, then the state before them unless it is the first, then the state after or the
@@ -102,54 +93,24 @@ class CoverModel::Builder {
     CoverModel& covers_;
     const CoverProblem& problem_;
     std::span<const uint32_t> groups_;
-    Budget& budget_;
-    Lists<uint32_t> ends_at_ = problem_.ends_by_node();
     std::map<std::tuple<const NodeAutomaton*, bool, bool, std::vector<uint8_t>>, PotentialId> tables_;
 };
 
-CoverModel::CoverModel(const CoverProblem& problem, std::span<const uint32_t> groups, Budget& budget) {
-    Builder(*this, problem, groups, budget).add_nodes();
-}
-
-RaggedArray CoverModel::messages(const RaggedArray& sent, Budget& budget) const {
-    // No variable is in more than two tables, so what one hears is what the other sent.
-    std::vector<State> lengths;
-    std::vector<std::vector<uint32_t>> edges_of(model.variable_count());
-    for (FactorId table = 0; table < model.factor_count(); ++table) {
-        for (const VariableId variable : model.scope(table)) {
-            edges_of[variable].push_back(lengths.size());
-            lengths.push_back(model.cardinality(variable));
-        }
+CoverModel::CoverModel(const CoverProblem& problem, const std::vector<bool>& is_plain,
+                       std::span<const uint32_t> groups, Budget& budget)
+    : entries(problem.rule_of.size(), kNoVariable), outcomes(entries) {
+    std::vector<bool> has_plain_edges(entries.size());
+    for (size_t edge = 0; edge < is_plain.size(); ++edge) {
+        symbols.push_back(is_plain[edge] ? kNoVariable : model.add_variable(problem.symbols()));
+        if (!is_plain[edge]) continue;
+        for (const size_t end : {2 * edge, 2 * edge + 1}) has_plain_edges[problem.ends[end].node] = true;
     }
-    RaggedArray messages(lengths, 1);
-    for (size_t end = 0; end < sent.size(); ++end)
-        std::ranges::copy(sent[end], messages[model_edges_[end]].begin());
-    SingleFactor kernel;
-    const auto revise = [&](FactorId table) {
-        const auto scope = model.scope(table);
-        kernel.load(model.potential(table));
-        for (size_t slot = 0; slot < scope.size(); ++slot) {
-            std::ranges::fill(kernel.in(slot), 1);
-            for (const uint32_t edge : edges_of[scope[slot]]) {
-                if (edge != model.first_edge(table) + slot)
-                    std::ranges::copy(messages[edge], kernel.in(slot).begin());
-            }
-        }
-        kernel.send_sums(Scale::linear);
-        for (size_t slot = 0; slot < scope.size(); ++slot) {
-            const std::span<double> message = messages[model.first_edge(table) + slot];
-            if (std::ranges::max(kernel.out(slot)) == 0) continue;
-            std::ranges::copy(kernel.out(slot), message.begin());
-            normalise_row(message);
-        }
-        budget.spend(100 + 3.0 * model.potential(table).values.size());
-    };
-    for (size_t node = 0; node < outcomes.size(); ++node) {
-        for (FactorId table = first_tables_[node]; table + 1 < first_tables_[node + 1]; ++table)
-            revise(table);
-        for (FactorId table = first_tables_[node + 1]; table-- > first_tables_[node];) revise(table);
+    const Lists<uint32_t> ends_at = problem.ends_by_node([&](size_t edge) { return !is_plain[edge]; });
+    Builder builder(*this, problem, groups);
+    for (uint32_t node = 0; node < ends_at.size(); ++node) {
+        if (!ends_at[node].empty() || !has_plain_edges[node])
+            budget.spend(500.0 * builder.add_node(node, ends_at[node], has_plain_edges[node]));
     }
-    return messages;
 }
 
 }  // namespace cavity::survey

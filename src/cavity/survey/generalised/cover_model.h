@@ -1,33 +1,26 @@
 #pragma once
 
 #include "cavity/base/budget.h"
-#include "cavity/graph/answer.h"
 #include "cavity/graph/factor_graph.h"
 #include "cavity/survey/generalised/cover_problem.h"
 
 namespace cavity::survey {
 
-/// The model whose Z is the number of covers. Variable e is the symbol of edge e, and each node is a chain of
-/// tables that ends in a variable for its outcome.
+/// The model whose Z is the number of covers, but for the *plain* edges, which are left out. An edge is a
+/// variable, and a node is a chain of tables that ends in a variable for its outcome. If the node has plain
+/// edges too, the chain begins at an *entry*: the state of the automaton once it has read those.
 class CoverModel {
   public:
     /// `groups` names, for each end, those that must share its table.
-    CoverModel(const CoverProblem& problem, std::span<const uint32_t> groups, Budget& budget);
-
-    /// BP's messages from each table to its variables, by the model's edges, as weights. `sent` has a row for
-    /// each end, with what its node sends. The nodes take turns to hear the other ends and revise their own.
-    RaggedArray messages(const RaggedArray& sent, Budget& budget) const;
+    CoverModel(const CoverProblem& problem, const std::vector<bool>& is_plain,
+               std::span<const uint32_t> groups, Budget& budget);
 
     FactorGraph model;
-
-    std::vector<VariableId> outcomes;  ///< By node.
-    std::vector<FactorId> table_of;    ///< By end.
+    /// By edge, and by node; `kNoVariable` where the model has none.
+    std::vector<VariableId> symbols, entries, outcomes;
 
   private:
     class Builder;
-
-    std::vector<FactorId> first_tables_{0};  ///< By node.
-    std::vector<uint32_t> model_edges_;      ///< By end.
 };
 
 }  // namespace cavity::survey

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/function_ref.h"
 #include "cavity/base/lists.h"
 #include "cavity/survey/generalised/node_automaton.h"
 
@@ -18,9 +19,12 @@ struct CoverProblem {
 
     State symbols() const { return rules[0].symbols; }
     const NodeAutomaton& rule(uint32_t node) const { return rules[rule_of[node]]; }
-    Lists<uint32_t> ends_by_node() const {
+    /// The ends of the edges that pass a test.
+    Lists<uint32_t> ends_by_node(FunctionRef<bool(size_t)> is_wanted) const {
         return Lists<uint32_t>::grouped(rule_of.size(), [&](const auto& add) {
-            for (uint32_t end = 0; end < ends.size(); ++end) add(ends[end].node, end);
+            for (uint32_t end = 0; end < ends.size(); ++end) {
+                if (is_wanted(end / 2)) add(ends[end].node, end);
+            }
         });
     }
 };

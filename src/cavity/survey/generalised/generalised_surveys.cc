@@ -37,10 +37,8 @@ GeneralisedSurveys find_generalised_surveys(const Formula& formula, const Genera
     const auto plain_surveys = [&](const SurveyOptions& plain_options) {
         const Surveys plain = find_surveys(simple, plain_options);
         SurveyForm form{{}, {{{kNeither, kWarning, kNeither}, {kRequest, kNeither, kNeither}}}, plain.frozen};
-        for (const double eta : plain.surveys) {
-            form.sent.push_back(std::array{1.0, 1.0, 1.0});
-            form.sent.push_back(std::array{eta, 1 - eta, 1 - eta});
-        }
+        for (const double eta : plain.surveys)
+            form.sent.insert(form.sent.end(), {1, 1, 1, eta, 1 - eta, 1 - eta});
         return form;
     };
     auto [result, marginals] = find_cover_beliefs(problem, variables, plain_surveys, options);
@@ -68,17 +66,15 @@ GeneralisedSurveys find_generalised_surveys(const Graph& graph, size_t colours,
         problem.ends.insert(problem.ends.end(), {{first, 0}, {second, 1}});
     const auto plain_surveys = [&](const SurveyOptions& plain_options) {
         const Surveys plain = find_surveys(graph, colours, plain_options);
-        SurveyForm form{
-            RaggedArray(std::vector<State>(problem.ends.size(), symbols.size()), 0), {}, plain.frozen};
+        SurveyForm form{.frozen = plain.frozen};
         for (size_t end = 0; end < 2; ++end) {
             for (const auto& symbol : symbols) form.ties[end].push_back(unanswered(end, symbol[end]));
         }
         for (size_t end = 0; end < problem.ends.size(); ++end) {
             const double* survey = &plain.surveys[end * colours];
             const double rest = std::max(1 - std::accumulate(survey, survey + colours, 0.0), 0.0);
-            std::ranges::transform(symbols, form.sent[end].begin(), [&](const auto& symbol) {
-                return symbol[end % 2] == none ? rest : survey[symbol[end % 2]];
-            });
+            for (const auto& symbol : symbols)
+                form.sent.push_back(symbol[end % 2] == none ? rest : survey[symbol[end % 2]]);
         }
         return form;
     };

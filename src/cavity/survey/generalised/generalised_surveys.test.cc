@@ -4,8 +4,10 @@
 #include <random>
 
 #include "cavity/base/testing.test.h"
-#include "cavity/survey/generalised/cover_model.h"
+#include "cavity/survey/generalised/cover_messages.h"
+#include "cavity/survey/generalised/loop_regions.h"
 #include "cavity/survey/generators.h"
+#include "cavity/survey/test_problems.test.h"
 
 namespace cavity::survey {
 namespace {
@@ -196,7 +198,7 @@ TEST(GeneralisedSurveys, TheOctahedronHas163Covers) {
 
     // Joins the entries of the six tables that are not zero.
     Budget budget({}, 10);
-    const FactorGraph model = CoverModel(problem, groups, budget).model;
+    const FactorGraph model = CoverModel(problem, std::vector<bool>(edges.size()), groups, budget).model;
     std::vector<std::vector<int32_t>> partial{std::vector<int32_t>(model.variable_count(), -1)};
     for (FactorId table = 0; table < 6; ++table) {
         const auto scope = model.scope(table);
@@ -229,6 +231,40 @@ TEST(GeneralisedSurveys, AHubNeedsNoLargeTable) {
     const auto found = find_generalised_surveys(formula, {.memory_limit = ByteCount{1 << 20}});
     EXPECT_TRUE(found.exact && found.loops == 200);
     EXPECT_NEAR(found.complexity, std::log(3), 1e-9);
+}
+
+TEST(GeneralisedSurveys, PlainEdgesAndRegionsTogetherAreExactOnATreeOfLoops) {
+    // Two loops, joined by a path of plain edges.
+    const std::vector<std::vector<int32_t>> clauses{{1, -2}, {-1, 2, 3}, {-2, 4}, {-4, 5, 8},
+                                                    {5, -6}, {-5, 6, 7}, {-8},    {-3}};
+    const Formula formula = formula_of(clauses);
+    CoverProblem problem{{NodeAutomaton::variable(), NodeAutomaton::clause()}, std::vector<uint8_t>(8, 0)};
+    for (const auto& clause : clauses) {
+        const uint32_t node = problem.rule_of.size();
+        problem.rule_of.push_back(1);
+        for (const int32_t number : clause)
+            problem.ends.insert(problem.ends.end(),
+                                {{variable_of(from_dimacs(number)), number < 0}, {node, 0}});
+    }
+    Budget budget({}, 10);
+    const LoopRegions loops(problem, 4, {}, budget);
+    std::vector<bool> is_plain(formula.edge_count(), true);
+    for (const auto& cluster : loops.clusters) {
+        for (const uint32_t edge : cluster) is_plain[edge] = false;
+    }
+    const CoverRegions regions(problem, is_plain, loops.groups,
+                               {{}, {.regions = loops.clusters}, Task::marginals, 1 << 20}, budget);
+    ASSERT_EQ(regions.graph.ports, 4);  // A variable and a clause of each loop.
+    CoverMessages messages(problem, regions,
+                           {std::vector<double>(3 * problem.ends.size(), 1), {{{0, 1, 2}, {0, 1, 2}}}},
+                           budget);
+    for (size_t sweep = 0; sweep < 30; ++sweep) messages.sweep({});
+
+    const CoverCount truth = count_covers(formula);
+    const CoverMessages::Reading reading = messages.read_covers();
+    EXPECT_GT(truth.count, 2);
+    EXPECT_NEAR(reading.log_z, std::log(truth.count), 1e-10);
+    EXPECT_LT(truth.error_of(reading.outcomes.values), 1e-10);
 }
 
 TEST(GeneralisedSurveys, RestrictedMessagesDoNotCollapse) {

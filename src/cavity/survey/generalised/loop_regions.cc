@@ -5,6 +5,7 @@
 
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
+#include "cavity/exact/heartbeat.h"
 #include "cavity/exact/order_search.h"
 #include "cavity/regions/short_loops.h"
 
@@ -12,7 +13,8 @@ namespace cavity::survey {
 
 namespace {
 
-/// By default a table may have this many entries, or what two edges in the middle of a chain need.
+/// By default a table may have this many entries, or what a node needs for two edges in the middle of a chain
+/// and for three of its four.
 constexpr double kUsualMostEntries = 1 << 16;
 constexpr size_t kMostLoopsListed = 1'000'000;
 
@@ -82,9 +84,10 @@ class LoopChooser {
             const size_t degree = ends_at_[node].size();
             const NodeAutomaton& rule = problem_.rule(node);
             unions.push_back({a, b, sizes_[a] + sizes_[b]});
-            if (std::min(rule.table_entries(unions.back()[2], degree), rule.table_entries(degree, degree)) >
-                most_entries_)
-                return false;
+            const size_t size = unions.back()[2];
+            const double whole = std::max(rule.chain_entries(degree, false),
+                                          size < degree ? rule.chain_entries(degree - 1, true) : 0);
+            if (std::min(rule.link_entries(size), whole) > most_entries_) return false;
         }
         for (const auto [a, b, size] : unions) sizes_[groups.join(a, b)] = size;
         return true;
@@ -104,11 +107,10 @@ class LoopChooser {
         const auto graph =
             InteractionGraph::of_scopes(std::vector<State>(edges.size(), problem_.symbols()), scopes);
 
-        const ProgressCallback heartbeat = [&](const Progress&) { budget_.spend(0); };
-        WorkMeter meter(heartbeat);
+        Heartbeat heartbeat(budget_);
         budget_.spend(5000.0 * edges.size());
-        const auto order =
-            find_order(graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10}, meter);
+        const auto order = find_order(graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10},
+                                      heartbeat.meter());
         if (!order) return false;
         const Lists<VariableId> separators =
             EliminationTree::of(graph, order->variables, HUGE_VAL)->separators;
@@ -131,7 +133,7 @@ class LoopChooser {
     const CoverProblem& problem_;
     double most_entries_;
     Budget& budget_;
-    Lists<uint32_t> ends_at_ = problem_.ends_by_node();
+    Lists<uint32_t> ends_at_ = problem_.ends_by_node([](size_t) { return true; });
     std::vector<uint32_t> sizes_ = std::vector<uint32_t>(problem_.ends.size(), 1);
 };
 
@@ -140,7 +142,8 @@ class LoopChooser {
 LoopRegions::LoopRegions(const CoverProblem& problem, size_t longest, std::optional<size_t> most_entries,
                          Budget& budget) {
     double usual = kUsualMostEntries;
-    for (const NodeAutomaton& rule : problem.rules) usual = std::max(usual, rule.table_entries(2, 3));
+    for (const NodeAutomaton& rule : problem.rules)
+        usual = std::max({usual, rule.link_entries(2), rule.chain_entries(3, true)});
     LoopChooser chooser(problem, most_entries ? *most_entries : usual, budget);
     std::vector<Loop> taken = chooser.list_loops(longest);
     const size_t listed = taken.size();
