@@ -120,12 +120,19 @@ auto solution_to_python(survey::Solution found, const survey::StatusNames& names
                       found.seconds, decimations, to_numpy(std::move(found.values)), found.conflicts);
 }
 
+/// `Problem` is a formula, or a graph and its number of colours.
 template <typename... Problem>
-nb::tuple generalised_surveys(const Problem&... problem, const nb::dict& keywords) {
-    const auto options = interruptible_options<survey::GeneralisedOptions>(keywords);
-    auto found = without_gil([&] { return find_generalised_surveys(problem..., options); });
-    const auto regions = std::tuple(found.exact, found.loops, found.loops_left_out);
-    return nb::make_tuple(surveys_to_python(std::move(found)), regions);
+void bind_surveys_of(nb::module_& module) {
+    module.def("surveys", [](const Problem&... problem, const nb::dict& keywords) {
+        const auto options = interruptible_options<survey::SurveyOptions>(keywords);
+        return surveys_to_python(without_gil([&] { return find_surveys(problem..., options); }));
+    });
+    module.def("generalised_surveys", [](const Problem&... problem, const nb::dict& keywords) {
+        const auto options = interruptible_options<survey::GeneralisedOptions>(keywords);
+        auto found = without_gil([&] { return find_generalised_surveys(problem..., options); });
+        const auto regions = std::tuple(found.exact, found.loops, found.loops_left_out);
+        return std::tuple(surveys_to_python(std::move(found)), regions);
+    });
 }
 
 }  // namespace
@@ -143,21 +150,8 @@ void bind_survey(nb::module_& module) {
         return solution_to_python(without_gil([&] { return color(graph, colours, options); }),
                                   survey::kGraphStatusNames);
     });
-    module.def("generalised_surveys", [](const survey::Formula& formula, const nb::dict& keywords) {
-        return generalised_surveys<survey::Formula>(formula, keywords);
-    });
-    module.def("generalised_surveys",
-               [](const survey::Graph& graph, size_t colours, const nb::dict& keywords) {
-                   return generalised_surveys<survey::Graph, size_t>(graph, colours, keywords);
-               });
-    module.def("formula_surveys", [](const survey::Formula& formula, const nb::dict& keywords) {
-        const auto options = interruptible_options<survey::SurveyOptions>(keywords);
-        return surveys_to_python(without_gil([&] { return find_surveys(formula, options); }));
-    });
-    module.def("graph_surveys", [](const survey::Graph& graph, size_t colours, const nb::dict& keywords) {
-        const auto options = interruptible_options<survey::SurveyOptions>(keywords);
-        return surveys_to_python(without_gil([&] { return find_surveys(graph, colours, options); }));
-    });
+    bind_surveys_of<survey::Formula>(module);
+    bind_surveys_of<survey::Graph, size_t>(module);
 }
 
 }  // namespace cavity::python

@@ -91,7 +91,7 @@ class History(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decimation:
-    """One run of "sp", "bsp" or "bp" on `variables` variables, those that simplification had left.
+    """One run of "sp", "bsp", "bp" or "reweighted-bp" on the `variables` that simplification had left.
 
     `ending` is "trivial", "unconverged", "contradiction", "no-clusters" or "out-of-time".
     """
@@ -110,7 +110,7 @@ class Decimation:
     def plot(self, ax: Any = None) -> Any:
         """Draws `history` with a legend, and returns the axes."""
         ax = self.history.plot(ax, label=f"{self.method}, fraction {self.fraction:.2g}: {self.ending}")
-        if self.method == "bp":
+        if self.method.endswith("bp"):
             ax.set_ylabel("entropy")
         ax.legend()
         return ax
@@ -139,7 +139,7 @@ class _Search:
         return ax
 
     def _plotted(self) -> list[Decimation]:
-        return [run for run in self.decimations if run.method != "bp"] or list(self.decimations)
+        return [run for run in self.decimations if run.method.endswith("sp")] or list(self.decimations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,7 +206,7 @@ def surveys(problem: Any, colors: int | None = None, **options: Any) -> Surveys:
     The options are rule ("sp" or "bp"), max_iter, tol, damping and seed.
     """
     arguments = _survey_arguments(problem, colors)
-    find: Any = _core.formula_surveys if colors is None else _core.graph_surveys
+    find: Any = _core.surveys
     return Surveys(*_shaped(find(*arguments, options), *arguments[1:]))
 
 

@@ -8,7 +8,8 @@
 namespace cavity::survey {
 
 template <typename Real>
-ClauseMessages<Real>::ClauseMessages(const Formula& formula, std::span<const Real> surveys, Rule rule)
+ClauseMessages<Real>::ClauseMessages(const Formula& formula, std::span<const Real> surveys, Rule rule,
+                                     std::span<const float> fields)
     : edge_count_(formula.edge_count()) {
     arrays_.rule = rule;
     arrays_.variable_count = formula.variable_count;
@@ -24,6 +25,9 @@ ClauseMessages<Real>::ClauseMessages(const Formula& formula, std::span<const Rea
         arrays_.literals[place] = formula.clauses.items[edge];
         arrays_.silences[place] = std::max(1 - surveys[edge], kFloor);
     });
+    if (!fields.empty()) priors_.assign(arrays_.products.size(), 1);
+    for (uint32_t v = 0; v < fields.size(); ++v)
+        priors_[literal_of(v, fields[v] > 0)] = std::max<Real>(std::exp(-std::abs(fields[v])), kFaint);
     refresh_products();
 }
 
@@ -72,6 +76,8 @@ template <typename Real>
 void ClauseMessages<Real>::refresh_products() {
     [[maybe_unused]] const FlushSubnormals flush;
     for (Real& product : arrays_.products) product = std::copysign(Real{1}, product);
+    for (size_t literal = 0; literal < priors_.size(); ++literal)
+        arrays_.products[literal] *= priors_[literal];
     for (size_t place = 0; place < arrays_.silences.size(); ++place)
         arrays_.products[arrays_.literals[place]] *= arrays_.silences[place];
 
@@ -96,7 +102,9 @@ std::vector<uint32_t> ClauseMessages<Real>::faint_variables() const {
 
 template <typename Real>
 void ClauseMessages<Real>::scale_hubs() {
-    for (const size_t v : hubs_) log_products_[2 * v] = log_products_[2 * v + 1] = 0;
+    for (const size_t v : hubs_) {
+        for (const size_t literal : {2 * v, 2 * v + 1}) log_products_[literal] = log_prior(literal);
+    }
     for (const size_t place : arrays_.hub_edges)
         log_products_[arrays_.literals[place]] += std::log(arrays_.silences[place]);
     for (const size_t v : hubs_) {

@@ -59,8 +59,10 @@ class ClauseMessages {
     };
 
     ClauseMessages() = default;
-    /// `formula` is normalised, and `surveys` has a first η for each of its edges.
-    ClauseMessages(const Formula& formula, std::span<const Real> surveys, Rule rule);
+    /// `formula` is normalised, and `surveys` has a first η for each of its edges. Beliefs may have
+    /// `fields`: for each variable, the logarithm of the weight of true over that of false.
+    ClauseMessages(const Formula& formula, std::span<const Real> surveys, Rule rule,
+                   std::span<const float> fields = {});
 
     /// Updates every clause once, in turn.
     Change sweep(Real damping);
@@ -83,6 +85,7 @@ class ClauseMessages {
     void plan_batches(const Formula& formula);
     template <typename Visit>
     void for_each_edge(const Formula& formula, const Visit& visit) const;
+    double log_prior(size_t literal) const { return priors_.empty() ? 0 : std::log(priors_[literal]); }
     void refresh_products();
     Real larger_product(uint32_t variable) const {
         return std::max(unwarned(2 * variable), unwarned(2 * variable + 1));
@@ -92,6 +95,7 @@ class ClauseMessages {
 
     Arrays arrays_;
     std::vector<uint32_t> first_batch_;  ///< By length.
+    Buffer<Real> priors_;                ///< What each product starts from, if there are fields.
     std::vector<uint32_t> hubs_;
     std::vector<double> log_products_;  ///< By literal; kept only for hubs.
     size_t edge_count_ = 0;

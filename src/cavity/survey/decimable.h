@@ -7,7 +7,9 @@
 namespace cavity::survey {
 
 /// `formula` is normalised. `surveys` has the first messages, in the order that `Surveys` describes.
-std::unique_ptr<Decimable> make_decimable(Formula formula, std::span<const float> surveys, Rule rule);
+/// `fields` are as for `ClauseMessages`.
+std::unique_ptr<Decimable> make_decimable(Formula formula, std::span<const float> surveys, Rule rule,
+                                          std::vector<float> fields = {});
 std::unique_ptr<Decimable> make_decimable(ListColouring problem, std::span<const float> surveys, Rule rule);
 
 }  // namespace cavity::survey

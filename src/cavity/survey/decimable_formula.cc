@@ -7,20 +7,24 @@ namespace cavity::survey {
 
 namespace {
 
+/// Undamped, reweighted beliefs seldom settle on the planted solution.
+constexpr float kReweightedDamping = 0.3F;
+
 class DecimableFormula final : public Decimable {
   public:
-    DecimableFormula(Formula formula, std::span<const float> surveys, Rule rule)
+    DecimableFormula(Formula formula, std::span<const float> surveys, Rule rule, std::vector<float> fields)
         : formula_(std::move(formula)),
           assignment_(formula_),
-          messages_(formula_, surveys, rule),
-          rule_(rule) {}
+          messages_(formula_, surveys, rule, fields),
+          rule_(rule),
+          fields_(std::move(fields)) {}
 
     size_t value_count() const override { return 2; }
     /// This orders variables by the difference of their two biases.
     float idle_weight() const override { return 1; }
 
     const Values& values() const override { return assignment_.values(); }
-    Change sweep() override { return messages_.sweep(0); }
+    Change sweep() override { return messages_.sweep(fields_.empty() ? 0 : kReweightedDamping); }
     double complexity() override { return messages_.complexity(); }
 
     void rate(std::span<Rating> ratings) const override {
@@ -53,7 +57,9 @@ class DecimableFormula final : public Decimable {
         auto [formula, variables] = remainder_of(formula_, settled, &sources);
         formula_ = {};
         for (size_t edge = 0; edge < sources.size(); ++edge) surveys[edge] = surveys[sources[edge]];
-        return {make_decimable(std::move(formula), surveys, rule_), std::move(variables)};
+        std::vector<float> fields(fields_.empty() ? 0 : variables.size());
+        for (size_t v = 0; v < fields.size(); ++v) fields[v] = fields_[variables[v]];
+        return {make_decimable(std::move(formula), surveys, rule_, std::move(fields)), std::move(variables)};
     }
 
   private:
@@ -63,12 +69,14 @@ class DecimableFormula final : public Decimable {
     PartialAssignment assignment_;
     ClauseMessages<float> messages_;
     Rule rule_;
+    std::vector<float> fields_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decimable> make_decimable(Formula formula, std::span<const float> surveys, Rule rule) {
-    return std::make_unique<DecimableFormula>(std::move(formula), surveys, rule);
+std::unique_ptr<Decimable> make_decimable(Formula formula, std::span<const float> surveys, Rule rule,
+                                          std::vector<float> fields) {
+    return std::make_unique<DecimableFormula>(std::move(formula), surveys, rule, std::move(fields));
 }
 
 }  // namespace cavity::survey

@@ -14,6 +14,8 @@ namespace {
 /// and guides well even so.
 constexpr std::array<size_t, 2> kSurveySweeps = {200, 20};
 constexpr std::array<size_t, 2> kBeliefSweeps = {200, 1};
+/// Reweighted beliefs soon settle on a planted solution, or else are of no use.
+constexpr std::array<size_t, 2> kReweightedSweeps = {120, 1};
 /// Surveys are given up if they keep changing by more than this, at the start or for so many steps in a row.
 constexpr double kRestlessChange = 1e-3;
 constexpr size_t kRestlessSteps = 20;
@@ -58,7 +60,8 @@ class Decimator {
     std::optional<Ending> step() {
         const bool is_calm = pass_messages() < std::max(plan_.tol, kRestlessChange);
         if (budget_.exhausted()) return Ending::out_of_time;
-        restless_steps_ = is_calm || !uses_surveys() ? 0 : restless_steps_ + 1;
+        const bool must_settle = uses_surveys() || (plan_.is_reweighted && account_.steps == 0);
+        restless_steps_ = is_calm || !must_settle ? 0 : restless_steps_ + 1;
         rate();
 
         std::optional<Ending> ending;
@@ -84,7 +87,10 @@ class Decimator {
 
     /// Returns the last mean change.
     double pass_messages() {
-        const size_t most = (uses_surveys() ? kSurveySweeps : kBeliefSweeps)[account_.steps == 0 ? 0 : 1];
+        const auto& sweeps = uses_surveys()        ? kSurveySweeps
+                             : plan_.is_reweighted ? kReweightedSweeps
+                                                   : kBeliefSweeps;
+        const size_t most = sweeps[account_.steps == 0 ? 0 : 1];
         double change = 1;
         for (size_t sweep = 0; sweep < most && change >= plan_.tol && budget_.spend(0); ++sweep) {
             change = problem_->sweep().mean;

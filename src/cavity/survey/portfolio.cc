@@ -35,6 +35,11 @@ constexpr std::array<DecimationPlan, 5> kBeliefPlans = {{{Rule::belief, 0.002, 0
                                                          {Rule::belief, 0.0002, 0.9},
                                                          {Rule::belief, 0.0001, 0.9}}};
 
+/// About one start in three leads reweighted beliefs to a quietly planted solution. They get some in each
+/// round, and more once surveys have been given up.
+constexpr size_t kReweightedStarts = 2, kLastReweightedStarts = 12;
+constexpr double kReweightedTolerance = 5e-3;
+
 constexpr uint64_t kFirstConflicts = 2000;
 
 /// Local search and the complete solver get four times the work in each round.
@@ -80,9 +85,9 @@ class Portfolio {
         switch (options_.method) {
             case Method::sp:
             case Method::bsp:
-                return try_decimation(Rule::survey);
+                return try_decimation(plan_for(Rule::survey));
             case Method::bp:
-                return try_decimation(Rule::belief);
+                return try_decimation(plan_for(Rule::belief));
             case Method::local_search:
                 return try_walk();
             case Method::complete:
@@ -108,23 +113,43 @@ class Portfolio {
 
     bool try_messages() {
         return std::ranges::any_of(rules_, [&](Rule rule) {
-            return !budget_.exhausted() && (rule == Rule::survey ? try_surveys() : try_decimation(rule));
+            return !budget_.exhausted() &&
+                   (rule == Rule::survey ? try_surveys() : try_decimation(plan_for(rule)));
         });
     }
 
     bool try_surveys() {
         if (surveys_failed_) return false;
-        const size_t first = solution_.decimations.size();
-        if (try_decimation(Rule::survey)) return true;
-        if (solution_.decimations[first].steps > 0) return false;
-        if (solution_.decimations[first].ending == Ending::trivial) {
-            is_doubted_ = true;
-            return false;
+        for (size_t i = 0; i < guesses_.size() && !budget_.exhausted();) {
+            const size_t first = solution_.decimations.size();
+            if (try_decimation(plan_for(Rule::survey), guesses_[i])) return true;
+            if (!std::exchange(has_guessed_hubs_, true))
+                std::ranges::move(problem_.hub_guesses(), std::back_inserter(guesses_));
+            const Decimation& run = solution_.decimations[first];
+            is_doubted_ |= run.steps == 0 && run.ending == Ending::trivial;
+            // Surveys that fail before their first step would fail again.
+            if (run.steps == 0 && run.ending != Ending::trivial) {
+                guesses_.erase(guesses_.begin() + i);
+            } else {
+                ++i;
+            }
         }
-        // Surveys that fail before their first step would fail again. Beliefs may yet find a planted
-        // solution.
-        surveys_failed_ = round_;
-        return !beliefs_suit() && try_decimation(Rule::belief);
+        if (guesses_.empty()) surveys_failed_ = round_;
+        // Beliefs may yet find a planted solution.
+        if (problem_.needs_reweighting() && !is_doubted_ && try_reweighted_beliefs()) return true;
+        return surveys_failed_ && !beliefs_suit() && !budget_.exhausted() &&
+               try_decimation(plan_for(Rule::belief));
+    }
+
+    bool try_reweighted_beliefs() {
+        DecimationPlan plan = plan_for(Rule::belief);
+        plan.is_reweighted = true;
+        plan.tol = kReweightedTolerance;
+        const size_t starts = surveys_failed_ ? kLastReweightedStarts : kReweightedStarts;
+        for (size_t start = 0; start < starts && !budget_.exhausted(); ++start) {
+            if (try_decimation(plan)) return true;
+        }
+        return false;
     }
 
     bool beliefs_suit() const { return std::ranges::find(rules_, Rule::belief) != rules_.end(); }
@@ -137,21 +162,26 @@ class Portfolio {
         return plan;
     }
 
-    bool try_decimation(Rule rule) {
-        Values values;
-        return decimate_and_finish(problem_, rule, values) && answer(Status::solved, std::move(values));
+    bool try_decimation(const DecimationPlan& plan, Values guess = {}) {
+        if (guess.empty())
+            return decimate_and_finish(problem_, plan, guess) && answer(Status::solved, std::move(guess));
+        const Problem::Rest rest = problem_.rest(guess);
+        Values part;
+        if (!decimate_and_finish(*rest.problem, plan, part)) return false;
+        problem_.extend(rest, part, guess);
+        return answer(Status::solved, std::move(guess));
     }
 
     /// These two leave a solution in `values`, and put their engines in front of the solution's.
-    bool decimate_and_finish(const Problem& problem, Rule rule, Values& values) {
-        const DecimationPlan plan = plan_for(rule);
-        values = decimate(problem.start_messages(rule, random_), plan, budget_, solution_.decimations);
+    bool decimate_and_finish(const Problem& problem, const DecimationPlan& plan, Values& values) {
+        values = decimate(problem.start_messages(plan, random_), plan, budget_, solution_.decimations);
         const Ending ending = solution_.decimations.back().ending;
         const bool has_fixed = solution_.decimations.back().steps > 0;
         if (ending != Ending::trivial && !(ending == Ending::unconverged && has_fixed)) return false;
         const Problem::Rest rest = problem.rest(values);
         Values part(rest.variables.size(), kUnset);
-        if (!part.empty() && !finish(*rest.problem, rule == Rule::survey && ending == Ending::trivial, part))
+        if (!part.empty() &&
+            !finish(*rest.problem, plan.rule == Rule::survey && ending == Ending::trivial, part))
             return false;
         problem.extend(rest, part, values);
         if (has_fixed || part.empty()) credit(plan.engine());
@@ -159,7 +189,8 @@ class Portfolio {
     }
 
     bool finish(const Problem& rest, bool may_use_beliefs, Values& values) {
-        if (may_use_beliefs && beliefs_suit() && decimate_and_finish(rest, Rule::belief, values)) return true;
+        if (may_use_beliefs && beliefs_suit() && decimate_and_finish(rest, plan_for(Rule::belief), values))
+            return true;
         if (budget_.exhausted()) return false;
         const double patience = 100.0 * rest.edge_count() + 1e6;
         if (rest.walk(values, patience, 0, random_, budget_) == 0) return credit(Engine::local_search);
@@ -226,6 +257,10 @@ class Portfolio {
     const std::vector<Rule> rules_ = problem_.rules();
     Kind kind_ = Kind::ordinary;
     size_t round_ = 0;
+    /// What surveys start from: at first no value at all, and once that has failed, values for the hubs too.
+    /// A hub can keep them from settling, since each of its flips changes a large part of the problem.
+    std::vector<Values> guesses_{Values()};
+    bool has_guessed_hubs_ = false;
     std::optional<size_t> surveys_failed_;  ///< The round.
     /// Trivial surveys promised an easy problem that was not, so it may be less random than it looks.
     bool is_doubted_ = false;

@@ -8,6 +8,7 @@
 #include "cavity/survey/greedy.h"
 #include "cavity/survey/local_search.h"
 #include "cavity/survey/partial_assignment.h"
+#include "cavity/survey/planting.h"
 #include "cavity/survey/randomness.h"
 #include "cavity/survey/surveys.h"
 
@@ -33,8 +34,35 @@ class FormulaProblem final : public Problem {
     }
 
     std::vector<Rule> rules() const override { return {Rule::survey}; }
-    std::unique_ptr<Decimable> start_messages(Rule rule, RandomStream& random) const override {
-        return make_decimable(formula_, first_surveys<float>(formula_, random.bits64(), 0), rule);
+    bool needs_reweighting() const override { return true; }
+    std::unique_ptr<Decimable> start_messages(const DecimationPlan& plan,
+                                              RandomStream& random) const override {
+        return make_decimable(formula_, first_surveys<float>(formula_, random.bits64()), plan.rule,
+                              plan.is_reweighted ? quiet_planting_fields(formula_) : std::vector<float>());
+    }
+
+    /// Each hub takes the value that satisfies more, a clause of k literals counting 2^-k. In the second
+    /// guess the closest call goes the other way.
+    std::vector<Values> hub_guesses() const override {
+        std::vector<uint32_t> hubs = find_hubs(formula_);
+        if (hubs.empty()) return {};
+        std::vector<double> leanings(variable_count());
+        for (size_t c = 0; c < formula_.clauses.size(); ++c) {
+            const double weight = std::exp2(-1.0 * formula_.clauses[c].size());
+            for (const Literal literal : formula_.clauses[c])
+                leanings[variable_of(literal)] += is_negated(literal) ? -weight : weight;
+        }
+        std::ranges::stable_sort(hubs, {}, [&](uint32_t hub) { return std::abs(leanings[hub]); });
+        std::vector<Values> guesses;
+        for (const uint32_t contrary : {kUnset, hubs.front()}) {
+            PartialAssignment assignment(formula_);
+            const auto fix = [&](uint32_t hub) {
+                return assignment.values()[hub] != kUnset ||
+                       assignment.assign(hub, (leanings[hub] > 0) != (hub == contrary));
+            };
+            if (std::ranges::all_of(hubs, fix)) guesses.push_back(assignment.values());
+        }
+        return guesses;
     }
 
     size_t walk(Values& values, uint64_t patience, size_t, RandomStream& random,
@@ -76,13 +104,14 @@ class ColouringProblem final : public Problem {
         if (colouring_.colours > 3) return {Rule::belief, Rule::survey};
         return {Rule::survey, Rule::belief};
     }
-    std::unique_ptr<Decimable> start_messages(Rule rule, RandomStream& random) const override {
-        auto surveys = first_surveys<float>(colouring_.graph, colouring_.colours, random.bits64(), 0);
+    std::unique_ptr<Decimable> start_messages(const DecimationPlan& plan,
+                                              RandomStream& random) const override {
+        auto surveys = first_surveys<float>(colouring_.graph, colouring_.colours, random.bits64());
         // Beliefs that treat all colours alike would stay so, and never find a planted colouring.
-        if (rule == Rule::belief) {
+        if (plan.rule == Rule::belief) {
             for (float& belief : surveys) belief *= 0x1p-32F * random.bits32();
         }
-        return make_decimable(colouring_, surveys, rule);
+        return make_decimable(colouring_, surveys, plan.rule);
     }
 
     size_t walk(Values& values, uint64_t patience, size_t round, RandomStream& random,

@@ -33,7 +33,12 @@ class Problem {
     /// The messages that decimate it well, the best first. If beliefs are among them, they also go on from
     /// where surveys leave off.
     virtual std::vector<Rule> rules() const = 0;
-    virtual std::unique_ptr<Decimable> start_messages(Rule rule, RandomStream& random) const = 0;
+    /// Whether beliefs must be reweighted to find a quietly planted solution.
+    virtual bool needs_reweighting() const { return false; }
+    virtual std::unique_ptr<Decimable> start_messages(const DecimationPlan& plan,
+                                                      RandomStream& random) const = 0;
+    /// The likeliest ways to fix the hubs, each with what follows from it. None if there is no hub.
+    virtual std::vector<Values> hub_guesses() const { return {}; }
 
     /// As in `local_search.h`. The noise may differ from one round to the next.
     virtual size_t walk(Values& values, uint64_t patience, size_t round, RandomStream& random,

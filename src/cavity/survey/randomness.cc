@@ -46,6 +46,12 @@ class Degrees {
     double most_;
 };
 
+Degrees degrees_of(const Formula& formula) {
+    std::vector<uint32_t> counts(formula.variable_count, 0);
+    for (const Literal literal : formula.clauses.items) ++counts[variable_of(literal)];
+    return Degrees(std::move(counts));
+}
+
 /// Each list has the variables near one variable, once for each path. A repeat closes a short loop.
 bool has_few_loops(std::vector<std::vector<uint32_t>>& surroundings, size_t variable_count) {
     double repeats = 0, expected = 0;
@@ -59,11 +65,18 @@ bool has_few_loops(std::vector<std::vector<uint32_t>>& surroundings, size_t vari
 
 }  // namespace
 
+std::vector<uint32_t> find_hubs(const Formula& formula) {
+    const Degrees degrees = degrees_of(formula);
+    std::vector<uint32_t> hubs;
+    for (uint32_t v = 0; v < formula.variable_count; ++v) {
+        if (degrees.is_hub(v)) hubs.push_back(v);
+    }
+    return hubs;
+}
+
 bool looks_random(const Formula& formula) {
     constexpr size_t kLongestClause = 32;
-    std::vector<uint32_t> counts(formula.variable_count, 0);
-    for (const Literal literal : formula.clauses.items) ++counts[variable_of(literal)];
-    const Degrees degrees(std::move(counts));
+    const Degrees degrees = degrees_of(formula);
     if (!degrees.are_even()) return false;
 
     const size_t stride = sampling_stride(formula.variable_count);

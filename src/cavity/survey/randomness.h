@@ -11,4 +11,7 @@ namespace cavity::survey {
 bool looks_random(const Formula& formula);
 bool looks_random(const Graph& graph);
 
+/// The variables that are in far more clauses than the rest.
+std::vector<uint32_t> find_hubs(const Formula& formula);
+
 }  // namespace cavity::survey

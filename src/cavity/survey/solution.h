@@ -8,9 +8,20 @@
 
 namespace cavity::survey {
 
-enum class Engine : unsigned char { unit_propagation, greedy, clique, sp, bsp, bp, local_search, cadical };
-constexpr std::array<const char*, 8> names_of(Engine) {
-    return {"unit-propagation", "greedy", "clique", "sp", "bsp", "bp", "local-search", "cadical"};
+enum class Engine : unsigned char {
+    unit_propagation,
+    greedy,
+    clique,
+    sp,
+    bsp,
+    bp,
+    local_search,
+    cadical,
+    reweighted_bp
+};
+constexpr std::array<const char*, 9> names_of(Engine) {
+    return {"unit-propagation", "greedy",  "clique",       "sp", "bsp", "bp",
+            "local-search",     "cadical", "reweighted-bp"};
 }
 
 struct DecimationPlan {
@@ -20,8 +31,10 @@ struct DecimationPlan {
     /// Sweeps between steps go on until a message changes by less than this on average. The largest change
     /// would ask more sweeps of larger problems, for no gain.
     double tol = 1e-3;
+    bool is_reweighted = false;  ///< Beliefs of a formula, in the fields of `planting.h`.
 
     Engine engine() const {
+        if (is_reweighted) return Engine::reweighted_bp;
         return rule == Rule::belief ? Engine::bp : backtrack > 0 ? Engine::bsp : Engine::sp;
     }
 };

@@ -103,6 +103,37 @@ TEST(Solve, BeliefsFindAPlantedColouring) {
     EXPECT_EQ(color(Graph(1500, edges), 3, {.method = Method::bp}).status, Status::solved);
 }
 
+TEST(Solve, ReweightedBeliefsFindAQuietlyPlantedSolution) {
+    for (const double alpha : {4.4, 6.0}) {
+        // A clause with t literals that are true under "all true" is kept with a chance of 0.618^(t - 1).
+        const Formula drawn = random_formula(3000, 2 * alpha, 3, 1);
+        RandomStream random(1, 0);
+        Formula formula{3000};
+        for (size_t c = 0; formula.clauses.size() < alpha * 3000; ++c) {
+            const double held = 3 - std::ranges::count_if(drawn.clauses[c], is_negated);
+            if (held > 0 && random.uniform() < std::pow(0.618, held - 1))
+                formula.add_clause(drawn.clauses[c]);
+        }
+        EXPECT_EQ(describe_engines(solve_sat(formula, {.attempts = 1})), "reweighted-bp") << alpha;
+    }
+}
+
+TEST(Solve, FixesAHubThatKeepsSurveysRestless) {
+    size_t restless = 0;
+    for (uint64_t seed = 0; seed < 6; ++seed) {
+        Formula formula = random_formula(6000, 3.6, 3, seed);
+        const Formula spokes = random_formula(6000, 0.4, 2, seed + 100);
+        for (size_t c = 0; c < spokes.clauses.size(); ++c)
+            formula.add_clause(
+                std::array{literal_of(6000, c % 2 == 0), spokes.clauses[c][0], spokes.clauses[c][1]});
+        ++formula.variable_count;
+        const Solution solution = solve_sat(formula, {.attempts = 1});
+        EXPECT_THAT(describe_engines(solution), testing::StartsWith("bsp")) << seed;
+        restless += solution.decimations[0].ending == Ending::unconverged;
+    }
+    EXPECT_GT(restless, 0);
+}
+
 TEST(Solve, SaysUnknownWithoutAProof) {
     const Solution solution =
         solve_sat(random_formula(2000, 4.5, 3, 1), {.method = Method::bsp, .attempts = 2});

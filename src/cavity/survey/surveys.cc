@@ -42,8 +42,8 @@ void SurveyOptions::check() const {
 }
 
 template <typename Real>
-Buffer<Real> first_surveys(const Formula& formula, uint64_t seed, uint64_t stream) {
-    RandomStream random(seed, stream);
+Buffer<Real> first_surveys(const Formula& formula, uint64_t seed) {
+    RandomStream random(seed, 0);
     Buffer<Real> surveys(formula.edge_count());
     for (size_t c = 0; c < formula.clauses.size(); ++c) {
         // If every u were 1/2, η would be 2^(1 − k). The mean starts there.
@@ -56,18 +56,18 @@ Buffer<Real> first_surveys(const Formula& formula, uint64_t seed, uint64_t strea
 }
 
 template <typename Real>
-Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed, uint64_t stream) {
-    RandomStream random(seed, stream);
+Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed) {
+    RandomStream random(seed, 0);
     Buffer<Real> surveys(2 * graph.edges().size() * colours);
     for (auto message = surveys.begin(); message != surveys.end(); message += colours)
         std::fill_n(message, colours, (1 - 0x1p-36 * random.bits32()) / colours);
     return surveys;
 }
 
-template Buffer<float> first_surveys(const Formula&, uint64_t, uint64_t);
-template Buffer<double> first_surveys(const Formula&, uint64_t, uint64_t);
-template Buffer<float> first_surveys(const Graph&, size_t, uint64_t, uint64_t);
-template Buffer<double> first_surveys(const Graph&, size_t, uint64_t, uint64_t);
+template Buffer<float> first_surveys(const Formula&, uint64_t);
+template Buffer<double> first_surveys(const Formula&, uint64_t);
+template Buffer<float> first_surveys(const Graph&, size_t, uint64_t);
+template Buffer<double> first_surveys(const Graph&, size_t, uint64_t);
 
 Surveys find_surveys(const Formula& written, const SurveyOptions& options) {
     options.check();
@@ -77,7 +77,7 @@ Surveys find_surveys(const Formula& written, const SurveyOptions& options) {
     if (!PartialAssignment(formula).propagate_units())
         fail("unit propagation shows that the formula is unsatisfiable, so it has no surveys");
 
-    ClauseMessages<double> messages(formula, first_surveys<double>(formula, options.seed, 0), options.rule);
+    ClauseMessages<double> messages(formula, first_surveys<double>(formula, options.seed), options.rule);
     Surveys result = iterate(messages, options);
     const Buffer<double> surveys = messages.surveys(formula);
     result.surveys.assign(written.edge_count(), 0);
@@ -102,7 +102,7 @@ Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& op
 
     const std::vector<ColourSet> barred(graph.vertex_count(), 0);
     ColourMessages<double> messages(graph, colours, barred,
-                                    first_surveys<double>(graph, colours, options.seed, 0), options.rule);
+                                    first_surveys<double>(graph, colours, options.seed), options.rule);
     Surveys result = iterate(messages, options);
     result.surveys = messages.surveys();
     for (uint32_t v = 0; v < graph.vertex_count(); ++v) {

@@ -53,8 +53,8 @@ Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& op
 
 /// Where the messages start: random, and strong enough to reach the fixed point that is not trivial.
 template <typename Real>
-Buffer<Real> first_surveys(const Formula& formula, uint64_t seed, uint64_t stream);
+Buffer<Real> first_surveys(const Formula& formula, uint64_t seed);
 template <typename Real>
-Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed, uint64_t stream);
+Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed);
 
 }  // namespace cavity::survey

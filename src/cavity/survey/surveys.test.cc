@@ -133,9 +133,9 @@ TEST(Surveys, SinglePrecisionReachesTheSameComplexity) {
     const double of_formula = find_surveys(formula).complexity, of_graph = find_surveys(graph, 3).complexity;
     ASSERT_GT(std::min(std::abs(of_formula), std::abs(of_graph)), 0.1);
     on_every_target([&] {
-        ClauseMessages<float> clauses(formula, first_surveys<float>(formula, 1, 0), Rule::survey);
+        ClauseMessages<float> clauses(formula, first_surveys<float>(formula, 1), Rule::survey);
         ColourMessages<float> colours(graph, 3, std::vector<ColourSet>(500, 0),
-                                      first_surveys<float>(graph, 3, 1, 0), Rule::survey);
+                                      first_surveys<float>(graph, 3, 1), Rule::survey);
         for (int sweep = 0; sweep < 60; ++sweep) {
             clauses.sweep(0);
             colours.sweep(0);
@@ -151,7 +151,7 @@ TEST(Surveys, AFixedVariableActsAsAUnitClauseAndCanBeReleased) {
     with_unit.add_dimacs_clause(std::array{5});
     const double free = find_surveys(formula).complexity, fixed = find_surveys(with_unit).complexity;
     ASSERT_GT(free - fixed, 0.01);
-    ClauseMessages<double> messages(formula, first_surveys<double>(formula, 0, 0), Rule::survey);
+    ClauseMessages<double> messages(formula, first_surveys<double>(formula, 0), Rule::survey);
     const auto converged_complexity = [&] {
         for (int sweep = 0; sweep < 500 && messages.sweep(0).largest > 1e-6;) ++sweep;
         return messages.complexity();
