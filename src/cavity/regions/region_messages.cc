@@ -66,17 +66,20 @@ void RegionMessages::write_port(size_t port, std::span<const double> weights) {
     double largest_change = 0;
     for (size_t i = 0; i < weights.size(); ++i) {
         const double old = std::exchange(incoming[i], std::log(weights[i]));
-        largest_change = std::max(largest_change, std::abs(scratch_[i] = incoming[i] - old));
+        scratch_[i] = old == kLogZero ? 0 : incoming[i] - old;
+        largest_change = std::max(largest_change, std::abs(scratch_[i]));
     }
     exponentiate(scratch_.data(), weights.size());
     outer_.rescale(link, scratch_.data(), largest_change);
 }
 
-void RegionMessages::read_port(size_t port, std::span<double> weights) {
-    outer_.send(regions_.links.starts[port], scratch_.data());
-    subtract_largest(scratch_.data(), weights.size());
-    exponentiate(scratch_.data(), weights.size());
-    std::copy_n(scratch_.begin(), weights.size(), weights.begin());
+void RegionMessages::read_port(size_t port, double least, std::span<double> weights) {
+    const size_t link = regions_.links.starts[port];
+    outer_.send(link, scratch_.data());
+    for (size_t i = 0; i < weights.size(); ++i)
+        weights[i] = outer_.incoming(link)[i] == kLogZero ? kLogZero : scratch_[i];
+    subtract_largest(weights.data(), weights.size());
+    for (double& weight : weights) weight = weight == kLogZero ? 0 : std::max(std::exp(weight), least);
 }
 
 void RegionMessages::restart() {

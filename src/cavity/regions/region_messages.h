@@ -47,10 +47,10 @@ class RegionMessages {
     std::span<const double> belief(uint32_t region, std::span<const VariableId> variables);
 
   protected:
-    /// Sets what comes in through a port: weights from 1e-100 to 1.
+    /// Sets what comes in through a port: weights from 1e-100 to 1, or zeros, which must stay.
     void write_port(size_t port, std::span<const double> weights);
-    /// Writes what goes out through it, the largest weight being 1.
-    void read_port(size_t port, std::span<double> weights);
+    /// Writes what goes out through it, the largest weight being 1. Only a hard zero is below `least`.
+    void read_port(size_t port, double least, std::span<double> weights);
 
   private:
     size_t updated_regions() const { return regions_.inner.size() - regions_.ports; }

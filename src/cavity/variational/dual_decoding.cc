@@ -71,7 +71,8 @@ void DualDescent::search(std::span<int32_t> states) {
     };
     const auto may_retreat = [&](VariableId variable) {
         ++conflicts_[variable];
-        return --conflicts_left > 0 && (conflicts_left % 64 != 0 || budget_.spend(1e5));
+        --conflicts_left;
+        return conflicts_left > 0 && (conflicts_left % 64 != 0 || budget_.spend(1e5));
     };
     search_domains(domains, order, model_.evidence, choose, may_retreat);
     for (VariableId variable = 0; variable < states.size(); ++variable) {

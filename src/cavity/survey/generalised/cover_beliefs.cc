@@ -16,7 +16,8 @@ namespace {
 /// Loops can give weight to covers that plain surveys rule out, so they start from softened ones.
 constexpr double kLeastStartWithLoops = 1e-2;
 constexpr double kLeastFrozenToStartFrom = 1e-3;
-constexpr double kNegligibleEntries = 2e5;
+/// Of making tables: what takes no time to speak of, and what an end costs beside its entries.
+constexpr double kNegligibleEntries = 2e6, kEntriesWorthAnEnd = 1000;
 /// The rest of the budget is for reading the results.
 constexpr double kShareOfSweeps = 0.95;
 
@@ -55,7 +56,8 @@ std::unique_ptr<CoverRegions> cover_regions(const CoverProblem& problem, const L
         for (const uint32_t edge : cluster) is_plain[edge] = false;
     }
     // Hard zeros can also cut the cycles, which is worth a try where the tables are few.
-    const bool is_small = problem.ends.size() * problem.rules[0].link_entries(1) < kNegligibleEntries;
+    const bool is_small =
+        problem.ends.size() * (kEntriesWorthAnEnd + problem.rules[0].link_entries(1)) < kNegligibleEntries;
     if (must_be_exact || is_small || are_bridges(problem, is_plain)) {
         auto whole = std::make_unique<CoverRegions>(problem, std::vector<bool>(is_plain.size()), loops.groups,
                                                     wanted, budget);

@@ -57,8 +57,8 @@ double CoverMessages::tell_regions(uint32_t node, std::span<const double> heard)
     const VariableId entry = regions_.covers.entries[node];
     port_row_.clear();
     for (const State state : regions_.tables.states(entry)) port_row_.push_back(heard[state]);
-    const double total = std::max(normalise_row(port_row_), std::numeric_limits<double>::min());
-    for (double& weight : port_row_) weight = std::max(weight, PlainMessages::kFloor);
+    const double total = normalise_row(port_row_);
+    for (double& weight : port_row_) weight = PlainMessages::floored(weight);
     if (port_row_.size() > 1) write_port(regions_.ports[regions_.tables.free_variable(entry)], port_row_);
     return std::log(total);
 }
@@ -74,7 +74,8 @@ std::span<const double> CoverMessages::finals(uint32_t node) {
     }
     const auto states = regions_.tables.states(entry);
     port_row_.assign(states.size(), 1);
-    if (states.size() > 1) read_port(regions_.ports[regions_.tables.free_variable(entry)], port_row_);
+    if (states.size() > 1)
+        read_port(regions_.ports[regions_.tables.free_variable(entry)], PlainMessages::kFloor, port_row_);
     for (size_t i = 0; i < states.size(); ++i) finals_[states[i]] = port_row_[i];
     return finals_;
 }

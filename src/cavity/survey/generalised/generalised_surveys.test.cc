@@ -267,6 +267,17 @@ TEST(GeneralisedSurveys, PlainEdgesAndRegionsTogetherAreExactOnATreeOfLoops) {
     EXPECT_LT(truth.error_of(reading.outcomes.values), 1e-10);
 }
 
+TEST(GeneralisedSurveys, AnOddLoopLeavesTwoColoursOnlyTheTrivialCover) {
+    // A triangle on a ring with chords, whose other cycles are all even.
+    std::vector<Edge> edges{{0, 40}, {40, 41}, {41, 0}};
+    for (uint32_t v = 0; v < 40; ++v) edges.push_back({v, (v + 1) % 40});
+    for (uint32_t v = 0; v < 40; v += 2) edges.push_back({v, (v + 11) % 40});
+    const auto found = find_generalised_surveys(Graph(42, edges), 2, {.loop_length = 3});
+    EXPECT_TRUE(found.converged && found.loops == 1);
+    EXPECT_NEAR(found.complexity, 0, 1e-9);
+    EXPECT_EQ(found.frozen, 0);
+}
+
 TEST(GeneralisedSurveys, RestrictedMessagesDoNotCollapse) {
     const Formula formula = random_formula(300, 4.2, 3, 2);
     const auto found = find_generalised_surveys(formula, {.region_entries = 729, .max_iter = 30});

@@ -9,11 +9,22 @@ namespace cavity::survey {
 
 namespace {
 
-/// The states' weights are scaled up when their sum falls below this.
-constexpr double kFaintStates = 1e-30;
+/// The states' weights are scaled up when their sum falls below the first. The second is their floor, whose
+/// square is still a normal number.
+constexpr double kFaintStates = 1e-10, kLeastStateWeight = 1e-150;
+/// A node with more edges reads them in a scattered order, so that like ones cannot press a state to the
+/// floor before those that would raise it.
+constexpr size_t kMostEdgesInOrder = 32;
 constexpr double kNotableRise = 1.1;
 constexpr size_t kNodesAhead = 2;
 constexpr double kWorkPerEnd = 15, kWorkPerTransition = 2;
+
+/// Returns the logarithm of what they were divided by.
+double keep_in_range(std::span<double> states, double total) {
+    if (total < kFaintStates) normalise_row(states);
+    for (double& weight : states) weight = PlainMessages::floored(weight, kLeastStateWeight);
+    return total < kFaintStates ? std::log(total) : 0;
+}
 
 }  // namespace
 
@@ -23,6 +34,11 @@ PlainMessages::PlainMessages(const CoverProblem& problem, const std::vector<bool
       ends_at_(problem.ends_by_node([&](size_t edge) { return is_plain[edge]; })),
       form_(std::move(form)),
       fresh_(symbols_) {
+    for (uint32_t node = 0; node < ends_at_.size(); ++node) {
+        if (degree(node) <= kMostEdgesInOrder) continue;
+        std::ranges::sort(std::span(&ends_at_.items[ends_at_.starts[node]], degree(node)), {},
+                          [](uint32_t end) { return end * 0x9e3779b9U; });
+    }
     for (const NodeAutomaton& rule : problem.rules) {
         for (const auto& steps : rule.steps) {
             for (State from = 0; from < rule.states(); ++from) {
@@ -63,7 +79,7 @@ std::span<const double> PlainMessages::listen(uint32_t node) {
             after[to] += weight;
             total += weight;
         }
-        if (total < kFaintStates) log_unit_ += std::log(normalise_row({after, states}));
+        log_unit_ += keep_in_range({after, states}, total);
         before = after;
     }
     return {before, states};
@@ -87,7 +103,7 @@ void PlainMessages::reply(uint32_t node, std::span<const double> finals, double 
             before[from] += weight;
             total += weight;
         }
-        if (total < kFaintStates) normalise_row({before, states});
+        keep_in_range({before, states}, total);
         with_known_size<3>(symbols_, [&](auto symbols) { send(ends[i], symbols, damping, sweep); });
     }
 }
@@ -98,22 +114,23 @@ void PlainMessages::send(uint32_t end, Symbols symbols, double damping, RegionMe
     double* sent = &form_.sent[end * symbols];
     const double* heard = &form_.sent[(end ^ 1) * symbols];
     // A symbol whose weight is shared is tied to itself, so the order does not matter.
-    for (size_t i = 0; i < symbols; ++i) fresh[i] = fresh[form_.ties[end % 2][i]];
-    double total = 0, old_overlap = 0, new_overlap = 0;
     for (size_t i = 0; i < symbols; ++i) {
-        total += fresh[i];
+        const State source = form_.ties[end % 2][i];
+        if (fresh[i] > 0 && fresh[source] > 0 && heard[source] > 0) fresh[i] = fresh[source];
+    }
+    const double scale = 1 / std::reduce(fresh, fresh + symbols);
+    double old_overlap = 0, new_overlap = 0;
+    for (size_t i = 0; i < symbols; ++i) {
+        fresh[i] = floored(fresh[i] * scale);
         old_overlap += sent[i] * heard[i];
         new_overlap += fresh[i] * heard[i];
     }
-    if (new_overlap < std::numeric_limits<double>::min()) {
-        std::ranges::fill(fresh_, 0);
-        return;
-    }
-    const double share = (1 - damping) / total, old_scale = 1 / old_overlap, new_scale = 1 / new_overlap;
+    const double old_scale = 1 / old_overlap, new_scale = 1 / new_overlap;
     double residual = 0;
     for (size_t i = 0; i < symbols; ++i) {
         residual = std::max(residual, heard[i] * std::abs(fresh[i] * new_scale - sent[i] * old_scale));
-        const double weight = std::max(share * std::exchange(fresh[i], 0) + damping * sent[i], kFloor);
+        const double weight = fresh[i] == 0 ? 0 : (1 - damping) * fresh[i] + damping * sent[i];
+        fresh[i] = 0;
         sweep.is_growing |= weight > kNotableRise * std::exchange(sent[i], weight);
     }
     sweep.residual = std::max(sweep.residual, residual);
@@ -127,7 +144,7 @@ double PlainMessages::read_belief(size_t edge, std::span<double> belief) const {
 }
 
 void PlainMessages::restart() {
-    std::ranges::fill(form_.sent, 1.0 / symbols_);
+    std::ranges::replace_if(form_.sent, [](double weight) { return weight > 0; }, 1.0 / symbols_);
 }
 
 }  // namespace cavity::survey

@@ -21,8 +21,12 @@ struct SurveyForm {
 /// them, and then backwards, so it needs no table.
 class PlainMessages {
   public:
-    /// No weight is below this share of its row, so that none is lost for good.
+    /// No weight is below this share of its row, but a hard zero. So a zero is always a deduction, never an
+    /// underflow, and it rules a symbol out even where the form of surveys would give it weight.
     static constexpr double kFloor = 1e-60;
+    static double floored(double weight, double floor = kFloor) {
+        return weight == 0 ? 0 : std::max(weight, floor);
+    }
 
     /// `problem` must outlive this. `is_plain` goes by edge.
     PlainMessages(const CoverProblem& problem, const std::vector<bool>& is_plain, SurveyForm form);
@@ -40,6 +44,7 @@ class PlainMessages {
 
     /// Writes a plain edge's belief, and returns what it was divided by.
     double read_belief(size_t edge, std::span<double> belief) const;
+    /// Forgets all but the hard zeros.
     void restart();
 
   private:
