@@ -23,6 +23,8 @@ struct DensePass {
     FieldPointers<Real> products;
     FieldPointers<const Real> weights;
     FieldPointers<Real> sums;
+    /// If not 0, scattering prefetches the rows this far on, and gathering none.
+    size_t rows_ahead = 0;
 };
 
 /// Sets `products` = A `in` in the rows `gather`, and adds the rows `scatter`, times their `weights`, to

@@ -60,7 +60,7 @@ HWY_NOINLINE void run_group(D d, const DensePass<hn::TFromD<D>>& given, RowRange
 #pragma GCC unroll 8
                     for (size_t r = 0; r < kRows; ++r) {
                         if (kRows == kRowGroup && k == 0)
-                            hwy::Prefetch(gathered[r] + i + kRows * pass.length);
+                            hwy::Prefetch(gathered[r] + i + (pass.rows_ahead == 0 ? kRows * pass.length : 0));
                         products[k][r] = hn::MulAdd(entry(gathered[r]), in, products[k][r]);
                     }
                 }
@@ -70,6 +70,7 @@ HWY_NOINLINE void run_group(D d, const DensePass<hn::TFromD<D>>& given, RowRange
                 for (size_t k = 0; k < kFields; ++k) sums[k] = hn::LoadU(d, pass.sums[k] + i);
 #pragma GCC unroll 8
                 for (size_t r = 0; r < kRows; ++r) {
+                    if (!kGather) hwy::Prefetch(scattered[r] + i + pass.rows_ahead * pass.length);
                     auto a = load_entries(d, scattered[r] + i);
                     if (kOverlaps) a = hn::IfThenZeroElse(taken, a);
                     for (size_t k = 0; k < kFields; ++k)

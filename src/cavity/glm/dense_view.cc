@@ -58,16 +58,35 @@ void DenseView::multiply(const Product& product, FieldPointers<const Real> in,
 template <typename Real>
 void DenseView::sweep(const Product& product, FieldPointers<const Real> in, FieldPointers<Real> middle,
                       RowStep step, FieldPointers<Real> out) const {
-    if (!by_rows) {
-        multiply<Real>(product, in, middle);
+    const bool is_zero =
+        !product.squares && std::all_of(in.mean, in.mean + columns, [](Real x) { return x == 0; });
+    if (!by_rows || is_zero || product.has_slow_steps) {
+        is_zero ? std::fill(middle.mean, middle.mean + rows, 0) : multiply<Real>(product, in, middle);
         parallel_for(product.threads, rows, 256, step);
         return multiply<Real>({true, product.squares, product.threads}, middle, out);
     }
-    // Two blocks must stay in the second-level cache: one being read, and the one before it.
-    constexpr size_t kBlockBytes = size_t{128} << 10;
     const size_t row_bytes = columns * (is_float ? sizeof(float) : sizeof(double));
-    const size_t block = std::clamp<size_t>(std::bit_floor(kBlockBytes / row_bytes), kRowGroup, 256);
+    const auto rows_in = [&](size_t bytes) {
+        return std::clamp<size_t>(std::bit_floor(bytes / row_bytes), kRowGroup, 256);
+    };
     const DensePass<Real> pass{entries, is_float, columns, product.squares, in, middle, middle, out};
+    // Where A comes from a cache there is no wait to hide behind, and a block's second reading is cheap only
+    // from the first-level cache.
+    constexpr size_t kFirstLevelBytes = size_t{32} << 10, kLastLevelBytes = size_t{16} << 20;
+    if (const size_t block = rows_in(kFirstLevelBytes);
+        block > kRowGroup && rows * row_bytes <= kLastLevelBytes) {
+        return sum_over_slabs(pass, rows, product.threads, [&](DensePass<Real> slab, RowRange range) {
+            slab.rows_ahead = block;
+            for (size_t begin = range.begin; begin < range.end; begin += block) {
+                const RowRange current{begin, std::min(begin + block, range.end)};
+                gather_and_scatter(slab, current, {});
+                step(current.begin, current.end);
+                gather_and_scatter(slab, {}, current);
+            }
+        });
+    }
+    // Two blocks must stay in the second-level cache: one being read, and the one before it.
+    const size_t block = rows_in(size_t{128} << 10);
     sum_over_slabs(pass, rows, product.threads, [&](const DensePass<Real>& slab, RowRange range) {
         RowRange previous;
         for (size_t begin = range.begin; begin < range.end; begin += block) {

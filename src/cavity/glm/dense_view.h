@@ -10,6 +10,7 @@ struct Product {
     bool transposed = false;
     bool squares = false;
     size_t threads = 1;
+    bool has_slow_steps = false;  ///< Each call of a sweep's step costs so much that few, long ones are best.
 };
 
 /// Replaces the products in the rows [begin, end) by the messages that go back. Calls may be concurrent.

@@ -70,6 +70,10 @@ void NarrowSweeper::keep_only(std::vector<uint32_t> columns) {
             for (size_t row = begin; row < end; ++row) {
                 float* line = &copy_[row * width];
                 std::fill_n(line + width - kFloatsInLine, kFloatsInLine, 0);
+                if (matrix_.by_rows && columns.size() == matrix_.columns) {
+                    std::copy_n(entries + row * columns.size(), columns.size(), line);
+                    continue;
+                }
                 for (size_t j = 0; j < columns.size(); ++j) line[j] = entries[matrix_.index(row, columns[j])];
             }
         });
@@ -95,12 +99,11 @@ bool NarrowSweeper::moves_other_columns(ConstFields in) const {
 }
 
 void NarrowSweeper::sweep(ConstFields in, Fields middle, RowStep step, Fields out) {
-    constexpr size_t kSweepsForACopy = 6;  // They save about what it costs.
     if (narrow_ && moves_other_columns(in)) narrow_.reset(), wide_sweeps_ = 0;
     if (!narrow_ && matrix_.is_float && matrix_.by_rows) {
         use(matrix_, every_column(matrix_.columns));
         refresh();
-    } else if (!narrow_ && wide_sweeps_ >= kSweepsForACopy &&
+    } else if (!narrow_ && wide_sweeps_ >= sweeps_for_a_copy_ &&
                matrix_.rows * matrix_.columns <= copy_budget()) {
         keep_only(every_column(matrix_.columns));
     }

@@ -25,6 +25,8 @@ class NarrowSweeper {
     /// As `Matrix::sweep`. Columns that it leaves out keep their last sums.
     void sweep(ConstFields in, Fields middle, RowStep step, Fields out);
 
+    /// Does not wait to see whether the run lasts long enough to repay a copy.
+    void expect_many_sweeps() { sweeps_for_a_copy_ = 0; }
     /// The most columns for which `keep_only` would pay.
     size_t most_columns() const;
     /// From now on sweeps a copy of these columns alone, until the input of another one changes.
@@ -48,6 +50,7 @@ class NarrowSweeper {
     std::vector<uint32_t> columns_;  ///< Of the matrix, for those of `narrow_`.
     Buffer<float> copy_;
     size_t wide_sweeps_ = 0;
+    size_t sweeps_for_a_copy_ = 6;  ///< They save about what it costs.
     bool is_stale_ = true, left_columns_out_ = false;
     FieldArrays in_, products_, weights_, sums_;  ///< Of the last sweep.
     FieldBuffers<float> narrow_in_, narrow_middle_, narrow_out_;

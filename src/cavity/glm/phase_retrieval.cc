@@ -42,9 +42,7 @@ Status search_with_noise(Iteration& iteration, Monitor& monitor, double noise, D
     constexpr size_t kLongestAttempt = 700;
     Nodes& nodes = iteration.nodes;
     nodes.temperature = {.beta = 1};
-
     nodes.least_precision = 0.5;
-
     for (size_t t = 1; t <= kLongestAttempt && monitor.iterations() < options.max_iter; ++t) {
         nodes.loss = Loss(fmt::format("phase:{}", 0.5 / noise));
         nodes.regularizer = Regularizer(fmt::format("l2:{}", 1 / (1 - noise)));
@@ -82,6 +80,7 @@ Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const 
     for (double& magnitude : magnitudes) magnitude /= unit;
 
     NarrowSweeper* sweeper = design.narrow(options.tol > 0);
+    if (sweeper != nullptr) sweeper->expect_many_sweeps();
     ProgressReporter progress(options.progress);
     Nodes nodes{design, magnitudes, loss, Regularizer("none"), {}, options.threads, progress};
     const auto iteration = make_gasp(nodes, design);
