@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
+import scipy.special
 from scipy.optimize import linprog, lsq_linear, nnls
 from scipy.sparse.linalg import aslinearoperator
 
@@ -130,6 +131,68 @@ def test_steps_that_are_small_but_growing_are_not_convergence(rows, columns):
         labels = np.sign(A @ rng.standard_normal(columns))
         parts = linprog(np.ones(2 * columns), -labels[:, None] * np.c_[A, -A], -np.ones(rows)).x
         expect(glm.gamp(A, labels, "sign:1", "l1:0.01"), np.subtract(*np.split(parts, 2)))
+
+
+@pytest.mark.parametrize("size", [1e-3, 1e-6, 1e-9])
+@pytest.mark.parametrize("columns", [1, 4])
+def test_a_row_of_small_entries_binds_like_any_other(size, columns):
+    A, _, labels = problem("plain", 60, columns)
+    A[7] *= size
+    parts = linprog(
+        np.ones(2 * columns), -(labels / abs(A).sum(1))[:, None] * np.c_[A, -A], -size / abs(A).sum(1)
+    ).x
+    expect(glm.gamp(A, labels, "sign:1", "l1:0.01"), np.subtract(*np.split(parts, 2)) / size)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("options", [{}, {"damping": 0.5}, {"beta": 1}])
+def test_an_empty_row_that_demands_a_margin_does_not_converge(wrap, options):
+    A, _, labels = problem("plain", 12, 8)
+    A[3] = 0
+    found = glm.gamp(wrap(A), labels, "sign:1", "l2:0.001", max_iter=400, **options)
+    assert not found.converged and np.isfinite(found.x).all()
+
+
+def test_x_does_not_stray_along_a_flat_direction():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        A, y = rng.standard_normal((8, 40)), rng.standard_normal(8)
+        found = glm.gamp(A, y, "absolute", "non-negative")
+        assert found.converged and abs(A @ found.x - y).sum() < 1e-5
+
+
+def test_slow_progress_is_not_convergence():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        A, y = rng.standard_normal((30, 28)), rng.standard_normal(30)
+        x = np.linalg.solve(A.T @ A + 0.05 * np.eye(28), A.T @ y)
+        assert np.linalg.norm(glm.gamp(A, y, "square", "l2:0.1").x - x) < 5e-6 * np.linalg.norm(x)
+
+
+@pytest.mark.parametrize("form", ["walk", "common"])
+def test_convex_functions_are_minimised(form):
+    A, y, _ = problem(form, 45, 15)
+    expect(glm.gamp(A, y, lambda y, z: abs(y - z), abs), least_deviations(A, y, 1))
+    huber = glm.gamp(A, y, lambda y, z: 2 * scipy.special.huber(1, y - z), "l2:1")
+    expect(huber, glm.gamp(A, y, "huber", "l2:1").x)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("method", [glm.gamp, glm.gasp])
+def test_gaussian_posterior_means(form, method):
+    A, y, _ = problem(form)
+    expect(
+        method(A, y, "square", "l2:1", beta=1), np.linalg.solve(2 * A.T @ A + np.eye(A.shape[1]), 2 * A.T @ y)
+    )
+
+
+def test_a_finite_temperature_ends_at_the_fixed_point_of_gamp():
+    A, y, _ = problem("walk", 60, 12)
+    found = glm.gamp(A, y, "huber", "l1:1", beta=2)
+    damped = glm.gamp(A, y, "huber", "l1:1", beta=2, damping=0.85, tol=1e-7, max_iter=10**5)
+    assert damped.converged and found.iterations < damped.iterations / 5
+    expect(found, damped.x)
+    np.testing.assert_allclose(found.v1, damped.v1, rtol=1e-4)
 
 
 def test_the_budget_covers_both_stages():

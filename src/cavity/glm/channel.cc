@@ -163,7 +163,8 @@ Loss::Loss(std::string_view specification) {
         domain_ = Domain::labels;
 }
 
-Loss::Loss(Function function) : penalty_(make_function_penalty(Side::output, std::move(function))) {}
+Loss::Loss(Function function)
+    : penalty_(make_function_penalty(Side::output, std::move(function))), is_function_(true) {}
 
 void Loss::evaluate(const ChannelCall& call) const {
     penalty_->evaluate(call);
@@ -183,6 +184,10 @@ void Loss::check_observations(std::span<const double> y) const {
 
 bool Loss::is_convex() const {
     return penalty_->traits().convex;
+}
+
+bool Loss::seems_convex(std::span<const double> y) const {
+    return penalty_->seems_convex(y);
 }
 
 Regularizer::Regularizer(std::string_view specification) {
@@ -207,6 +212,10 @@ double Regularizer::curvature(Temperature temperature) const {
 
 bool Regularizer::is_convex() const {
     return penalty_->traits().convex;
+}
+
+bool Regularizer::seems_convex() const {
+    return penalty_->seems_convex(std::array{0.0});
 }
 
 }  // namespace cavity::glm

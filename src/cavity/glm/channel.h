@@ -63,11 +63,16 @@ class Loss {
     void evaluate(const ChannelCall& call) const;
     void check_observations(std::span<const double> y) const;
     Domain domain() const { return domain_; }
+    bool is_function() const { return is_function_; }
+    /// Known to be, which a function never is.
     bool is_convex() const;
+    /// The same, but a function is probed at about a hundred points for each observation.
+    bool seems_convex(std::span<const double> y) const;
 
   private:
     std::shared_ptr<const Penalty> penalty_;
     Domain domain_ = Domain::reals;
+    bool is_function_ = false;
 };
 
 class Regularizer {
@@ -83,7 +88,9 @@ class Regularizer {
     void evaluate(const ChannelCall& call) const;
     /// phi_in exists where Lambda1 - s Lambda0 + curvature > 0.
     double curvature(Temperature temperature) const;
+    /// Both as for a `Loss`.
     bool is_convex() const;
+    bool seems_convex() const;
 
   private:
     std::shared_ptr<const Penalty> penalty_;

@@ -156,7 +156,7 @@ NarrowSweeper* Design::narrow(bool may_copy) {
     const auto* dense = dynamic_cast<const DenseMatrix*>(&matrix_);
     if (dense == nullptr || centred() || !NarrowSweeper::suits(dense->view(), unscaled_powers_))
         return nullptr;
-    return &narrow_.emplace(dense->view(), Product{false, per_element_, threads_}, may_copy);
+    return &narrow_.emplace(dense->view(), product(), may_copy);
 }
 
 void Design::sweep(ConstFields in, Fields middle, RowStep step, Fields out) {
@@ -214,7 +214,7 @@ void Design::sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields 
         step(begin, end);
     };
     narrow_ ? narrow_->sweep(in, middle, finish_rows, out)
-            : matrix_.sweep({false, per_element_, threads_}, in, middle, finish_rows, out);
+            : matrix_.sweep(product(), in, middle, finish_rows, out);
     for (const Variance& v : variances) {
         if (per_element_) break;
         const double pooled = dot(row_weights_.data(), v.middle, m);

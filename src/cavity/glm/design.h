@@ -26,11 +26,15 @@ class Design {
     std::span<const double> column_powers() const { return column_powers_; }
     /// The same before any rescaling, but a constant column has its square.
     double column_size(size_t i) const;
+    /// The squared norm of each row, after centring, over the mean of these.
+    std::span<const double> row_weights() const { return row_weights_; }
 
     /// Rescales the unknowns so that every column's power is 1/N. Returns the factors that take them back.
     std::span<const double> normalise_columns();
     /// Sets the variable u from the unknowns.
     void complete(Fields variables) const;
+    /// See `Product`.
+    void expect_slow_steps() { has_slow_steps_ = true; }
     /// Makes the sweeps of an iteration narrow where that pays, and returns what takes them, or else null.
     NarrowSweeper* narrow(bool may_copy);
     /// Returns to plain sweeps.
@@ -42,6 +46,7 @@ class Design {
     SparseRows entries() const;
 
   private:
+    Product product() const { return {false, per_element_, threads_, has_slow_steps_}; }
     void measure_entries(std::vector<double>& means);
     void probe_columns(std::vector<double>& means);
     void centre_row_weights();
@@ -50,10 +55,9 @@ class Design {
     void sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out);
 
     const Matrix& matrix_;
-    bool per_element_;
+    bool per_element_, has_slow_steps_ = false;
     size_t threads_;
-    std::vector<double> means_, scales_, column_powers_, unscaled_powers_;
-    std::vector<double> row_weights_;  ///< Their mean is 1.
+    std::vector<double> means_, scales_, column_powers_, unscaled_powers_, row_weights_;
     FieldArrays scaled_;
     std::optional<NarrowSweeper> narrow_;
 };

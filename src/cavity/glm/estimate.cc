@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/philox.h"
@@ -70,7 +71,6 @@ FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, s
         const double share = 1 / (n * (powers[i] > 0 ? powers[i] : largest > 0 ? largest : 1));
         const double variance = (energy > 0 ? energy : 1) * share;
         if (is_random) start.mean[i] *= std::sqrt(variance);
-
         // At zero temperature v1 is a response, not a variance, and a quadratic loss sets its scale without
         // y.
         start.within[i] = options.v1.value_or(options.temperature.is_zero() ? share : variance);
@@ -97,9 +97,44 @@ bool have_settled(std::span<const double> v1, double tol) {
     return more <= less * (1.01 + 10 * tol);
 }
 
-/// With `may_give_up`, it also ends once it has stalled.
+/// The way that x has yet to go, if its changes go on falling as they have of late. One that spirals slows at
+/// each turn, so the earlier changes count too.
+double forecast_distance(const History& history) {
+    const std::span<const double> changes =
+        std::span(history.change).last(std::min<size_t>(history.change.size(), 9));
+    if (changes.back() < 1e-14) return 0;
+    const double rate = std::pow(changes.back() / changes.front(), 1.0 / (changes.size() - 1));
+    double envelope = 0;
+    for (const double change : changes) envelope = std::max(rate * envelope, change);
+    return rate < 1 ? envelope * squared(1 - history.damping.back()) * rate / (1 - rate) : kInfinity;
+}
+
+/// Whether Newton's method may finish a run. A function takes a probe, so it is examined only when that
+/// matters.
+class Handover {
+  public:
+    Handover(const Nodes& nodes, const EstimateOptions& options)
+        : nodes_(nodes), is_possible_(!options.damping && options.run.tol > 0) {}
+
+    /// Without a probe.
+    bool is_certain() const { return is_possible_ && nodes_.is_convex(); }
+    bool is_possible() {
+        if (is_possible_ && !std::exchange(is_examined_, true))
+            is_possible_ = nodes_.regularizer.seems_convex() && nodes_.loss.seems_convex(nodes_.y);
+        return is_possible_;
+    }
+    bool is_due(const History& history) {
+        return is_possible_ && has_stalled(history.change) && is_possible();
+    }
+
+  private:
+    const Nodes& nodes_;
+    bool is_possible_, is_examined_ = false;
+};
+
+/// Ends early if it stalls and Newton's method can take over.
 Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const EstimateOptions& options,
-                       bool may_give_up) {
+                       Handover& handover) {
     const RunOptions& run = options.run;
     const auto iteration = options.method == Method::rsp ? make_rsp(nodes) : make_gasp(nodes, design);
     NarrowSweeper* sweeper = design.narrow(run.tol > 0);
@@ -109,8 +144,13 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
     AdaptiveDamping damping(options.damping, nodes.is_convex());
     Monitor monitor(*iteration);
     monitor.restart(first);
+    const auto has_converged = [&] {
+        return monitor.has_converged(run.tol) &&
+               (!nodes.loss.is_convex() || iteration->output_gap() < std::max(10 * run.tol, 1e-12)) &&
+               (!handover.is_certain() || forecast_distance(monitor.history()) < 2 * run.tol);
+    };
     Status status = Status::unfinished;
-    while (monitor.iterations() < run.max_iter && !(may_give_up && has_stalled(monitor.history().change))) {
+    while (monitor.iterations() < run.max_iter && !handover.is_due(monitor.history())) {
         const double change = monitor.step(damping.value());
         status = change == kInfinity ? Status::diverged : Status::unfinished;
         if (status == Status::diverged) {
@@ -120,7 +160,7 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
             if (sweeper != nullptr) sweeper->refresh();
             continue;
         }
-        if (monitor.has_converged(run.tol)) {
+        if (has_converged()) {
             if (!working_set || !sweeper->left_columns_out()) return monitor.finish(Status::converged);
             sweeper->refresh();
         }
@@ -140,18 +180,22 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     check_problem(matrix, y, loss);
     const RunOptions& run = options.run;
     Design design(matrix, wants_per_element(matrix, run.variances), run.threads);
+    if (loss.is_function()) design.expect_slow_steps();
     ProgressReporter progress(run.progress);
     Nodes nodes{design, y, loss, regularizer, options.temperature, run.threads, progress};
-    const bool must_minimise = nodes.minimises_convex() && !options.damping && run.tol > 0;
-    Estimate result =
-        pass_messages(nodes, design, starting_point(nodes, options, start), options, must_minimise);
-    if (!must_minimise || result.iterations() == run.max_iter) return result;
+    Handover handover(nodes, options);
+    const FieldArrays first = starting_point(nodes, options, start);
+    Estimate result = pass_messages(nodes, design, first, options, handover);
     // The fixed point of rSP is only near the minimum.
-    if (result.status != Status::converged || options.method == Method::rsp ||
-        !have_settled(result.history.v1, run.tol)) {
-        design.widen();
-        minimise_convex(nodes, design, run, result);
-    }
+    const bool is_done = result.status == Status::converged &&
+                         (!options.temperature.is_zero() ||
+                          (options.method != Method::rsp && have_settled(result.history.v1, run.tol)));
+    if (is_done || result.iterations() == run.max_iter || !handover.is_possible()) return result;
+    design.widen();
+    // An x that never came near rest may have strayed far along a flat direction of the energy.
+    const bool has_strayed = std::ranges::min(result.history.change) > 0.1;
+    minimise_convex(nodes, design, run, {has_strayed ? first.mean.data() : result.x.data(), result.x.size()},
+                    result);
     return result;
 }
 

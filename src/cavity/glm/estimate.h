@@ -84,8 +84,8 @@ constexpr auto names_of(Status) {
 
 /// An entry for each iteration.
 struct History {
-    std::vector<double>
-        change;  ///< Of x, undamped and relative to its norm; infinite where the iteration blew up.
+    /// Of x, undamped and relative to its norm; infinite where the iteration blew up.
+    std::vector<double> change;
     std::vector<double> damping;
     std::vector<double> v0, v1;  ///< Means over the variables.
 

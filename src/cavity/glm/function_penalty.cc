@@ -11,11 +11,48 @@ namespace cavity::glm {
 
 namespace {
 
+/// Whether no value lies above the chord of its neighbours, but for rounding, and the finite ones are one
+/// run.
+bool are_convex(std::span<const double> points, std::span<const double> values) {
+    size_t runs = values[0] < kInfinity;
+    for (size_t j = 1; j < values.size(); ++j) {
+        runs += values[j] < kInfinity && values[j - 1] == kInfinity;
+        if (j + 1 == values.size() || values[j] == kInfinity) continue;
+        const double share = (points[j] - points[j - 1]) / (points[j + 1] - points[j - 1]);
+        const double chord = (1 - share) * values[j - 1] + share * values[j + 1];
+        if (!(values[j] <= chord + 1e-10 * (std::abs(values[j - 1]) + std::abs(values[j + 1])))) return false;
+    }
+    return runs == 1;
+}
+
 /// A penalty known by its values alone. The inner variable is centre + width xi, with xi standard Gaussian.
 class FunctionPenalty : public Penalty {
   public:
     FunctionPenalty(Traits traits, Loss::Function function)
         : Penalty(traits), function_(std::move(function)) {}
+
+    /// Probes on both sides of each y, from 2^-16 to 2^8 times the size of y.
+    bool seems_convex(std::span<const double> y) const override {
+        if (traits().convex) return true;
+        constexpr size_t kEachSide = 49, kPoints = 2 * kEachSide + 1, kTogether = 256;
+        const double size = norm(y) > 0 ? norm(y) / std::sqrt(y.size()) : 1;
+        std::array<double, kPoints> offsets{};
+        for (size_t j = 1; j <= kEachSide; ++j)
+            offsets[kEachSide - j] = -(offsets[kEachSide + j] = size * std::exp2(0.5 * j - 16.5));
+        for (size_t first = 0; first < y.size(); first += kTogether) {
+            std::vector<double> ys, points;
+            for (const double observed : y.subspan(first, std::min(kTogether, y.size() - first))) {
+                for (const double offset : offsets) points.push_back(observed + offset);
+                ys.resize(points.size(), observed);
+            }
+            std::vector<double> values(points.size());
+            function_(ys, points, values);
+            for (size_t j = 0; j < points.size(); j += kPoints) {
+                if (!are_convex({&points[j], kPoints}, {&values[j], kPoints})) return false;
+            }
+        }
+        return true;
+    }
 
   protected:
     void inner(const InnerCall& call) const override {

@@ -18,6 +18,7 @@ class Gasp final : public Iteration {
         hold_start(start.at(), start.size(), nodes.temperature.s, inputs.at());
         answers = outputs_ = FieldArrays(design_.rows());
         last_g_.assign(design_.rows(), 0.0);
+        products_.resize(design_.rows());
         nodes.output_box = kBoxShare * root_mean_square(nodes.y.data(), nodes.y.size());
     }
 
@@ -25,6 +26,7 @@ class Gasp final : public Iteration {
         const size_t m = design_.observations(), n = design_.unknowns();
         const double s = nodes.temperature.s;
         const auto update_rows = [&](size_t begin, size_t end) {
+            std::copy_n(&answers.mean[begin], end - begin, &products_[begin]);
             for (size_t row = begin; row < end; ++row)
                 answers.mean[row] -= last_g_[row] * (answers.within[row] + s * answers.between[row]);
             nodes.update_outputs(begin < m ? &nodes.y[begin] : nullptr, end - begin, answers.at(begin),
@@ -51,6 +53,17 @@ class Gasp final : public Iteration {
             kBoxShare * std::min(std::sqrt(residual / m), root_mean_square(outputs_.mean.data(), m));
     }
 
+    double output_gap() const override {
+        const size_t m = design_.observations();
+        const double gaps = sum_over(m, [&](size_t row) {
+            const double variance = outputs_.within[row] + nodes.temperature.s * outputs_.between[row];
+            const double gap = outputs_.mean[row] + variance * last_g_[row] - products_[row];
+            const double weight = design_.centred() ? 1 : design_.row_weights()[row];
+            return squared(gap) / (weight > 0 ? std::min(weight, 1.0) : 1);
+        });
+        return gaps == 0 ? 0 : std::sqrt(gaps) / std::max(norm({products_.data(), m}), norm(nodes.y));
+    }
+
   private:
     /// The box that stands for a delta function must be narrower than the fields, and shrink with the
     /// residual.
@@ -64,6 +77,7 @@ class Gasp final : public Iteration {
     FieldArrays outputs_;  ///< (omega, V0, V1).
     FieldArrays sums_;
     Buffer<double> last_g_;
+    Buffer<double> products_;  ///< A x.
 };
 
 }  // namespace

@@ -48,6 +48,9 @@ class Iteration {
 
     virtual void restart(const FieldArrays& start) = 0;
     virtual void step() = 0;
+    /// How far the losses' estimates of A x lie from it, as a share of it and y. x can stand still while this
+    /// is large, as when a row demands what no x gives.
+    virtual double output_gap() const { return 0; }
 
     Nodes& nodes;
     FieldArrays variables;  ///< (x, v0, v1).

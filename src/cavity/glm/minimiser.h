@@ -12,12 +12,18 @@
 // A^T Gamma A + Lambda (1 - Lambda v + pull). A round finds its minimum. Where that repeats x', g' and h', it
 // is a fixed point of GAMP and the minimum of the energy. The rounds converge for any V, Lambda and pull.
 // Smaller V, 1 / Lambda and pull make them fewer, and each of them harder.
+//
+// At a finite temperature the channels of a convex energy are still proximal maps, of functions that depend
+// on V and Lambda. So there those follow GAMP's equations from round to round, and the end is GAMP's fixed
+// point.
 
 #include "cavity/glm/iteration.h"
 
 namespace cavity::glm {
 
-/// Goes on from `estimate`, and adds an iteration to its history for each of Newton's steps.
-void minimise_convex(const Nodes& nodes, Design& design, const RunOptions& options, Estimate& estimate);
+/// Improves `estimate`, going on from the x `start`. Adds an iteration to the history for each of Newton's
+/// steps.
+void minimise_convex(const Nodes& nodes, Design& design, const RunOptions& options,
+                     std::span<const double> start, Estimate& estimate);
 
 }  // namespace cavity::glm

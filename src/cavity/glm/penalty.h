@@ -40,6 +40,7 @@ class Penalty {
 
     const Traits& traits() const { return traits_; }
     void evaluate(const ChannelCall& call) const;
+    virtual bool seems_convex(std::span<const double> /*y*/) const { return traits_.convex; }
 
   protected:
     virtual void inner(const InnerCall& call) const = 0;

@@ -216,8 +216,7 @@ double recovery_threshold(const Loss& loss, const Regularizer& regularizer, cons
     if (high == highest && !recovers(high)) {
         fail(
             "the error does not fall to zero for alpha up to {}; noise prevents that, and so does a "
-            "regularizer's "
-            "bias unless it is released",
+            "regularizer's bias unless it is released",
             high);
     }
     if (low == lowest && low > 0 && recovers(low)) fail("the threshold is below alpha = {}", low);
