@@ -56,6 +56,31 @@ def test_real_matrices_and_their_variances(shared_data, name):
     np.testing.assert_allclose(result.variances[rows], expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", NINE)
+@pytest.mark.parametrize("method", ["auto", "cg"])
+def test_real_matrices_give_back_a_planted_x(shared_data, name, method):
+    A = scipy.io.mmread(shared_data / "gaussian" / f"{name}.mtx.gz").tocsr()
+    x = np.random.default_rng(0).normal(size=A.shape[0])
+    assert abs(gaussian.solve(A, A @ x, method).x - x).max() < 1e-6
+
+
+@pytest.mark.parametrize(("A", "method"), [(grid(40, 0) @ grid(40, 0), "cg"), (grid(40, 0), "gabp")])
+def test_a_small_residual_hides_no_large_error(A, method):
+    x = np.random.default_rng(0).normal(size=A.shape[0])
+    assert np.linalg.norm(gaussian.solve(A, A @ x, method).x - x) < 1e-6 * np.linalg.norm(x)
+
+
+@pytest.mark.parametrize(("shape", "most"), [("random", 45), ("hub", 12)])
+def test_cg_is_quick_on_graphs_that_are_not_meshes(shape, most):
+    rng, rest = np.random.default_rng(0), np.arange(1, 5000)
+    others = rng.integers(5000, size=len(rest)) if shape == "random" else 0 * rest
+    earlier = rng.integers(rest) if shape == "random" else rest - 1
+    links = sp.coo_array((np.ones(2 * len(rest)), (np.r_[rest, rest], np.r_[earlier, others])), (5000, 5000))
+    A, b = sp.csgraph.laplacian(links + links.T) + 1e-3 * sp.eye_array(5000), rng.normal(size=5000)
+    result = gaussian.solve(A, b, "cg")
+    assert residual(A, result.x, b) <= 1e-8 and result.iterations <= most
+
+
 def awkward_matrices():
     rng = np.random.default_rng(1)
     basis = np.linalg.qr(rng.normal(size=(300, 300)))[0]

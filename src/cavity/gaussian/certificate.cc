@@ -7,6 +7,7 @@
 
 #include "cavity/gaussian/elimination.h"
 #include "cavity/gaussian/growth_rate.h"
+#include "cavity/gaussian/leaves.h"
 #include "cavity/gaussian/mean_operator.h"
 #include "cavity/gaussian/walk_radius.h"
 
@@ -58,7 +59,7 @@ class Certifier {
 
     void examine_factor() {
         constexpr double kMostNanoseconds = 2e9;
-        out_.forest = order_edges(a_).has_value();
+        out_.forest = prune_forest(a_).has_value();
         if (out_.walk_summable == true) out_.positive_definite = true;
         if (Elimination::ordering_cost(a_) > kMostNanoseconds) return;
         const Elimination elimination(a_, reporter_);
@@ -151,8 +152,8 @@ class Certifier {
             } else if (best) {
                 break;
             }
-            // With s = 1 - d, an eigenvalue z of G gives |1 + s (z - 1)|^2 = 1 + 2 s Re(z - 1) + s^2 |z -
-            // 1|^2.
+            // With s = 1 - d, an eigenvalue z of G gives
+            // |1 + s (z - 1)|^2 = 1 + 2 s Re(z - 1) + s^2 |z - 1|^2.
             if (radius.lower > std::hypot(1, (1 - damping) * (out_.mean_radius->upper + 1))) {
                 out_.damped = {Verdict::diverges,
                                "the means' iteration has an eigenvalue whose real part is above 1, which no "

@@ -6,8 +6,8 @@
 // Su and Wu's conditions are weaker, and necessary too. Synchronous BP converges if and only if
 //
 //   1. the precision messages, from zero, keep every Q_ij positive and so reach a fixed point;
-//   2. the matrix G of the mean messages' iteration, G_{ij,ki} = -A_ij / Q_ij for k != j, has a radius below
-//   1;
+//   2. the matrix G of the mean messages' iteration, G_{ij,ki} = -A_ij / Q_ij for k != j, has a radius
+//      below 1;
 //   3. no belief has a precision of zero.
 //
 // The damping d puts (1 - d) G + d I in the place of G. With |G| there, they suffice for any order of

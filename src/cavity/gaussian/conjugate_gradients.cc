@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "cavity/base/float_environment.h"
 
@@ -9,23 +10,44 @@ namespace cavity::gaussian {
 
 namespace {
 
+/// The messages that lower each pivot.
+///
 /// BP leaves out the edges that eliminating a node would add between its neighbours. On a dominant,
 /// attractive matrix, taking them off the diagonal keeps the pivots positive and makes the preconditioner
 /// right on smooth vectors, the slowest ones (Gustafsson's modification). Taking all of them off would make
-/// it nearly singular.
-constexpr double kCompensation = 0.98;
-
-bool has_ragged_rows(const SymmetricMatrix& a) {
-    constexpr size_t kLearnableRows = 2000, kLongRow = 8;
-    if (a.size() < kLearnableRows || a.edge_count() > kLongRow * a.size()) return false;
-    const Buffer<uint32_t>& starts = a.lower().starts;
-    size_t changes = 0, adjacent = 0;
-    const size_t first = (a.size() - kLearnableRows) / 2 + 1;
-    for (size_t i = first; i + 1 < first + kLearnableRows; ++i) {
-        changes += starts[i + 1] - starts[i] != starts[i] - starts[i - 1] ? 1 : 0;
-        adjacent += a.lower().has_adjacent(i) ? 1 : 0;
+/// it nearly singular. It helps only where the rows run along a mesh, so edges that span much of the matrix,
+/// as in a random graph or at a hub, take no part.
+class PivotMessages {
+  public:
+    explicit PivotMessages(const SymmetricMatrix& a)
+        : values_(a.lower().values.data()),
+          reach_(a.is_dominant() && a.is_attractive() ? a.size() / 8 : 0),
+          shared_sums_(a.size(), 0.0) {
+        if (reach_ > 0)
+            a.for_each_edge([&](size_t e, size_t i, size_t j) {
+                shared_sums_[j] += kCompensation * is_near(i, j) * values_[e];
+            });
     }
-    return 2 * changes > kLearnableRows && 2 * adjacent < kLearnableRows;
+
+    /// Along the edge `e`, from the column j to the row i.
+    double sent(size_t e, size_t i, size_t j, double inverse_pivot) const {
+        const double value = values_[e];
+        return value * inverse_pivot * (value + is_near(i, j) * (shared_sums_[j] - kCompensation * value));
+    }
+
+  private:
+    static constexpr double kCompensation = 0.98;
+
+    /// 1 or 0, for a branch would be mispredicted.
+    double is_near(size_t i, size_t j) const { return static_cast<int>(i - j <= reach_); }
+
+    const double* values_;
+    size_t reach_;
+    Buffer<double> shared_sums_;
+};
+
+bool is_clearly_positive(double pivot, double diagonal) {
+    return pivot > 1e-8 * diagonal;
 }
 
 /// Fills `m`, or returns false on a pivot that is not clearly positive. Without `sends`, the pivots are A's
@@ -33,33 +55,25 @@ bool has_ragged_rows(const SymmetricMatrix& a) {
 bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) {
     const uint32_t *starts = a.lower().starts.data(), *columns = a.lower().columns.data();
     const double* values = a.lower().values.data();
-    const double share = sends && a.is_dominant() && a.is_attractive() ? kCompensation : 0;
-    const double own_share = sends ? 1 - share : 0;
-    struct Column {
-        double inverse_pivot, shared_sum;
-    };
-    Buffer<Column> earlier(a.size(), {0, 0});
-    if (share > 0) {
-        for (size_t e = 0; e < a.edge_count(); ++e) earlier[columns[e]].shared_sum += share * values[e];
-    }
+    const PivotMessages messages(a);
+    Buffer<double> inverses(a.size());
     uint32_t count = m.distant.starts[0] = 0;
     double inverse = 0;
     for (size_t i = 0; i < a.size(); ++i) {
-        const bool has_adjacent = m.rows.empty() && a.lower().has_adjacent(i);
+        const bool has_adjacent = a.lower().has_adjacent(i);
         const uint32_t begin = starts[i], end = starts[i + 1] - has_adjacent;
-        const auto sent = [&](uint32_t e, double inverse_pivot) {
-            return values[e] * inverse_pivot * (own_share * values[e] + earlier[columns[e]].shared_sum);
-        };
         double pivot = a.diagonal()[i];
-        for (uint32_t e = begin; e < end; ++e) pivot -= sent(e, earlier[columns[e]].inverse_pivot);
-        if (has_adjacent) pivot -= sent(end, inverse);
-        if (sends && !(pivot > 1e-8 * a.diagonal()[i])) return false;
-        earlier[i].inverse_pivot = inverse = 1 / pivot;
+        if (sends) {
+            for (uint32_t e = begin; e < end; ++e)
+                pivot -= messages.sent(e, i, columns[e], inverses[columns[e]]);
+            if (has_adjacent) pivot -= messages.sent(end, i, i - 1, inverse);
+            if (!is_clearly_positive(pivot, a.diagonal()[i])) return false;
+        }
+        inverses[i] = inverse = 1 / pivot;
         const double scale = m.scales[i] = std::sqrt(inverse);
         m.excess[i] = a.diagonal()[i] * inverse - 2;
         m.adjacent[i] = has_adjacent ? values[end] * scale * m.scales[i - 1] : 0;
         for (uint32_t e = begin; e < end; ++e, ++count) {
-            if (!m.rows.empty()) m.rows[count] = i;
             m.distant.columns[count] = columns[e];
             m.distant.values[count] = values[e] * scale * m.scales[columns[e]];
         }
@@ -69,16 +83,37 @@ bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) 
     return true;
 }
 
+/// The same for a ragged matrix.
+bool sweep_pivots_by_entries(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) {
+    const double* values = a.lower().values.data();
+    const PivotMessages messages(a);
+    Buffer<double>& pivots = m.excess = a.diagonal();
+    if (sends)
+        a.for_each_edge(
+            [&](size_t e, size_t i, size_t j) { pivots[i] -= messages.sent(e, i, j, 1 / pivots[j]); });
+    for (size_t i = 0; i < a.size(); ++i) {
+        if (sends && !is_clearly_positive(pivots[i], a.diagonal()[i])) return false;
+        const double inverse = 1 / pivots[i];
+        m.scales[i] = std::sqrt(inverse);
+        m.excess[i] = a.diagonal()[i] * inverse - 2;
+    }
+    a.for_each_edge(
+        [&](size_t e, size_t i, size_t j) { m.distant.values[e] = values[e] * m.scales[i] * m.scales[j]; });
+    return true;
+}
+
 }  // namespace
 
-SweepPreconditioner::SweepPreconditioner(const SymmetricMatrix& a)
-    : scales(a.size()),
-      excess(a.size()),
-      adjacent(a.size() + 1),
-      distant{Buffer<uint32_t>(a.size() + 1), Buffer<uint32_t>(a.edge_count()),
-              Buffer<double>(a.edge_count())},
-      rows(has_ragged_rows(a) ? a.edge_count() : 0) {
-    if (!sweep_pivots(a, true, *this)) sweep_pivots(a, false, *this);  // Symmetric Gauss-Seidel.
+SweepPreconditioner::SweepPreconditioner(const SymmetricMatrix& matrix)
+    : a(matrix), scales(a.size()), excess(a.size()) {
+    distant.values.resize(a.edge_count());
+    if (!a.is_ragged()) {
+        adjacent.resize(a.size() + 1);
+        distant.starts.resize(a.size() + 1);
+        distant.columns.resize(a.edge_count());
+    }
+    const auto sweep = a.is_ragged() ? sweep_pivots_by_entries : sweep_pivots;
+    if (!sweep(a, true, *this)) sweep(a, false, *this);  // Symmetric Gauss-Seidel.
 }
 
 ConjugateGradients::ConjugateGradients(const SweepPreconditioner& preconditioner) : m_(preconditioner) {
@@ -93,16 +128,19 @@ void ConjugateGradients::restart(std::span<const double> r) {
     for (const std::span<double> vector : {d_, p_, t_}) std::ranges::fill(vector, 0);
     unit_ = scale_to_unit(r, m_.scales, r_);
     const LowerTriangle& distant = m_.distant;
-    double square = 0, last = 0;
-    for (size_t i = 0; i < r.size(); ++i) {
-        double sum = r_[i];
-        for (uint32_t e = distant.starts[i]; e < distant.starts[i + 1]; ++e)
-            sum -= distant.values[e] * r_[distant.columns[e]];
-        r_[i] = last = sum - m_.adjacent[i] * last;
-        square += last * last;
+    if (m_.a.is_ragged()) {
+        substitute_entries(r_.data());
+    } else {
+        double last = 0;
+        for (size_t i = 0; i < r.size(); ++i) {
+            double sum = r_[i];
+            for (uint32_t e = distant.starts[i]; e < distant.starts[i + 1]; ++e)
+                sum -= distant.values[e] * r_[distant.columns[e]];
+            r_[i] = last = sum - m_.adjacent[i] * last;
+        }
     }
-    first_square_ = square_ = square;
-    momentum_ = 0;
+    first_square_ = square_ = std::transform_reduce(r_.begin(), r_.end(), r_.begin(), 0.0);
+    momentum_ = direction_square_ = inverse_trace_ = 0;
 }
 
 /// Updates p, and finds t, which is zero on entry. Returns the curvature.
@@ -144,12 +182,19 @@ double ConjugateGradients::sweep_forward(double length) {
     return square;
 }
 
+/// Multiplies by the inverse of I + L.
+void ConjugateGradients::substitute_entries(double* vector) const {
+    m_.a.for_each_edge([=, values = m_.distant.values.data()](size_t e, size_t i, size_t j) {
+        vector[i] -= values[e] * vector[j];
+    });
+}
+
 double ConjugateGradients::sweep_entries_backward() {
-    const uint32_t *rows = m_.rows.data(), *columns = m_.distant.columns.data();
+    const uint32_t *rows = m_.a.ragged_rows().data(), *columns = m_.a.lower().columns.data();
     const double *values = m_.distant.values.data(), momentum = momentum_;
     double *p = p_.data(), *t = t_.data();
     for (size_t i = 0; i < r_.size(); ++i) t[i] = p[i] = r_[i] + momentum * p[i];
-    for (size_t e = m_.rows.size(); e-- > 0;) t[columns[e]] -= values[e] * t[rows[e]];
+    for (size_t e = m_.a.edge_count(); e-- > 0;) t[columns[e]] -= values[e] * t[rows[e]];
     double curvature = 0;
     for (size_t i = 0; i < r_.size(); ++i) {
         u_[i] = p[i] + m_.excess[i] * t[i];
@@ -159,13 +204,10 @@ double ConjugateGradients::sweep_entries_backward() {
 }
 
 double ConjugateGradients::sweep_entries_forward(double length) {
-    const uint32_t *rows = m_.rows.data(), *columns = m_.distant.columns.data();
-    const double* values = m_.distant.values.data();
-    double* u = u_.data();
-    for (size_t e = 0; e < m_.rows.size(); ++e) u[rows[e]] -= values[e] * u[columns[e]];
+    substitute_entries(u_.data());
     double square = 0;
     for (size_t i = 0; i < r_.size(); ++i) {
-        const double rest = r_[i] -= length * (t_[i] + u[i]);
+        const double rest = r_[i] -= length * (t_[i] + u_[i]);
         square += rest * rest;
         d_[i] += length * t_[i];
     }
@@ -174,7 +216,7 @@ double ConjugateGradients::sweep_entries_forward(double length) {
 
 double ConjugateGradients::step() {
     [[maybe_unused]] const FlushSubnormals flushed;
-    const double curvature = m_.rows.empty() ? sweep_backward() : sweep_entries_backward();
+    const double curvature = m_.a.is_ragged() ? sweep_entries_backward() : sweep_backward();
     if (!(curvature > 0 && std::isfinite(curvature))) {
         double size = 0;
         for (size_t i = 0; i < t_.size(); ++i) size += (m_.excess[i] + 2) * t_[i] * t_[i];
@@ -182,7 +224,9 @@ double ConjugateGradients::step() {
         throw NotPositiveDefinite("the matrix is not positive definite: it has a negative eigenvalue", {});
     }
     const double length = square_ / curvature;
-    const double square = m_.rows.empty() ? sweep_forward(length) : sweep_entries_forward(length);
+    const double square = m_.a.is_ragged() ? sweep_entries_forward(length) : sweep_forward(length);
+    direction_square_ = 1 + momentum_ * direction_square_;
+    inverse_trace_ += length * direction_square_;
     momentum_ = square / square_;
     square_ = square;
     return std::isfinite(square) ? std::sqrt(square / first_square_) : NAN;

@@ -16,17 +16,17 @@
 namespace cavity::gaussian {
 
 struct SweepPreconditioner {
-    explicit SweepPreconditioner(const SymmetricMatrix& a);
+    /// `matrix` must outlive it.
+    explicit SweepPreconditioner(const SymmetricMatrix& matrix);
 
+    const SymmetricMatrix& a;
     Buffer<double> scales;  ///< 1 / sqrt(P_i)
     Buffer<double> excess;  ///< K
     /// L_{i,i-1} apart from the rest of L. A sweep keeps that neighbour in a register, for each row would
     /// otherwise wait until the last had gone to memory and back.
     Buffer<double> adjacent;
+    /// If A is ragged, there is no `adjacent`, and this has only values, one for each of A's edges.
     LowerTriangle distant;
-    /// Where short rows vary in length at random, the end of each would be mispredicted. All of L is then
-    /// in `distant`, this holds each entry's row, and a sweep is one loop over the entries.
-    Buffer<uint32_t> rows;
 };
 
 class ConjugateGradients final : public Iteration {
@@ -37,11 +37,14 @@ class ConjugateGradients final : public Iteration {
     /// Throws `NotPositiveDefinite` on meeting negative curvature.
     double step() override;
     void write_correction(std::span<double> d) const override;
+    /// The trace of the inverse of Lanczos's matrix, which its least eigenvalues dominate.
+    double amplification() const override { return inverse_trace_; }
     bool always_improves() const override { return true; }
 
   private:
     double sweep_backward();
     double sweep_forward(double length);
+    void substitute_entries(double* vector) const;
     double sweep_entries_backward();
     double sweep_entries_forward(double length);
 
@@ -49,6 +52,8 @@ class ConjugateGradients final : public Iteration {
     Buffer<double> memory_;
     std::span<double> d_, r_, p_, t_, u_;
     double unit_ = 1, first_square_ = 1, square_ = 1, momentum_ = 0;
+    double direction_square_ = 0;  ///< p^T p / r^T r
+    double inverse_trace_ = 0;
 };
 
 }  // namespace cavity::gaussian

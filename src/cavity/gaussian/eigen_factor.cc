@@ -148,7 +148,7 @@ Factor factorise_dense(const SymmetricMatrix& a, ProgressReporter& reporter) {
 
 }  // namespace
 
-Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& by_column,
+Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const RowsByColumn& by_column,
                                  ProgressReporter& reporter) {
     if (a.size() == 0) return {};
     // The ordering works in place, and needs this much more room.
@@ -159,10 +159,10 @@ Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& 
     pattern.resizeNonZeros(entries);
     int* next = pattern.innerIndexPtr();
     for (uint32_t i = 0; i < a.size(); ++i) {
-        const uint32_t *before = a.lower().columns.data(), *after = by_column.rows.data();
+        const uint32_t* before = a.lower().columns.data();
         next = std::copy(before + a.lower().starts[i], before + a.lower().starts[i + 1], next);
         *next++ = i;
-        next = std::copy(after + by_column.starts[i], after + by_column.starts[i + 1], next);
+        next = std::ranges::copy(by_column[i], next).out;
         pattern.outerIndexPtr()[i + 1] = next - pattern.innerIndexPtr();
     }
     const auto find_order = [shared, size = a.size()] {

@@ -22,14 +22,13 @@ constexpr double kMostFactorEntries = std::numeric_limits<int32_t>::max();
 /// A's graph, with each node named by its place in an order.
 class OrderedGraph {
   public:
-    OrderedGraph(const SymmetricMatrix& a, const EdgesByColumn& by_column, std::span<const uint32_t> order)
+    OrderedGraph(const SymmetricMatrix& a, const RowsByColumn& by_column, std::span<const uint32_t> order)
         : lower_(a.lower()), by_column_(by_column), order_(order), places_(invert_order(order)) {}
 
     uint32_t size() const { return order_.size(); }
     uint32_t degree(uint32_t node) const {
         const uint32_t row = order_[node];
-        return lower_.starts[row + 1] - lower_.starts[row] + by_column_.starts[row + 1] -
-               by_column_.starts[row];
+        return lower_.starts[row + 1] - lower_.starts[row] + by_column_[row].size();
     }
 
     template <typename Visit>
@@ -37,13 +36,12 @@ class OrderedGraph {
         const uint32_t row = order_[node];
         for (uint32_t e = lower_.starts[row]; e < lower_.starts[row + 1]; ++e)
             visit(places_[lower_.columns[e]]);
-        for (uint32_t k = by_column_.starts[row]; k < by_column_.starts[row + 1]; ++k)
-            visit(places_[by_column_.rows[k]]);
+        for (const uint32_t later : by_column_[row]) visit(places_[later]);
     }
 
   private:
     const LowerTriangle& lower_;
-    const EdgesByColumn& by_column_;
+    const RowsByColumn& by_column_;
     std::span<const uint32_t> order_;
     Buffer<uint32_t> places_;
 };
@@ -105,7 +103,7 @@ Buffer<int64_t> count_columns(const OrderedGraph& graph, const Buffer<uint32_t>&
 /// The widest level of a breadth-first search that leaves out hubs, as the ordering does; or the number of
 /// independent cycles that it meets, if that is less.
 double estimate_separator(const SymmetricMatrix& a) {
-    const EdgesByColumn by_column(a.lower());
+    const RowsByColumn by_column = a.lower().rows_by_column();
     Buffer<uint32_t> queue(a.size());
     std::iota(queue.begin(), queue.end(), 0);
     const Buffer<uint32_t> natural = queue;
@@ -132,7 +130,7 @@ double estimate_separator(const SymmetricMatrix& a) {
 
 Elimination::Elimination(const SymmetricMatrix& a, ProgressReporter& reporter)
     : matrix_entries(a.size() + a.edge_count()) {
-    const EdgesByColumn by_column(a.lower());
+    const RowsByColumn by_column = a.lower().rows_by_column();
     const Buffer<uint32_t> by_degree = order_by_degree(a, by_column, reporter);
     const OrderedGraph graph(a, by_column, by_degree);
     const Buffer<uint32_t> parents = elimination_tree(graph);

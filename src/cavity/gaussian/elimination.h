@@ -34,7 +34,7 @@ struct Elimination {
 // These two are Eigen's.
 
 /// Approximate minimum degree.
-Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const EdgesByColumn& by_column,
+Buffer<uint32_t> order_by_degree(const SymmetricMatrix& a, const RowsByColumn& by_column,
                                  ProgressReporter& reporter);
 Factor factorise(const SymmetricMatrix& a, const Elimination& elimination, ProgressReporter& reporter);
 

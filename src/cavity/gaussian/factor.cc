@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cavity/gaussian/leaves.h"
 #include "cavity/gaussian/residual.h"
 
 namespace cavity::gaussian {
@@ -49,36 +50,27 @@ Factor::Factor(const SymmetricMatrix& a, Buffer<uint32_t> order, FactorColumns c
     if (residual.shows_singularity()) fail_as_singular(weakest);
 }
 
-std::optional<EdgeOrder> order_edges(const SymmetricMatrix& a) {
-    if (a.edge_count() > 0 && a.edge_count() >= a.size()) return std::nullopt;
-    Buffer<std::array<uint32_t, 2>> ends(a.edge_count());
-    a.for_each_edge([&](size_t e, uint32_t i, uint32_t j) { ends[e] = {i, j}; });
-    auto tree = order_forest(a.size(), ends.size(), [&](size_t e) -> const auto& { return ends[e]; });
-    if (!tree) return std::nullopt;
-    return EdgeOrder{std::move(*tree), std::move(ends)};
-}
-
 std::optional<Factor> Factor::of_forest(const SymmetricMatrix& a) {
-    const std::optional<EdgeOrder> tree = order_edges(a);
-    if (!tree) return std::nullopt;
-    const auto& ends = tree->ends;
-    Buffer<uint32_t> order;
-    order.reserve(a.size());
-    for (const auto [e, parent] : tree->steps) order.push_back(ends[e][0] ^ ends[e][1] ^ parent);
-    order.insert(order.end(), tree->roots.begin(), tree->roots.end());
-    const Buffer<uint32_t> places = invert_order(order);
+    std::optional<PrunedLeaves> forest = prune_forest(a);
+    if (!forest) return std::nullopt;
+    const Buffer<uint32_t> places = invert_order(forest->order);
     Buffer<double> pivots(a.size());
-    OwnedColumns columns{Buffer<int32_t>(a.size() + 1, ends.size()), Buffer<int32_t>(ends.size()),
-                         Buffer<double>(ends.size())};
-    for (size_t k = 0; k < a.size(); ++k) pivots[k] = a.diagonal()[order[k]];
-    for (size_t k = 0; k < ends.size(); ++k) {
-        const double value = a.lower().values[tree->steps[k].link];
-        columns.starts[k] = k;
-        columns.rows[k] = places[tree->steps[k].parent];
-        columns.values[k] = value / pivots[k];
-        pivots[columns.rows[k]] -= columns.values[k] * value;
+    for (size_t k = 0; k < a.size(); ++k) pivots[k] = a.diagonal()[forest->order[k]];
+    OwnedColumns columns{Buffer<int32_t>(a.size() + 1), Buffer<int32_t>(a.edge_count()),
+                         std::move(forest->values)};
+    int32_t count = columns.starts[0] = 0;
+    for (size_t k = 0; k < a.size(); ++k) {
+        if (forest->parents[k] != PrunedLeaves::kNoParent) columns.rows[count++] = places[forest->parents[k]];
+        columns.starts[k + 1] = count;
     }
-    return Factor(a, std::move(order), std::move(columns).share(), std::move(pivots));
+    for (size_t k = 0; k < a.size(); ++k) {
+        const int32_t p = columns.starts[k];
+        if (p == columns.starts[k + 1]) continue;
+        const double value = columns.values[k];
+        columns.values[p] = value / pivots[k];
+        pivots[columns.rows[p]] -= columns.values[p] * value;
+    }
+    return Factor(a, std::move(forest->order), std::move(columns).share(), std::move(pivots));
 }
 
 void Factor::add_solution(std::span<const double> r, std::span<double> x) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -8,7 +7,6 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/base/progress.h"
 #include "cavity/gaussian/symmetric_matrix.h"
-#include "cavity/schedule/tree_order.h"
 
 namespace cavity::gaussian {
 
@@ -26,8 +24,8 @@ class Factor {
     /// Throws `NotPositiveDefinite` unless the pivots show that `a` is.
     Factor(const SymmetricMatrix& a, Buffer<uint32_t> order, FactorColumns columns, Buffer<double> pivots);
 
-    /// The upward pass of BP's precision messages, or nothing if the graph has a cycle. `solve` then makes
-    /// the two passes of the mean messages, and `invert_selected` the downward pass of the precisions.
+    /// The upward pass of BP's precision messages, or nothing if the graph has a cycle. `add_solution` then
+    /// makes the two passes of the mean messages, and `invert_selected` the downward pass of the precisions.
     static std::optional<Factor> of_forest(const SymmetricMatrix& a);
 
     /// Adds the solution of A d = r to x.
@@ -48,13 +46,6 @@ class Factor {
     FactorColumns columns_;
     Buffer<double> pivots_;
 };
-
-struct EdgeOrder : TreeOrder {
-    Buffer<std::array<uint32_t, 2>> ends;
-};
-
-/// A's edges from the leaves up, or nothing if they make a cycle.
-std::optional<EdgeOrder> order_edges(const SymmetricMatrix& a);
 
 /// Storage for the columns of a factor that is not Eigen's.
 struct OwnedColumns {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "cavity/base/float_environment.h"
 #include "cavity/gaussian/gabp_sweeps.h"
-#include "cavity/schedule/residual_queue.h"
 
 namespace cavity::gaussian {
 
@@ -24,8 +24,7 @@ Precisions::Outcome settle_precisions(const SymmetricMatrix& a, const Buffer<dou
     for (size_t sweep = 0; sweep < max_sweeps; ++sweep) {
         reporter.report({"precision sweeps", static_cast<double>(sweep), 0});
         before = state.totals;
-        sweep_there_and_back(
-            a.lower(), values.data(), values.data(), rule, [](size_t) { return 1.0; }, state);
+        sweep_there_and_back(a, values.data(), values.data(), rule, [](size_t) { return 1.0; }, state);
         if (!is_positive) return Precisions::Outcome::no_fixed_point;
         // The totals only fall, so when they rise as much as they fall, rounding is all that moves them.
         double fall = 0, largest = 0, least = 1;
@@ -51,15 +50,19 @@ class MeanMessages : public Iteration {
     void restart(std::span<const double> r) override {
         unit_ = scale_to_unit(r, precisions_.scales, sources_);
         state_.totals = sources_;
-        first_square_ = 0;
+        first_square_ = steps_ = 0;
         for (const double source : sources_) first_square_ += source * source;
     }
 
     double step() final {
         [[maybe_unused]] const FlushSubnormals flushed;
-        const double estimate = std::sqrt(sweep() / first_square_) / (1 - damping_);
-        return estimate * (1 - damping_) < growth_limit_ ? estimate : HUGE_VAL;
+        ++steps_;
+        estimate_ = std::sqrt(sweep() / first_square_) / (1 - damping_);
+        return estimate_ * (1 - damping_) < growth_limit_ ? estimate_ : HUGE_VAL;
     }
+
+    /// The steps in which the residual falls by the factor e.
+    double amplification() const final { return steps_ / std::max(1.0, -std::log(estimate_)); }
 
     void write_correction(std::span<double> d) const final {
         for (size_t i = 0; i < d.size(); ++i)
@@ -85,7 +88,7 @@ class MeanMessages : public Iteration {
     SweepState state_;
 
   private:
-    double unit_ = 1, first_square_ = 1, growth_limit_ = 0;
+    double unit_ = 1, first_square_ = 1, growth_limit_ = 0, steps_ = 0, estimate_ = 1;
 };
 
 class FixedOrder final : public MeanMessages {
@@ -109,21 +112,24 @@ class FixedOrder final : public MeanMessages {
         const double *to_row = precisions_.gains.to_row.data(),
                      *to_column = precisions_.gains.to_column.data();
         const auto source = [sources = sources_.data()](size_t i) { return sources[i]; };
-        return floods_ ? flood(a_.lower(), to_row, to_column, rule, source, state_)
-                       : sweep_there_and_back(a_.lower(), to_row, to_column, rule, source, state_);
+        return floods_ ? flood(a_, to_row, to_column, rule, source, state_)
+                       : sweep_there_and_back(a_, to_row, to_column, rule, source, state_);
     }
 
     bool floods_;
 };
 
-/// The node whose incoming messages have changed most since it last spoke sends all of its own.
+/// A node sends all its messages once those that it hears have changed by a threshold. When none is left to
+/// speak, the threshold falls to a share of the largest change.
 class LargestChangeFirst final : public MeanMessages {
   public:
     LargestChangeFirst(const SymmetricMatrix& a, const Precisions& precisions, double damping)
         : MeanMessages(a, precisions, damping),
           starts_(a.size() + 1, 0),
           links_(2 * a.edge_count()),
-          queue_(0) {
+          unheard_(a.size()),
+          round_(a.size() + 1),
+          waiting_(a.size() + 1) {
         a.for_each_edge([&](size_t, size_t i, size_t j) { ++starts_[i], ++starts_[j]; });
         std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
         a.for_each_edge([&](size_t e, uint32_t i, uint32_t j) {
@@ -136,9 +142,8 @@ class LargestChangeFirst final : public MeanMessages {
     void restart(std::span<const double> r) override {
         MeanMessages::restart(r);
         for (Link& link : links_) link.in = link.out = 0;
-        queue_ = ResidualQueue(a_.size());
-        unheard_.assign(a_.size(), 0.0);
-        for (uint32_t i = 0; i < a_.size(); ++i) notify(i, sources_[i]);
+        for (size_t i = 0; i < a_.size(); ++i) unheard_[i] = std::abs(sources_[i]);
+        next_ = round_size_ = waiting_count_ = 0;
     }
 
   private:
@@ -149,36 +154,66 @@ class LargestChangeFirst final : public MeanMessages {
     };
 
     double sweep() override {
-        for (size_t sent = 0; sent < 2 * a_.edge_count() + a_.size() && !queue_.empty();)
-            sent += 1 + speak(queue_.pop());
-        double square = 0;
-        for (const double change : unheard_) square += change * change;
-        return square;
+        constexpr size_t kAhead = 8;
+        for (size_t sent = 0; sent < links_.size() + a_.size() && (next_ < round_size_ || start_round());) {
+            if (next_ + kAhead < round_size_)
+                __builtin_prefetch(links_.data() + starts_[round_[next_ + kAhead]]);
+            sent += 1 + speak(round_[next_++]);
+        }
+        return std::transform_reduce(unheard_.begin(), unheard_.end(), unheard_.begin(), 0.0);
     }
 
-    void notify(uint32_t node, double change) {
-        if (change != 0) queue_.raise(node, static_cast<float>(unheard_[node] += std::abs(change)));
+    /// Returns false if no node has anything to say.
+    bool start_round() {
+        constexpr double kThresholdShare = 0.25;
+        constexpr size_t kNodesScannedPerWaiting = 16;
+        if (waiting_count_ == 0) {
+            const double largest = std::reduce(unheard_.begin(), unheard_.end(), 0.0,
+                                               [](double a, double b) { return std::max(a, b); });
+            threshold_ = std::max(kThresholdShare * largest, std::numeric_limits<double>::min());
+        }
+        // Many nodes are better taken in the order of their memory.
+        if (waiting_count_ == 0 || waiting_count_ * kNodesScannedPerWaiting > a_.size()) {
+            size_t count = 0;
+            for (uint32_t i = 0; i < a_.size(); ++i) {
+                waiting_[count] = i;
+                count += unheard_[i] >= threshold_;
+            }
+            waiting_count_ = count;
+        }
+        round_.swap(waiting_);
+        round_size_ = std::exchange(waiting_count_, 0);
+        next_ = 0;
+        return round_size_ > 0;
     }
 
     /// Returns the messages sent.
     size_t speak(uint32_t i) {
         const auto rule = damped_rule();
-        const double total = state_.totals[i];
-        for (uint32_t k = starts_[i]; k < starts_[i + 1]; ++k) {
-            Link& link = links_[k];
-            const double old = std::exchange(link.out, rule(link.gain, total - link.in, link.out));
-            links_[link.other_end].in = link.out;
-            state_.totals[link.neighbour] += link.out - old;
-            notify(link.neighbour, link.out - old);
+        const double total = state_.totals[i], threshold = threshold_;
+        const auto notify = [&](uint32_t node, double change) {
+            const double before = unheard_[node], after = unheard_[node] = before + change;
+            waiting_[waiting_count_] = node;
+            waiting_count_ += (after >= threshold) - (before >= threshold) > 0;
+        };
+        const std::span<Link> own(links_.data() + starts_[i], starts_[i + 1] - starts_[i]);
+        for (Link& link : own) {
+            const double old = link.out, fresh = link.out = rule(link.gain, total - link.in, old);
+            links_[link.other_end].in = fresh;
+            state_.totals[link.neighbour] += fresh - old;
+            notify(link.neighbour, std::abs(fresh - old));
         }
         notify(i, damping_ * std::exchange(unheard_[i], 0));
-        return starts_[i + 1] - starts_[i];
+        return own.size();
     }
 
     Buffer<uint32_t> starts_;
     Buffer<Link> links_;
-    ResidualQueue queue_;
-    Buffer<double> unheard_;
+    Buffer<double> unheard_;  ///< The changes of each node's incoming messages since it last spoke.
+    /// A node at or above the threshold is in the rest of the round, or else among those that wait.
+    Buffer<uint32_t> round_, waiting_;
+    size_t next_ = 0, round_size_ = 0, waiting_count_ = 0;
+    double threshold_ = 0;
 };
 
 }  // namespace

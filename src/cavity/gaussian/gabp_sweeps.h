@@ -5,6 +5,8 @@
 //
 // `rule(coefficient, cavity, old)` gives a new message, and `source(i)` a node's own term.
 
+#include <algorithm>
+
 #include "cavity/gaussian/gabp.h"
 
 namespace cavity::gaussian {
@@ -24,29 +26,55 @@ struct SweepState {
 /// Updates every message from the old ones. Returns the squared change of the totals in the sweep before,
 /// which costs no pass of its own.
 template <typename Rule, typename Source>
-double flood(const LowerTriangle& lower, const double* row_coefficients, const double* column_coefficients,
+double flood(const SymmetricMatrix& a, const double* row_coefficients, const double* column_coefficients,
              Rule rule, Source source, SweepState& state) {
-    const uint32_t *starts = lower.starts.data(), *columns = lower.columns.data();
     double *to_row = state.messages.to_row.data(), *to_column = state.messages.to_column.data();
     const double* totals = state.totals.data();
     double* next = state.spare.data();
     double change = 0;
-    for (size_t i = 0, e = 0, size = state.totals.size(); i < size; ++i) {
-        const double own = totals[i];
-        double sum = source(i);
-        for (const size_t end = starts[i + 1]; e < end; ++e) {
-            const uint32_t j = columns[e];
-            const double old_in = to_row[e], old_out = to_column[e];
-            const double in = rule(row_coefficients[e], totals[j] - old_out, old_in);
-            const double out = rule(column_coefficients[e], own - old_in, old_out);
-            to_row[e] = in;
-            to_column[e] = out;
-            sum += in;
-            next[j] += out;
-        }
-        change += (own - next[i]) * (own - next[i]);
-        next[i] = sum;
+    const auto start = [&](size_t i) {
+        change += (totals[i] - next[i]) * (totals[i] - next[i]);
+        return source(i);
+    };
+    a.sum_over_edges(next, start, [&](size_t e, size_t i, size_t j, double& of_row, double& of_column) {
+        const double old_in = to_row[e], old_out = to_column[e];
+        const double in = rule(row_coefficients[e], totals[j] - old_out, old_in);
+        const double out = rule(column_coefficients[e], totals[i] - old_in, old_out);
+        to_row[e] = in;
+        to_column[e] = out;
+        of_row += in;
+        of_column += out;
+    });
+    state.totals.swap(state.spare);
+    return change;
+}
+
+/// `sweep_there_and_back` for a ragged matrix.
+template <typename Rule, typename Source>
+double sweep_entries_there_and_back(const SymmetricMatrix& a, const double* row_coefficients,
+                                    const double* column_coefficients, Rule rule, Source source,
+                                    SweepState& state) {
+    const uint32_t *rows = a.ragged_rows().data(), *columns = a.lower().columns.data();
+    double *to_row = state.messages.to_row.data(), *to_column = state.messages.to_column.data();
+    double *totals = state.totals.data(), *next = state.spare.data();
+    const size_t size = a.size(), edges = a.edge_count();
+    double change = 0;
+    // On the way there, `next` holds the old totals.
+    std::copy_n(totals, size, next);
+    for (size_t e = 0; e < edges; ++e) {
+        const double old = to_row[e];
+        const double in = to_row[e] = rule(row_coefficients[e], totals[columns[e]] - to_column[e], old);
+        totals[rows[e]] += in - old;
     }
+    for (size_t i = 0; i < size; ++i) {
+        change += (totals[i] - next[i]) * (totals[i] - next[i]);
+        next[i] = source(i);
+    }
+    for (size_t e = 0; e < edges; ++e) next[rows[e]] += to_row[e];
+    for (size_t e = edges; e-- > 0;)
+        next[columns[e]] += to_column[e] =
+            rule(column_coefficients[e], next[rows[e]] - to_row[e], to_column[e]);
+    for (size_t i = 0; i < size; ++i) change += (next[i] - totals[i]) * (next[i] - totals[i]);
     state.totals.swap(state.spare);
     return change;
 }
@@ -54,8 +82,11 @@ double flood(const LowerTriangle& lower, const double* row_coefficients, const d
 /// Sends the messages to later nodes in ascending order, then those to earlier nodes in descending order,
 /// which is exact on a chain. Returns the squared change of the totals.
 template <typename Rule, typename Source>
-double sweep_there_and_back(const LowerTriangle& lower, const double* row_coefficients,
+double sweep_there_and_back(const SymmetricMatrix& a, const double* row_coefficients,
                             const double* column_coefficients, Rule rule, Source source, SweepState& state) {
+    if (a.is_ragged())
+        return sweep_entries_there_and_back(a, row_coefficients, column_coefficients, rule, source, state);
+    const LowerTriangle& lower = a.lower();
     const uint32_t *starts = lower.starts.data(), *columns = lower.columns.data();
     double *to_row = state.messages.to_row.data(), *to_column = state.messages.to_column.data();
     double *totals = state.totals.data(), *next = state.spare.data();

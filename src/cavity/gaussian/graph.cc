@@ -7,6 +7,7 @@
 #include "cavity/gaussian/block_messages.h"
 #include "cavity/gaussian/plan.h"
 #include "cavity/gaussian/solver.h"
+#include "cavity/schedule/tree_order.h"
 
 namespace cavity::gaussian {
 
@@ -116,7 +117,7 @@ void Graph::propagate(const NormalEquations& equations, const FactorsOfVariables
 
 GraphSolution Graph::solve(const SolveOptions& options) try {
     options.check();
-    const FactorsOfVariables factors_of(*this);
+    const FactorsOfVariables factors_of = factors_of_variables();
     const NormalEquations equations = assemble(*this, factors_of);
     const bool is_forest =
         order_forest(variable_count(), factor_count(), [&](size_t f) { return scope(f); }).has_value();

@@ -11,8 +11,8 @@ class Plan;
 
 /// `x` and `variances` hold one variable after another; `LinearModel::offsets` says where.
 struct GraphSolution : Solution {
-    Buffer<double>
-        covariances;  ///< Each variable's, row-major, one after another. Empty where `variances` is.
+    /// Each variable's, row-major, one after another. Empty where `variances` is.
+    Buffer<double> covariances;
 };
 
 /// A Gaussian factor graph that may grow between runs. Each run starts from the last one's messages or means.

@@ -88,6 +88,7 @@ class IterationRun {
         iteration_.write_correction(x);
         for (size_t i = 0; i < base_.size(); ++i) x[i] += base_[i];
         residual_.measure(x);
+        residual_.expect_amplification(iteration_.amplification());
         is_best_ = iteration_.always_improves() || residual_.relative() <= out_.residual || is_done() ||
                    (options_.runs_every_iteration() && std::isfinite(residual_.relative()));
         if (!is_best_) return;

@@ -19,6 +19,9 @@ class Iteration {
     /// further.
     virtual double step() = 0;
     virtual void write_correction(std::span<double> d) const = 0;
+    /// An estimate, from the steps since the restart, of the error of d over the residual, where each row is
+    /// divided by its diagonal entry.
+    virtual double amplification() const = 0;
     /// Whether later iterates are better ones, so that no earlier one need be kept.
     virtual bool always_improves() const = 0;
 };

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/gaussian/marginalise.h"
@@ -33,9 +32,9 @@ class BatchItems {
     size_t stride_;
 };
 
-/// Appends [J^T C^-1 J | J^T C^-1 value], which is minus the Schur complement of C in [C J value; J^T 0 0].
-void append_information(size_t rows, size_t size, const double* jacobian, const double* value,
-                        const double* covariance, std::vector<double>& scratch, std::vector<double>& out) {
+/// Writes [J^T C^-1 J | J^T C^-1 value], which is minus the Schur complement of C in [C J value; J^T 0 0].
+void find_information(size_t rows, size_t size, const double* jacobian, const double* value,
+                      const double* covariance, std::vector<double>& scratch, double* out) {
     const size_t width = rows + size + 1;
     scratch.assign((rows + size) * width + rows, 0.0);
     double* floors = scratch.data() + (rows + size) * width;
@@ -53,9 +52,8 @@ void append_information(size_t rows, size_t size, const double* jacobian, const 
         fail("a covariance must be positive definite; give an exact constraint a small variance");
     for (size_t i = rows; i < rows + size; ++i) {
         for (size_t j = rows; j < width; ++j) {
-            out.push_back(-scratch[std::min(i, j) * width + std::max(i, j)]);
-            if (!std::isfinite(out.back()))
-                fail("a measurement's information is too large for double precision");
+            *out = -scratch[std::min(i, j) * width + std::max(i, j)];
+            if (!std::isfinite(*out++)) fail("a measurement's information is too large for double precision");
         }
     }
 }
@@ -101,12 +99,10 @@ void LinearModel::add_measurements(const Measurements& batch) {
     if (count == 0) return;
     const auto scope_of = [&](size_t k) { return batch.variables.subspan(k * batch.arity, batch.arity); };
     const size_t size = dimension(scope_of(0)), each = size * (size + 1);
-    require_memory(24.0 * count * each, "the measurements");
+    require_memory(16.0 * count * each, "the measurements");
     const BatchItems jacobians(batch.jacobians, batch.rows * size, count, "Jacobian");
     const BatchItems values(batch.values, batch.rows, count, "value");
     const BatchItems covariances(batch.covariances, batch.rows * batch.rows, count, "covariance");
-    std::vector<double> scratch, information;
-    information.reserve(count * each);
     for (size_t k = 0; k < count; ++k) {
         dimension(scope_of(k));
         for (size_t slot = 0; slot < batch.arity; ++slot) {
@@ -115,10 +111,22 @@ void LinearModel::add_measurements(const Measurements& batch) {
                 fail("the variables {} and {} share a place in one batch, but differ in dimension", first,
                      own);
         }
-        append_information(batch.rows, size, jacobians[k], values[k], covariances[k], scratch, information);
     }
-    for (size_t k = 0; k < count; ++k)
-        add_information(scope_of(k), std::span(information).subspan(k * each, each));
+    std::vector<double> scratch;
+    const size_t first = information_.items.size();
+    information_.items.resize(first + count * each);
+    try {
+        for (size_t k = 0; k < count; ++k)
+            find_information(batch.rows, size, jacobians[k], values[k], covariances[k], scratch,
+                             &information_.items[first + k * each]);
+    } catch (...) {
+        information_.items.resize(first);
+        throw;
+    }
+    for (size_t k = 0; k < count; ++k) {
+        scopes_.push_back(scope_of(k));
+        information_.starts.push_back(first + (k + 1) * each);
+    }
 }
 
 void LinearModel::add_prior(uint32_t variable, std::span<const double> mean,
@@ -134,27 +142,28 @@ void LinearModel::add_information(std::span<const uint32_t> scope, std::span<con
     if (information.size() != size * (size + 1))
         fail("a factor on {} numbers has {} entries, but got {}", size, size * (size + 1),
              information.size());
-    scopes_.insert(scopes_.end(), scope.begin(), scope.end());
-    information_.insert(information_.end(), information.begin(), information.end());
-    scope_starts_.push_back(scopes_.size());
-    information_starts_.push_back(information_.size());
+    scopes_.push_back(scope);
+    information_.push_back(information);
 }
 
-FactorsOfVariables::FactorsOfVariables(const LinearModel& model)
-    : factors_(model.first_link(model.factor_count())) {
-    const auto links = [&](const auto& add) {
-        for (size_t f = 0; f < model.factor_count(); ++f) {
-            for (const uint32_t variable : model.scope(f)) add(variable, f);
+FactorsOfVariables LinearModel::factors_of_variables() const {
+    return FactorsOfVariables::grouped(variable_count(), [&](const auto& add) {
+        for (uint32_t f = 0; f < factor_count(); ++f) {
+            for (const uint32_t variable : scope(f)) add(variable, f);
         }
-    };
-    counting_sort(model.variable_count(), starts_, links,
-                  [&](size_t place, size_t f) { factors_[place] = f; });
+    });
 }
 
 NormalEquations assemble(const LinearModel& model, const FactorsOfVariables& factors_of) {
     const std::vector<uint32_t>& offsets = model.offsets();
     Buffer<double> diagonal(offsets.back()), b(offsets.back(), 0.0), row(offsets.back(), 0.0);
+    // Room for every factor's own triangle. What they share is never touched, and so costs nothing.
+    size_t most_edges = 0;
+    for (size_t f = 0; f < model.factor_count(); ++f) most_edges += model.information(f).size() / 2;
     LowerTriangle lower;
+    lower.starts.reserve(offsets.back() + 1);
+    lower.columns.reserve(most_edges);
+    lower.values.reserve(most_edges);
     std::vector<uint32_t> neighbours;
     for (uint32_t v = 0; v < model.variable_count(); ++v) {
         neighbours.assign(1, v);

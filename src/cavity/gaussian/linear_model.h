@@ -18,6 +18,8 @@ struct Measurements {
     std::span<const double> covariances;  ///< Of the noise; positive definite.
 };
 
+using FactorsOfVariables = Lists<uint32_t>;
+
 /// Vector variables, and Gaussian factors on them in information form: a factor on n numbers is the n rows of
 /// [J^T C^-1 J | J^T C^-1 value].
 class LinearModel {
@@ -33,7 +35,7 @@ class LinearModel {
     void add_information(std::span<const uint32_t> scope, std::span<const double> information);
 
     size_t variable_count() const { return offsets_.size() - 1; }
-    size_t factor_count() const { return scope_starts_.size() - 1; }
+    size_t factor_count() const { return scopes_.size(); }
     /// Where a variable's numbers begin in x. The entry after the last is the length of x.
     const std::vector<uint32_t>& offsets() const { return offsets_; }
     size_t dimension(uint32_t variable) const { return offsets_[variable + 1] - offsets_[variable]; }
@@ -42,33 +44,15 @@ class LinearModel {
     uint32_t variable_of(size_t row) const;
 
     /// A *link* joins a factor to one of its variables. A factor's links are consecutive.
-    size_t first_link(size_t factor) const { return scope_starts_[factor]; }
-    std::span<const uint32_t> scope(size_t factor) const {
-        return std::span(scopes_).subspan(first_link(factor), first_link(factor + 1) - first_link(factor));
-    }
-    std::span<const double> information(size_t factor) const {
-        return {information_.data() + information_starts_[factor],
-                information_.data() + information_starts_[factor + 1]};
-    }
+    size_t first_link(size_t factor) const { return scopes_.starts[factor]; }
+    std::span<const uint32_t> scope(size_t factor) const { return scopes_[factor]; }
+    std::span<const double> information(size_t factor) const { return information_[factor]; }
+    FactorsOfVariables factors_of_variables() const;
 
   private:
-    std::vector<uint32_t> offsets_ = {0}, scopes_;
-    std::vector<size_t> scope_starts_ = {0}, information_starts_ = {0};
-    std::vector<double> information_;
-};
-
-/// Each variable's factors.
-class FactorsOfVariables {
-  public:
-    explicit FactorsOfVariables(const LinearModel& model);
-
-    std::span<const uint32_t> operator[](size_t variable) const {
-        return {factors_.data() + starts_[variable], factors_.data() + starts_[variable + 1]};
-    }
-
-  private:
-    std::vector<size_t> starts_;
-    std::vector<uint32_t> factors_;
+    std::vector<uint32_t> offsets_ = {0};
+    Lists<uint32_t> scopes_;
+    Lists<double> information_;
 };
 
 /// The sum of the factors. A has an entry, if only a zero, wherever two numbers share a factor.

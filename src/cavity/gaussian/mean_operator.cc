@@ -3,24 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/gaussian/leaves.h"
+
 namespace cavity::gaussian {
 
 MeanOperator::MeanOperator(const SymmetricMatrix& a, const Precisions& precisions) : totals_(a.size()) {
-    Buffer<uint32_t> degrees(a.size(), 0), xor_of_neighbours(a.size(), 0);
-    a.for_each_edge([&](size_t, uint32_t i, uint32_t j) {
-        ++degrees[i], ++degrees[j];
-        xor_of_neighbours[i] ^= j, xor_of_neighbours[j] ^= i;
-    });
-    for (uint32_t start = 0; start < a.size(); ++start) {
-        for (uint32_t leaf = start; degrees[leaf] == 1; leaf = xor_of_neighbours[leaf]) {
-            degrees[leaf] = 0;
-            --degrees[xor_of_neighbours[leaf]];
-            xor_of_neighbours[xor_of_neighbours[leaf]] ^= leaf;
-        }
-    }
+    const PrunedLeaves leaves(a);
+    Buffer<uint8_t> is_pruned(a.size(), 0);
+    for (const uint32_t node : leaves.order) is_pruned[node] = 1;
     const Buffer<double> values = a.unit_values();
     a.for_each_edge([&](size_t e, uint32_t i, uint32_t j) {
-        if (degrees[i] == 0 || degrees[j] == 0) return;
+        if (is_pruned[i] || is_pruned[j]) return;
         edges_.push_back({i, j, values[e], precisions.gains.to_row[e], precisions.gains.to_column[e]});
     });
 }

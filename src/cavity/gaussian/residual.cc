@@ -14,25 +14,24 @@ Residual::Residual(const SymmetricMatrix& a, std::span<const double> b)
 }
 
 void Residual::measure(std::span<const double> x) {
-    r_.resize(a_.size());
-    magnitudes_.resize(a_.size());
-    const LowerTriangle& lower = a_.lower();
-    for (size_t i = 0; i < a_.size(); ++i) {
-        const double own = x[i];
-        double rest = b_[i] - a_.diagonal()[i] * own;
-        double magnitude = std::abs(b_[i]) + a_.diagonal()[i] * std::abs(own);
-        for (uint32_t e = lower.starts[i], end = lower.starts[i + 1]; e < end; ++e) {
-            const uint32_t j = lower.columns[e];
-            const double here = lower.values[e] * x[j], there = lower.values[e] * own;
-            rest -= here;
-            magnitude += std::abs(here);
-            r_[j] -= there;
-            magnitudes_[j] += std::abs(there);
-        }
-        r_[i] = rest;
-        magnitudes_[i] = magnitude;
-    }
+    rows_.resize(a_.size());
+    const double *diagonal = a_.diagonal().data(), *values = a_.lower().values.data(), *b = b_.data();
+    const auto start = [=](size_t i) {
+        return Row{b[i] - diagonal[i] * x[i], std::abs(b[i]) + diagonal[i] * std::abs(x[i])};
+    };
+    a_.sum_over_edges(rows_.data(), start, [=](size_t e, size_t i, size_t j, Row& row, Row& column) {
+        const double here = values[e] * x[j], there = values[e] * x[i];
+        row = {row.r - here, row.magnitude + std::abs(here)};
+        column = {column.r - there, column.magnitude + std::abs(there)};
+    });
     if (!sum_squares<double>(x)) sum_squares<long double>(x);
+}
+
+std::span<const double> Residual::vector() {
+    if (rows_.empty()) return b_;
+    r_.resize(rows_.size());
+    std::ranges::transform(rows_, r_.begin(), &Row::r);
+    return r_;
 }
 
 /// Returns false if the squares come near the ends of the range of a double.
@@ -52,14 +51,17 @@ bool Residual::sum_squares(std::span<const double> x) {
         }
         bool is_in_range() const { return b > 1e-140 && magnitude < 1e140; }
     } plain, row_scaled;
-    Real energy = 0, energy_magnitude = 0;
+    Real square = 0, energy = 0, energy_magnitude = 0;
     for (size_t i = 0; i < a_.size(); ++i) {
         const Real weight = Real{1} / a_.diagonal()[i];
-        plain.add(r_[i], b_[i], magnitudes_[i]);
-        row_scaled.add(weight * r_[i], weight * b_[i], weight * magnitudes_[i]);
+        const auto [r, magnitude] = rows_[i];
+        plain.add(r, b_[i], magnitude);
+        row_scaled.add(weight * r, weight * b_[i], weight * magnitude);
+        square += Real{x[i]} * x[i];
         energy += Real{x[i]} * b_[i];
-        energy_magnitude += std::abs(Real{x[i]}) * magnitudes_[i];
+        energy_magnitude += std::abs(Real{x[i]}) * magnitude;
     }
+    share_of_x_ = square > 0 ? std::sqrt(row_scaled.r / square) : 1;
     plain_ = plain.norms();
     row_scaled_ = row_scaled.norms();
     curvature_ = energy_magnitude > 0 ? std::abs(energy) / energy_magnitude : 1;
@@ -73,8 +75,10 @@ double Residual::shortfall(const Norms& norms, double tol) const {
 }
 
 double Residual::shortfall(double tol) const {
-    tol *= std::min(1.0, 1e5 * std::abs(a_.constant_curvature()));
-    return std::max(shortfall(plain_, tol), shortfall(row_scaled_, 10 * tol));
+    const Norms error{amplification_ > 0 ? amplification_ * share_of_x_ : 0, row_scaled_.backward};
+    const double tighter = tol * std::min(1.0, 1e5 * std::abs(a_.constant_curvature()));
+    return std::max(
+        {shortfall(plain_, tighter), shortfall(row_scaled_, 10 * tighter), shortfall(error, 100 * tol)});
 }
 
 void Residual::judge(double tol, Solution& solution) const {

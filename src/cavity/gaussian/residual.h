@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "cavity/gaussian/options.h"
@@ -18,14 +19,19 @@ class Residual {
 
     void measure(std::span<const double> x);
 
-    std::span<const double> vector() const { return r_.empty() ? b_ : r_; }
+    /// Says that the error of x may be this many times the residual, once each row is divided by its diagonal
+    /// entry. It remembers the most that it has heard.
+    void expect_amplification(double factor) { amplification_ = std::max(amplification_, factor); }
+
+    std::span<const double> vector();
     double relative() const { return plain_.relative; }
 
     /// The factor by which r has yet to fall; at most 1 when there is nothing left to do.
     ///
     /// This asks a little more than convergence does. Rows with small entries hardly count in |r|, so r must
-    /// also be small, if less so, once each row is divided by its diagonal entry. And where A is known to be
-    /// nearly singular, so that a small r can hide a large error, the tolerance is tighter.
+    /// also be small, if less so, once each row is divided by its diagonal entry. A small r can still
+    /// hide a large error, so the expected error of x must be within 100 `tol` of x, and where A is known to
+    /// be nearly singular the tolerance is tighter.
     double shortfall(double tol) const;
 
     /// Sets the residual and the backward error, and the status if either is small enough. Throws
@@ -36,6 +42,9 @@ class Residual {
     bool shows_singularity() const { return curvature_ < kLeastCurvature; }
 
   private:
+    struct Row {
+        double r, magnitude;  ///< The latter is of |A| |x| + |b|.
+    };
     struct Norms {
         double relative = 1, backward = 1;
     };
@@ -47,9 +56,12 @@ class Residual {
     const SymmetricMatrix& a_;
     std::span<const double> b_;
     double rounding_;
-    Buffer<double> r_, magnitudes_;
+    Buffer<Row> rows_;
+    Buffer<double> r_;
     Norms plain_, row_scaled_;
-    double curvature_ = 1;  ///< x^T b / |x|^T |A| |x|
+    double amplification_ = 0;
+    double share_of_x_ = 1;  ///< The norm of the row-scaled residual over that of x.
+    double curvature_ = 1;   ///< x^T b / |x|^T |A| |x|
 };
 
 [[noreturn]] void fail_as_singular(std::optional<size_t> row);

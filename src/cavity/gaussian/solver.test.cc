@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "cavity/base/testing.test.h"
-#include "cavity/gaussian/conjugate_gradients.h"
 #include "cavity/gaussian/matrices.test.h"
 
 namespace cavity::gaussian {
@@ -55,7 +54,7 @@ TEST(GaussianSolver, RaggedRowsGiveThePlantedSolution) {
     }
     for (uint32_t i = 0; i < kSize; ++i) b[i] += diagonal[i] * x[i];
     const SymmetricMatrix a(diagonal, lower);
-    ASSERT_FALSE(SweepPreconditioner(a).rows.empty());
+    ASSERT_TRUE(a.is_ragged());
     for (SolveOptions options : every_way_to_solve()) {
         options.tol = 1e-12;
         const Solution found = solve(a, b, options);
@@ -109,6 +108,27 @@ TEST(GaussianSolver, AnEmptySystemIsSolved) {
     for (SolveOptions options : every_way_to_solve()) {
         options.variances = Variances::exact;
         EXPECT_TRUE(solve(SymmetricMatrix::from_dense(0, {}), {}, options).converged());
+    }
+}
+
+TEST(SymmetricMatrix, FindsEveryEntryThatDiffersFromItsMirror) {
+    constexpr int32_t kSize = 9;
+    std::vector<int32_t> starts = {0}, columns;
+    std::vector<double> symmetric;
+    for (int32_t i = 0; i < kSize; ++i, starts.push_back(i * kSize)) {
+        for (int32_t j = 0; j < kSize; ++j)
+            columns.push_back(j), symmetric.push_back(i == j ? 20 : (i + j) % 3 - 1);
+    }
+    EXPECT_EQ(SymmetricMatrix::from_compressed<int32_t>(starts, columns, symmetric).edge_count(), 24);
+    // A swap keeps the sum of a triangle, and half of them only move a sign.
+    for (size_t k = 0; k < symmetric.size(); ++k) {
+        for (size_t other = 0; other < k; ++other) {
+            if (symmetric[k] == symmetric[other] || std::max(symmetric[k], symmetric[other]) == 20) continue;
+            std::vector<double> values = symmetric;
+            std::swap(values[k], values[other]);
+            EXPECT_REFUSED(SymmetricMatrix::from_compressed<int32_t>(starts, columns, values),
+                           "not symmetric");
+        }
     }
 }
 

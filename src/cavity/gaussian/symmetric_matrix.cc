@@ -1,10 +1,11 @@
 #include "cavity/gaussian/symmetric_matrix.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
+#include <utility>
 
-#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
@@ -68,41 +69,59 @@ void require_sound_row(std::span<const Index> starts, std::span<const Index> col
         fail("the columns of row {} of a compressed matrix must ascend from 0 to below {}", row, width);
 }
 
-/// Rows meet the entries above the diagonal of an earlier row in the order in which it stores them, so one
-/// cursor for each row finds every mirror image. This is the slow path, for those that are missing or not
-/// quite equal.
+/// A 64-bit hash of an entry, which its mirror image shares.
+uint64_t hash_entry(uint64_t i, uint64_t j, uint64_t bits) {
+    const auto mix = [](uint64_t a, uint64_t b) {
+        const __uint128_t product = __uint128_t{a} * b;
+        return static_cast<uint64_t>(product ^ (product >> 64));
+    };
+    const uint64_t place = std::min(i, j) << 32 | std::max(i, j);
+    return mix(mix(place ^ 0x9e3779b97f4a7c15, bits ^ 0xfffb67ae8584caa7), 0xd1b54a32d192ed03);
+}
+
+/// Looks up the mirror image of every entry.
 template <typename Index>
-struct MirrorCheck {
-    std::span<const Index> starts, columns;
-    std::span<const double> values;
-    Buffer<Index> unmatched = Buffer<Index>(starts.size() - 1);
-    bool is_sound = false;
-
-    /// Any fault in the order of the columns leads to the slow path, so it need be looked for only there.
-    [[gnu::noinline]] void require_sound_rows() {
-        for (size_t i = 0; i < unmatched.size() && !is_sound; ++i)
-            require_sound_row(starts, columns, i, unmatched.size());
-        is_sound = true;
+void require_nearly_symmetric(std::span<const Index> starts, std::span<const Index> columns,
+                              std::span<const double> values, std::span<const double> diagonal) {
+    const auto at = [&](size_t i, size_t j) {
+        if (i == j) return diagonal[i];
+        const auto end = columns.begin() + starts[i + 1];
+        const auto place = std::lower_bound(columns.begin() + starts[i], end, static_cast<Index>(j));
+        return place != end && *place == static_cast<Index>(j) ? values[place - columns.begin()] : 0.0;
+    };
+    for (size_t i = 0; i < diagonal.size(); ++i) {
+        for (Index k = starts[i]; k < starts[i + 1]; ++k) {
+            const size_t j = columns[k];
+            const double allowed = SymmetricMatrix::kAsymmetry * std::min(diagonal[i], diagonal[j]);
+            if (j != i && !(std::abs(values[k] - at(j, i)) <= allowed))
+                require_nearly_equal(at, std::max(i, j), std::min(i, j));
+        }
     }
+}
 
-    [[gnu::noinline]] void compare(size_t row, size_t column) const {
-        const auto at = [&](size_t i, size_t j) {
-            const auto own = columns.subspan(starts[i], starts[i + 1] - starts[i]);
-            const auto place = std::ranges::lower_bound(own, static_cast<Index>(j));
-            return place != own.end() && *place == static_cast<Index>(j)
-                       ? values[starts[i] + (place - own.begin())]
-                       : 0.0;
-        };
-        require_nearly_equal(at, row, column);
+/// Judges by as many rows as a branch predictor could learn. Rows that mostly adjoin the row before are left
+/// as they are, for a sweep keeps that neighbour in a register.
+bool has_ragged_rows(const LowerTriangle& lower) {
+    constexpr size_t kLearnableRows = 2000, kLongRow = 8;
+    const Buffer<uint32_t>& starts = lower.starts;
+    const size_t size = starts.size() - 1;
+    if (size < kLearnableRows || starts.back() > kLongRow * size) return false;
+    size_t changes = 0, adjacent = 0;
+    const size_t first = (size - kLearnableRows) / 2 + 1;
+    for (size_t i = first; i + 1 < first + kLearnableRows; ++i) {
+        changes += starts[i + 1] - starts[i] != starts[i] - starts[i - 1] ? 1 : 0;
+        adjacent += lower.has_adjacent(i) ? 1 : 0;
     }
+    return 2 * changes > kLearnableRows && 2 * adjacent < kLearnableRows;
+}
 
-    /// Moves the cursor of `row` up to the column `end`.
-    [[gnu::noinline]] void catch_up(Index row, Index end) {
-        require_sound_rows();
-        for (Index& k = unmatched[row]; k < starts[row + 1] && columns[k] < end; ++k)
-            compare(columns[k], row);
-    }
-};
+Buffer<uint32_t> rows_of_edges(const LowerTriangle& lower) {
+    Buffer<uint32_t> rows(lower.columns.size() + 1, 0);
+    for (uint32_t i = 0; i + 1 < lower.starts.size(); ++i) rows[lower.starts[i]] = i;
+    rows.pop_back();
+    for (uint32_t last = 0; uint32_t& row : rows) row = last = std::max(last, row);
+    return rows;
+}
 
 }  // namespace
 
@@ -119,17 +138,12 @@ void LowerTriangle::check() const {
         fail("a lower triangle has entries outside its rows");
 }
 
-EdgesByColumn::EdgesByColumn(const LowerTriangle& lower)
-    : rows(lower.columns.size()), edges(lower.columns.size()) {
-    const size_t size = lower.starts.size() - 1;
-    const auto entries = [&](const auto& add) {
+RowsByColumn LowerTriangle::rows_by_column() const {
+    const size_t size = starts.size() - 1;
+    return RowsByColumn::grouped(size, [&](const auto& add) {
         for (uint32_t i = 0; i < size; ++i) {
-            for (uint32_t e = lower.starts[i]; e < lower.starts[i + 1]; ++e) add(lower.columns[e], i, e);
+            for (uint32_t e = starts[i]; e < starts[i + 1]; ++e) add(columns[e], i);
         }
-    };
-    counting_sort(size, starts, entries, [&](size_t place, uint32_t row, uint32_t edge) {
-        rows[place] = row;
-        edges[place] = edge;
     });
 }
 
@@ -145,34 +159,30 @@ SymmetricMatrix SymmetricMatrix::from_compressed(std::span<const Index> starts,
     // Half of this room is never touched, and so costs nothing.
     LowerTriangle lower{Buffer<uint32_t>(size + 1), Buffer<uint32_t>(starts.back()),
                         Buffer<double>(starts.back())};
-    MirrorCheck<Index> check{starts, columns, values};
-    Index* unmatched = check.unmatched.data();
     uint32_t *lower_columns = lower.columns.data(), edges = lower.starts[0] = 0;
     double* lower_values = lower.values.data();
+    // Equal triangles have equal sums of hashes, and finding those needs no jumps through memory.
+    uint64_t imbalance = 0;
     for (Index i = 0; i < size; ++i) {
-        Index k = starts[i];
+        Index k = starts[i], previous = -1;
         const Index end = starts[i + 1];
-        for (Index previous = -1, j = 0; k < end && (j = columns[k]) < i; previous = j, ++k) {
-            if (j <= previous) check.require_sound_rows();
-            const double value = values[k];
-            const Index mirror = unmatched[j];
-            if (mirror < starts[j + 1] && columns[mirror] == i && values[mirror] == value) [[likely]] {
-                unmatched[j] = mirror + 1;
-            } else {
-                check.catch_up(j, i + 1);
-                check.compare(i, j);
-            }
-            if (value == 0) continue;
-            lower_columns[edges] = j;
-            lower_values[edges++] = value;
+        bool ascends = true;
+        const auto take = [&] {
+            ascends &= std::exchange(previous, columns[k]) < columns[k];
+            return values[k] == 0 ? 0 : hash_entry(i, columns[k], std::bit_cast<uint64_t>(values[k]));
+        };
+        for (; k < end && columns[k] < i; ++k) {
+            imbalance += take();
+            lower_columns[edges] = columns[k];
+            lower_values[edges] = values[k];
+            edges += values[k] != 0;
         }
         diagonal[i] = k < end && columns[k] == i ? values[k++] : 0;
-        unmatched[i] = k;
+        for (previous = i; k < end; ++k) imbalance -= take();
+        if (!ascends || previous >= size) require_sound_row(starts, columns, i, size);
         lower.starts[i + 1] = edges;
     }
-    for (Index j = 0; j < size; ++j) {
-        if (unmatched[j] < starts[j + 1]) check.catch_up(j, size);
-    }
+    if (imbalance != 0) require_nearly_symmetric(starts, columns, values, diagonal);
     lower.columns.resize(edges);
     lower.values.resize(edges);
     return {std::move(diagonal), std::move(lower)};
@@ -211,27 +221,28 @@ SymmetricMatrix::SymmetricMatrix(Buffer<double> diagonal, LowerTriangle lower)
     : diagonal_(std::move(diagonal)), lower_(std::move(lower)) {
     require_square(size(), lower_.starts.size() - 1);
     require_edge_count(edge_count());
-    // Going up, a row has heard from all the rows below it.
-    Buffer<double> sums(size(), 0.0);
-    Buffer<uint32_t> degrees(size(), 0);
+    if (has_ragged_rows(lower_)) ragged_rows_ = rows_of_edges(lower_);
+    const double* values = lower_.values.data();
     double dominance = 0, largest_value = 0, margin = 0, magnitude = 0;
+    Buffer<double> sums(size());
+    Buffer<uint32_t> later(size(), 0);
+    sum_over_edges(
+        sums.data(), [](size_t) { return 0.0; },
+        [&](size_t e, size_t, size_t j, double& of_row, double& of_column) {
+            largest_value = std::max(largest_value, values[e]);
+            const double size = std::abs(values[e]);
+            of_row += size;
+            of_column += size;
+            ++later[j];
+        });
     uint32_t largest_degree = 0;
     bool is_sound = true;
-    for (size_t i = size(); i-- > 0;) {
-        const uint32_t begin = lower_.starts[i], end = lower_.starts[i + 1];
-        double sum = sums[i];
-        for (uint32_t e = begin; e < end; ++e) {
-            const double value = lower_.values[e];
-            largest_value = std::max(largest_value, value);
-            sum += std::abs(value);
-            sums[lower_.columns[e]] += std::abs(value);
-            ++degrees[lower_.columns[e]];
-        }
-        is_sound &= diagonal_[i] > 0 && std::isfinite(sum + diagonal_[i]);
-        margin += diagonal_[i] - sum;
-        magnitude += diagonal_[i] + sum;
-        dominance = std::max(dominance, sum / diagonal_[i]);
-        largest_degree = std::max(largest_degree, degrees[i] + end - begin);
+    for (size_t i = 0; i < size(); ++i) {
+        is_sound &= diagonal_[i] > 0 && std::isfinite(sums[i] + diagonal_[i]);
+        margin += diagonal_[i] - sums[i];
+        magnitude += diagonal_[i] + sums[i];
+        dominance = std::max(dominance, sums[i] / diagonal_[i]);
+        largest_degree = std::max(largest_degree, later[i] + lower_.starts[i + 1] - lower_.starts[i]);
     }
     dominance_ = dominance;
     is_attractive_ = largest_value == 0;

@@ -7,6 +7,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/base/error.h"
+#include "cavity/base/lists.h"
 
 namespace cavity::gaussian {
 
@@ -18,6 +19,8 @@ struct NotPositiveDefinite : InputError {
     std::optional<size_t> row;  ///< One that takes part in the fault, where that is known.
 };
 
+using RowsByColumn = Lists<uint32_t, uint32_t>;
+
 /// The entries left of the diagonal, by rows. Each is an *edge* of the matrix's graph.
 struct LowerTriangle {
     Buffer<uint32_t> starts = {0};  ///< Row i has the edges from `starts[i]` to `starts[i + 1]`.
@@ -28,15 +31,10 @@ struct LowerTriangle {
     bool has_adjacent(size_t row) const {
         return starts[row + 1] > starts[row] && columns[starts[row + 1] - 1] + 1 == row;
     }
+    /// The rows of each column's edges, ascending.
+    RowsByColumn rows_by_column() const;
     /// Throws unless the layout is as described. Nothing else checks it.
     void check() const;
-};
-
-/// The same edges by columns.
-struct EdgesByColumn {
-    explicit EdgesByColumn(const LowerTriangle& lower);
-
-    Buffer<uint32_t> starts, rows, edges;
 };
 
 /// A finite symmetric matrix with a positive diagonal. Whatever makes one refuses any other, and counts rows
@@ -73,12 +71,41 @@ class SymmetricMatrix {
     double constant_curvature() const { return constant_curvature_; }
     size_t largest_degree() const { return largest_degree_; }
 
+    /// Where short rows vary in length at random, the end of each would be mispredicted, and a pass is
+    /// quicker as one loop over the edges. This then holds each edge's row, and is otherwise empty.
+    const Buffer<uint32_t>& ragged_rows() const { return ragged_rows_; }
+    bool is_ragged() const { return !ragged_rows_.empty(); }
+
     /// Calls `visit(edge, row, column)` in the order of the edges.
     template <typename Visit>
     void for_each_edge(const Visit& visit) const {
         const uint32_t *starts = lower_.starts.data(), *columns = lower_.columns.data();
+        if (is_ragged()) {
+            for (uint32_t e = 0; const uint32_t i : ragged_rows_) visit(e, i, columns[e]), ++e;
+            return;
+        }
         for (uint32_t i = 0, rows = size(); i < rows; ++i) {
             for (uint32_t e = starts[i], end = starts[i + 1]; e < end; ++e) visit(e, i, columns[e]);
+        }
+    }
+
+    /// Sets each of the `totals` to `start(row)`, and calls `add(edge, row, column, row's total, column's
+    /// total)` in the order of the edges.
+    template <typename Total, typename Start, typename Add>
+    [[gnu::always_inline]] void sum_over_edges(Total* totals, const Start& start, const Add& add) const {
+        const uint32_t *starts = lower_.starts.data(), *columns = lower_.columns.data();
+        const size_t rows = size();
+        if (is_ragged()) {
+            for (size_t i = 0; i < rows; ++i) totals[i] = start(i);
+            for (size_t e = 0; const size_t i : ragged_rows_)
+                add(e, i, columns[e], totals[i], totals[columns[e]]), ++e;
+            return;
+        }
+        for (size_t i = 0, e = 0; i < rows; ++i) {
+            Total own = start(i);
+            for (const size_t end = starts[i + 1]; e < end; ++e)
+                add(e, i, columns[e], own, totals[columns[e]]);
+            totals[i] = own;
         }
     }
 
@@ -90,6 +117,7 @@ class SymmetricMatrix {
   private:
     Buffer<double> diagonal_;
     LowerTriangle lower_;
+    Buffer<uint32_t> ragged_rows_;
     double dominance_ = 0, constant_curvature_ = 1;
     bool is_attractive_ = true;
     size_t largest_degree_ = 0;
