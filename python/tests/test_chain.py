@@ -133,6 +133,7 @@ ROWS = np.zeros((3, 2))
         ({"lengths": [4, -1]}, "count of steps"),
         ({"out": np.empty((3, 2), np.float32)}, "float64"),
         ({"out": ROWS}, "overlap"),
+        ({"on_block": 5}, "must be a function"),
         ({"memory_limit": 100}, "needs .* of memory"),
     ],
 )

@@ -15,13 +15,6 @@ namespace {
 constexpr size_t kMostSlicedAtOnce = size_t{1} << 22;
 constexpr size_t kMostEvaluatedAtOnce = size_t{1} << 15;
 
-/// The scale in which a potential's entries can all be written down.
-Scale natural_scale(const PotentialView& potential) {
-    const bool may_underflow =
-        potential.kind == PotentialKind::truncated_linear || potential.kind == PotentialKind::noisy_or;
-    return may_underflow ? Scale::log : potential.scale;
-}
-
 /// Whether a table is the same along an axis of `extent` states that lie `stride` apart.
 bool ignores_axis(std::span<const double> table, size_t stride, size_t extent) {
     for (size_t first = 0; first < table.size(); first += stride * extent) {
@@ -52,7 +45,7 @@ ReducedModel::ReducedModel(const FactorGraph& model, const Evidence& evidence,
         const PotentialView potential = model.potential(factor);
         const size_t size = open_scope(scope);
         const bool is_table = potential.kind == PotentialKind::table;
-        Table table{nullptr, natural_scale(potential), factor};
+        Table table{nullptr, potential.lossless_scale(), factor};
         if (is_table && size == potential.values.size()) {
             table.values = potential.values.data();
         } else if (size == 1 ||
@@ -148,7 +141,7 @@ void ReducedModel::evaluate(FactorId factor, double* result, WorkMeter* meter) c
     do {
         for (size_t slot = 0; slot < scope.size(); ++slot)
             assignment[slot] = states(scope[slot])[choice[slot]];
-        result[entry] = potential.at(assignment, natural_scale(potential));
+        result[entry] = potential.at(assignment, potential.lossless_scale());
         if (++entry % 65536 == 0 && meter != nullptr) meter->add(0);
     } while (next_assignment(choice, shape));
 }

@@ -13,6 +13,9 @@ namespace cavity {
 using State = uint32_t;
 
 /// The forms of a potential ψ(x_1, ..., x_k), with what `values` and `states` hold for each.
+///
+/// Those up to `potts` hold weights on a scale, and those from `parity` on are automata. Pickles store the
+/// numbers.
 enum class PotentialKind : unsigned char {
     table,   ///< values: every entry, the last variable running fastest.
     sparse,  ///< states: k per listed entry, in ascending order; values: those entries. The rest are zero.
@@ -45,6 +48,11 @@ struct PotentialView {
     double at(std::span<const State> assignment, Scale wanted) const;
     /// The full table, the last variable running fastest. Throws `LimitError` where it is too large.
     std::vector<double> to_table(Scale wanted) const;
+    /// The scale in which no entry underflows.
+    Scale lossless_scale() const {
+        return kind == PotentialKind::truncated_linear || kind == PotentialKind::noisy_or ? Scale::log
+                                                                                          : scale;
+    }
     /// False promises that every entry is positive.
     bool may_be_zero() const;
     /// Throws `InputError` unless the parts fit together and every number is in range.

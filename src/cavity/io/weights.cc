@@ -25,9 +25,7 @@ void write_weight(Output& out, double value, Scale scale) {
 }  // namespace
 
 Weights Weights::table_of(const PotentialView& potential) {
-    const bool can_underflow =
-        potential.kind == PotentialKind::truncated_linear || potential.kind == PotentialKind::noisy_or;
-    const Scale scale = can_underflow ? Scale::log : potential.scale;
+    const Scale scale = potential.lossless_scale();
     return {potential.to_table(scale), scale};
 }
 
