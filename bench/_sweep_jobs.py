@@ -15,6 +15,7 @@ import scipy.sparse.linalg
 import stim
 
 import cavity
+from bench import gaussian
 from bench._models import grid_edges, random_edges
 
 
@@ -24,6 +25,8 @@ class Job(NamedTuple):
     command: Callable[[], list[object]] | None = None
     """Writes the input files to the current folder, and returns the program's arguments."""
     peer: Callable[[], object] | None = None
+    native: Callable[[], float] | None = None
+    """The seconds of the same call from C++, where those that the result reports leave a part out."""
 
 
 class Row(NamedTuple):
@@ -209,13 +212,18 @@ def solve(shape: str, columns: int = 1, form: str = "json", **options: Any) -> C
         size = edges.max() + 1
         links = sp.coo_array((weights(len(edges)), edges.T), (size, size))
         A = (sp.csgraph.laplacian(links + links.T) + sp.eye_array(size)).tocsr()
+        A.indptr, A.indices = A.indptr.astype(np.int32), A.indices.astype(np.int32)
         A.data, b = A.data.round(4), rng().normal(size=(size, columns))
+        b[:, 0] = gaussian.right_hand_side(size)
+        schedule = gaussian.SCHEDULES.index(options.get("schedule", "flooding"))
+        native = partial(gaussian.native, "cavity_solve", A, schedule, method=options.get("method", "auto"))
         write = partial(scipy.io.mmwrite, a=A, symmetry="symmetric")
         jacobi = sp.diags_array(1 / A.diagonal())
         return Job(
             lambda threads: cavity.gaussian.solve(A, b, threads=threads, **options),
             lambda: ["solve", saved("a.mtx", write), "--rhs", npy("b", b), "--format", form, *flags(options)],
             None if options else lambda: [sp.linalg.cg(A, rhs, rtol=1e-8, M=jacobi) for rhs in b.T],
+            None if columns > 1 or "variances" in options else lambda: native().seconds,
         )
 
     return make

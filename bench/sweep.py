@@ -82,6 +82,7 @@ def time_job(job: Job) -> Timing:
     python = fastest(partial(in_python, partial(job.call, 1)))
     program = fastest(partial(in_program, job.command())) if job.command else Run(memory=python.memory)
     engine = program.engine if math.isnan(python.engine) else python.engine
+    engine = job.native() if job.native else engine
     return Timing(engine, python.seconds, program.seconds, program.memory)
 
 
