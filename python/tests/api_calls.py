@@ -8,6 +8,7 @@ from pathlib import Path
 
 import networkx
 import numpy as np
+from locations import EXAMPLES
 
 import cavity
 import cavity.sinter
@@ -21,7 +22,7 @@ CASES = np.array([[0, -1, -1], [1, 1, -1], [-1, -1, 0], [-1, 0, 1]], np.int32)
 SCOPES = np.array([[0, 1], [1, 2], [2, 0]], np.uint32)
 TABLE = np.array([[0.75, 0.25], [0.5, 0.5]])
 CLAUSES = np.array([[1, -2, 3], [2, 3, -4], [-1, 2, 4]], np.int32)
-GREENHOUSE = Path(__file__).resolve().parents[2] / "examples" / "greenhouse.bif"
+GREENHOUSE = EXAMPLES / "greenhouse.bif"
 PRECISION = np.eye(6) + DESIGN.T @ DESIGN / 100
 HIDDEN = {"initial": TABLE[0], "transition": TABLE}
 

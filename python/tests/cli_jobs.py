@@ -1,14 +1,11 @@
 """A small job for every subcommand and every kind of input, for tests that spoil the input or the output."""
 
-import os
 import resource
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("CAVITY_PROGRAM", ROOT / "build" / "cavity")
+from locations import EXAMPLES, PROGRAM
 
-FILES = {path.name: path.read_bytes() for path in (ROOT / "examples").iterdir() if path.is_file()} | {
+FILES = {path.name: path.read_bytes() for path in EXAMPLES.iterdir() if path.is_file()} | {
     "evidence.json": b'{"soil": "dry"}\n',
     "cases.csv": b"soil,pump\ndry,working\nmoist,\n",
     "regions.txt": b"weather pump soil\nsoil fungus leaves\n",
@@ -48,6 +45,7 @@ JOBS = {
     "threshold": "threshold --code @code.qc --channel bec -o",
     "exit-chart": "exit-chart --code @code.qc --channel bec --p 0.3 -o",
     "sat": "sat @formula.cnf -o",
+    "surveys": "surveys @formula.cnf -o",
     "color": "color @graph.col --colors 2 -o",
     "estimate": "estimate --matrix @sensing.csv --observations magnitudes.csv --method gamp -o",
     "estimate --observations": "estimate --matrix sensing.csv --observations @magnitudes.csv --tol 0.1 -o",

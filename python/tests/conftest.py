@@ -1,10 +1,11 @@
-import os
+import contextlib
+import signal
 import subprocess
-from pathlib import Path
 
 import pytest
+from locations import EXAMPLES, PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
+import cavity
 
 
 @pytest.fixture(scope="session")
@@ -18,20 +19,20 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def examples():
-    return ROOT / "examples"
+    return EXAMPLES
+
+
+@pytest.fixture
+def greenhouse():
+    return cavity.load(EXAMPLES / "greenhouse.bif")
 
 
 @pytest.fixture(scope="session")
-def program():
-    return os.environ.get("CAVITY_PROGRAM", ROOT / "build" / "cavity")
-
-
-@pytest.fixture(scope="session")
-def cli(program):
+def cli():
     """Runs the program and checks its exit status. The output is text unless `stdin` is bytes."""
 
     def run(*arguments, status=0, stdin=""):
-        command = [program, *map(str, arguments)]
+        command = [PROGRAM, *map(str, arguments)]
         done = subprocess.run(
             command, input=stdin, capture_output=True, text=isinstance(stdin, str), check=False
         )
@@ -39,6 +40,24 @@ def cli(program):
         return done
 
     return run
+
+
+@pytest.fixture
+def interrupted():
+    """For a block that would run for long: it gets a Ctrl-C after so many seconds, and must pass it on."""
+
+    @contextlib.contextmanager
+    def after(seconds):
+        previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)
+
+    return after
 
 
 @pytest.fixture(scope="module")

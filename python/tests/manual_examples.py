@@ -8,7 +8,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from locations import ROOT
+
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 FENCE = re.compile(r"^( *)```(\w*).*\n((?s:.*?))^\1```$(?:\n\n```text\n((?s:.*?))^```$)?", re.MULTILINE)

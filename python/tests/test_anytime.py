@@ -1,23 +1,13 @@
 import json
 import pickle
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
+from lattices import spin_glass
+from locations import ROOT
 
 import cavity
-
-
-def spin_glass(side, coupling):
-    random = np.random.default_rng(side)
-    model = cavity.FactorGraph()
-    model.add_variables(side * side)
-    for i in range(side * side):
-        model.add_factor([i], np.exp(random.uniform(-0.5, 0.5, 2)))
-        for j in [i - 1] * (i % side > 0) + [i - side] * (i >= side):
-            model.add_factor([j, i], np.exp(random.uniform(-coupling, coupling) * (2 * np.eye(2) - 1)))
-    return model
 
 
 @pytest.mark.parametrize("method", ["importance", "gibbs"])
@@ -95,7 +85,9 @@ def test_wide_models_are_exact_in_little_memory(shared_data, name):
 
 
 def test_bp_keeps_its_damped_beliefs_where_the_double_loop_runs_away():
-    pedigree = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "_competition_models.py"))["pedigree"]
+    pedigree = runpy.run_path(str(ROOT / "bench" / "_competition_models.py"))["pedigree"]
     model = pedigree(4, 4, loci=3, seed=0)
     result = cavity.infer(model, method="bp", max_iter=6000, threads=1)
-    assert result.log_z == pytest.approx(cavity.infer(model).log_z, abs=30)
+    damped = cavity.infer(model, method="bp", max_iter=6000, damping=0.85, threads=1)
+    assert result.log_z == pytest.approx(damped.log_z, abs=2)
+    assert result.log_z == pytest.approx(cavity.infer(model).log_z, abs=10)

@@ -1,6 +1,5 @@
 import json
 import pickle
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -69,7 +68,11 @@ def test_double_loop_settles_on_factors_of_four_variables(seed):
     for _ in range(30):
         model.add_factor(rng.choice(16, 4, replace=False), np.exp(2.5 * rng.normal(size=(2,) * 4)))
     assert not cavity.infer(model, method="bp", damping=0.85, max_iter=2000).converged
-    assert cavity.infer(model, method="bp").converged
+    result = cavity.infer(model, method="bp", factor_beliefs=True)
+    assert result.converged
+    for factor, belief in enumerate(result.factor_beliefs):
+        first = model.scope(factor)[0]
+        np.testing.assert_allclose(belief.sum(axis=(1, 2, 3)), result.marginals[first], atol=1e-4)
 
 
 def test_double_loop_reaches_a_fixed_point_of_the_bethe_equations():
@@ -163,11 +166,6 @@ def test_engine_is_shared_by_threads_and_unmoved_by_later_changes():
             np.testing.assert_allclose(result.marginals.array, expected, atol=1e-5)
 
 
-def test_ctrl_c_stops_a_run_that_would_not_end():
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.05)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            cavity.infer(ring(1000), method="bp", tol=0, max_iter=10**12)
-    finally:
-        signal.signal(signal.SIGALRM, previous)
+def test_ctrl_c_stops_a_run_that_would_not_end(interrupted):
+    with interrupted(0.05):
+        cavity.infer(ring(1000), method="bp", tol=0, max_iter=10**12)

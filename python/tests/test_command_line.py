@@ -6,14 +6,12 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
+from cli_jobs import JOBS, WITHOUT_INPUT
+from locations import EXAMPLES, PROGRAM
 
 import cavity
-
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("CAVITY_PROGRAM", ROOT / "build" / "cavity")).resolve()
 
 
 def help_of(*subcommand):
@@ -31,7 +29,7 @@ def examples_of(subcommand):
 @pytest.fixture
 def shell(tmp_path):
     """Runs a line in a folder that is like the checkout. Flags given replace its `-o`."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
 
     def run(line, flags="", **options):
         line = re.sub(r" -o \S+", "", line) if flags else line
@@ -47,8 +45,8 @@ def shell(tmp_path):
     return run
 
 
-def test_the_subcommands_are_found():
-    assert {"infer", "decode", "simulate"} <= set(SUBCOMMANDS)
+def test_every_subcommand_is_found_and_has_a_job():
+    assert {command.split()[0] for command in (JOBS | WITHOUT_INPUT).values()} == set(SUBCOMMANDS)
 
 
 @pytest.mark.parametrize("subcommand", SUBCOMMANDS)

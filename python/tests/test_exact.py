@@ -4,10 +4,10 @@ import csv
 import io
 import json
 import pickle
-import signal
 
 import numpy as np
 import pytest
+from lattices import spin_glass
 
 import cavity
 
@@ -38,15 +38,6 @@ def sprinkler_file(sprinkler, tmp_path):
     return tmp_path / "sprinkler.bif"
 
 
-def grid(side):
-    model = cavity.FactorGraph()
-    spins = model.add_variables((side, side))
-    model.add_factors(spins.ravel(), [1, 1.1])
-    for a, b in ((spins[1:], spins[:-1]), (spins[:, 1:], spins[:, :-1])):
-        model.add_factors(np.stack([a.ravel(), b.ravel()], axis=1), [[1.2, 1], [1, 1.2]])
-    return model
-
-
 def read_csv(text):
     return list(csv.DictReader(io.StringIO(text)))
 
@@ -72,25 +63,20 @@ def test_joint_best_and_samples(sprinkler):
 
 
 def test_limits():
-    assert cavity.infer(grid(14), memory_limit="1M").exact
-    result = cavity.infer(grid(14), memory_limit="1K")
+    assert cavity.infer(spin_glass(14, 0.1), memory_limit="1M").exact
+    result = cavity.infer(spin_glass(14, 0.1), memory_limit="1K")
     assert (result.method, result.exact) == ("bp", False)
     assert "the memory limit is 1 KiB" in result.why_not_exact
     with pytest.raises(cavity.LimitError, match=r"needs .* of memory \(width 40\)"):
-        cavity.infer(grid(40), method="exact")
+        cavity.infer(spin_glass(40, 0.1), method="exact")
 
 
-def test_a_signal_stops_a_long_run():
+def test_a_signal_stops_a_long_run(interrupted):
     model = cavity.FactorGraph()
     model.add_variables(42)
     model.add_factors(np.transpose(np.triu_indices(42, 1)), [[1.2, 1], [1, 1.2]])
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            cavity.infer(model, method="exact")
-    finally:
-        signal.signal(signal.SIGALRM, previous)
+    with interrupted(0.2):
+        cavity.infer(model, method="exact")
 
 
 def test_query_batch(sprinkler):
@@ -132,7 +118,7 @@ def test_command_line_lists(cli, sprinkler_file):
 
 
 def test_command_line_falls_back_and_inspect_foretells_it(cli, tmp_path):
-    grid(14).save(path := tmp_path / "grid.uai")
+    spin_glass(14, 0.1).save(path := tmp_path / "grid.uai")
     assert json.loads(cli("infer", path, "--memory-limit", "1M", "--format", "json").stdout)["exact"]
     done = cli("infer", path, "--memory-limit", "1K", "--format", "json")
     assert json.loads(done.stdout)["exact"] is False
@@ -187,11 +173,10 @@ def test_a_bad_case_leaves_no_output(cli, sprinkler_file, tmp_path):
     assert not out.exists()
 
 
-def test_a_pickled_tree_keeps_the_likelihoods_that_it_was_given(examples):
+def test_a_pickled_tree_keeps_the_likelihoods_that_it_was_given(greenhouse):
     weights = [0.9, 0.1]
-    tree = cavity.JunctionTree(
-        cavity.load(examples / "greenhouse.bif"), observed=[], evidence={"fungus": weights}
-    )
+    expected = np.log(cavity.infer(greenhouse).marginals["fungus"] @ weights)
+    tree = cavity.JunctionTree(greenhouse, observed=[], evidence={"fungus": weights})
     weights.reverse()
-    no_cases = np.zeros((1, 0), int)
-    assert pickle.loads(pickle.dumps(tree)).query_batch(no_cases).log_z == tree.query_batch(no_cases).log_z
+    for each in tree, pickle.loads(pickle.dumps(tree)):
+        assert each.query_batch(np.zeros((1, 0), int)).log_z == pytest.approx([expected])

@@ -14,8 +14,8 @@ CASES = "id,leaves,weather,soil\na1,wilted,hot,\na2,Spotted,?, moist\na3,,,\n"
 
 
 @pytest.fixture
-def model(examples):
-    return cavity.load(examples / "greenhouse.bif")
+def model(greenhouse):
+    return greenhouse
 
 
 @pytest.fixture

@@ -94,7 +94,7 @@ def test_converted_model_has_the_same_marginals(cli, examples, tmp_path, extensi
 
 
 def test_convert_writes_dot_and_refuses_what_a_format_cannot_hold(cli, tmp_path):
-    assert "graph" in cli("convert", "-", "-", "--format", "dot", stdin=PAIR).stdout
+    assert "f0 -- v0;\n  f0 -- v1;" in cli("convert", "-", "-", "--format", "dot", stdin=PAIR).stdout
     assert "Bayesian" in cli("convert", "-", tmp_path / "out.bif", stdin=PAIR, status=2).stderr
     assert not list(tmp_path.iterdir())
 

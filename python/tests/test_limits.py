@@ -159,11 +159,11 @@ def test_huge_codes(command, tmp_path):
         ("generate formula --variables 1e12 --alpha 4 -o", "the limits are"),
         ("generate formula --variables 1e8 --alpha 4 -o", MEMORY),
         ("generate graph --vertices 1e6 --degree 1e5 -o", "the limits are"),
-        ("threshold --regular 1e9,2e9 -o", "degree"),
-        ("exit-chart --regular 3,6 --ebn0 1 --points 1e12 -o", "points"),
+        ("threshold --regular 1e9,2e9 -o", "degree of --regular must be at most 10000"),
+        ("exit-chart --regular 3,6 --ebn0 1 --points 1e12 -o", "--points must be at most"),
         ("simulate --code code.qc --ebn0 0:1e-9:1 -o", "1000 levels"),
         ("infer greenhouse.bif --samples 1e12 -o", MEMORY),
-        ("color graph.col --colors 1e12 -o", "colo"),
+        ("color graph.col --colors 1e12 -o", "--colors must be at most"),
     ],
 )
 def test_huge_flags(command, cause, tmp_path):

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from manual_examples import PAGES, ROOT, examples_in, matches, run_page
+from locations import EXAMPLES, PROGRAM, ROOT
+from manual_examples import PAGES, examples_in, matches, run_page
 
 import cavity
 
@@ -31,12 +32,12 @@ def store(picture, destination):
 
 
 @pytest.fixture
-def checkout(tmp_path, monkeypatch, program):
+def checkout(tmp_path, monkeypatch):
     """Enters a scratch folder that has examples/ and build/cavity, with `cavity` and `python` on the path."""
     pytest.importorskip("matplotlib").use("Agg")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
     (tmp_path / "build").mkdir()
-    (tmp_path / "build" / "cavity").symlink_to(Path(program).resolve())
+    (tmp_path / "build" / "cavity").symlink_to(PROGRAM)
     monkeypatch.setenv("PATH", f"{tmp_path / 'build'}:{Path(sys.executable).parent}", prepend=":")
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))
     monkeypatch.setenv("MPLBACKEND", "Agg")

@@ -5,20 +5,15 @@ import pickle
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from locations import ROOT
 
 import cavity
 
 EVIDENCE = {"leaves": "wilted"}
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
-
-
-@pytest.fixture
-def greenhouse(examples):
-    return cavity.load(examples / "greenhouse.bif")
 
 
 @pytest.fixture
@@ -233,17 +228,17 @@ def test_other_numbers_are_never_taken_for_indices():
     best = cavity.infer(model, task="map")
     assert model.log_value(best.assignment) == pytest.approx(best.log_value)
     for shown in (model, result, best, batch):
-        assert shown._repr_html_()
+        assert "<table" in shown._repr_html_()
     for drawn in (model, result, tree):
-        assert drawn.plot()
+        ax = drawn.plot(pytest.importorskip("matplotlib.figure").Figure().subplots())
+        assert any("1" in text.get_text() for text in [*ax.texts, *ax.get_yticklabels()])
     assert len(result.to_frame()) == 6
 
 
 def manual(section, monkeypatch):
     """Runs a section's Python blocks, and returns the values of the two calls in each row of its table."""
-    root = Path(__file__).resolve().parents[2]
-    monkeypatch.chdir(root)
-    text = (root / "docs" / "coming-from.md").read_text().partition(section)[2].partition("\n## ")[0]
+    monkeypatch.chdir(ROOT)
+    text = (ROOT / "docs" / "coming-from.md").read_text().partition(section)[2].partition("\n## ")[0]
     names = {"cavity": cavity}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     rows = re.findall(r"^\| ([^`|]+) \| `([^`]+)` \| `([^`]+)`", text, re.MULTILINE)
@@ -271,10 +266,12 @@ def test_the_calls_of_ldpc_in_the_manual_give_the_same(monkeypatch):
 
 
 def test_nodes_that_are_tuples_name_their_variables():
-    model = cavity.from_networkx(
-        pytest.importorskip("networkx").grid_2d_graph(1, 3), pairwise=[[3, 1], [1, 3]]
-    )
-    assert cavity.infer(model, {(0, 0): 1}, query=[(0, 1)]).marginals[0, 1] == pytest.approx([0.25, 0.75])
+    nx = pytest.importorskip("networkx")
+    line = cavity.from_networkx(nx.grid_2d_graph(1, 3), pairwise=[[3, 1], [1, 3]])
+    assert cavity.infer(line, {(0, 0): 1}, query=[(0, 1)]).marginals[0, 1] == pytest.approx([0.25, 0.75])
+    square = cavity.from_networkx(nx.grid_2d_graph(2, 2), pairwise=[[2, 1], [1, 2]])
+    assert list(cavity.infer(square, query=(1, 0)).marginals) == ["(1, 0)"]
+    assert list(cavity.infer(square, query=(2, 0)).marginals) == ["(1, 0)", "(0, 0)"]  # No such node.
 
 
 def test_a_graph_of_networkx_is_coloured():
@@ -299,10 +296,3 @@ def test_a_frame_holds_the_joint_marginal_the_best_or_the_samples(greenhouse):
     for cases in [EVIDENCE], {"leaves": ["wilted"]}:
         with pytest.raises(ValueError, match="must be a DataFrame"):
             cavity.JunctionTree(greenhouse).query_batch(cases)
-
-
-def test_a_tuple_that_names_a_node_is_that_node():
-    nx = pytest.importorskip("networkx")
-    model = cavity.from_networkx(nx.grid_2d_graph(2, 2), pairwise=[[2, 1], [1, 2]])
-    assert list(cavity.infer(model, query=(1, 0)).marginals) == ["(1, 0)"]
-    assert list(cavity.infer(model, query=(2, 0)).marginals) == ["(1, 0)", "(0, 0)"]

@@ -11,15 +11,13 @@ import subprocess
 import sys
 import termios
 import time
-from pathlib import Path
 
 import pytest
+from locations import EXAMPLES, PROGRAM
 
 from cavity import _progress
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("CAVITY_PROGRAM", ROOT / "build" / "cavity")
-MODEL = f"import cavity; model = cavity.load({str(ROOT / 'examples' / 'greenhouse.bif')!r})\n"
+MODEL = f"import cavity; model = cavity.load({str(EXAMPLES / 'greenhouse.bif')!r})\n"
 ENDLESS = MODEL + "cavity.infer(model, method='bp', tol=0, max_iter=10**9, threads=1)\n"
 TQDM_BAR = r"\d+/1000000000 \[\d\d:\d\d<[\d:]+, *[\d.]+ sweeps/s"
 
@@ -76,7 +74,7 @@ def test_a_bar_survives_reports_of_fractions(monkeypatch):
     _progress.show("rows", 2.6, 10, "")
     second = _progress._bar
     _progress.close()
-    assert second is first
+    assert first is not None and second is first
 
 
 def test_python_is_silent_off_a_terminal():

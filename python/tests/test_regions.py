@@ -3,22 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
+from lattices import spin_glass
 
 import cavity
 from cavity import survey
-
-
-def spin_glass(side, strength=1.0):
-    random = np.random.default_rng(1)
-    sites = np.arange(side * side).reshape(side, side)
-    pairs = np.concatenate([np.stack([s[:-1].ravel(), s[1:].ravel()], 1) for s in (sites, sites.T)])
-    model = cavity.FactorGraph()
-    model.add_variables(side * side)
-    model.add_factors(sites.reshape(-1, 1), random.uniform(0.5, 2, (side * side, 2)))
-    couplings = random.uniform(-strength, strength, (len(pairs), 1, 1))
-    model.add_factors(pairs, np.exp(couplings * [[1, -1], [-1, 1]]))
-    return model
-
 
 PLAQUETTES = [[0, 1, 3, 4], [1, 2, 4, 5], [3, 4, 6, 7], [4, 5, 7, 8]]
 

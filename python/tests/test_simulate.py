@@ -10,6 +10,7 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 import stim
+from locations import PROGRAM
 
 import cavity
 from cavity import _plans, _workers, simulation
@@ -46,8 +47,8 @@ def test_the_program_resumes_from_its_own_output(cli, local, tmp_path, name):
     assert counts(cavity.ErrorRates.load(path).points) == counts(local.points)
 
 
-def test_ctrl_c_keeps_the_programs_counts(program, tmp_path):
-    command = [program, "simulate", "--code", CODE, "--ebn0", "1", "--frames", "1e12", "--format", "json"]
+def test_ctrl_c_keeps_the_programs_counts():
+    command = [PROGRAM, "simulate", "--code", CODE, "--ebn0", "1", "--frames", "1e12", "--format", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
         while not catches_ctrl_c(running.pid):
             time.sleep(0.01)
@@ -83,7 +84,7 @@ def test_ctrl_c_returns_the_counts_so_far(monkeypatch, local):
 @pytest.mark.parametrize("channel", ["bsc", "bec"])
 @pytest.mark.parametrize("all_zero", [False, True])
 @pytest.mark.parametrize("code", [CODE, "lte:k=104", "conv:171,133,k=200"])
-def test_a_channel_below_capacity_reports_failure(code, channel, all_zero):
+def test_a_rate_above_capacity_reports_failure(code, channel, all_zero):
     p = 0.5 if channel == "bsc" else 0.8
     assert cavity.simulate(code, p=p, channel=channel, all_zero=all_zero, frames=20).fer[0] == 1
 
@@ -153,7 +154,7 @@ def test_dask_unpickles_a_plan_once_on_each_worker(client):
         return os.getpid(), plan
 
     seen = set(_workers.map_rows(client, FreshOnEachLoad(), identify, [np.zeros(10_000)], "rows"))
-    assert len(seen) == len(dict(seen))
+    assert 0 < len(seen) == len(dict(seen))
 
 
 def test_an_interrupted_run_on_dask_resumes(client, monkeypatch):

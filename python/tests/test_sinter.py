@@ -23,7 +23,13 @@ def test_collect_with_two_workers():
         custom_decoders=decoders,
         max_shots=500,
     )
-    assert {stat.decoder for stat in stats} >= {"cavity", "cavity-relay", "cavity-bp-osd", "tuned"}
+    assert {stat.decoder for stat in stats} == {
+        "cavity",
+        "cavity-relay",
+        "cavity-bp-osd",
+        "cavity-bp-lsd",
+        "tuned",
+    }
     assert all(stat.shots == 500 and stat.errors < 20 for stat in stats)
 
 

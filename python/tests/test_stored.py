@@ -12,13 +12,13 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from locations import EXAMPLES, PROGRAM, ROOT
 from numpy.testing import assert_allclose
 
 import cavity
 import cavity.sinter
 from cavity import chain, codes, factors, gaussian, glm, ldpc, survey
 
-ROOT = Path(__file__).parents[2]
 STORED = Path(__file__).parent / "stored"
 CASES = [[1, -1, -1, -1, 2], [-1, -1, 1, -1, 1]]
 SYNDROMES = [[1, 0], [1, 1]]
@@ -73,7 +73,7 @@ def gaussian_graph():
 @cache
 def engines():
     """By name: an object, and a use of it whose numbers must be those of one that is made today."""
-    network = cavity.load(ROOT / "examples" / "greenhouse.bif")
+    network = cavity.load(EXAMPLES / "greenhouse.bif")
 
     def answers(model):
         marginals = cavity.infer(model).marginals.array
@@ -291,15 +291,5 @@ if __name__ == "__main__":
     for name, arguments in SIMULATIONS.items():
         for form, extension in FORMATS.items():
             output = STORED / f"{cavity.__version__}.{name}.{extension}"
-            command = [
-                "build/cavity",
-                "simulate",
-                *arguments,
-                "--frames",
-                "200",
-                "--format",
-                form,
-                "-o",
-                output,
-            ]
-            subprocess.run(command, cwd=ROOT, check=True)
+            flags = "--frames", "200", "--format", form, "-o", output
+            subprocess.run([PROGRAM, "simulate", *arguments, *flags], cwd=ROOT, check=True)

@@ -2,7 +2,6 @@ import gzip
 import io
 import pickle
 import random
-import signal
 
 import numpy as np
 import pytest
@@ -170,16 +169,13 @@ def test_ten_thousand_decoders_in_a_loop():
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_signal_stops_a_long_batch_and_leaves_the_decoder_usable(threads):
+def test_a_signal_stops_a_long_batch_and_leaves_the_decoder_usable(threads, interrupted):
     dem = surface_code(7, 0.05).detector_error_model()
     shots = dem.compile_sampler(seed=1).sample(100_000, bit_packed=True)[0]
     decoder = SyndromeDecoder.from_dem(dem)
     before = decoder.decode(shots[0], packed=True)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
-    with pytest.raises(KeyboardInterrupt):
+    with interrupted(0.1):
         decoder.decode(shots, packed=True, threads=threads)
-    signal.signal(signal.SIGALRM, previous)
     assert np.array_equal(decoder.decode(shots[0], packed=True).corrections, before.corrections)
 
 
