@@ -12,6 +12,7 @@ namespace {
 
 /// A tree that fits is not worth annealing if it is this quick, or its cliques take this few operations each.
 constexpr double kQuickSeconds = 0.5, kThinClique = 1e5;
+constexpr double kSecondsWorthAShortcut = 0.05;
 /// Under a time limit, a plan is begun if its count is at most so many times beyond it. With enough slices
 /// the first few show the machine's real speed, so that optimism costs little.
 constexpr double kOptimism = 1.5, kOptimismWithSlices = 16;
@@ -156,9 +157,13 @@ class Conditioner {
         if (plain_.obstacle(options_)) plan(first_scale());
     }
 
-    Answer answer() {
-        if (!plain_.obstacle(options_) && (plain_.cost.seconds() < kQuickSeconds ||
-                                           plain_.cost.operations < kThinClique * plain_.cost.cliques)) {
+    Answer answer(const Shortcut& shortcut) {
+        const bool fits = !plain_.obstacle(options_);
+        const bool is_thin = plain_.cost.operations < kThinClique * plain_.cost.cliques;
+        if (shortcut && fits && !is_thin && plain_.cost.seconds() > kSecondsWorthAShortcut) {
+            if (auto answer = shortcut(plain_.cost.seconds())) return *std::move(answer);
+        }
+        if (fits && (plain_.cost.seconds() < kQuickSeconds || is_thin)) {
             try {
                 return run_exact_plan(plain_, evidence_, options_, meter_);
             } catch (const LimitError&) {
@@ -233,10 +238,10 @@ class Conditioner {
 }  // namespace
 
 Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                          const ExactOptions& options, Budget& budget) {
+                          const ExactOptions& options, Budget& budget, const Shortcut& shortcut) {
     evidence.check(model);
     query.check(model);
-    return Conditioner(model, evidence, query, options, budget).answer();
+    return Conditioner(model, evidence, query, options, budget).answer(shortcut);
 }
 
 bool can_condition(const FactorGraph& model, const Evidence& evidence, const Query& query,

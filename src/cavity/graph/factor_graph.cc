@@ -218,14 +218,29 @@ double FactorGraph::log_value(std::span<const State> assignment) const {
             fail("variable '{}' has no state {}", variable_name(variable), assignment[variable]);
         }
     }
+    // States and entries may lie anywhere. In loops of their own, the loads of many are under way at once.
+    constexpr size_t kFactorsAtOnce = 64;
     long double total = 0;
-    std::vector<State> local;
-    for (FactorId factor = 0; factor < factor_count(); ++factor) {
-        local.clear();
-        for (const VariableId variable : scope(factor)) local.push_back(assignment[variable]);
-        const double term = potential(factor).at(local, Scale::log);
-        if (term == kLogZero) return kLogZero;
-        total += term;
+    Buffer<State> states;
+    std::array<double, kFactorsAtOnce> entries;
+    std::array<Scale, kFactorsAtOnce> scales;
+    for (size_t first = 0; first < factor_count(); first += kFactorsAtOnce) {
+        const size_t count = std::min(kFactorsAtOnce, factor_count() - first);
+        states.resize(first_edge(first + count) - first_edge(first));
+        for (size_t i = 0; i < states.size(); ++i) states[i] = assignment[scopes_[first_edge(first) + i]];
+        const State* next = states.data();
+        for (size_t i = 0; i < count; ++i) {
+            const PotentialView view = potential(first + i);
+            const std::span local(std::exchange(next, next + view.arity()), view.arity());
+            scales[i] = view.lossless_scale();
+            entries[i] = view.kind == PotentialKind::table ? view.values[table_index(local, view.shape)]
+                                                           : view.at(local, scales[i]);
+        }
+        for (size_t i = 0; i < count; ++i) entries[i] = rescale(entries[i], scales[i], Scale::log);
+        for (const double term : std::span(entries).first(count)) {
+            if (term == kLogZero) return kLogZero;
+            total += term;
+        }
     }
     return static_cast<double>(total);
 }

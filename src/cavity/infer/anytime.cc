@@ -30,6 +30,10 @@ constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0
                  kShareForPilot = 0.1, kShareForTrial = 0.5, kShareForFirstChains = 0.25, kShareForDual = 0.3;
 /// After a pilot run with fewer effective samples than this, importance sampling gets no longer trial.
 constexpr double kHopefulSamples = 1.5;
+/// Of a junction tree's time, for a try at a proof, which comes soon or never.
+constexpr double kShareForProof = 0.04, kMostSecondsForProof = 0.1;
+/// The most by which a bound may pass the log value of an assignment that is called exact.
+constexpr double kGapOfExactAnswer = 1e-9;
 
 double bp_sweep_work(const FactorGraph& model, Task task) {
     double work = kBpWorkPerEdge * 100;
@@ -96,6 +100,19 @@ class Anytime {
         return best;
     }
 
+    std::optional<Answer> prove(double seconds) {
+        std::optional<Answer> proved;
+        attempt(std::min(seconds / budget_.seconds_left(), kShareForProof), [&](Budget& share) {
+            Answer dual = dual_map(model_, evidence_, options_.variational_options(), share);
+            if (!dual.proved_optimal || *dual.log_value_upper - *dual.log_value > kGapOfExactAnswer) return;
+            proved = Answer{.method = Method::exact, .exact = true, .converged = true};
+            proved->assignment = std::move(dual.assignment);
+            proved->log_value = dual.log_value;
+            proved->details = "TRW-S, which proved it optimal";
+        });
+        return proved;
+    }
+
   private:
     /// Of the approximations, only BP and GBP give them.
     Answer with_factor_beliefs(Candidates found) {
@@ -153,6 +170,12 @@ class Anytime {
 };
 
 }  // namespace
+
+std::optional<Answer> prove_by_the_dual(const FactorGraph& model, const Evidence& evidence,
+                                        const InferOptions& options, double seconds, Budget& budget) {
+    return Anytime(model, evidence, options, budget)
+        .prove(std::min(kShareForProof * seconds, kMostSecondsForProof));
+}
 
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds) {
     const double affordable =

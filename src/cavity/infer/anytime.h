@@ -9,6 +9,11 @@ namespace cavity {
 Answer best_of_several(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                        Budget& budget);
 
+/// The likeliest assignment, if TRW-S can prove it in a small share of the `seconds` that a junction tree
+/// would take.
+std::optional<Answer> prove_by_the_dual(const FactorGraph& model, const Evidence& evidence,
+                                        const InferOptions& options, double seconds, Budget& budget);
+
 /// Whether a budget of so many seconds pays for more than BP.
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds);
 

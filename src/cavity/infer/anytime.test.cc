@@ -96,6 +96,32 @@ TEST(Anytime, AWorkLimitCountsWhatASweepOfBpCosts) {
     EXPECT_LT(sweeps_on(gates), 10);
 }
 
+TEST(Infer, AProofByTheDualSparesASlowTreeOnlyWhereItCloses) {
+    FactorGraph attractive;
+    attractive.add_variables(25, 2);
+    RandomModels random(1);
+    for (VariableId a = 0; a < 25; ++a) {
+        attractive.add_table(std::array{a}, random.entries(2, Scale::linear));
+        for (VariableId b = 0; b < a; ++b)
+            attractive.add_factor(std::array{b, a}, Potential::potts(2, 1.05, 1));
+    }
+    FactorGraph frustrated;
+    add_complete_graph(frustrated, 25);
+    for (const FactorGraph* model : {&attractive, &frustrated}) {
+        const Evidence evidence{.likelihoods = {{3, {0.1, 0.7}}}};
+        InferOptions options;
+        options.task = Task::map;
+        const Answer answer = infer(*model, evidence, options);
+        EXPECT_TRUE(answer.exact);
+        EXPECT_EQ(answer.details.starts_with("TRW-S"), model == &attractive);
+        options.method = Method::exact;
+        const Answer tree = infer(*model, evidence, options);
+        EXPECT_EQ(tree.details, "");
+        EXPECT_EQ(answer.assignment, tree.assignment);
+        EXPECT_EQ(answer.log_value, tree.log_value);
+    }
+}
+
 TEST(Infer, ABayesianNetworkWithoutEvidenceHasALogZOfZero) {
     for (uint64_t seed = 0; seed < 20; ++seed) {
         RandomModels random(seed);

@@ -23,9 +23,19 @@ struct BeliefPropagation::Parts {
     }
 };
 
-BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOptions options) {
-    options.check();
-    parts_ = std::make_unique<Parts>(Parts{model, task, std::move(options), Forest::compile(model)});
+BeliefPropagation::BeliefPropagation(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {
+    parts_->options.check();
+    parts_->forest = Forest::compile(parts_->model);
+}
+
+std::optional<BeliefPropagation> BeliefPropagation::on_a_forest(const FactorGraph& model, Task task,
+                                                                BpOptions options) {
+    BeliefPropagation engine(std::make_unique<Parts>(Parts{model, task, std::move(options)}));
+    return engine.parts_->forest ? std::optional(std::move(engine)) : std::nullopt;
+}
+
+BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOptions options)
+    : BeliefPropagation(std::make_unique<Parts>(Parts{model, task, std::move(options)})) {
     if (parts_->forest) return;
     parts_->plan = std::make_unique<LoopyPlan>(model, parts_->options.threads, parts_->options.schedule);
 }

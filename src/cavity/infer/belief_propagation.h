@@ -17,6 +17,9 @@ namespace cavity {
 class BeliefPropagation {
   public:
     explicit BeliefPropagation(const FactorGraph& model, Task task = Task::marginals, BpOptions options = {});
+    /// Nothing if the model has a cycle.
+    static std::optional<BeliefPropagation> on_a_forest(const FactorGraph& model, Task task,
+                                                        BpOptions options);
     BeliefPropagation(BeliefPropagation&&) noexcept;
     BeliefPropagation& operator=(BeliefPropagation&&) noexcept;
     ~BeliefPropagation();
@@ -41,6 +44,8 @@ class BeliefPropagation {
 
   private:
     struct Parts;
+    explicit BeliefPropagation(std::unique_ptr<Parts> parts);
+
     std::unique_ptr<Parts> parts_;
 };
 

@@ -1,6 +1,7 @@
 #include "cavity/infer/belief_propagation.h"
 
 #include "cavity/base/testing.test.h"
+#include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
 
 namespace cavity {
@@ -41,6 +42,46 @@ TEST(BeliefPropagation, RowsOfABatchEqualSingleRuns) {
         }
     }
     EXPECT_TRUE(impossible > 0 && impossible < 6 * kRows) << impossible;
+}
+
+TEST(BeliefPropagation, RowsThatShareARunLeaveNothingBehind) {
+    constexpr size_t kRows = 200;  // Enough for several in a piece.
+    constexpr std::array kSchedules{Schedule::flooding, Schedule::sequential, Schedule::residual};
+    for (uint64_t seed = 0; seed < 12; ++seed) {
+        SCOPED_TRACE(seed);
+        RandomModels make(seed);
+        make.spread = seed < 6 ? 2 : 200;
+        const FactorGraph model = make.loopy(10, 4);
+        std::vector<Evidence> cases(kRows);
+        for (Evidence& evidence : cases) evidence = make.evidence(model);
+        const BeliefPropagation engine(model, seed % 2 == 0 ? Task::marginals : Task::map,
+                                       {.schedule = kSchedules[seed % 3], .max_iter = 50});
+        const auto alone = [&](size_t row) -> std::optional<Answer> {
+            try {
+                return engine.run(cases[row]);
+            } catch (const ImpossibleEvidence&) {
+                return std::nullopt;
+            }
+        };
+        const auto check = [&](size_t row, const std::optional<Answer>& answer) {
+            const std::optional<Answer> expected = alone(row);
+            ASSERT_EQ(answer.has_value(), expected.has_value());
+            if (!answer) return;
+            EXPECT_EQ(answer->residuals, expected->residuals);
+            EXPECT_EQ(answer->marginals.values, expected->marginals.values);
+            EXPECT_EQ(answer->log_z, expected->log_z);
+            EXPECT_EQ(answer->assignment, expected->assignment);
+        };
+        engine.run_batch(kRows, [&](size_t row) { return cases[row]; }, check, 1);
+    }
+}
+
+TEST(BeliefPropagation, OnAForestRefusesACycle) {
+    const FactorGraph chain = grid_model(1, 5, 3, 1), grid = grid_model(2, 2, 3, 1);
+    EXPECT_FALSE(BeliefPropagation::on_a_forest(grid, Task::marginals, {}));
+    const auto engine = BeliefPropagation::on_a_forest(chain, Task::marginals, {});
+    ASSERT_TRUE(engine);
+    EXPECT_LE(largest_difference(engine->run().marginals, brute_force(chain, {}).marginals), 1e-12);
 }
 
 TEST(BeliefPropagation, ChecksItsOptions) {

@@ -4,7 +4,6 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/exact/exact_answer.h"
-#include "cavity/exact/forest.h"
 #include "cavity/infer/anytime.h"
 
 namespace cavity {
@@ -20,7 +19,8 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
         tree_.emplace(model, columns_, options_.as_query(), shared_, options_.exact_options());
     } catch (const LimitError&) {
         // A case's own evidence may yet bring it within the limits, and on a forest BP is exact anyway.
-        if (Forest::compile(model)) options_.method = Method::bp;
+        bp_ = BeliefPropagation::on_a_forest(model, options_.task, options_);
+        if (bp_) options_.method = Method::bp;
     }
 }
 

@@ -34,7 +34,12 @@ Answer answer_exactly(const FactorGraph& model, const Evidence& evidence, const 
                       Budget& budget) {
     const Query query = options.as_query();
     ExactOptions limits = options.exact_options();
-    if (options.conditions()) return conditioned_answer(model, evidence, query, limits, budget);
+    Shortcut shortcut;
+    if (options.method == Method::automatic && options.task == Task::map)
+        shortcut = [&](double seconds) {
+            return prove_by_the_dual(model, evidence, options, seconds, budget);
+        };
+    if (options.conditions()) return conditioned_answer(model, evidence, query, limits, budget, shortcut);
     if (budget.timed()) limits.time_limit = budget.seconds_left();
     return exact_answer(model, evidence, query, limits);
 }

@@ -166,7 +166,7 @@ void AssignmentSearch::improve(std::vector<State>& x) {
                 proposal_.resize(scope.size());
                 std::ranges::transform(scope, proposal_.begin(), [&](VariableId other) { return x[other]; });
                 State& state = proposal_[std::ranges::find(scope, variable) - scope.begin()];
-                const Scale scale = potential.kind <= PotentialKind::potts ? potential.scale : Scale::log;
+                const Scale scale = potential.lossless_scale();
                 for (state = 0; state < products.size(); ++state)
                     Divisor{potential.at(proposal_, scale), scale}.multiply_into(products[state]);
             }
