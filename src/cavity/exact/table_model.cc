@@ -17,6 +17,8 @@ namespace {
 constexpr double kMostUnsplitEntries = 1024;
 /// Smaller tables are not worth comparing with the others.
 constexpr size_t kLeastSharedEntries = 16;
+/// Nor are those below this worth looking up before they are written.
+constexpr double kLeastRememberedEntries = 256;
 /// How many scopes are tried as the host of a table.
 constexpr size_t kMostHostsTried = 256;
 
@@ -47,6 +49,11 @@ std::vector<uint32_t> find_hosts(const Lists<VariableId>& scopes, size_t variabl
 
 class TableModel::Builder {
   public:
+    struct Stored {
+        PotentialId potential;
+        double largest, range;
+    };
+
     Builder(TableModel& model, const Evidence& evidence, size_t memory_limit, Budget& budget)
         : model_(model),
           reduced_(model.reduced_),
@@ -73,13 +80,30 @@ class TableModel::Builder {
         }
     }
 
-    void add_whole(std::span<const VariableId> scope, const PotentialView& potential) {
-        std::vector<VariableId> free;
+    /// A large potential is converted once for all the factors that see the same states in the same order.
+    void add_whole(const FactorGraph& model, FactorId factor) {
+        const auto scope = model.scope(factor);
+        const PotentialView potential = model.potential(factor);
+        if (potential.table_size() < kLeastRememberedEntries) return void(add_whole(scope, potential));
+        const std::vector<VariableId> free = ascending_free(scope);
+        std::vector<uint32_t> key{model.potential_id(factor)};
         for (const VariableId variable : scope) {
-            if (reduced_.free_variable(variable) != kNoVariable)
-                free.push_back(reduced_.free_variable(variable));
+            const auto states = reduced_.states(variable);
+            key.push_back(std::ranges::find(free, reduced_.free_variable(variable)) - free.begin());
+            key.push_back(states.size());
+            key.insert(key.end(), states.begin(), states.end());
         }
-        open(free);
+        if (const auto known = known_whole_.find(key); known != known_whole_.end()) {
+            add_factor(free, known->second);
+            spend(0);
+        } else if (const std::optional<Stored> stored = add_whole(scope, potential)) {
+            known_whole_.emplace(std::move(key), *stored);
+        }
+    }
+
+    /// Returns nothing for a constant.
+    std::optional<Stored> add_whole(std::span<const VariableId> scope, const PotentialView& potential) {
+        open(ascending_free(scope));
         std::vector<State> choice(shape_.size(), 0), states(scope.size());
         for (double& entry : table_) {
             for (size_t slot = 0; slot < scope.size(); ++slot) {
@@ -90,14 +114,26 @@ class TableModel::Builder {
             entry = potential.at(states, Scale::log);
             next_assignment(choice, shape_);
         }
-        free.empty() ? add_constant(table_[0]) : void(close());
+        if (!scope_.empty()) return close();
+        add_constant(table_[0]);
+        return std::nullopt;
     }
 
   private:
-    struct Stored {
-        PotentialId potential;
-        double largest, range;
-    };
+    std::vector<VariableId> ascending_free(std::span<const VariableId> scope) const {
+        std::vector<VariableId> free;
+        for (const VariableId variable : scope) {
+            if (reduced_.free_variable(variable) != kNoVariable)
+                free.push_back(reduced_.free_variable(variable));
+        }
+        std::ranges::sort(free);
+        return free;
+    }
+
+    void spend(size_t entries_written) {
+        unreported_ += 200 + 8 * entries_written;
+        if (unreported_ > 100'000) budget_.spend(std::exchange(unreported_, 0));
+    }
 
     void add_constant(double log_value) {
         if (log_value == kLogZero) evidence_.fail_as_impossible();
@@ -159,8 +195,7 @@ class TableModel::Builder {
         }
         stored.potential = store();
         add_factor(scope_, stored);
-        unreported_ += 200 + 8 * table_.size();
-        if (unreported_ > 100'000) budget_.spend(std::exchange(unreported_, 0));
+        spend(table_.size());
         return stored;
     }
 
@@ -195,6 +230,7 @@ class TableModel::Builder {
     WorkMeter meter_{heartbeat_};
     size_t unreported_ = 0;
     std::map<std::pair<const double*, uint64_t>, Stored> known_;
+    std::map<std::vector<uint32_t>, Stored> known_whole_;
     std::unordered_map<size_t, PotentialId> by_hash_;
     std::vector<VariableId> scope_;
     std::vector<State> shape_;
@@ -215,8 +251,7 @@ TableModel::TableModel(const FactorGraph& model, const Evidence& evidence, Reduc
     graph.add_variables(reduced_.cardinalities);
     Builder builder(*this, evidence, memory_limit, budget);
     if (scopes == Scopes::whole) {
-        for (FactorId factor = 0; factor < model.factor_count(); ++factor)
-            builder.add_whole(model.scope(factor), model.potential(factor));
+        for (FactorId factor = 0; factor < model.factor_count(); ++factor) builder.add_whole(model, factor);
         for (const auto& [variable, weights] : evidence.likelihoods)
             builder.add_whole({&variable, 1},
                               {.shape = model.cardinalities().subspan(variable, 1), .values = weights});

@@ -214,14 +214,24 @@ TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
         }
         const LoopyPlan plan(many);
         ASSERT_TRUE(plan.layout(Schedule::flooding).exceeds_cache);
-        on_every_target([&] {
-            const Answer answer = LoopyRun(plan, Task::marginals, {.max_iter = 3, .tol = 0}).answer({});
+        const auto expect_like = [&](const Answer& truth, const BpOptions& options) {
+            Answer answer = LoopyRun(plan, Task::marginals, options).answer({});
             double error = 0;
             for (VariableId i = 0; i < names.size(); ++i)
-                error = std::max(error,
-                                 std::abs(answer.marginals[names[i]][1] - expected.marginals[i % kSize][1]));
+                error =
+                    std::max(error, std::abs(answer.marginals[names[i]][1] - truth.marginals[i % kSize][1]));
             EXPECT_LE(error, 1e-5);
-        });
+            return answer;
+        };
+        on_every_target([&] { expect_like(expected, {.max_iter = 3, .tol = 0}); });
+
+        for (int sweep = 0; sweep < 40; ++sweep) reference.sweep();
+        const Answer alone =
+            expect_like(reference.answer(), {.schedule = Schedule::sequential, .threads = 1});
+        const Answer shared =
+            expect_like(reference.answer(), {.schedule = Schedule::sequential, .threads = 2});
+        EXPECT_EQ(largest_difference(alone.marginals, shared.marginals), 0);
+        EXPECT_EQ(alone.log_z, shared.log_z);
     }
 }
 
