@@ -5,6 +5,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/base/log_product.h"
 #include "cavity/base/spelling.h"
 #include "cavity/graph/bayesian_network.h"
 
@@ -220,7 +221,7 @@ double FactorGraph::log_value(std::span<const State> assignment) const {
     }
     // States and entries may lie anywhere. In loops of their own, the loads of many are under way at once.
     constexpr size_t kFactorsAtOnce = 64;
-    long double total = 0;
+    LogProduct total;
     Buffer<State> states;
     std::array<double, kFactorsAtOnce> entries;
     std::array<Scale, kFactorsAtOnce> scales;
@@ -236,13 +237,12 @@ double FactorGraph::log_value(std::span<const State> assignment) const {
             entries[i] = view.kind == PotentialKind::table ? view.values[table_index(local, view.shape)]
                                                            : view.at(local, scales[i]);
         }
-        for (size_t i = 0; i < count; ++i) entries[i] = rescale(entries[i], scales[i], Scale::log);
-        for (const double term : std::span(entries).first(count)) {
-            if (term == kLogZero) return kLogZero;
-            total += term;
+        for (size_t i = 0; i < count; ++i) {
+            if (entries[i] == zero_of(scales[i])) return kLogZero;
+            scales[i] == Scale::log ? total.add_log(entries[i]) : total.multiply(entries[i]);
         }
     }
-    return static_cast<double>(total);
+    return total.log();
 }
 
 VariableId FactorGraph::variable(std::string_view name) const {

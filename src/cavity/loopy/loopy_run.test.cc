@@ -224,6 +224,8 @@ TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
             return answer;
         };
         on_every_target([&] { expect_like(expected, {.max_iter = 3, .tol = 0}); });
+        for (const Precision precision : {Precision::float64, Precision::log})
+            expect_like(expected, {.max_iter = 3, .tol = 0, .precision = precision});
 
         for (int sweep = 0; sweep < 40; ++sweep) reference.sweep();
         const Answer alone =
@@ -314,6 +316,23 @@ TEST(LoopyRun, RecognisesPottsEqualAndSparseTables) {
     std::vector<double> band(16 * 16, 0);
     for (size_t x = 0; x < 16; ++x) band[x * 16 + x] = 1 + (band[x * 16 + (x + 1) % 16] = make.uniform());
     EXPECT_EQ(rule_for(16, band), std::pair(PotentialKind::sparse, true));
+}
+
+TEST(LoopyRun, FindsEqualTablesAmongMoreThanItRemembers) {
+    RandomModels make(1);
+    FactorGraph model;
+    model.add_variables(2, 3);
+    for (size_t pair = 0; pair < 20'000; ++pair) {
+        const std::vector<double> entries = make.entries(9, Scale::linear);
+        for (size_t copy = 0; copy < 2; ++copy) model.add_table(std::array{0U, 1U}, entries);
+    }
+    const Catalog catalog(model);
+    size_t found = 0;
+    for (PotentialId id = 0; id < model.potentials().size(); ++id) {
+        ASSERT_EQ(catalog.original(id) / 2, id / 2);
+        found += catalog.original(id) != id ? 1 : 0;
+    }
+    EXPECT_GT(found, 19'990);
 }
 
 TEST(LoopyRun, HubKeepsEvidenceThatLaterEvidenceOverturns) {
