@@ -262,7 +262,9 @@ TableModel::TableModel(const FactorGraph& model, const Evidence& evidence, Reduc
 }
 
 double TableModel::rounding_slack(double log_value) const {
-    return 1e-13 * (log_magnitude_ + std::abs(log_value) + graph.factor_count() + graph.variable_count());
+    // Factors that were merged, or that the evidence made constant, have left their errors too.
+    const size_t terms = std::max(graph.factor_count(), original_.factor_count()) + graph.variable_count();
+    return 1e-13 * (log_magnitude_ + std::abs(log_value) + terms);
 }
 
 RaggedArray TableModel::expand_marginals(const RaggedArray& marginals) const {

@@ -30,5 +30,16 @@ TEST(TableModel, WholeCopiesOfALargeTableFollowTheirOwnOrderAndStates) {
     }
 }
 
+TEST(TableModel, SlackCoversConstantsThatCancel) {
+    FactorGraph model;
+    model.add_variables(1, 2);
+    for (const double weight : {3e300, 7e-151, 1e-149 / 21})
+        model.add_table(std::array{0U}, std::array{weight, 1.0});
+    const Evidence evidence{.observations = {{0, 0}}};
+    Budget budget({}, 10);
+    const TableModel tables(model, evidence, Reduction::sum, TableModel::Scopes::reduced, 0, budget);
+    EXPECT_NEAR(tables.log_constant, 0, tables.rounding_slack(0));
+}
+
 }  // namespace
 }  // namespace cavity
