@@ -49,16 +49,17 @@ bool is_sequence(nb::handle value) {
 bool is_by_state(const FactorGraph& model, VariableId variable, nb::handle weights) {
     if (!nb::hasattr(weights, "keys")) return false;
     if (!nb::hasattr(weights, "__array__")) return true;
-    bool are_places = true;
-    try {
-        for (int64_t place = 0; const nb::handle label : weights.attr("keys")()) {
+    bool are_places = true, any_is_a_name = false, all_are_states = true;
+    for (int64_t place = 0; const nb::handle label : weights.attr("keys")()) {
+        are_places &= as_integer(label) == place++;
+        try {
             to_state(model, variable, label);
-            are_places &= as_integer(label) == place++;
+            any_is_a_name |= nb::isinstance<nb::str>(label);
+        } catch (const InputError&) {
+            all_are_states = false;
         }
-    } catch (const InputError&) {
-        return false;
     }
-    return !are_places;
+    return !are_places && (all_are_states || any_is_a_name);  // So a misspelt label is refused.
 }
 
 std::vector<double> to_likelihood(const FactorGraph& model, VariableId variable, nb::handle given) {

@@ -79,7 +79,20 @@ def _choose_kind(model: Model, kind: str, others: Sequence[str]) -> str:
 
 def _plain_tables(model: Model) -> list[Table]:
     """Every factor written out. A conditional has its child last."""
-    return [(model.scope(factor), model.potential(factor).to_table()) for factor in range(model.factor_count)]
+    tables = []
+    for factor in range(model.factor_count):
+        scope, potential = model.scope(factor), model.potential(factor)
+        tables.append((scope, table := potential.to_table()))
+        if not table.all():
+            _refuse_lost_weights(model, scope, table, potential.to_table(log=True) > -np.inf)
+    return tables
+
+
+def _refuse_lost_weights(model: Model, scope: list[int], table: Any, is_positive: Any) -> None:
+    """A weight that underflowed would become a hard zero, which no other factor can outweigh."""
+    if np.any(is_positive & (table == 0)):
+        names = ", ".join(map(model.variable_name, scope))
+        raise LimitError(f"a weight on {names} is too small for a float64; set it to zero, or raise it")
 
 
 def _merged_tables(model: Model) -> list[Table]:
@@ -91,8 +104,9 @@ def _merged_tables(model: Model) -> list[Table]:
     with np.errstate(over="ignore", invalid="ignore"):
         for scope, table in _plain_tables(model):
             if (twin := merged.get(frozenset(scope))) is not None:
-                table = twin[1] * table.transpose([scope.index(variable) for variable in twin[0]])
-                scope = twin[0]
+                turned = table.transpose([scope.index(variable) for variable in twin[0]])
+                scope, table = twin[0], twin[1] * turned
+                _refuse_lost_weights(model, scope, table, (twin[1] > 0) & (turned > 0))
             merged[frozenset(scope)] = scope, table
         _, constant = merged.pop(frozenset(), (None, 1.0))
         tables = list(merged.values())

@@ -149,6 +149,11 @@ def test_a_likelihood_is_read_by_its_labels_where_those_are_states(model, likeli
     assert cavity.infer(model, {"fungus": likelihood}).log_z == pytest.approx(np.log(prior @ [0.1, 0.9]))
 
 
+def test_a_misspelt_label_of_a_likelihood_is_refused(model):
+    with pytest.raises(ValueError, match="no state 'absnet'"):
+        cavity.infer(model, {"fungus": pd.Series({"present": 0.9, "absnet": 0.1})})
+
+
 def test_an_assignment_is_read_by_its_labels(model):
     row = [1, 0, 2, 0, 1]
     assert model.log_value(pd.Series(row, model.variables)[::-1]) == model.log_value(row)

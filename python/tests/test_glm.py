@@ -201,6 +201,18 @@ def test_phase_retrieval_with_noise(noise):
     assert found.converged and distance_up_to_sign(found.x, signal) < 1.5 * noise
 
 
+@pytest.mark.parametrize("unknowns", [30, 200])
+def test_phase_retrieval_with_too_few_observations_converges_only_to_a_fit(unknowns):
+    rng, finished = np.random.default_rng(0), []
+    for ratio in [0.8, 1.1, 1.3] * 4:
+        A = rng.standard_normal((int(ratio * unknowns), unknowns))
+        y = abs(A @ rng.standard_normal(unknowns))
+        found = glm.phase_retrieval(A, y)
+        finished.append(found.converged)
+        assert not found.converged or np.mean((abs(A @ found.x) - y) ** 2) < 0.15 * np.mean(y**2)
+    assert any(finished) and not all(finished)
+
+
 def test_a_first_step_that_leaves_x_alone_is_not_convergence():
     found = glm.gasp(np.ones((50, 2)), np.arange(50), "square", "l2:0.01")
     np.testing.assert_allclose(found.x, 12.25, rtol=1e-3)

@@ -198,6 +198,15 @@ def test_networkx_tables_keep_their_direction():
             cavity.from_networkx(plain, **arguments)
 
 
+@pytest.mark.parametrize("logs", [[[0, -800], [-700, 700]], [[0, -400], [0, -400]]])
+def test_a_weight_that_would_underflow_is_not_exported_as_zero(logs):
+    pytest.importorskip("pyagrum")
+    model = cavity.FactorGraph()
+    model.add_factors([model.add_variable()] * 2, logs, log=True)
+    with pytest.raises(cavity.LimitError, match="too small"):
+        model.to_pyagrum()
+
+
 def test_numbered_nodes_are_their_own_indices():
     nx = pytest.importorskip("networkx")
     model = cavity.from_networkx(nx.Graph([(2, 0), (0, 1)]), unary={2: [1, 3]}, pairwise=np.ones((2, 2)))

@@ -8,12 +8,26 @@ namespace cavity::glm {
 
 namespace {
 
+/// Too few observations also have fixed points, x = 0 among them, at which the method knows that it has not
+/// found the signal: its states have not merged at zero temperature, or its posterior is wider than its mean
+/// is long.
+Status judge_fixed_point(const Iteration& iteration) {
+    const FieldArrays& x = iteration.variables;
+    const size_t n = iteration.nodes.design.unknowns();
+    const auto spread = [&](size_t i) {
+        return iteration.nodes.temperature.is_zero() ? 100 * x.between[i] : x.within[i];
+    };
+    return sum_over(n, spread) < dot(x.mean.data(), x.mean.data(), n) ? Status::converged
+                                                                      : Status::unfinished;
+}
+
 /// Zero-temperature GASP with a large m, which needs the fewest observations. The ridge 1/m acts as a
 /// Gaussian prior and guides the search; it is then dropped, for it biases the answer. Noise of a variance
 /// above about 1/m makes this thrash, or hover near the signal, and then it gives up.
-Status search_without_noise(Nodes& nodes, Monitor& monitor, const RunOptions& options) {
+Status search_without_noise(Iteration& iteration, Monitor& monitor, const RunOptions& options) {
     constexpr double kM = 300, kSettled = 1e-3;
     constexpr size_t kShortestSearch = 20, kLongestSearch = 500, kLongestAttempt = 900, kPatience = 40;
+    Nodes& nodes = iteration.nodes;
     bool is_searching = true;
     double least_change = kInfinity;
     nodes.temperature.s = kM;
@@ -22,7 +36,7 @@ Status search_without_noise(Nodes& nodes, Monitor& monitor, const RunOptions& op
     for (size_t t = 1, last_progress = 0; t <= std::min(kLongestAttempt, options.max_iter); ++t) {
         const double change = monitor.step({.output = 0.2});
         if (change == kInfinity) return Status::diverged;
-        if (!is_searching && monitor.has_converged(options.tol)) return Status::converged;
+        if (!is_searching && monitor.has_converged(options.tol)) return judge_fixed_point(iteration);
         const bool is_on_its_way = change < 0.5 && monitor.history().v0.back() > 0.05;
         if (is_on_its_way || change < 0.7 * least_change) least_change = change, last_progress = t;
         if (t > last_progress + kPatience && options.tol > 0) break;
@@ -48,7 +62,7 @@ Status search_with_noise(Iteration& iteration, Monitor& monitor, double noise, D
         nodes.regularizer = Regularizer(fmt::format("l2:{}", 1 / (1 - noise)));
         const double change = monitor.step(damping);
         if (change == kInfinity) return Status::diverged;
-        if (monitor.has_converged(options.tol)) return Status::converged;
+        if (monitor.has_converged(options.tol)) return judge_fixed_point(iteration);
         // Until x has found the signal, the likelihood says little about the noise.
         if (change > 0.05) continue;
         const FieldArrays& answers = iteration.answers;
@@ -95,7 +109,7 @@ Estimate phase_retrieval(const Matrix& matrix, std::span<const double> y, const 
         if (sweeper != nullptr) sweeper->refresh();
     };
     restart(1);
-    Status status = search_without_noise(nodes, monitor, options);
+    Status status = search_without_noise(*iteration, monitor, options);
     for (const auto& [noise, damping] :
          {std::pair{0.05, Damping{0.2, 0}}, {0.25, {0.4, 0.4}}, {0.5, {0.7, 0.7}}}) {
         if (status == Status::converged || monitor.iterations() == options.max_iter) break;
