@@ -155,6 +155,7 @@ class Anytime {
 
         const auto run_chains = [&](Budget& share) {
             found.gibbs = run_gibbs_chains(sampled, starts, share);
+            distrust_if_frozen(sampled, *found.gibbs);
         };
         const bool has_chains = options_.task == Task::marginals;
         if (has_chains) attempt(kShareForFirstChains, run_chains);

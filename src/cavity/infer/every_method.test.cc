@@ -312,6 +312,20 @@ TEST(EveryMethod, AgreesWithBruteForceOnRandomModels) {
         on_every_target([&] { trial.run_every_method(outcomes); });
     }
     for (const auto& [outcome, runs] : outcomes) RecordProperty(outcome, std::to_string(runs));
+    if (count < 200) return;
+    for (const char* outcome :
+         {"auto-exact", "exact-impossible", "bp-converged", "gbp-converged", "trw-converged",
+          "mean-field-converged", "importance-unconverged", "gibbs-converged"})
+        EXPECT_GT(outcomes[outcome], 0) << outcome;
+}
+
+TEST(EveryMethod, GibbsChainsFrozenOnOnePeakDoNotClaimToHaveMixed) {
+    std::map<std::string, size_t> outcomes;
+    for (const uint64_t seed : {31502, 77617, 89538}) {
+        Trial trial(seed);
+        on_every_target([&] { trial.run_every_method(outcomes); });
+    }
+    EXPECT_GT(outcomes["gibbs-unconverged"], 0);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "cavity/io/assignment_rows.h"
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
+#include "cavity/sampling/gibbs.h"
 
 namespace cavity {
 
@@ -199,8 +200,10 @@ std::string describe_status(const Answer& answer) {
         fmt::format("{} sweep{}", answer.iterations, answer.iterations == 1 ? "" : "s");
     if (answer.method == Method::gibbs) {
         return fmt::format("gibbs: approximate, the chains {} after {}{}",
-                           answer.converged ? "agree" : "DISAGREE", sweeps,
-                           answer.r_hat ? fmt::format(" (R-hat {:.3f})", *answer.r_hat) : "");
+                           answer.converged                      ? "agree"
+                           : answer.r_hat > kLargestAgreeingRHat ? "DISAGREE"
+                                                                 : "may NOT have mixed",
+                           sweeps, answer.r_hat ? fmt::format(" (R-hat {:.3f})", *answer.r_hat) : "");
     }
     if (answer.converged && answer.gap())
         return fmt::format("{}: approximate, not proved optimal", name_of(answer.method));

@@ -24,6 +24,8 @@ constexpr double kGrowth = 4;
 constexpr double kShareForStarts = 0.1;
 /// With fewer effective populations, importance sampling is no check on the chains.
 constexpr double kFewestPopulationsToCheck = 8;
+/// Of the mean variable, in states other than its likeliest.
+constexpr double kLeastTimeOffTheMode = 0.05;
 
 class GibbsChains {
   public:
@@ -268,6 +270,15 @@ Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State
     return answer;
 }
 
+void distrust_if_frozen(const SampledModel& model, Answer& chains) {
+    double elsewhere = 0;
+    for (size_t variable = 0; variable < chains.marginals.size(); ++variable)
+        elsewhere += 1 - std::ranges::max(chains.marginals[variable]);
+    if (!chains.converged || elsewhere >= kLeastTimeOffTheMode * model.size()) return;
+    chains.converged = false;
+    chains.details += ", which hardly move";
+}
+
 Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
                       Budget& budget) {
     if (options.task != Task::marginals)
@@ -288,7 +299,7 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
         starts.clear();  // Chains need less memory than mini-buckets, and can search for their own starts.
     }
     Answer answer = run_gibbs_chains(sampled, std::move(starts), budget);
-    if (can_check) check_against(draws, answer);
+    can_check ? check_against(draws, answer) : distrust_if_frozen(sampled, answer);
     answer.log_z_lower = std::max(answer.log_z_lower, draws.log_z_lower);
     answer.log_z_upper = draws.log_z_upper;
     if (draws.converged)

@@ -19,7 +19,11 @@ constexpr double kLargestAgreeingRHat = 1.05;
 /// not fit.
 Answer run_gibbs_chains(const SampledModel& model, std::vector<std::vector<State>> starts, Budget& budget);
 
-/// The same from the draws of a short run of importance sampling, if that fits. It also bounds log Z, and
+/// Chains that hardly move have only climbed to the same peak, which says nothing of the others. Where
+/// importance sampling cannot vouch for them, this marks them as not converged.
+void distrust_if_frozen(const SampledModel& model, Answer& chains);
+
+/// Runs chains from the draws of a short run of importance sampling, if that fits. It also bounds log Z, and
 /// checks the marginals.
 Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
                       Budget& budget);
