@@ -177,6 +177,13 @@ class MarginLoss : public FunctionPenalty {
 };
 
 Margin probit_margin(double u, double noise) {
+    // `truncate_gaussian` rounds a thin tail away, but times a large V its slope still counts.
+    if (const double t = u / noise; t > 3) {
+        const double missing = std::erfc(t / std::numbers::sqrt2) / 2;
+        const double ratio =
+            std::numbers::inv_sqrtpi / std::numbers::sqrt2 * std::exp(-t * t / 2) / (1 - missing);
+        return {-std::log1p(-missing), -ratio / noise, ratio * (ratio + t) / squared(noise)};
+    }
     const Truncated tail = truncate_gaussian(-u / noise, kInfinity);
     return {-tail.log_mass, -tail.mean / noise, (1 - tail.variance) / squared(noise)};
 }
