@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy.special
-from scipy.optimize import linprog, lsq_linear, nnls
+from scipy.optimize import linprog, lsq_linear, minimize, nnls
 from scipy.sparse.linalg import aslinearoperator
 
 from cavity import glm
@@ -200,3 +200,39 @@ def test_the_budget_covers_both_stages():
     needed = glm.gamp(A, y, "absolute").iterations
     found = glm.gamp(A, y, "absolute", max_iter=needed - 3)
     assert found.status == "unfinished" and found.iterations == needed - 3
+
+
+def noisy_labels(A):
+    rng = np.random.default_rng(2)
+    z = A @ rng.standard_normal(A.shape[1])
+    return np.sign((z - z.mean()) / z.std() + rng.standard_normal(len(A)))
+
+
+@pytest.mark.parametrize("form", ["walk", "common", "ill", "intercept"])
+def test_probit_regression_without_a_regularizer(form):
+    A = problem(form, 120, 8)[0]
+    y, (Q, R) = noisy_labels(A), np.linalg.qr(A)
+    best = minimize(
+        lambda u: -scipy.special.log_ndtr(y * (Q @ u)).sum(), np.zeros(len(R)), jac="3-point", tol=1e-9
+    )
+    expect(glm.gamp(A, y, "probit", "none"), np.linalg.solve(R, best.x))
+
+
+@pytest.mark.parametrize("loss", ["logistic", "probit"])
+@pytest.mark.parametrize("options", [{}, {"tol": 1e-2}])
+def test_separated_labels_have_no_minimum(loss, options):
+    A, _, separated = problem("plain", 120, 6)
+    y = noisy_labels(A)
+    marked = (y > 0) & (np.arange(len(y)) < 20)
+
+    def status(A, y, regularizer="none"):
+        return glm.gamp(A, y, loss, regularizer, **options).status
+
+    assert status(A, separated) == status(A.T, y[:6]) == "diverged"
+    assert status(np.c_[A, marked], y) == status(np.c_[A, ~marked, np.ones(len(y))], y) == "diverged"
+    assert status(np.c_[A, marked], y, "non-negative") == "diverged"
+    assert status(np.c_[A, -1.0 * marked], y, "non-negative") == "converged"
+    assert status(A, separated, "l2:1e-4") == status(A, separated, "l1:1e-2") == "converged"
+    assert status(np.c_[A, A[:, 0]], y) == "converged"  # Flat, but not falling.
+    far = 100 * A[:5]  # Rows whose slope underflows at the minimum.
+    assert status(np.r_[A, far], np.r_[y, np.sign(far @ glm.gamp(A, y, loss, "none").x)]) == "converged"

@@ -51,6 +51,9 @@ class Estimate final : public Command {
         print_message(fmt::format("{} after {} iterations; this is the best iterate",
                                   result.status == glm::Status::diverged ? "diverged" : "not converged",
                                   result.iterations()));
+        if (result.status == glm::Status::diverged &&
+            glm::Loss(loss_).rewards_any_margin(options_.temperature))
+            print_message("labels that can be separated, even in part, need a --regularizer such as l2:0.01");
         return Exit::unfinished;
     }
 

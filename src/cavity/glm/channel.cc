@@ -161,6 +161,7 @@ Loss::Loss(std::string_view specification) {
     if (name == LossName::phase) domain_ = Domain::magnitudes;
     if (name == LossName::logistic || name == LossName::probit || name == LossName::sign)
         domain_ = Domain::labels;
+    is_hard_ = name == LossName::sign;
 }
 
 Loss::Loss(Function function)

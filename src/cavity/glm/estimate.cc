@@ -9,6 +9,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/glm/adaptive_damping.h"
 #include "cavity/glm/minimiser.h"
+#include "cavity/glm/separation.h"
 #include "cavity/glm/working_set.h"
 
 namespace cavity::glm {
@@ -190,12 +191,16 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     const bool is_done = result.status == Status::converged &&
                          (!options.temperature.is_zero() ||
                           (options.method != Method::rsp && have_settled(result.history.v1, run.tol)));
-    if (is_done || result.iterations() == run.max_iter || !handover.is_possible()) return result;
-    design.widen();
-    // An x that never came near rest may have strayed far along a flat direction of the energy.
-    const bool has_strayed = std::ranges::min(result.history.change) > 0.1;
-    minimise_convex(nodes, design, run, {has_strayed ? first.mean.data() : result.x.data(), result.x.size()},
-                    result);
+    if (!is_done && result.iterations() < run.max_iter && handover.is_possible()) {
+        design.widen();
+        // An x that never came near rest may have strayed far along a flat direction of the energy.
+        const bool has_strayed = std::ranges::min(result.history.change) > 0.1;
+        minimise_convex(nodes, design, run,
+                        {has_strayed ? first.mean.data() : result.x.data(), result.x.size()}, result);
+    }
+    if (run.tol > 0 && result.status != Status::diverged &&
+        shows_separation(nodes, design, result.x, run.tol))
+        result.status = Status::diverged;
     return result;
 }
 

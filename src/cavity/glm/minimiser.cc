@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cavity/glm/newton_system.h"
+#include "cavity/glm/separation.h"
 
 namespace cavity::glm {
 
@@ -67,7 +68,7 @@ class Minimiser {
     }
 
     void run() {
-        constexpr size_t kMostRounds = 200;
+        constexpr size_t kMostRounds = 200, kRoundsPerCheck = 4;
         estimate_.status = Status::unfinished;
         const bool is_cold = nodes_.temperature.is_zero();
         is_cold ? find_first_variance()
@@ -82,6 +83,11 @@ class Minimiser {
             if (!std::isfinite(gap + move)) break;
             const double change = estimate_.history.change.back() = std::max(gap / output_size(), move);
             last_x_ = x_;
+            if ((round + 1) % kRoundsPerCheck == 0 && shows_separation(nodes_, design_, x_, options_.tol)) {
+                estimate_.status = Status::diverged;
+                keep();
+                break;
+            }
             if (!is_solved) {
                 caution_ *= 10;
                 pull_ *= 10;
