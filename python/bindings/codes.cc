@@ -11,7 +11,8 @@ namespace cavity::python {
 
 namespace {
 
-auto decode_codewords(const CodeDecoder& decoder, const ArrayIn<float>& llrs, bool soft_output,
+template <typename Real>
+auto decode_codewords(const CodeDecoder& decoder, const ArrayIn<Real>& llrs, bool soft_output,
                       size_t threads) {
     DecodedBatch found =
         without_gil([&] { return decoder.decode(as_span(llrs), soft_output, threads, report_progress); });
@@ -54,7 +55,8 @@ void bind_codes(nb::module_& module) {
                  without_gil([&] { new (self) CodeDecoder(code, options); });
              })
         .def_prop_ro("description", &CodeDecoder::description)
-        .def("decode", &decode_codewords);
+        .def("decode", &decode_codewords<float>)
+        .def("decode", &decode_codewords<double>);
     module.def("transmit", &transmit_rows);
 }
 

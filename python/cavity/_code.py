@@ -80,7 +80,7 @@ class Code:
         executor: Any = None,
         **options: Any,
     ) -> Decoded:
-        """Decodes n LLRs, ln P(0)/P(1), along the last axis. float32 in C order is not copied.
+        """Decodes n LLRs, ln P(0)/P(1), along the last axis. float32 or float64 in C order is not copied.
 
         `soft=False` saves the time that `llrs` takes. `executor` is a `concurrent.futures` executor or a Dask
         client. The other keywords are the options of `cavity decode`, such as `schedule` and `max_iter`.
@@ -90,9 +90,8 @@ class Code:
             raise InputError(
                 f"LLRs have signs, but these are {frames.dtype}; for hard bits pass 1 - 2.0 * bits"
             )
-        if frames.dtype != np.float32 or not frames.flags.c_contiguous:
-            with np.errstate(over="ignore"):
-                frames = np.ascontiguousarray(frames, np.float32)
+        is_wide = frames.dtype.kind == "f" and frames.itemsize > 4
+        frames = np.ascontiguousarray(frames, np.float64 if is_wide else np.float32)
         options["method"] = method
         decoder = self._decoder(options)
         settings = bool(soft), as_count(threads, "threads")

@@ -137,6 +137,25 @@ def test_llrs_may_have_any_scale(name, ebn0_db, method):
         assert 3 < np.median(np.abs(decoded.llrs).astype(float)) / scale < 100, scale
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_frames_beyond_the_range_of_float32(name, cli, tmp_path):
+    code = codes.load(name)
+    bits, llrs = send(code, 5, 5.0)
+    scaled = llrs * np.c_[[1, 1e300, 1e-300, 1e40, 1e-318]]
+    scaled[0, :8] = np.where(code.encode(bits[0])[:8], -1e300, 1e300)  # Known bits set no scale.
+    decoded = code.decode(scaled)
+    assert (decoded.bits == bits).all() and decoded.valid.all()
+    assert (np.signbit(decoded.llrs) == bits).all() and np.isinf(decoded.llrs[1]).all()
+    np.save(tmp_path / "in.npy", scaled)
+    np.savetxt(tmp_path / "in.txt", scaled)
+    for path in "in.npy", "in.txt":
+        cli("decode", "--code", name, "--in", tmp_path / path, "--soft-out", tmp_path / "out.npy")
+        assert np.load(tmp_path / "out.npy").tobytes() == decoded.llrs.tobytes()
+    scaled[3, 2] = np.nan
+    with pytest.raises(cavity.InputError, match="LLR 2 of frame 3 is NaN"):
+        code.decode(scaled)
+
+
 @pytest.mark.parametrize("method", ["viterbi", "max-log-map"])
 def test_the_likeliest_path_ignores_each_frames_scale(method):
     code = codes.load("conv:23,35,k=50")

@@ -96,10 +96,13 @@ void decode_frames(const FrameDecoding& job) {
     ProgressLine line;
     const ProgressCallback show = line.callback();
     ProgressReporter progress(show);
-    for (Buffer<float> llrs; reader.read(block, n, llrs) > 0;) {
-        report.add(decoder.decode(llrs, !job.llrs_path.empty(), job.threads));
-        progress.report({"frames", static_cast<double>(report.frames()), 0});
-    }
+    const auto decode_through = [&](auto llrs) {
+        while (reader.read(block, n, llrs) > 0) {
+            report.add(decoder.decode(llrs, !job.llrs_path.empty(), job.threads));
+            progress.report({"frames", static_cast<double>(report.frames()), 0});
+        }
+    };
+    reader.holds_doubles() ? decode_through(Buffer<double>()) : decode_through(Buffer<float>());
     report.finish(decoder.description(), clock.seconds());
 }
 

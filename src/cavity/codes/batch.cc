@@ -8,6 +8,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
 #include "cavity/codes/frame_kernels.h"
+#include "cavity/codes/llr_range.h"
 
 namespace cavity {
 
@@ -20,17 +21,22 @@ size_t count_frames(size_t values, size_t width, std::string_view what) {
 
 /// Pieces of equal size: full batches where there are enough to keep every thread busy, and longer ones where
 /// there are many, since a decoder fetches ahead only within its piece.
+template <typename Real>
 size_t frames_per_piece(size_t frames, size_t n, size_t full_batch, size_t threads) {
-    constexpr size_t kLongPieceLlrs = size_t{1} << 20, kPiecesPerThread = 8;
+    // Doubles are narrowed into a copy, which should stay in the cache.
+    constexpr size_t kLongPieceLlrs = size_t{1} << (std::is_same_v<Real, float> ? 20 : 17);
+    constexpr size_t kPiecesPerThread = 8;
     const size_t longer = std::min(kLongPieceLlrs / n, frames / kPiecesPerThread / thread_count(threads));
     const size_t least = std::max(full_batch, longer);
     const size_t pieces = round_up(std::max<size_t>(1, frames / least), thread_count(threads));
     return std::max<size_t>(1, (frames + pieces - 1) / pieces);
 }
 
-[[noreturn]] void fail_at_nan(std::span<const float> llrs, size_t n) {
-    const size_t place = std::ranges::find_if(llrs, [](float x) { return std::isnan(x); }) - llrs.begin();
-    fail("LLR {} of frame {} is NaN; an unknown bit has the LLR 0", place % n, place / n);
+template <typename Real>
+void refuse_nan(std::span<const Real> llrs, size_t n) {
+    const size_t place = std::ranges::find_if(llrs, [](Real x) { return std::isnan(x); }) - llrs.begin();
+    if (place < llrs.size())
+        fail("LLR {} of frame {} is NaN; an unknown bit has the LLR 0", place % n, place / n);
 }
 
 }  // namespace
@@ -81,8 +87,27 @@ void CodeDecoder::decode_into(std::span<const float> llrs, const DecodedFrames& 
     decoders_.give_back(std::move(decoder));
 }
 
-DecodedBatch CodeDecoder::decode(std::span<const float> llrs, bool soft_output, size_t threads,
-                                 const ProgressCallback& progress) const {
+void CodeDecoder::decode_piece(std::span<const float> llrs, const DecodedFrames& out) const {
+    if (!refuses_nan_ && has_nan(llrs)) fail("an LLR is NaN");
+    decode_into(llrs, out);
+}
+
+void CodeDecoder::decode_piece(std::span<const double> llrs, const DecodedFrames& out) const {
+    const size_t n = code_->n(), k = code_->k();
+    Buffer<float> narrowed(llrs.size());
+    std::vector<double> gains(llrs.size() / n);
+    for (size_t frame = 0; frame < gains.size(); ++frame)
+        gains[frame] = narrow_llrs(llrs.subspan(frame * n, n), std::span(narrowed).subspan(frame * n, n));
+    decode_piece(narrowed, out);
+    for (size_t frame = 0; frame < gains.size() && !out.llrs.empty(); ++frame) {
+        if (gains[frame] == 1) continue;
+        for (float& llr : out.llrs.subspan(frame * k, k)) llr = static_cast<float>(llr / gains[frame]);
+    }
+}
+
+template <typename Real>
+DecodedBatch CodeDecoder::decode_batch(std::span<const Real> llrs, bool soft_output, size_t threads,
+                                       const ProgressCallback& progress) const {
     const size_t n = code_->n();
     const size_t frames = count_frames(llrs.size(), n, "LLRs");
     require_memory(frames * (5.0 + code_->k() * (soft_output ? 5.0 : 1.0)), "the results of this batch");
@@ -90,24 +115,32 @@ DecodedBatch CodeDecoder::decode(std::span<const float> llrs, bool soft_output, 
     result.resize(frames, code_->k(), soft_output);
     ProgressReporter reporter(progress);
     std::atomic<size_t> done = 0;
-    parallel_for(threads, frames, frames_per_piece(frames, n, full_batch_, threads),
+    parallel_for(threads, frames, frames_per_piece<Real>(frames, n, full_batch_, threads),
                  [&](size_t begin, size_t end) {
                      DecodedFrames out = result.rows(begin, end);
                      out.poll = [&] {
                          reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
                      };
                      out.poll();
-                     const std::span<const float> piece = llrs.subspan(begin * n, (end - begin) * n);
-                     if (!refuses_nan_ && has_nan(piece)) fail_at_nan(llrs, n);
                      try {
-                         decode_into(piece, out);
+                         decode_piece(llrs.subspan(begin * n, (end - begin) * n), out);
                      } catch (const InputError&) {
-                         if (has_nan(piece)) fail_at_nan(llrs, n);
+                         refuse_nan(llrs, n);  // Says where it is.
                          throw;
                      }
                      done += end - begin;
                  });
     return result;
+}
+
+DecodedBatch CodeDecoder::decode(std::span<const float> llrs, bool soft_output, size_t threads,
+                                 const ProgressCallback& progress) const {
+    return decode_batch(llrs, soft_output, threads, progress);
+}
+
+DecodedBatch CodeDecoder::decode(std::span<const double> llrs, bool soft_output, size_t threads,
+                                 const ProgressCallback& progress) const {
+    return decode_batch(llrs, soft_output, threads, progress);
 }
 
 }  // namespace cavity

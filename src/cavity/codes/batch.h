@@ -34,10 +34,20 @@ class CodeDecoder {
 
     DecodedBatch decode(std::span<const float> llrs, bool soft_output = false, size_t threads = 1,
                         const ProgressCallback& progress = {}) const;
+    /// A frame may lie beyond the range of a float. Its soft output then rounds to infinities or signed
+    /// zeros.
+    DecodedBatch decode(std::span<const double> llrs, bool soft_output = false, size_t threads = 1,
+                        const ProgressCallback& progress = {}) const;
     /// On this thread, for whole frames that are known to hold no NaN.
     void decode_into(std::span<const float> llrs, const DecodedFrames& out) const;
 
   private:
+    template <typename Real>
+    DecodedBatch decode_batch(std::span<const Real> llrs, bool soft_output, size_t threads,
+                              const ProgressCallback& progress) const;
+    void decode_piece(std::span<const float> llrs, const DecodedFrames& out) const;
+    void decode_piece(std::span<const double> llrs, const DecodedFrames& out) const;
+
     std::shared_ptr<const Code> code_;
     DecodingOptions options_;
     std::string description_;

@@ -26,4 +26,8 @@ float gain_into_range(std::span<const float> llrs, int highest_octave = kRoomyOc
 
 void scale_llrs(std::span<float> llrs, float gain);
 
+/// Rounds a frame to floats, and returns the gain that it got on the way: 1, or a power of two if most of it
+/// would have become infinite, or all of it lost digits.
+double narrow_llrs(std::span<const double> llrs, std::span<float> narrowed);
+
 }  // namespace cavity

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
-#include <cstdint>
+#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/codes/llr_range.simd.cc"
@@ -17,35 +18,59 @@ namespace cavity::HWY_NAMESPACE {
 namespace {
 
 /// As integers, sizes keep their order.
-HWY_INLINE int32_t size_of(float llr) {
-    return std::bit_cast<int32_t>(llr) & 0x7fffffff;
-}
+template <typename Real>
+struct Sizes {
+    using Size = hwy::MakeSigned<Real>;
+    using Bits = hwy::MakeUnsigned<Real>;
+    static constexpr Size kOctave = Size{1} << (std::numeric_limits<Real>::digits - 1);
+    static constexpr Size kAllBits = std::numeric_limits<Size>::max();
+
+    static HWY_INLINE Size of(Real llr) { return std::bit_cast<Size>(llr) & kAllBits; }
+
+    static Real largest_finite(std::span<const Real> llrs) {
+        // Adding 1 to the exponent turns an infinity negative.
+        Size largest = kOctave;
+        for (const Real llr : llrs)
+            largest = std::max(largest, static_cast<Size>(static_cast<Bits>(of(llr)) + kOctave));
+        return std::bit_cast<Real>(largest - kOctave);
+    }
+
+    static int typical_octave(std::span<const Real> llrs) {
+        Size largest = 0;
+        for (const Real llr : llrs) largest = std::max(largest, of(llr));
+        const auto count_below = [&](Size limit) HWY_ATTR {
+            Bits count = 0;
+            for (const Real llr : llrs) count += of(llr) != 0 && of(llr) < limit;
+            return count;
+        };
+        const Bits others = count_below(largest);
+        Size median = others == 0 ? largest : 0;
+        for (Size step = kAllBits / 2 + 1; others > 0 && step >= kOctave; step /= 2) {
+            if (2 * count_below(std::min(median + step, largest)) <= others) median += step;
+        }
+        return static_cast<int>(median / kOctave) - (std::numeric_limits<Real>::max_exponent - 1);
+    }
+};
 
 }  // namespace
 
 float largest_finite_size_here(std::span<const float> llrs) {
-    // Adding 1 to the exponent turns an infinity negative.
-    constexpr int32_t kOctave = 1 << 23;
-    int32_t largest = kOctave;
-    for (const float llr : llrs)
-        largest = std::max(largest, static_cast<int32_t>(static_cast<uint32_t>(size_of(llr)) + kOctave));
-    return std::bit_cast<float>(largest - kOctave);
+    return Sizes<float>::largest_finite(llrs);
 }
 
 int typical_octave_here(std::span<const float> llrs) {
-    int32_t largest = 0;
-    for (const float llr : llrs) largest = std::max(largest, size_of(llr));
-    const auto count_below = [&](int32_t limit) HWY_ATTR {
-        uint32_t count = 0;
-        for (const float llr : llrs) count += size_of(llr) != 0 && size_of(llr) < limit;
-        return count;
-    };
-    const uint32_t others = count_below(largest);
-    int32_t median = others == 0 ? largest : 0;
-    for (int32_t step = 1 << 30; others > 0 && step >> 23 != 0; step /= 2) {
-        if (2 * count_below(std::min(median + step, largest)) <= others) median += step;
-    }
-    return (median >> 23) - 127;
+    return Sizes<float>::typical_octave(llrs);
+}
+
+double narrow_llrs_here(std::span<const double> llrs, std::span<float> narrowed) {
+    constexpr int kOuterOctave = 100;
+    const double largest = Sizes<double>::largest_finite(llrs);
+    int shift = 0;
+    if (largest > FLT_MAX) shift = std::min(0, kOuterOctave - Sizes<double>::typical_octave(llrs));
+    if (largest > 0 && largest < std::ldexp(1.0, -kOuterOctave)) shift = -kOuterOctave - std::ilogb(largest);
+    const double gain = std::ldexp(1.0, shift);
+    for (size_t i = 0; i < llrs.size(); ++i) narrowed[i] = static_cast<float>(gain * llrs[i]);
+    return gain;
 }
 
 }  // namespace cavity::HWY_NAMESPACE
@@ -56,6 +81,7 @@ namespace cavity {
 
 HWY_EXPORT(largest_finite_size_here);
 HWY_EXPORT(typical_octave_here);
+HWY_EXPORT(narrow_llrs_here);
 
 float largest_finite_size(std::span<const float> llrs) {
     return HWY_DYNAMIC_DISPATCH(largest_finite_size_here)(llrs);
@@ -77,6 +103,10 @@ float gain_into_range(std::span<const float> llrs, int highest_octave) {
 void scale_llrs(std::span<float> llrs, float gain) {
     if (gain == 1) return;
     for (float& llr : llrs) llr *= gain;
+}
+
+double narrow_llrs(std::span<const double> llrs, std::span<float> narrowed) {
+    return HWY_DYNAMIC_DISPATCH(narrow_llrs_here)(llrs, narrowed);
 }
 
 }  // namespace cavity

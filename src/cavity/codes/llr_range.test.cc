@@ -39,5 +39,21 @@ TEST(LlrRange, BringsBothEndsOfTheFloatsIntoRange) {
     });
 }
 
+TEST(LlrRange, NarrowsDoublesOfAnySize) {
+    on_every_target([] {
+        const std::vector<float> plain = frame_at(1, INFINITY);
+        for (const auto& [scale, narrowed_scale] :
+             {std::pair{1.0, 1.0F}, {0x1p1000, 0x1p98F}, {0x1p-1070, 0x1p-102F}}) {
+            std::vector<double> wide(plain.begin(), plain.end());
+            for (double& llr : wide) llr *= scale;
+            wide[98] = scale < 1 ? INFINITY : DBL_MAX;
+            std::vector<float> narrowed(wide.size());
+            EXPECT_EQ(narrow_llrs(wide, narrowed) * scale, narrowed_scale);
+            EXPECT_EQ(narrowed, frame_at(narrowed_scale, narrowed[98]));
+            EXPECT_GT(narrowed[98], 1e36);
+        }
+    });
+}
+
 }  // namespace
 }  // namespace cavity

@@ -18,9 +18,10 @@ namespace cavity {
 namespace {
 
 /// Without a branch, so that it runs on vectors.
-bool are_all_bits(std::span<const float> values) {
+template <std::floating_point Real>
+bool are_all_bits(std::span<const Real> values) {
     uint32_t others = 0;
-    for (const float x : values) others |= static_cast<uint32_t>(x != 0) & static_cast<uint32_t>(x != 1);
+    for (const Real x : values) others |= static_cast<uint32_t>(x != 0) & static_cast<uint32_t>(x != 1);
     return others == 0;
 }
 
@@ -111,11 +112,12 @@ template <typename T>
 void FrameReader::check_npy_values(std::span<const T> values, size_t width) const {
     const bool are_bits = values_ == Values::bits;
     if (are_bits && are_all_bits(values)) return;
-    if constexpr (std::is_floating_point_v<T>) {
+    if constexpr (std::is_same_v<T, float>) {
         if (!are_bits && !has_nan(values)) return;
     }
     const auto wrong =
-        std::ranges::find_if(values, [&](float x) { return are_bits ? !is_bit(x) : std::isnan(x); });
+        std::ranges::find_if(values, [&](double x) { return are_bits ? !is_bit(x) : std::isnan(x); });
+    if (wrong == values.end()) return;
     const size_t place = wrong - values.begin();
     fail("{}: expected {}, but value {} of frame {} is {}", name(),
          are_bits ? "only the bits 0 and 1" : "LLRs", place % width, frames_read_ + place / width, *wrong);
@@ -145,6 +147,10 @@ size_t FrameReader::read_frames(size_t most, size_t width, Buffer<T>& frames) {
 }
 
 size_t FrameReader::read(size_t most, size_t width, Buffer<float>& frames) {
+    return read_frames(most, width, frames);
+}
+
+size_t FrameReader::read(size_t most, size_t width, Buffer<double>& frames) {
     return read_frames(most, width, frames);
 }
 

@@ -20,10 +20,13 @@ class FrameReader {
     size_t row_width() const { return row_width_; }
     /// The frames of this width in a .npy array. Text does not say.
     std::optional<size_t> frame_count(size_t width) const;
+    /// Whether the values may lie beyond the range of a float.
+    bool holds_doubles() const { return !npy_ || npy_->kind() == "f8"; }
 
     /// Replaces `frames` by up to `most` frames of `width` values, and returns their number. Fewer means the
     /// end of the file.
     size_t read(size_t most, size_t width, Buffer<float>& frames);
+    size_t read(size_t most, size_t width, Buffer<double>& frames);
     size_t read(size_t most, size_t width, Buffer<uint8_t>& frames);
 
   private:
