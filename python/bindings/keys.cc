@@ -110,8 +110,7 @@ VariableId to_variable(const KeyedGraph& model, nb::handle key) {
     if (const auto number = model.refuses_numbers ? as_integer(key) : std::nullopt) {
         fail(
             "{0} could be a name or an index, since the variables were not numbered from 0 without gaps; "
-            "write "
-            "'{0}' for the variable of that name, or model.variables[{0}] for the one at that index",
+            "write '{0}' for the variable of that name, or model.variables[{0}] for the one at that index",
             *number);
     }
     return known_variable(model, key);

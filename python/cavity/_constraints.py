@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_path, as_real, as_seed
+from cavity._arrays import as_count, as_indices, as_integers, as_path, as_real, as_seed
 from cavity._core import InputError
 from cavity._html import attributes_html
 
@@ -113,7 +113,7 @@ class Graph:
             edges = list(edges.edges())
         elif isinstance(edges, Iterable) and not hasattr(edges, "__array__"):
             edges = list(edges)
-        ends = as_integers(edges, "edges", np.uint32)
+        ends = as_indices(edges, "edges")
         if ends.shape != (0,) and (ends.ndim != 2 or ends.shape[1] != 2):
             raise InputError(f"edges must have the shape (edges, 2), but has {ends.shape}")
         if vertex_count is None:

@@ -50,7 +50,7 @@ def _bars(ax: Any, model: Model, rows: dict[int, NDArray[np.float64]], errors: A
         names += [f"{name} = {label(state)}" for state in model.state_labels(variable)]
     ax = axes(ax, (6.4, 1.1 + 0.22 * (places[-1][-1] + 1)))
     for group, (variable, values) in enumerate(rows.items()):
-        spread = None if errors is None else errors[variable]
+        spread = None if errors is None else errors[model.variable_name(variable)]
         bars = ax.barh(places[group], values, 0.85, xerr=spread, color=("#4c78a8", "#9ecae9")[group % 2])
         ax.bar_label(bars, [f"{value:.3g}" for value in values], padding=3, fontsize=8)
     ax.set_yticks(np.concatenate(places), names, fontsize=9)

@@ -161,3 +161,14 @@ def test_a_bad_measurement_adds_nothing(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         graph.add_measurement(*arguments)
     assert graph.factor_count == 0
+
+
+def test_a_mask_is_not_taken_for_indices():
+    graph = gaussian.FactorGraph()
+    x = graph.add_variables(3)
+    graph.add_prior(x, 0, 1)
+    result = graph.solve(variances="exact")
+    for use in result.mean, result.covariance, lambda mask: graph.add_prior(mask, 0, 1):
+        with pytest.raises(ValueError, match="flatnonzero"):
+            use(x > 1)
+    assert graph.factor_count == 3

@@ -213,6 +213,14 @@ def test_numbered_nodes_are_their_own_indices():
     assert cavity.infer(model).marginals[2] == pytest.approx([0.25, 0.75])
 
 
+def test_standard_errors_of_nodes_with_other_numbers_are_plotted():
+    nx, figure = pytest.importorskip("networkx"), pytest.importorskip("matplotlib.figure")
+    model = cavity.from_networkx(nx.Graph([(1, 2), (2, 3)]), pairwise=np.ones((2, 2)))
+    result = cavity.infer(model, method="importance", work_limit=0.01)
+    assert result.standard_errors
+    assert len(result.plot(ax=figure.Figure().subplots()).patches) == 6
+
+
 def test_other_numbers_are_never_taken_for_indices():
     nx = pytest.importorskip("networkx")
     built = cavity.from_networkx(nx.Graph([(1, 2), (2, 3)]), unary={1: [1, 3]}, pairwise=np.ones((2, 2)))

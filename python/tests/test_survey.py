@@ -95,6 +95,7 @@ def test_surveys_line_up_with_the_input():
         (lambda: survey.color([(0, 0)]), "joined to itself"),
         (lambda: survey.color([(0, -1)]), "whole numbers"),
         (lambda: survey.color([(0, 1, 2)]), "shape"),
+        (lambda: survey.color([(True, False)]), "must list indices"),
         (lambda: survey.surveys(survey.Graph([])), "number of colors"),
         (lambda: survey.random_graph(5, 1, seed=-1), "seed"),
     ],

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_reals
+from cavity._arrays import as_count, as_indices, as_reals
 from cavity._core import InputError
 from cavity._html import attributes_html
 from cavity.gaussian._inputs import with_variances
@@ -45,7 +45,7 @@ class GraphSolution(Solution):
         return np.concatenate(([0], np.cumsum(np.diff(self.offsets) ** 2)))
 
     def _select(self, variables: ArrayLike) -> tuple[NDArray[np.uint32], int]:
-        indices = as_integers(variables, "variables", np.uint32)
+        indices = as_indices(variables, "variables")
         if indices.size and indices.max() >= len(self.offsets) - 1:
             raise InputError(f"there is no variable {indices.max()}; the graph had {len(self.offsets) - 1}")
         dimensions = np.unique(self.offsets[indices + 1] - self.offsets[indices])
@@ -110,7 +110,7 @@ class FactorGraph:
                 raise InputError(f"got {len(variables)} variables, but {len(jacobians)} Jacobians")
         except TypeError:
             raise InputError("variables and jacobians must be lists, with an item for each term") from None
-        terms = [as_integers(term, "variables", np.uint32).ravel() for term in variables]
+        terms = [as_indices(term, "variables").ravel() for term in variables]
         if len({len(term) for term in terms} - {1}) > 1:
             raise InputError(f"the arrays of variables differ in length: {[len(term) for term in terms]}")
         scopes = np.stack(np.broadcast_arrays(*terms), axis=1)
