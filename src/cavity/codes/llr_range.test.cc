@@ -10,9 +10,8 @@ namespace {
 
 /// 99 LLRs of sizes 1 to 7 times `scale`, with an erasure and a bit that is marked as known.
 std::vector<float> frame_at(float scale, float known) {
-    std::vector<float> llrs;
-    for (int i = 0; i < 99; ++i)
-        llrs.push_back(scale * static_cast<float>((1 + i % 7) * (i % 2 == 0 ? 1 : -1)));
+    std::vector<float> llrs(99);
+    for (int i = 0; i < 99; ++i) llrs[i] = scale * static_cast<float>((1 + i % 7) * (i % 2 == 0 ? 1 : -1));
     llrs[10] = 0;
     llrs[98] = known;
     return llrs;
