@@ -3,7 +3,7 @@
 set(fuzzed_sources ${library_sources})
 list(FILTER fuzzed_sources INCLUDE REGEX
   "/src/cavity/(base/|codes/|factors/|gaussian/symmetric_matrix|glm/(dense_view|matrix)|graph/|io/|parity/|simulate/experiment|survey/(formula|graph)\\.|syndrome/(error_model|mechanism_merger))")
-list(FILTER fuzzed_sources EXCLUDE REGEX "/codes/(analysis/|.*/(checks|trellis_sweeps|turbo_kernels)\\.simd)")
+list(FILTER fuzzed_sources EXCLUDE REGEX "/codes/(analysis/|.*/(checks|trellis_sweeps|turbo_pass|turbo_transfer)\\.simd)")
 cavity_sources(fuzz_sources fuzz LIBRARY)
 add_executable(fuzz_readers ${fuzz_sources} ${fuzzed_sources})
 set_target_properties(fuzz_readers PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -123,14 +123,17 @@ void read_priors(std::string_view bytes) {
     for (std::vector<double> priors; reader.per_shot() && reader.read(kRowsAtOnce, priors) > 0;) continue;
 }
 
-/// The first byte tells bits from LLRs.
+/// The first byte tells bits from LLRs, and float32 from float64.
 void read_frames(std::string_view bytes) {
     if (bytes.empty()) return;
     FrameReader reader(as_file(bytes.substr(1)), static_cast<FrameReader::Values>(bytes[0] & 1));
     Buffer<float> llrs;
+    Buffer<double> wide_llrs;
     Buffer<uint8_t> bits;
-    while (((bytes[0] & 1) != 0 ? reader.read(kRowsAtOnce, 4, llrs) : reader.read(kRowsAtOnce, 4, bits)) > 0)
-        continue;
+    const auto read_all = [&](auto& frames) {
+        while (reader.read(kRowsAtOnce, 4, frames) > 0) continue;
+    };
+    (bytes[0] & 1) == 0 ? read_all(bits) : (bytes[0] & 2) == 0 ? read_all(llrs) : read_all(wide_llrs);
 }
 
 /// The format is told from the text, and a small matrix goes on to become a code.
@@ -216,7 +219,7 @@ std::vector<FuzzedReader> fuzzed_readers() {
         {"frames",
          read_frames,
          {"00110\n1 0 0 1\n", "1a,b,c,d\n1.5,-inf,0,2\n", "11\n2\n3\n4\n", "0" + npy_of("u1", 2, 4),
-          "1" + npy_of("f8", 8, 1)}},
+          "1" + npy_of("f8", 8, 1), "31e300 -2 0 1e-300\n"}},
         {"alist", read_check_matrix, {written_by([&](Output& out) { write_alist(hamming, out); })}},
         {"qc", read_check_matrix, {"4 2 5\n\n0 1 -1 7\n-1 3 0 0\n\n0 1 1 1\n"}},
         {"code-name",

@@ -123,6 +123,13 @@ def test_labels_that_no_x_separates_do_not_converge(regularizer):
     assert not found.converged and np.isfinite([found.x, found.v1]).all()
 
 
+def test_a_sign_loss_that_zero_would_minimise_is_refused():
+    A, _, labels = problem("plain")
+    with pytest.raises(ValueError, match="give it a margin"):
+        glm.gamp(A, labels, "sign", "l2:1")
+    assert np.mean(np.sign(A @ glm.gamp(A, labels, "sign", "l2:1", beta=1).x) == labels) > 0.9
+
+
 @pytest.mark.parametrize(("rows", "columns"), [(3, 2), (60, 1), (30, 3)])
 def test_steps_that_are_small_but_growing_are_not_convergence(rows, columns):
     for seed in range(30):

@@ -1,12 +1,12 @@
 // Published and independently computed answers for real models, at the tolerances that come with them.
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "cavity/base/testing.test.h"
 #include "cavity/exact/exact_answer.h"
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
+#include "cavity/io/references.test.h"
 
 namespace cavity {
 namespace {
@@ -16,24 +16,11 @@ namespace fs = std::filesystem;
 /// Keeps the test to seconds. The benchmark checks the models that need more.
 const ExactOptions kWithinATest{.memory_limit = size_t{256} << 20, .work_limit = 0.3, .threads = 1};
 
-nlohmann::json read_reference(const std::string& path) {
-    return nlohmann::json::parse(std::ifstream(path));
-}
-
 void expect_reference(const FactorGraph& model, const Answer& answer, const std::string& path,
                       double tolerance) {
     const nlohmann::json reference = read_reference(path);
     EXPECT_NEAR(*answer.log_z, reference["log_z"].get<double>(), tolerance);
-    ASSERT_EQ(reference["marginals"].size(), model.variable_count());
-    for (const auto& row : reference["marginals"].items()) {
-        const VariableId variable = model.variable(row.key());
-        for (const auto& entry : row.value().items()) {
-            const State state =
-                row.value().is_array() ? std::stoi(entry.key()) : model.state(variable, entry.key());
-            ASSERT_NEAR(answer.marginals[variable][state], entry.value().get<double>(), tolerance)
-                << row.key();
-        }
-    }
+    expect_reference_marginals(model, answer, reference, tolerance);
 }
 
 /// Calls `check(path without its extensions, model)` on each model of a folder.

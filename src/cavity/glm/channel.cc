@@ -72,7 +72,7 @@ class Specification {
 };
 
 using Parameter = Specification::Parameter;
-constexpr Parameter kWeight{"weight", 1};
+constexpr Parameter kWeight{"weight", 1}, kMargin{"margin", 0, true};
 constexpr Parameter kStrength{"lambda", 1, true};
 
 /// A shape that is centred on y, if there is one.
@@ -103,7 +103,7 @@ PenaltyPointer make_loss(LossName name, const Specification& given) {
         case LossName::probit:
             return make_probit(given.read(Parameter{"noise", 1})[0]);
         case LossName::sign: {
-            const double margin = given.read(Parameter{"margin", 0, true})[0];
+            const double margin = given.read(kMargin)[0];
             return std::make_shared<PiecewisePenalty>(kConvex, [margin](double y) {
                 return Shape{1, {y > 0 ? Piece{0, kInfinity} : Piece{-kInfinity, 0}}, y * margin};
             });
@@ -162,6 +162,7 @@ Loss::Loss(std::string_view specification) {
     if (name == LossName::logistic || name == LossName::probit || name == LossName::sign)
         domain_ = Domain::labels;
     is_hard_ = name == LossName::sign;
+    is_met_by_zero_ = is_hard_ && given.read(kMargin)[0] == 0;
 }
 
 Loss::Loss(Function function)

@@ -68,6 +68,8 @@ class Loss {
     bool is_convex() const;
     /// The same, but a function is probed at about a hundred points for each observation.
     bool seems_convex(std::span<const double> y) const;
+    /// Whether z = 0 meets every label at no cost.
+    bool is_met_by_zero() const { return is_met_by_zero_; }
     /// Whether a label that is met gains from a wider margin, however wide that is already.
     bool rewards_any_margin(Temperature temperature) const {
         return domain_ == Domain::labels && !(is_hard_ && temperature.is_zero());
@@ -76,7 +78,7 @@ class Loss {
   private:
     std::shared_ptr<const Penalty> penalty_;
     Domain domain_ = Domain::reals;
-    bool is_function_ = false, is_hard_ = false;
+    bool is_function_ = false, is_hard_ = false, is_met_by_zero_ = false;
 };
 
 class Regularizer {

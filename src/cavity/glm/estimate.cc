@@ -179,6 +179,10 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
                   std::span<const double> start) {
     options.check();
     check_problem(matrix, y, loss);
+    if (loss.is_met_by_zero() && options.temperature.is_zero() && regularizer.is_convex())
+        fail(
+            "x = 0 minimises the loss 'sign' whatever the labels; give it a margin, as in sign:1, or a "
+            "finite beta");
     const RunOptions& run = options.run;
     Design design(matrix, wants_per_element(matrix, run.variances), run.threads);
     if (loss.is_function()) design.expect_slow_steps();

@@ -8,7 +8,6 @@
 #include "cavity/io/csv_reader.h"
 #include "cavity/io/error_rates_file.h"
 #include "cavity/io/plain_text.h"
-#include "cavity/io/utf8.h"
 #include "cavity/io/whole_file.h"
 
 namespace cavity {
@@ -132,7 +131,7 @@ ErrorRates parse_error_rates(std::string_view text, const std::string& name) {
         return rates_from(trim(text).starts_with('{') ? rate_fields_in_json(text)
                                                       : rate_fields_in_columns(text));
     } catch (const InputError& error) {
-        fail("{}: expected the output of a simulation, but {}", name, to_utf8(error.what()));
+        fail("{}: expected the output of a simulation, but {}", name, printable(error.what()));
     }
 }
 

@@ -1,11 +1,10 @@
 #include "cavity/io/model_file.h"
 
-#include <nlohmann/json.hpp>
-
 #include "cavity/base/options.h"
 #include "cavity/graph/brute_force.test.h"
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/models.test.h"
+#include "cavity/io/references.test.h"
 #include "cavity/io/scratch.test.h"
 
 namespace cavity {
@@ -130,7 +129,7 @@ TEST(ModelFile, DrawsNetworksAndFactorGraphs) {
 }
 
 nlohmann::json shared_json(const std::string& path) {
-    return nlohmann::json::parse(Input(shared_data("pgm/" + path)).read_all());
+    return read_reference(shared_data("pgm/" + path));
 }
 
 void expect_published_marginals(const std::string& file, const std::string& evidence,
@@ -139,16 +138,7 @@ void expect_published_marginals(const std::string& file, const std::string& evid
     const FactorGraph model = load_model(shared_data("pgm/" + file));
     const Answer answer = brute_force(
         model, evidence.empty() ? Evidence() : load_evidence(shared_data("pgm/" + evidence), model));
-    const nlohmann::json expected = shared_json(answers);
-    ASSERT_EQ(expected["marginals"].size(), model.variable_count());
-    for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
-        const nlohmann::json& marginal = expected["marginals"].at(model.variable_name(variable));
-        for (State state = 0; state < model.cardinality(variable); ++state) {
-            const double p =
-                marginal.is_array() ? marginal.at(state) : marginal.at(model.state_name(variable, state));
-            EXPECT_NEAR(answer.marginals[variable][state], p, 1e-6);
-        }
-    }
+    expect_reference_marginals(model, answer, shared_json(answers), 1e-6);
 }
 
 TEST(ModelFile, SmallPublishedModelsGiveTheirAnswers) {

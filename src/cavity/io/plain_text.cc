@@ -46,12 +46,17 @@ std::string_view take_line(std::string_view& text) {
     return line;
 }
 
+std::string printable(std::string_view bytes) {
+    std::string shown = to_utf8(bytes);
+    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, '?');
+    return shown;
+}
+
 std::string quote_input(std::string_view bytes) {
     constexpr size_t kMostShown = 40;
     size_t length = std::min(bytes.size(), kMostShown);
     while (length < std::min(bytes.size(), kMostShown + 3) && (bytes[length] & 0xC0) == 0x80) ++length;
-    std::string shown = to_utf8(bytes.substr(0, length));
-    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, '?');
+    const std::string shown = printable(bytes.substr(0, length));
     return "'" + shown + (length < bytes.size() ? "...'" : "'") +
            (shown.find("\u00a0") != std::string::npos ? ", which has a no-break space" : "");
 }

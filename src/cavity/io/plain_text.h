@@ -14,7 +14,10 @@ std::string_view plain_text(std::string_view start, const std::string& name);
 /// Removes the first line from `text`, and returns it without its LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
 
-/// A piece of input for a message: quoted, short, UTF-8, and free of control characters.
+/// As UTF-8 and free of control characters, for a message.
+std::string printable(std::string_view bytes);
+
+/// A piece of input for a message: printable, quoted and short.
 std::string quote_input(std::string_view bytes);
 
 }  // namespace cavity

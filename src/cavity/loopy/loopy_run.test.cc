@@ -498,9 +498,9 @@ TEST(LoopyRun, ResidualScheduleOfALargeModelQueuesOnlyASmallSlowPart) {
     FactorGraph model = torus(make, 80, 80, 2, [&] { return make.potential(PotentialKind::table, {2, 2}); });
     ASSERT_GT(model.factor_count(), ResidualQueue::kNodesForRounds);
     const auto sweeps = [&](Schedule schedule) {
-        const Answer answer = run_loopy(model, {}, {.schedule = schedule});
+        const Answer answer = run_loopy(model, {}, {.schedule = schedule, .tol = 1e-7});
         EXPECT_TRUE(answer.converged);
-        EXPECT_LE(largest_difference(answer.marginals, run_loopy(model, {}, {.tol = 1e-9}).marginals), 1e-4);
+        EXPECT_LE(largest_difference(answer.marginals, run_loopy(model, {}, {.tol = 1e-9}).marginals), 1e-5);
         return answer.iterations;
     };
     EXPECT_LE(sweeps(Schedule::residual), sweeps(Schedule::sequential));

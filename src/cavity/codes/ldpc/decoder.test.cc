@@ -1,7 +1,8 @@
 #include <cmath>
 
+#include "cavity/codes/frames.test.h"
 #include "cavity/codes/ldpc/constructions.h"
-#include "cavity/codes/ldpc/frames.test.h"
+#include "cavity/codes/ldpc/ldpc_code.h"
 #include "cavity/codes/ldpc/standards.h"
 
 namespace cavity {
@@ -66,7 +67,7 @@ std::vector<double> reference_posteriors(const LdpcCode& code, std::span<const f
 }
 
 void expect_textbook_posteriors(const LdpcCode& code, SweepSchedule schedule, float llr_scale = 1) {
-    LdpcFrames frames(code, 1, 1.0);
+    NoisyFrames frames(code, 1, 1.0);
     for (float& llr : frames.llrs) llr *= llr_scale;
     for (DecodingOptions options :
          {DecodingOptions{.method = sum_product}, {.method = min_sum, .scaling = 0.8, .offset = 0.1}}) {
@@ -96,7 +97,7 @@ TEST(LdpcDecoder, HandlesOverlappingCirculantsAndAHole) {
     const LdpcCode code = small_accumulator_code();
     ASSERT_EQ(code.circulant_size(), 70);
     expect_textbook_posteriors(code, flooding);
-    const LdpcFrames frames(code, 6, 5.0);
+    const NoisyFrames frames(code, 6, 5.0);
     on_every_target([&] {
         for (const DecodingMethod method : {automatic, sum_product}) {
             const DecodedBatch result = frames.decode(code, {.method = method});
@@ -108,7 +109,7 @@ TEST(LdpcDecoder, HandlesOverlappingCirculantsAndAHole) {
 
 TEST(LdpcDecoder, ResultsDependOnNeitherBatchNorVectorWidth) {
     for (const LdpcCode& code : {regular_ldpc(48), LdpcCode(nr_definition({.k = 30, .n = 60}))}) {
-        const LdpcFrames frames(code, 70, 2.0);
+        const NoisyFrames frames(code, 70, 2.0);
         for (DecodingOptions options :
              {DecodingOptions{.precision = LlrType::int8},
               {.method = min_sum, .schedule = flooding, .scaling = 0.75, .precision = LlrType::int8},
@@ -132,7 +133,7 @@ TEST(LdpcDecoder, MinStarIsCloseToSumProductOnOneCheck) {
         BinaryMatrix check(1);
         for (uint32_t j = 0; j < degree; ++j) check.add_column(Support{0});
         const LdpcCode code({check});
-        LdpcFrames frames(code, 1, 0.0);
+        NoisyFrames frames(code, 1, 0.0);
         for (uint32_t j = 0; j < degree; ++j) frames.llrs[j] = (j % 2 == 0 ? 1 : -1) * (2 + 0.5F * j);
         const DecodedBatch exact = frames.decode(code, {.method = sum_product, .max_iter = 1});
         on_every_target([&] {
@@ -144,10 +145,10 @@ TEST(LdpcDecoder, MinStarIsCloseToSumProductOnOneCheck) {
 
 TEST(LdpcDecoder, ScaleOfLlrsDoesNoHarm) {
     const LdpcCode code(wifi_definition(648, "1/2"));
-    const LdpcFrames frames(code, 30, 2.2);
+    const NoisyFrames frames(code, 30, 2.2);
     for (int octave = -112; octave <= 120; octave += 4) {
         const float scale = std::ldexp(1.0F, octave);
-        LdpcFrames scaled = frames;
+        NoisyFrames scaled = frames;
         for (float& llr : scaled.llrs) llr *= scale;
         for (const DecodingMethod method : {automatic, min_sum}) {
             EXPECT_LE(scaled.errors(scaled.decode(code, {.method = method})), 1) << scale;
@@ -157,7 +158,7 @@ TEST(LdpcDecoder, ScaleOfLlrsDoesNoHarm) {
 
 TEST(LdpcDecoder, EnormousLlrsDecodeAsMinSum) {
     const LdpcCode code(nr_definition({.k = 40, .n = 400}));  // Tiny, and with repetition.
-    LdpcFrames frames(code, 40, 2.0);
+    NoisyFrames frames(code, 40, 2.0);
     const DecodedBatch expected =
         frames.decode(code, {.method = min_sum, .scaling = 1, .precision = LlrType::float32});
     for (float& llr : frames.llrs) llr *= 0x1p100F;
@@ -168,7 +169,7 @@ TEST(LdpcDecoder, EnormousLlrsDecodeAsMinSum) {
 TEST(LdpcDecoder, TakesErasedAndCertainBits) {
     const LdpcCode code(nr_definition({.k = 100, .n = 1000}));
     for (const float certain : {INFINITY, 1e30F, 1000.0F}) {
-        LdpcFrames frames(code, 4, 3.0);
+        NoisyFrames frames(code, 4, 3.0);
         for (size_t i = 0; i < frames.llrs.size(); ++i) {
             if (i % 7 == 0) frames.llrs[i] = 0;
             if (i % 7 > 4) frames.llrs[i] = frames.words[i] != 0 ? -certain : certain;
@@ -185,7 +186,7 @@ TEST(LdpcDecoder, TakesErasedAndCertainBits) {
 
 TEST(LdpcDecoder, KnowingNothingIsNotTheAllZeroWord) {
     const LdpcCode code = regular_ldpc(130);
-    LdpcFrames frames(code, 2, 0.0);
+    NoisyFrames frames(code, 2, 0.0);
     for (size_t i = 0; i < frames.llrs.size(); ++i) frames.llrs[i] = i >= 130 && i % 5 == 0 ? INFINITY : 0;
     for (const DecodingMethod method : {automatic, sum_product, min_sum}) {
         EXPECT_THAT(frames.decode(code, {.method = method}).valid, testing::Each(0));
@@ -196,7 +197,7 @@ TEST(LdpcDecoder, ACheckOfDegreeOneFixesItsBit) {
     // x0 + x1 + x2 = 0 and x2 = 0, with an empty check and a bit in no check.
     const LdpcCode code({BinaryMatrix::from_entries(3, 4, Support{0, 0, 0, 1}, Support{0, 1, 2, 2})});
     ASSERT_EQ(code.k(), 2);
-    LdpcFrames frames(code, 1, 0.0);
+    NoisyFrames frames(code, 1, 0.0);
     frames.llrs = {-2, 0.5, -3, -1};
     for (const DecodingOptions options :
          {DecodingOptions{}, {.precision = LlrType::int8}, {.method = min_sum}}) {
@@ -210,7 +211,7 @@ TEST(LdpcDecoder, SaturationDoesNotWearAwayTheChannel) {
     // Bit 0 is in five checks of degree 2. Four saturate it and the last is against it, for ever.
     const LdpcCode code({BinaryMatrix::from_entries(5, 6, Support{0, 1, 2, 3, 4, 0, 1, 2, 3, 4},
                                                     Support{0, 0, 0, 0, 0, 1, 2, 3, 4, 5})});
-    LdpcFrames frames(code, 1, 0.0);
+    NoisyFrames frames(code, 1, 0.0);
     frames.llrs = {1, INFINITY, INFINITY, INFINITY, INFINITY, -INFINITY};
     const auto after = [&](uint32_t sweeps) {
         return frames.decode(code, {.max_iter = sweeps, .early_stop = false, .precision = LlrType::int8})
@@ -226,7 +227,7 @@ TEST(LdpcDecoder, FramesThatInt8TrapsRunAgainInFloat) {
     // 2, which is certain, is tied to them.
     constexpr uint32_t kBits = 120;
     const LdpcCode code({BinaryMatrix::from_entries(2, kBits, Support{0, 0, 1, 1}, Support{0, 1, 1, 2})});
-    LdpcFrames frames(code, 3, 0.0);
+    NoisyFrames frames(code, 3, 0.0);
     std::ranges::fill(frames.llrs, INFINITY);
     frames.llrs[kBits] = frames.llrs[kBits + 1] = -100;
     frames.llrs[kBits + 3] = 1;
@@ -238,7 +239,7 @@ TEST(LdpcDecoder, FramesThatInt8TrapsRunAgainInFloat) {
 
 TEST(LdpcDecoder, RefusesNan) {
     const auto code = std::make_shared<LdpcCode>(regular_ldpc(130));
-    LdpcFrames frames(*code, 3, 2.0);
+    NoisyFrames frames(*code, 3, 2.0);
     frames.llrs[259] = -NAN;
     on_every_target([&] {
         for (const DecodingMethod method : {automatic, sum_product}) {

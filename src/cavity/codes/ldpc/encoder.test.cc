@@ -1,7 +1,8 @@
 #include <set>
 
+#include "cavity/codes/frames.test.h"
 #include "cavity/codes/ldpc/constructions.h"
-#include "cavity/codes/ldpc/frames.test.h"
+#include "cavity/codes/ldpc/ldpc_code.h"
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/parity/random_matrix.test.h"
 
@@ -9,7 +10,7 @@ namespace cavity {
 namespace {
 
 void expect_systematic_codewords(const LdpcCode& code, size_t count) {
-    const LdpcFrames frames(code, count, 0.0);
+    const NoisyFrames frames(code, count, 0.0);
     for (size_t f = 0; f < count; ++f) {
         std::vector<uint8_t> word(code.checks().column_count(), 0);
         Support ones;

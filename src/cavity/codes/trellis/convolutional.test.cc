@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "cavity/codes/trellis/frames.test.h"
+#include "cavity/codes/trellis/expectations.test.h"
 
 namespace cavity::trellis_tests {
 namespace {
@@ -111,7 +111,7 @@ TEST(Convolutional, LongFramesGoInSegments) {
     const DecodedBatch decoded = decode_frames(*code, frames.llrs);
     for (size_t i = 0; i < code->k(); ++i) EXPECT_EQ(decoded.bits[i], decoded.llrs[i] < 0) << i;
     const NoisyFrames clear(*code, 1, 8);
-    EXPECT_EQ(clear.frame_errors(decode_frames(*code, clear.llrs)), 0);
+    EXPECT_EQ(clear.errors(decode_frames(*code, clear.llrs)), 0);
 }
 
 TEST(Convolutional, CanBeCancelledWithinAFrame) {
@@ -130,9 +130,8 @@ TEST(Convolutional, CanBeCancelledWithinAFrame) {
 TEST(Convolutional, MeetsAPublishedErrorRate) {
     const auto code = conv("23,33,feedback=23,k=1024");
     const NoisyFrames frames(*code, 400, 3);
-    expect_rate(
-        frames.frame_errors(decode_frames(*code, frames.llrs, {.method = DecodingMethod::max_log_map})), 400,
-        0.319);
+    expect_rate(frames.errors(decode_frames(*code, frames.llrs, {.method = DecodingMethod::max_log_map})),
+                400, 0.319);
 }
 
 TEST(Convolutional, TakesAnyLlr) {
@@ -146,14 +145,14 @@ TEST(Convolutional, TakesAnyLlr) {
                 frames.llrs[i + 1] = 0;
             }
             const DecodedBatch decoded = decode_frames(*code, frames.llrs, {.method = method});
-            EXPECT_EQ(frames.frame_errors(decoded), 0);
+            EXPECT_EQ(frames.errors(decoded), 0);
             EXPECT_THAT(decoded.valid, testing::Each(1));
 
             // Certain bits that no word has: hard decisions, of which one is wrong.
             for (size_t i = 0; i < frames.llrs.size(); ++i)
                 frames.llrs[i] = frames.words[i] ? -certain : certain;
             frames.llrs[50] *= -1;
-            EXPECT_EQ(frames.frame_errors(decode_frames(*code, frames.llrs, {.method = method})), 0);
+            EXPECT_EQ(frames.errors(decode_frames(*code, frames.llrs, {.method = method})), 0);
         }
     }
     NoisyFrames frames(*code, 20, 1);

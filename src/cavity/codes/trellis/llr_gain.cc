@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "cavity/codes/trellis/turbo_kernels.h"
+#include "cavity/codes/trellis/turbo_transfer.h"
 
 namespace cavity {
 

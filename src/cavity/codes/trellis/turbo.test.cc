@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "cavity/codes/trellis/convolutional.h"
-#include "cavity/codes/trellis/frames.test.h"
+#include "cavity/codes/trellis/expectations.test.h"
 #include "cavity/codes/trellis/lte_interleaver.h"
 
 namespace cavity::trellis_tests {
@@ -39,7 +39,7 @@ TEST(Turbo, CorrectsNoiseAtEverySize) {
         const TurboCode code(k);
         const NoisyFrames frames(code, 1, k < 400 ? 4 : 2);
         const DecodedBatch decoded = decode_frames(code, frames.llrs);
-        EXPECT_EQ(frames.frame_errors(decoded), 0) << k;
+        EXPECT_EQ(frames.errors(decoded), 0) << k;
         EXPECT_TRUE(decoded.valid[0]) << k;
     }
 }
@@ -94,27 +94,27 @@ TEST(Turbo, MeetsPublishedErrorRates) {
     const TurboCode longest(6144), shorter(2048);
     const NoisyFrames by_aff3ct(longest, 150, 0.5), by_sionna(shorter, 128, 0.2);
     const DecodingOptions max_log = {.method = DecodingMethod::max_log_map, .max_iter = 6};
-    expect_rate(by_aff3ct.frame_errors(decode_frames(longest, by_aff3ct.llrs, max_log)), 150, 0.221);
-    expect_rate(by_sionna.frame_errors(decode_frames(shorter, by_sionna.llrs, kExactTurbo)), 128, 0.358);
+    expect_rate(by_aff3ct.errors(decode_frames(longest, by_aff3ct.llrs, max_log)), 150, 0.221);
+    expect_rate(by_sionna.errors(decode_frames(shorter, by_sionna.llrs, kExactTurbo)), 128, 0.358);
 }
 
 TEST(Turbo, DefaultIsWithinATenthOfADecibelOfLogMap) {
     for (const auto& [k, count, ebn0] : {std::tuple{40, 2000, 1.0}, {1024, 96, 0.3}}) {
         const TurboCode code(k);
         const NoisyFrames frames(code, count, ebn0), better(code, count, ebn0 + 0.1);
-        EXPECT_LT(better.frame_errors(decode_frames(code, better.llrs)),
-                  frames.frame_errors(decode_frames(code, frames.llrs, kExactTurbo)));
+        EXPECT_LT(better.errors(decode_frames(code, better.llrs)),
+                  frames.errors(decode_frames(code, frames.llrs, kExactTurbo)));
     }
 }
 
 TEST(Turbo, ScaleOfTheLlrsDoesNoHarm) {
     const TurboCode code(1024);
     const NoisyFrames frames(code, 100, 0.5);
-    const size_t errors = frames.frame_errors(decode_frames(code, frames.llrs));
+    const size_t errors = frames.errors(decode_frames(code, frames.llrs));
     for (const float scale : {1e-20F, 1 / 16.0F, 0.6F, 3.0F, 16.0F, 1e30F}) {
         std::vector<float> llrs = frames.llrs;
         for (float& llr : llrs) llr *= scale;
-        EXPECT_LE(frames.frame_errors(decode_frames(code, llrs)), errors + 5) << scale;
+        EXPECT_LE(frames.errors(decode_frames(code, llrs)), errors + 5) << scale;
     }
 }
 
@@ -129,7 +129,7 @@ TEST(Turbo, CertainBitsLeaveTheOthersTheirWeight) {
             }
             for (const auto method : {DecodingMethod::automatic, DecodingMethod::log_map}) {
                 const DecodedBatch decoded = decode_frames(code, frames.llrs, {.method = method});
-                EXPECT_EQ(frames.frame_errors(decoded), 0) << certain << ' ' << percent;
+                EXPECT_EQ(frames.errors(decoded), 0) << certain << ' ' << percent;
                 EXPECT_THAT(decoded.valid, testing::Each(1));
                 EXPECT_TRUE(std::ranges::all_of(decoded.llrs, [](float llr) { return std::isfinite(llr); }));
             }
@@ -144,7 +144,7 @@ TEST(Turbo, KnowsWhenItHasFailed) {
     for (const auto method :
          {DecodingMethod::automatic, DecodingMethod::max_log_map, DecodingMethod::log_map}) {
         const DecodedBatch mended = decode_frames(code, light.llrs, {.method = method});
-        EXPECT_EQ(light.frame_errors(mended), 0);
+        EXPECT_EQ(light.errors(mended), 0);
         EXPECT_THAT(mended.valid, testing::Each(1));
         for (const auto& llrs : {heavy.llrs, noise.llrs, std::vector<float>(code.n())}) {
             const DecodedBatch decoded = decode_frames(code, llrs, {.method = method});

@@ -1,6 +1,6 @@
 #pragma once
 
-// Frames of a turbo code laid across the lanes of `turbo_kernels.h`.
+// Frames of a turbo code laid across the lanes of `turbo_rows.h`.
 //
 // A frame is cut into w windows of k / w steps, which take adjacent lanes, so 32 / w frames fit side by side,
 // each in a slot.  A quadratic interleaver commutes with reduction modulo k / w, so it takes each row to one
@@ -9,7 +9,8 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/codes/trellis/turbo.h"
-#include "cavity/codes/trellis/turbo_kernels.h"
+#include "cavity/codes/trellis/turbo_pass.h"
+#include "cavity/codes/trellis/turbo_transfer.h"
 
 namespace cavity {
 

@@ -6,45 +6,10 @@
 #include <cmath>
 #include <sstream>
 
-#include "cavity/base/philox.h"
-#include "cavity/base/testing.test.h"
-#include "cavity/channel/channel.h"
-#include "cavity/codes/batch.h"
+#include "cavity/codes/frames.test.h"
 #include "cavity/io/csv_reader.h"
 
 namespace cavity::trellis_tests {
-
-/// Random messages, and what a channel made of their words.
-struct NoisyFrames {
-    NoisyFrames(const Code& code, size_t frames, double level, ChannelKind kind = ChannelKind::awgn)
-        : k(code.k()), messages(frames * k), words(frames * code.n()), llrs(words.size()) {
-        RandomStream random(1, k);
-        for (uint8_t& bit : messages) bit = random.bits32() & 1;
-        code.encode(messages, words);
-        Channel(kind, Modulation::bpsk, level, 1.0 * k / code.n()).transmit(2, k, words, llrs);
-    }
-
-    size_t frame_errors(const DecodedBatch& decoded) const {
-        size_t errors = 0;
-        for (size_t at = 0; at < messages.size(); at += k) {
-            errors += !std::equal(&messages[at], &messages[at] + k, &decoded.bits[at]);
-        }
-        return errors;
-    }
-
-    size_t k;
-    std::vector<uint8_t> messages, words;
-    std::vector<float> llrs;
-};
-
-inline DecodedBatch decode_frames(const Code& code, std::span<const float> llrs,
-                                  const DecodingOptions& options = {}) {
-    DecodedBatch decoded;
-    const size_t frames = llrs.size() / code.n();
-    decoded.resize(frames, code.k(), true);
-    code.decoder(options)->decode(llrs, decoded.rows(0, frames));
-    return decoded;
-}
 
 /// Decodes the frames one by one, and expects what `batch` holds.
 inline void expect_same_alone(const Code& code, std::span<const float> llrs, const DecodingOptions& options,

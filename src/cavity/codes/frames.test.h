@@ -5,13 +5,25 @@
 #include "cavity/channel/channel.h"
 #include "cavity/codes/batch.h"
 #include "cavity/codes/frame_kernels.h"
-#include "cavity/codes/ldpc/ldpc_code.h"
 
 namespace cavity {
 
+inline DecodedBatch decode_frames(const Code& code, std::span<const float> llrs,
+                                  const DecodingOptions& options = {}, size_t at_once = 1 << 30) {
+    const size_t n = code.n(), count = llrs.size() / n;
+    DecodedBatch result;
+    result.resize(count, code.k(), true);
+    const auto decoder = code.decoder(options);
+    for (size_t first = 0; first < count; first += at_once) {
+        const size_t end = std::min(count, first + at_once);
+        decoder->decode(llrs.first(end * n).subspan(first * n), result.rows(first, end));
+    }
+    return result;
+}
+
 /// Random messages, as sent and as received.
-struct LdpcFrames {
-    LdpcFrames(const Code& code, size_t count, double level, ChannelKind kind = ChannelKind::awgn)
+struct NoisyFrames {
+    NoisyFrames(const Code& code, size_t count, double level, ChannelKind kind = ChannelKind::awgn)
         : k(code.k()), n(code.n()), messages(count * k), words(count * n), llrs(count * n) {
         draw_bits(1, 2, messages);
         code.encode(messages, words);
@@ -20,15 +32,7 @@ struct LdpcFrames {
 
     DecodedBatch decode(const Code& code, const DecodingOptions& options = {},
                         size_t at_once = 1 << 30) const {
-        const size_t count = llrs.size() / n;
-        DecodedBatch result;
-        result.resize(count, k, true);
-        const auto decoder = code.decoder(options);
-        for (size_t first = 0; first < count; first += at_once) {
-            const size_t end = std::min(count, first + at_once);
-            decoder->decode(std::span(llrs).first(end * n).subspan(first * n), result.rows(first, end));
-        }
-        return result;
+        return decode_frames(code, llrs, options, at_once);
     }
 
     size_t errors(const DecodedBatch& result) const {
