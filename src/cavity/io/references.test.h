@@ -13,14 +13,17 @@ inline nlohmann::json read_reference(const std::string& path) {
     return nlohmann::json::parse(Input(path).read_all());
 }
 
-/// A reference gives each variable a list, or an object by state.
+/// A reference has variables, and their states, in a list or in an object by name.
 inline void expect_reference_marginals(const FactorGraph& model, const Answer& answer,
                                        const nlohmann::json& reference, double tolerance) {
+    const auto member = [](const nlohmann::json& whole, size_t index, const std::string& name) -> auto& {
+        return whole.is_array() ? whole.at(index) : whole.at(name);
+    };
     ASSERT_EQ(reference["marginals"].size(), model.variable_count());
     for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
-        const nlohmann::json& row = reference["marginals"].at(model.variable_name(variable));
+        const nlohmann::json& row = member(reference["marginals"], variable, model.variable_name(variable));
         for (State state = 0; state < model.cardinality(variable); ++state) {
-            const double p = row.is_array() ? row.at(state) : row.at(model.state_name(variable, state));
+            const double p = member(row, state, model.state_name(variable, state));
             ASSERT_NEAR(answer.marginals[variable][state], p, tolerance) << model.variable_name(variable);
         }
     }
