@@ -56,7 +56,7 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
             .max_iter = options.max_iter.value_or(rule.schedule == SweepSchedule::layered ? 50 : 100),
             .early_stop = options.early_stop,
             .calibrated = rule.type == LlrType::int8                  ? Calibrated::all
-                          : method == automatic && !options.precision ? Calibrated::faint
+                          : method == automatic && !options.precision ? Calibrated::failed
                                                                       : Calibrated::none};
 }
 

@@ -156,6 +156,18 @@ TEST(LdpcDecoder, ScaleOfLlrsDoesNoHarm) {
     }
 }
 
+TEST(LdpcDecoder, ShortFramesOfFaintLlrsGetASecondTry) {
+    const LdpcCode code(nr_definition({.k = 40, .n = 120}));
+    const NoisyFrames frames(code, 200, 5);
+    for (const float scale : {0.25F, 0.18F, 0.1F, 0.03F, 1e-30F}) {
+        NoisyFrames scaled = frames;
+        for (float& llr : scaled.llrs) llr *= scale;
+        const DecodedBatch decoded = scaled.decode(code);
+        EXPECT_LE(scaled.errors(decoded), 1) << scale;
+        EXPECT_EQ(scaled.decode(code, {}, 1).llrs, decoded.llrs);
+    }
+}
+
 TEST(LdpcDecoder, EnormousLlrsDecodeAsMinSum) {
     const LdpcCode code(nr_definition({.k = 40, .n = 400}));  // Tiny, and with repetition.
     NoisyFrames frames(code, 40, 2.0);

@@ -24,6 +24,9 @@ constexpr size_t kEdgesPerPoll = 1 << 18;
 /// Sweeps between looks for saturation. A frame that it has trapped often falls apart again later.
 constexpr uint32_t kSaturationPeriod = 8;
 
+/// A short frame on its true scale seldom seems fainter than this.
+constexpr float kLeastFaintGain = 1.5;
+
 bool is_saturated(std::span<const int8_t> beliefs) {
     constexpr int8_t kHigh = 84;  // Two thirds of the range.
     uint32_t high = 0;
@@ -78,12 +81,25 @@ template <typename T>
 Support LdpcPropagator<T>::decode(std::span<const float> llrs, std::span<const uint32_t> frames,
                                   const DecodedFrames& out) {
     llrs_ = llrs;
-    waiting_ = frames;
     out_ = out;
-    fetched_ = 0;
     trapped_.clear();
-    prefers_circulants(frames.size()) ? decode_across_circulants() : decode_across_frames();
+    run(frames, false);
+    if (settings_.calibrated != Calibrated::failed) return trapped_;
+    Support faint;
+    std::ranges::copy_if(frames, std::back_inserter(faint), [&](size_t frame) {
+        return !out.valid[frame] &&
+               calibrate_llrs(llrs.subspan(frame * graph_.n, graph_.n), k_, grades_) >= kLeastFaintGain;
+    });
+    if (!faint.empty()) run(faint, true);
     return trapped_;
+}
+
+template <typename T>
+void LdpcPropagator<T>::run(std::span<const uint32_t> frames, bool is_second_try) {
+    waiting_ = frames;
+    is_second_try_ = is_second_try;
+    fetched_ = 0;
+    prefers_circulants(frames.size()) ? decode_across_circulants() : decode_across_frames();
 }
 
 template <typename T>
@@ -109,19 +125,11 @@ auto LdpcPropagator<T>::receive(T* row) -> Job {
         scale_llrs(altered_, range_gain);
         llrs = altered_;
     }
-    float gain = calibration_of(llrs);
+    float gain =
+        settings_.calibrated == Calibrated::all || is_second_try_ ? calibrate_llrs(llrs, k_, grades_) : 1;
     if constexpr (sizeof(T) == 1) gain *= steps_.steps_per_nat;
     quantize_llrs(llrs, gain, row);
     return {frame, range_gain, gain};
-}
-
-template <typename T>
-float LdpcPropagator<T>::calibration_of(std::span<const float> llrs) {
-    constexpr float kLeastFaintGain = 8;
-    if (settings_.calibrated == Calibrated::all) return calibrate_llrs(llrs, k_, grades_);
-    if (settings_.calibrated == Calibrated::none || largest_finite_size(llrs) >= 1) return 1;
-    const float gain = calibrate_llrs(llrs, k_, grades_);
-    return gain >= kLeastFaintGain ? gain : 1;
 }
 
 template <typename T>
@@ -154,6 +162,8 @@ bool LdpcPropagator<T>::advance(Job& job) const {
 
 template <typename T>
 bool LdpcPropagator<T>::report(Job& job, const T* message, bool is_codeword) {
+    if (is_second_try_ && !is_codeword)
+        return job.iterations == settings_.max_iter;  // The first result stands.
     float* llrs = out_.llrs.empty() ? nullptr : &out_.llrs[job.frame * k_];
     const bool valid =
         read_decisions({message, k_}, job.gain, &out_.bits[job.frame * k_], llrs) && is_codeword;

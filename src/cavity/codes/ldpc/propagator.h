@@ -5,8 +5,9 @@
 
 namespace cavity {
 
-/// The frames that go through `calibrate_llrs`. Those that are `faint` are far too weak for any real link.
-enum class Calibrated : unsigned char { none, faint, all };
+/// The frames that go through `calibrate_llrs`. Those that `failed` at face value, and seem too faint, get a
+/// second try.
+enum class Calibrated : unsigned char { none, failed, all };
 
 struct LdpcSettings {
     LdpcRule rule;
@@ -46,11 +47,11 @@ class LdpcPropagator {
     };
 
     bool prefers_circulants(size_t frames) const;
+    void run(std::span<const uint32_t> frames, bool is_second_try);
     void decode_across_circulants();
     void decode_across_frames();
     /// Takes the next frame, and leaves in `row` a number for each place that is received.
     Job receive(T* row);
-    float calibration_of(std::span<const float> llrs);
     void sweep(Machine& machine, LaneMask fresh);
     /// Counts a sweep, and says whether to report the frame even if it is no codeword.
     bool advance(Job& job) const;
@@ -72,6 +73,7 @@ class LdpcPropagator {
     std::span<const float> llrs_;
     std::span<const uint32_t> waiting_;
     DecodedFrames out_;
+    bool is_second_try_ = false;
     size_t fetched_ = 0;  ///< LLRs that have been asked into the cache.
     size_t unpolled_edges_ = 0;
     Support trapped_;
