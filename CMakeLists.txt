@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cavity VERSION 0.2.0 LANGUAGES CXX)
+project(cavity VERSION 0.3.0 LANGUAGES CXX)
 
 option(CAVITY_PROGRAM "Build the command-line program" ${PROJECT_IS_TOP_LEVEL})
 option(CAVITY_TESTS "Build the C++ tests and benchmarks" OFF)
