@@ -1,7 +1,5 @@
 #include "cavity/parity/column_space.h"
 
-#include <numeric>
-
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/elimination.h"
 
@@ -47,34 +45,27 @@ ColumnSpace::ColumnSpace(const BinaryMatrix& matrix) {
     const size_t class_count = collapse_rows(matrix, classes_);
     if (class_count == 1 || class_count > kMaxClasses) return;
 
-    // Meeting the classes in order gives class c the slot c - 1.
-    Support nonzero(class_count - 1);
-    std::iota(nonzero.begin(), nonzero.end(), 1);
     Elimination elimination(class_count);
-    elimination.reset(nonzero);
     Support column;
-    for (size_t j = 0; j < matrix.column_count() && elimination.rank() < nonzero.size(); ++j) {
+    for (size_t j = 0; j < matrix.column_count() && elimination.rank() + 1 < class_count; ++j) {
         project(matrix.column(j), [&](uint32_t row) { return classes_[row]; }, column);
         elimination.add_column(j, column);
     }
 
-    // Each slot that is left without a pivot is one parity.
-    std::vector<uint32_t> parity_of_slot(nonzero.size());
+    // Each class that is left without a pivot is one parity.
+    std::vector<uint32_t> parity_of(class_count, Elimination::kNone);
     size_t parity_count = 0;
-    for (uint32_t slot = 0; slot < nonzero.size(); ++slot) {
-        if (elimination.pivot_of(slot) == Elimination::kNone) parity_of_slot[slot] = parity_count++;
+    for (uint32_t c = 1; c < class_count; ++c) {
+        if (elimination.pivot_of(c) == Elimination::kNone) parity_of[c] = parity_count++;
     }
     words_ = (parity_count + 63) / 64;
     parities_.resize(class_count * words_);
-    Elimination::Image image;
-    Support free_slots;
-    for (const uint32_t& unit : nonzero) {
-        elimination.find_image({&unit, 1}, image);
-        elimination.find_free_slots(image, free_slots);
-        for (const uint32_t slot : free_slots) {
-            parities_[unit * words_ + parity_of_slot[slot] / 64] |= uint64_t{1}
-                                                                    << (parity_of_slot[slot] % 64);
-        }
+    for (uint32_t c = 1; c < class_count; ++c) {
+        elimination.for_each_in_image(c, [&](uint32_t other) {
+            const uint32_t parity = parity_of[other];
+            if (parity != Elimination::kNone)
+                parities_[c * words_ + parity / 64] |= uint64_t{1} << (parity % 64);
+        });
     }
 }
 

@@ -1,68 +1,70 @@
 #pragma once
 
-#include "cavity/base/disjoint_sets.h"
-#include "cavity/parity/bits.h"
+#include "cavity/parity/cluster.h"
 
 namespace cavity {
 
-/// Gauss-Jordan elimination over GF(2) that takes a sparse matrix a column at a time, to solve H e = target.
+/// Solves H e = target over GF(2), taking a sparse matrix a column at a time.
 ///
-/// It stores not the reduced matrix but the row operations T, as the packed image T u of each unit vector u.
-/// The image of a column is then the sum of a few of those, and columns that are never offered cost nothing.
-/// Rows get *slots* in the order in which they are met, so time and memory follow the part of H that is
-/// touched. Each independent column becomes the pivot of one slot: its image is that slot's unit vector.
+/// The rows that the columns so far tie together form a `Cluster`, which is eliminated by itself. Time and
+/// memory therefore follow the clusters' sizes, however many rows H has.
 class Elimination {
   public:
-    /// A bit for each slot.
-    using Image = std::vector<uint64_t>;
-    static constexpr uint32_t kNone = ~uint32_t{0};
+    using Image = Cluster::Image;
+    static constexpr uint32_t kNone = Cluster::kNone;
 
-    explicit Elimination(size_t row_count) : slots_(row_count, kNone) {}
+    explicit Elimination(size_t row_count) : places_(row_count) {}
 
-    /// Forgets all columns. The rows of `target`, which must be distinct, take the first slots.
+    /// Forgets all columns. Each row of `target`, whose rows must be distinct, starts a cluster.
     void reset(std::span<const uint32_t> target = {});
-
-    /// Makes a column a pivot, and returns true, unless it is a sum of earlier ones.
+    /// Joins the clusters of `rows`. Makes the column a pivot, and returns true, unless it is a sum of
+    /// earlier ones.
     bool add_column(uint32_t column, std::span<const uint32_t> rows);
 
     size_t rank() const { return rank_; }
-    size_t slot_count() const { return rows_.size(); }
-    uint32_t slot_of(uint32_t row) const { return slots_[row]; }
-    uint32_t row_of(uint32_t slot) const { return rows_[slot]; }
-    /// The column that is a slot's pivot, or `kNone`.
-    uint32_t pivot_of(uint32_t slot) const { return pivots_[slot]; }
-
-    const Image& target_image() const { return target_; }
-    /// The image of a vector whose rows have all been met.
-    void find_image(std::span<const uint32_t> rows, Image& image) const;
-
+    /// How many rows are in clusters.
+    size_t rows_met() const { return rows_met_; }
     /// Whether the target is a sum of the columns so far.
-    bool solved() const { return first_free_slot(target_) == kNone; }
-    /// The slots without a pivot in which an image has ones. There are none if it is a sum of the columns so
-    /// far.
-    void find_free_slots(const Image& image, Support& slots) const;
-    /// The pivot columns whose sum has this image, if it has no free slot.
-    void find_columns(const Image& image, Support& columns) const;
+    bool solved() const { return unsolved_ == 0; }
+    /// Replaces `columns` by the pivots whose sum is the target, once it is solved.
+    void find_solution(Support& columns) const;
+
+    /// Some are empty.
+    std::span<const Cluster> clusters() const { return std::span(clusters_).first(clusters_used_); }
+    /// An index into `clusters()`, or `kNone` for a row that has not been met.
+    uint32_t cluster_of(uint32_t row) const { return places_[row].cluster; }
+    /// The column that is a row's pivot, or `kNone`.
+    uint32_t pivot_of(uint32_t row) const {
+        return cluster_of(row) == kNone ? kNone : clusters_[cluster_of(row)].pivot_of(places_[row].slot);
+    }
+
+    /// The image of a vector whose rows, of which it has some, are all in one cluster.
+    void find_image(std::span<const uint32_t> rows, Image& image) const;
+    /// Visits the rows in which the image of `row`'s unit vector has ones.
+    template <typename Visit>
+    void for_each_in_image(uint32_t row, const Visit& visit) const {
+        if (cluster_of(row) == kNone) return visit(row);
+        const Cluster& cluster = clusters_[cluster_of(row)];
+        for (size_t w = 0; const uint64_t word : cluster.unit_image(places_[row].slot)) {
+            for_each_one(word, [&](uint32_t bit) { visit(cluster.rows()[64 * w + bit]); });
+            ++w;
+        }
+    }
 
   private:
-    void meet(std::span<const uint32_t> rows);
-    void widen();
-    Support& join_components(std::span<const uint32_t> rows);
-    uint32_t first_free_slot(const Image& image) const;
-    uint64_t* unit_image(size_t slot) { return &units_[slot * stride_]; }
+    struct Place {
+        uint32_t cluster = kNone, slot = 0;
+    };
 
-    std::vector<uint32_t> slots_;
-    std::vector<uint32_t> rows_;
-    std::vector<uint32_t> pivots_;
-    size_t rank_ = 0;
-    DisjointSets components_;           ///< Of slots, joined by the pivot columns.
-    std::vector<Support> pivot_slots_;  ///< For each component.
-    size_t stride_ = 0;                 ///< Words set aside for each unit's image.
-    std::vector<uint64_t> units_;
-    Image target_;
-    Image has_pivot_;
+    uint32_t open_cluster();
+    uint32_t join_clusters(std::span<const uint32_t> rows);
+    void note_places(uint32_t cluster, size_t first_slot);
+
+    std::vector<Place> places_;
+    std::vector<Cluster> clusters_;  ///< Those past `clusters_used_` are kept for their memory.
+    size_t clusters_used_ = 0;
+    size_t rank_ = 0, rows_met_ = 0, unsolved_ = 0;
     Image column_;
-    Support affected_;
 };
 
 }  // namespace cavity

@@ -1,5 +1,6 @@
 #include "cavity/parity/elimination.h"
 
+#include <numeric>
 #include <set>
 
 #include "cavity/base/testing.test.h"
@@ -42,8 +43,27 @@ TEST(Elimination, SolvesSystemsOfManyWords) {
         for (uint32_t j = 0; j < 500; ++j) elimination.add_column(j, matrix.column(j));
         EXPECT_EQ(space.rules_out(syndrome), !elimination.solved());
         Support solution;
-        elimination.find_columns(elimination.target_image(), solution);
+        if (elimination.solved()) elimination.find_solution(solution);
         EXPECT_EQ(matrix.times(solution) == syndrome, trial % 2 == 0 || elimination.solved());
+    }
+}
+
+TEST(Elimination, JoinsClustersOfAnySize) {
+    // The edges of a path, in any order, are independent, and one set of them has given ends.
+    std::mt19937 random(3);
+    BinaryMatrix path;
+    for (uint32_t j = 0; j < 1000; ++j) path.add_column(Support{j, j + 1});
+    Support order(1000), solution;
+    std::iota(order.begin(), order.end(), 0);
+    Elimination elimination(1001);
+    for (int trial = 0; trial < 20; ++trial) {
+        std::ranges::shuffle(order, random);
+        const Support edges = random_support(random, 1000, 0.3);
+        elimination.reset(path.times(edges));
+        for (const uint32_t j : order) ASSERT_TRUE(elimination.add_column(j, path.column(j)));
+        ASSERT_TRUE(elimination.solved());
+        elimination.find_solution(solution);
+        EXPECT_THAT(solution, testing::UnorderedElementsAreArray(edges));
     }
 }
 

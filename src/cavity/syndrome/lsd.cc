@@ -17,75 +17,78 @@ void LocalisedStatistics::solve(Shot& shot, std::span<const float> llrs, std::sp
     weights_ = weights;
     taken_.assign(llrs.size(), 0);
     elimination_.reset(shot.syndrome);
-    clusters_.reset(0);
-    opened_ = 0;
-    open_clusters();
+    if (frontiers_.size() < shot.syndrome.size()) frontiers_.resize(shot.syndrome.size());
+    for (const uint32_t row : shot.syndrome) {
+        frontier_of(row).offers.clear();
+        frontier_of(row).last_round = 0;
+        offer(row);
+    }
 
+    // Each cluster that is not solved has a seed here. One that has met an earlier seed's is dropped.
+    Support seeds = shot.syndrome;
     shot.valid = false;
-    Support unexplained;
     for (size_t round = 1; !elimination_.solved(); ++round) {
         if (round % 64 == 0) poll();
-        elimination_.find_free_slots(elimination_.target_image(), unexplained);
-        for (uint32_t& slot : unexplained) slot = clusters_.find(slot);
-        std::ranges::sort(unexplained);
-        unexplained.erase(std::unique(unexplained.begin(), unexplained.end()), unexplained.end());
-        bool grew = false;
-        for (const uint32_t cluster : unexplained) {
-            if (clusters_.find(cluster) == cluster) grew |= grow(cluster);
+        size_t kept = 0;
+        for (const uint32_t seed : seeds) {
+            if (frontier_of(seed).last_round == round) continue;
+            if (elimination_.clusters()[elimination_.cluster_of(seed)].solved()) continue;
+            if (!grow(seed)) return;
+            frontier_of(seed).last_round = round;
+            seeds[kept++] = seed;
         }
-        if (!grew) return;
+        seeds.resize(kept);
     }
     shot.valid = true;
-    elimination_.find_columns(elimination_.target_image(), shot.correction);
+    elimination_.find_solution(shot.correction);
 }
 
-void LocalisedStatistics::open_clusters() {
-    if (offers_.size() < elimination_.slot_count()) offers_.resize(elimination_.slot_count());
-    for (; opened_ < elimination_.slot_count(); ++opened_) {
-        clusters_.add();
-        offers_[opened_].clear();
-        offer(opened_);
-    }
-}
-
-void LocalisedStatistics::offer(uint32_t slot) {
+void LocalisedStatistics::offer(uint32_t row) {
     constexpr uint64_t kNoColumn = ~uint64_t{0};
     uint64_t best = kNoColumn;
-    for (const uint32_t v : graph_.variables_of(elimination_.row_of(slot))) {
+    for (const uint32_t v : graph_.variables_of(row)) {
         best = std::min(best, taken_[v] || std::isinf(weights_[v]) ? kNoColumn : ranking_key(llrs_[v], v));
     }
     if (best == kNoColumn) return;
-    std::vector<Offer>& heap = offers_[clusters_.find(slot)];
-    heap.emplace_back(best, slot);
+    std::vector<Offer>& heap = frontier_of(row).offers;
+    heap.emplace_back(best, row);
     std::ranges::push_heap(heap, std::greater());
 }
 
-bool LocalisedStatistics::grow(uint32_t cluster) {
-    while (!offers_[cluster].empty()) {
-        std::ranges::pop_heap(offers_[cluster], std::greater());
-        const auto [key, slot] = offers_[cluster].back();
-        offers_[cluster].pop_back();
+/// Returns false if no column is left that touches the seed's cluster.
+bool LocalisedStatistics::grow(uint32_t seed) {
+    for (std::vector<Offer>& heap = frontier_of(seed).offers; !heap.empty();) {
+        std::ranges::pop_heap(heap, std::greater());
+        const auto [key, row] = heap.back();
+        heap.pop_back();
         const auto column = static_cast<uint32_t>(key);
         const bool is_new = std::exchange(taken_[column], 1) == 0;
-        offer(slot);
+        offer(row);
         if (!is_new) continue;
-        elimination_.add_column(column, graph_.checks_of(column));
-        open_clusters();
-        for (const uint32_t row : graph_.checks_of(column)) merge(slot, elimination_.slot_of(row));
+        take(column);
         return true;
     }
     return false;
 }
 
-void LocalisedStatistics::merge(uint32_t a, uint32_t b) {
-    const auto [first, second] = std::minmax({clusters_.find(a), clusters_.find(b)});
-    if (first == second) return;
-    clusters_.join(first, second);
-    std::vector<Offer>& heap = offers_[first];
-    if (heap.size() < offers_[second].size()) heap.swap(offers_[second]);
-    for (const Offer& moved : offers_[second]) {
-        heap.push_back(moved);
-        std::ranges::push_heap(heap, std::greater());
+void LocalisedStatistics::take(uint32_t column) {
+    const std::span<const uint32_t> rows = graph_.checks_of(column);
+    clusters_before_.clear();
+    for (const uint32_t row : rows) clusters_before_.push_back(elimination_.cluster_of(row));
+    elimination_.add_column(column, rows);
+    const uint32_t joined = elimination_.cluster_of(rows[0]);
+    std::vector<Offer>& heap = frontiers_[joined].offers;
+    for (size_t k = 0; k < rows.size(); ++k) {
+        const uint32_t before = clusters_before_[k];
+        if (before == Elimination::kNone) {
+            offer(rows[k]);
+        } else if (before != joined) {
+            for (const Offer& moved : frontiers_[before].offers) {
+                heap.push_back(moved);
+                std::ranges::push_heap(heap, std::greater());
+            }
+            frontiers_[before].offers.clear();
+        }
     }
 }
 

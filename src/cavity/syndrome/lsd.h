@@ -4,9 +4,8 @@
 //
 // A cluster starts at each flipped check. In every round, each cluster that cannot yet explain its own part
 // of the syndrome takes the likeliest column that touches it, and clusters that meet become one. Clusters
-// share no rows, so one elimination serves them all, and it never sees the rest of the matrix.
+// are those of the elimination, which never sees the rest of the matrix.
 
-#include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/elimination.h"
 #include "cavity/syndrome/solver.h"
 
@@ -23,18 +22,22 @@ class LocalisedStatistics {
     /// A row of a cluster, under the `ranking_key` of its likeliest column not yet taken.
     using Offer = std::pair<uint64_t, uint32_t>;
 
-    void open_clusters();
-    void offer(uint32_t slot);
-    bool grow(uint32_t cluster);
-    void merge(uint32_t a, uint32_t b);
+    struct Frontier {
+        std::vector<Offer> offers;  ///< A heap.
+        size_t last_round = 0;      ///< The round in which the cluster last grew.
+    };
+
+    Frontier& frontier_of(uint32_t row) { return frontiers_[elimination_.cluster_of(row)]; }
+    void offer(uint32_t row);
+    bool grow(uint32_t seed);
+    void take(uint32_t column);
 
     const TannerGraph& graph_;
     std::span<const float> llrs_;
     std::span<const float> weights_;
     Elimination elimination_;
-    DisjointSets clusters_;                   ///< Of slots.
-    std::vector<std::vector<Offer>> offers_;  ///< A heap for each cluster.
-    size_t opened_ = 0;
+    std::vector<Frontier> frontiers_;  ///< One for each cluster.
+    Support clusters_before_;
     std::vector<uint8_t> taken_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/lists.h"
 
 namespace cavity {
 
@@ -27,30 +28,46 @@ void OrderedStatistics::solve(Shot& shot, std::span<const float> llrs, std::span
     weights_ = weights;
     shot.valid = find_basis(shot, llrs, poll);
     if (!shot.valid) return;
-    best_image_ = elimination_.target_image();
-    best_outside_.clear();
-    if (order_ > 0) {
-        slot_weights_.resize(elimination_.slot_count());
-        for (size_t slot = 0; slot < slot_weights_.size(); ++slot) {
-            const uint32_t pivot = elimination_.pivot_of(slot);
-            slot_weights_[slot] = pivot == Elimination::kNone ? 0 : weights[pivot];
-        }
-        outside_images_.resize(std::min(order_, outside_.size()));
-        for (size_t i = 0; i < outside_images_.size(); ++i) {
-            elimination_.find_image(graph_.checks_of(outside_[i]), outside_images_[i]);
-        }
-        best_weight_ = INFINITY;
-        improves(elimination_.target_image(), 0);
-        search_ == OsdSearch::exhaustive ? search_exhaustively(poll) : sweep_combinations(poll);
+    if (order_ == 0) return elimination_.find_solution(shot.correction);
+
+    const std::span<const Cluster> clusters = elimination_.clusters();
+    const auto outside = Lists<uint32_t>::grouped(clusters.size(), [&](const auto& add) {
+        for (const uint32_t column : outside_)
+            add(elimination_.cluster_of(graph_.checks_of(column)[0]), column);
+    });
+    shot.correction.clear();
+    for (size_t c = 0; c < clusters.size(); ++c) search(clusters[c], outside[c], shot.correction, poll);
+}
+
+void OrderedStatistics::search(const Cluster& cluster, std::span<const uint32_t> outside, Support& correction,
+                               Poll poll) {
+    slot_weights_.resize(cluster.size());
+    for (size_t slot = 0; slot < cluster.size(); ++slot) {
+        const uint32_t pivot = cluster.pivot_of(slot);
+        slot_weights_[slot] = pivot == Cluster::kNone ? 0 : weights_[pivot];
     }
-    elimination_.find_columns(best_image_, shot.correction);
-    shot.correction.insert(shot.correction.end(), best_outside_.begin(), best_outside_.end());
+    best_weight_ = INFINITY;
+    best_outside_.clear();
+    improves(cluster.target_image(), 0);
+    if (best_weight_ > 0) {
+        outside_images_.resize(std::min(order_, outside.size()));
+        for (size_t i = 0; i < outside_images_.size(); ++i)
+            elimination_.find_image(graph_.checks_of(outside[i]), outside_images_[i]);
+        if (search_ == OsdSearch::exhaustive) {
+            search_exhaustively(cluster.target_image(), outside, poll);
+        } else {
+            sweep_combinations(cluster.target_image(), outside, poll);
+        }
+    }
+    cluster.add_columns_of(best_image_, correction);
+    correction.insert(correction.end(), best_outside_.begin(), best_outside_.end());
 }
 
 bool OrderedStatistics::find_basis(const Shot& shot, std::span<const float> llrs, Poll poll) {
     ranking_.clear();
     for (uint32_t v = 0; v < llrs.size(); ++v) {
-        if (std::isfinite(weights_[v])) ranking_.push_back(ranking_key(llrs[v], v));
+        if (std::isfinite(weights_[v]) && !graph_.checks_of(v).empty())
+            ranking_.push_back(ranking_key(llrs[v], v));
     }
     elimination_.reset(shot.syndrome);
     outside_.clear();
@@ -87,43 +104,41 @@ bool OrderedStatistics::improves(const Image& image, double weight_outside) {
     return true;
 }
 
-void OrderedStatistics::add_image(Image& sum, size_t place) const {
-    std::ranges::transform(sum, outside_images_[place], sum.begin(), std::bit_xor());
-}
-
-void OrderedStatistics::sweep_combinations(Poll poll) {
-    const Image& target = elimination_.target_image();
+void OrderedStatistics::sweep_combinations(const Image& target, std::span<const uint32_t> outside,
+                                           Poll poll) {
     Image image;
-    for (const uint32_t column : outside_) {
+    for (const uint32_t column : outside) {
+        if (weights_[column] >= best_weight_) continue;
         elimination_.find_image(graph_.checks_of(column), image);
-        std::ranges::transform(image, target, image.begin(), std::bit_xor());
+        add_words(image.data(), target);
         if (improves(image, weights_[column])) best_outside_ = {column};
     }
     for (size_t i = 0; i < outside_images_.size(); ++i) {
         poll();
         for (size_t j = 0; j < i; ++j) {
             image = target;
-            add_image(image, i);
-            add_image(image, j);
-            const std::array pair = {outside_[i], outside_[j]};
+            add_words(image.data(), outside_images_[i]);
+            add_words(image.data(), outside_images_[j]);
+            const std::array pair = {outside[i], outside[j]};
             if (improves(image, weight_of(pair, weights_))) best_outside_.assign(pair.begin(), pair.end());
         }
     }
 }
 
-void OrderedStatistics::search_exhaustively(Poll poll) {
+void OrderedStatistics::search_exhaustively(const Image& target, std::span<const uint32_t> outside,
+                                            Poll poll) {
     // In Gray-code order, each subset differs from the last in one column.
-    Image image = elimination_.target_image();
+    Image image = target;
     double weight_outside = 0;
     for (uint64_t step = 1; step >> outside_images_.size() == 0; ++step) {
         if (step % 4096 == 0) poll();
         const uint64_t subset = step ^ (step >> 1);
         const int changed = std::countr_zero(step);
-        add_image(image, changed);
-        weight_outside += ((subset >> changed) & 1 ? 1 : -1) * weights_[outside_[changed]];
+        add_words(image.data(), outside_images_[changed]);
+        weight_outside += ((subset >> changed) & 1 ? 1 : -1) * weights_[outside[changed]];
         if (!improves(image, weight_outside)) continue;
         best_outside_.clear();
-        for_each_one(subset, [&](uint32_t place) { best_outside_.push_back(outside_[place]); });
+        for_each_one(subset, [&](uint32_t place) { best_outside_.push_back(outside[place]); });
     }
 }
 

@@ -5,7 +5,8 @@
 // Take the columns from likeliest to least likely, keep the independent ones as a basis, and solve on the
 // basis: that is order 0. Higher orders also set some columns outside the basis and keep the lightest
 // solution. The combination sweep tries each one alone and each pair of the first `order`; the exhaustive
-// search tries every subset of the first `order`.
+// search tries every subset of the first `order`. Parts of the matrix that share no check are searched one by
+// one.
 
 #include "cavity/parity/elimination.h"
 #include "cavity/syndrome/options.h"
@@ -30,9 +31,9 @@ class OrderedStatistics {
     using Image = Elimination::Image;
 
     bool find_basis(const Shot& shot, std::span<const float> llrs, Poll poll);
-    void sweep_combinations(Poll poll);
-    void search_exhaustively(Poll poll);
-    void add_image(Image& sum, size_t place) const;
+    void search(const Cluster& cluster, std::span<const uint32_t> outside, Support& correction, Poll poll);
+    void sweep_combinations(const Image& target, std::span<const uint32_t> outside, Poll poll);
+    void search_exhaustively(const Image& target, std::span<const uint32_t> outside, Poll poll);
     bool improves(const Image& image, double weight_outside);
 
     const TannerGraph& graph_;
@@ -42,7 +43,7 @@ class OrderedStatistics {
     std::span<const float> weights_;
     std::vector<uint64_t> ranking_;
     Support outside_;                    ///< The columns outside the basis, likeliest first.
-    std::vector<Image> outside_images_;  ///< Of the first `order_`.
+    std::vector<Image> outside_images_;  ///< The images of a cluster's first `order_`.
     std::vector<float> slot_weights_;
 
     double best_weight_ = 0;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/models.test.h"
 
@@ -41,22 +42,50 @@ double lightest_by_definition(const BinaryMatrix& matrix, const Support& syndrom
     return lightest;
 }
 
-TEST(OrderedStatistics, EachSearchFindsWhatItsDefinitionSays) {
+/// It has no empty column, and is in one piece.
+BinaryMatrix random_connected_matrix(std::mt19937& random) {
+    while (true) {
+        BinaryMatrix matrix = random_binary_matrix(random, 6, 11, 4);
+        DisjointSets sets(6 + 11);
+        for (uint32_t j = 0; j < 11; ++j) {
+            for (const uint32_t row : matrix.column(j)) sets.join(row, 6 + j);
+        }
+        uint32_t apart = 0;
+        for (uint32_t node = 0; node < 6 + 11; ++node) apart |= sets.find(node);
+        if (apart == 0) return matrix;
+    }
+}
+
+TEST(OrderedStatistics, EachSearchFindsWhatItsDefinitionSaysOnEachPart) {
     std::mt19937 random(1);
     for (int trial = 0; trial < 40; ++trial) {
-        const TannerGraph graph(random_binary_matrix(random, 6, 11, 4));
+        const BinaryMatrix part = random_connected_matrix(random);
+        BinaryMatrix two_parts = part;
+        for (uint32_t j = 0; j < 11; ++j) {
+            Support rows(part.column(j).begin(), part.column(j).end());
+            for (uint32_t& row : rows) row += 6;
+            two_parts.add_column(rows);
+        }
+        const TannerGraph graph(two_parts);
         std::vector<float> llrs;
         std::vector<float> weights;
         for (int j = 0; j < 11; ++j) {
             llrs.push_back(static_cast<float>(random() % 20) - 5);
             weights.push_back(1 + random() % 30);
         }
-        Shot shot{graph.matrix().times(random_support(random, 11, 0.4))};
+        const Support syndrome = part.times(random_support(random, 11, 0.4));
+        Shot shot{syndrome};
+        for (const uint32_t row : syndrome) shot.syndrome.push_back(row + 6);
+        const auto twice = [](const std::vector<float>& values) {
+            std::vector<float> both = values;
+            both.insert(both.end(), values.begin(), values.end());
+            return both;
+        };
         const auto expect = [&](size_t order, OsdSearch search, const auto& allowed) {
-            OrderedStatistics(graph, order, search).solve(shot, llrs, weights, [] {});
+            OrderedStatistics(graph, order, search).solve(shot, twice(llrs), twice(weights), [] {});
             ASSERT_EQ(graph.matrix().times(shot.correction), shot.syndrome);
-            EXPECT_EQ(weight_of(shot.correction, weights),
-                      lightest_by_definition(graph.matrix(), shot.syndrome, llrs, weights, allowed));
+            EXPECT_EQ(weight_of(shot.correction, twice(weights)),
+                      2 * lightest_by_definition(part, syndrome, llrs, weights, allowed));
         };
         using enum OsdSearch;
         expect(0, combination_sweep, [](uint64_t chosen) { return chosen == 0; });

@@ -89,16 +89,11 @@ class Triangulator {
         const auto add_row = [&](uint32_t row, uint64_t word) {
             for (const uint32_t column : by_row_.column(row)) sums[column] ^= word;
         };
-        Elimination::Image image;
-        Support free_slots;
         for (uint32_t spare = 0; spare < spare_rows_.size(); ++spare) {
-            uint64_t word = scramble(spare);
-            if (elimination.slot_of(spare) != Elimination::kNone) {
-                elimination.find_image({&spare, 1}, image);
-                elimination.find_free_slots(image, free_slots);
-                word = 0;
-                for (const uint32_t slot : free_slots) word ^= scramble(elimination.row_of(slot));
-            }
+            uint64_t word = 0;
+            elimination.for_each_in_image(spare, [&](uint32_t other) {
+                if (elimination.pivot_of(other) == Elimination::kNone) word ^= scramble(other);
+            });
             add_row(spare_rows_[spare], word);
         }
         for (size_t i = pivots_.size(); i-- > 0;) add_row(pivots_[i].row, sums[pivots_[i].column]);
@@ -127,7 +122,7 @@ class Triangulator {
                 for_each_one(parity(spare_rows_[spare]), [&](uint32_t i) { effects[i].push_back(spare); });
             }
             for (size_t i = 0; i < effects.size(); ++i) {
-                if (std::max(elimination.slot_count(), effects[i].size()) > kMaxEncoderGap) {
+                if (std::max(elimination.rows_met(), effects[i].size()) > kMaxEncoderGap) {
                     fail<LimitError>(
                         "encoding this matrix needs a dense system of {} checks, and the limit is {}",
                         spare_rows_.size(), kMaxEncoderGap);
@@ -140,26 +135,22 @@ class Triangulator {
     void invert(const Elimination& elimination, Triangulation& result) const {
         // A spare row without a pivot is a sum of the others, and holds when they do.
         Support spares;
-        Support place_of_slot(elimination.slot_count(), Elimination::kNone);
-        for (uint32_t slot = 0; slot < elimination.slot_count(); ++slot) {
-            if (elimination.pivot_of(slot) == Elimination::kNone) continue;
-            place_of_slot[slot] = spares.size();
-            spares.push_back(elimination.row_of(slot));
-            result.gap_rows.push_back(spare_rows_[spares.back()]);
-            result.gap_columns.push_back(elimination.pivot_of(slot));
+        Support places(spare_rows_.size(), Elimination::kNone);
+        for (uint32_t spare = 0; spare < spare_rows_.size(); ++spare) {
+            if (elimination.pivot_of(spare) == Elimination::kNone) continue;
+            places[spare] = spares.size();
+            spares.push_back(spare);
+            result.gap_rows.push_back(spare_rows_[spare]);
+            result.gap_columns.push_back(elimination.pivot_of(spare));
         }
         const size_t words = (spares.size() + 63) / 64;
         result.gap_inverse.assign(spares.size() * words, 0);
-        Elimination::Image image;
         for (size_t i = 0; i < spares.size(); ++i) {
-            elimination.find_image({&spares[i], 1}, image);
-            for (size_t w = 0; w < image.size(); ++w) {
-                for_each_one(image[w], [&](uint32_t bit) {
-                    const uint32_t place = place_of_slot[64 * w + bit];
-                    if (place != Elimination::kNone)
-                        result.gap_inverse[i * words + place / 64] |= uint64_t{1} << (place % 64);
-                });
-            }
+            elimination.for_each_in_image(spares[i], [&](uint32_t other) {
+                const uint32_t place = places[other];
+                if (place != Elimination::kNone)
+                    result.gap_inverse[i * words + place / 64] |= uint64_t{1} << (place % 64);
+            });
         }
     }
 
