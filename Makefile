@@ -18,6 +18,7 @@ test: build/build.ninja .venv/test.stamp
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --verbose
 	$(VENV)/pytest
+	$(VENV)/pytest python/tests --narrower
 
 docs: all .venv/docs.stamp
 	$(VENV)/mkdocs build

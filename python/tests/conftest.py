@@ -7,6 +7,30 @@ from locations import EXAMPLES, PROGRAM, ROOT
 
 import cavity
 
+VECTOR_TARGETS = ["AVX3", "AVX2", "SSE4"]
+NUMERICAL = ("anytime", "belief", "chain", "codes", "exact", "gaussian", "glm", "ldpc", "regions", "rough")
+NUMERICAL += ("simulate", "survey", "syndrome", "thresholds", "trellis")
+
+
+def pytest_addoption(parser):
+    help = "run the numerical tests alone, on the vector target below this processor's best"
+    parser.addoption("--narrower", action="store_true", help=help)
+
+
+def pytest_configure(config):
+    best = cavity._core.vector_target()
+    if config.getoption("narrower") and best in VECTOR_TARGETS[:-1]:
+        assert cavity._core.limit_vector_target(VECTOR_TARGETS[VECTOR_TARGETS.index(best) + 1])
+
+
+def pytest_report_header():
+    return f"vector target: {cavity._core.vector_target()}"
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("narrower"):
+        items[:] = [item for item in items if item.path.name.removeprefix("test_").startswith(NUMERICAL)]
+
 
 @pytest.fixture(scope="session")
 def shared_data():

@@ -169,10 +169,10 @@ def test_the_likeliest_path_ignores_each_frames_scale(method):
 def test_a_decoder_outlives_a_change_of_vector_target():
     code = codes.load("wifi:n=648,rate=1/2")
     _, llrs = send(code, 200, 2.0)
-    expected = code.decode(llrs).llrs
+    expected, before = code.decode(llrs).llrs, cavity._core.vector_target()
     try:
         for target in ["SSE4", "AVX2", "NEON", ""]:
             cavity._core.limit_vector_target(target)
             assert (code.decode(llrs).llrs == expected).all()
     finally:
-        cavity._core.limit_vector_target("")
+        cavity._core.limit_vector_target(before)
