@@ -1,7 +1,5 @@
 #include "cavity/infer/belief_propagation.h"
 
-#include <mutex>
-
 #include "answer.h"
 #include "cavity/exact/exact_query.h"
 #include "model.h"
@@ -17,11 +15,8 @@ class CompiledBp {
 
     nb::dict run(nb::handle evidence, bool warm) {
         const Evidence given = to_evidence(*model_, evidence);
-        return to_fields(*model_, without_gil([&] {
-            if (!warm) return engine_.run(given);
-            const std::scoped_lock lock(warm_mutex_);
-            return engine_.update(given);
-        }));
+        return to_fields(*model_,
+                         without_gil([&] { return warm ? engine_.update(given) : engine_.run(given); }));
     }
 
     nb::dict run_batch(const ArrayIn<int32_t>& states, std::optional<size_t> threads) const {
@@ -47,7 +42,6 @@ class CompiledBp {
     std::shared_ptr<const KeyedGraph> model_;
     Task task_;
     BeliefPropagation engine_;
-    std::mutex warm_mutex_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "cavity/base/mutex.h"
 #include "cavity/base/out_of_memory.h"
 #include "cavity/base/vector_target.h"
 #include "common.h"
@@ -28,6 +29,10 @@ NB_MODULE(_core, module) {
     module.attr("version") = CAVITY_VERSION;
     module.def("vector_target", &vector_target);
     module.def("limit_vector_target", &limit_vector_target);
+    nb::class_<ForkSafeMutex>(module, "Lock", "A lock that a forked child finds free.")
+        .def(nb::init<>())
+        .def("__enter__", [](ForkSafeMutex& mutex) { without_gil([&] { mutex.lock(); }); })
+        .def("__exit__", [](ForkSafeMutex& mutex, const nb::args&) { mutex.unlock(); });
     const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
     const nb::exception<ImpossibleEvidence> impossible(module, "ImpossibleEvidence", input_error);
     const nb::exception<LimitError> limit_error(module, "LimitError", input_error);

@@ -1,9 +1,10 @@
 """A worker's side of `_workers`: the plans that it holds, and the task that finds its own among them."""
 
 import pickle
-import threading
 from collections.abc import Callable
 from typing import Any
+
+from cavity import _core
 
 _MOST_PLANS_KEPT = 4
 
@@ -11,7 +12,7 @@ plans: dict[str, Any] = {}
 """The objects whose owners will take them away again, by key."""
 _recent_plans: dict[str, Any] = {}
 """Those from a plain executor, which has no way to tell each worker that a job has ended."""
-_lock = threading.Lock()
+_lock = _core.Lock()
 
 
 class PlanMissingError(Exception):

@@ -2,10 +2,12 @@
 
 import gzip
 import re
+import subprocess
 from functools import cache
 
 import pytest
 from cli_jobs import JOBS, Job
+from locations import PROGRAM
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 TERA = 10**12
@@ -221,3 +223,24 @@ def test_a_prior_out_of_range_is_no_file_name(cli, examples):
     job = "decode", "--code", examples / "hamming.mtx", "--syndromes", "-", "--priors"
     for prior in ("1e999", "nan", "-0.1"):
         assert f"between 0 and 1, but got {prior}" in cli(*job, prior, stdin="101", status=2).stderr
+
+
+def test_more_address_space_never_hurts(shared_data):
+    def answers(kibibytes):
+        model = shared_data / "pgm/bif/munin1.bif.gz"
+        command = f"ulimit -v {kibibytes}; exec '{PROGRAM}' infer '{model}' --threads 2"
+        return subprocess.run(command, shell=True, capture_output=True, check=False).returncode == 0
+
+    assert all(map(answers, range(120_000, 200_001, 20_000)))
+
+
+@pytest.mark.parametrize("method", ["bp-osd", "bp-osd --osd-order 5", "bp-lsd"])
+def test_independent_checks_are_eliminated_one_by_one(method, tmp_path):
+    """BP cannot choose between the two equal columns of a check. One dense system would take 1.2 GB."""
+    checks = 100_000
+    entries = "".join(f"{j // 2 + 1} {j + 1} 1\n" for j in range(2 * checks))
+    (tmp_path / "h.mtx").write_text(f"{BANNER}{checks} {2 * checks} {2 * checks}\n{entries}")
+    (tmp_path / "shots").write_text("1" * checks + "\n")
+    words = f"decode --code h.mtx --syndromes shots --priors 0.1 --method {method} --out found"
+    subprocess.run(f"ulimit -v 600000; exec '{PROGRAM}' {words}", shell=True, cwd=tmp_path, check=True)
+    assert (tmp_path / "found").read_text() == "10" * checks + "\n"

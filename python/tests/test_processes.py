@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import pickle
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -69,6 +70,49 @@ def test_a_forked_worker_answers_as_its_parent_did():
     expected = all_answers()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(all_answers).get(timeout=120) == expected
+
+
+def long_calls():
+    """Calls that spend most of their time inside a lock, or in the pool of threads."""
+    at = np.arange(3600).reshape(60, 60)
+    pairs = np.r_[np.c_[at[:-1].ravel(), at[1:].ravel()], np.c_[at[:, :-1].ravel(), at[:, 1:].ravel()]]
+    graph = cavity.gaussian.FactorGraph()
+    graph.add_prior(graph.add_variables(at.size), 1, 100)
+    graph.add_measurement(pairs.T, [1, -1], 0, 1)
+    model = cavity.FactorGraph()
+    model.add_variables(at.size)
+    model.add_factors(pairs, [[1.2, 1], [1, 1.2]])
+    engine, decoder = cavity.BeliefPropagation(model), cavity.SyndromeDecoder(CHECKS, 0.1)
+    syndromes = np.ones((20_000, 3), np.uint8)
+    return {
+        "elimination": lambda: graph.solve("direct").converged,
+        "warm Gaussian messages": lambda: graph.solve("gabp", max_iter=5).iterations > 0,
+        "warm BP": lambda: engine.update().converged,
+        "a batch": lambda: decoder.decode(syndromes).valid.all(),
+    }
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", ["elimination", "warm Gaussian messages", "warm BP", "a batch"])
+def test_a_child_forked_during_a_call_can_make_it_too(name):
+    call, done = long_calls()[name], threading.Event()
+
+    def keep_calling():
+        while not done.is_set():
+            call()
+
+    thread = threading.Thread(target=keep_calling)
+    thread.start()
+    try:
+        for _ in range(10):
+            child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(not call()))
+            child.start()
+            child.join(60)
+            child.kill()
+            assert child.exitcode == 0
+    finally:
+        done.set()
+        thread.join()
 
 
 class HeapFigures(ctypes.Structure):

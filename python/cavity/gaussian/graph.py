@@ -1,6 +1,5 @@
 """A Gaussian factor graph with vector variables."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,7 +71,7 @@ class FactorGraph:
 
     def __init__(self) -> None:
         self._graph = _core.GaussianGraph()
-        self._lock = threading.Lock()  # A run releases the GIL.
+        self._lock = _core.Lock()  # A run releases the GIL.
 
     @property
     def variable_count(self) -> int:

@@ -18,6 +18,12 @@ namespace {
 constexpr std::array<std::string_view, 7> kByteUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
 }
 
+size_t address_space_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_AS, &limit);
+    return limit.rlim_cur == RLIM_INFINITY ? SIZE_MAX : limit.rlim_cur;
+}
+
 size_t usable_memory() {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     return size_t{1} << 24;  // Keeps inputs quick, and shows up any large allocation that nobody estimated.
@@ -28,9 +34,7 @@ size_t usable_memory() {
         if (std::ifstream("/sys/fs/cgroup/memory.max") >> container) bytes = std::min(bytes, container);
         return bytes;
     }();
-    rlimit address_space{};
-    getrlimit(RLIMIT_AS, &address_space);
-    return std::min<size_t>(machine, address_space.rlim_cur);
+    return std::min(machine, address_space_limit());
 }
 
 void require_memory(double bytes, std::string_view what, size_t limit) {

@@ -15,6 +15,9 @@ constexpr size_t kMaxTableEntries = size_t{1} << 30;
 /// A sum of `kMaxEdges` log-potentials of this size is still finite.
 constexpr double kMaxLogPotential = 1e290;
 
+/// The bytes that `ulimit -v` allows, or `SIZE_MAX`.
+size_t address_space_limit();
+
 /// The bytes that this process may use: the least of physical memory, its address space and its cgroup's
 /// limit.
 size_t usable_memory();

@@ -6,7 +6,8 @@
 
 namespace cavity {
 
-/// The threads that a request gets: 0 asks for all, and no request gets more than there are.
+/// The threads that a request gets: 0 asks for all, and no request gets more than there are. A process that
+/// was forked from one that had used several gets one.
 size_t thread_count(size_t requested);
 
 /// Calls `body(begin, end)` on the pieces [0, grain), [grain, 2 grain), ... of [0, count).

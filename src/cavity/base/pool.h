@@ -1,9 +1,10 @@
 #pragma once
 
-#include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "cavity/base/mutex.h"
 #include "cavity/base/vector_target.h"
 
 namespace cavity {
@@ -13,28 +14,33 @@ namespace cavity {
 template <typename Workspace>
 class Pool {
   public:
+    Pool() = default;
+    Pool(const Pool&) = delete;
+    Pool& operator=(const Pool&) = delete;
+
     template <typename Make>
     Workspace take_or(const Make& make) {
-        std::unique_lock lock(mutex_);
-        if (const size_t now = vector_target_changes(); std::exchange(target_changes_, now) != now)
-            idle_.clear();
-        if (idle_.empty()) {
-            lock.unlock();
-            return make();
-        }
-        Workspace workspace = std::move(idle_.back());
-        idle_.pop_back();
-        return workspace;
+        std::optional<Workspace> taken;
+        idle_.with([&](Idle& idle) {
+            if (const size_t now = vector_target_changes(); std::exchange(idle.target_changes, now) != now)
+                idle.workspaces.clear();
+            if (idle.workspaces.empty()) return;
+            taken.emplace(std::move(idle.workspaces.back()));
+            idle.workspaces.pop_back();
+        });
+        return taken ? std::move(*taken) : make();
     }
     void give_back(Workspace workspace) {
-        const std::scoped_lock lock(mutex_);
-        idle_.push_back(std::move(workspace));
+        idle_.with([&](Idle& idle) { idle.workspaces.push_back(std::move(workspace)); });
     }
 
   private:
-    std::mutex mutex_;
-    std::vector<Workspace> idle_;
-    size_t target_changes_ = vector_target_changes();
+    struct Idle {
+        std::vector<Workspace> workspaces;
+        size_t target_changes = vector_target_changes();
+    };
+
+    Guarded<Idle> idle_;
 };
 
 }  // namespace cavity

@@ -53,10 +53,8 @@ size_t CasePlan::threads_that_fit() const {
 }
 
 const CliqueTables& CasePlan::tables(Scale scale, WorkMeter& meter) const {
-    const std::scoped_lock lock(making_tables_);
-    std::optional<CliqueTables>& tables = tables_[static_cast<size_t>(scale)];
-    if (!tables) tables.emplace(plan.reduced, *plan.tree, scale, meter);
-    return *tables;
+    return tables_[static_cast<size_t>(scale)].get(
+        [&] { return CliqueTables(plan.reduced, *plan.tree, scale, meter); });
 }
 
 void CasePlan::list_costly_cliques() {

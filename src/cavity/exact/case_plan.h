@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "cavity/base/mutex.h"
 #include "cavity/exact/clique_tables.h"
 #include "cavity/exact/exact_plan.h"
 #include "cavity/graph/case_answers.h"
@@ -35,8 +34,7 @@ class CasePlan {
     double bytes_per_thread() const;
     void list_costly_cliques();
 
-    mutable std::mutex making_tables_;
-    mutable std::array<std::optional<CliqueTables>, 2> tables_;
+    std::array<Lazy<CliqueTables>, 2> tables_;
 
     double planning_work_;
     std::vector<double> costly_work_;  ///< Of the cliques that hold most of the work,

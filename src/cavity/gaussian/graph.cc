@@ -83,9 +83,10 @@ void Graph::add_exact_covariances(Plan& plan, GraphSolution& solution) const {
 }
 
 void Graph::propagate(const NormalEquations& equations, const FactorsOfVariables& factors_of,
-                      const SolveOptions& options, bool wants_means, GraphSolution& solution) {
+                      const SolveOptions& options, bool wants_means, std::vector<double>& kept,
+                      GraphSolution& solution) const {
     ProgressReporter reporter(options.progress);
-    BlockMessages messages(*this, factors_of, equations.a.diagonal(), options, messages_);
+    BlockMessages messages(*this, factors_of, equations.a.diagonal(), options, kept);
     std::optional<MeanWatch> watch;
     if (wants_means) watch.emplace(equations, options, solution);
     Buffer<double> means(equations.b.size());
@@ -115,7 +116,11 @@ void Graph::propagate(const NormalEquations& equations, const FactorsOfVariables
     messages.read_beliefs(means, solution.covariances);
 }
 
-GraphSolution Graph::solve(const SolveOptions& options) try {
+GraphSolution Graph::solve(const SolveOptions& options) {
+    return warm_.with([&](WarmStart& warm) { return solve_from(warm, options); });
+}
+
+GraphSolution Graph::solve_from(WarmStart& warm, const SolveOptions& options) const try {
     options.check();
     const FactorsOfVariables factors_of = factors_of_variables();
     const NormalEquations equations = assemble(*this, factors_of);
@@ -135,13 +140,13 @@ GraphSolution Graph::solve(const SolveOptions& options) try {
         plain.variances.reset();
         if (passes_twice || (inverts && options.method != Method::cg)) plain.method = Method::direct;
         const Solver solver(equations.a, plain, 1);
-        means_.resize(plain.method == Method::direct ? 0 : equations.b.size(), 0.0);
-        if (!propagates) solution = {solver.solve(equations.b, means_)};
+        warm.means.resize(plain.method == Method::direct ? 0 : equations.b.size(), 0.0);
+        if (!propagates) solution = {solver.solve(equations.b, warm.means)};
         if (passes_twice) solution.method = Method::tree;
         if (inverts) add_exact_covariances(solver.plan(), solution);
     }
     if (propagates || (options.variances && !inverts))
-        propagate(equations, factors_of, options, propagates, solution);
+        propagate(equations, factors_of, options, propagates, warm.messages, solution);
     if (is_forest && options.variances && solution.converged()) solution.variances_exact = true;
 
     const double* block = solution.covariances.data();
@@ -149,7 +154,7 @@ GraphSolution Graph::solve(const SolveOptions& options) try {
         for (size_t i = 0; i < dimension(v); ++i, block += dimension(v))
             solution.variances.push_back(block[i]);
     }
-    means_ = solution.x;
+    warm.means = solution.x;
     return solution;
 } catch (const NotPositiveDefinite& error) {
     const std::string what =

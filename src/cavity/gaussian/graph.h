@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cavity/base/mutex.h"
 #include "cavity/gaussian/linear_model.h"
 #include "cavity/gaussian/options.h"
 
@@ -24,14 +25,20 @@ class Graph : public LinearModel {
     GraphSolution solve(const SolveOptions& options = {});
 
   private:
+    struct WarmStart {
+        std::vector<double> messages;
+        Buffer<double> means;
+    };
+
+    GraphSolution solve_from(WarmStart& warm, const SolveOptions& options) const;
     void add_exact_covariances(Plan& plan, GraphSolution& solution) const;
     /// With `wants_means` false it only adds BP's covariances.
     void propagate(const NormalEquations& equations, const FactorsOfVariables& factors_of,
-                   const SolveOptions& options, bool wants_means, GraphSolution& solution);
+                   const SolveOptions& options, bool wants_means, std::vector<double>& kept,
+                   GraphSolution& solution) const;
     std::vector<size_t> covariance_starts() const;
 
-    std::vector<double> messages_;
-    Buffer<double> means_;
+    Guarded<WarmStart> warm_;
 };
 
 }  // namespace cavity::gaussian

@@ -40,24 +40,24 @@ Plan::Plan(SymmetricMatrix matrix, SolveOptions settings)
 }
 
 const SweepPreconditioner& Plan::preconditioner() {
-    return once(preconditioner_, [&] { return SweepPreconditioner(a); });
+    return preconditioner_.get([&] { return SweepPreconditioner(a); });
 }
 
 const Precisions& Plan::precisions(ProgressReporter& reporter) {
     const Precisions& precisions =
-        once(precisions_, [&] { return Precisions(a, SolveOptions::kDefaultMaxIter, reporter); });
+        precisions_.get([&] { return Precisions(a, SolveOptions::kDefaultMaxIter, reporter); });
     if (precisions.outcome != Precisions::Outcome::indefinite) return precisions;
     throw NotPositiveDefinite("the matrix is not positive definite: BP finds a variance that is not positive",
                               {});
 }
 
 const Elimination& Plan::elimination(ProgressReporter& reporter) {
-    return once(elimination_, [&] { return Elimination(a, reporter); });
+    return elimination_.get([&] { return Elimination(a, reporter); });
 }
 
 const Factor& Plan::factor(ProgressReporter& reporter) {
     if (forest_) return *forest_;
-    return once(factor_, [&] {
+    return factor_.get([&] {
         elimination(reporter).require_room(options.memory_limit.value_or(ByteCount{}).bytes,
                                            options.variances == Variances::exact);
         return factorise(a, elimination(reporter), reporter);
@@ -65,7 +65,7 @@ const Factor& Plan::factor(ProgressReporter& reporter) {
 }
 
 const Buffer<double>& Plan::exact_variances(ProgressReporter& reporter) {
-    return once(variances_, [&] { return factor(reporter).variances(reporter); });
+    return variances_.get([&] { return factor(reporter).variances(reporter); });
 }
 
 bool Plan::has_room_to_eliminate(ProgressReporter& reporter) {
@@ -76,7 +76,7 @@ bool Plan::orders_within(double nanoseconds) {
     if (Elimination::least_ordering_cost(a) > nanoseconds) return false;
     // No separator of so few rows can matter.
     if (static_cast<double>(a.size()) * a.size() < nanoseconds) return true;
-    return once(ordering_cost_, [&] { return Elimination::ordering_cost(a); }) <= nanoseconds;
+    return ordering_cost_.get([&] { return Elimination::ordering_cost(a); }) <= nanoseconds;
 }
 
 bool Plan::elimination_pays(double steps_done, double steps_left, double solves, ProgressReporter& reporter) {

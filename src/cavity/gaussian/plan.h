@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 
+#include "cavity/base/mutex.h"
 #include "cavity/gaussian/conjugate_gradients.h"
 #include "cavity/gaussian/elimination.h"
 #include "cavity/gaussian/gabp.h"
@@ -36,20 +36,14 @@ class Plan {
 
   private:
     bool orders_within(double nanoseconds);
-    template <typename Part, typename Make>
-    const Part& once(std::optional<Part>& part, const Make& make) {
-        const std::scoped_lock lock(mutex_);
-        if (!part) part.emplace(make());
-        return *part;
-    }
 
-    std::recursive_mutex mutex_;
-    std::optional<Factor> forest_, factor_;
-    std::optional<SweepPreconditioner> preconditioner_;
-    std::optional<Precisions> precisions_;
-    std::optional<double> ordering_cost_;
-    std::optional<Elimination> elimination_;
-    std::optional<Buffer<double>> variances_;
+    std::optional<Factor> forest_;
+    Lazy<Factor> factor_;
+    Lazy<SweepPreconditioner> preconditioner_;
+    Lazy<Precisions> precisions_;
+    Lazy<double> ordering_cost_;
+    Lazy<Elimination> elimination_;
+    Lazy<Buffer<double>> variances_;
 };
 
 }  // namespace cavity::gaussian

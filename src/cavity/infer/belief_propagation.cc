@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/mutex.h"
 #include "cavity/base/parallel.h"
 #include "cavity/exact/forest.h"
 #include "cavity/loopy/loopy_run.h"
@@ -15,7 +16,7 @@ struct BeliefPropagation::Parts {
     BpOptions options;
     std::optional<Forest> forest;
     std::unique_ptr<LoopyPlan> plan;
-    std::unique_ptr<LoopyRun> warm;
+    Guarded<std::unique_ptr<LoopyRun>> warm;
 
     Answer run(const Evidence& evidence, const BpOptions& chosen) const {
         if (forest) return forest->answer(evidence, task, chosen.factor_beliefs, chosen.progress);
@@ -50,9 +51,10 @@ Answer BeliefPropagation::run(const Evidence& evidence) const {
 
 Answer BeliefPropagation::update(const Evidence& evidence) {
     if (parts_->forest) return run(evidence);
-    if (!parts_->warm)
-        parts_->warm = std::make_unique<LoopyRun>(*parts_->plan, parts_->task, parts_->options);
-    return parts_->warm->answer(evidence);
+    return parts_->warm.with([&](std::unique_ptr<LoopyRun>& run) {
+        if (!run) run = std::make_unique<LoopyRun>(*parts_->plan, parts_->task, parts_->options);
+        return run->answer(evidence);
+    });
 }
 
 void BeliefPropagation::run_batch(std::span<const int32_t> states, size_t rows,

@@ -28,7 +28,7 @@ class BeliefPropagation {
     Answer run(const Evidence& evidence = {}) const;
 
     /// Starts from the messages of the last `update`, which takes fewer sweeps when the evidence has changed
-    /// little.
+    /// little. Threads take turns.
     Answer update(const Evidence& evidence = {});
 
     /// Calls `receive(row, answer)` once for each row, from any thread, with nothing for an impossible row.

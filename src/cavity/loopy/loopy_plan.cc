@@ -78,17 +78,12 @@ void LoopyPlan::find_domains(const Evidence& evidence, std::optional<Domains>& d
 }
 
 const Layout& LoopyPlan::layout(Schedule schedule) const {
-    Lazy<Layout>& lazy = layouts_[layout_index(schedule)];
-    const std::scoped_lock lock(lazy.mutex);
-    if (!lazy.value) lazy.value.emplace(model_, *catalog_, schedule);
-    return *lazy.value;
+    return layouts_[layout_index(schedule)].get([&] { return Layout(model_, *catalog_, schedule); });
 }
 
 const PackedModel& LoopyPlan::packed(Schedule schedule, Precision precision) const {
-    Lazy<PackedModel>& lazy = packed_[layout_index(schedule)][static_cast<size_t>(precision)];
-    const std::scoped_lock lock(lazy.mutex);
-    if (!lazy.value) lazy.value = pack(layout(schedule), precision);
-    return *lazy.value;
+    return packed_[layout_index(schedule)][static_cast<size_t>(precision)].get(
+        [&] { return pack(layout(schedule), precision); });
 }
 
 double LoopyPlan::pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,

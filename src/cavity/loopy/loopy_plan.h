@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 #include <optional>
 
+#include "cavity/base/mutex.h"
 #include "cavity/graph/domains.h"
 #include "cavity/loopy/layout.h"
 #include "cavity/loopy/priors.h"
@@ -38,12 +38,6 @@ class LoopyPlan {
                         PackedArray& priors) const;
 
   private:
-    template <typename T>
-    struct Lazy {
-        std::mutex mutex;
-        std::optional<T> value;
-    };
-
     PackedModel pack(const Layout& layout, Precision precision) const;
     /// These return the logarithm of what they divide by. `factor` points to that of the first lane.
     double pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
@@ -56,8 +50,8 @@ class LoopyPlan {
     std::optional<Domains> domains_;
     bool possible_ = false;
     std::optional<Priors> priors_;
-    mutable std::array<Lazy<Layout>, 2> layouts_;
-    mutable std::array<std::array<Lazy<PackedModel>, 3>, 2> packed_;
+    std::array<Lazy<Layout>, 2> layouts_;
+    std::array<std::array<Lazy<PackedModel>, 3>, 2> packed_;
 };
 
 }  // namespace cavity

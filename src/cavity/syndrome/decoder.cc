@@ -78,7 +78,7 @@ class SyndromeDecoder::Engine {
         };
         parallel_for(threads, batch.shots, grain, [&](size_t begin, size_t end) {
             poll();
-            SolverWorkspace workspace = pool.take();
+            SolverWorkspace workspace = pool.take(plan);
             workspace.shots.resize(std::max(workspace.shots.size(), end - begin));
             solve_piece(plan, workspace, batch, begin, end, result, poll);
             record_piece(std::span(workspace.shots).first(end - begin), begin, result, pieces[begin / grain]);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "cavity/base/pool.h"
 #include "cavity/syndrome/plan.h"
 
@@ -18,17 +16,15 @@ struct SolverWorkspace {
 class PlanPool {
   public:
     const SyndromePlan& plan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns) {
-        const std::scoped_lock lock(mutex_);
-        return plan_ ? *plan_ : plan_.emplace(model, options, keep_columns);
+        return plan_.get([&] { return SyndromePlan(model, options, keep_columns); });
     }
-    SolverWorkspace take() {
-        return idle_.take_or([&] { return SolverWorkspace{plan_->make_solver()}; });
+    SolverWorkspace take(const SyndromePlan& plan) {
+        return idle_.take_or([&] { return SolverWorkspace{plan.make_solver()}; });
     }
     void give_back(SolverWorkspace workspace) { idle_.give_back(std::move(workspace)); }
 
   private:
-    std::mutex mutex_;
-    std::optional<SyndromePlan> plan_;
+    Lazy<SyndromePlan> plan_;
     Pool<SolverWorkspace> idle_;
 };
 
