@@ -83,10 +83,17 @@ struct NrGraph {
 };
 constexpr std::array<NrGraph, 2> kNrGraphs = {{{22, 68, {0, 17, 33, 56}}, {10, 52, {0, 13, 25, 43}}}};
 
+/// 7.2.1: the CRC of a payload that fits base graph 2.
+constexpr uint32_t kNrCrcBits = 16;
+
+/// 7.2.2 goes by the size without the CRC. Its target rate counts the CRC, so k / n stands for that.
+bool takes_second_graph(uint64_t k, uint64_t n, uint32_t crc_bits) {
+    return k <= 292 + crc_bits || (k <= 3824 + crc_bits && 100 * k <= 67 * n) || (k <= 3840 && 4 * k <= n);
+}
+
 uint32_t choose_nr_graph(const NrOptions& options) {
-    const uint64_t k = options.k, n = options.n;
-    const bool second = k <= 292 || (k <= 3824 && 100 * k <= 67 * n) || (k <= 3840 && 4 * k <= n);
-    const uint32_t bg = options.bg.value_or(second ? 2 : 1);
+    const uint32_t k = options.k;
+    const uint32_t bg = options.bg.value_or(takes_second_graph(k, options.n, kNrCrcBits) ? 2 : 1);
     if (bg != 1 && bg != 2) fail("bg must be 1 or 2, not {}", bg);
     const uint32_t most = 384 * kNrGraphs[bg - 1].message_blocks;
     if (k == 0 || k > most)
@@ -150,6 +157,11 @@ LdpcDefinition nr_definition(const NrOptions& options) {
     return code;
 }
 
+bool has_left_first_graph(const NrOptions& options) {
+    return !options.bg && takes_second_graph(options.k, options.n, kNrCrcBits) !=
+                              takes_second_graph(options.k, options.n, 0);
+}
+
 LdpcDefinition wifi_definition(uint32_t n, std::string_view rate) {
     const StandardTable& table = find_table("wifi", kWifiTables, n, rate);
     return {.checks = lift_table(table.rows, 24, n / 24), .information = other_columns(table.k, {})};
@@ -173,7 +185,7 @@ LdpcDefinition dvbs2_definition(uint32_t n, std::string_view rate) {
     return {.checks = std::move(checks), .information = other_columns(table.k, {})};
 }
 
-std::shared_ptr<Code> nr_code(CodeName& name) {
+NrOptions take_nr_options(CodeName& name) {
     const auto k = name.take_count("k"), n = name.take_count("n");
     NrOptions options{
         .k = k.value_or(0), .n = n.value_or(0), .bg = name.take_count("bg"), .z = name.take_count("z")};
@@ -187,7 +199,11 @@ std::shared_ptr<Code> nr_code(CodeName& name) {
     options.ncb = name.take_count("ncb");
     name.finish();
     if (!k || !n) fail("nr codes need k and n, as in nr:k=8448,n=25344");
-    return std::make_shared<LdpcCode>(nr_definition(options));
+    return options;
+}
+
+std::shared_ptr<Code> nr_code(CodeName& name) {
+    return std::make_shared<LdpcCode>(nr_definition(take_nr_options(name)));
 }
 
 std::shared_ptr<Code> wifi_code(CodeName& name) {

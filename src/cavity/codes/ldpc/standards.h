@@ -11,7 +11,7 @@ namespace cavity {
 struct NrOptions {
     uint32_t k = 0;
     uint32_t n = 0;               ///< Bits in a transmission.
-    std::optional<uint32_t> bg;   ///< The base graph, 1 or 2. Unset: by k and k/n, as in 7.2.2.
+    std::optional<uint32_t> bg;   ///< The base graph, 1 or 2. Unset: by k - 16 and k/n, as in 7.2.2.
     std::optional<uint32_t> z;    ///< The lifting size. Unset: as in 5.2.2.
     Support rv = {0};             ///< The redundancy version of each transmission in a frame.
     uint32_t qm = 1;              ///< Bits in a symbol, for the bit interleaver.
@@ -19,12 +19,15 @@ struct NrOptions {
 };
 
 LdpcDefinition nr_definition(const NrOptions& options);
+/// Whether these options get base graph 2, and got 1 up to release 0.3.0, which counted the CRC in 7.2.2.
+bool has_left_first_graph(const NrOptions& options);
 /// IEEE 802.11n, with a rate such as "1/2".
 LdpcDefinition wifi_definition(uint32_t n, std::string_view rate);
 /// The inner code of DVB-S2, without the outer BCH code.
 LdpcDefinition dvbs2_definition(uint32_t n, std::string_view rate);
 
 /// "nr:k=8448,n=25344", with the keys of `NrOptions`; several versions are written rv=0+2.
+NrOptions take_nr_options(CodeName& name);
 std::shared_ptr<Code> nr_code(CodeName& name);
 /// "wifi:n=1944,rate=1/2"
 std::shared_ptr<Code> wifi_code(CodeName& name);
