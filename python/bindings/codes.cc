@@ -21,10 +21,11 @@ auto decode_codewords(const CodeDecoder& decoder, const ArrayIn<Real>& llrs, boo
 }
 
 auto transmit_rows(const ArrayIn<uint8_t>& words, std::string_view kind, std::string_view modulation,
-                   double level, double rate, uint64_t seed, size_t threads) {
+                   double level, double rate, std::optional<uint32_t> blocks, uint64_t seed, size_t threads) {
     const Channel channel(parse_enum<ChannelKind>("channel", kind),
-                          parse_enum<Modulation>("modulation", modulation), level, rate);
+                          parse_enum<Modulation>("modulation", modulation), level, rate, blocks);
     const size_t n = words.shape(1);
+    channel.check_frame(n);
     Buffer<float> llrs(words.size());
     without_gil([&] {
         parallel_for(threads, words.shape(0), 1 + (size_t{1} << 16) / (n + 1), [&](size_t begin, size_t end) {
@@ -57,7 +58,8 @@ void bind_codes(nb::module_& module) {
         .def_prop_ro("description", &CodeDecoder::description)
         .def("decode", &decode_codewords<float>)
         .def("decode", &decode_codewords<double>);
-    module.def("transmit", &transmit_rows);
+    module.def("transmit", &transmit_rows, "words"_a, "kind"_a, "modulation"_a, "level"_a, "rate"_a,
+               "blocks"_a.none(), "seed"_a, "threads"_a);
 }
 
 }  // namespace cavity::python

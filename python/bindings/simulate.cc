@@ -51,6 +51,15 @@ void bind_experiments(nb::module_& module) {
                    return std::make_shared<CodeExperiment>(name, decoder, parse_options<LinkOptions>(link),
                                                            seed);
                });
+    module.def(
+        "former_code",
+        [](const std::string& name,
+           std::string_view earlier) -> std::optional<std::tuple<std::shared_ptr<const Code>, std::string>> {
+            const Setting setting = parse_error_rates(earlier, "resume").setting;
+            const auto former = without_gil([&] { return former_code(name, setting); });
+            if (!former) return std::nullopt;
+            return std::tuple(former->code, former->name);
+        });
     module.def("dem_experiment",
                [](const std::string& name, const SyndromeDecoder& decoder,
                   uint64_t seed) -> std::shared_ptr<Experiment> {

@@ -128,7 +128,10 @@ class Code:
 
 
 def load_code(name: str) -> Code:
-    core = _core.load_code(name)
+    return wrap_code(_core.load_code(name), name)
+
+
+def wrap_code(core: _core.Code, name: str) -> Code:
     code = Code.__new__(Code._by_core_type.get(type(core), Code))
     Code.__init__(code, core, name)
     return code

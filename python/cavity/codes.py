@@ -38,13 +38,15 @@ def transmit(
     rate: float | None = None,
     p: float | None = None,
     channel: str = "awgn",
+    blocks: int | None = None,
     modulation: str = "bpsk",
     seed: int = 0,
     threads: int = 1,
 ) -> NDArray[np.float32]:
     """The LLRs that a receiver gets for bits, with a frame along the last axis.
 
-    "awgn" and "rayleigh" take `ebn0_db` and the code's `rate`; "bsc" and "bec" take `p`.
+    "awgn", "rayleigh" and "block-fading" take `ebn0_db` and the code's `rate`; "bsc" and "bec" take `p`.
+    Block fading also needs `blocks`, the number of fades in a frame.
 
     >>> transmit([0, 1, 1], channel="bec", p=0)
     array([ inf, -inf, -inf], dtype=float32)
@@ -59,5 +61,6 @@ def transmit(
         as_text(modulation, "modulation"),
         level,
         as_real(1 if rate is None else rate, "rate"),
+        None if blocks is None else as_count(blocks, "blocks"),
     )
     return _core.transmit(rows, *link, as_seed(seed), as_count(threads, "threads")).reshape(bits.shape)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_indices, as_integers, as_path, as_real, as_seed, as_text
 from cavity._binary import as_binary_matrix, entries_of, to_scipy
-from cavity._code import Code, load_code
+from cavity._code import Code, load_code, wrap_code
 from cavity._core import InputError
 
 __all__ = ["LdpcCode", "combine", "construct", "dvbs2", "nr", "quasi_cyclic", "wifi"]
@@ -162,9 +162,9 @@ def combine(transmissions: Iterable[LdpcCode]) -> LdpcCode:
     parts = list(transmissions) if isinstance(transmissions, Iterable) else [transmissions]
     if not all(isinstance(part, LdpcCode) for part in parts):
         raise InputError("combine takes the LDPC codes of the transmissions; their LLRs go to its result")
-    code = LdpcCode.__new__(LdpcCode)
     core = _core.combine_transmissions([part._core for part in parts])
-    Code.__init__(code, core, " + ".join(part.name for part in parts))
+    code = wrap_code(core, " + ".join(part.name for part in parts))
+    assert isinstance(code, LdpcCode)
     return code
 
 

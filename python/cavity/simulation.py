@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core, _progress, codes
 from cavity._arrays import as_count, as_path, as_reals, as_seed
-from cavity._code import noise_level
+from cavity._code import noise_level, wrap_code
 from cavity._core import InputError
 from cavity._workers import Workers
 from cavity.error_rates import ErrorRates
@@ -28,6 +28,7 @@ def simulate(
     *,
     p: ArrayLike | None = None,
     channel: str | None = None,
+    blocks: int | None = None,
     modulation: str | None = None,
     all_zero: bool | None = None,
     errors: int | None = None,
@@ -41,10 +42,10 @@ def simulate(
 ) -> ErrorRates:
     """Error rates of a `Code` or its name, or of a `SyndromeDecoder` or a Stim detector error model.
 
-    The channels "awgn" (the default) and "rayleigh" take `ebn0_db`, and "bsc" and "bec" take `p`. A point
-    ends at `errors` frame errors or at `frames` frames, and the run after `time_limit` seconds; with none of
-    these, at 100 errors or 10^6 frames. `resume` is an earlier result or its file. Other keywords go to the
-    decoder.
+    The channels "awgn" (the default), "rayleigh" and "block-fading" take `ebn0_db`, and "bsc" and "bec" take
+    `p`. Block fading also needs `blocks`, the number of fades in a frame. A point ends at `errors` frame
+    errors or at `frames` frames, and the run after `time_limit` seconds; with none of these, at 100 errors or
+    10^6 frames. `resume` is an earlier result or its file. Other keywords go to the decoder.
 
     It runs on `threads` threads (all by default), or on `executor`, a `concurrent.futures` executor or a Dask
     client; the counts are the same. Ctrl-C returns the counts so far, with a warning.
@@ -53,16 +54,16 @@ def simulate(
     >>> bool(rates.fer_low[0] < 0.25 < rates.fer_high[0])
     True
     """
-    link = {"channel": channel, "modulation": modulation, "all_zero": all_zero}
-    recipe = _recipe(code, link, options, as_seed(seed))
+    if resume is not None and not isinstance(resume, ErrorRates):
+        resume = ErrorRates.load(resume)
+    link = {"channel": channel, "blocks": blocks, "modulation": modulation, "all_zero": all_zero}
+    recipe = _recipe(code, link, options, as_seed(seed), resume)
     if isinstance(recipe.subject, SyndromeDecoder):
         if any(value is not None for value in (ebn0_db, p, *link.values())):
             raise InputError("an error model brings its own noise, and takes no channel, ebn0_db or p")
         levels = None
     else:
         levels = noise_level("awgn" if channel is None else channel, ebn0_db, p, required=resume is None)
-    if resume is not None and not isinstance(resume, ErrorRates):
-        resume = ErrorRates.load(resume)
     if executor is not None and threads is not None:
         raise InputError("give threads or an executor, whose tasks take one thread each, but not both")
     simulation = _core.Simulation(
@@ -105,9 +106,14 @@ class _Recipe:
         return _Recipe, (self.name, self.subject, self.link, self.options, self.seed)
 
 
-def _recipe(code: Any, link: dict[str, Any], options: dict[str, Any], seed: int) -> _Recipe:
+def _recipe(
+    code: Any, link: dict[str, Any], options: dict[str, Any], seed: int, resume: ErrorRates | None
+) -> _Recipe:
     name = as_path(code) if isinstance(code, str | os.PathLike) else None
-    if hasattr(code, "num_detectors") or (name and name.lower().removesuffix(".gz").endswith(".dem")):
+    label = code.name if isinstance(code, codes.Code) else name
+    if resume is not None and label and (former := _core.former_code(label, resume.json)):
+        code = wrap_code(*former)
+    elif hasattr(code, "num_detectors") or (name and name.lower().removesuffix(".gz").endswith(".dem")):
         code, options = SyndromeDecoder.from_dem(code, **options), {}
     elif name is not None:
         code = codes.load(name)

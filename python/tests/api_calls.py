@@ -227,6 +227,10 @@ CALLS = {
     "solve_sat": (survey.solve_sat, {"clauses": CLAUSES, "seed": 1}),
     "color": (survey.color, {"edges": SCOPES, "colors": 3}),
     "transmit": (codes.transmit, {"words": CHECKS, "ebn0_db": 1.0, "rate": 0.5, "seed": 1, "threads": 2}),
+    "transmit through fading": (
+        codes.transmit,
+        {"words": CHECKS, "ebn0_db": 1.0, "rate": 0.5, "channel": "block-fading", "blocks": 2},
+    ),
     "simulate": (
         lambda **given: cavity.simulate(**given).frame_errors,
         {"code": cavity.SyndromeDecoder.from_dem(DEM), "frames": 200, "seed": 1, "threads": 2},

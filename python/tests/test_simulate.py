@@ -47,6 +47,35 @@ def test_the_program_resumes_from_its_own_output(cli, local, tmp_path, name):
     assert counts(cavity.ErrorRates.load(path).points) == counts(local.points)
 
 
+@pytest.mark.parametrize("name", ["run.txt", "run.json", "run.csv"])
+def test_block_fading_is_stored_and_resumed(cli, tmp_path, name):
+    path, link = tmp_path / name, {"channel": "block-fading", "blocks": 4}
+    command = "simulate", "--code", CODE, "--channel", "block-fading", "--resume", path, "-o", path
+    cli(*command, "--blocks", 4, "--ebn0", 6, "--errors", 7)
+    assert "blocks is '4'" in cli(*command, "--blocks", 2, status=2).stderr
+    with ThreadPoolExecutor(2) as pool:
+        resumed = cavity.simulate(CODE, errors=30, resume=path, executor=pool, **link)
+    assert resumed.setting.items() >= link.items()
+    assert counts(resumed.points) == counts(cavity.simulate(CODE, 6, errors=30, **link).points)
+
+
+def test_blocks_go_with_block_fading_alone(local):
+    assert "blocks" not in local.setting
+    for call, cause in [
+        (lambda: cavity.simulate(CODE, 1, channel="block-fading"), "needs blocks"),
+        (lambda: cavity.simulate(CODE, 1, channel="block-fading", blocks=649), "648 symbols"),
+        (lambda: cavity.simulate(CODE, 1, blocks=2), "blocks is for"),
+        (
+            lambda: cavity.codes.transmit([0], ebn0_db=1, rate=1, channel="block-fading", blocks=2),
+            "cannot fade",
+        ),
+        (lambda: cavity.codes.threshold(CODE, channel="block-fading"), "no threshold"),
+        (lambda: cavity.codes.exit_chart("lte:k=40", channel="block-fading", ebn0_db=1), "no threshold"),
+    ]:
+        with pytest.raises(cavity.InputError, match=cause):
+            call()
+
+
 def test_ctrl_c_keeps_the_programs_counts():
     command = [PROGRAM, "simulate", "--code", CODE, "--ebn0", "1", "--frames", "1e12", "--format", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:

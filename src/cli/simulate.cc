@@ -54,7 +54,7 @@ class Simulate final : public DecoderCommand {
                          {"table", "json", "csv"}) {
         add_option("code", code_name_, "A file (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
         add_option("dem", dem_path_, "In place of --code: a detector error model in Stim's format");
-        add_option("ebn0", ebn0_, "For awgn and rayleigh: Eb/N0 in dB, as 1,1.5,2 or FIRST:STEP:LAST");
+        add_option("ebn0", ebn0_, "For awgn and fading: Eb/N0 in dB, as 1,1.5,2 or FIRST:STEP:LAST");
         add_option("p", p_, "For bsc and bec: the probabilities of a flip or an erasure, likewise");
         add_options(link_);
         add_options(rule_);
@@ -68,7 +68,7 @@ class Simulate final : public DecoderCommand {
         if (code_name_.empty() == dem_path_.empty()) fail("give either --code or --dem");
         const std::optional<ErrorRates> earlier = earlier_rates();
         const std::vector<double> chosen_levels = levels(earlier.has_value());
-        Simulation simulation(experiment(), chosen_levels, rule_, earlier);
+        Simulation simulation(experiment(earlier), chosen_levels, rule_, earlier);
         catch_stop_requests();
         Output out(output_path());
         try {
@@ -101,7 +101,7 @@ class Simulate final : public DecoderCommand {
 
     std::vector<double> levels(bool resumes) const {
         if (!dem_path_.empty()) {
-            for (const char* name : {"ebn0", "p", "channel", "modulation", "all_zero"}) {
+            for (const char* name : {"ebn0", "p", "channel", "blocks", "modulation", "all_zero"}) {
                 if (was_given(name))
                     fail("{} does not go with --dem: the model has its own noise", flag_of(name));
             }
@@ -117,15 +117,17 @@ class Simulate final : public DecoderCommand {
         return parse_levels(takes_p ? "--p" : "--ebn0", text);
     }
 
-    std::shared_ptr<const Experiment> experiment() const {
+    std::shared_ptr<const Experiment> experiment(const std::optional<ErrorRates>& earlier) const {
         if (!dem_path_.empty()) {
             const SyndromeOptions options = syndrome_options();
             return std::make_shared<DemExperiment>(dem_path_, SyndromeDecoder(read_dem(dem_path_), options),
                                                    seed_);
         }
         const DecodingOptions options = decoding_options();
+        std::optional<NamedCode> named = earlier ? former_code(code_name_, earlier->setting) : std::nullopt;
+        if (!named) named = {code_name_, load_code(code_name_)};
         return std::make_shared<CodeExperiment>(
-            code_name_, std::make_shared<CodeDecoder>(load_code(code_name_), options), link_, seed_);
+            named->name, std::make_shared<CodeDecoder>(named->code, options), link_, seed_);
     }
 
     std::string code_name_, dem_path_, ebn0_, p_, resume_path_;

@@ -2,14 +2,16 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace cavity {
 
-/// Rayleigh fading is independent from symbol to symbol, has unit mean power, and is known to the receiver.
-enum class ChannelKind : unsigned char { awgn, rayleigh, bsc, bec };
-constexpr std::array<const char*, 4> names_of(ChannelKind) {
-    return {"awgn", "rayleigh", "bsc", "bec"};
+/// Fading has Rayleigh amplitudes of unit mean power, which the receiver knows. `rayleigh` draws one for each
+/// symbol, and `block_fading` one for each of a frame's blocks.
+enum class ChannelKind : unsigned char { awgn, rayleigh, bsc, bec, block_fading };
+constexpr std::array<const char*, 5> names_of(ChannelKind) {
+    return {"awgn", "rayleigh", "bsc", "bec", "block-fading"};
 }
 /// Whether the channel's level is a probability, and not an Eb/N0.
 constexpr bool is_binary(ChannelKind kind) {
@@ -22,11 +24,24 @@ constexpr std::array<const char*, 4> names_of(Modulation) {
     return {"bpsk", "qpsk", "16qam", "64qam"};
 }
 
+constexpr uint32_t bits_per_symbol(Modulation modulation) {
+    return std::array<uint32_t, 4>{1, 2, 4, 6}[static_cast<size_t>(modulation)];
+}
+/// The symbols that carry `n` bits. The last may be part empty.
+constexpr size_t symbol_count(Modulation modulation, size_t n) {
+    return (n + bits_per_symbol(modulation) - 1) / bits_per_symbol(modulation);
+}
+
 /// Modulates, adds noise, and demodulates to exact LLRs.
 class Channel {
   public:
     /// `level` is Eb/N0 in dB for `rate` message bits per bit sent, or the probability of a flip or erasure.
-    Channel(ChannelKind kind, Modulation modulation, double level, double rate);
+    /// Block fading needs `blocks`: symbol s of a frame's S lies in block floor(s `blocks` / S).
+    Channel(ChannelKind kind, Modulation modulation, double level, double rate,
+            std::optional<uint32_t> blocks = {});
+
+    /// Throws `InputError` if a frame of `n` bits has fewer symbols than blocks.
+    void check_frame(size_t n) const;
 
     /// Draws from the Philox stream (seed, frame), from block 2^32 on; earlier blocks are left to the caller.
     void transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits, std::span<float> llrs) const;
@@ -34,6 +49,7 @@ class Channel {
   private:
     ChannelKind kind_;
     Modulation modulation_;
+    uint32_t blocks_;  ///< 0 but for block fading.
     /// Half the distance between neighbouring amplitudes, in standard deviations of the noise; or the
     /// probability.
     double strength_;

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstring>
 #include <numbers>
+#include <utility>
 
 #include "cavity/base/buffer.h"
 #include "cavity/base/fail.h"
@@ -94,6 +95,30 @@ void fill_fading(uint64_t seed, uint64_t stream, uint64_t block, size_t count, b
                   kFloats, gains + i);
 }
 
+/// How the real samples of a frame fade.
+struct Fading {
+    ChannelKind kind;
+    size_t samples_per_symbol;
+    uint64_t symbols, blocks;
+};
+
+/// The amplitudes of `count` samples from `first` on, which are the same throughout a block of symbols.
+void fill_block_fading(const Fading& fading, uint64_t seed, uint64_t stream, size_t first, size_t count,
+                       float* gains) {
+    const size_t end = first + round_up(count, kPairs);
+    HWY_ALIGN float drawn[kPairs];
+    uint64_t group = ~uint64_t{0};  // Of the blocks in `drawn`.
+    for (size_t sample = first; sample < end;) {
+        const uint64_t block = sample / fading.samples_per_symbol * fading.blocks / fading.symbols;
+        if (std::exchange(group, block / kPairs) != block / kPairs)
+            fill_fading(seed, stream, kFadingBlock + group * kPairs / 4, kPairs, false, drawn);
+        const uint64_t next_symbol = ((block + 1) * fading.symbols + fading.blocks - 1) / fading.blocks;
+        const size_t next = std::min<size_t>(end, next_symbol * fading.samples_per_symbol);
+        std::fill(gains + (sample - first), gains + (next - first), drawn[block % kPairs]);
+        sample = next;
+    }
+}
+
 /// 1 - 2 bit.
 HWY_INLINE Floats load_signs(const uint8_t* bits) {
     const auto wide = hn::PromoteTo(kWords, hn::LoadU(hn::Rebind<uint8_t, decltype(kFloats)>(), bits));
@@ -158,15 +183,20 @@ struct Tile {
 };
 
 template <size_t Depth>
-void send_amplitudes(bool fades, bool paired, float strength, uint64_t seed, uint64_t frame,
+void send_amplitudes(const Fading& fading, float strength, uint64_t seed, uint64_t frame,
                      std::span<const uint8_t> bits, float* llrs) {
+    const bool fades = fading.kind != ChannelKind::awgn;
     Tile<Depth> tile;
     for (size_t start = 0; start < bits.size(); start += Depth * kTile) {
         const size_t size = std::min(Depth * kTile, bits.size() - start);
         const size_t samples = round_up(size, 2 * Depth) / Depth;
         const uint64_t block = start / Depth / 4;
         fill_normals(seed, frame, kNoiseBlock + block, samples, tile.noise);
-        if (fades) fill_fading(seed, frame, kFadingBlock + block, samples, paired, tile.fading);
+        if (fading.kind == ChannelKind::rayleigh)
+            fill_fading(seed, frame, kFadingBlock + block, samples, fading.samples_per_symbol == 2,
+                        tile.fading);
+        if (fading.kind == ChannelKind::block_fading)
+            fill_block_fading(fading, seed, frame, start / Depth, samples, tile.fading);
         const auto demodulate = [&](const uint8_t* in, float* out) HWY_ATTR {
             const auto gain = hn::Set(kFloats, strength);
             for (size_t i = 0; i < samples; i += kLanes)
@@ -204,14 +234,15 @@ void send_bits(bool erases, double p, uint64_t seed, uint64_t frame, std::span<c
 
 }  // namespace
 
-void transmit_frame(ChannelKind kind, Modulation modulation, double strength, uint64_t seed, uint64_t frame,
-                    std::span<const uint8_t> bits, float* llrs) {
+void transmit_frame(ChannelKind kind, Modulation modulation, uint32_t blocks, double strength, uint64_t seed,
+                    uint64_t frame, std::span<const uint8_t> bits, float* llrs) {
     if (is_binary(kind)) return send_bits(kind == ChannelKind::bec, strength, seed, frame, bits, llrs);
     const auto send = modulation == Modulation::qam64   ? send_amplitudes<3>
                       : modulation == Modulation::qam16 ? send_amplitudes<2>
                                                         : send_amplitudes<1>;
-    send(kind == ChannelKind::rayleigh, modulation != Modulation::bpsk, static_cast<float>(strength), seed,
-         frame, bits, llrs);
+    const Fading fading{kind, modulation == Modulation::bpsk ? 1U : 2U, symbol_count(modulation, bits.size()),
+                        blocks};
+    send(fading, static_cast<float>(strength), seed, frame, bits, llrs);
 }
 
 }  // namespace cavity::HWY_NAMESPACE
@@ -222,8 +253,14 @@ namespace cavity {
 
 HWY_EXPORT(transmit_frame);
 
-Channel::Channel(ChannelKind kind, Modulation modulation, double level, double rate)
-    : kind_(kind), modulation_(modulation), strength_(level) {
+Channel::Channel(ChannelKind kind, Modulation modulation, double level, double rate,
+                 std::optional<uint32_t> blocks)
+    : kind_(kind), modulation_(modulation), blocks_(blocks.value_or(0)), strength_(level) {
+    if (kind != ChannelKind::block_fading) {
+        if (blocks) fail("blocks is for the channel block-fading, not {}", name_of(kind));
+    } else if (blocks_ == 0) {
+        fail("the channel block-fading needs blocks, the number of fades in a frame: 1 or more");
+    }
     if (is_binary(kind)) {
         if (modulation != Modulation::bpsk)
             fail("the channel {} carries bits, not {} symbols", name_of(kind), name_of(modulation));
@@ -232,16 +269,20 @@ Channel::Channel(ChannelKind kind, Modulation modulation, double level, double r
     }
     if (!(std::abs(level) <= 100)) fail("Eb/N0 must be between -100 and 100 dB, but got {}", level);
     if (!(rate > 0 && rate < 1e6)) fail("the rate must be positive, but got {}", rate);
-    constexpr std::array<double, 4> kBitsPerSymbol = {1, 2, 4, 6};
     constexpr std::array<double, 4> kMeanEnergy = {1, 2, 10, 42};
-    const auto index = static_cast<size_t>(modulation);
-    const double es_n0 = std::pow(10, level / 10) * rate * kBitsPerSymbol[index];
-    strength_ = std::sqrt(2 * es_n0 / kMeanEnergy[index]);
+    const double es_n0 = std::pow(10, level / 10) * rate * bits_per_symbol(modulation);
+    strength_ = std::sqrt(2 * es_n0 / kMeanEnergy[static_cast<size_t>(modulation)]);
+}
+
+void Channel::check_frame(size_t n) const {
+    const size_t symbols = symbol_count(modulation_, n);
+    if (blocks_ > symbols) fail("a frame of {} symbols cannot fade in {} blocks", symbols, blocks_);
 }
 
 void Channel::transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits,
                        std::span<float> llrs) const {
-    HWY_DYNAMIC_DISPATCH(transmit_frame)(kind_, modulation_, strength_, seed, frame, bits, llrs.data());
+    HWY_DYNAMIC_DISPATCH(transmit_frame)(kind_, modulation_, blocks_, strength_, seed, frame, bits,
+                                         llrs.data());
 }
 
 }  // namespace cavity

@@ -57,6 +57,8 @@ TEST(Channel, UncodedErrorRatesAreTheTextbookOnes) {
         expect_error_rate({rayleigh, qpsk, 6, 1}, faded(snr));
         expect_error_rate({rayleigh, qam16, 13, 1},
                           (3 * faded(7.981) + 2 * faded(9 * 7.981) - faded(25 * 7.981)) / 4);
+        expect_error_rate({block_fading, qam16, 13, 1, 10000},
+                          (3 * faded(7.981) + 2 * faded(9 * 7.981) - faded(25 * 7.981)) / 4);
         expect_error_rate({bsc, bpsk, 0.11, 1}, 0.11);
         expect_error_rate({bec, bpsk, 0.3, 1}, 0.15);
     });
@@ -91,6 +93,22 @@ TEST(Channel, QamLlrsAreExact) {
                 sums[x >> (i % 6 / 2) & 1] +=
                     std::exp(-std::pow(y - gain * level(x & 1, x >> 1 & 1, x >> 2), 2) / 2);
             EXPECT_NEAR(llrs[i], std::log(sums[0] / sums[1]), 1e-4);
+        }
+    });
+}
+
+TEST(Channel, BlockFadingHoldsOneFadeThroughoutEachBlock) {
+    // At 100 dB an LLR is its symbol's power but for the noise, which is then a few parts in 10^4.
+    constexpr size_t kSymbols = 1201;
+    const std::vector<uint8_t> zeros(2 * kSymbols);
+    std::vector<float> powers(kSymbols), llrs(2 * kSymbols);
+    on_every_target([&] {
+        Channel(ChannelKind::rayleigh, Modulation::bpsk, 100, 1)
+            .transmit(3, 4, std::span(zeros).first(kSymbols), powers);
+        for (const uint32_t blocks : {1, 7, 600, 1201}) {
+            Channel(ChannelKind::block_fading, Modulation::qpsk, 100, 1, blocks).transmit(3, 4, zeros, llrs);
+            for (size_t i = 0; i < llrs.size(); ++i)
+                ASSERT_NEAR(llrs[i] / powers[i / 2 * blocks / kSymbols], 1, 0.01) << blocks << ' ' << i;
         }
     });
 }

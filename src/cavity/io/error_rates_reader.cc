@@ -108,7 +108,7 @@ ErrorRates rates_from(const std::vector<RateFields>& points) {
     if (points.empty()) fail("it holds no points");
     ErrorRates rates;
     for (const RateFields& fields : points) {
-        Setting::describe([&]<typename T>(const char* key, T Setting::* member) {
+        rates.setting.describe([&]<typename T>(const char* key, T Setting::* member) {
             const T value = rate_field<T>(fields, key);
             if (!rates.points.empty() && value != rates.setting.*member)
                 fail("its points differ in their {}", key);

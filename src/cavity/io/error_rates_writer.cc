@@ -16,7 +16,7 @@ void report_point(const Setting& setting, const ErrorRatePoint& point, const aut
 void write_rates_json(const ErrorRates& rates, Output& out) {
     JsonWriter json(out);
     json.begin_object();
-    Setting::describe([&](const char* key, auto member) { json.field(key, rates.setting.*member); });
+    rates.setting.describe([&](const char* key, auto member) { json.field(key, rates.setting.*member); });
     json.field("interrupted", rates.interrupted).key("points").begin_array();
     for (const ErrorRatePoint& point : rates.points) {
         json.begin_object();
@@ -29,11 +29,11 @@ void write_rates_json(const ErrorRates& rates, Output& out) {
 void write_rates_csv(const ErrorRates& rates, Output& out) {
     CsvWriter csv(out);
     report_point(rates.setting, {}, [&](std::string_view key, auto) { csv.cell(key); });
-    Setting::describe([&](const char* key, auto) { csv.cell(key); });
+    rates.setting.describe([&](const char* key, auto) { csv.cell(key); });
     csv.end_row();
     for (const ErrorRatePoint& point : rates.points) {
         report_point(rates.setting, point, [&](std::string_view, auto value) { csv.cell(value); });
-        Setting::describe([&](const char*, auto member) { csv.cell(rates.setting.*member); });
+        rates.setting.describe([&](const char*, auto member) { csv.cell(rates.setting.*member); });
         csv.end_row();
     }
 }
@@ -49,7 +49,7 @@ std::string rate_cell(std::string_view, uint64_t value) {
 }
 
 void write_rates_table(const ErrorRates& rates, Output& out) {
-    Setting::describe([&](const char* key, auto member) {
+    rates.setting.describe([&](const char* key, auto member) {
         const std::string value = fmt::format("{}", rates.setting.*member);
         if (!value.empty()) out << fmt::format("{:<12} {}\n", key, value);
     });

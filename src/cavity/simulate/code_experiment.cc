@@ -1,10 +1,12 @@
 #include "cavity/simulate/code_experiment.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
 #include "cavity/codes/frame_kernels.h"
+#include "cavity/codes/ldpc/standards.h"
 
 namespace cavity {
 
@@ -20,6 +22,34 @@ std::string fingerprint_of(const Code& code) {
 }
 
 }  // namespace
+
+std::optional<NamedCode> former_code(std::string_view name, const Setting& earlier) {
+    constexpr std::string_view kJoint = " + ";
+    std::string former;
+    std::vector<LdpcCode> parts;
+    try {
+        for (const auto range : std::views::split(name, kJoint)) {
+            std::string part(range.begin(), range.end());
+            CodeName keys(part);
+            if (keys.family() != "nr") return std::nullopt;
+            NrOptions options = take_nr_options(keys);
+            if (has_left_first_graph(options)) {
+                options.bg = 1;
+                part += ",bg=1";
+            }
+            parts.emplace_back(nr_definition(options));
+            former += (former.empty() ? "" : std::string(kJoint)) + part;
+        }
+        if (former == name) return std::nullopt;
+        std::vector<const LdpcCode*> transmissions;
+        for (const LdpcCode& part : parts) transmissions.push_back(&part);
+        const auto code = std::make_shared<LdpcCode>(combine_transmissions(transmissions));
+        if (fingerprint_of(*code) != earlier.fingerprint) return std::nullopt;
+        return NamedCode{former, code};
+    } catch (const InputError&) {
+        return std::nullopt;  // The name stood for no code then.
+    }
+}
 
 void LinkOptions::check() const {
     if (all_zero && (modulation == Modulation::qam16 || modulation == Modulation::qam64))
@@ -39,11 +69,15 @@ CodeExperiment::CodeExperiment(std::string name, std::shared_ptr<const CodeDecod
                 .modulation = std::string(is_binary(link.channel) ? "" : name_of(link.modulation)),
                 .messages = link.all_zero ? "zero" : "random",
                 .decoder = decoder_->description(),
-                .seed = seed};
+                .seed = seed,
+                .blocks = link.blocks.value_or(0)};
 }
 
 Channel CodeExperiment::channel_at(double level) const {
-    return {link_.channel, link_.modulation, level, static_cast<double>(setting_.k) / setting_.n};
+    const Channel channel(link_.channel, link_.modulation, level,
+                          static_cast<double>(setting_.k) / setting_.n, link_.blocks);
+    channel.check_frame(setting_.n);
+    return channel;
 }
 
 Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll) const {

@@ -11,14 +11,25 @@ struct LinkOptions {
     ChannelKind channel = ChannelKind::awgn;
     Modulation modulation = Modulation::bpsk;
     bool all_zero = false;
+    std::optional<uint32_t> blocks;
 
     void describe(auto&& visit) {
         visit("channel", channel, "The noise");
-        visit("modulation", modulation, "For awgn and rayleigh");
+        visit("blocks", blocks, "For block-fading: how many independent fades a frame meets");
+        visit("modulation", modulation, "For awgn, rayleigh and block-fading");
         visit("all_zero", all_zero, "Send the all-zero word; a bit left undecided is wrong half the time");
     }
     void check() const;
 };
+
+struct NamedCode {
+    std::string name;
+    std::shared_ptr<const Code> code;
+};
+
+/// The code that `name` stood for up to release 0.3.0, if that has changed and `earlier` simulated it. Its
+/// name says so, by a `bg`. `name` may join several transmissions with " + ".
+std::optional<NamedCode> former_code(std::string_view name, const Setting& earlier);
 
 /// Message, encoder, channel, decoder.
 class CodeExperiment final : public Experiment {

@@ -19,14 +19,16 @@ struct Setting {
     std::string messages;  ///< "random" or "zero".
     std::string decoder;
     uint64_t seed = 0;
+    uint64_t blocks = 0;  ///< Of block fading.
 
-    /// Calls `visit(key, member)` for each field.
-    static void describe(auto&& visit) {
+    /// Calls `visit(key, member)` for each field that this setting's channel has. `visit` may fill them in.
+    void describe(auto&& visit) const {
         visit("code", &Setting::name);
         visit("k", &Setting::k);
         visit("n", &Setting::n);
         visit("fingerprint", &Setting::fingerprint);
         visit("channel", &Setting::channel);
+        if (channel == "block-fading") visit("blocks", &Setting::blocks);
         visit("modulation", &Setting::modulation);
         visit("messages", &Setting::messages);
         visit("decoder", &Setting::decoder);

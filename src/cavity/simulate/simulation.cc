@@ -14,7 +14,7 @@ namespace cavity {
 namespace {
 
 void require_same_setting(const Setting& earlier, const Setting& now) {
-    Setting::describe([&](std::string_view key, auto member) {
+    now.describe([&](std::string_view key, auto member) {
         if (key == "code" || earlier.*member == now.*member) return;
         if (key == "k" || key == "n" || key == "fingerprint")
             fail("cannot resume: the earlier run was of {}, whose contents differ from this one's",

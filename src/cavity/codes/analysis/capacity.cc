@@ -4,6 +4,8 @@
 #include <limits>
 #include <numbers>
 
+#include "cavity/base/fail.h"
+
 namespace cavity {
 
 namespace {
@@ -25,6 +27,13 @@ std::vector<Magnitude> tabulate_magnitudes(double top, FunctionRef<double(double
 }
 
 }  // namespace
+
+void require_memoryless(ChannelKind kind) {
+    if (kind != ChannelKind::block_fading) return;
+    fail(
+        "block-fading has no threshold or EXIT chart: some frames fade too deeply however long the code is. "
+        "Simulate it, or take rayleigh, its limit for many blocks");
+}
 
 NoisyChannel channel_at_level(ChannelKind kind, double level, double rate) {
     return {kind, is_binary(kind) ? level : std::pow(10, -level / 20) / std::sqrt(2 * rate)};
@@ -65,6 +74,7 @@ double capacity(const NoisyChannel& channel) {
 }
 
 double bhattacharyya(const NoisyChannel& channel) {
+    require_memoryless(channel.kind);
     const double p = channel.noise;
     if (channel.kind == ChannelKind::bec) return p;
     if (channel.kind == ChannelKind::bsc) return 2 * std::sqrt(p * (1 - p));

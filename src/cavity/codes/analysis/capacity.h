@@ -20,6 +20,8 @@ struct NoisyChannel {
 
 /// The channel at Eb/N0 in dB for a code of this rate, or with this probability.
 NoisyChannel channel_at_level(ChannelKind kind, double level, double rate);
+/// Refuses a channel whose noise is not independent from bit to bit, as all analysis here assumes.
+void require_memoryless(ChannelKind kind);
 /// The inverse.
 double level_of(const NoisyChannel& channel, double rate);
 

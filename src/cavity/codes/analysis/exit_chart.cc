@@ -4,10 +4,12 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/codes/analysis/capacity.h"
 
 namespace cavity {
 
 void ExitOptions::check() const {
+    require_memoryless(channel);
     if (is_binary(channel) ? !p || ebn0 : !ebn0 || p) {
         fail("a chart for the channel {} needs its noise as {}", name_of(channel),
              is_binary(channel) ? "p, and not ebn0" : "ebn0; p is for bsc and bec");

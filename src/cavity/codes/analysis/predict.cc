@@ -51,6 +51,7 @@ DegreeDistributions DegreeDistributions::parse(std::string lambda, std::string r
 }
 
 Threshold find_threshold(const CodeDesign& design, ChannelKind kind, const ProgressCallback& progress) {
+    require_memoryless(kind);
     if (const auto* degrees = std::get_if<DegreeDistributions>(&design)) {
         return require_threshold(degree_ensemble(degrees->lambda, degrees->rho), kind, progress);
     }
