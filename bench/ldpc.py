@@ -1,4 +1,4 @@
-"""LDPC codes: `python -m bench ldpc [speed] [python] [simulation] [loss] [curves]`, on one thread."""
+"""LDPC codes: `python -m bench ldpc [speed] [python] [simulation] [loss] [fading] [curves]`."""
 
 import csv
 import itertools
@@ -155,6 +155,23 @@ def loss() -> Rows:
         yield name, fer, *(f"{default:.2f} ({min_sum:.2f})" for default, min_sum in losses)
 
 
+def fading() -> Rows:
+    """Frame errors and Mb/s of the default and of float decoding, on the same frames of four fades each."""
+    frames = 20_000
+    for name, exact in [("nr:k=1000,n=2000", "sum-product"), ("lte:k=1024", "log-map")]:
+        code = cavity.codes.load(name)
+        bits = messages_for(code, frames)
+        for ebn0_db in (10, 20, 30):
+            link: dict[str, Any] = {"channel": "block-fading", "blocks": 4, "ebn0_db": ebn0_db}
+            llrs = transmit(code.encode(bits), rate=code.rate, **link)
+            cells = []
+            for method in ("auto", exact):
+                work = partial(code.decode, llrs, method, soft=False)
+                errors = (work().bits != bits).any(axis=1).sum()
+                cells.append(f"{errors} ({bits.size / best_seconds(work, 2, thread_time) / 1e6:.0f})")
+            yield name, ebn0_db, *cells
+
+
 CHANNELS = ["awgn", "rayleigh", "awgn 64qam", "bsc", "bec"]
 CURVE_KEYS = ["code", "matrix", "n", "k", "channel", "decoder", "schedule", "iterations", "parameters"]
 DVB_SHORT_RATES = {"10800": "2/3", "11880": "3/4", "12600": "4/5", "13320": "5/6", "14400": "8/9"}
@@ -223,6 +240,7 @@ PARTS = {
     "python": ("Message Mb/s of a batch", ["Code", "Frames", "C++", "Python", "Ratio"], python),
     "simulation": ("A whole simulation", ["Code", "Link", "FER", "Message Mb/s"], simulation),
     "loss": ("dB lost to float sum-product by the default (by min-sum)", ["Code", "FER", *CHANNELS], loss),
+    "fading": ("Block fading: frame errors (Mb/s)", ["Code", "Eb/N0", "auto", "float"], fading),
     "curves": (
         "Published curves",
         ["Code", "Channel, decoder, schedule, iterations", "Points that agree", "FER, ours / published"],

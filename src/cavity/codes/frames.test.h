@@ -23,11 +23,12 @@ inline DecodedBatch decode_frames(const Code& code, std::span<const float> llrs,
 
 /// Random messages, as sent and as received.
 struct NoisyFrames {
-    NoisyFrames(const Code& code, size_t count, double level, ChannelKind kind = ChannelKind::awgn)
+    NoisyFrames(const Code& code, size_t count, double level, ChannelKind kind = ChannelKind::awgn,
+                std::optional<uint32_t> blocks = {})
         : k(code.k()), n(code.n()), messages(count * k), words(count * n), llrs(count * n) {
         draw_bits(1, 2, messages);
         code.encode(messages, words);
-        Channel(kind, Modulation::bpsk, level, 1.0 * k / n).transmit(3, 4, words, llrs);
+        Channel(kind, Modulation::bpsk, level, 1.0 * k / n, blocks).transmit(3, 4, words, llrs);
     }
 
     DecodedBatch decode(const Code& code, const DecodingOptions& options = {},

@@ -23,52 +23,50 @@ struct Sizes {
     using Size = hwy::MakeSigned<Real>;
     using Bits = hwy::MakeUnsigned<Real>;
     static constexpr Size kOctave = Size{1} << (std::numeric_limits<Real>::digits - 1);
-    static constexpr Size kAllBits = std::numeric_limits<Size>::max();
 
-    static HWY_INLINE Size of(Real llr) { return std::bit_cast<Size>(llr) & kAllBits; }
+    static HWY_INLINE Bits of(Real llr) { return std::bit_cast<Bits>(llr) << 1 >> 1; }
 
     static Real largest_finite(std::span<const Real> llrs) {
         // Adding 1 to the exponent turns an infinity negative.
         Size largest = kOctave;
-        for (const Real llr : llrs)
-            largest = std::max(largest, static_cast<Size>(static_cast<Bits>(of(llr)) + kOctave));
+        for (const Real llr : llrs) largest = std::max(largest, static_cast<Size>(of(llr) + kOctave));
         return std::bit_cast<Real>(largest - kOctave);
     }
 
-    static int typical_octave(std::span<const Real> llrs) {
-        Size largest = 0;
-        for (const Real llr : llrs) largest = std::max(largest, of(llr));
-        const auto count_below = [&](Size limit) HWY_ATTR {
-            Bits count = 0;
-            for (const Real llr : llrs) count += of(llr) != 0 && of(llr) < limit;
-            return count;
-        };
-        const Bits others = count_below(largest);
-        Size median = others == 0 ? largest : 0;
-        for (Size step = kAllBits / 2 + 1; others > 0 && step >= kOctave; step /= 2) {
-            if (2 * count_below(std::min(median + step, largest)) <= others) median += step;
-        }
-        return static_cast<int>(median / kOctave) - (std::numeric_limits<Real>::max_exponent - 1);
+    static Real least_above_zero(std::span<const Real> llrs) {
+        // Subtracting 1 turns a zero into the largest number.
+        Bits least = std::numeric_limits<Bits>::max();
+        for (const Real llr : llrs) least = std::min(least, of(llr) - 1);
+        return std::bit_cast<Real>(least + 1);
+    }
+
+    /// The gain for a frame whose largest size should lie from `lowest` to `highest`.
+    static double gain_into(std::span<const Real> llrs, double lowest, double highest) {
+        constexpr int kEnormousOctave = 20;
+        const double largest = largest_finite(llrs);
+        if (largest > 0 && largest < lowest) return std::ldexp(lowest, -std::ilogb(largest));
+        if (largest <= highest) return 1;
+        return std::ldexp(1.0, std::min(0, kEnormousOctave - std::ilogb(least_above_zero(llrs))));
     }
 };
 
 }  // namespace
 
-float largest_finite_size_here(std::span<const float> llrs) {
-    return Sizes<float>::largest_finite(llrs);
+SizeRange finite_sizes_here(std::span<const float> llrs) {
+    const float largest = Sizes<float>::largest_finite(llrs);
+    return {std::min(Sizes<float>::least_above_zero(llrs), largest), largest};
 }
 
-int typical_octave_here(std::span<const float> llrs) {
-    return Sizes<float>::typical_octave(llrs);
+double gain_into_range_here(std::span<const float> llrs) {
+    return Sizes<float>::gain_into(llrs, 0x1p-40, 0x1p40);
+}
+
+void scale_llrs_here(std::span<const float> llrs, double gain, float* scaled) {
+    for (size_t i = 0; i < llrs.size(); ++i) scaled[i] = static_cast<float>(gain * llrs[i]);
 }
 
 double narrow_llrs_here(std::span<const double> llrs, std::span<float> narrowed) {
-    constexpr int kOuterOctave = 100;
-    const double largest = Sizes<double>::largest_finite(llrs);
-    int shift = 0;
-    if (largest > FLT_MAX) shift = std::min(0, kOuterOctave - Sizes<double>::typical_octave(llrs));
-    if (largest > 0 && largest < std::ldexp(1.0, -kOuterOctave)) shift = -kOuterOctave - std::ilogb(largest);
-    const double gain = std::ldexp(1.0, shift);
+    const double gain = Sizes<double>::gain_into(llrs, 0x1p-100, FLT_MAX);
     for (size_t i = 0; i < llrs.size(); ++i) narrowed[i] = static_cast<float>(gain * llrs[i]);
     return gain;
 }
@@ -79,30 +77,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cavity {
 
-HWY_EXPORT(largest_finite_size_here);
-HWY_EXPORT(typical_octave_here);
+HWY_EXPORT(finite_sizes_here);
+HWY_EXPORT(gain_into_range_here);
+HWY_EXPORT(scale_llrs_here);
 HWY_EXPORT(narrow_llrs_here);
 
-float largest_finite_size(std::span<const float> llrs) {
-    return HWY_DYNAMIC_DISPATCH(largest_finite_size_here)(llrs);
+SizeRange finite_sizes(std::span<const float> llrs) {
+    return HWY_DYNAMIC_DISPATCH(finite_sizes_here)(llrs);
 }
 
-int typical_octave(std::span<const float> llrs) {
-    return HWY_DYNAMIC_DISPATCH(typical_octave_here)(llrs);
+double gain_into_range(std::span<const float> llrs) {
+    return HWY_DYNAMIC_DISPATCH(gain_into_range_here)(llrs);
 }
 
-float gain_into_range(std::span<const float> llrs, int highest_octave) {
-    const float largest = largest_finite_size(llrs);
-    if (largest == 0) return 1;
-    const int top = std::ilogb(largest);
-    if (top < -kRoomyOctave) return std::ldexp(1.0F, -kRoomyOctave - top);
-    if (top <= highest_octave) return 1;
-    return std::ldexp(1.0F, std::min(0, highest_octave - typical_octave(llrs)));
-}
-
-void scale_llrs(std::span<float> llrs, float gain) {
-    if (gain == 1) return;
-    for (float& llr : llrs) llr *= gain;
+void scale_llrs(std::span<const float> llrs, double gain, float* scaled) {
+    if (gain != 1 || scaled != llrs.data()) HWY_DYNAMIC_DISPATCH(scale_llrs_here)(llrs, gain, scaled);
 }
 
 double narrow_llrs(std::span<const double> llrs, std::span<float> narrowed) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
@@ -17,8 +16,15 @@ namespace {
 /// Min-sum's correction where the user gives none, in nats.
 constexpr float kUsualOffset = 0.5F;
 
-/// With fewer message bits, a frame says too little of its LLRs' scale for int8 to match sum-product.
+/// With fewer message bits, int8 too often ends on a wrong codeword, which no further attempt mends.
 constexpr size_t kLeastInt8Message = 64;
+
+/// Frames below this are mostly finer than an int8 step or beyond its range. At rates near 1, so are
+/// those of Gaussian noise, and the limit is lower.
+constexpr double kLeastInt8Sensitivity = 0.08;
+
+/// True LLRs that fail ask for such gains, unless they are hopeless.
+constexpr IdleGains kIdleLdpcGains = {1 / 1.5, 1.6};
 
 LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOptions& options) {
     using enum DecodingMethod;
@@ -54,67 +60,42 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
     }
     return {.rule = rule,
             .max_iter = options.max_iter.value_or(rule.schedule == SweepSchedule::layered ? 50 : 100),
-            .early_stop = options.early_stop,
-            .calibrated = rule.type == LlrType::int8                  ? Calibrated::all
-                          : method == automatic && !options.precision ? Calibrated::failed
-                                                                      : Calibrated::none};
+            .early_stop = options.early_stop};
 }
 
-/// Runs int8, float32, or int8 and then float32 on the frames that saturation may have trapped.
-class LdpcDecoder final : public FrameDecoder {
-  public:
-    LdpcDecoder(const DecodingGraph& graph, const DecodingOptions& options)
-        : k_(graph.information.size()), n_(graph.n), settings_(choose_ldpc_settings(graph, options)) {
-        if (settings_.rule.type == LlrType::int8) narrow_.emplace(graph, settings_);
-        if (options.precision == LlrType::int8) return;
-        LdpcSettings wide = settings_;
-        wide.rule.type = LlrType::float32;
-        wide_.emplace(graph, wide);
+std::string describe_ldpc_settings(const LdpcSettings& settings, bool widens) {
+    const LdpcRule& rule = settings.rule;
+    std::string name = rule.type == LlrType::int8 ? "min-star" : "sum-product";
+    if (rule.check_rule == CheckRule::min_sum) {
+        name = "min-sum";
+        if (rule.scaling != 1) name += fmt::format(", scaling {}", rule.scaling);
+        if (rule.offset != 0) name += fmt::format(", offset {}", rule.offset);
+        if (rule.small_check_offset != rule.offset)
+            name += fmt::format(" ({} on small checks)", rule.small_check_offset);
     }
-
-    std::string description() const override {
-        const LdpcRule& rule = settings_.rule;
-        std::string name = narrow_ ? "min-star" : "sum-product";
-        if (rule.check_rule == CheckRule::min_sum) {
-            name = "min-sum";
-            if (rule.scaling != 1) name += fmt::format(", scaling {}", rule.scaling);
-            if (rule.offset != 0) name += fmt::format(", offset {}", rule.offset);
-            if (rule.small_check_offset != rule.offset)
-                name += fmt::format(" ({} on small checks)", rule.small_check_offset);
-        }
-        return fmt::format("{} {}, {}{}, {} iterations{}", name_of(rule.schedule), name, name_of(rule.type),
-                           narrow_ && wide_ ? " then float32" : "", settings_.max_iter,
-                           settings_.early_stop ? "" : " without early stopping");
-    }
-
-    size_t full_batch() const override { return narrow_ ? narrow_->full_batch() : wide_->full_batch(); }
-
-    bool refuses_nan() const override { return true; }
-
-    void decode(std::span<const float> llrs, const DecodedFrames& out) override {
-        const size_t count = llrs.size() / n_;
-        if (llrs.size() % n_ != 0) fail("expected {} LLRs a frame, but got {} in all", n_, llrs.size());
-        if (out.bits.size() != count * k_ || out.valid.size() != count || out.iterations.size() != count ||
-            (!out.llrs.empty() && out.llrs.size() != count * k_)) {
-            fail("the results need room for {} frames of {} bits", count, k_);
-        }
-        Support frames(count);
-        std::iota(frames.begin(), frames.end(), 0);
-        if (narrow_ && !frames.empty()) frames = narrow_->decode(llrs, frames, out);
-        if (wide_ && !frames.empty()) wide_->decode(llrs, frames, out);
-    }
-
-  private:
-    size_t k_, n_;
-    LdpcSettings settings_;
-    std::optional<LdpcPropagator<int8_t>> narrow_;
-    std::optional<LdpcPropagator<float>> wide_;
-};
+    return fmt::format("{} {}, {}{}, {} iterations{}", name_of(rule.schedule), name, name_of(rule.type),
+                       widens ? " then float32" : "", settings.max_iter,
+                       settings.early_stop ? "" : " without early stopping");
+}
 
 }  // namespace
 
 std::unique_ptr<FrameDecoder> make_ldpc_decoder(const DecodingGraph& graph, const DecodingOptions& options) {
-    return std::make_unique<LdpcDecoder>(graph, options);
+    LdpcSettings settings = choose_ldpc_settings(graph, options);
+    const bool narrow = settings.rule.type == LlrType::int8, wide = options.precision != LlrType::int8;
+    const bool is_default = options.method == DecodingMethod::automatic && !options.precision;
+    const double rate = static_cast<double>(graph.information.size()) / graph.n;
+    IterativeDecoderParts parts{.description = describe_ldpc_settings(settings, narrow && wide),
+                                .k = graph.information.size(),
+                                .n = graph.n,
+                                .repeats = graph.repeats,
+                                .idle_gains = narrow || is_default ? kIdleLdpcGains : IdleGains(),
+                                .least_sensitivity = std::min(kLeastInt8Sensitivity, (1 - rate) / 2),
+                                .overstated_size = 32};
+    if (narrow) parts.narrow = std::make_unique<LdpcPropagator<int8_t>>(graph, settings);
+    settings.rule.type = LlrType::float32;
+    if (wide) parts.wide = std::make_unique<LdpcPropagator<float>>(graph, settings);
+    return make_iterative_decoder(std::move(parts));
 }
 
 }  // namespace cavity

@@ -18,6 +18,7 @@ DecodingGraph::DecodingGraph(const LdpcDefinition& code, const CirculantForm& fo
     }
     if (received.size() == n) repeats = {};
     from_received = IndexMap(index_of);
+    to_received = IndexMap(received);
 
     struct BlockColumn {
         uint32_t degree = 0, known = 0;

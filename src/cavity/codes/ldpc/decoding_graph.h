@@ -28,7 +28,7 @@ struct DecodingGraph {
     Support punctured;  ///< The other places in use that start at zero,
     Support known;      ///< and those that start certain.
     Support information;
-    IndexMap from_received, to_message;
+    IndexMap from_received, to_received, to_message;
 };
 
 }  // namespace cavity

@@ -21,8 +21,8 @@ constexpr size_t frames_entered_at_once(LlrType type) {
 void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride, LaneMask lanes,
                  void* beliefs);
 
-/// Copies the message's beliefs in each of `lanes` to the row with that lane's number.
-void leave_lanes(const DecodingGraph& graph, LlrType type, const void* beliefs, LaneMask lanes, size_t stride,
-                 void* rows);
+/// Copies the beliefs at `places` in each of `lanes` to the row with that lane's number.
+void leave_lanes(std::span<const uint32_t> places, LlrType type, const void* beliefs, LaneMask lanes,
+                 size_t stride, void* rows);
 
 }  // namespace cavity

@@ -99,12 +99,11 @@ void enter_lanes_here(const DecodingGraph& graph, LlrType type, const void* rows
     enter(graph, static_cast<const float*>(rows), stride, lanes, static_cast<float*>(beliefs));
 }
 
-void leave_lanes_here(const DecodingGraph& graph, LlrType type, const void* beliefs, LaneMask lanes,
+void leave_lanes_here(std::span<const uint32_t> places, LlrType type, const void* beliefs, LaneMask lanes,
                       size_t stride, void* rows) {
     if (type == LlrType::int8)
-        return leave(graph.information, static_cast<const int8_t*>(beliefs), lanes, stride,
-                     static_cast<int8_t*>(rows));
-    leave(graph.information, static_cast<const float*>(beliefs), lanes, stride, static_cast<float*>(rows));
+        return leave(places, static_cast<const int8_t*>(beliefs), lanes, stride, static_cast<int8_t*>(rows));
+    leave(places, static_cast<const float*>(beliefs), lanes, stride, static_cast<float*>(rows));
 }
 
 }  // namespace cavity::HWY_NAMESPACE
@@ -121,9 +120,9 @@ void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, siz
     HWY_DYNAMIC_DISPATCH(enter_lanes_here)(graph, type, rows, stride, lanes, beliefs);
 }
 
-void leave_lanes(const DecodingGraph& graph, LlrType type, const void* beliefs, LaneMask lanes, size_t stride,
-                 void* rows) {
-    HWY_DYNAMIC_DISPATCH(leave_lanes_here)(graph, type, beliefs, lanes, stride, rows);
+void leave_lanes(std::span<const uint32_t> places, LlrType type, const void* beliefs, LaneMask lanes,
+                 size_t stride, void* rows) {
+    HWY_DYNAMIC_DISPATCH(leave_lanes_here)(places, type, beliefs, lanes, stride, rows);
 }
 
 }  // namespace cavity

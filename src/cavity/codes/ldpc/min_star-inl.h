@@ -11,7 +11,7 @@
 #define CAVITY_CODES_LDPC_MIN_STAR_INL_H
 #endif
 
-#include "cavity/codes/ldpc/byte_table-inl.h"
+#include "cavity/codes/byte_table-inl.h"
 #include "cavity/codes/ldpc/numbers.h"
 #include "cavity/factors/parity_messages-inl.h"
 

@@ -1,14 +1,13 @@
 #include "cavity/codes/ldpc/propagator.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/ldpc/lane_transfer.h"
 #include "cavity/codes/ldpc/numbers.h"
+#include "cavity/codes/ldpc/quantizer.h"
 #include "cavity/codes/llr_range.h"
 
 namespace cavity {
@@ -24,8 +23,11 @@ constexpr size_t kEdgesPerPoll = 1 << 18;
 /// Sweeps between looks for saturation. A frame that it has trapped often falls apart again later.
 constexpr uint32_t kSaturationPeriod = 8;
 
-/// A short frame on its true scale seldom seems fainter than this.
-constexpr float kLeastFaintGain = 1.5;
+/// By this sweep, beliefs have begun to overturn LLRs that are too large.
+constexpr uint32_t kExaminedSweep = 2;
+
+/// By this sweep, the beliefs of a hopeless frame have settled.
+constexpr uint32_t kBriefSweeps = 4;
 
 bool is_saturated(std::span<const int8_t> beliefs) {
     constexpr int8_t kHigh = 84;  // Two thirds of the range.
@@ -57,7 +59,7 @@ LdpcPropagator<T>::LdpcPropagator(const DecodingGraph& graph, const LdpcSettings
       settings_(settings),
       k_(graph.information.size()),
       width_(ldpc_vector_width(settings.rule.type)),
-      steps_(settings.rule.steps_per_nat) {}
+      steps_per_nat_(sizeof(T) == 1 ? settings.rule.steps_per_nat : 1) {}
 
 template <typename T>
 size_t LdpcPropagator<T>::full_batch() const {
@@ -78,74 +80,52 @@ bool LdpcPropagator<T>::prefers_circulants(size_t frames) const {
 }
 
 template <typename T>
-Support LdpcPropagator<T>::decode(std::span<const float> llrs, std::span<const uint32_t> frames,
-                                  const DecodedFrames& out) {
-    llrs_ = llrs;
-    out_ = out;
-    trapped_.clear();
-    run(frames, false);
-    if (settings_.calibrated != Calibrated::failed) return trapped_;
-    Support faint;
-    std::ranges::copy_if(frames, std::back_inserter(faint), [&](size_t frame) {
-        return !out.valid[frame] &&
-               calibrate_llrs(llrs.subspan(frame * graph_.n, graph_.n), k_, grades_) >= kLeastFaintGain;
-    });
-    if (!faint.empty()) run(faint, true);
-    return trapped_;
-}
-
-template <typename T>
-void LdpcPropagator<T>::run(std::span<const uint32_t> frames, bool is_second_try) {
-    waiting_ = frames;
-    is_second_try_ = is_second_try;
+void LdpcPropagator<T>::run(const Round& round) {
+    round_ = &round;
+    waiting_ = round.attempts;
     fetched_ = 0;
-    prefers_circulants(frames.size()) ? decode_across_circulants() : decode_across_frames();
+    prefers_circulants(waiting_.size()) ? decode_across_circulants() : decode_across_frames();
 }
 
 template <typename T>
-auto LdpcPropagator<T>::receive(T* row) -> Job {
-    const size_t frame = waiting_.front();
+auto LdpcPropagator<T>::receive(T* row, size_t lane) -> Job {
+    Attempt& attempt = waiting_.front();
     waiting_ = waiting_.subspan(1);
-    std::span<const float> llrs = llrs_.subspan(frame * graph_.n, graph_.n);
-    if (!graph_.repeats.empty()) {
-        altered_.assign(graph_.received.size(), 0);
-        for (size_t i = 0; i < llrs.size(); ++i) {
-            altered_[graph_.repeats[i]] +=
-                std::clamp(llrs[i], -FLT_MAX, FLT_MAX);  // Opposite infinities cancel.
-        }
-        llrs = altered_;
+    if (!quantize_llrs(round_->begin(attempt), steps_per_nat_, row))
+        fail("an LLR is NaN; an unknown bit has the LLR 0");
+    const bool is_watched = attempt.is_watched && sizeof(T) == 1;  // Floats clip nothing.
+    if (is_watched) {
+        const size_t heard = graph_.received.size();
+        inputs_.resize(std::max(inputs_.size(), (lane + 1) * heard));
+        std::copy_n(row, heard, &inputs_[lane * heard]);
     }
-    if constexpr (sizeof(T) == 1) {
-        if (quantize_usual_llrs(llrs, k_, steps_, row)) return {frame, 1, steps_.steps_per_nat};
-    }
-    if (has_nan(llrs)) fail("an LLR is NaN; an unknown bit has the LLR 0");
-    const float range_gain = gain_into_range(llrs);
-    if (range_gain != 1) {
-        if (graph_.repeats.empty()) altered_.assign(llrs.begin(), llrs.end());
-        scale_llrs(altered_, range_gain);
-        llrs = altered_;
-    }
-    float gain =
-        settings_.calibrated == Calibrated::all || is_second_try_ ? calibrate_llrs(llrs, k_, grades_) : 1;
-    if constexpr (sizeof(T) == 1) gain *= steps_.steps_per_nat;
-    quantize_llrs(llrs, gain, row);
-    return {frame, range_gain, gain};
+    const bool is_brief = attempt.is_brief && settings_.early_stop;
+    return {.attempt = &attempt,
+            .max_iter = is_brief ? std::min(settings_.max_iter, kBriefSweeps) : settings_.max_iter,
+            .is_watched = is_watched};
+}
+
+template <typename T>
+bool LdpcPropagator<T>::refutes_inputs(const T* beliefs, size_t lane) const {
+    const size_t heard = graph_.received.size();
+    return refutes(std::span(beliefs, heard), &inputs_[lane * heard], 1, T{kLargestInt8Input});
 }
 
 template <typename T>
 void LdpcPropagator<T>::sweep(Machine& machine, LaneMask fresh) {
     const SweepProgram& program = machine.program;
     unpolled_edges_ += program.edges.size();
-    if (out_.poll && unpolled_edges_ > kEdgesPerPoll) {
+    if (round_->out.poll && unpolled_edges_ > kEdgesPerPoll) {
         unpolled_edges_ = 0;
-        out_.poll();
+        round_->out.poll();
     }
     T* messages = machine.numbers.data() + program.belief_count;
     LdpcState state{machine.numbers.data(), messages, messages + program.edges.size() * width_};
     if (!waiting_.empty()) {
-        const size_t next = waiting_.front() * graph_.n;
+        const size_t next = waiting_.front().frame * graph_.n;
         fetched_ = std::max(fetched_, next);
-        state.upcoming = llrs_.first(std::min(llrs_.size(), next + kLdpcCacheBytes / 4 / sizeof(float)));
+        const std::span<const float> llrs = round_->llrs;
+        state.upcoming = llrs.first(std::min(llrs.size(), next + kLdpcCacheBytes / 4 / sizeof(float)));
         state.upcoming = state.upcoming.subspan(std::min(fetched_, state.upcoming.size()));
     }
     fetched_ += state.upcoming.size();
@@ -156,25 +136,33 @@ void LdpcPropagator<T>::sweep(Machine& machine, LaneMask fresh) {
 template <typename T>
 bool LdpcPropagator<T>::advance(Job& job) const {
     ++job.iterations;
-    return job.iterations == settings_.max_iter ||
+    return job.iterations == job.max_iter || is_examined(job, false) ||
            (sizeof(T) == 1 && job.iterations % kSaturationPeriod == 0);
 }
 
 template <typename T>
-bool LdpcPropagator<T>::report(Job& job, const T* message, bool is_codeword) {
-    if (is_second_try_ && !is_codeword)
-        return job.iterations == settings_.max_iter;  // The first result stands.
-    float* llrs = out_.llrs.empty() ? nullptr : &out_.llrs[job.frame * k_];
-    const bool valid =
-        read_decisions({message, k_}, job.gain, &out_.bits[job.frame * k_], llrs) && is_codeword;
-    if (llrs != nullptr) scale_llrs({llrs, k_}, 1 / job.range_gain);
-    out_.valid[job.frame] = valid;
-    out_.iterations[job.frame] = job.iterations;
-    if (valid) return true;
-    if constexpr (sizeof(T) == 1) job.saturated |= is_saturated({message, k_});
-    if (job.iterations < settings_.max_iter) return false;
-    if (job.saturated) trapped_.push_back(job.frame);
-    return true;
+bool LdpcPropagator<T>::is_examined(const Job& job, bool is_codeword) {
+    return job.is_watched && (is_codeword || job.iterations == kExaminedSweep);
+}
+
+template <typename T>
+bool LdpcPropagator<T>::report(Job& job, const T* message, bool is_codeword, bool is_refuted) {
+    Attempt& attempt = *job.attempt;
+    const DecodedFrames& out = round_->out;
+    const size_t frame = attempt.frame;
+    const bool is_last = is_refuted || job.iterations == job.max_iter;
+    bool valid = false;
+    if (attempt.stands ? is_codeword || is_last : is_codeword && std::count(message, message + k_, 0) == 0) {
+        float* llrs = out.llrs.empty() ? nullptr : &out.llrs[frame * k_];
+        valid = read_decisions({message, k_}, steps_per_nat_, &out.bits[frame * k_], llrs) && is_codeword;
+        if (llrs != nullptr) scale_llrs({llrs, k_}, 1 / attempt.gain, llrs);
+        out.valid[frame] = valid;
+        out.iterations[frame] = valid ? job.iterations : settings_.max_iter;
+    }
+    if constexpr (sizeof(T) == 1) job.saturated |= !valid && is_saturated({message, k_});
+    using enum Outcome;
+    attempt.outcome = is_refuted ? refuted : valid ? decoded : job.saturated ? trapped : failed;
+    return valid || is_last;
 }
 
 template <typename T>
@@ -188,7 +176,7 @@ void LdpcPropagator<T>::decode_across_circulants() {
     T* row = rings_->rows.data();
     T* places = row + row_stride(graph_.place_count);
     while (!waiting_.empty()) {
-        Job job = receive(row);
+        Job job = receive(row, 0);
         std::fill_n(places, graph_.place_count, 0);
         for (const uint32_t place : graph_.known) places[place] = kCertainBelief<T>;
         graph_.from_received.copy(row, places);
@@ -203,8 +191,11 @@ void LdpcPropagator<T>::decode_across_circulants() {
                 may_stop(job) && find_codewords(rings_->program, settings_.rule.type, beliefs, 1) != 0;
             if (!is_codeword && !due) continue;
             for (size_t b = 0; b < blocks; ++b) std::copy_n(beliefs + b * stride, size, places + b * size);
+            const bool examined = is_examined(job, is_codeword);
+            if (examined) graph_.to_received.copy(places, row);
+            const bool is_refuted = examined && refutes_inputs(row, 0);
             graph_.to_message.copy(places, row);
-            done = report(job, row, is_codeword);
+            done = report(job, row, is_codeword, is_refuted);
         }
     }
 }
@@ -217,7 +208,7 @@ void LdpcPropagator<T>::decode_across_frames() {
     const size_t in_stride = row_stride(graph_.received.size()), out_stride = row_stride(k_);
     if (!lanes_) {
         lanes_.emplace(program_across_frames(graph_, settings_.rule.schedule, width_),
-                       std::max(at_once * in_stride, width_ * out_stride));
+                       std::max(at_once, width_) * std::max(in_stride, out_stride));
     }
     T* rows = lanes_->rows.data();
     T* beliefs = lanes_->numbers.data();
@@ -229,7 +220,7 @@ void LdpcPropagator<T>::decode_across_frames() {
             LaneMask entering = 0, idle = all ^ busy;
             for (size_t i = 0; i < at_once && !waiting_.empty() && idle != 0; ++i, idle &= idle - 1) {
                 const size_t lane = std::countr_zero(idle);
-                jobs[lane] = receive(rows + i * in_stride);
+                jobs[lane] = receive(rows + i * in_stride, lane);
                 entering |= LaneMask{1} << lane;
             }
             busy |= entering;
@@ -245,10 +236,19 @@ void LdpcPropagator<T>::decode_across_frames() {
         });
         const LaneMask codewords = find_codewords(lanes_->program, type, beliefs, stoppable);
         if ((codewords | due) == 0) continue;
-        leave_lanes(graph_, type, beliefs, codewords | due, out_stride, rows);
+        LaneMask examined = 0, refuted = 0;
+        for_each_one(codewords | due, [&](uint32_t lane) {
+            examined |= LaneMask{is_examined(jobs[lane], (codewords >> lane & 1) != 0)} << lane;
+        });
+        if (examined != 0) leave_lanes(graph_.received, type, beliefs, examined, in_stride, rows);
+        for_each_one(examined, [&](uint32_t lane) {
+            refuted |= LaneMask{refutes_inputs(rows + lane * in_stride, lane)} << lane;
+        });
+        leave_lanes(graph_.information, type, beliefs, codewords | due, out_stride, rows);
         for_each_one(codewords | due, [&](uint32_t lane) {
             const LaneMask bit = LaneMask{1} << lane;
-            if (report(jobs[lane], rows + lane * out_stride, (codewords & bit) != 0)) busy ^= bit;
+            if (report(jobs[lane], rows + lane * out_stride, (codewords & bit) != 0, (refuted & bit) != 0))
+                busy ^= bit;
         });
     }
 }

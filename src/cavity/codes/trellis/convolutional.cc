@@ -111,8 +111,10 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
             bcjr_sweeps(frames, method_ != DecodingMethod::log_map, out, workspace_);
         }
         if (method_ == DecodingMethod::viterbi) viterbi_sweeps(frames, out, workspace_);
-        for (size_t frame = 0; !out.llrs.empty() && frame < gains_.size(); ++frame)
-            scale_llrs(out.llrs.subspan(frame * code_.k_, code_.k_), 1 / gains_[frame]);
+        for (size_t frame = 0; !out.llrs.empty() && frame < gains_.size(); ++frame) {
+            const std::span<float> soft = out.llrs.subspan(frame * code_.k_, code_.k_);
+            scale_llrs(soft, 1.0 / gains_[frame], soft.data());
+        }
         std::ranges::fill(out.iterations, 1);
     }
 
@@ -122,7 +124,7 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
         const size_t n = code_.n_, outputs = code_.outputs_, frames = llrs.size() / n;
         gains_.resize(frames);
         for (size_t frame = 0; frame < frames; ++frame)
-            gains_[frame] = gain_into_range(llrs.subspan(frame * n, n));
+            gains_[frame] = static_cast<float>(gain_into_range(llrs.subspan(frame * n, n)));
         if (n == outputs && std::ranges::all_of(gains_, [](float gain) { return gain == 1; })) return llrs;
         restored_.resize(frames * outputs);
         for (size_t frame = 0; frame < frames; ++frame) {

@@ -36,9 +36,9 @@ struct RowPermutation {
 void permute_rows(const RowPermutation& permutation, const TurboRow<int16_t>* from, TurboRow<int16_t>* to,
                   size_t to_stride);
 
-/// Rounds gain * llrs to stored units, and returns their strength: the mean of min(|LLR| / 4, 1) after the
-/// gain. That is near the information in a bit, if the LLRs are true. It is NaN if one of them is.
-float quantise_llrs(std::span<const float> llrs, double gain, int16_t* out);
+/// Turns nats into stored units, and clips as `TurboRange` says. Returns false if an LLR is NaN.
+bool store_llrs(std::span<const float> llrs, int16_t* out);
+bool store_llrs(std::span<const float> llrs, float* out);
 
 /// Writes the posteriors' signs as bits and, unless `llrs` is null, the posteriors times `unit`.
 void read_posteriors(std::span<const int16_t> posteriors, float unit, uint8_t* bits, float* llrs);

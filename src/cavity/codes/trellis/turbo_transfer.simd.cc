@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/codes/frame_kernels.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/codes/trellis/turbo_transfer.simd.cc"
 #include <hwy/foreach_target.h>
@@ -84,44 +86,29 @@ void read_float_posteriors(std::span<const float> posteriors, float unit, uint8_
     read_posteriors_as(posteriors, unit, bits, llrs);
 }
 
-float quantise_llrs_here(std::span<const float> llrs, double gain, int16_t* out) {
-    using Range = TurboRange<int16_t>;
-    constexpr int16_t kFullStrength = 4 * Range::kUnitsPerNat;
-    constexpr float kLimit = Range::kChannel;
-    // The gain may lie beyond the range of a float, so it is applied in two parts.
-    const float coarse = gain > 0x1p120 ? 0x1p120F : gain < 0x1p-120 ? 0x1p-120F : 1;
-    const auto fine = static_cast<float>(gain / coarse * Range::kUnitsPerNat);
-    size_t done = 0, strength = 0;
+bool store_integer_llrs(std::span<const float> llrs, int16_t* out) {
+    constexpr float kUnits = TurboRange<int16_t>::kUnitsPerNat, kLimit = TurboRange<int16_t>::kChannel;
+    size_t done = 0;
 #if HWY_TARGET != HWY_SCALAR
     const hn::ScalableTag<float> d;
     const hn::ScalableTag<int16_t> narrow;
-    const hn::ScalableTag<uint64_t> wide;
     auto is_nan = hn::FirstN(d, 0);
     // Adding 1.5 * 2^23 leaves the nearest integer in the lowest bits.
     const auto round = [&](size_t i) HWY_ATTR {
-        auto x = hn::LoadU(d, &llrs[i]);
-        if (HWY_UNLIKELY(coarse != 1)) x = hn::Mul(x, hn::Set(d, coarse));
-        x = hn::Mul(x, hn::Set(d, fine));
+        const auto x = hn::Mul(hn::LoadU(d, &llrs[i]), hn::Set(d, kUnits));
         is_nan = hn::Or(is_nan, hn::IsNaN(x));
         return hn::BitCast(
             narrow, hn::Add(hn::Clamp(x, hn::Set(d, -kLimit), hn::Set(d, kLimit)), hn::Set(d, 0x1.8p23F)));
     };
-    auto sums = hn::Zero(wide);
-    for (; done + hn::Lanes(narrow) <= llrs.size(); done += hn::Lanes(narrow)) {
-        const auto units = hn::ConcatEven(narrow, round(done + hn::Lanes(d)), round(done));
-        hn::StoreU(units, narrow, out + done);
-        const auto sizes = hn::Min(hn::Abs(units), hn::Set(narrow, kFullStrength));
-        sums = hn::Add(sums, hn::SumsOf8(hn::BitCast(hn::ScalableTag<uint8_t>(), sizes)));
-    }
-    if (!hn::AllFalse(d, is_nan)) return NAN;
-    strength = hn::GetLane(hn::SumOfLanes(wide, sums));
+    for (; done + hn::Lanes(narrow) <= llrs.size(); done += hn::Lanes(narrow))
+        hn::StoreU(hn::ConcatEven(narrow, round(done + hn::Lanes(d)), round(done)), narrow, out + done);
+    if (!hn::AllFalse(d, is_nan)) return false;
 #endif
     for (; done < llrs.size(); ++done) {
-        if (std::isnan(llrs[done])) return NAN;
-        out[done] = static_cast<int16_t>(std::lrint(std::clamp(llrs[done] * coarse * fine, -kLimit, kLimit)));
-        strength += std::min<int>(std::abs(out[done]), kFullStrength);
+        if (std::isnan(llrs[done])) return false;
+        out[done] = static_cast<int16_t>(std::lrint(std::clamp(llrs[done] * kUnits, -kLimit, kLimit)));
     }
-    return static_cast<float>(strength) / static_cast<float>(kFullStrength * llrs.size());
+    return true;
 }
 
 }  // namespace cavity::HWY_NAMESPACE
@@ -131,7 +118,7 @@ HWY_AFTER_NAMESPACE();
 namespace cavity {
 
 HWY_EXPORT(permute_rows_here);
-HWY_EXPORT(quantise_llrs_here);
+HWY_EXPORT(store_integer_llrs);
 HWY_EXPORT(read_integer_posteriors);
 HWY_EXPORT(read_float_posteriors);
 
@@ -157,8 +144,14 @@ void read_posteriors(std::span<const float> posteriors, float unit, uint8_t* bit
     HWY_DYNAMIC_DISPATCH(read_float_posteriors)(posteriors, unit, bits, llrs);
 }
 
-float quantise_llrs(std::span<const float> llrs, double gain, int16_t* out) {
-    return HWY_DYNAMIC_DISPATCH(quantise_llrs_here)(llrs, gain, out);
+bool store_llrs(std::span<const float> llrs, int16_t* out) {
+    return HWY_DYNAMIC_DISPATCH(store_integer_llrs)(llrs, out);
+}
+
+bool store_llrs(std::span<const float> llrs, float* out) {
+    static constexpr float kLimit = TurboRange<float>::kChannel;
+    std::ranges::transform(llrs, out, [](float llr) { return std::clamp(llr, -kLimit, kLimit); });
+    return !has_nan(llrs);
 }
 
 }  // namespace cavity

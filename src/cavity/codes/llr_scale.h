@@ -1,0 +1,54 @@
+#pragma once
+
+// What a frame's LLRs claim, and the checks on that claim.
+//
+// An LLR of size x claims that its sign is wrong with chance p = 1 / (1 + e^x), and so that it carries
+// 1 - h(p) bits of information, h being the binary entropy. Callers often hold only a multiple of the true
+// LLRs, for want of the noise level. The factor that corrects them is called the gain.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace cavity {
+
+/// How a frame would fare if its LLRs were true.
+enum class Claim : unsigned char {
+    blank,     ///< It carries less than a quarter of its message.
+    hopeless,  ///< It carries fewer bits than its message has, so no decoder recovers that.
+    ordinary,
+    easy,  ///< It carries far more than a code needs.
+};
+
+/// Of a frame with `k` message bits. One whose first eighth is well within ordinary is taken as ordinary,
+/// which saves a pass over most frames and only ever gets their LLRs believed.
+Claim claim_of(std::span<const float> llrs, size_t k);
+
+/// The gain with which a frame claims a little more than its k bits, as true LLRs do in a code's waterfall.
+/// It is 1 if no gain changes the claim.
+double waterfall_gain(std::span<const float> llrs, size_t k);
+
+/// The size of a frame's weakest LLRs, within a factor of 1.5. It passes over one for every 8 redundant
+/// bits, which a code can do without.
+double weak_size(std::span<const float> llrs, size_t k);
+
+/// The bits that an LLR's claim gains, on average, across the octave of gains around 1. Erasures do not
+/// count. It is 0.1 to 0.3 for Gaussian noise in a waterfall, and less where LLRs are very faint or very
+/// strong. The lower it is, the more decibels a decoder pays for the little that narrow numbers lose.
+double sensitivity(std::span<const float> llrs);
+
+/// Whether the `beliefs` of a decoder go against more LLRs of size `sure` or above than true LLRs allow.
+/// `sure` must stand for at least 6.5 nats. The LLRs lie `stride` apart.
+///
+/// A codeword that passes also owes nothing to clipping at that size, which only favours its rivals.
+template <typename Belief, typename Llr>
+bool refutes(std::span<const Belief> beliefs, const Llr* llrs, size_t stride, Llr sure) {
+    uint32_t overturned = 0;
+    for (size_t i = 0; i < beliefs.size(); ++i) {
+        const Llr llr = llrs[i * stride];
+        overturned += ((llr >= sure) & (beliefs[i] < 0)) | ((llr <= -sure) & (beliefs[i] > 0));
+    }
+    return overturned > beliefs.size() / 1024;
+}
+
+}  // namespace cavity
