@@ -54,7 +54,8 @@ set_source_files_properties(src/cavity/gaussian/eigen_factor.cc PROPERTIES
 target_compile_features(cavity PUBLIC cxx_std_20)
 target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_link_libraries(cavity PRIVATE
-  $<BUILD_INTERFACE:cavity_internal> CaDiCaL::CaDiCaL fmt::fmt hwy::hwy pugixml::pugixml TBB::tbb ZLIB::ZLIB)
+  $<BUILD_INTERFACE:cavity_internal> CaDiCaL::CaDiCaL fmt::fmt hwy::hwy Iconv::Iconv pugixml::pugixml TBB::tbb
+  ZLIB::ZLIB)
 
 if(CAVITY_PROGRAM)
   cavity_sources(program_sources src/cli LIBRARY)

@@ -2,6 +2,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
 find_dependency(hwy)
+find_dependency(Iconv)
 find_dependency(pugixml)
 find_dependency(TBB)
 find_dependency(ZLIB)

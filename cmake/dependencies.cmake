@@ -9,6 +9,7 @@ endmacro()
 
 set(missing "")
 cavity_find(libboost-dev Boost CONFIG)
+cavity_find(libc6-dev Iconv)
 cavity_find(libcadical-dev CaDiCaL)
 cavity_find(libeigen3-dev Eigen3 CONFIG)
 cavity_find(libfmt-dev fmt)

@@ -47,16 +47,8 @@ std::string example(const std::string& name) {
     return std::string(Input(CAVITY_SOURCE_DIR "/examples/" + name).read_all());
 }
 
-std::string written_by(FunctionRef<void(Output&)> write) {
-    std::string text;
-    Output out(&text);
-    write(out);
-    out.commit();
-    return text;
-}
-
 std::string npy_of(std::string_view kind, size_t rows, size_t columns) {
-    return written_by([&](Output& out) { write_npy_header(out, kind, rows, columns); }) +
+    return written_by([&](Output& out) { write_npy_header(out, kind, {rows, columns}); }) +
            std::string(rows * columns * (kind[1] - '0'), '\0');
 }
 
@@ -71,7 +63,9 @@ FuzzedReader model_reader(std::string_view name, ModelFormat format, std::vector
             parse_model(bytes, bytes.size() % 8 == 0 ? std::nullopt : std::optional(format));
         const auto is_large = [](State states) { return states > 1000; };
         if (std::ranges::any_of(model.cardinalities(), is_large)) return;
-        const ModelFormat written = format == ModelFormat::net ? ModelFormat::bif : format;
+        const ModelFormat written = format == ModelFormat::net  ? ModelFormat::bif
+                                    : format > ModelFormat::dot ? ModelFormat::uai
+                                                                : format;
         const std::string text = model_text(model, written);
         try {
             if (parse_model(text, written).variable_count() != model.variable_count()) std::abort();
@@ -95,7 +89,7 @@ void read_numbers(std::string_view bytes) {
     const std::string path = as_file(bytes);
     switch (bytes.size() % 4) {
         case 0:
-            return void(read_vector(path));
+            return void(read_vector(path, 2));
         case 1:
             return void(read_columns(path, 2, "b"));
         case 2:
@@ -109,12 +103,14 @@ void read_matrix_market(std::string_view bytes) {
     bytes.size() % 5 == 0 ? void(read_binary_matrix(as_file(bytes)).transposed()) : read_numbers(bytes);
 }
 
-/// The first byte gives the format, the kind of bits and their number.
+/// The first byte gives the format, the kind of bits and whether observables follow, and the second their
+/// number.
 void read_shots(std::string_view bytes) {
-    if (bytes.empty()) return;
-    const auto choice = static_cast<unsigned char>(bytes[0]);
-    ShotReader reader(as_file(bytes.substr(1)), static_cast<ShotFormat>(choice % 3),
-                      static_cast<ShotBits>(choice / 3 % 3), choice / 9);
+    if (bytes.size() < 2) return;
+    const auto choice = static_cast<unsigned char>(bytes[0]), width = static_cast<unsigned char>(bytes[1]);
+    ShotReader reader(as_file(bytes.substr(2)),
+                      {static_cast<ShotFormat>(choice % 6), static_cast<ShotBits>(choice / 6 % 3), width,
+                       static_cast<YesOrNo>(choice / 18 % 3), choice / 54U});
     for (std::vector<uint8_t> packed; reader.read(kRowsAtOnce, packed) == kRowsAtOnce;) continue;
 }
 
@@ -160,13 +156,22 @@ std::vector<FuzzedReader> fuzzed_readers() {
     const BinaryMatrix hamming = read_binary_matrix(CAVITY_SOURCE_DIR "/examples/hamming.mtx");
     return {
         model_reader("uai", ModelFormat::uai,
-                     {model_text(named, ModelFormat::uai), model_text(unnamed, ModelFormat::uai)}),
+                     {model_text(named, ModelFormat::uai), model_text(unnamed, ModelFormat::uai),
+                      "BAYES\n2\n2 3\n2\n1 0\n2 0 1\n\n2\n.3 .7\n6\n.5 .1 .3 .1 .2 .8"}),
+        model_reader("lg", ModelFormat::lg, {"MARKOV 2 2 2 1 2 0 1 4 0 -inf 2.5 -1e3"}),
+        model_reader("uai-pgmpy", ModelFormat::uai_pgmpy, {model_text(named, ModelFormat::uai_pgmpy)}),
+        model_reader("uai-pyagrum", ModelFormat::uai_pyagrum,
+                     {model_text(named, ModelFormat::uai_pyagrum),
+                      "MARKOV\n2 # nbr Nodes\n2 1\n1\n2 0 1\n2 # {1, 0}\n1 2"}),
         model_reader(
             "bif", ModelFormat::bif,
             {example("greenhouse.bif"),
              "probability (b | \"a 1\") { default .5 .5; (y) 1e-400 1; property function max; } /* */\n"
              "variable \"a 1\" { type discrete [2] {y, n}; } variable b { type discrete [2] {<5 5+} }\n"
-             "probability (\"a 1\") { table 0.3 0.7; }"}),
+             "probability (\"a 1\") { table 0.3 0.7; }",
+             "variable a b { type discrete [2] { (0, 1], very high }; } variable c { type discrete [1] { x "
+             "}; }\n"
+             "probability (a b) { table 1 0; } probability (c | a b) { ((0, 1]) 1; (very high) 1; }"}),
         model_reader(
             "xmlbif", ModelFormat::xmlbif,
             {model_text(named, ModelFormat::xmlbif),
@@ -204,18 +209,25 @@ std::vector<FuzzedReader> fuzzed_readers() {
           "%%MatrixMarket matrix array real general\n2 1\n1\n2\n"}},
         {"npy",
          read_numbers,
-         {npy_of("f8", 2, 3), npy_of("f4", 3, 1), npy_of("i2", 1, 2), npy_of("b1", 2, 2)}},
+         {npy_of("f8", 2, 3), npy_of("f4", 3, 1), npy_of("f2", 2, 1), npy_of("i2", 1, 2),
+          npy_of("b1", 2, 2)}},
         {"csv",
          read_numbers,
          {example("magnitudes.csv"), "Title\n;a;b\nx;1,5;\"2\"\n\ny;+3;4e2 # c\r\n", ",0,1\n0,1,2\n",
-          "1  2\n3 4"}},
+          "1  2\n3 4", "0,1\n2.0,1.0\n1.0,3.0\n", "b\n1,5\n-0,25\n"}},
         {"shots",
          read_shots,
-         {"\x92" + example("repetition.dets"),
-          "\x52"
+         {"\2\20" + example("repetition.dets"),
+          "\1\11"
           "010000001\n1,0,0,0,0,0,0,0,1.0\n",
-          "\x51\xFF\1\2\0"s}},
-        {"priors", read_priors, {"0.1, 0.2; 1e-3\n# c\n0 1 .5\n", "0.1\n0.2\n0.3\n"}},
+          "\0\11\xFF\1\2\0"s,
+          "\3\11"
+          "0,8\n\n3\n",
+          "\4\11\11\2\6", "\5\1\1\0\0\0\0\0\0\xFF"s, "\x48\10\xFF\1\2\0"s}},
+        {"priors",
+         read_priors,
+         {"0.1, 0.2; 1e-3\n# c\n0 1 .5\n", "0.1\n0.2\n0.3\n", ",p\n0,0.1\n1,0.2\n2,1\n",
+          "0\n0,1\n0,25\n1\n"}},
         {"frames",
          read_frames,
          {"00110\n1 0 0 1\n", "1a,b,c,d\n1.5,-inf,0,2\n", "11\n2\n3\n4\n", "0" + npy_of("u1", 2, 4),

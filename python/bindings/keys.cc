@@ -45,6 +45,17 @@ bool is_sequence(nb::handle value) {
     return nb::hasattr(value, "__len__") && nb::cast<int>(nb::getattr(value, "ndim", nb::int_(1))) > 0;
 }
 
+/// A tuple is a state where the states are tuples, as pgmpy's may be, and otherwise a likelihood.
+bool is_likelihood(const FactorGraph& model, VariableId variable, nb::handle value) {
+    if (!nb::isinstance<nb::tuple>(value)) return is_sequence(value);
+    for (State state = 0; model.names().has_state_names(variable) && state < model.cardinality(variable);
+         ++state) {
+        const std::string name = model.state_name(variable, state);
+        if (name.starts_with('(') && name.ends_with(')')) return false;
+    }
+    return true;
+}
+
 /// True for a mapping, and for a pandas Series whose labels are states rather than the places 0, 1, ...
 bool is_by_state(const FactorGraph& model, VariableId variable, nb::handle weights) {
     if (!nb::hasattr(weights, "keys")) return false;
@@ -140,7 +151,7 @@ Evidence to_evidence(const KeyedGraph& model, nb::handle evidence) {
         const VariableId variable = to_variable(model, nb::object(item[0]));
         const nb::object value = item[1];
         if (value.is_none()) continue;
-        if (is_sequence(value)) {
+        if (is_likelihood(model, variable, value)) {
             result.likelihoods.push_back({variable, to_likelihood(model, variable, value)});
         } else {
             result.observations.push_back({variable, to_state(model, variable, value)});

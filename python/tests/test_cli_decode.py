@@ -100,7 +100,7 @@ def test_bad_usage(cli, hamming):
     assert "either --dem" in cli("decode", status=2).stderr
     assert "give --in-format" in cli("decode", "--dem", "a.dem", "--in", "shots", status=2).stderr
     assert "s.npy: shots are b8, 01" in cli("decode", "--dem", "a.dem", "--in", "s.npy", status=2).stderr
-    assert "e.npy: shots are b8, 01" in hamming("--priors", 0.1, "--out", "e.npy", status=2).stderr
+    assert "cannot write e.dets" in hamming("--priors", 0.1, "--out", "e.dets", status=2).stderr
     assert "needs --priors" in hamming(status=2).stderr
     assert "between 0 and 1" in hamming("--priors", 2, status=2).stderr
     assert (

@@ -1,6 +1,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/dimacs.h"
+#include "cavity/io/npy.h"
 #include "cli/command.h"
 #include "cli/search_report.h"
 #include "cli/terminal.h"
@@ -14,10 +15,11 @@ class Color final : public Command {
     explicit Color(CLI::App& program)
         : Command(program, "color", "Colour a graph so that the ends of every edge differ",
                   "cavity generate graph --vertices 1e5 --degree 4.55 | cavity color - --colors 3",
-                  {"table", "json", "csv"}) {
+                  {"table", "json", "csv", "npy"}) {
         add_argument("GRAPH", path_, "A DIMACS .col file");
         add_option("colors", colours_, "How many colours there are; they are numbered from 0");
         add_options(options_);
+        reads(path_);
     }
 
     Exit run() override {
@@ -27,6 +29,7 @@ class Color final : public Command {
         const survey::Solution solution = solve(read_col(path_));
         if (format() == "json") write_json(solution, out);
         if (format() == "csv") write_csv(solution, out);
+        if (format() == "npy") write_npy(out, {solution.values.size()}, solution.values);
         if (format() == "table") write_table(solution, out);
         out.commit();
         if (solution.status == survey::Status::solved) return Exit::answered;

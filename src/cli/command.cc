@@ -8,6 +8,8 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/spelling.h"
+#include "cavity/io/file_format.h"
+#include "cavity/io/output.h"
 
 namespace cavity::cli {
 
@@ -58,14 +60,14 @@ void check_standard_input(std::initializer_list<std::optional<std::string>> path
 
 Command::Command(CLI::App& program, const std::string& name, const std::string& summary,
                  const std::string& example, const std::vector<const char*>& formats)
-    : app_(program.add_subcommand(name, summary)), format_(formats.front()) {
+    : app_(program.add_subcommand(name, summary)), formats_(formats) {
     app_->footer("Example:\n  " + example);
     app_->add_option("-o,--output", output_path_,
                      "Write the result here; the file is replaced only when it is whole")
         ->type_name("FILE");
-    add_parsed("format", choices(formats), format_, "The form of the result",
-               [this, formats](const std::string& flag, const std::string& text) {
-                   format_ = formats[find_choice(flag, text, formats)];
+    add_parsed("format", choices(formats), fmt::format("by the extension of -o, or {}", formats.front()),
+               "The form of the result", [this](const std::string& flag, const std::string& text) {
+                   format_ = formats_[find_choice(flag, text, formats_)];
                });
 }
 
@@ -77,6 +79,19 @@ void Command::finish() {
             parse_option(flag, text, unused);
         });
     }
+}
+
+Exit Command::start() {
+    std::vector<std::string> inputs, outputs;
+    inputs.reserve(inputs_.size());
+    for (const auto& path : inputs_) inputs.push_back(path());
+    for (const std::string* path : outputs_) {
+        if (!path->empty()) outputs.push_back(*path);
+    }
+    if (std::ranges::count(inputs, std::string("-")) > 1) fail("only one input can be standard input");
+    check_outputs(outputs, inputs);
+    if (format_.empty()) format_ = output_format(output_path_, formats_by_name());
+    return run();
 }
 
 bool Command::was_chosen() const {
@@ -145,7 +160,7 @@ Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker
         return Exit::answered;
     }
     for (const auto& command : commands) {
-        if (command->was_chosen()) return command->run();
+        if (command->was_chosen()) return command->start();
     }
     fmt::print(stderr, "{}", program.help());
     return Exit::bad_input;

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ class App;
 namespace cavity::cli {
 
 enum class Exit { answered = 0, bad_input = 2, unfinished = 3 };
+
+inline constexpr const char* kModelFormatHelp =
+    "How to read the model (default: by its extension, or its content)";
 
 /// "--max-iter" for "max_iter".
 std::string flag_of(std::string name);
@@ -36,13 +40,29 @@ class Command {
     Command& operator=(const Command&) = delete;
     virtual ~Command() = default;
 
-    virtual Exit run() = 0;
+    /// Checks the files that the flags name, chooses the format, and runs the subcommand.
+    Exit start();
 
     /// Adds the common flags that the subcommand has not added itself.
     void finish();
     bool was_chosen() const;
 
   protected:
+    virtual Exit run() = 0;
+    /// The formats that the name of the -o file may ask for; by default, those of --format.
+    virtual std::vector<const char*> formats_by_name() const { return formats_; }
+
+    /// Declares the fields that name input files. No output may be one of them, and only one may be "-".
+    template <typename... Paths>
+    void reads(const Paths&... paths) {
+        (inputs_.emplace_back([&paths] { return std::optional<std::string>(paths).value_or(""); }), ...);
+    }
+    /// Declares the fields that name output files, besides that of -o.
+    template <typename... Paths>
+    void writes(const Paths&... paths) {
+        (outputs_.push_back(&paths), ...);
+    }
+
     void add_argument(const std::string& name, std::string& value, const std::string& help,
                       bool required = true);
     void add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,
@@ -74,6 +94,7 @@ class Command {
 
     bool was_given(const std::string& name) const;
     const std::string& output_path() const { return output_path_; }
+    /// From --format, or else from the name of the -o file.
     const std::string& format() const { return format_; }
 
     using Parser = std::function<void(const std::string&, const std::string&)>;
@@ -103,7 +124,10 @@ class Command {
 
     CLI::App* app_;
     std::string output_path_ = "-";
+    std::vector<const char*> formats_;
     std::string format_;
+    std::vector<std::function<std::string()>> inputs_;
+    std::vector<const std::string*> outputs_{&output_path_};
 };
 
 using CommandMaker = std::unique_ptr<Command> (*)(CLI::App& program);

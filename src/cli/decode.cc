@@ -5,6 +5,7 @@
 #include "cavity/base/text.h"
 #include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/matrix_market.h"
 #include "cavity/io/priors.h"
 #include "cavity/io/shots.h"
@@ -18,22 +19,29 @@ namespace cavity::cli {
 namespace {
 
 std::optional<ShotFormat> shot_format_of(const std::string& path) {
-    for (const ShotFormat format : {ShotFormat::b8, ShotFormat::zero_one, ShotFormat::dets}) {
-        if (file_extension(path) == name_of(format)) return format;
+    const std::string_view named = format_of(path);
+    if (named == "npy") {
+        fail(
+            "{}: shots are b8, 01, dets, hits, r8 or ptb64, and .npy is only for LLRs; numpy.savetxt writes "
+            "rows of bits as 01",
+            path);
     }
-    return std::nullopt;
+    if (named == "csv") return ShotFormat::zero_one;
+    if (std::ranges::count(names_of(ShotFormat{}), named) == 0) return std::nullopt;
+    return parse_enum<ShotFormat>("the extension", named);
 }
 
 /// Reads the rows that go with `shots` more shots from a file that has one for each shot.
 template <typename Reader, typename Rows>
-void read_in_step(Reader& reader, size_t done, size_t shots, bool is_last, Rows& rows) {
+void read_in_step(Reader& reader, size_t done, size_t shots, bool is_last, Rows& rows,
+                  std::string_view hint = {}) {
     const size_t got = reader.read(shots + is_last, rows);
     if (got < shots) {
-        fail("{}: expected a row for each of {}{} shots, but it has {}", reader.name(),
-             is_last ? "" : "at least ", done + shots, done + got);
+        fail("{}: expected a row for each of {}{} shots, but it has {}{}", reader.name(),
+             is_last ? "" : "at least ", done + shots, done + got, hint);
     }
     if (got > shots)
-        fail("{}: expected a row for each of {} shots, but it has more", reader.name(), done + shots);
+        fail("{}: expected a row for each of {} shots, but it has more{}", reader.name(), done + shots, hint);
 }
 
 class Decode final : public DecoderCommand {
@@ -44,7 +52,7 @@ class Decode final : public DecoderCommand {
               "cavity decode --dem examples/repetition.dem --in examples/repetition.dets\n"
               "  echo 110 | cavity decode --code examples/hamming.mtx --syndromes - --priors 0.01\n"
               "  echo -2 3 0.5 -4 1 -3 2 | cavity decode --code examples/hamming.mtx --in -",
-              {"table", "json", "csv"}) {
+              {"table", "json", "csv", "npy"}) {
         add_option("dem", dem_path_, "A detector error model in Stim's format");
         add_option("in", in_path_,
                    "With --dem: the detection events. With --code: LLRs, a frame a line or .npy");
@@ -56,9 +64,14 @@ class Decode final : public DecoderCommand {
             "One error probability, or a file with one for each column or with a line of them for each shot");
         add_option("observables", observables_path_,
                    "With --code: the logical operators, a row each, for --obs-in");
-        add_option("in_format", in_format_,
-                   "Of the shots and --obs-in (by the file's extension; 01 for --syndromes)");
+        add_option("in_format", in_format_, "Of the shots (by the file's extension; 01 for --syndromes)");
+        add_parsed(
+            "appended_observables", "[yes|no]", "",
+            "Each shot ends with its observables, as from Stim's --append_observables",
+            [this](const auto& flag, const std::string& text) { parse_option(flag, text, appended_); });
+        allow_bare("appended_observables", "yes");
         add_option("obs_in", flips_path_, "The observables that really flipped, to count logical errors");
+        add_option("obs_in_format", flips_format_, "Of --obs-in (by its extension, or that of the shots)");
         add_option("out", out_path_,
                    "Write each shot's predicted observables here; its correction, with --code; or each "
                    "frame's bits");
@@ -66,23 +79,19 @@ class Decode final : public DecoderCommand {
         add_option("soft_out", soft_path_, "With LLRs: write the posterior LLRs of the message bits here");
         add_decoder_flags();
         add_option("threads", threads_, "Threads to use; 0 is all");
+        add_options(tables_);
+        reads(dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_);
+        writes(out_path_, soft_path_);
     }
 
     Exit run() override {
-        if (dem_path_.empty() && !code_path_.empty() && !in_path_.empty()) return decode_llrs();
+        if (decodes_llrs()) return decode_llrs();
         const SyndromeOptions options = syndrome_options();
         check_flags();
+        const DecodeDestinations to = destinations();
         const Stopwatch clock;
         const SyndromeDecoder decoder(read_model(), options);
-        const bool rows_to_output = out_path_.empty() && flips_path_.empty() && format() == "table";
-        DecodeReport report(
-            decoder.model(),
-            {.rows_path = rows_to_output ? output_path() : out_path_,
-             .rows_format = out_format_.value_or(shot_format_of(out_path_).value_or(ShotFormat::zero_one)),
-             .rows_are_corrections = !code_path_.empty(),
-             .path = output_path(),
-             .format = format(),
-             .counts_errors = !flips_path_.empty()});
+        DecodeReport report(decoder.model(), {to, !code_path_.empty(), counts_errors()});
         decode_stream(decoder, report);
         report.finish(name_of(options.method), clock.seconds());
         return Exit::answered;
@@ -90,15 +99,52 @@ class Decode final : public DecoderCommand {
 
   private:
     const std::string& shots_path() const { return in_path_.empty() ? syndromes_path_ : in_path_; }
+    bool decodes_llrs() const { return dem_path_.empty() && !code_path_.empty() && !in_path_.empty(); }
+    bool counts_errors() const { return !flips_path_.empty() || appended_ == YesOrNo::yes; }
+
+    /// The first is the default. Corrections and frames are not targets, so they cannot be dets.
+    std::vector<const char*> row_formats() const {
+        std::vector formats{"01", "csv", "npy"};
+        if (!decodes_llrs()) formats.insert(formats.end(), {"b8", "hits", "r8", "ptb64"});
+        if (code_path_.empty()) formats.push_back("dets");
+        return formats;
+    }
+
+    std::vector<const char*> formats_by_name() const override {
+        std::vector formats = row_formats();
+        formats.insert(formats.begin(), {"table", "json"});
+        return formats;
+    }
+
+    /// Without --out, the rows go to -o: in the format of rows that it names, or in place of a summary that
+    /// would have no errors to count.
+    DecodeDestinations destinations() const {
+        const bool has_one_output = out_path_.empty() || out_path_ == output_path();
+        const bool is_csv_of_rows = format() == "csv" && !was_given("format") &&
+                                    (out_path_.empty() ? decodes_llrs() : has_one_output);
+        DecodeDestinations to{out_path_, "01", output_path(), format()};
+        if (is_csv_of_rows || (format() != "table" && format() != "json" && format() != "csv")) {
+            if (!has_one_output) fail("with --out, -o takes the summary, which cannot be {}", format());
+            to = {output_path(), format(), output_path(), "table"};
+        } else if (out_path_.empty()) {
+            if (format() == "table" && !counts_errors()) to.rows_path = output_path();
+        } else if (format() == "csv" && has_one_output) {
+            fail("--out and the csv table need different destinations");
+        } else if (!out_format_) {
+            to.rows_format = output_format(out_path_, row_formats());
+        }
+        if (out_format_) to.rows_format = name_of(*out_format_);
+        return to;
+    }
 
     Exit decode_llrs() const {
-        for (const char* name : {"syndromes", "priors", "observables", "in_format", "obs_in", "out_format"}) {
+        for (const char* name : {"syndromes", "priors", "observables", "in_format", "appended_observables",
+                                 "obs_in", "obs_in_format", "out_format"}) {
             if (was_given(name))
                 fail("{} is for syndromes, but --code with --in decodes LLRs", flag_of(name));
         }
-        check_standard_input({code_path_, in_path_});
-        decode_frames({code_path_, in_path_, out_path_, soft_path_, output_path(), format(),
-                       decoding_options(), threads_});
+        decode_frames(
+            {code_path_, in_path_, destinations(), soft_path_, tables_, decoding_options(), threads_});
         return Exit::answered;
     }
 
@@ -114,24 +160,15 @@ class Decode final : public DecoderCommand {
             fail("--code needs --priors: one probability, or a file of them");
         if (!dem_path_.empty() && !observables_path_.empty())
             fail("--observables goes with --code; a model has its own");
-        if (!code_path_.empty() && observables_path_.empty() != flips_path_.empty()) {
-            fail("with --code, --observables and --obs-in need each other");
-        }
-        if (!code_path_.empty() &&
-            out_format_.value_or(shot_format_of(out_path_).value_or(ShotFormat::b8)) == ShotFormat::dets) {
-            fail("corrections are written as b8 or 01, not as dets");
-        }
-        for (const std::string& path : {shots_path(), flips_path_, out_path_}) {
-            if (file_extension(path) != "npy") continue;
-            fail(
-                "{}: shots are b8, 01 or dets, and .npy is only for LLRs; numpy.savetxt writes rows of bits "
-                "as 01",
-                path);
-        }
-        check_standard_input({dem_path_, code_path_, shots_path(), priors_, observables_path_, flips_path_});
+        if (!code_path_.empty() && observables_path_.empty() == counts_errors())
+            fail("with --code, --observables and --obs-in (or --appended-observables) need each other");
+        if (!code_path_.empty() && out_format_ == ShotFormat::dets)
+            fail("corrections cannot be written as dets");
+        if (flips_format_ && flips_path_.empty()) fail("--obs-in-format goes with --obs-in");
         if (!in_format_) in_format_ = shot_format_of(shots_path());
         if (!in_format_ && !in_path_.empty())
-            fail("give --in-format b8, 01 or dets: the name '{}' does not tell", in_path_);
+            fail("give --in-format b8, 01, dets, hits, r8 or ptb64: the name '{}' does not tell", in_path_);
+        if (!flips_format_) flips_format_ = shot_format_of(flips_path_);
     }
 
     ErrorModel read_model() {
@@ -141,7 +178,7 @@ class Decode final : public DecoderCommand {
         if (priors_.empty()) return model;
         const std::optional<double> prior = to_number<double>(priors_);
         if (!prior && !log_of_decimal(priors_)) {
-            model.priors = priors_file_.emplace(priors_, model.checks.column_count()).first();
+            model.priors = priors_file_.emplace(priors_, model.checks.column_count(), tables_).first();
         } else if (prior && *prior >= 0 && *prior <= 1) {
             model.priors.assign(model.checks.column_count(), *prior);
         } else {
@@ -153,12 +190,21 @@ class Decode final : public DecoderCommand {
     void decode_stream(const SyndromeDecoder& decoder, DecodeReport& report) {
         const ErrorModel& model = decoder.model();
         const ShotFormat format = in_format_.value_or(ShotFormat::zero_one);
-        ShotReader shots(shots_path(), format, dem_path_.empty() ? ShotBits::checks : ShotBits::detectors,
-                         model.checks.row_count());
+        const size_t observables = model.observables.row_count();
+        ShotReader shots(shots_path(), {format, dem_path_.empty() ? ShotBits::checks : ShotBits::detectors,
+                                        model.checks.row_count(), appended_, observables, tables_.header});
         std::optional<ShotReader> flips_file;
         if (!flips_path_.empty()) {
-            flips_file.emplace(flips_path_, format, ShotBits::observables, model.observables.row_count());
+            flips_file.emplace(flips_path_, ShotLayout{.format = flips_format_.value_or(format),
+                                                       .kind = ShotBits::observables,
+                                                       .width = observables,
+                                                       .header = tables_.header});
         }
+        const std::string_view hint =
+            flips_file && flips_file->may_have_header() ? "; if its first row is a header, give --header yes"
+            : format == ShotFormat::b8 || format == ShotFormat::ptb64
+                ? "; if the shots have their observables appended, give --appended-observables"
+                : "";
         const bool own_priors = priors_file_ && priors_file_->per_shot();
         const size_t shot_bytes = 1 + packed_size(model.checks.row_count()) +
                                   packed_size(model.observables.row_count()) +
@@ -175,19 +221,22 @@ class Decode final : public DecoderCommand {
         for (size_t count = block; count == block;) {
             const size_t done = shots.rows_read();
             count = shots.read(block, syndromes);
-            if (flips_file) read_in_step(*flips_file, done, count, count < block, flips);
+            if (flips_file) read_in_step(*flips_file, done, count, count < block, flips, hint);
             if (own_priors) read_in_step(*priors_file_, done, count, count < block, priors);
             const ProgressCallback report_total = [&](const Progress& in_block) {
                 progress.report({"shots", done + in_block.done, 0});
             };
             report_total({});
-            report.add(decoder.decode({count, syndromes, priors}, threads_, report_total), flips);
+            report.add(decoder.decode({count, syndromes, priors}, threads_, report_total),
+                       flips_file ? flips : shots.flips());
         }
     }
 
     std::string dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_,
         out_path_, soft_path_;
-    std::optional<ShotFormat> in_format_, out_format_;
+    std::optional<ShotFormat> in_format_, flips_format_, out_format_;
+    YesOrNo appended_ = YesOrNo::automatic;
+    TableOptions tables_;
     size_t threads_ = 0;
     std::optional<PriorsReader> priors_file_;
 };

@@ -7,9 +7,9 @@
 #include "cavity/codes/batch.h"
 #include "cavity/io/code_file.h"
 #include "cavity/io/csv_writer.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/frames_file.h"
 #include "cavity/io/json_writer.h"
-#include "cli/decode_report.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -20,16 +20,17 @@ namespace {
 class FrameReport {
   public:
     FrameReport(const FrameDecoding& job, size_t k, std::optional<size_t> frame_count)
-        : format_(job.format),
+        : format_(job.to.format),
           k_(k),
-          bits_path_(job.bits_path.empty() && format_ == "table" ? job.report_path : job.bits_path),
-          out_(bits_path_ == job.report_path ? Output(&aside_) : Output(job.report_path)) {
-        if (format_ == "csv" && bits_path_ == job.report_path)
-            fail("--out and the csv table need different destinations");
-        if (job.llrs_path == job.report_path || (!bits_path_.empty() && job.llrs_path == bits_path_))
+          out_(job.to.rows_path == job.to.path ? Output(&aside_) : Output(job.to.path)) {
+        if (job.llrs_path == job.to.path || (!job.llrs_path.empty() && job.llrs_path == job.to.rows_path))
             fail("--soft-out needs a destination of its own");
-        if (!bits_path_.empty()) bits_.emplace(bits_path_, k, frame_count);
-        if (!job.llrs_path.empty()) llrs_.emplace(job.llrs_path, k, frame_count);
+        if (!job.to.rows_path.empty())
+            bits_.emplace(bits_out_.emplace(job.to.rows_path), job.to.rows_format, k, frame_count);
+        if (!job.llrs_path.empty()) {
+            const std::string format = output_format(job.llrs_path, {"text", "csv", "npy"});
+            llrs_.emplace(llrs_out_.emplace(job.llrs_path), format, k, frame_count);
+        }
         if (format_ == "json") json_.begin_object();
         if (format_ == "json" && !bits_) json_.key("bits").begin_array();
         if (format_ != "csv") return;
@@ -41,8 +42,8 @@ class FrameReport {
     size_t frames() const { return frames_; }
 
     void add(const DecodedBatch& batch) {
-        if (bits_) bits_->write(batch.bits);
-        if (llrs_) llrs_->write(batch.llrs);
+        if (bits_) bits_->write(batch.bits, batch.valid.size());
+        if (llrs_) llrs_->write(batch.llrs, batch.valid.size());
         for (size_t i = 0; i < batch.valid.size(); ++i, ++frames_) {
             if (batch.valid[i] == 0) invalid_.add(frames_);
             const std::span<const uint8_t> bits = std::span(batch.bits).subspan(i * k_, bits_ ? 0 : k_);
@@ -63,9 +64,12 @@ class FrameReport {
             out_ << fmt::format("{} frames in {:.3g} s by {}; {} invalid\n", frames_, seconds, method,
                                 invalid_.count());
         }
-        if (bits_) bits_->commit();
-        if (llrs_) llrs_->commit();
-        out_.commit();
+        if (bits_) bits_->finish();
+        if (llrs_) llrs_->finish();
+        std::vector outputs{&out_};
+        if (bits_) outputs.push_back(&*bits_out_);
+        if (llrs_) outputs.push_back(&*llrs_out_);
+        Output::commit_together(outputs);
         fmt::print(stderr, "{}", aside_);
         invalid_.announce("no codeword was found for these frames");
     }
@@ -73,10 +77,11 @@ class FrameReport {
   private:
     std::string format_;
     size_t k_;
-    std::string bits_path_, aside_;
+    std::string aside_;
     Output out_;
     JsonWriter json_{out_};
     CsvWriter csv_{out_};
+    std::optional<Output> bits_out_, llrs_out_;
     std::optional<FrameWriter<uint8_t>> bits_;
     std::optional<FrameWriter<float>> llrs_;
     size_t frames_ = 0;
@@ -87,7 +92,7 @@ class FrameReport {
 
 void decode_frames(const FrameDecoding& job) {
     const Stopwatch clock;
-    FrameReader reader(job.in_path, FrameReader::Values::llrs);
+    FrameReader reader(job.in_path, FrameReader::Values::llrs, job.tables);
     const CodeDecoder decoder(load_code(job.code, {.n = reader.row_width()}), job.options);
     const size_t n = decoder.code().n();
     const size_t block =

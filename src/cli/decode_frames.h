@@ -3,15 +3,16 @@
 #include <string>
 
 #include "cavity/codes/decoding_options.h"
+#include "cli/decode_report.h"
 
 namespace cavity::cli {
 
 /// `cavity decode --code CODE --in LLRS`.
 struct FrameDecoding {
     std::string code, in_path;
-    std::string bits_path;  ///< If empty, the bits go with the report.
+    DecodeDestinations to;
     std::string llrs_path;  ///< Empty for no soft output.
-    std::string report_path, format;
+    TableOptions tables;
     DecodingOptions options;
     size_t threads;
 };

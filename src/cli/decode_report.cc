@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cavity/base/fail.h"
 #include "cavity/base/text.h"
 #include "cli/terminal.h"
 
@@ -17,12 +16,14 @@ void FailedRows::announce(std::string_view what) const {
 DecodeReport::DecodeReport(const ErrorModel& model, Settings settings)
     : model_(model),
       settings_(std::move(settings)),
-      out_(settings_.rows_path == settings_.path ? Output(&aside_) : Output(settings_.path)) {
-    if (!settings_.rows_path.empty()) rows_.emplace(settings_.rows_path);
-    if (settings_.format == "json") json_.begin_object();
+      out_(settings_.to.rows_path == settings_.to.path ? Output(&aside_) : Output(settings_.to.path)) {
+    if (!settings_.to.rows_path.empty()) {
+        rows_.emplace(rows_out_.emplace(settings_.to.rows_path), settings_.to.rows_format,
+                      settings_.rows_are_corrections ? model.priors.size() : model.observables.row_count());
+    }
+    if (settings_.to.format == "json") json_.begin_object();
     if (lists_corrections()) json_.key("corrections").begin_array();
-    if (settings_.format != "csv") return;
-    if (settings_.rows_path == settings_.path) fail("--out and the csv table need different destinations");
+    if (settings_.to.format != "csv") return;
     csv_.cell("shot")
         .cell("valid")
         .cell("iterations")
@@ -32,7 +33,8 @@ DecodeReport::DecodeReport(const ErrorModel& model, Settings settings)
 }
 
 bool DecodeReport::lists_corrections() const {
-    return settings_.format == "json" && settings_.rows_are_corrections && !rows_ && !settings_.counts_errors;
+    return settings_.to.format == "json" && settings_.rows_are_corrections && !rows_ &&
+           !settings_.counts_errors;
 }
 
 std::span<const uint8_t> DecodeReport::observables_of(std::span<const uint8_t> rows, size_t shot) const {
@@ -41,35 +43,28 @@ std::span<const uint8_t> DecodeReport::observables_of(std::span<const uint8_t> r
 }
 
 void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flips) {
-    const bool is_csv = settings_.format == "csv";
+    const bool is_csv = settings_.to.format == "csv";
     for (size_t shot = 0; shot < results.valid.size(); ++shot, ++shots_) {
         const bool is_error =
             settings_.counts_errors &&
             !std::ranges::equal(observables_of(results.observables, shot), observables_of(flips, shot));
         logical_errors_ += is_error;
         if (!results.valid[shot]) invalid_.add(shots_);
-        if (rows_) write_row(results, shot);
+        if (rows_) rows_->write(ones_in_row(results, shot));
         if (is_csv) write_csv_row(results, shot, is_error);
         if (lists_corrections()) json_.value(results.columns_of(shot));
     }
 }
 
-void DecodeReport::write_row(const Corrections& results, size_t shot) {
-    if (!settings_.rows_are_corrections) {
-        write_shot(*rows_, settings_.rows_format, observables_of(results.observables, shot),
-                   model_.observables.row_count());
-        return;
-    }
-    packed_.assign(packed_size(model_.priors.size()), 0);
-    for (const uint32_t column : results.columns_of(shot)) flip_bit(packed_, column);
-    write_shot(*rows_, settings_.rows_format, packed_, model_.priors.size());
+std::span<const uint32_t> DecodeReport::ones_in_row(const Corrections& results, size_t shot) {
+    if (settings_.rows_are_corrections) return results.columns_of(shot);
+    find_ones(observables_of(results.observables, shot), ones_);
+    return ones_;
 }
 
 void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool is_error) {
-    find_ones(observables_of(results.observables, shot), ones_);
     std::string indices;
-    for (const uint32_t index :
-         settings_.rows_are_corrections ? results.columns_of(shot) : std::span(ones_)) {
+    for (const uint32_t index : ones_in_row(results, shot)) {
         indices += (indices.empty() ? "" : " ") + std::to_string(index);
     }
     csv_.cell(shots_).cell(results.valid[shot] != 0).cell(results.iterations[shot]).cell(indices);
@@ -79,11 +74,11 @@ void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool i
 
 void DecodeReport::finish(std::string_view method, double seconds) {
     if (lists_corrections()) json_.end_array();
-    if (settings_.format == "json") {
+    if (settings_.to.format == "json") {
         json_.field("method", method).field("shots", shots_).field("invalid", invalid_.count());
         if (settings_.counts_errors) json_.field("logical_errors", logical_errors_);
         json_.field("seconds", seconds).field("invalid_shots", invalid_.first()).end_object();
-    } else if (settings_.format == "table") {
+    } else if (settings_.to.format == "table") {
         out_ << fmt::format("{} shots in {:.3g} s by {}, {} invalid", shots_, seconds, method,
                             invalid_.count());
         if (settings_.counts_errors) {
@@ -92,8 +87,12 @@ void DecodeReport::finish(std::string_view method, double seconds) {
         }
         out_ << '\n';
     }
-    if (rows_) rows_->commit();
-    out_.commit();
+    std::vector outputs{&out_};
+    if (rows_) {
+        rows_->finish();
+        outputs.push_back(&*rows_out_);
+    }
+    Output::commit_together(outputs);
     fmt::print(stderr, "{}", aside_);
     invalid_.announce("no correction was found for these shots");
 }

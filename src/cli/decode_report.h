@@ -2,7 +2,7 @@
 
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
-#include "cavity/io/shots.h"
+#include "cavity/io/shot_writer.h"
 #include "cavity/syndrome/decoder.h"
 
 namespace cavity::cli {
@@ -24,15 +24,20 @@ class FailedRows {
     std::vector<size_t> first_;
 };
 
+/// Where `cavity decode` writes its rows of bits, and its summary or table.
+struct DecodeDestinations {
+    std::string rows_path;  ///< Empty if the rows are left out, or go with the report.
+    std::string rows_format;
+    std::string path;  ///< If the rows go here too, the summary goes to standard error.
+    std::string format;
+};
+
 /// What `cavity decode` writes, as the shots stream by: rows of bits, and a summary or a table of the shots.
 class DecodeReport {
   public:
     struct Settings {
-        std::string rows_path;  ///< Empty for no rows.
-        ShotFormat rows_format;
+        DecodeDestinations to;
         bool rows_are_corrections;  ///< Otherwise they are the observables that the corrections flip.
-        std::string path;           ///< If the rows go here too, the rest goes to standard error.
-        std::string format;
         bool counts_errors;
     };
 
@@ -43,19 +48,19 @@ class DecodeReport {
     void finish(std::string_view method, double seconds);
 
   private:
-    void write_row(const Corrections& results, size_t shot);
+    std::span<const uint32_t> ones_in_row(const Corrections& results, size_t shot);
     void write_csv_row(const Corrections& results, size_t shot, bool is_error);
     std::span<const uint8_t> observables_of(std::span<const uint8_t> rows, size_t shot) const;
     bool lists_corrections() const;
 
     const ErrorModel& model_;
     Settings settings_;
-    std::optional<Output> rows_;
+    std::optional<Output> rows_out_;
+    std::optional<ShotWriter> rows_;
     std::string aside_;
     Output out_;
     JsonWriter json_{out_};
     CsvWriter csv_{out_};
-    std::vector<uint8_t> packed_;
     Support ones_;
     size_t shots_ = 0;
     size_t logical_errors_ = 0;

@@ -17,6 +17,7 @@ DesignCommand::DesignCommand(CLI::App& program, const std::string& name, const s
     add_option("rho", rho_, "The same for the checks");
     add_option("code", code_,
                "An LDPC or turbo code: a file (.alist, .qc, .mtx) or a name, such as lte:k=6144");
+    reads(code_);
 }
 
 CodeDesign DesignCommand::design() const {

@@ -14,23 +14,27 @@ class Encode final : public Command {
   public:
     explicit Encode(CLI::App& program)
         : Command(program, "encode", "Turn messages into codewords",
-                  "echo 10110 | cavity encode --code conv:171,133 --in -", {"table", "json", "csv"}) {
+                  "echo 10110 | cavity encode --code conv:171,133 --in -", {"table", "json", "csv", "npy"}) {
         add_argument("--code", code_name_, "A file (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
-        add_argument("--in", in_path_, "The messages: a frame a line of text, or .npy; -o may be .npy too");
+        add_argument("--in", in_path_, "The messages: a frame a line of text, or .npy");
         add_option("threads", threads_, "Threads to use; 0 is all");
+        add_options(tables_);
+        reads(code_name_, in_path_);
     }
 
     Exit run() override {
-        FrameReader reader(in_path_, FrameReader::Values::bits);
+        FrameReader reader(in_path_, FrameReader::Values::bits, tables_);
         const auto code = load_code(code_name_, {.k = reader.row_width()});
+        Output out(output_path());
         if (format() != "json") {
-            FrameWriter<uint8_t> writer(output_path(), code->n(), reader.frame_count(code->k()),
-                                        format() == "csv");
-            encode_stream(*code, reader, [&](std::span<const uint8_t> words) { writer.write(words); });
-            writer.commit();
+            FrameWriter<uint8_t> writer(out, format(), code->n(), reader.frame_count(code->k()));
+            encode_stream(*code, reader, [&](std::span<const uint8_t> words) {
+                writer.write(words, words.size() / code->n());
+            });
+            writer.finish();
+            out.commit();
             return Exit::answered;
         }
-        Output out(output_path());
         JsonWriter json(out);
         json.begin_object().field("k", code->k()).field("n", code->n()).key("words").begin_array();
         const size_t frames = encode_stream(*code, reader, [&](std::span<const uint8_t> words) {
@@ -43,6 +47,8 @@ class Encode final : public Command {
     }
 
   private:
+    std::vector<const char*> formats_by_name() const override { return {"01", "json", "csv", "npy"}; }
+
     size_t encode_stream(const Code& code, FrameReader& reader,
                          FunctionRef<void(std::span<const uint8_t>)> write) const {
         const size_t block = thread_count(threads_) * round_up(1 + (size_t{1} << 20) / code.n(), 64);
@@ -60,6 +66,7 @@ class Encode final : public Command {
 
     std::string code_name_, in_path_;
     size_t threads_ = 0;
+    TableOptions tables_;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ class Generate final : public Command {
     }
 
     Exit run() override {
-        const bool is_formula = find_choice("kind", kind_, std::array{"formula", "graph"}) == 0;
+        const bool is_formula = makes_a_formula();
         if (is_formula && (!variables_ || !alpha_ || vertices_ || degree_))
             fail("a formula takes --variables N and --alpha X, and perhaps --k K");
         if (!is_formula && (!vertices_ || !degree_ || variables_ || alpha_ || was_given("k")))
@@ -37,8 +37,13 @@ class Generate final : public Command {
     }
 
   private:
+    bool makes_a_formula() const { return find_choice("kind", kind_, std::array{"formula", "graph"}) == 0; }
+    std::vector<const char*> formats_by_name() const override {
+        return {makes_a_formula() ? "cnf" : "col", "json"};
+    }
+
     void write(const survey::Formula& formula, Output& out) const {
-        if (format() == "dimacs") return write_cnf(formula, out);
+        if (format() != "json") return write_cnf(formula, out);
         JsonWriter json(out);
         json.begin_object().field("variables", formula.variable_count).key("clauses").begin_array();
         for (size_t c = 0; c < formula.clauses.size(); ++c) {
@@ -50,7 +55,7 @@ class Generate final : public Command {
     }
 
     void write(const survey::Graph& graph, Output& out) const {
-        if (format() == "dimacs") return write_col(graph, out);
+        if (format() != "json") return write_col(graph, out);
         JsonWriter(out)
             .begin_object()
             .field("vertices", graph.vertex_count())

@@ -20,9 +20,10 @@ class Infer : public Command {
     explicit Infer(CLI::App& program)
         : Command(program, "infer", "Marginals, the likeliest assignment or log Z of a discrete model",
                   "cavity infer examples/greenhouse.bif --observe leaves=wilted --query fungus",
-                  {"table", "json", "csv", "uai"}) {
+                  {"table", "json", "csv", "uai", "npy"}) {
         add_argument("MODEL", model_path_,
-                     "A .uai, .bif, .xmlbif, .net or .fg file, or - for standard input");
+                     "A .uai, .LG, .bif, .xmlbif, .net or .fg file, or - for standard input");
+        add_option("model_format", model_format_, kModelFormatHelp);
         add_option("evidence", evidence_path_,
                    "A UAI .evid file, or a JSON object from variables to states or likelihoods");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
@@ -36,6 +37,7 @@ class Infer : public Command {
         add_options(options_);
         add_option("regions", regions_path_,
                    "For gbp, a file with the variables of a region on each line, or in JSON");
+        reads(model_path_, evidence_path_, cases_path_, regions_path_);
     }
 
     Exit run() override {
@@ -44,7 +46,7 @@ class Infer : public Command {
         const auto style = parse_enum<AnswerFormat>("--format", format());
         check_flags(style);
         Output out(output_path());
-        const FactorGraph model = load_model(model_path_);
+        const FactorGraph model = load_model(model_path_, model_format_);
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
         if (regions_path_) options_.regions = load_regions(*regions_path_, model);
         std::vector<VariableId> query;
@@ -59,6 +61,9 @@ class Infer : public Command {
             infer_cases(model, evidence, options_, *cases_path_, carry_, style, out);
             return Exit::answered;
         }
+
+        if (style == AnswerFormat::npy && options_.task == Task::marginals && !asks_for_a_list())
+            require_equal_states(model, options_.as_query().variables_or_all(model));
 
         // Reading the model counts too, though some time is left for an answer however long that took.
         if (options_.time_limit && options_.method != Method::exact)
@@ -77,17 +82,20 @@ class Infer : public Command {
     }
 
   private:
+    bool asks_for_a_list() const { return !joint_.empty() || options_.best != 0 || options_.samples != 0; }
+
     void check_flags(AnswerFormat style) const {
         if (!carry_.empty() && !cases_path_) fail("--carry needs --cases");
-        check_standard_input({model_path_, evidence_path_, cases_path_, regions_path_});
-        const bool lists = !joint_.empty() || options_.best != 0 || options_.samples != 0;
-        if (lists && style == AnswerFormat::uai)
+        if (asks_for_a_list() && style == AnswerFormat::uai)
             fail("the UAI result format has no place for --joint, --best or --samples; use json or csv");
-        if (!joint_.empty() && options_.samples != 0 && style == AnswerFormat::csv)
-            fail("a CSV file holds one table, so ask for --joint or for --samples, or use json");
+        if (!joint_.empty() && options_.samples != 0 &&
+            (style == AnswerFormat::csv || style == AnswerFormat::npy))
+            fail("a {} file holds one table, so ask for --joint or for --samples, or use json",
+                 style == AnswerFormat::csv ? "CSV" : ".npy");
     }
 
     std::string model_path_;
+    std::optional<ModelFormat> model_format_;
     std::optional<std::string> evidence_path_, cases_path_, regions_path_;
     std::vector<std::string> observations_, query_, joint_, carry_;
     InferOptions options_;

@@ -3,6 +3,9 @@
 #include "cavity/exact/forest.h"
 #include "cavity/graph/structure.h"
 #include "cavity/infer/infer.h"
+#include "cavity/io/check_matrix_file.h"
+#include "cavity/io/file_format.h"
+#include "cavity/io/model_file.h"
 #include "cavity/loopy/certificate.h"
 #include "cli/command.h"
 #include "cli/evidence.h"
@@ -72,7 +75,9 @@ class Inspect : public Command {
               program, "inspect",
               "The size of a model or a matrix, what an exact answer takes, and if BP is sure to converge",
               "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
-        add_argument("MODEL", model_path_, "A model file or a precision matrix, or - for standard input");
+        add_argument("MODEL", model_path_,
+                     "A model, a precision matrix or a parity-check matrix, or - for standard input");
+        add_option("model_format", model_format_, kModelFormatHelp);
         add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
         add_option("task", options_.task, "Give the cost of this task");
@@ -82,19 +87,29 @@ class Inspect : public Command {
                    "For a matrix, judge GaBP with this damping (default: look for one)");
         add_option("seed", options_.seed, "Seed of the search for an elimination order");
         add_option("threads", options_.threads, "Threads to use; 0 is all");
+        reads(model_path_, evidence_path_);
     }
 
     Exit run() override {
         options_.check();
         Output out(output_path());
+        inspect().write(format(), out);
+        out.commit();
+        return Exit::answered;
+    }
+
+  private:
+    Report inspect() {
+        if (model_format_) return inspect_model(load_model(model_path_, model_format_));
+        if (const std::string_view named = format_of(model_path_); named == "alist" || named == "qc")
+            return inspect_check_matrix(read_ldpc_file(model_path_).checks);
         const auto loaded = load_model_or_matrix(model_path_);
-        if (const auto* matrix = std::get_if<gaussian::SymmetricMatrix>(&loaded)) {
-            inspect_matrix(*matrix, {options_.damping, options_.memory_limit, options_.seed})
-                .write(format(), out);
-            out.commit();
-            return Exit::answered;
-        }
-        const auto& model = std::get<FactorGraph>(loaded);
+        if (const auto* model = std::get_if<FactorGraph>(&loaded)) return inspect_model(*model);
+        return inspect_matrix(std::get<gaussian::SymmetricMatrix>(loaded),
+                              {options_.damping, options_.memory_limit, options_.seed});
+    }
+
+    Report inspect_model(const FactorGraph& model) {
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
         const Structure structure(model);
         Report report;
@@ -107,13 +122,11 @@ class Inspect : public Command {
         } catch (const ImpossibleEvidence& error) {
             report.add("impossible", std::string(error.what()));
         }
-        report.write(format(), out);
-        out.commit();
-        return Exit::answered;
+        return report;
     }
 
-  private:
     std::string model_path_;
+    std::optional<ModelFormat> model_format_;
     std::optional<std::string> evidence_path_;
     std::vector<std::string> observations_;
     InferOptions options_;

@@ -1,5 +1,7 @@
 #include "cli/inspect_matrix.h"
 
+#include "cavity/io/check_matrix_file.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/linear_system_file.h"
 #include "cavity/io/model_file.h"
 #include "cavity/io/tokenizer.h"
@@ -28,7 +30,7 @@ void add_finding(Report& report, const std::string& name, const T& value) {
 
 std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const std::string& path) {
     using Loaded = std::variant<FactorGraph, gaussian::SymmetricMatrix>;
-    const std::string extension = file_extension(path);
+    const std::string_view extension = format_of(path);
     if (extension == "mtx" || extension == "npy" || extension == "csv") return read_symmetric_matrix(path);
     if (model_format_of(path)) return load_model(path);
     return parse_whole(path, [](std::string_view text, const std::string& name) -> Loaded {
@@ -44,6 +46,16 @@ Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateO
     gaussian::certify(a, options).describe([&](const char* name, const auto& value) {
         add_finding(report, name, value);
     });
+    return report;
+}
+
+Report inspect_check_matrix(const BinaryMatrix& checks) {
+    Report report;
+    report.add("rows", checks.row_count());
+    report.add("columns", checks.column_count());
+    report.add("ones", checks.entry_count());
+    report.add("largest_row_weight", largest_column_weight(checks.transposed()));
+    report.add("largest_column_weight", largest_column_weight(checks));
     return report;
 }
 

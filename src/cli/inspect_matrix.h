@@ -5,6 +5,7 @@
 
 #include "cavity/gaussian/certificate.h"
 #include "cavity/graph/factor_graph.h"
+#include "cavity/parity/binary_matrix.h"
 #include "cli/report.h"
 
 namespace cavity::cli {
@@ -14,5 +15,8 @@ std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const 
 
 /// What `cavity inspect` says of a precision matrix.
 Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateOptions options);
+
+/// What it says of a parity-check matrix.
+Report inspect_check_matrix(const BinaryMatrix& checks);
 
 }  // namespace cavity::cli

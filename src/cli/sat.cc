@@ -1,5 +1,6 @@
 #include "cavity/io/dimacs.h"
 #include "cavity/io/json_writer.h"
+#include "cavity/io/npy.h"
 #include "cli/command.h"
 #include "cli/search_report.h"
 #include "cli/terminal.h"
@@ -13,9 +14,11 @@ class Sat final : public Command {
     explicit Sat(CLI::App& program)
         : Command(program, "sat",
                   "Satisfy a formula; exit 10 if it is satisfiable, 20 if not and 0 if unknown",
-                  "cavity generate formula --variables 1e5 --alpha 4.2 | cavity sat -", {"table", "json"}) {
+                  "cavity generate formula --variables 1e5 --alpha 4.2 | cavity sat -",
+                  {"table", "json", "npy"}) {
         add_argument("FORMULA", path_, "A DIMACS .cnf file");
         add_options(options_);
+        reads(path_);
     }
 
     Exit run() override {
@@ -23,6 +26,7 @@ class Sat final : public Command {
         Output out(output_path());
         const survey::Solution solution = solve(read_cnf(path_));
         if (format() == "json") write_json(solution, out);
+        if (format() == "npy") write_npy(solution, out);
         if (format() == "table") write_competition(solution, out);
         out.commit();
         return std::array{Exit{10}, Exit{20}, Exit{0}}[static_cast<size_t>(solution.status)];
@@ -49,6 +53,12 @@ class Sat final : public Command {
         for (uint32_t v = 0; v < solution.values.size(); ++v)
             out << (v > 0 && v % kLiteralsPerLine == 0 ? "\nv " : " ") << true_literal(solution, v);
         out << " 0\n";
+    }
+
+    /// A 0 or a 1 for each variable, or nothing where there is no solution.
+    static void write_npy(const survey::Solution& solution, Output& out) {
+        const size_t count = solution.status == survey::Status::solved ? solution.values.size() : 0;
+        cavity::write_npy(out, {count}, std::span(solution.values).first(count));
     }
 
     static void write_json(const survey::Solution& solution, Output& out) {

@@ -6,6 +6,7 @@
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
 #include "cavity/io/linear_system_file.h"
+#include "cavity/io/npy.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 
@@ -69,6 +70,18 @@ struct SolutionWriter {
         });
     }
 
+    /// Any variances are a last column, as in CSV.
+    void write_npy(Output& out) const {
+        const size_t width = columns + (solution.variances.empty() ? 0 : 1);
+        if (width == 1) return cavity::write_npy(out, {rows()}, solution.x);
+        NpyWriter<double> npy(out, width, rows());
+        std::vector<double> row(width);
+        for (size_t i = 0; i < rows(); ++i) {
+            for (size_t k = 0; k < width; ++k) row[k] = k < columns ? x(i, k) : solution.variances[i];
+            npy.write(row, 1);
+        }
+    }
+
     void write_table(Output& out) const {
         out << fmt::format("{}: {}", name_of(solution.method), name_of(solution.status));
         if (solution.method == gaussian::Method::cg || solution.method == gaussian::Method::gabp)
@@ -92,7 +105,7 @@ class Solve final : public Command {
     explicit Solve(CLI::App& program)
         : Command(program, "solve",
                   "Solve A x = b for a positive definite A: a Gaussian's means and variances",
-                  "cavity solve examples/springs.mtx --variances", {"table", "json", "csv"}) {
+                  "cavity solve examples/springs.mtx --variances", {"table", "json", "csv", "npy"}) {
         add_argument("A", matrix_path_, "The matrix: Matrix Market, .npy or CSV, or - for standard input",
                      false);
         add_option("rhs", rhs_path_, "b, or a column for each of several (default: all ones)");
@@ -103,6 +116,8 @@ class Solve final : public Command {
                        [this](const auto&, const std::string& text) { variances_ = text; });
             allow_bare(name, "exact");
         });
+        add_options(tables_);
+        reads(matrix_path_, rhs_path_, start_path_, variances_);  // See `run` for the last.
     }
 
     Exit run() override {
@@ -112,13 +127,12 @@ class Solve final : public Command {
         if (matrix_path_.empty()) fail("give the file of the matrix A");
         if (variances_) parse_option("--variances", *variances_, options_.variances);
         options_.check();
-        check_standard_input({matrix_path_, rhs_path_, start_path_});
         Output out(output_path());
-        gaussian::SymmetricMatrix a = read_symmetric_matrix(matrix_path_);
-        const Columns b = rhs_path_ ? read_columns(*rhs_path_, a.size(), "the right-hand side")
+        gaussian::SymmetricMatrix a = read_symmetric_matrix(matrix_path_, tables_);
+        const Columns b = rhs_path_ ? read_columns(*rhs_path_, a.size(), "the right-hand side", tables_)
                                     : Columns{std::vector<double>(a.size(), 1)};
         const Columns start =
-            start_path_ ? read_columns(*start_path_, a.size(), "the start") : Columns{{}, b.count};
+            start_path_ ? read_columns(*start_path_, a.size(), "the start", tables_) : Columns{{}, b.count};
         if (start.count != b.count)
             fail("the right-hand side has {} columns, but the start has {}", b.count, start.count);
         const Stopwatch clock;
@@ -130,6 +144,7 @@ class Solve final : public Command {
         const SolutionWriter writer{solution, b.count, clock.seconds(), options_.threads};
         if (format() == "json") writer.write_json(out);
         if (format() == "csv") writer.write_csv(out);
+        if (format() == "npy") writer.write_npy(out);
         if (format() == "table") writer.write_table(out);
         out.commit();
         if (solution.converged()) return Exit::answered;
@@ -145,6 +160,7 @@ class Solve final : public Command {
     std::string matrix_path_;
     std::optional<std::string> rhs_path_, start_path_, variances_;
     gaussian::SolveOptions options_;
+    TableOptions tables_;
 };
 
 }  // namespace

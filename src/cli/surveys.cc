@@ -1,6 +1,7 @@
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/dimacs.h"
 #include "cavity/io/json_writer.h"
+#include "cavity/io/npy.h"
 #include "cavity/survey/generalised/generalised_surveys.h"
 #include "cli/command.h"
 #include "cli/report.h"
@@ -15,10 +16,11 @@ class SurveysCommand final : public Command {
     explicit SurveysCommand(CLI::App& program)
         : Command(program, "surveys",
                   "The complexity and the biases of a formula or graph, by generalised survey propagation",
-                  "cavity surveys examples/ring.cnf --loop-length 6", {"table", "json", "csv"}) {
+                  "cavity surveys examples/ring.cnf --loop-length 6", {"table", "json", "csv", "npy"}) {
         add_argument("PROBLEM", path_, "A DIMACS .cnf file or, with --colors, a .col file");
         add_option("colors", colours_, "How many colours a graph may take");
         add_options(options_);
+        reads(path_);
     }
 
     Exit run() override {
@@ -32,6 +34,7 @@ class SurveysCommand final : public Command {
         }();
         if (format() == "json") write_json(found, out);
         if (format() == "csv") write_csv(found, out);
+        if (format() == "npy") write_npy(out, {found.biases.size() / outcomes(), outcomes()}, found.biases);
         if (format() == "table") write_table(found, out);
         out.commit();
         if (found.converged) return Exit::answered;

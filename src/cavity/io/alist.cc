@@ -84,13 +84,13 @@ class AlistParser {
     size_t list_start_ = 0;
 };
 
-size_t largest_weight(const BinaryMatrix& matrix) {
+}  // namespace
+
+size_t largest_column_weight(const BinaryMatrix& matrix) {
     size_t most = 0;
     for (size_t j = 0; j < matrix.column_count(); ++j) most = std::max(most, matrix.column(j).size());
     return most;
 }
-
-}  // namespace
 
 BinaryMatrix parse_alist(std::string_view text, const std::string& name) {
     return AlistParser(text, name).parse();
@@ -99,14 +99,14 @@ BinaryMatrix parse_alist(std::string_view text, const std::string& name) {
 void write_alist(const BinaryMatrix& matrix, Output& out) {
     const BinaryMatrix by_row = matrix.transposed();
     out << matrix.column_count() << ' ' << matrix.row_count() << '\n';
-    out << largest_weight(matrix) << ' ' << largest_weight(by_row) << '\n';
+    out << largest_column_weight(matrix) << ' ' << largest_column_weight(by_row) << '\n';
     for (const BinaryMatrix* half : {&matrix, &by_row}) {
         for (size_t j = 0; j < half->column_count(); ++j) out << (j > 0 ? " " : "") << half->column(j).size();
         out << '\n';
     }
     // Padded, as MacKay's own programs need.
     for (const BinaryMatrix* half : {&matrix, &by_row}) {
-        const size_t width = largest_weight(*half);
+        const size_t width = largest_column_weight(*half);
         for (size_t j = 0; j < half->column_count(); ++j) {
             const auto list = half->column(j);
             for (size_t i = 0; i < width; ++i)

@@ -6,10 +6,12 @@
 #include <numbers>
 #include <numeric>
 
+#include "cavity/base/fail.h"
 #include "cavity/base/options.h"
 #include "cavity/io/assignment_rows.h"
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/json_writer.h"
+#include "cavity/io/npy.h"
 #include "cavity/sampling/gibbs.h"
 
 namespace cavity {
@@ -164,6 +166,18 @@ struct AnswerWriter {
         }
     }
 
+    void write_array() const {
+        if (task == Task::log_z) return write_npy(out, {}, std::array{*answer.log_z});
+        if (task == Task::map) {
+            std::vector<int32_t> states(variables.size());
+            for (size_t i = 0; i < states.size(); ++i) states[i] = answer.assignment[variables[i]];
+            return write_npy(out, {states.size()}, states);
+        }
+        require_equal_states(model, variables);
+        NpyWriter<double> npy(out, variables.empty() ? 0 : model.cardinality(variables[0]), variables.size());
+        for (const VariableId variable : variables) npy.write(answer.marginals[variable], 1);
+    }
+
     void write_uai() const {
         if (task == Task::log_z) {
             out << "PR\n" << *answer.log_z / std::numbers::ln10;
@@ -219,6 +233,18 @@ std::string describe_status(const Answer& answer) {
 
 std::string describe_fallback(std::string_view why_not_exact) {
     return fmt::format("fell back to an approximation: {}", why_not_exact);
+}
+
+void require_equal_states(const FactorGraph& model, std::span<const VariableId> variables) {
+    for (const VariableId variable : variables) {
+        if (model.cardinality(variable) == model.cardinality(variables[0])) continue;
+        fail(
+            "these marginals are no array for .npy: '{}' has {} states and '{}' has {}; write .csv or .json, "
+            "or "
+            "choose variables with --query",
+            model.variable_name(variables[0]), model.cardinality(variables[0]), model.variable_name(variable),
+            model.cardinality(variable));
+    }
 }
 
 void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
@@ -283,6 +309,8 @@ void write_answer(const FactorGraph& model, Task task, const Answer& answer, con
             return writer.lists.empty() ? writer.write_csv() : writer.lists.front().write_csv(out);
         case AnswerFormat::uai:
             return writer.write_uai();
+        case AnswerFormat::npy:
+            return writer.lists.empty() ? writer.write_array() : writer.lists.front().write_array(out);
     }
 }
 

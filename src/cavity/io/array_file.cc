@@ -1,13 +1,13 @@
 #include "cavity/io/array_file.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/text.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/npy.h"
-#include "cavity/io/number_rows.h"
-#include "cavity/io/plain_text.h"
 #include "cavity/io/tokenizer.h"
 #include "cavity/io/whole_file.h"
 
@@ -25,13 +25,14 @@ NumericArray read_whole_npy(NpyReader& reader, const std::string& name) {
 
 }  // namespace
 
-NumericArray parse_numeric_csv(std::string_view text, const std::string& name) {
-    NumberRows rows(name, NumberRows::Infinities::refused);
+NumericArray parse_numeric_csv(std::string_view text, const std::string& name, NumberRows::Content content,
+                               const TableOptions& options) {
+    NumberRows rows(text, name, content, options);
     Buffer<double> values;
-    for (size_t line_number = 1; !text.empty(); ++line_number)
-        rows.read_line(take_line(text), line_number, values);
-    if (rows.row_count() == 0) fail("{}: expected rows of numbers, but found none", name);
-    return {{rows.row_count(), values.size() / rows.row_count()}, false, std::move(values)};
+    size_t count = 0;
+    while (rows.read(values) > 0) ++count;
+    if (count == 0) fail("{}: expected rows of numbers, but found none", name);
+    return {{count, values.size() / count}, false, std::move(values), rows.numbered_row()};
 }
 
 std::vector<double> NumericArray::to_doubles() const {
@@ -50,24 +51,44 @@ std::vector<double> NumericArray::to_doubles() const {
     return ordered;
 }
 
-FileArray read_array(const std::string& path) {
+FileArray read_array(const std::string& path, NumberRows::Content content, const TableOptions& options) {
     Input input(path);
     if (is_npy(path, input)) {
         NpyReader reader(input);
-        return (reader.kind() == "f4" ? read_whole_npy<float> : read_whole_npy<double>)(reader, input.name());
+        const bool is_narrow = reader.kind() == "f4" || reader.kind() == "f2";
+        return (is_narrow ? read_whole_npy<float> : read_whole_npy<double>)(reader, input.name());
     }
     return parse_whole(input, [&](std::string_view text, const std::string& name) -> FileArray {
-        if (file_extension(path) == "mtx" || Tokenizer(text, name).accept("%%MatrixMarket"))
+        if (format_of(path) == "mtx" || Tokenizer(text, name).accept("%%MatrixMarket"))
             return parse_matrix_market(text, name);
-        return parse_numeric_csv(text, name);
+        return parse_numeric_csv(text, name, content, options);
     });
 }
 
-FileArray read_matrix(const std::string& path) {
-    FileArray array = read_array(path);
+FileArray read_matrix(const std::string& path, const TableOptions& options) {
+    FileArray array = read_array(path, NumberRows::Content::matrix, options);
     if (const size_t dimensions = shape_of(array).size(); dimensions != 2)
         fail("{}: a matrix has 2 dimensions, but this array has {}", path, dimensions);
     return array;
+}
+
+bool may_fit(const FileArray& array, SizeTest fits) {
+    std::vector<size_t> shape = shape_of(array);
+    shape.resize(2, 1);
+    const auto* table = std::get_if<NumericArray>(&array);
+    return fits(shape[0], shape[1]) ||
+           (table != nullptr && table->numbered_row && fits(shape[0] - 1, shape[1]));
+}
+
+void drop_header(FileArray& array, SizeTest fits) {
+    auto* table = std::get_if<NumericArray>(&array);
+    if (table == nullptr || !table->numbered_row) return;
+    const size_t rows = table->shape[0], columns = table->shape[1];
+    if (!std::exchange(table->numbered_row, {})->is_header(fits(rows, columns), fits(rows - 1, columns)))
+        return;
+    auto& values = std::get<Buffer<double>>(table->values);
+    values.erase(values.begin(), values.begin() + columns);
+    --table->shape[0];
 }
 
 std::vector<size_t> shape_of(const FileArray& array) {
@@ -86,21 +107,31 @@ std::vector<double> to_doubles(const FileArray& array, const std::string& name) 
     return values;
 }
 
-std::vector<double> read_vector(const std::string& path) {
-    const FileArray array = read_array(path);
+std::vector<double> to_vector(FileArray array, const std::string& name, size_t size) {
+    drop_header(array, [&](size_t rows, size_t columns) {
+        return std::min(rows, columns) == 1 && rows * columns == size;
+    });
     const std::vector<size_t> shape = shape_of(array);
     if (std::ranges::count_if(shape, [](size_t length) { return length != 1; }) > 1) {
-        fail("{}: expected one row or one column of numbers, but the shape is ({}){}", path,
-             list_names(shape.size(), [&](size_t k) { return std::to_string(shape[k]); }),
-             shape.back() == 2 && file_extension(path) != "npy"
-                 ? "; in one column, the decimal mark must be a point"
-                 : "");
+        fail("{}: expected one row or one column of numbers, but the shape is ({})", name,
+             list_names(shape.size(), [&](size_t k) { return std::to_string(shape[k]); }));
     }
-    return to_doubles(array, path);
+    return to_doubles(array, name);
 }
 
-Columns read_columns(const std::string& path, size_t rows, std::string_view what) {
-    const FileArray array = read_array(path);
+std::vector<double> read_vector(const std::string& path, size_t size, const TableOptions& options) {
+    return to_vector(read_array(path, NumberRows::Content::vector, options), path, size);
+}
+
+std::vector<double> read_vector(const std::string& path) {
+    return read_vector(path, 0);
+}
+
+Columns read_columns(const std::string& path, size_t rows, std::string_view what,
+                     const TableOptions& options) {
+    FileArray array = read_array(path, NumberRows::Content::columns, options);
+    drop_header(
+        array, [&](size_t length, size_t width) { return length == rows || (length == 1 && width == rows); });
     std::vector<size_t> shape = shape_of(array);
     if (shape.size() > 2)
         fail("{}: {} has 1 or 2 dimensions, but this array has {}", path, what, shape.size());

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cavity/io/csv_writer.h"
+#include "cavity/io/npy.h"
 
 namespace cavity {
 
@@ -66,6 +67,21 @@ void AssignmentRows::write_csv(Output& out) const {
         if (!numbers.empty()) csv.cell(numbers[row]);
         csv.end_row();
     });
+}
+
+void AssignmentRows::write_array(Output& out) const {
+    if (states.empty()) {
+        std::vector<size_t> shape(variables.size());
+        for (size_t i = 0; i < shape.size(); ++i) shape[i] = model.cardinality(variables[i]);
+        return write_npy(out, shape, numbers);
+    }
+    NpyWriter<int32_t> npy(out, variables.size(), rows);
+    std::vector<int32_t> chosen(variables.size());
+    for (size_t row = 0; row < rows; ++row) {
+        for (size_t i = 0; i < chosen.size(); ++i)
+            chosen[i] = states[row * model.variable_count() + variables[i]];
+        npy.write(chosen, 1);
+    }
 }
 
 void AssignmentRows::write_json(JsonWriter& json) const {

@@ -16,6 +16,8 @@ struct AssignmentRows {
 
     void write_table(Output& out) const;
     void write_csv(Output& out) const;
+    /// As .npy: a joint marginal with an axis for each variable, or else the rows of states.
+    void write_array(Output& out) const;
     /// A field `title`: {"variables": [names], "states": [[a name for each]], and the numbers if any}.
     void write_json(JsonWriter& json) const;
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "cavity/base/text.h"
+#include "cavity/io/bif_names.h"
 #include "cavity/io/model_formats.h"
 #include "cavity/io/network_builder.h"
 #include "cavity/io/utf8.h"
@@ -90,9 +91,51 @@ class BifReader {
         read_block([&](size_t) { in_.token("'}'"); });
     }
 
+    std::string read_declared_name() {
+        const size_t start = in_.position();
+        const std::string_view rest = in_.remaining();
+        std::string name = in_.name("a variable's name");
+        if (in_.peek() == "{" || rest.starts_with('"')) return name;
+        const size_t brace = rest.find_first_of("{;\r\n");
+        if (brace == std::string_view::npos || rest[brace] != '{') return name;
+        in_.seek(start + brace);
+        name = to_utf8(trim(rest.substr(0, brace)));
+        longest_unquoted_ = std::max(longest_unquoted_, name.size());
+        return name;
+    }
+
+    /// Reads up to the closing brace: a state from each token or, failing that, from between commas.
+    std::vector<std::string> read_states(size_t count) {
+        const size_t start = in_.position();
+        const std::string_view list = in_.remaining().substr(0, in_.remaining().find('}'));
+        std::vector<std::string> states;
+        while (!in_.at_end() && !in_.at_punctuation()) states.push_back(in_.name("a state's name"));
+        if (states.size() != count || in_.peek() != "}") {
+            if (std::vector<std::string> unquoted = split_unquoted_names(list, count); !unquoted.empty()) {
+                states = std::move(unquoted);
+                for (const std::string& state : states)
+                    longest_unquoted_ = std::max(longest_unquoted_, state.size());
+                in_.seek(start + list.size());
+            }
+        }
+        if (!in_.accept("}")) in_.fail_expecting("a state's name or '}'");
+        return states;
+    }
+
+    /// A name that has been declared. Without quotes, only that shows where it ends.
+    std::string read_known_name(std::string_view what, FunctionRef<bool(const std::string&)> is_name) {
+        const size_t start = in_.position();
+        const std::string_view rest = in_.remaining();
+        const std::optional<size_t> length =
+            longest_unquoted_ > 0 ? match_unquoted_name(rest, longest_unquoted_, is_name) : std::nullopt;
+        if (!length) return in_.name(what);
+        in_.seek(start + *length);
+        return to_utf8(rest.substr(0, *length));
+    }
+
     void read_variable() {
         const size_t start = in_.position();
-        std::string name = in_.name("a variable's name");
+        std::string name = read_declared_name();
         std::vector<std::string> states;
         read_block([&](size_t position) {
             if (!states.empty() || !in_.accept("type")) in_.fail_expecting("one 'type', a 'property' or '}'");
@@ -101,12 +144,13 @@ class BifReader {
             const uint64_t count = in_.integer("the number of states");
             in_.expect("]");
             in_.expect("{");
-            while (!in_.accept("}")) states.push_back(in_.name("a state's name or '}'"));
+            states = read_states(count);
             if (states.size() == count) return;
             in_.fail_at(
                 position,
-                fmt::format("variable '{}' claims {} states, but lists {}{}", name, count, states.size(),
-                            states.size() > count ? "; a name with spaces needs quotes" : ""));
+                fmt::format(
+                    "variable '{}' claims {} states, but lists {}{}", name, count, states.size(),
+                    states.size() > count ? "; a name with spaces needs quotes, or commas around it" : ""));
         });
         network_.add_variable(start, std::move(name), std::move(states));
     }
@@ -117,7 +161,9 @@ class BifReader {
         in_.expect("(");
         do {
             const size_t position = in_.position();
-            visit(position, in_.name("a variable's name"));
+            visit(position, read_known_name("a variable's name", [&](const std::string& name) {
+                      return network_.model().names().is_declared(name);
+                  }));
         } while (!in_.accept(")"));
     }
 
@@ -164,7 +210,10 @@ class BifReader {
         size_t row = 0;
         for (const VariableId parent : parents) {
             const size_t position = in_.position();
-            const std::string state = in_.name("a state for each parent");
+            const std::string state =
+                read_known_name("a state for each parent", [&](const std::string& name) {
+                    return model.names().find_state(parent, name, model.cardinality(parent)).has_value();
+                });
             row = row * model.cardinality(parent) +
                   in_.blame(position, [&] { return model.state(parent, state); });
         }
@@ -175,6 +224,7 @@ class BifReader {
     Tokenizer in_;
     NetworkBuilder network_{in_, NetworkBuilder::Rows::probabilities};
     bool noisy_max_ = false;
+    size_t longest_unquoted_ = 0;  ///< In bytes, of the names that are not one token.
 };
 
 /// Quoted only where it must be, since not every reader takes quotes.

@@ -41,6 +41,25 @@ TEST(Bif, TakesLooseSyntaxAndOddNames) {
     EXPECT_EQ(why_not_bayesian(model), std::nullopt);
 }
 
+TEST(Bif, TakesNamesWithoutTheQuotesThatTheyNeed) {
+    for (const auto& [a, b] : {std::pair<std::string, std::string>("very low", "very low indeed"),
+                               {"[0,18]", "(18,65]"},
+                               {"(0, 18]", "(18, 65)"},
+                               {"[0.5;1.5[", "a|b"},
+                               {"1,5", "2,5"},
+                               {"low (<5)", "low"}}) {
+        const FactorGraph model = parse_model(
+            "variable age (years) { type discrete [ 2 ] { " + a + ", " + b + " }; }\n" +
+            "variable age { type discrete [ 1 ] { x }; }\nvariable is ill { type discrete [ 2 ] { no, yes }; "
+            "}\n" +
+            "probability ( age (years) ) { table 0.5, 0.5; }\nprobability ( age ) { table 1; }\n" +
+            "probability ( is ill | age, age (years) ) { (x, " + b + ") 0.6, 0.4; ( x, " + a +
+            " ) 0.9, 0.1; }");
+        EXPECT_THAT(state_names_of(model, model.variable("age (years)")), testing::ElementsAre(a, b));
+        EXPECT_THAT(linear_table(model, 2), entries_near({0.9, 0.1, 0.6, 0.4})) << a;
+    }
+}
+
 TEST(Bif, FindsOneOfManyStates) {
     std::string states;
     for (int state = 0; state < 100; ++state) states += " s" + std::to_string(state);

@@ -29,6 +29,13 @@ CaseAnswersWriter::CaseAnswersWriter(const FactorGraph& model, Task task,
             name->insert(0, "input_");
         }
     }
+    if (format == AnswerFormat::npy && task == Task::map) {
+        states_.emplace(out, variables.size());
+    } else if (format == AnswerFormat::npy) {
+        size_t states = 0;
+        for (const VariableId variable : variables) states += model.cardinality(variable);
+        numbers_.emplace(out, task == Task::log_z ? 1 : states);
+    }
     if (format == AnswerFormat::json) json_.begin_object().key("cases").begin_array();
     if (format != AnswerFormat::csv) return;
     CsvWriter csv(out);
@@ -95,6 +102,10 @@ void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers
             method_ =
                 method_ == Method::exact || method_ == status.method ? status.method : Method::automatic;
     }
+    if (states_) return states_->write(answers.assignments, block.rows);
+    if (numbers_)
+        return numbers_->write(answers.task == Task::log_z ? answers.log_values : answers.marginals,
+                               block.rows);
     const Pieces rows{block.rows, answers.first_state.back() + answers.variables.size() + 4, threads};
     if (format_ == AnswerFormat::json) {
         json_.members(rows,
@@ -110,6 +121,8 @@ void CaseAnswersWriter::write(const CasesReader::Block& block, const CaseAnswers
 }
 
 void CaseAnswersWriter::finish(double seconds) {
+    if (states_) states_->finish();
+    if (numbers_) numbers_->finish();
     if (format_ != AnswerFormat::json) return;
     json_.end_array().field("method", name_of(method_));
     json_.field("exact", approximate_ == 0).field("converged", unconverged_ == 0);

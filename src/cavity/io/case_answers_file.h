@@ -3,6 +3,7 @@
 #include "cavity/io/answer_file.h"
 #include "cavity/io/cases_file.h"
 #include "cavity/io/json_writer.h"
+#include "cavity/io/npy.h"
 
 namespace cavity {
 
@@ -33,6 +34,9 @@ class CaseAnswersWriter {
     AnswerFormat format_;
     Output& out_;
     JsonWriter json_;
+    /// For .npy: the states of the task map, or the numbers of another.
+    std::optional<NpyWriter<int32_t>> states_;
+    std::optional<NpyWriter<double>> numbers_;
     size_t rows_ = 0, impossible_ = 0, approximate_ = 0, unconverged_ = 0;
     Method method_ = Method::exact;  ///< Of the rows that were not exact; `automatic` if they differ.
 };

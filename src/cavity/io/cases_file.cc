@@ -15,8 +15,8 @@ namespace cavity {
 namespace {
 
 constexpr size_t kMostTitleLines = 20;
-constexpr std::array<std::string_view, 9> kWordsForUnknown = {"NA", "N/A", "#N/A", "NaN", "null",
-                                                              "?",  "*",   "-",    "-1"};
+constexpr std::array<std::string_view, 11> kWordsForUnknown = {"NA",   "N/A", "#N/A", "<NA>", "NaN", "None",
+                                                               "null", "?",   "*",    "-",    "-1"};
 
 std::string letters_and_digits(std::string_view name) {
     std::string kept = lower_case(name);
@@ -33,6 +33,11 @@ bool is_slip_for(std::string_view typed, std::string_view name) {
     const size_t prefix = std::ranges::mismatch(a, b).in1 - a.begin();
     const size_t suffix = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
     return std::max(a.size(), b.size()) - std::min(prefix + suffix, shorter) <= 2;
+}
+
+/// An apostrophe is how a spreadsheet keeps text such as "+" or "=5" from being a formula.
+std::string_view without_apostrophe(std::string_view cell) {
+    return trim(cell.substr(cell.starts_with('\'')));
 }
 
 bool names_an_id(std::string_view name) {
@@ -146,6 +151,19 @@ void CasesReader::refuse_lost_evidence(const Column& column, FunctionRef<bool(Va
     }
 }
 
+/// A column is judged by its first value that says something.
+void CasesReader::check_carried_cell(Column& column, std::string_view cell) {
+    const std::string_view text = without_apostrophe(cell);
+    if (text.empty() || std::ranges::count(column.unknowns_seen, text) != 0) return;
+    column.may_hold_states = is_word_for_unknown(text);
+    column.unknowns_seen.emplace_back(text);
+    if (spelled_number(text)) return;
+    const auto has_state = [&](VariableId v) {
+        return model_.names().find_state(v, text, model_.cardinality(v)).has_value();
+    };
+    refuse_lost_evidence(column, has_state, fmt::format("its value '{}' is a state of", text));
+}
+
 std::string CasesReader::describe_carried_columns() const {
     std::vector<std::string> names;
     for (const Column& column : header_) {
@@ -163,8 +181,7 @@ int32_t CasesReader::state_in(const Column& column, std::string_view cell) const
         return model_.names().find_state(variable, name, model_.cardinality(variable));
     };
     if (const auto state = find(cell)) return *state;
-    // An apostrophe is how a spreadsheet keeps text such as "+" or "=5" from being a formula.
-    const std::string_view text = trim(cell.substr(cell.starts_with('\'')));
+    const std::string_view text = without_apostrophe(cell);
     if (text.empty()) return kUnobserved;
     if (const auto state = find(text)) return *state;
     if (const auto state = find_numbered_state(model_, variable, text)) return *state;
@@ -213,12 +230,7 @@ bool CasesReader::read(size_t most_rows, Block& block) {
                 block.states.push_back(state_in(column, cell));
                 continue;
             }
-            if (!cell.empty() && std::exchange(column.may_hold_states, false) && !spelled_number(cell)) {
-                const auto has_state = [&](VariableId v) {
-                    return model_.names().find_state(v, cell, model_.cardinality(v)).has_value();
-                };
-                refuse_lost_evidence(column, has_state, fmt::format("its value '{}' is a state of", cell));
-            }
+            if (column.may_hold_states) check_carried_cell(column, cell);
             block.carried.emplace_back(cell);
         }
     }

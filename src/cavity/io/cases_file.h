@@ -44,13 +44,15 @@ class CasesReader {
     struct Column {
         std::string name;
         std::optional<VariableId> variable;
-        bool may_hold_states = false;  ///< Carried unasked, and no value has been seen yet.
+        bool may_hold_states = false;            ///< Carried unasked, and no value has been seen yet.
+        std::vector<std::string> unknowns_seen;  ///< Its words for unknown so far.
     };
 
     void find_header();
     void add_column(std::string_view name, const std::vector<std::string>& carry);
     bool next_record();
     int32_t state_in(const Column& column, std::string_view cell) const;
+    void check_carried_cell(Column& column, std::string_view cell);
     void refuse_lost_evidence(const Column& column, FunctionRef<bool(VariableId)> is_meant,
                               std::string_view sign) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/input.h"
 #include "cavity/io/matrix_market.h"
 #include "cavity/io/tokenizer.h"
@@ -33,24 +34,21 @@ void write_pattern_matrix(const BinaryMatrix& matrix, Output& out) {
 }  // namespace
 
 bool is_check_matrix_path(std::string_view path) {
-    const std::string format = file_extension(path);
+    const std::string_view format = format_of(path);
     return format == "alist" || format == "qc" || format == "mtx";
 }
 
 LdpcDefinition read_ldpc_file(const std::string& path) {
     return parse_whole(path, [&](std::string_view text, const std::string& name) -> LdpcDefinition {
         const std::string format =
-            is_check_matrix_path(path) ? file_extension(path) : guess_matrix_format(text);
+            is_check_matrix_path(path) ? std::string(format_of(path)) : guess_matrix_format(text);
         if (format == "mtx") return {to_binary_matrix(parse_matrix_market(text, name), name)};
         if (format == "qc") return parse_qc(text, name);
         return {parse_alist(text, name)};
     });
 }
 
-void write_ldpc_file(const LdpcCode& code, const std::string& path) {
-    if (!is_check_matrix_path(path))
-        fail("{}: the name of a parity-check matrix must end in .alist, .qc or .mtx", path);
-    const std::string format = file_extension(path);
+void write_ldpc(const LdpcCode& code, Output& out, std::string_view format) {
     const bool in_order = std::ranges::adjacent_find(code.sent(), std::greater_equal()) == code.sent().end();
     if (!in_order || !code.known().empty() || (format != "qc" && !code.punctured().empty())) {
         fail("a .{} file cannot say which bits this code {}; save a code made from its matrix alone", format,
@@ -58,10 +56,16 @@ void write_ldpc_file(const LdpcCode& code, const std::string& path) {
              : in_order            ? "punctures"
                                    : "repeats or reorders");
     }
-    Output out(path);
     if (format == "alist") write_alist(code.checks(), out);
     if (format == "qc") write_qc(code, out);
     if (format == "mtx") write_pattern_matrix(code.checks(), out);
+}
+
+void write_ldpc_file(const LdpcCode& code, const std::string& path) {
+    if (!is_check_matrix_path(path))
+        fail("{}: the name of a parity-check matrix must end in .alist, .qc or .mtx", path);
+    Output out(path);
+    write_ldpc(code, out, format_of(path));
     out.commit();
 }
 

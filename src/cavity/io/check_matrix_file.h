@@ -11,6 +11,7 @@ namespace cavity {
 /// MacKay's format: the sizes, the largest weights, each weight, each column's rows, and each row's columns.
 BinaryMatrix parse_alist(std::string_view text, const std::string& name = "<alist>");
 void write_alist(const BinaryMatrix& matrix, Output& out);
+size_t largest_column_weight(const BinaryMatrix& matrix);
 
 /// AFF3CT's format: the sizes in blocks, each block's shift, and perhaps which block columns are sent.
 LdpcDefinition parse_qc(std::string_view text, const std::string& name = "<qc>");
@@ -20,7 +21,8 @@ void write_qc(const LdpcCode& code, Output& out);
 bool is_check_matrix_path(std::string_view path);
 /// Any other name, or "-", is read as the format that its first line shows.
 LdpcDefinition read_ldpc_file(const std::string& path);
-/// Refuses a code that the format cannot hold whole, such as a punctured one in .alist.
+/// These refuse a code that the format cannot hold whole, such as a punctured one in .alist.
+void write_ldpc(const LdpcCode& code, Output& out, std::string_view format);
 void write_ldpc_file(const LdpcCode& code, const std::string& path);
 
 }  // namespace cavity

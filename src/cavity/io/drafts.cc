@@ -9,9 +9,10 @@ namespace cavity {
 
 namespace {
 
-/// A subcommand writes two files at once at most.
+/// A subcommand writes three files at once at most.
 std::array<std::atomic<const char*>, 16> open_drafts;
 std::atomic<bool> drafts_are_being_removed = false;
+std::atomic<int> draft_keepers = 0;
 
 void replace_draft(const char* old, const char* path) {
     for (auto& slot : open_drafts) {
@@ -33,9 +34,26 @@ void forget_draft(const char* path) {
 
 void remove_drafts() {
     drafts_are_being_removed = true;
+    while (draft_keepers > 0) continue;
     for (const auto& slot : open_drafts) {
         if (const char* path = slot) unlink(path);
     }
+}
+
+DraftsKept::DraftsKept() {
+    // A handler on this thread would wait for ever.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &earlier_mask_);
+    ++draft_keepers;
+    if (!drafts_are_being_removed) return;
+    --draft_keepers;
+    while (true) pause();
+}
+
+DraftsKept::~DraftsKept() {
+    --draft_keepers;
+    pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr);
 }
 
 }  // namespace cavity

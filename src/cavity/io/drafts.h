@@ -2,6 +2,8 @@
 
 // The files that `Output` has begun and not yet given their names, for a program that a signal ends.
 
+#include <csignal>
+
 namespace cavity {
 
 /// `path` must stay valid and unchanged until `forget_draft`, which does nothing for an unknown pointer.
@@ -10,5 +12,18 @@ void forget_draft(const char* path);
 
 /// Deletes them all. It is safe in a signal handler, which must then end the process.
 void remove_drafts();
+
+/// While one lives, `remove_drafts` waits, so that no signal comes between the renaming of two drafts. Its
+/// thread must not call the other functions here.
+class DraftsKept {
+  public:
+    DraftsKept();
+    DraftsKept(const DraftsKept&) = delete;
+    DraftsKept& operator=(const DraftsKept&) = delete;
+    ~DraftsKept();
+
+  private:
+    sigset_t earlier_mask_{};
+};
 
 }  // namespace cavity

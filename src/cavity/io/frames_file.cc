@@ -4,14 +4,12 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/base/out_of_memory.h"
-#include "cavity/base/text.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/io/array_file.h"
-#include "cavity/io/plain_text.h"
 
 namespace cavity {
 
@@ -35,16 +33,27 @@ bool is_bit(double value) {
 
 }  // namespace
 
-FrameReader::FrameReader(const std::string& path, Values values)
-    : input_(path), values_(values), rows_(input_.name(), NumberRows::Infinities::allowed) {
-    if (is_npy(path, input_)) {
-        open_npy();
-        return;
+FrameReader::FrameReader(const std::string& path, Values values, const TableOptions& options)
+    : input_(path), values_(values) {
+    is_npy(path, input_) ? open_npy() : open_text(options);
+}
+
+void FrameReader::open_text(const TableOptions& options) {
+    const bool are_bits = values_ == Values::bits;
+    rows_.emplace(input_, are_bits ? NumberRows::Content::bits : NumberRows::Content::llrs, options);
+    size_t width = rows_->read(held_);
+    if (width == 0 && input_.line_number() > 0) fail("{}: expected rows of numbers, but found none", name());
+    // Too many files of bits start with 0,1, and too many columns with 0, for either to be in doubt.
+    const bool is_usual = width == 1 || are_bits;
+    if (const auto& numbered = rows_->numbered_row();
+        numbered && (is_usual ? options.header == YesOrNo::yes : numbered->is_header(true, true))) {
+        held_.clear();
+        width = rows_->read(held_);
+    } else {
+        may_have_header_ = numbered && width == 1;
     }
-    if (!read_row() && input_.line_number() > 0) fail("{}: expected rows of numbers, but found none", name());
-    is_flat_ = rows_.width() == 1;
-    while (is_flat_ && read_row()) {
-    }
+    is_flat_ = width == 1;
+    while (is_flat_ && rows_->read(held_) > 0) continue;
     row_width_ = held_.size();
 }
 
@@ -65,44 +74,11 @@ std::optional<size_t> FrameReader::frame_count(size_t width) const {
     return npy_ ? std::optional(npy_size_ / width) : std::nullopt;
 }
 
-/// Appends the next row of text to `held_`.
-bool FrameReader::read_row() {
-    for (const size_t before = held_.size(); held_.size() == before;) {
-        const std::optional<std::string_view> line = input_.read_line();
-        if (!line) return false;
-        const bool needs_checking = read_within_memory(name(), [&] {
-            if (values_ == Values::bits && read_joined_bits(*line)) return false;
-            rows_.read_line(*line, input_.line_number(), held_);
-            return values_ == Values::bits;
-        });
-        if (!needs_checking) continue;
-        if (const auto wrong = std::find_if_not(held_.begin() + before, held_.end(), is_bit);
-            wrong != held_.end())
-            fail("{}:{}: expected only the bits 0 and 1, but got {}", name(), input_.line_number(), *wrong);
+void FrameReader::require_width(size_t width) {
+    if (std::exchange(may_have_header_, false) && row_width_ % width == 1) {
+        --row_width_;
+        ++next_held_;
     }
-    return true;
-}
-
-bool FrameReader::read_joined_bits(std::string_view line) {
-    line = plain_text(line, name());
-    if (rows_.has_row_labels() || line.starts_with(',') || line.starts_with(';')) return false;
-    const size_t before = held_.size();
-    held_.resize(before + line.size());
-    size_t width = 0;
-    for (const char c : line.substr(0, line.find("# "))) {
-        if (c == '0' || c == '1') {
-            held_[before + width++] = c - '0';
-        } else if (c != ' ' && c != '\t' && c != '"') {
-            width = 0;
-            break;
-        }
-    }
-    held_.resize(before + width);
-    if (width > 0) rows_.count_row(width, input_.line_number());
-    return width > 0;
-}
-
-void FrameReader::require_width(size_t width) const {
     if (is_flat_ ? row_width_ % width == 0 : row_width_ == width || row_width_ == 0) return;
     fail("{}: expected {} {} for each frame, but {} {}", name(), width,
          values_ == Values::bits ? "bits" : "LLRs", is_flat_ ? "the file holds" : "a row holds", row_width_);
@@ -135,7 +111,7 @@ size_t FrameReader::read_frames(size_t most, size_t width, Buffer<T>& frames) {
         if (next_held_ == held_.size()) {
             held_.clear();
             next_held_ = 0;
-            if (npy_ || !read_row()) break;
+            if (npy_ || rows_->read(held_) == 0) break;
         }
         frames.resize(frames.size() + width);
         std::copy_n(held_.begin() + next_held_, width, frames.end() - width);
@@ -164,34 +140,16 @@ size_t FrameReader::read(size_t most, size_t width, Buffer<uint8_t>& frames) {
 }
 
 template <typename T>
-FrameWriter<T>::FrameWriter(const std::string& path, size_t width, std::optional<size_t> frame_count,
-                            bool as_csv)
-    : out_(path),
-      width_(width),
-      is_npy_(file_extension(path) == "npy"),
-      is_csv_(as_csv || file_extension(path) == "csv"),
-      lacks_header_(is_npy_ && !frame_count) {
-    if (is_npy_ && frame_count) write_header(*frame_count);
+FrameWriter<T>::FrameWriter(Output& out, std::string_view format, size_t width,
+                            std::optional<size_t> frame_count)
+    : out_(out), width_(width), is_csv_(format == "csv") {
+    if (format == "npy") npy_.emplace(out, width, frame_count);
 }
 
 template <typename T>
-void FrameWriter<T>::write_header(size_t frame_count) {
-    write_npy_header(out_, std::is_integral_v<T> ? "u1" : "f4", frame_count, width_);
-}
-
-template <typename T>
-void FrameWriter<T>::write_binary(std::span<const T> frames) {
-    out_ << std::string_view(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
-}
-
-template <typename T>
-void FrameWriter<T>::write(std::span<const T> frames) {
-    if (lacks_header_) {
-        std::copy(frames.begin(), frames.end(), held_.emplace_back(frames.size()).begin());
-        return;
-    }
-    if (is_npy_) return write_binary(frames);
-    for (; !frames.empty(); frames = frames.subspan(width_)) {
+void FrameWriter<T>::write(std::span<const T> frames, size_t count) {
+    if (npy_) return npy_->write(frames, count);
+    for (; count > 0; --count, frames = frames.subspan(width_)) {
         if constexpr (std::is_integral_v<T>) {
             if (!is_csv_) {
                 out_ << bits_as_text(frames.first(width_)) << '\n';
@@ -204,14 +162,8 @@ void FrameWriter<T>::write(std::span<const T> frames) {
 }
 
 template <typename T>
-void FrameWriter<T>::commit() {
-    if (lacks_header_) {
-        size_t size = 0;
-        for (const Buffer<T>& block : held_) size += block.size();
-        write_header(size / width_);
-        for (const Buffer<T>& block : held_) write_binary(block);
-    }
-    out_.commit();
+void FrameWriter<T>::finish() {
+    if (npy_) npy_->finish();
 }
 
 template class FrameWriter<uint8_t>;

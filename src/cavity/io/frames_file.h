@@ -7,13 +7,13 @@
 
 namespace cavity {
 
-/// Streams frames. Text is read as `NumberRows`, except that bits need no separators. A flat array, or a
-/// single column, holds one frame after another.
+/// Streams frames. Text is read as `NumberRows`. A flat array, or a single column, holds one frame after
+/// another.
 class FrameReader {
   public:
     enum class Values { bits, llrs };
 
-    FrameReader(const std::string& path, Values values);
+    FrameReader(const std::string& path, Values values, const TableOptions& options = {});
 
     const std::string& name() const { return input_.name(); }
     /// The values in a row, or all of them if they are flat; 0 for an empty file.
@@ -31,9 +31,8 @@ class FrameReader {
 
   private:
     void open_npy();
-    bool read_row();
-    bool read_joined_bits(std::string_view line);
-    void require_width(size_t width) const;
+    void open_text(const TableOptions& options);
+    void require_width(size_t width);
     template <typename T>
     size_t read_frames(size_t most, size_t width, Buffer<T>& frames);
     template <typename T>
@@ -42,35 +41,32 @@ class FrameReader {
     Input input_;
     Values values_;
     std::optional<NpyReader> npy_;
-    NumberRows rows_;
+    std::optional<NumberRows> rows_;
     Buffer<double> held_;  ///< Read ahead; those from `next_held_` on are still to be handed out.
     size_t next_held_ = 0;
     size_t row_width_ = 0, npy_size_ = 0, frames_read_ = 0;
     bool is_flat_ = false;
+    bool may_have_header_ = false;  ///< Of one column, which is then one value too long.
     Buffer<float> wide_bits_;
 };
 
-/// Writes .npy for a name that ends so, comma-separated values for .csv, and otherwise a frame a line, with
-/// spaces between LLRs and nothing between bits.
+/// Writes frames in the format "npy", "csv", or else a frame a line, with spaces between LLRs and nothing
+/// between bits.
 template <typename T>
 class FrameWriter {
   public:
-    /// A .npy header comes first and counts the frames, so without `frame_count` they are held until
-    /// `commit`.
-    FrameWriter(const std::string& path, size_t width, std::optional<size_t> frame_count = {},
-                bool as_csv = false);
+    /// Without `frame_count`, the frames of a .npy array are held until `finish`.
+    FrameWriter(Output& out, std::string_view format, size_t width, std::optional<size_t> frame_count = {});
 
-    void write(std::span<const T> frames);
-    void commit();
+    void write(std::span<const T> frames, size_t count);
+    /// The output can then be committed.
+    void finish();
 
   private:
-    void write_header(size_t frame_count);
-    void write_binary(std::span<const T> frames);
-
-    Output out_;
+    Output& out_;
     size_t width_;
-    bool is_npy_, is_csv_, lacks_header_;
-    std::vector<Buffer<T>> held_;
+    bool is_csv_;
+    std::optional<NpyWriter<T>> npy_;
 };
 
 /// "0110".

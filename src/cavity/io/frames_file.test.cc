@@ -2,14 +2,16 @@
 
 #include <cmath>
 
+#include "cavity/io/file_format.h"
 #include "cavity/io/scratch.test.h"
 
 namespace cavity {
 namespace {
 
 template <typename T>
-std::vector<T> all_frames(const std::string& path, size_t width) {
-    FrameReader reader(path, std::is_integral_v<T> ? FrameReader::Values::bits : FrameReader::Values::llrs);
+std::vector<T> all_frames(const std::string& path, size_t width, const TableOptions& options = {}) {
+    FrameReader reader(path, std::is_integral_v<T> ? FrameReader::Values::bits : FrameReader::Values::llrs,
+                       options);
     std::vector<T> all;
     for (Buffer<T> frame; reader.read(1, width, frame) > 0;)
         all.insert(all.end(), frame.begin(), frame.end());
@@ -22,7 +24,8 @@ TEST(FramesFile, ReadsBitsAsPeopleSaveThem) {
          {"011\n100", "\uFEFF011\r\n\r\n100\r\n", "0 1 1\n1 0 0\n", "0,1,1\n1,0,0\n,,\n", "0;1;1\r1;0;0\r",
           "My messages\n011\n100\n", "a,b,c\n0,1,1\n1,0,0\n", ",0,1,2\n0,0,1,1\n1,1,0,0\n",
           "\"011\"\n\"100\"\n", "# saved\n0.0e+00 1.0e+00 1.0e+00\n1.0e+00 0.0e+00 0.0e+00\n",
-          "0\n1\n1\n1\n0\n0\n"}) {
+          "0\n1\n1\n1\n0\n0\n", "0,1,2\n0,1,1\n1,0,0\n", "0\n0\n1\n1\n1\n0\n0\n",
+          "0,1,2\nFalse,True,True\nTrue,False,False\n"}) {
         EXPECT_THAT(all_frames<uint8_t>(folder.write("bits", text), 3),
                     testing::ElementsAre(0, 1, 1, 1, 0, 0))
             << text;
@@ -38,6 +41,18 @@ TEST(FramesFile, ReadsLlrsAsPeopleSaveThem) {
                     testing::ElementsAre(1.5, -INFINITY, 1e30F, 0))
             << text;
     }
+}
+
+TEST(FramesFile, AsksWhetherANumberedRowIsAHeaderUnlessItsLooksTell) {
+    const ScratchFolder folder;
+    EXPECT_THAT(all_frames<float>(folder.write("f", "0,1,2\n4.0,-5.5,1e-05\n"), 3),
+                testing::ElementsAre(4, -5.5, 1e-5F));
+    EXPECT_THAT(all_frames<float>(folder.write("f", "0,1,2\n"), 3), testing::ElementsAre(0, 1, 2));
+    EXPECT_THAT(all_frames<uint8_t>(folder.write("f", "0,1\n1,1\n"), 2), testing::ElementsAre(0, 1, 1, 1));
+    const std::string path = folder.write("f", "0,1,2\n4,-5,6\n");
+    EXPECT_REFUSED(all_frames<float>(path, 3), "--header yes or --header no");
+    EXPECT_THAT(all_frames<float>(path, 3, {.header = YesOrNo::yes}), testing::SizeIs(3));
+    EXPECT_THAT(all_frames<float>(path, 3, {.header = YesOrNo::no}), testing::SizeIs(6));
 }
 
 TEST(FramesFile, NamesWhatIsWrongAndWhere) {
@@ -56,10 +71,12 @@ TEST(FramesFile, ReadsWhatItWrites) {
     const auto round_trip = [&]<typename T>(const std::vector<T>& frames) {
         for (const char* name : {"f.txt", "f.csv", "f.npy", "f.npy.gz"}) {
             for (const auto count : {std::optional<size_t>(), std::optional(frames.size() / 2)}) {
-                FrameWriter<T> writer(folder.path(name), 2, count);
-                writer.write(std::span(frames).first(2));
-                writer.write(std::span(frames).subspan(2));
-                writer.commit();
+                Output out(folder.path(name));
+                FrameWriter<T> writer(out, format_of(name), 2, count);
+                writer.write(std::span(frames).first(2), 1);
+                writer.write(std::span(frames).subspan(2), frames.size() / 2 - 1);
+                writer.finish();
+                out.commit();
                 EXPECT_EQ(all_frames<T>(folder.path(name), 2), frames) << name;
             }
         }

@@ -1,5 +1,6 @@
 #include "cavity/io/input.h"
 
+#include "cavity/io/file_format.h"
 #include "cavity/io/output.h"
 #include "cavity/io/scratch.test.h"
 
@@ -60,9 +61,25 @@ TEST(Input, SplitsLinesAtEveryKindOfLineEnd) {
 }
 
 TEST(Input, FindsTheExtension) {
-    EXPECT_EQ(file_extension("a/b.UAI.gz"), "uai");
-    EXPECT_EQ(file_extension("a.d/b"), "");
-    EXPECT_EQ(file_extension("-"), "");
+    EXPECT_EQ(format_of("a/b.UAI.gz"), "uai");
+    EXPECT_EQ(format_of("b.xml"), "xmlbif");
+    for (const char* path : {"a.uai/b", "-", "b.txt"}) EXPECT_EQ(format_of(path), "");
+    EXPECT_EQ(output_format("a.CSV.gz", {"table", "csv"}), "csv");
+    EXPECT_EQ(output_format("a.txt", {"table", "csv"}), "table");
+    EXPECT_REFUSED(output_format("a.alist", {"table", "csv"}), "is for a parity-check matrix");
+}
+
+TEST(Input, PackedBitsAreGzipOnlyIfTheyUnpack) {
+    const ScratchFolder folder;
+    for (const std::string start : {"\x1F\x8B", "\x1F\x8B\x08"}) {
+        for (const size_t zeros : {0, 5, 100'000}) {
+            const std::string bits = start + std::string(zeros, '\0');
+            EXPECT_EQ(Input(folder.write("a", bits), Input::Content::binary).read_all(), bits);
+            (Output(folder.path("b.gz")) << bits).commit();
+            std::filesystem::rename(folder.path("b.gz"), folder.path("b"));
+            EXPECT_EQ(Input(folder.path("b"), Input::Content::binary).read_all(), bits);
+        }
+    }
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class JsonWriter {
     JsonWriter& key(std::string_view name);
 
     /// Takes text, a bool, a number (null where not finite), `nullptr`, or an optional or a range of these.
-    /// Text that is not UTF-8 is read as Latin-1.
+    /// Text that is not UTF-8 is read as Windows-1252.
     template <typename T>
     JsonWriter& value(const T& item) {
         if constexpr (std::is_null_pointer_v<T>) {

@@ -45,8 +45,9 @@ SymmetricMatrix to_symmetric_matrix(const CoordinateMatrix& file, const std::str
     return naming_the_file(name, [&] { return compress_entries(file); });
 }
 
-SymmetricMatrix read_symmetric_matrix(const std::string& path) {
-    const auto contents = read_matrix(path);
+SymmetricMatrix read_symmetric_matrix(const std::string& path, const TableOptions& options) {
+    FileArray contents = read_matrix(path, options);
+    drop_header(contents, [](size_t rows, size_t columns) { return rows == columns; });
     if (const auto* file = std::get_if<CoordinateMatrix>(&contents)) return to_symmetric_matrix(*file, path);
     return naming_the_file(path, [&] {
         const auto& array = std::get<NumericArray>(contents);

@@ -4,6 +4,7 @@
 
 #include "cavity/gaussian/symmetric_matrix.h"
 #include "cavity/io/matrix_market.h"
+#include "cavity/io/table_options.h"
 
 namespace cavity {
 
@@ -11,6 +12,6 @@ namespace cavity {
 gaussian::SymmetricMatrix to_symmetric_matrix(const CoordinateMatrix& file, const std::string& name);
 
 /// Reads Matrix Market, .npy or CSV.
-gaussian::SymmetricMatrix read_symmetric_matrix(const std::string& path);
+gaussian::SymmetricMatrix read_symmetric_matrix(const std::string& path, const TableOptions& options = {});
 
 }  // namespace cavity

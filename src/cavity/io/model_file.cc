@@ -6,6 +6,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/base/options.h"
 #include "cavity/graph/bayesian_network.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/input.h"
 #include "cavity/io/model_formats.h"
 #include "cavity/io/tokenizer.h"
@@ -27,6 +28,16 @@ ModelFormat model_format_by_content(std::string_view text, const std::string& na
     if (opens_with({"net", "class", "node", "discrete"})) return ModelFormat::net;
     if (in.try_number()) return ModelFormat::fg;
     in.fail_expecting("the start of a UAI, BIF, XMLBIF, Hugin .net or libDAI .fg model");
+}
+
+FactorGraph parse_by_content(std::string_view text, const std::string& name) {
+    const std::string_view contents = contents_of(name);
+    try {
+        return parse_model(text, model_format_by_content(text, name), name);
+    } catch (const InputError&) {
+        if (contents.empty()) throw;
+        fail("{}: expected a model, such as a .uai or .bif file, but that name is for {}", name, contents);
+    }
 }
 
 void check_format_holds(const FactorGraph& model, ModelFormat format) {
@@ -56,11 +67,8 @@ void check_format_holds(const FactorGraph& model, ModelFormat format) {
 }  // namespace
 
 std::optional<ModelFormat> model_format_of(std::string_view path) {
-    const std::string extension = file_extension(path);
-    if (extension == "xml" || extension == "bifxml") return ModelFormat::xmlbif;
-    if (extension == "gv") return ModelFormat::dot;
     constexpr auto kNames = names_of(ModelFormat{});
-    const auto* found = std::ranges::find(kNames, extension);
+    const auto* found = std::ranges::find(kNames, format_of(path));
     if (found == kNames.end()) return std::nullopt;
     return static_cast<ModelFormat>(found - kNames.begin());
 }
@@ -77,9 +85,14 @@ FactorGraph load_model(const std::string& path, std::optional<ModelFormat> forma
 }
 
 FactorGraph parse_model(std::string_view text, std::optional<ModelFormat> format, const std::string& name) {
-    switch (format ? *format : model_format_by_content(text, name)) {
+    if (!format) return parse_by_content(text, name);
+    switch (*format) {
         case ModelFormat::uai:
-            return read_uai(text, name);
+        case ModelFormat::uai_standard:
+        case ModelFormat::uai_pgmpy:
+        case ModelFormat::uai_pyagrum:
+        case ModelFormat::lg:
+            return read_uai(text, name, *format);
         case ModelFormat::bif:
             return read_bif(text, name);
         case ModelFormat::xmlbif:
@@ -94,16 +107,18 @@ FactorGraph parse_model(std::string_view text, std::optional<ModelFormat> format
     fail("cannot read {}: a DOT file is a picture of a model, without its numbers", name);
 }
 
+ModelFormat model_format_to_write(std::string_view path) {
+    if (const std::optional<ModelFormat> format = model_format_of(path)) return *format;
+    fail(
+        "cannot tell which format to write to '{}': name one, or end the path in .uai, .fg, .bif, .xmlbif or "
+        ".dot",
+        path);
+}
+
 void save_model(const FactorGraph& model, const std::string& path, std::optional<ModelFormat> format) {
-    if (!format) format = model_format_of(path);
-    if (!format) {
-        fail(
-            "cannot tell which format to write to '{}': name one, or end the path in .uai, .fg, .bif, "
-            ".xmlbif or .dot",
-            path);
-    }
+    const ModelFormat chosen = format ? *format : model_format_to_write(path);
     Output out(path);
-    write_model(model, out, *format);
+    write_model(model, out, chosen);
     out.commit();
 }
 
@@ -111,7 +126,10 @@ void write_model(const FactorGraph& model, Output& out, ModelFormat format) {
     if (format != ModelFormat::dot) check_format_holds(model, format);
     switch (format) {
         case ModelFormat::uai:
-            return write_uai(model, out);
+        case ModelFormat::uai_standard:
+        case ModelFormat::uai_pgmpy:
+        case ModelFormat::uai_pyagrum:
+            return write_uai(model, out, format);
         case ModelFormat::bif:
             return write_bif(model, out);
         case ModelFormat::xmlbif:
@@ -122,6 +140,8 @@ void write_model(const FactorGraph& model, Output& out, ModelFormat format) {
             return write_dot(model, out);
         case ModelFormat::net:
             fail("Hugin's .net format is read but not written; write bif or xmlbif instead");
+        case ModelFormat::lg:
+            fail("toulbar2's .LG format is read but not written; write uai instead");
     }
 }
 

@@ -10,15 +10,20 @@
 
 namespace cavity {
 
-/// `net` is Hugin's and is only read; `fg` is libDAI's; `dot` is only written. See docs/formats.md.
-enum class ModelFormat { uai, bif, xmlbif, net, fg, dot };
+/// `net` is Hugin's and `lg` toulbar2's, and both are only read; `fg` is libDAI's; `dot` is only written. The
+/// last three name the order of a UAI file's tables, which `uai` leaves to the reader. See docs/formats.md.
+enum class ModelFormat { uai, bif, xmlbif, net, fg, dot, lg, uai_standard, uai_pgmpy, uai_pyagrum };
 
 constexpr auto names_of(ModelFormat) {
-    return std::array{"uai", "bif", "xmlbif", "net", "fg", "dot"};
+    return std::array{"uai", "bif", "xmlbif",       "net",       "fg",
+                      "dot", "lg",  "uai-standard", "uai-pgmpy", "uai-pyagrum"};
 }
 
 /// The format that a path's extension names, in any letter case and before any ".gz".
 std::optional<ModelFormat> model_format_of(std::string_view path);
+
+/// The same, refusing a path that names none.
+ModelFormat model_format_to_write(std::string_view path);
 
 /// Reads a file, or standard input for "-". With no format given or named by the path, the content decides.
 FactorGraph load_model(const std::string& path, std::optional<ModelFormat> format = {});

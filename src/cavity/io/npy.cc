@@ -4,15 +4,30 @@
 #include <array>
 #include <bit>
 
+#include <fmt/ranges.h>
 #include "cavity/base/fail.h"
+#include "cavity/io/file_format.h"
 #include "cavity/io/plain_text.h"
 #include "cavity/io/tokenizer.h"
 
 namespace cavity {
 
 namespace {
+
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
-}
+
+/// IEEE 754's binary16, every value of which is a float.
+struct Half {
+    uint16_t bits;
+
+    operator float() const {
+        const uint32_t sign = (bits & 0x8000U) << 16, rest = (bits & 0x7FFFU) << 13;
+        if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | 0x7F800000 | rest);
+        return std::bit_cast<float>(sign | rest) * 0x1p112F;  // The exponents' biases are 15 and 127.
+    }
+};
+
+}  // namespace
 
 NpyReader::NpyReader(Input& input) : input_(input) {
     read_header();
@@ -97,10 +112,10 @@ void NpyReader::read(std::span<T> values) {
         {"u1", &NpyReader::read_as<uint8_t, T>},  {"i2", &NpyReader::read_as<int16_t, T>},
         {"u2", &NpyReader::read_as<uint16_t, T>}, {"i4", &NpyReader::read_as<int32_t, T>},
         {"u4", &NpyReader::read_as<uint32_t, T>}, {"i8", &NpyReader::read_as<int64_t, T>},
-        {"u8", &NpyReader::read_as<uint64_t, T>}};
+        {"u8", &NpyReader::read_as<uint64_t, T>}, {"f2", &NpyReader::read_as<Half, T>}};
     const auto reader = std::ranges::find(readers, kind(), [](const auto& entry) { return entry.first; });
     if (reader == std::end(readers))
-        fail("{}: expected booleans, integers, float32 or float64, but the dtype is {}", input_.name(),
+        fail("{}: expected booleans, integers or floats of 16 to 64 bits, but the dtype is {}", input_.name(),
              quote_input(type_));
     (this->*reader->second)(values);
     if (char extra = 0; done_ == size_ && input_.read({&extra, 1}) > 0)
@@ -115,16 +130,18 @@ bool is_npy(const std::string& path, Input& input) {
     const std::string_view start = input.peek(kNpyMagic.size());
     if (start == kNpyMagic) return true;
     refuse_binary_format(start, input.name());
-    return file_extension(path) == "npy";
+    return format_of(path) == "npy";
 }
 
-void write_npy_header(Output& out, std::string_view kind, size_t rows, size_t columns) {
-    std::string header =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
-                    std::endian::native == std::endian::little ? '<' : '>', kind, rows, columns);
-    constexpr size_t kPreamble = 10, kWhole = 128;  // The numbers start on a multiple of 64.
-    header.resize(kWhole - kPreamble - 1, ' ');
-    out << kNpyMagic << '\1' << '\0' << static_cast<char>(kWhole - kPreamble) << '\0' << header << '\n';
+void write_npy_header(Output& out, std::string_view kind, const std::vector<size_t>& shape) {
+    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                     std::endian::native == std::endian::little ? '<' : '>', kind,
+                                     fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+    constexpr size_t kPreamble = 10, kAlignment = 64;
+    const size_t length = ((kPreamble + header.size()) / kAlignment + 1) * kAlignment - kPreamble;
+    header.resize(length - 1, ' ');
+    out << kNpyMagic << '\1' << '\0' << static_cast<char>(length) << static_cast<char>(length >> 8) << header
+        << '\n';
 }
 
 }  // namespace cavity

@@ -1,7 +1,8 @@
 #pragma once
 
-// NumPy's format, versions 1 to 3: booleans, integers, float32 and float64, in either byte order.
+// NumPy's format, versions 1 to 3: booleans, integers, and floats of 16 to 64 bits, in either byte order.
 
+#include <optional>
 #include <vector>
 
 #include "cavity/io/input.h"
@@ -41,7 +42,52 @@ class NpyReader {
     size_t size_ = 1, done_ = 0;
 };
 
-/// For a row-major matrix whose numbers follow in this machine's byte order.
-void write_npy_header(Output& out, std::string_view kind, size_t rows, size_t columns);
+/// For a row-major array whose numbers follow in this machine's byte order.
+void write_npy_header(Output& out, std::string_view kind, const std::vector<size_t>& shape);
+
+/// "f8" for a double.
+template <typename T>
+std::string npy_kind() {
+    return (std::is_floating_point_v<T> ? "f" : std::is_signed_v<T> ? "i" : "u") + std::to_string(sizeof(T));
+}
+
+/// The bytes of a vector or a span of numbers.
+std::string_view stored_bytes(const auto& values) {
+    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0])};
+}
+
+/// Writes a whole row-major array.
+template <typename Values>
+void write_npy(Output& out, const std::vector<size_t>& shape, const Values& values) {
+    write_npy_header(out, npy_kind<typename Values::value_type>(), shape);
+    out << stored_bytes(values);
+}
+
+/// Writes a matrix, a block of rows at a time.
+template <typename T>
+class NpyWriter {
+  public:
+    /// The header comes first and counts the rows, so without `rows` they are held until `finish`.
+    NpyWriter(Output& out, size_t width, std::optional<size_t> rows = {})
+        : out_(out), width_(width), holds_rows_(!rows) {
+        if (rows) write_npy_header(out, npy_kind<T>(), {*rows, width});
+    }
+
+    void write(std::span<const T> values, size_t rows) {
+        rows_ += rows;
+        if (holds_rows_) held_.emplace_back(stored_bytes(values));
+        if (!holds_rows_) out_ << stored_bytes(values);
+    }
+    void finish() {
+        if (holds_rows_) write_npy_header(out_, npy_kind<T>(), {rows_, width_});
+        for (const std::string& block : held_) out_ << block;
+    }
+
+  private:
+    Output& out_;
+    size_t width_, rows_ = 0;
+    bool holds_rows_;
+    std::vector<std::string> held_;
+};
 
 }  // namespace cavity

@@ -1,11 +1,13 @@
+// Reading the rows of a table. number_layout.cc finds out how they are written.
+
 #include "cavity/io/number_rows.h"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/out_of_memory.h"
 #include "cavity/base/text.h"
 #include "cavity/io/plain_text.h"
 
@@ -13,39 +15,66 @@ namespace cavity {
 
 namespace {
 
-/// These start like a comment, but stand where a number should.
-bool has_spreadsheet_error(std::string_view text) {
-    text.remove_prefix(std::min(text.find('#'), text.size()));
-    return std::ranges::any_of(std::array{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"},
-                               [&](const char* error) { return text.starts_with(error); });
+/// Removes the next run of characters that are not among `separators` from the text, and returns it.
+std::string_view take_word(std::string_view& text, std::string_view separators) {
+    text.remove_prefix(std::min(text.find_first_not_of(separators), text.size()));
+    const std::string_view word = text.substr(0, text.find_first_of(separators));
+    text.remove_prefix(word.size());
+    return word;
 }
 
 }  // namespace
 
-void NumberRows::read_line(std::string_view line, size_t line_number, Buffer<double>& values) {
-    if (line_number == 1) line = plain_text(line, name_);
-    if (!has_spreadsheet_error(line)) line = line.substr(0, line.find('#'));
-    if (line.find_first_not_of(" \t,;\"") == std::string_view::npos) return;
-    const size_t before = values.size();
-    if (row_count_ == 0 || has_row_labels_ || !read_plain_line(line, values)) {
-        values.resize(before);
-        if (row_count_ == 0 || separator_ == 0) separator_ = separator_of(line);
-        if (!cells_.parse(line, separator_)) fail("{}:{}: a quote is never closed", name_, line_number);
-        if (row_count_ == 0 && is_heading()) {
-            has_row_labels_ = separator_ != ' ' && cells_[0].empty();
-            headed_columns_ = separator_ != ' ' ? cells_.used() : 0;
-            return;
-        }
-        read_cells(line_number, values);
-    }
-    count_row(values.size() - before, line_number);
+NumberRows::NumberRows(Input& input, Content content, const TableOptions& options)
+    : NumberRows([&input] { return input.read_line(); }, input.name(), content, options) {}
+
+NumberRows::NumberRows(std::string_view text, std::string name, Content content, const TableOptions& options)
+    : NumberRows([text]() mutable { return text.empty() ? std::nullopt : std::optional(take_line(text)); },
+                 std::move(name), content, options) {}
+
+std::string NumberRows::place() const {
+    return fmt::format("{}:{}", name_, line_number_);
 }
 
-void NumberRows::count_row(size_t width, size_t line_number) {
-    if (row_count_++ > 0 && width != width_)
-        fail("{}:{}: expected {} numbers, as in the rows above, but got {}", name_, line_number, width_,
-             width);
-    width_ = width;
+std::optional<std::string_view> NumberRows::next_line() {
+    if (ahead_.empty()) {
+        line_number_ = ++lines_taken_;
+        return source_();
+    }
+    in_hand_ = std::move(ahead_.front().text);
+    line_number_ = ahead_.front().number;
+    ahead_.pop_front();
+    return in_hand_;
+}
+
+size_t NumberRows::read(Buffer<double>& values) {
+    while (const std::optional<std::string_view> line = next_line()) {
+        const size_t count = parse(*line, values);
+        if (count == 0) continue;
+        if (width_ != 0 && count != width_ && content_ != Content::probabilities) {
+            fail("{}: expected {} numbers, as in the rows above, but got {}{}", place(), width_, count,
+                 width_ == 2 && count == 1 && separator_ == ',' ? "; for decimal commas, give --decimal comma"
+                                                                : "");
+        }
+        return width_ = count;
+    }
+    return 0;
+}
+
+size_t NumberRows::parse(std::string_view line, Buffer<double>& values) {
+    const size_t before = values.size();
+    read_within_memory(name_, [&] {
+        const bool are_bits = content_ == Content::bits;
+        if (!has_row_labels_ && (are_bits ? read_plain_bits(line, values) : read_plain_line(line, values)))
+            return;
+        values.resize(before);
+        line = without_comment(line);
+        if (line.empty()) return;
+        if (!has_row_labels_ && (are_bits || content_ == Content::probabilities))
+            return read_words(line, values);
+        read_cells(line, values);
+    });
+    return values.size() - before;
 }
 
 /// The usual line, with nothing but numbers and one separator between them, needs no cells.
@@ -60,66 +89,89 @@ bool NumberRows::read_plain_line(std::string_view line, Buffer<double>& values) 
     }
 }
 
-void NumberRows::read_cells(size_t line_number, Buffer<double>& values) {
-    // Separators at the end of a row are padding, except under a heading.
-    const size_t used = std::max(cells_.used(), std::min(cells_.size(), headed_columns_));
-    for (size_t k = has_row_labels_; k < used; ++k) {
-        if (separator_ == ' ' && cells_[k].empty()) continue;
-        const std::optional<double> value = number_in(cells_[k]);
-        if (!value || !is_allowed(*value)) {
-            fail("{}:{}: expected a {}number in column {}, but got {}", name_, line_number,
-                 infinities_ == Infinities::refused ? "finite " : "", k + 1, quote_input(cells_[k]));
+bool NumberRows::read_plain_bits(std::string_view line, Buffer<double>& values) const {
+    size_t size = values.size();
+    values.resize(size + line.size());
+    for (const char c : line) {
+        if (c == '0' || c == '1') {
+            values[size++] = c - '0';
+        } else if (c != separator_) {
+            return false;
         }
-        values.push_back(*value);
     }
-}
-
-bool NumberRows::is_allowed(double value) const {
-    return infinities_ == Infinities::allowed ? !std::isnan(value) : std::isfinite(value);
-}
-
-/// A comma comes last, since beside another separator it is a decimal mark.
-char NumberRows::separator_of(std::string_view line) {
-    for (const char separator : {';', '\t', '|', ','}) {
-        if (!cells_.parse(line, separator) || cells_.size() == 1) continue;
-        if (separator != '\t' || cells_.used() > 1) return separator;
-    }
-    return ' ';
-}
-
-/// A header is all words, and a title starts with one. Anything else is data, perhaps with a fault in it.
-bool NumberRows::is_heading() {
-    // As pandas writes it: nothing above the index, and then 0, 1, 2 and so on.
-    size_t numbered = cells_[0].empty() ? 1 : 0;
-    while (numbered > 0 && numbered < cells_.used() && cells_[numbered] == std::to_string(numbered - 1))
-        ++numbered;
-    if (numbered == cells_.used()) return true;
-    for (size_t k = 0; k < cells_.used(); ++k) {
-        if (cells_[k].empty()) continue;
-        if (!is_word(cells_[k])) return false;
-        if (separator_ == ' ') break;
-    }
+    values.resize(size);
     return true;
 }
 
-bool NumberRows::is_word(std::string_view cell) {
-    const bool is_gap = std::ranges::any_of(std::array{"NA", "N/A", "null", "None"},
-                                            [&](const char* gap) { return equal_ignoring_case(cell, gap); });
-    const bool is_minus = cell.starts_with("\u2212");
-    return !is_gap && !is_minus && cell.find_first_of("0123456789+-.?#") != 0 && !number_in(cell);
+void NumberRows::read_cells(std::string_view line, Buffer<double>& values) {
+    if (!cells_.parse(line, separator_)) fail("{}: a quote is never closed", place());
+    // Separators at the end of a row are padding, except under a heading.
+    const size_t headed = heading_.separator == ' ' ? 0 : heading_.cells;
+    const size_t used = std::max(cells_.used(), std::min(cells_.size(), headed));
+    for (size_t k = has_row_labels_ ? 1 : 0; k < used; ++k) {
+        if (separator_ != ' ' || !cells_[k].empty()) read_number(cells_[k], k + 1, values);
+    }
+}
+
+/// Bits and probabilities are counted by their readers, so any mixture of separators is safe for them.
+void NumberRows::read_words(std::string_view line, Buffer<double>& values) {
+    constexpr std::string_view kSpaces = " \t;|\"\x1a";
+    const bool takes_decimal_commas = content_ != Content::bits || separator_ == ';' || separator_ == '\t';
+    size_t column = 0;
+    for (std::string_view word; !(word = take_word(line, kSpaces)).empty();) {
+        const std::optional<double> whole = takes_decimal_commas ? number_in(word) : std::nullopt;
+        const std::string_view separators = whole && is_allowed(*whole) ? "" : ",";
+        for (std::string_view cell; !(cell = take_word(word, separators)).empty();)
+            read_number(cell, ++column, values);
+    }
+}
+
+void NumberRows::read_number(std::string_view cell, size_t column, Buffer<double>& values) {
+    if (content_ == Content::bits && !cell.empty() && is_bit_string(cell)) {
+        for (const char c : cell) values.push_back(c - '0');
+        return;
+    }
+    const std::optional<double> value = number_in(cell);
+    if (value && is_allowed(*value)) return values.push_back(*value);
+    const char* wanted = content_ == Content::bits            ? "only the bits 0 and 1"
+                         : content_ == Content::probabilities ? "a probability between 0 and 1"
+                         : content_ == Content::llrs          ? "a number"
+                                                              : "a finite number";
+    fail("{}: expected {} in column {}, but got {}{}", place(), wanted, column, quote_input(cell),
+         !value && may_mark_thousands(cell) ? "; if that comma is a decimal mark, give --decimal comma" : "");
+}
+
+bool NumberRows::is_allowed(double value) const {
+    switch (content_) {
+        case Content::bits:
+            return value == 0 || value == 1;
+        case Content::probabilities:
+            return value >= 0 && value <= 1;
+        case Content::llrs:
+            return !std::isnan(value);
+        default:
+            return std::isfinite(value);
+    }
 }
 
 std::optional<double> NumberRows::number_in(std::string_view cell) {
+    if (content_ == Content::bits && equal_ignoring_case(cell, "true")) return 1;
+    if (content_ == Content::bits && equal_ignoring_case(cell, "false")) return 0;
     if (cell.starts_with('+')) cell.remove_prefix(1);
     if (const size_t comma = cell.find(','); comma != std::string_view::npos) {
-        const bool may_mark_thousands =
-            cell.size() == comma + 4 && !cell.starts_with("0") && !cell.starts_with("-0");
-        if (may_mark_thousands && separator_ != ';') return std::nullopt;
+        if (may_mark_thousands(cell) && separator_ != ';' && decimal_ != DecimalMark::comma)
+            return std::nullopt;
         scratch_ = cell;
         scratch_[comma] = '.';
         cell = scratch_;
     }
     return to_number<double>(cell);
+}
+
+bool is_bit_string(std::string_view text) {
+    unsigned char others = 0;
+    for (const char c : text) others |= (c & ~1) ^ '0';
+    return others == 0;
 }
 
 }  // namespace cavity

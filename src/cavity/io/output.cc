@@ -9,11 +9,12 @@
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/io/drafts.h"
-#include "cavity/io/input.h"
+#include "cavity/io/file_format.h"
 
 namespace cavity {
 
@@ -29,6 +30,24 @@ std::filesystem::path behind_links(std::filesystem::path path) {
     return path;
 }
 
+/// The device and the inode of a regular file, which all its names and links share. "-" is `stream`.
+std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path, int stream) {
+    struct stat status{};
+    if ((path == "-" ? fstat(stream, &status) : stat(path.c_str(), &status)) != 0 || !S_ISREG(status.st_mode))
+        return std::nullopt;
+    return std::pair(status.st_dev, status.st_ino);
+}
+
+/// One name for the file that writing to `path` would make or replace; empty if there is none.
+std::filesystem::path destination_of(const std::string& path) {
+    std::error_code error;
+    const std::filesystem::file_type type = std::filesystem::status(path, error).type();
+    if (path == "-" || path == "/dev/stdout" || names_an_open_stream(path)) return {};
+    if (type != std::filesystem::file_type::regular && type != std::filesystem::file_type::not_found)
+        return {};
+    return weakly_canonical(absolute(behind_links(path), error), error);
+}
+
 void discard_draft(const std::string& path) {
     if (path.empty()) return;
     unlink(path.c_str());
@@ -38,9 +57,9 @@ void discard_draft(const std::string& path) {
 }  // namespace
 
 Output::Output(const std::string& path) : path_(path) {
-    const int descriptor = open_destination();
-    if (descriptor < 0) fail_with_errno();
-    file_ = gzdopen(descriptor, is_gzip_path(path) ? "wb1" : "wbT");  // 1: the fastest; T: none.
+    descriptor_ = open_destination();
+    if (descriptor_ < 0) fail_with_errno();
+    file_ = gzdopen(descriptor_, is_gzip_path(path) ? "wb1" : "wbT");  // 1: the fastest; T: none.
     if (file_ != nullptr) return;
     discard_draft(draft_path_);
     throw std::bad_alloc();
@@ -122,12 +141,70 @@ void Output::flush() {
     if (file_ != nullptr && gzflush(file_, Z_SYNC_FLUSH) != Z_OK) fail_with_errno();
 }
 
-void Output::commit() {
+void Output::close_file() {
     drain();
-    if (file_ != nullptr && gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_with_errno();
-    if (!draft_path_.empty() && rename(draft_path_.c_str(), final_path_.c_str()) != 0) fail_with_errno();
-    forget_draft(draft_path_.c_str());
-    draft_path_.clear();
+    if (file_ == nullptr) return;
+    if (is_durable_ && replaces_a_file() && (gzflush(file_, Z_FINISH) != Z_OK || fsync(descriptor_) != 0))
+        fail_with_errno();
+    if (gzclose(std::exchange(file_, nullptr)) != Z_OK) fail_with_errno();
+}
+
+/// Returns the output whose draft could not be renamed, if there is one, after undoing the others.
+Output* Output::rename_drafts(std::span<Output* const> outputs) {
+    if (outputs.empty()) return nullptr;
+    Output& first = *outputs.front();
+    if (!first.replaces_a_file()) return rename_drafts(outputs.subspan(1));
+    const char* const target = first.final_path_.c_str();
+    const std::string spare = first.draft_path_ + ".old";
+    const bool is_new = outputs.size() > 1 && link(target, spare.c_str()) != 0 && errno == ENOENT;
+    const bool is_renamed = rename(first.draft_path_.c_str(), target) == 0;
+    Output* const failed = is_renamed ? rename_drafts(outputs.subspan(1)) : &first;
+    const int cause = errno;
+    if (is_renamed && failed != nullptr) is_new ? unlink(target) : rename(spare.c_str(), target);
+    if (outputs.size() > 1) unlink(spare.c_str());
+    errno = cause;
+    return failed;
+}
+
+void Output::commit_together(std::span<Output* const> outputs) {
+    for (Output* output : outputs) output->close_file();
+    {
+        const DraftsKept kept;
+        if (const Output* failed = rename_drafts(outputs)) failed->fail_with_errno();
+    }
+    for (Output* output : outputs) {
+        forget_draft(output->draft_path_.c_str());
+        output->draft_path_.clear();
+    }
+}
+
+void Output::commit() {
+    commit_together(std::array{this});
+}
+
+std::string written_by(FunctionRef<void(Output&)> write) {
+    std::string text;
+    Output out(&text);
+    write(out);
+    out.commit();
+    return text;
+}
+
+void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs) {
+    for (const std::string& output : outputs) {
+        const auto identity = identity_of(output, STDOUT_FILENO);
+        for (const std::string& input : inputs) {
+            if (!identity || identity != identity_of(input, STDIN_FILENO)) continue;
+            fail(
+                "cannot write {}: it is also the input {}, which would be lost; give the result another name",
+                output == "-" ? "to standard output" : output, input == "-" ? "<stdin>" : input);
+        }
+        const std::filesystem::path destination = destination_of(output);
+        for (const std::string& other : outputs) {
+            if (other == output || destination.empty() || destination != destination_of(other)) continue;
+            fail("cannot write both {} and {}: they are one file", output, other);
+        }
+    }
 }
 
 }  // namespace cavity

@@ -3,10 +3,12 @@
 #include <charconv>
 #include <concepts>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "cavity/base/buffer.h"
+#include "cavity/base/function_ref.h"
 
 struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
@@ -59,6 +61,12 @@ class Output {
     void flush();
     /// Finishes the output. Nothing may be written afterwards.
     void commit();
+    /// The same for several: if one fails, every old file stays as it was.
+    static void commit_together(std::span<Output* const> outputs);
+    /// Has `commit` wait for the disk, so that a power cut leaves the old file or the new one.
+    void make_durable() { is_durable_ = true; }
+    /// False for a device or a stream, where nothing that was written can be taken back.
+    bool replaces_a_file() const { return !final_path_.empty(); }
 
   private:
     static constexpr size_t kBufferSize = size_t{1} << 16, kLongestNumber = 32;
@@ -69,15 +77,25 @@ class Output {
     Output& write_shortest(std::floating_point auto number);
     void hand_over(std::string_view bytes);
     void drain();
+    void close_file();
+    static Output* rename_drafts(std::span<Output* const> outputs);
     [[noreturn]] void fail_with_errno() const;
 
     std::string path_;
     std::string draft_path_;  ///< Written first, then renamed to `final_path_`. Empty for a device.
     std::string final_path_;
+    int descriptor_ = -1;
+    bool is_durable_ = false;
     gzFile_s* file_ = nullptr;
     std::string* text_ = nullptr;
     Buffer<char> buffer_ = Buffer<char>(kBufferSize);
     char* next_ = buffer_.data();
 };
+
+/// What `write` writes, as text.
+std::string written_by(FunctionRef<void(Output&)> write);
+
+/// Refuses an output that is one of the inputs, or that is another of the outputs under a different name.
+void check_outputs(std::span<const std::string> outputs, std::span<const std::string> inputs);
 
 }  // namespace cavity

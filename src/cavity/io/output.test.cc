@@ -26,12 +26,28 @@ TEST(Output, ReplacesAFileOnlyWhenWhole) {
     EXPECT_EQ(folder.file_count(), 2);
 }
 
+TEST(Output, SeveralAreReplacedTogetherOrNotAtAll) {
+    const ScratchFolder folder;
+    const auto write_three = [&](const std::string& last, bool is_blocked) {
+        Output a(folder.write("a", "old")), b(folder.path("b")), c(last);
+        for (Output* out : {&a, &b, &c}) *out << "new";
+        if (is_blocked) std::filesystem::create_directory(last);
+        Output::commit_together(std::array{&a, &b, &c});
+    };
+    EXPECT_REFUSED(write_three("/dev/full", false), "No space left");
+    EXPECT_EQ(folder.read("a"), "old");
+    EXPECT_EQ(folder.file_count(), 1);
+    EXPECT_REFUSED(write_three(folder.path("folder"), true), "Is a directory");
+    EXPECT_EQ(folder.read("a"), "old");
+    EXPECT_EQ(folder.file_count(), 2);
+    write_three(folder.path("c"), false);
+    EXPECT_EQ(folder.read("a") + folder.read("b") + folder.read("c"), "newnewnew");
+    EXPECT_EQ(folder.file_count(), 4);
+}
+
 template <typename... Items>
 std::string as_written(const Items&... items) {
-    std::string text;
-    Output out(&text);
-    (out << ... << items).commit();
-    return text;
+    return written_by([&](Output& out) { (out << ... << items); });
 }
 
 TEST(Output, NumbersReadBackOrRoundAsPrintfDoes) {
@@ -101,7 +117,7 @@ TEST(JsonWriter, WritesEveryKindOfValue) {
   },
   "none": {},
   "text": "\"\\\u000a é é )"
-                    "\u00ed\u00a0\xC2\x80\"\n}\n");
+                    "\u00ed\u00a0€\"\n}\n");
 }
 
 TEST(CsvWriter, KeepsTextAsText) {

@@ -2,16 +2,15 @@
 
 #include <vector>
 
-#include "cavity/io/input.h"
-#include "cavity/io/tokenizer.h"
+#include "cavity/io/number_rows.h"
 
 namespace cavity {
 
-/// A text file of error probabilities, separated by white space, commas or semicolons. It holds either one
-/// for each column, in any layout, or several lines that each hold one for each column: a line for each shot.
+/// A table of error probabilities. It holds either one for each column, in any layout, or several lines that
+/// each hold one for each column: a line for each shot.
 class PriorsReader {
   public:
-    PriorsReader(const std::string& path, size_t columns);
+    PriorsReader(const std::string& path, size_t columns, const TableOptions& options = {});
 
     /// The priors of all shots, or of the first.
     const std::vector<double>& first() const { return first_; }
@@ -23,14 +22,14 @@ class PriorsReader {
     const std::string& name() const { return input_.name(); }
 
   private:
-    bool find_line();
-    size_t read_line(std::vector<double>& priors);
+    void require_full_line(size_t count) const;
 
     Input input_;
-    Tokenizer line_;
+    NumberRows rows_;
+    size_t columns_;
     std::vector<double> first_;
+    Buffer<double> held_;  ///< Whole lines that were read ahead.
     bool per_shot_ = false;
-    bool first_is_unread_ = true;
 };
 
 }  // namespace cavity

@@ -28,6 +28,30 @@ TEST(Uai, BayesRowsStayAsWritten) {
     EXPECT_THAT(linear_table(model, 0), entries_near({0.2, 0.2}));
 }
 
+TEST(Uai, FindsTheOrderOfPgmpyByTheSumsOfTheRows) {
+    const std::string head = "BAYES\n2\n2 2\n2\n1 0\n2 0 1\n\n2\n0.3 0.7\n4\n";
+    EXPECT_THAT(linear_table(parse_model(head + "0.9 0.4 0.1 0.6"), 1), entries_near({0.9, 0.1, 0.4, 0.6}));
+    EXPECT_THAT(linear_table(parse_model(head + "0.5 0.51 0.5 0.49"), 1),
+                entries_near({0.5, 0.5, 0.51, 0.49}));
+    EXPECT_THAT(linear_table(parse_model(head + "0.9 0.1 0.1 0.9"), 1), entries_near({0.9, 0.1, 0.1, 0.9}));
+    const FactorGraph as_written = parse_model(head + "0.9 0.4 0.1 0.6", ModelFormat::uai_standard);
+    const std::string ours = written_by([&](Output& out) { write_model(as_written, out, ModelFormat::uai); });
+    EXPECT_THAT(linear_table(parse_model(ours), 1), entries_near({0.9, 0.4, 0.1, 0.6}));
+}
+
+TEST(Uai, AsksWhereAFileLikePgmpysSumsBothWays) {
+    const std::string text = "BAYES\n2\n3 3\n2\n1 0\n2 0 1\n\n3\n1 0 0\n9\n0 1 0 0 0 1 1 0 0";
+    EXPECT_REFUSED(parse_model(text), "--model-format uai-standard or uai-pgmpy");
+    EXPECT_EQ(linear_table(parse_model(text, ModelFormat::uai_pgmpy), 1)[2], 1);
+    EXPECT_EQ(linear_table(parse_model(text + "\n"), 1)[1], 1);
+}
+
+TEST(Uai, LgHoldsNaturalLogarithms) {
+    const FactorGraph model = parse_model("MARKOV 1 4 1 1 0 4 0 -2.5 -inf 5000", ModelFormat::lg);
+    EXPECT_THAT(model.potential(0).to_table(Scale::log), testing::ElementsAre(0, -2.5, kLogZero, 5000));
+    EXPECT_REFUSED(parse_model("MARKOV 1 1 1 1 0 1 nan", ModelFormat::lg), "1:20: expected a logarithm");
+}
+
 TEST(Uai, NamesTheLineOfAFault) {
     const auto parse = [](const char* text) { parse_model(text, ModelFormat::uai, "m.uai"); };
     EXPECT_REFUSED(parse(""), "m.uai:1:1: expected 'MARKOV' or 'BAYES', but the file ends");

@@ -1,5 +1,12 @@
 #include "cavity/io/utf8.h"
 
+#include <iconv.h>
+
+#include <array>
+#include <cstdint>
+
+#include "cavity/base/fail.h"
+
 namespace cavity {
 
 namespace {
@@ -19,6 +26,24 @@ size_t utf8_sequence_length(std::string_view bytes) {
     return length;
 }
 
+/// The characters of the bytes from 0x80 on. The five that have none become U+FFFD.
+std::array<std::string, 128> windows_1252_characters() {
+    iconv_t converter = iconv_open("UTF-8", "WINDOWS-1252");
+    if (reinterpret_cast<intptr_t>(converter) == -1)
+        fail("iconv cannot read Windows-1252 here; save the text as UTF-8");
+    std::array<std::string, 128> characters;
+    for (size_t i = 0; i < characters.size(); ++i) {
+        char byte = static_cast<char>(0x80 + i);
+        std::array<char, 4> utf8{};
+        char *in = &byte, *out = utf8.data();
+        size_t left = 1, room = utf8.size();
+        iconv(converter, &in, &left, &out, &room);
+        characters[i] = left == 0 ? std::string(utf8.data(), out) : "\uFFFD";
+    }
+    iconv_close(converter);
+    return characters;
+}
+
 }  // namespace
 
 std::string to_utf8(std::string_view bytes) {
@@ -29,9 +54,8 @@ std::string to_utf8(std::string_view bytes) {
             valid += length;
             continue;
         }
-        const auto latin = static_cast<unsigned char>(bytes[valid]);
-        text.append(bytes.substr(0, valid));
-        text += {static_cast<char>(0xC0 | latin >> 6), static_cast<char>(0x80 | (latin & 0x3F))};
+        static const std::array<std::string, 128> kCharacters = windows_1252_characters();
+        text.append(bytes.substr(0, valid)).append(kCharacters[bytes[valid] & 0x7F]);
         bytes.remove_prefix(valid + 1);
         valid = 0;
     }

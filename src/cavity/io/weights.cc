@@ -35,8 +35,9 @@ void Weights::read_extreme(Tokenizer& in, size_t position) {
     if (!log || *log > kMaxLogPotential) {
         const bool signed_or_infinite = in.try_number().has_value();
         in.seek(position);
-        in.fail_expecting(signed_or_infinite ? "a weight that is finite and not negative (not a logarithm)"
-                                             : "a table entry");
+        in.fail_expecting(signed_or_infinite
+                              ? "a weight that is finite and not negative (logarithms need a .LG file)"
+                              : "a table entry");
     }
     in.token("a table entry");
     if (scale == Scale::linear) {
@@ -44,6 +45,18 @@ void Weights::read_extreme(Tokenizer& in, size_t position) {
         scale = Scale::log;
     }
     values.push_back(*log);
+}
+
+void Weights::read_logarithms(Tokenizer& in, size_t count) {
+    values.clear();
+    scale = Scale::log;
+    while (values.size() < count) {
+        const size_t position = in.position();
+        values.push_back(in.number("a table entry"));
+        if (values.back() <= kMaxLogPotential) continue;
+        in.seek(position);
+        in.fail_expecting(fmt::format("a logarithm up to {}, or -inf", kMaxLogPotential));
+    }
 }
 
 void Weights::write(Output& out, size_t first, size_t count, std::string_view separator) const {

@@ -11,7 +11,7 @@ namespace cavity {
 
 /// The entries of a table on their way from or to text.
 ///
-/// Files hold weights, never logarithms, but a decimal exponent has no limit: e^-5000 is
+/// Most files hold weights, whose decimal exponent has no limit: e^-5000 is
 /// written 3.3696e-2172. A list that meets a weight which float64 cannot hold to full precision turns to
 /// logarithms as a whole.
 struct Weights {
@@ -37,6 +37,8 @@ struct Weights {
             read_extreme(in, position);
         }
     }
+    /// Replaces the entries by the next `count` tokens, which are natural logarithms.
+    void read_logarithms(Tokenizer& in, size_t count);
     /// Writes `count` entries from `first` on, with `separator` between them.
     void write(Output& out, size_t first, size_t count, std::string_view separator) const;
 
