@@ -1,6 +1,7 @@
 """The default method on a budget, against reference answers, and each method on each kind of model.
 
-`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, map, bounds, methods, limits.
+`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, map, bounds, methods, coverage,
+limits.
 """
 
 import argparse
@@ -176,6 +177,40 @@ def methods(each: Map) -> Iterator[Row]:
     return each(row, [*GENERATED, *PUBLISHED])
 
 
+COVERED: dict[str, Callable[[], cavity.FactorGraph]] = {
+    "Two layers of 18 spins": lambda: spin_model(layer_edges(18), (-1.4, 1.4), 0.5),
+    "Spin glass, 16×16": lambda: spin_model(grid_edges(16), (-4, 4), 0.5),
+    "Ferromagnet, 16×16": lambda: spin_model(grid_edges(16), (0, 1.2), 0.1),
+    "Scene, 8 labels": lambda: scene(40, 8, neighbours=5, seed=2),
+    "Pedigree of 32, 5 loci": lambda: pedigree(4, 8, loci=5, seed=3),
+}
+COVERED_PUBLISHED = ("DBN_11", "CSP_12", "ObjectDetection_11", "linkage_16")
+
+
+def coverage(each: Map) -> Iterator[Row]:
+    def row(name: str) -> Row:
+        model, evidence = COVERED[name]() if name in COVERED else None, {}
+        if model is None:
+            problem = next(problems("uai", name))
+            model, evidence = problem.model, problem.evidence
+        truth: Any = cavity.infer(model, evidence, method="exact", threads=1)
+        run = partial(cavity.infer, model, evidence, method="importance", threads=1)
+        runs: list[Any] = [run(work_limit=work, seed=seed) for work in (0.1, 0.3) for seed in range(100, 120)]
+        runs = [found for found in runs if found.converged]
+        errors = np.array([flat(found.standard_errors) for found in runs])
+        misses = np.abs([flat(found.marginals) - flat(truth.marginals) for found in runs])
+        scores = misses[errors > 0] / errors[errors > 0]
+        of_log_z = np.array([abs(found.log_z - truth.log_z) / found.log_z_standard_error for found in runs])
+        shares = (f"{np.mean(holds):.1%}" for holds in (scores < 2, scores < 3, of_log_z < 2))
+        return name, len(runs), *shares, round(max(scores.max(), of_log_z.max()), 1)
+
+    return each(row, [*COVERED, *COVERED_PUBLISHED])
+
+
+def flat(rows: Any) -> np.ndarray:
+    return np.concatenate(list(rows.values()))
+
+
 def limited_run(side: int, task: str, method: str, options: dict[str, Any]) -> Row:
     model = pairwise(grid_edges(side), 2)
     before, start = reset_peak(), time.perf_counter()
@@ -212,6 +247,11 @@ PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
         ["Model", "log Z lower", "log Z", "log Z upper", "MAP value", "MAP upper"],
     ),
     "methods": (methods, "Errors within 3 MiB and 0.5 s of work; * is not converged", ["Model", *METHODS]),
+    "coverage": (
+        coverage,
+        "Converged runs of importance sampling, of 40, against their standard errors",
+        ["Model", "Converged", "Marginals within 2", "Within 3", "log Z within 2", "Furthest"],
+    ),
     "limits": (
         limits,
         "Spin glasses on grids",

@@ -32,17 +32,26 @@ std::vector<double> WeightedMeans::means() const {
 }
 
 std::vector<double> WeightedMeans::standard_errors(double counted) const {
-    std::vector<double> errors(sums_.size());
-    std::ranges::transform(sums_, errors.begin(), [&](const Sums& sums) {
+    // The mean was fitted to the same draws, which hides all of the spread where a few outweigh the rest.
+    const double freedom = 1 - 1 / effective_draws();
+    if (!(freedom > 0.75)) return std::vector(sums_.size(), kUnknownError);
+    std::vector<double> variances(sums_.size());
+    std::ranges::transform(sums_, variances.begin(), [&](const Sums& sums) {
         const double mean = sums.wf / w_;
-        const double squares = std::max(0.0, sums.wwff - 2 * mean * sums.wwf + mean * mean * ww_);
-        // The mean was fitted to the same draws, which hides all of the spread where a few outweigh the rest.
-        const double freedom = 1 - 1 / effective_draws();
-        if (!(freedom > 0.75)) return 0.5;
-        return std::clamp(std::sqrt(squares / freedom) / w_, std::min(0.5, 1 / (counted * effective_draws())),
-                          0.5);
+        return std::max(0.0, sums.wwff - 2 * mean * sums.wwf + mean * mean * ww_) / (freedom * w_ * w_);
     });
-    return errors;
+    return errors_of_frequencies(means(), std::move(variances), effective_draws(), counted);
+}
+
+std::vector<double> errors_of_frequencies(std::span<const double> means, std::vector<double> variances,
+                                          double independent, double counted) {
+    const double least_lump = 1 / (independent * counted);
+    double lump = least_lump;
+    for (size_t i = 0; i < means.size(); ++i)
+        lump = std::max(lump, variances[i] / (means[i] * (1 - means[i]) + least_lump));
+    lump = std::min(lump, 1 / independent);
+    for (double& variance : variances) variance = std::min(kUnknownError, std::sqrt(variance + lump * lump));
+    return variances;
 }
 
 }  // namespace cavity

@@ -4,11 +4,22 @@
 //
 //     mean f = Σ w f / Σ w          variance = Σ w² (f - mean f)² / (Σ w)²
 
+#include <span>
 #include <vector>
 
 #include "cavity/factors/potential.h"
 
 namespace cavity {
+
+/// The standard error of a frequency of which nothing is known.
+constexpr double kUnknownError = 0.5;
+
+/// A frequency p that is made of independent lumps of size ℓ has the variance ℓ p (1 - p). A rare state may
+/// have met no lump yet, and then shows no variance at all. So each of these standard errors also allows for
+/// one more lump, of the largest size that any of the frequencies shows. A lump is at most one of the
+/// `independent` samples, and at least one of the things that are `counted` in each.
+std::vector<double> errors_of_frequencies(std::span<const double> means, std::vector<double> variances,
+                                          double independent, double counted);
 
 class WeightedMeans {
   public:
@@ -36,8 +47,7 @@ class WeightedMeans {
     /// The standard error of `log_total`.
     double log_total_error() const;
     std::vector<double> means() const;
-    /// For quantities that are frequencies among `counted` things in each draw. None is below what one more
-    /// such thing could change, even where all have agreed.
+    /// For quantities that are frequencies among `counted` things in each draw.
     std::vector<double> standard_errors(double counted) const;
 
   private:

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cavity/base/options.h"
+#include "cavity/exact/weighted_means.h"
 #include "cavity/sampling/gibbs.h"
 
 namespace cavity {
@@ -23,8 +24,12 @@ constexpr double kErrorsThatRefute = 4;
 /// Importance samples worth this many are still better than chains that disagree.
 constexpr double kSamplesToBeatStuckChains = 4;
 
+/// The error of a rare state mostly allows for weight that was not met, which is no noise in its estimate.
 double noise_of(const Answer& sampled) {
-    return std::accumulate(sampled.standard_errors.values.begin(), sampled.standard_errors.values.end(), 0.0);
+    return std::inner_product(sampled.standard_errors.values.begin(), sampled.standard_errors.values.end(),
+                              sampled.marginals.values.begin(), 0.0, std::plus(), [](double error, double p) {
+                                  return error < kUnknownError ? std::min({error, p, 1 - p}) : error;
+                              });
 }
 
 double distance_between(const Answer& a, const Answer& b) {

@@ -1,7 +1,6 @@
 #include "cavity/sampling/annealing.h"
 
 #include "cavity/base/fail.h"
-#include "cavity/sampling/heat_bath.h"
 #include "cavity/sampling/populations.h"
 
 namespace cavity {
@@ -87,48 +86,58 @@ class Cooling {
     double beta_ = 0;
 };
 
-/// The values of β, from 0 to 1. Since they are fixed beforehand, the later weights are unbiased.
-std::vector<double> pilot_schedule(const HeatBath& bath, uint64_t seed, Budget& budget) {
+}  // namespace
+
+Annealer::Annealer(const ScaledTables& tables, uint64_t seed, Budget& budget) : bath_(tables) {
+    const double started = budget.seconds_spent();
     RandomStream random(seed, kAnnealingStreams - 1);
     DrawBatch batch;
-    Cooling cooling(bath, random, batch, budget);
-    std::vector<double> betas{0};
-    while (betas.back() < 1) {
-        if (budget.exhausted()) fail<LimitError>("annealing is too slow for the limit on time or work");
-        cooling.step_to(betas.emplace_back(cooling.next_beta()));
+    Cooling cooling(bath_, random, batch, budget);
+    while (betas_.back() < 1) {
+        // Since β rises by at most a share of itself, a hopeless run shows after its first step.
+        const double fewest_steps = betas_.back() == 0 ? 0 : -std::log(betas_.back()) / std::log1p(kMostRise);
+        if (fewest_steps * bath_.sweep_work >= budget.seconds_left() * Budget::kWorkPerSecond)
+            fail<LimitError>("annealing is too slow for the limit on time or work");
+        cooling.step_to(betas_.emplace_back(cooling.next_beta()));
     }
     cooling.finish();
     if (std::ranges::max(batch.log_weights) == kLogZero)
         fail<LimitError>("annealing found no assignment of positive weight");
-    return betas;
+    pilot_seconds_ = budget.seconds_spent() - started;
 }
 
-}  // namespace
+double Annealer::batch_bytes(const SampledModel& model) {
+    const double most_states = model.size() == 0 ? 0 : std::ranges::max(model.reduced.cardinalities);
+    return DrawBatch::kCount * (1.0 * model.size() * sizeof(State) + 3 * most_states * sizeof(double));
+}
+
+void Annealer::draw(size_t divisions, RandomStream& random, DrawBatch& batch, Budget& budget) const {
+    Cooling cooling(bath_, random, batch, budget);
+    for (size_t step = 1; step < betas_.size(); ++step) {
+        for (size_t part = 1; part <= divisions; ++part)
+            cooling.step_to(std::lerp(betas_[step - 1], betas_[step], 1.0 * part / divisions));
+    }
+    cooling.finish();
+}
+
+size_t Annealer::divisions_for(double populations, const Budget& budget) const {
+    const double affordable = budget.seconds_left() / pilot_seconds_;
+    return static_cast<size_t>(std::clamp(affordable / populations, 1.0, kMostDivisions));
+}
 
 Answer anneal_populations(const SampledModel& model, Budget& budget) {
     ScaledTables tables(model.reduced);
-    const double most_states = model.size() == 0 ? 0 : std::ranges::max(model.reduced.cardinalities);
     const double own_bytes = tables.bytes() + model.reduced.scopes.bytes() + Populations::bytes(model);
-    const double bytes_each =
-        Populations::bytes_in_a_round(model) +
-        DrawBatch::kCount * (1.0 * model.size() * sizeof(State) + 3 * most_states * sizeof(double));
+    const double bytes_each = Populations::bytes_in_a_round(model) + Annealer::batch_bytes(model);
     model.require_bytes(own_bytes + bytes_each, "annealing");
     Heartbeat heartbeat(budget);
     tables.write(Scale::log, heartbeat.meter());
-    const HeatBath bath(tables);
 
     Budget pilot(budget, kShareForPilotRun);
-    const std::vector<double> betas = pilot_schedule(bath, model.options.seed, pilot);
-    const double affordable = budget.seconds_left() / pilot.seconds_spent();
-    const auto divisions =
-        static_cast<size_t>(std::clamp(affordable / kPlannedPopulations, 1.0, kMostDivisions));
+    const Annealer annealer(tables, model.options.seed, pilot);
+    const size_t divisions = annealer.divisions_for(kPlannedPopulations, budget);
     const auto cool = [&](RandomStream& random, std::span<DrawBatch> batches) {
-        Cooling cooling(bath, random, batches[0], budget);
-        for (size_t step = 1; step < betas.size(); ++step) {
-            for (size_t part = 1; part <= divisions; ++part)
-                cooling.step_to(std::lerp(betas[step - 1], betas[step], 1.0 * part / divisions));
-        }
-        cooling.finish();
+        annealer.draw(divisions, random, batches[0], budget);
     };
 
     Populations populations(model, 1, kAnnealingStreams);
@@ -141,9 +150,9 @@ Answer anneal_populations(const SampledModel& model, Budget& budget) {
         round_seconds = budget.seconds_spent() - started;
     } while (round_seconds < budget.seconds_left() && !populations.is_precise_enough());
 
-    Answer answer{.method = Method::importance, .converged = populations.effective() >= Populations::kEnough};
+    Answer answer{.method = Method::importance, .converged = populations.is_reliable()};
     answer.details = fmt::format("populations of {} draws annealed in {} steps", populations.size(),
-                                 divisions * (betas.size() - 1));
+                                 divisions * annealer.pilot_steps());
     populations.write_estimates(tables, answer);
     return answer;
 }

@@ -23,9 +23,10 @@ class BucketResampler {
     }
 
     /// The variables from turn `first_drawn` on have been drawn.
-    void resample_if_uneven(size_t first_drawn, RandomStream& random) {
+    void resample_if_uneven(size_t first_drawn, bool keeps_first, RandomStream& random) {
         const auto parents = resampler_.pick_parents(random);
         if (parents.empty()) return;
+        if (keeps_first) parents[0] = 0;
         const std::vector<uint32_t>& starts = layout_.buckets.bucket_starts;
         while (listed_from_ > first_drawn)
             live_.push_back(layout_.buckets.variables[starts[--listed_from_]][0]);
@@ -93,7 +94,7 @@ double bucket_draw_work(const BucketLayout& layout) {
 }
 
 double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random,
-                            std::span<DrawBatch> batches) {
+                            std::span<DrawBatch> batches, std::span<const State> held) {
     const BucketLayout& layout = buckets.layout;
     for (DrawBatch& batch : batches) start_draws(buckets, batch);
     BucketResampler resampler(layout, batches);
@@ -102,9 +103,10 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
         // Only a bucket that was split changes the weights.
         if (turn > 0 && layout.buckets.bucket_starts[turn + 1] - layout.buckets.bucket_starts[turn] == 1)
             continue;
-        for (DrawBatch& batch : batches) extend_draws(buckets, turn, drawn, random, batch);
+        for (size_t i = 0; i < batches.size(); ++i)
+            extend_draws(buckets, turn, drawn, random, batches[i], held.first(i == 0 ? held.size() : 0));
         drawn = turn;
-        if (turn > 0) resampler.resample_if_uneven(turn, random);
+        if (turn > 0) resampler.resample_if_uneven(turn, !held.empty(), random);
         work += kWorkPerWeight * DrawBatch::kCount * batches.size();
     }
     resampler.finish();

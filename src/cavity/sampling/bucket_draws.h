@@ -18,12 +18,13 @@ double bucket_draw_work(const BucketLayout& layout);
 
 void start_draws(const WeightedBuckets& buckets, DrawBatch& batch);
 /// Draws the variables whose turns are from `begin` to before `end`. Those of later turns must be drawn.
+/// The first draw takes the states of `held`, if that is given.
 void extend_draws(const WeightedBuckets& buckets, size_t begin, size_t end, RandomStream& random,
-                  DrawBatch& batch);
+                  DrawBatch& batch, std::span<const State> held = {});
 
 /// Sequential Monte Carlo: draws all the batches together, and resamples them whenever their weights grow
-/// uneven. Returns the work.
+/// uneven. If an assignment is `held`, the first draw is that one, and always survives. Returns the work.
 double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random,
-                            std::span<DrawBatch> batches);
+                            std::span<DrawBatch> batches, std::span<const State> held = {});
 
 }  // namespace cavity

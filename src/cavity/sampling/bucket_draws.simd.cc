@@ -34,7 +34,7 @@ void gather_logs(const WeightedBuckets& buckets, size_t bucket, const State* sta
 }  // namespace
 
 void draw_batch(const WeightedBuckets& buckets, size_t begin_turn, size_t end_turn, RandomStream& random,
-                DrawBatch& draws) {
+                DrawBatch& draws, std::span<const State> held) {
     constexpr auto d = doubles;
     const BucketLayout& layout = buckets.layout;
     for (size_t turn = end_turn; turn-- > begin_turn;) {
@@ -50,8 +50,10 @@ void draw_batch(const WeightedBuckets& buckets, size_t begin_turn, size_t end_tu
             gather_logs(buckets, bucket, draws.states.data(), logs);
             add_conditional(logs, states, buckets.weight(bucket), mixture, geometric);
         }
-        State* chosen = &draws.states[layout.buckets.variables[first][0] * kDraws];
+        const VariableId variable = layout.buckets.variables[first][0];
+        State* chosen = &draws.states[variable * kDraws];
         choose_states(mixture, states, random, chosen);
+        if (!held.empty()) chosen[0] = held[variable];
         if (geometric == nullptr) continue;
         for (size_t i = 0; i < kDraws; ++i) {
             draws.log_weights[i] += geometric[chosen[i] * kDraws + i];
@@ -73,8 +75,8 @@ namespace cavity {
 HWY_EXPORT(draw_batch);
 
 void extend_draws(const WeightedBuckets& buckets, size_t begin, size_t end, RandomStream& random,
-                  DrawBatch& batch) {
-    HWY_DYNAMIC_DISPATCH(draw_batch)(buckets, begin, end, random, batch);
+                  DrawBatch& batch, std::span<const State> held) {
+    HWY_DYNAMIC_DISPATCH(draw_batch)(buckets, begin, end, random, batch, held);
 }
 
 }  // namespace cavity

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "cavity/exact/weighted_means.h"
+
 namespace cavity {
 
 namespace {
@@ -42,9 +44,11 @@ void ChainMeans::start_half(bool keeps_earlier) {
 
 ChainMeans::Summary ChainMeans::summarise() const {
     Summary summary;
-    std::vector<double> whole(chains_), split(2 * chains_);
+    std::vector<double> whole(chains_), split(2 * chains_), variances;
+    double fewest_samples = HUGE_VAL;
     for (size_t variable = 0; variable + 1 < first_state_.size(); ++variable) {
         const double earlier = halves_[0].counts[variable], later = halves_[1].counts[variable];
+        fewest_samples = std::min(fewest_samples, earlier + later);
         const bool has_halves = 2 * std::min(earlier, later) >= std::max(earlier, later);
         for (size_t state = first_state_[variable]; state < first_state_[variable + 1]; ++state) {
             for (size_t chain = 0, i = state * chains_; chain < chains_; ++chain, ++i) {
@@ -54,8 +58,7 @@ ChainMeans::Summary ChainMeans::summarise() const {
             }
             const Spread of_whole(whole);
             summary.means.push_back(std::min(1.0, of_whole.mean));
-            summary.standard_errors.push_back(
-                std::max(std::sqrt(of_whole.variance / chains_), 1 / (chains_ * (earlier + later))));
+            variances.push_back(of_whole.variance / chains_);
 
             const std::vector<double>& parts = has_halves ? split : whole;
             double within = kLeastVariance;
@@ -63,6 +66,8 @@ ChainMeans::Summary ChainMeans::summarise() const {
             summary.r_hat = std::max(summary.r_hat, std::sqrt(1 + Spread(parts).variance / within));
         }
     }
+    summary.standard_errors =
+        errors_of_frequencies(summary.means, std::move(variances), chains_, fewest_samples);
     return summary;
 }
 

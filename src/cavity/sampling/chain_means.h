@@ -5,8 +5,7 @@
 //     standard error = sd(p_c) / √C          R-hat = √(1 + var(p_c) / mean p_c (1 - p_c))
 //
 // which is Gelman and Rubin's (1992) ratio for the state's indicator. Each chain is split into an earlier and
-// a later half for R-hat, so that a drift that they share shows too. No standard error is below what one more
-// sample could change: the means agree exactly for as long as no chain meets a rare state.
+// a later half for R-hat, so that a drift that they share shows too.
 
 #include <array>
 #include <span>

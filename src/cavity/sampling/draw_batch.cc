@@ -7,14 +7,17 @@
 
 namespace cavity {
 
-namespace {
+double log_mean_weight(std::span<const DrawBatch> batches) {
+    double largest = kLogZero, total = 0;
+    for (const DrawBatch& batch : batches) largest = std::max(largest, std::ranges::max(batch.log_weights));
+    if (largest == kLogZero) return kLogZero;
+    for (const DrawBatch& batch : batches) {
+        for (const double log_weight : batch.log_weights) total += std::exp(log_weight - largest);
+    }
+    return largest + std::log(total / (batches.size() * DrawBatch::kCount));
+}
 
-/// Draws are resampled once their effective number falls below this share.
-constexpr double kLeastEffectiveShare = 0.5;
-
-}  // namespace
-
-std::span<const uint16_t> Resampler::pick_parents(RandomStream& random) {
+std::span<uint16_t> Resampler::pick_parents(RandomStream& random, double least_effective_share) {
     constexpr size_t kCount = DrawBatch::kCount;
     double largest = kLogZero;
     for (const DrawBatch& batch : batches_) largest = std::max(largest, std::ranges::max(batch.log_weights));
@@ -25,7 +28,7 @@ std::span<const uint16_t> Resampler::pick_parents(RandomStream& random) {
     const double mean = std::reduce(weights_.begin(), weights_.end()) / size;
     const double square =
         std::transform_reduce(weights_.begin(), weights_.end(), weights_.begin(), 0.0) / size;
-    if (mean * mean >= kLeastEffectiveShare * square) return {};
+    if (mean * mean >= least_effective_share * square) return {};
 
     // Systematic resampling. Should rounding lose the last pick, the one before is repeated.
     parents_.clear();

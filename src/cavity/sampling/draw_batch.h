@@ -22,6 +22,9 @@ struct DrawBatch {
     }
 };
 
+/// The logarithm of the mean weight of all their draws.
+double log_mean_weight(std::span<const DrawBatch> batches);
+
 /// Replaces light draws by copies of heavy ones. The variance of their weights then adds up over the steps of
 /// a sampler rather than multiplying, and their mean is still unbiased, but the draws are no longer
 /// independent.
@@ -30,9 +33,9 @@ class Resampler {
     explicit Resampler(std::span<DrawBatch> batches)
         : batches_(batches), weights_(batches.size() * DrawBatch::kCount) {}
 
-    /// If the weights have grown uneven, evens them and returns the draw that each is to be a copy of.
-    /// Otherwise it returns none.
-    std::span<const uint16_t> pick_parents(RandomStream& random);
+    /// If the effective number of draws is below this share of them, evens their weights and returns the draw
+    /// that each is to be a copy of. Otherwise, or if none has any weight, it returns none.
+    std::span<uint16_t> pick_parents(RandomStream& random, double least_effective_share = 0.5);
     /// Gives each draw its source's state of one variable.
     void inherit(size_t variable, std::span<const uint16_t> sources);
 

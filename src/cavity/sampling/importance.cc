@@ -20,6 +20,11 @@ constexpr double kShareForLayouts = 0.4, kShareForTrials = 0.55;
 constexpr size_t kTrialPasses = 3;
 /// Populations are drawn in rounds of a size that does not depend on the threads.
 constexpr double kMostInARound = 16, kShareOfMemoryForDraws = 1.0 / 8, kWorkOfARound = 3e7;
+/// The search for missed weight gets this share of a run, and this many seconds even after a run that was
+/// soon precise enough.
+constexpr double kShareForWitnesses = 0.15, kLeastSecondsForWitnesses = 0.02;
+/// No search is needed where the bound keeps every draw below this share of the total weight.
+constexpr double kHarmlessShare = 1e-3;
 
 double population_bytes(const SampledModel& model, const BucketLayout& layout, size_t batches) {
     return batches * bucket_draw_bytes(layout) + Populations::bytes_in_a_round(model);
@@ -61,7 +66,10 @@ ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget)
       tables_(model.reduced),
       buckets_(fit(model, tables_, budget)),
       batches_(batches_for(model, buckets_.layout)),
-      populations_(model, batches_, 0) {
+      populations_(model, batches_, 0),
+      witnesses_(model, tables_,
+                 model.bytes_left() - tables_.bytes() - Populations::bytes(model) - buckets_.layout.bytes,
+                 batches_ * bucket_draw_bytes(buckets_.layout)) {
     if (buckets_.log_bound() == kLogZero) model.evidence.fail_as_impossible();
 }
 
@@ -75,34 +83,67 @@ void ImportanceSampler::restore_floored_entries(DrawBatch& batch) const {
     }
 }
 
-// Draws can agree with each other and all have missed the heaviest mode. No weight is above the bound,
-// though.
+// Draws can agree with each other and all have missed the heaviest mode. Where annealing fails, only the
+// bound speaks of that.
 bool ImportanceSampler::may_hide_a_mode() const {
-    return buckets_.log_bound() - populations_.log_total_weight() >
-           kLogLeeway + kLogLeewayPerSplit * buckets_.layout.splits();
+    return populations_.misses_much() ||
+           log_largest_share() > kLogLeeway + kLogLeewayPerSplit * buckets_.layout.splits();
 }
 
-bool ImportanceSampler::is_reliable() const {
-    return effective_samples() >= Populations::kEnough && !may_hide_a_mode();
+bool ImportanceSampler::would_be_reliable(double growth) const {
+    return growth * effective_samples() >= Populations::kEnough && !may_hide_a_mode();
 }
 
-void ImportanceSampler::run(Budget& budget) {
+void ImportanceSampler::draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
+                             Budget& budget) const {
+    budget.spend(draw_with_resampling(buckets_, random, batches, held));
+    if (buckets_.floored_tables.empty()) return;
+    for (DrawBatch& batch : batches) restore_floored_entries(batch);
+}
+
+void ImportanceSampler::add_draws(Budget& budget) {
     const double room =
         kShareOfMemoryForDraws * model_.bytes_left() / population_bytes(model_, buckets_.layout, batches_);
     const double round_work = std::min(kWorkOfARound, budget.seconds_left() * Budget::kWorkPerSecond / 32);
     const double affordable = round_work / (bucket_draw_work(buckets_.layout) * batches_);
-    const auto draw = [&](RandomStream& random, std::span<DrawBatch> batches) {
-        budget.spend(draw_with_resampling(buckets_, random, batches));
-        if (buckets_.floored_tables.empty()) return;
-        for (DrawBatch& batch : batches) restore_floored_entries(batch);
-    };
     do {
-        populations_.add_round(std::clamp(std::min(room, affordable), 1.0, kMostInARound), draw);
+        populations_.add_round(
+            std::clamp(std::min(room, affordable), 1.0, kMostInARound),
+            [&](RandomStream& random, std::span<DrawBatch> batches) { draw(random, batches, {}, budget); });
     } while (!budget.exhausted() && !is_precise_enough());
+    populations_.set_missed(witnesses_.missed(populations_.log_heaviest()));
+}
+
+void ImportanceSampler::search_for_missed(Budget& budget) {
+    const auto weigh = [&](std::span<const State> held, RandomStream& random,
+                           std::vector<DrawBatch>& batches) {
+        batches.resize(batches_);
+        draw(random, batches, held, budget);
+        return log_mean_weight(batches);
+    };
+    witnesses_.search(populations_.log_heaviest(), bucket_draw_work(buckets_.layout) * batches_, weigh,
+                      budget);
+    populations_.set_missed(witnesses_.missed(populations_.log_heaviest()));
+}
+
+void ImportanceSampler::run(Budget& budget) {
+    Budget drawing(budget, 1 - kShareForWitnesses);
+    add_draws(drawing);
+    const bool may_miss = buckets_.layout.splits() > 0 && log_largest_share() > std::log(kHarmlessShare);
+    if (may_miss && effective_samples() > 0 && !budget.exhausted()) {
+        const double seconds =
+            std::max(drawing.seconds_spent() * kShareForWitnesses / (1 - kShareForWitnesses),
+                     kLeastSecondsForWitnesses);
+        Budget searching(budget, std::min(1.0, seconds / budget.seconds_left()));
+        search_for_missed(searching);
+    }
+    if (!budget.exhausted() && !is_precise_enough()) add_draws(budget);
 }
 
 std::vector<std::vector<State>> ImportanceSampler::resampled() const {
-    return populations_.picks(may_hide_a_mode() ? Populations::kPicks / 2 : Populations::kPicks);
+    auto starts = populations_.picks((is_reliable() ? Populations::kPicks : Populations::kPicks / 2) - 1);
+    if (!starts.empty()) starts.push_back(populations_.outlier(starts));
+    return starts;
 }
 
 Answer ImportanceSampler::answer() const {
@@ -110,6 +151,7 @@ Answer ImportanceSampler::answer() const {
     Answer answer{.method = Method::importance, .converged = is_reliable()};
     answer.details = fmt::format("populations of {} draws from {} weighted mini-buckets for {} variables",
                                  populations_.size(), layout.buckets.size(), layout.turns());
+    if (populations_.misses_much()) answer.details += ", which miss a part of the model";
     const double bound = buckets_.least_log_bound();
     const double rounding = model_.rounding_at(bound);
     answer.log_z_upper = bound + rounding;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/sampling/bucket_draws.h"
-#include "cavity/sampling/populations.h"
+#include "cavity/sampling/witnesses.h"
 
 namespace cavity {
 
@@ -12,17 +12,21 @@ class ImportanceSampler {
     /// Throws `LimitError` if even the smallest do not fit, and `ImpossibleEvidence` if the bound is zero.
     ImportanceSampler(const SampledModel& model, Budget& budget);
 
-    /// Adds draws, at least one population, until the budget is spent or they are precise enough.
+    /// Adds draws, at least one population, until the budget is spent or they are precise enough. A share of
+    /// it goes to a search for weight that they have missed.
     void run(Budget& budget);
 
     double effective_samples() const { return populations_.effective(); }
     bool is_precise_enough() const { return is_reliable() && populations_.is_precise_enough(); }
-    /// Whether the bound leaves room for draws that would far outweigh all so far.
+    /// Whether witnesses show that much weight is missed, or the bound leaves room for draws that would far
+    /// outweigh all so far.
     bool may_hide_a_mode() const;
     /// Whether there are enough effective samples, and no mode can be hidden.
-    bool is_reliable() const;
-    /// As `Populations::picks`, but half as many where a mode may be hidden, so that other chains start
-    /// elsewhere.
+    bool is_reliable() const { return would_be_reliable(1); }
+    /// The same, if the effective samples were to grow by this factor.
+    bool would_be_reliable(double growth) const;
+    /// Starts for chains: `Populations::picks` and their outlier. Unless the draws are reliable there are
+    /// half as many, so that the other chains start elsewhere.
     std::vector<std::vector<State>> resampled() const;
     /// Where no draw had positive weight, it has the upper bound but no estimate.
     Answer answer() const;
@@ -30,12 +34,19 @@ class ImportanceSampler {
   private:
     static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
     void restore_floored_entries(DrawBatch& batch) const;
+    void draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
+              Budget& budget) const;
+    void add_draws(Budget& budget);
+    void search_for_missed(Budget& budget);
+    /// The logarithm of the most that one draw could weigh, against all so far.
+    double log_largest_share() const { return buckets_.log_bound() - populations_.log_total_weight(); }
 
     const SampledModel& model_;
     ScaledTables tables_;
     WeightedBuckets buckets_;
     size_t batches_;  ///< In a population.
     Populations populations_;
+    Witnesses witnesses_;
 };
 
 /// Marginals or log Z. Throws `LimitError` if no draw had positive weight.

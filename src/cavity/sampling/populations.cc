@@ -1,5 +1,7 @@
 #include "cavity/sampling/populations.h"
 
+#include <climits>
+
 #include "cavity/base/parallel.h"
 
 namespace cavity {
@@ -8,6 +10,13 @@ namespace {
 
 size_t estimated_states(const SampledModel& model) {
     return model.options.task == Task::marginals ? model.first_state.back() : 0;
+}
+
+void add_sample(WeightedMeans& means, double log_weight, std::span<const double> frequencies) {
+    means.make_room_for(log_weight);
+    const double weight = means.add_draw(log_weight);
+    for (size_t state = 0; weight > 0 && state < frequencies.size(); ++state)
+        means.add(state, weight, frequencies[state]);
 }
 
 }  // namespace
@@ -20,8 +29,8 @@ Populations::Populations(const SampledModel& model, size_t batches, uint64_t fir
       random_(model.options.seed, ~first_stream - 1) {}
 
 double Populations::bytes(const SampledModel& model) {
-    return 1.0 * estimated_states(model) * WeightedMeans::kBytesPerQuantity +
-           1.0 * kPicks * model.size() * sizeof(State);
+    return 2.0 * estimated_states(model) * WeightedMeans::kBytesPerQuantity +
+           1.0 * kCandidates * model.size() * sizeof(State);
 }
 
 double Populations::bytes_in_a_round(const SampledModel& model) {
@@ -29,23 +38,20 @@ double Populations::bytes_in_a_round(const SampledModel& model) {
 }
 
 void Populations::add_round(size_t count, Sampler sampler) {
-    round_.resize(count);
+    std::vector<Population> round(count);
     parallel_for(model_.options.threads, count, 1, [&](size_t i, size_t) {
         RandomStream random(model_.options.seed, first_stream_ + means_.draws() + i);
-        round_[i].batches.resize(batches_);
-        sampler(random, round_[i].batches);
-        summarise(round_[i], random);
+        round[i].batches.resize(batches_);
+        sampler(random, round[i].batches);
+        summarise(round[i], random);
     });
-    for (const Population& population : round_) add(population);
+    for (const Population& population : round) add(population);
 }
 
 void Populations::summarise(Population& population, RandomStream& random) const {
     constexpr size_t kCount = DrawBatch::kCount;
-    double largest = kLogZero;
-    for (const DrawBatch& batch : population.batches)
-        largest = std::max(largest, std::ranges::max(batch.log_weights));
-    population.log_weight = largest;
-    if (largest == kLogZero) return;
+    population.log_weight = log_mean_weight(population.batches);
+    if (population.log_weight == kLogZero) return;
 
     population.pick.resize(model_.size());
     population.frequencies.assign(estimated_states(model_), 0);
@@ -53,7 +59,7 @@ void Populations::summarise(Population& population, RandomStream& random) const 
     for (const DrawBatch& batch : population.batches) {
         std::array<double, kCount> weights;
         for (size_t draw = 0; draw < kCount; ++draw) {
-            total += weights[draw] = std::exp(batch.log_weights[draw] - largest);
+            total += weights[draw] = std::exp(batch.log_weights[draw] - population.log_weight);
             if (random.uniform() * total < weights[draw]) batch.read(draw, population.pick);
         }
         for (size_t variable = 0; variable < model_.size() && !population.frequencies.empty(); ++variable) {
@@ -63,51 +69,73 @@ void Populations::summarise(Population& population, RandomStream& random) const 
         }
     }
     for (double& frequency : population.frequencies) frequency /= total;
-    population.log_weight += std::log(total / size());
 }
 
 void Populations::add(const Population& population) {
-    Pick& pick = picks_[means_.draws() % kPicks];
-    means_.make_room_for(population.log_weight);
-    const double weight = means_.add_draw(population.log_weight);
-    for (size_t state = 0; weight > 0 && state < population.frequencies.size(); ++state)
-        means_.add(state, weight, population.frequencies[state]);
+    Pick& pick = candidates_[means_.draws() % kCandidates];
+    add_sample(means_, population.log_weight, population.frequencies);
+    log_heaviest_ = std::max(log_heaviest_, population.log_weight);
     // The largest of the logarithms plus Gumbel noise is a pick by weight.
     const double key = population.log_weight - std::log(-std::log((random_.bits32() + 0.5) * 0x1p-32));
     if (key > pick.key) pick = {key, population.pick};
 }
 
+WeightedMeans Populations::with_missed() const {
+    WeightedMeans means = means_;
+    if (missed_.log_weight > kLogZero)
+        add_sample(means, missed_.log_weight + std::log(means_.draws()), missed_.frequencies);
+    return means;
+}
+
 bool Populations::is_precise_enough() const {
     const double enough = model_.options.enough_precision;
-    if (enough == 0 || effective() < kEnough) return false;
-    if (model_.options.task == Task::log_z) return means_.log_total_error() <= enough;
-    return std::ranges::all_of(means_.standard_errors(size()), [&](double error) { return error <= enough; });
+    if (enough == 0 || !is_reliable()) return false;
+    const WeightedMeans means = with_missed();
+    if (model_.options.task == Task::log_z) return means.log_total_error() <= enough;
+    return std::ranges::all_of(means.standard_errors(size()), [&](double error) { return error <= enough; });
 }
 
 std::vector<std::vector<State>> Populations::picks(size_t most) const {
     std::vector<std::vector<State>> assignments;
-    for (const Pick& pick : std::span(picks_).first(most)) {
-        if (pick.key > kLogZero) assignments.push_back(pick.states);
+    for (size_t first = 0; first < most; ++first) {
+        const Pick* best = &candidates_[first];
+        for (size_t i = first; i < kCandidates; i += kPicks)
+            best = candidates_[i].key > best->key ? &candidates_[i] : best;
+        if (best->key > kLogZero) assignments.push_back(best->states);
     }
     return assignments;
 }
 
+const std::vector<State>& Populations::outlier(std::span<const std::vector<State>> others) const {
+    const auto distance = [&](const Pick& pick) {
+        if (pick.key == kLogZero) return -1;
+        int least = INT_MAX;
+        for (const std::vector<State>& other : others) {
+            least = std::min(least, std::transform_reduce(other.begin(), other.end(), pick.states.begin(), 0,
+                                                          std::plus(), std::not_equal_to()));
+        }
+        return least;
+    };
+    return std::ranges::max_element(candidates_, {}, distance)->states;
+}
+
 void Populations::write_estimates(const ScaledTables& tables, Answer& answer) const {
     answer.iterations = means_.draws();
-    answer.effective_samples = effective();
-    if (effective() == 0) return;
+    const WeightedMeans means = with_missed();
+    answer.effective_samples = means.effective_draws();
+    if (means.effective_draws() == 0) return;
     double lower = answer.log_z_lower.value_or(kLogZero);
     for (const std::vector<State>& states : picks()) {
         const double log_value = tables.log_value(states);
         lower = std::max(lower, log_value - model_.rounding_at(log_value));
     }
     answer.log_z_lower = lower;
-    answer.log_z = std::min(std::max(means_.log_total() - std::log(means_.draws()), lower),
+    answer.log_z = std::min(std::max(means.log_total() - std::log(means_.draws()), lower),
                             answer.log_z_upper.value_or(HUGE_VAL));
-    answer.log_z_standard_error = means_.log_total_error();
+    answer.log_z_standard_error = means.log_total_error();
     if (model_.options.task != Task::marginals) return;
-    answer.marginals = model_.expand(means_.means(), 1);
-    answer.standard_errors = model_.expand(means_.standard_errors(size()), 0);
+    answer.marginals = model_.expand(means.means(), 1);
+    answer.standard_errors = model_.expand(means.standard_errors(size()), 0);
 }
 
 }  // namespace cavity

@@ -18,6 +18,15 @@ class Populations {
     /// Fills the batches of one population, on any thread.
     using Sampler = FunctionRef<void(RandomStream&, std::span<DrawBatch>)>;
 
+    /// The part of Z that lies beyond the reach of the populations, and each state's share of it.
+    struct Missed {
+        double log_weight = kLogZero;
+        std::vector<double> frequencies;
+        /// The same share of Z with every witness counted alike. Hurried annealing still finds modes, but
+        /// makes far too little of their weight.
+        double share_of_witnesses = 0;
+    };
+
     /// Each population has `batches` batches, and the next random stream from `first_stream` on.
     Populations(const SampledModel& model, size_t batches, uint64_t first_stream);
     /// What it keeps, and what it needs beside the batches of each population of a round.
@@ -27,11 +36,23 @@ class Populations {
     /// Draws so many side by side. The result does not depend on the threads.
     void add_round(size_t count, Sampler sampler);
 
-    double effective() const { return means_.effective_draws(); }
+    /// It joins the estimates as one more sample, so all of it counts in their errors.
+    void set_missed(Missed missed) { missed_ = std::move(missed); }
+
+    double effective() const { return with_missed().effective_draws(); }
+    double log_heaviest() const { return log_heaviest_; }
+    /// Whether more is missed than one of `kEnough` equal populations would weigh.
+    bool misses_much() const {
+        return std::max(std::exp(missed_.log_weight - log_mean()), missed_.share_of_witnesses) > 1 / kEnough;
+    }
+    bool is_reliable() const { return effective() >= kEnough && !misses_much(); }
     double log_total_weight() const { return means_.log_total() + std::log(size()); }
     bool is_precise_enough() const;
     /// Up to `most` independent assignments, each picked by weight from its own share of the populations.
     std::vector<std::vector<State>> picks(size_t most = kPicks) const;
+    /// Of four times as many such assignments, the one that is furthest from all of `others`. It stands for a
+    /// mode that is too light to be among those. There must be a pick.
+    const std::vector<State>& outlier(std::span<const std::vector<State>> others) const;
     /// Adds the estimates and a lower bound, and keeps log Z within the answer's bounds. Where no draw had
     /// positive weight there are none. `tables` must be logarithms.
     void write_estimates(const ScaledTables& tables, Answer& answer) const;
@@ -39,6 +60,8 @@ class Populations {
     size_t size() const { return batches_ * DrawBatch::kCount; }
 
   private:
+    static constexpr size_t kCandidates = 4 * kPicks;
+
     struct Pick {
         double key = kLogZero;
         std::vector<State> states;
@@ -53,14 +76,17 @@ class Populations {
 
     void summarise(Population& population, RandomStream& random) const;
     void add(const Population& population);
+    double log_mean() const { return means_.log_total() - std::log(means_.draws()); }
+    WeightedMeans with_missed() const;
 
     const SampledModel& model_;
     size_t batches_;
     uint64_t first_stream_;
     WeightedMeans means_;
+    Missed missed_;
+    double log_heaviest_ = kLogZero;
     RandomStream random_;
-    std::array<Pick, kPicks> picks_;
-    std::vector<Population> round_;
+    std::array<Pick, kCandidates> candidates_;
 };
 
 }  // namespace cavity

@@ -30,6 +30,14 @@ std::pair<double, double> scores(const Answer& answer, const Answer& truth) {
     return {std::sqrt(squares / truth.marginals.values.size()), largest};
 }
 
+ScaledTables logarithms_of(const SampledModel& model) {
+    const ProgressCallback silent;
+    WorkMeter meter(silent);
+    ScaledTables tables(model.reduced);
+    tables.write(Scale::log, meter);
+    return tables;
+}
+
 void draw_without_resampling(const WeightedBuckets& buckets, RandomStream& random, DrawBatch& batch) {
     start_draws(buckets, batch);
     extend_draws(buckets, 0, buckets.layout.turns(), random, batch);
@@ -66,9 +74,7 @@ TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
         if (log_z == kLogZero) continue;
         const SampledModel sampled(model, evidence, {});
         Budget budget(std::nullopt, 3e-4);
-        Heartbeat heartbeat(budget);
-        ScaledTables tables(sampled.reduced);
-        tables.write(Scale::log, heartbeat.meter());
+        const ScaledTables tables = logarithms_of(sampled);
         const auto order = sampled.graph.breadth_first(0, false);
         const WeightedBuckets buckets({sampled.reduced, order, seed % 5 == 0 ? 1e6 : 4}, tables, 1, budget);
         EXPECT_GE(buckets.least_log_bound(), log_z - 1e-9) << seed;
@@ -106,9 +112,7 @@ TEST(Importance, ResamplingKeepsALongModelsWeightsEven) {
     const Evidence none;
     const SampledModel sampled(model, none, {});
     Budget budget(std::nullopt, 0.01);
-    Heartbeat heartbeat(budget);
-    ScaledTables tables(sampled.reduced);
-    tables.write(Scale::log, heartbeat.meter());
+    const ScaledTables tables = logarithms_of(sampled);
     const WeightedBuckets buckets({sampled.reduced, sampled.graph.breadth_first(0, false), 16}, tables, 1,
                                   budget);
     std::vector<DrawBatch> batches(4);
@@ -139,6 +143,66 @@ TEST(Importance, TakesHugeNegativeLogarithmsForWhatTheyAre) {
     const Answer answer = sampled_by(importance_sampling, model, {}, 0.01);
     EXPECT_GE(*answer.log_z_upper, *truth.log_z);
     EXPECT_LT(scores(answer, truth).second, 5);
+}
+
+TEST(Importance, AHeldAssignmentIsTheFirstDrawOnEveryTarget) {
+    const FactorGraph model = grid_model(7, 20, 3, 1, 3);
+    const Evidence none;
+    const SampledModel sampled(model, none, {});
+    Budget budget(std::nullopt, 0.002);
+    const ScaledTables tables = logarithms_of(sampled);
+    const WeightedBuckets buckets({sampled.reduced, sampled.graph.breadth_first(0, false), 27}, tables, 1,
+                                  budget);
+    on_every_target([&] {
+        RandomStream random(0, 0);
+        std::vector<State> held(sampled.size()), first(sampled.size());
+        for (State& state : held) state = random.below(3);
+        std::vector<DrawBatch> batches(2);
+        draw_with_resampling(buckets, random, batches, held);
+        batches[0].read(0, first);
+        EXPECT_EQ(first, held);
+    });
+}
+
+TEST(Witnesses, FindTheWeightOfAModeThatASamplerNeverReaches) {
+    FactorGraph model;
+    model.add_variables(10, 2);
+    for (VariableId a = 0; a < 10; ++a) {
+        for (VariableId b = 0; b < a; ++b) model.add_factor(std::array{a, b}, Potential::potts(2, 5, 1));
+    }
+    model.add_table({{0}}, {{0.8, 0.2}});
+    const Evidence none;
+    const SampledModel sampled(model, none, {.threads = 1});
+    Budget budget(std::nullopt, 0.03);
+    const ScaledTables tables = logarithms_of(sampled);
+    const double log_z = 45 * std::log(5);
+    const auto weigh = [&](std::span<const State> states, RandomStream&, std::vector<DrawBatch>&) {
+        return states[0] == 1 ? log_z + 30 : log_z;
+    };
+    Witnesses witnesses(sampled, tables, 1e7, 0);
+    witnesses.search(log_z, 1, weigh, budget);
+    const Populations::Missed missed = witnesses.missed(log_z);
+    EXPECT_NEAR(std::exp(missed.log_weight - log_z), 0.2, 0.08);
+    EXPECT_NEAR(missed.share_of_witnesses, 0.2, 0.08);
+    EXPECT_NEAR(missed.frequencies.back(), 1, 0.01);
+    EXPECT_EQ(witnesses.missed(log_z + 30).log_weight, kLogZero);
+}
+
+TEST(Witnesses, ComeFromASearchWhereHardZerosDefeatAnnealing) {
+    FactorGraph model;
+    model.add_variables(300, 2);
+    for (VariableId i = 1; i < 300; ++i) model.add_factor(std::array{i - 1, i}, Potential::potts(2, 1, 0));
+    const Evidence none;
+    const SampledModel sampled(model, none, {.threads = 1});
+    Budget budget(std::nullopt, 0.03);
+    const ScaledTables tables = logarithms_of(sampled);
+    const auto weigh = [](std::span<const State> states, RandomStream&, std::vector<DrawBatch>&) {
+        return 30.0 * states[0];
+    };
+    Witnesses witnesses(sampled, tables, 1e7, 0);
+    witnesses.search(0, 1, weigh, budget);
+    EXPECT_NEAR(witnesses.missed(0).share_of_witnesses, 0.5, 0.2);
+    EXPECT_EQ(witnesses.missed(0).log_weight, kLogZero);
 }
 
 TEST(Gibbs, StandardErrorsAreHonest) {
