@@ -180,3 +180,51 @@ def test_a_pickled_tree_keeps_the_likelihoods_that_it_was_given(greenhouse):
     weights.reverse()
     for each in tree, pickle.loads(pickle.dumps(tree)):
         assert each.query_batch(np.zeros((1, 0), int)).log_z == pytest.approx([expected])
+
+
+def pigeons_beside_a_coin(holes):
+    """One more pigeon than holes, once the switch is on. The pigeons are too many for a junction tree."""
+    model = cavity.FactorGraph()
+    model.add_factor([model.add_variable("coin")], [1, 3])
+    switch = model.add_variable("switch")
+    pigeons = model.add_variables(holes + 1, holes)
+    pairs = pigeons[np.transpose(np.triu_indices(holes + 1, 1))]
+    model.add_factors(pairs[1:], 1 - np.eye(holes))
+    model.add_factor([switch, *pairs[0]], [np.ones((holes, holes)), 1 - np.eye(holes)])
+    return model
+
+
+def test_a_query_is_not_exact_until_the_rest_of_the_evidence_is_known_to_be_possible():
+    model = pigeons_beside_a_coin(16)
+    found = cavity.infer(model, {"switch": 1}, query="coin", work_limit=0.05)
+    assert not found.exact and "evidence is possible" in found.why_not_exact
+    assert found.marginals["coin"] == pytest.approx([0.25, 0.75])
+    for options in [{"query": "coin", "method": "exact"}, {"joint": ["coin"]}]:
+        with pytest.raises(cavity.LimitError, match="evidence is possible"):
+            cavity.infer(model, {"switch": 1}, work_limit=0.05, **options)
+
+
+def test_the_program_finds_impossible_evidence_away_from_the_query(cli, tmp_path):
+    model = pigeons_beside_a_coin(4)
+    wide = model.add_variables(60)
+    model.add_factors(wide[np.transpose(np.triu_indices(60, 1))], [[2, 1], [1, 2]])
+    model.save(path := tmp_path / "pigeons.uai")
+    for task in "marginals", "map":
+        asked = ("infer", path, "--query", 0, "--task", task, "--work-limit", 0.2)
+        assert "impossible" in cli(*asked, "--observe", "1=1", status=2).stderr
+        rows = cli(*asked, "--cases", "-", "--format", "csv", stdin="1\n0\n1\n").stdout.splitlines()
+        assert [row.split(",")[1] for row in rows] == ["possible", "true", "false"]
+
+
+def test_a_bayesian_network_has_a_log_z_of_exactly_zero_by_every_exact_route():
+    random = np.random.default_rng(0)
+    for parents in [1, 2] * 5:
+        model = cavity.FactorGraph()
+        for child in model.add_variables(30, 3).tolist():
+            above = list(range(child))[-parents:]
+            model.add_conditional(child, above, random.dirichlet([1] * 3, [3] * len(above)))
+        assert cavity.infer(model).log_z == 0
+        assert cavity.JunctionTree(model).query_batch([[-1] * 30]).log_z[0] == 0
+        if parents == 1:
+            engine = cavity.BeliefPropagation(model)
+            assert engine.run().log_z == engine.query_batch([[-1] * 30]).log_z[0] == 0

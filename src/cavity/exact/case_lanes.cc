@@ -1,6 +1,7 @@
 #include "cavity/exact/case_lanes.h"
 
 #include "cavity/exact/assignments.h"
+#include "cavity/graph/bayesian_network.h"
 
 namespace cavity {
 
@@ -22,7 +23,7 @@ void CaseLanes::answer(std::span<const size_t> rows) {
         ready_.clear();
         std::erase_if(waiting_, [&](size_t lane) {
             if (!messages_.in_range(lane)) return false;
-            answers_.log_values[rows[lane]] = messages_.log_total(lane);
+            answers_.log_values[rows[lane]] = log_value(lane);
             messages_.log_total(lane) != kLogZero ? ready_.push_back(lane)
                                                   : answers_.set_impossible(rows[lane]);
             return true;
@@ -31,6 +32,13 @@ void CaseLanes::answer(std::span<const size_t> rows) {
         if (answers_.task == Task::marginals) write_marginals();
         if (answers_.task == Task::map) write_assignments();
     }
+}
+
+double CaseLanes::log_value(size_t lane) const {
+    const double total = messages_.log_total(lane);
+    const bool is_zero = answers_.task != Task::map && is_rounded_zero(plan_.model, total) &&
+                         cases_.evidence(rows_[lane], shared_.evidence).empty();
+    return is_zero ? 0 : total;
 }
 
 void CaseLanes::observe() {

@@ -16,6 +16,7 @@ class CaseLanes {
 
   private:
     void observe();
+    double log_value(size_t lane) const;
     void write_marginals();
     void write_assignments();
 

@@ -91,7 +91,7 @@ class SliceRun {
                 plain_.model.log_value(answer.assignment) + evidence.log_value(answer.assignment);
             return answer;
         }
-        if (plain_.knows_log_z) answer.log_z = means_.log_total();
+        if (!plain_.left_out) answer.log_z = means_.log_total();
         if (plain_.query.task == Task::marginals) {
             const std::vector<double> means = means_.means();
             answer.marginals =
@@ -158,6 +158,13 @@ class Conditioner {
     }
 
     Answer answer(const Shortcut& shortcut) {
+        Answer answer = answer_for_the_part_kept(shortcut);
+        plain_.check_left_out(evidence_, options_, budget_, answer);
+        return answer;
+    }
+
+  private:
+    Answer answer_for_the_part_kept(const Shortcut& shortcut) {
         const bool fits = !plain_.obstacle(options_);
         const bool is_thin = plain_.cost.operations < kThinClique * plain_.cost.cliques;
         if (shortcut && fits && !is_thin && plain_.cost.seconds() > kSecondsWorthAShortcut) {
@@ -178,7 +185,6 @@ class Conditioner {
         }
     }
 
-  private:
     Scale first_scale() const { return plain_.query.task == Task::map ? Scale::log : Scale::linear; }
 
     [[noreturn]] void fail_as_too_slow(double seconds) const {

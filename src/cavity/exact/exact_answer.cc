@@ -123,7 +123,7 @@ Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const Exa
 
     Answer answer{.method = Method::exact, .exact = true, .converged = true};
     if (query.task == Task::map) write_best(plan, evidence, messages, meter, answer);
-    if (query.task != Task::map && plan.knows_log_z) answer.log_z = messages.log_total(0);
+    if (query.task != Task::map && !plan.left_out) answer.log_z = messages.log_total(0);
     if (query.samples != 0) write_samples(plan, options, messages, meter, answer);
     if (query.task == Task::marginals) {
         messages.distribute(plan.wanted, plan.reach);
@@ -140,9 +140,12 @@ Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Qu
     evidence.check(model);
     query.check(model);
     WorkMeter meter(options.progress, options.time_limit);
+    Budget budget(options.time_limit, options.work_limit.value_or(HUGE_VAL), options.progress);
     const ExactPlan plan(model, evidence, query, options, meter);
     plan.require_fit(options);
     Answer answer = run_exact_plan(plan, evidence, options, meter);
+    plan.check_left_out(evidence, options, budget, answer);
+    snap_log_z(model, evidence, answer);
     answer.seconds = stopwatch.seconds();
     return answer;
 }

@@ -5,6 +5,7 @@
 #include "cavity/exact/barren.h"
 #include "cavity/exact/decompose.h"
 #include "cavity/exact/order_search.h"
+#include "cavity/exact/possibility.h"
 #include "cavity/exact/propagation.h"
 #include "cavity/exact/quick_refusal.h"
 #include "cavity/graph/factor_beliefs.h"
@@ -27,6 +28,8 @@ constexpr double kUsesOfAPlanForCases = 100;
 constexpr double kOperationsPerFreshByte = 1;
 constexpr double kOperationsPerWaitingState = 30;
 constexpr double kOperationsPerDraw = 100;
+/// The rest of a work limit is kept for the parts that were left out.
+constexpr double kMostShareOfTree = 0.9;
 
 std::vector<VariableId> variables_of(const FactorGraph& model, const Query& query) {
     if (query.task != Task::marginals) return {};
@@ -110,9 +113,20 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
         for (const VariableId variable : *list) roots.push_back(reduced.free_variable(variable));
     }
     std::erase(roots, kNoVariable);
-    if (!reduced.keep_connected_to(roots)) return;
-    knows_log_z = false;
-    build_tree(options, uses, meter);
+    left_out = reduced.keep_connected_to(roots);
+    if (left_out) build_tree(options, uses, meter);
+}
+
+void ExactPlan::check_left_out(const Evidence& evidence, const ExactOptions& options, Budget& budget,
+                               Answer& answer) const {
+    if (!left_out) return;
+    // The tree's own operations were only forecast, and have not been charged.
+    budget.spend(std::min(cost.seconds(), kMostShareOfTree * budget.seconds_left()) * Budget::kWorkPerSecond);
+    if (prove_possible(decomposed ? *decomposed : model, evidence, *left_out, options, budget)) return;
+    answer.exact = false;
+    answer.why_not_exact =
+        "the limits did not suffice to show that the evidence is possible in the parts of the model that the "
+        "query is not connected to";
 }
 
 void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& meter) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/budget.h"
 #include "cavity/exact/clique_tree.h"
 #include "cavity/exact/exact_query.h"
 
@@ -20,6 +21,10 @@ struct ExactPlan {
     std::optional<std::string> obstacle(const ExactOptions& options) const;
     /// Throws `LimitError` with that reason.
     void require_fit(const ExactOptions& options) const;
+    /// Takes the label of exact from the plan's answer, unless the parts that were left out can be shown
+    /// within the budget to have some weight. Throws `ImpossibleEvidence` if they have none.
+    void check_left_out(const Evidence& evidence, const ExactOptions& options, Budget& budget,
+                        Answer& answer) const;
     double operations_at(size_t clique) const;
     double own_bytes() const;
     /// The memory of a run on so many cases at once, with the plan's own.
@@ -32,8 +37,9 @@ struct ExactPlan {
     std::vector<VariableId> marginal_variables;  ///< The model's, whose marginals the answer has.
     /// Its regions are the joint marginal's, then one for each factor if their beliefs are wanted.
     ReducedModel reduced;
-    /// False where parts that the query does not depend on were too costly, and were left out.
-    bool knows_log_z = true;
+    /// The factors of the parts that the query does not depend on, where those were too costly. Z is then
+    /// unknown, and may even be 0.
+    std::optional<std::vector<FactorId>> left_out;
 
     std::optional<CliqueTree> tree;  ///< Absent where no order was found; then the rest means nothing.
     std::vector<bool> wanted;        ///< The free variables among `marginal_variables`.

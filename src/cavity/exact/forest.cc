@@ -6,6 +6,7 @@
 #include "cavity/base/float_environment.h"
 #include "cavity/factors/single_factor.h"
 #include "cavity/factors/wide_table.h"
+#include "cavity/graph/bayesian_network.h"
 #include "cavity/graph/factor_beliefs.h"
 
 namespace cavity {
@@ -357,6 +358,7 @@ Answer Forest::answer(const Evidence& evidence, Task task, bool factor_beliefs,
     answer->method = Method::bp;
     answer->exact = answer->converged = true;
     answer->iterations = 1;
+    snap_log_z(*model_, evidence, *answer);
     answer->seconds = stopwatch.seconds();
     return std::move(*answer);
 }

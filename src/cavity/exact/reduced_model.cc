@@ -62,7 +62,7 @@ ReducedModel::ReducedModel(const FactorGraph& model, const Evidence& evidence,
         const size_t size = open_scope({&variable, 1});
         double* values = allocate(size);
         slice({&variable, 1}, model.cardinalities().subspan(variable, 1), weights.data(), values);
-        close_scope({values, Scale::linear, 0}, size);
+        close_scope({values, Scale::linear, kEvidence}, size);
     }
 }
 
@@ -186,7 +186,7 @@ void ReducedModel::add_region(std::span<const VariableId> variables) {
     scopes.close();
 }
 
-bool ReducedModel::keep_connected_to(std::span<const VariableId> roots) {
+std::optional<std::vector<FactorId>> ReducedModel::keep_connected_to(std::span<const VariableId> roots) {
     const InteractionGraph graph = InteractionGraph::of_scopes(cardinalities, scopes);
     std::vector<VariableId> kept;
     std::vector<VariableId> places(graph.size(), kNoVariable);
@@ -197,20 +197,24 @@ bool ReducedModel::keep_connected_to(std::span<const VariableId> roots) {
     };
     std::ranges::for_each(roots, keep);
     for (size_t next = 0; next < kept.size();) std::ranges::for_each(graph.neighbours[kept[next++]], keep);
-    if (kept.size() == graph.size()) return false;
+    if (kept.size() == graph.size()) return std::nullopt;
 
     cardinalities = graph.induced(kept).cardinalities;
     for (VariableId& variable : free_variables_)
         variable = variable == kNoVariable ? variable : places[variable];
     const Lists<VariableId> old_scopes = std::exchange(scopes, {});
     const std::vector<Table> old_tables = std::exchange(tables, {});
+    std::vector<FactorId> left_out;
     for (size_t i = 0; i < old_scopes.size(); ++i) {
-        if (i < old_tables.size() && places[old_scopes[i][0]] == kNoVariable) continue;
+        if (i < old_tables.size() && places[old_scopes[i][0]] == kNoVariable) {
+            if (old_tables[i].factor != kEvidence) left_out.push_back(old_tables[i].factor);
+            continue;
+        }
         if (i < old_tables.size()) tables.push_back(old_tables[i]);
         for (const VariableId variable : old_scopes[i]) scopes.items.push_back(places[variable]);
         scopes.close();
     }
-    return true;
+    return left_out;
 }
 
 void ReducedModel::expand_assignment(std::span<const State> free_states, std::span<State> assignment) const {

@@ -23,12 +23,14 @@ std::vector<size_t> first_states(std::span<const State> cardinalities);
 /// must outlive this.
 class ReducedModel {
   public:
+    static constexpr FactorId kEvidence = ~FactorId{0};
+
     struct Table {
         /// In the order of its scope. Null where writing them out would take long: that waits for `entries`,
         /// until the model is known to fit.
         const double* values;
         Scale scale;
-        FactorId factor;
+        FactorId factor;  ///< `kEvidence` for a likelihood.
     };
 
     /// Leaves out the `barren` variables, if any are given, with their factors.
@@ -46,9 +48,9 @@ class ReducedModel {
 
     /// Adds a scope with no table, over those of some of the model's variables that are free.
     void add_region(std::span<const VariableId> variables);
-    /// Forgets all that is not connected to one of these free variables. Returns whether anything went.
-    /// Regions keep their order, and must be empty or connected to one.
-    bool keep_connected_to(std::span<const VariableId> roots);
+    /// Forgets all that is not connected to one of these free variables. Returns the factors that went, or
+    /// nothing if no variable did. Regions keep their order, and must be empty or connected to one.
+    std::optional<std::vector<FactorId>> keep_connected_to(std::span<const VariableId> roots);
 
     /// The free variable that one of the model's is, or `kNoVariable`.
     VariableId free_variable(VariableId variable) const { return free_variables_[variable]; }

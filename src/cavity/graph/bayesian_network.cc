@@ -101,4 +101,16 @@ std::optional<std::string> why_not_bayesian(const FactorGraph& model, double sla
     return std::nullopt;
 }
 
+bool is_rounded_zero(const FactorGraph& model, double log_z) {
+    if (std::abs(log_z) > 4 * std::numeric_limits<double>::epsilon() * model.factor_count()) return false;
+    FactorId factor = 0;
+    while (factor < model.factor_count() && model.is_conditional(factor)) ++factor;
+    return factor == model.factor_count();
+}
+
+void snap_log_z(const FactorGraph& model, const Evidence& evidence, Answer& answer) {
+    if (answer.exact && answer.log_z && evidence.empty() && is_rounded_zero(model, *answer.log_z))
+        answer.log_z = 0;
+}
+
 }  // namespace cavity

@@ -3,7 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "cavity/graph/factor_graph.h"
+#include "cavity/graph/answer.h"
+#include "cavity/graph/evidence.h"
 
 namespace cavity {
 
@@ -24,5 +25,10 @@ std::optional<VariableId> find_directed_cycle(const FactorGraph& model);
 /// Why the model is not one normalised conditional factor per variable with no directed cycle; nothing if it
 /// is.
 std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack = 0);
+
+/// Whether an exact log Z with no evidence is a Bayesian network's, which is 0, but for rounding.
+bool is_rounded_zero(const FactorGraph& model, double log_z);
+/// Makes an answer's log Z exactly 0 where that is so.
+void snap_log_z(const FactorGraph& model, const Evidence& evidence, Answer& answer);
 
 }  // namespace cavity

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cavity/base/fail.h"
+#include "cavity/exact/possibility.h"
 #include "cavity/infer/candidates.h"
 #include "cavity/loopy/loopy_run.h"
 #include "cavity/sampling/annealing.h"
@@ -26,8 +27,9 @@ constexpr double kBpWorkPerPairOfCauses = 30;
 constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
 /// Each stage's share of what is left when it starts.
-constexpr double kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0.2, kShareForBuckets = 0.25,
-                 kShareForPilot = 0.1, kShareForTrial = 0.5, kShareForFirstChains = 0.25, kShareForDual = 0.3;
+constexpr double kShareForRefuting = 0.05, kShareForBp = 0.15, kShareForMeanField = 0.03, kShareForGbp = 0.2,
+                 kShareForBuckets = 0.25, kShareForPilot = 0.1, kShareForTrial = 0.5,
+                 kShareForFirstChains = 0.25, kShareForDual = 0.3;
 /// After a pilot run with fewer effective samples than this, importance sampling gets no longer trial.
 constexpr double kHopefulSamples = 1.5;
 /// Of a junction tree's time, for a try at a proof, which comes soon or never.
@@ -144,10 +146,13 @@ class Anytime {
             ImportanceSampler sampler(sampled, fitting);
             Budget pilot(all, kShareForPilot);
             sampler.run(pilot);
+            const double pilot_seconds = pilot.seconds_spent();
             Budget trial(all, kShareForTrial);
             if (sampler.effective_samples() >= kHopefulSamples && !sampler.is_precise_enough())
                 sampler.run(trial);
-            if (sampler.is_reliable() && !sampler.is_precise_enough() && !all.exhausted()) sampler.run(all);
+            const double growth = 1 + all.seconds_left() / (pilot_seconds + trial.seconds_spent());
+            if (sampler.would_be_reliable(growth) && !sampler.is_precise_enough() && !all.exhausted())
+                sampler.run(all);
             found.importance = sampler.answer();
             starts = sampler.resampled();
         });
@@ -176,6 +181,12 @@ std::optional<Answer> prove_by_the_dual(const FactorGraph& model, const Evidence
                                         const InferOptions& options, double seconds, Budget& budget) {
     return Anytime(model, evidence, options, budget)
         .prove(std::min(kShareForProof * seconds, kMostSecondsForProof));
+}
+
+void refuse_if_impossible(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                          Budget& budget) {
+    Budget share(budget, kShareForRefuting);
+    prove_possible(model, evidence, options.exact_options(), share);
 }
 
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds) {

@@ -14,6 +14,11 @@ Answer best_of_several(const FactorGraph& model, const Evidence& evidence, const
 std::optional<Answer> prove_by_the_dual(const FactorGraph& model, const Evidence& evidence,
                                         const InferOptions& options, double seconds, Budget& budget);
 
+/// An approximation sees only the contradictions that propagating zeros finds. This looks for the rest with a
+/// small share of the budget, and throws `ImpossibleEvidence` if there is one.
+void refuse_if_impossible(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                          Budget& budget);
+
 /// Whether a budget of so many seconds pays for more than BP.
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds);
 

@@ -27,13 +27,17 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
 Answer CaseSolver::answer_one(const Evidence& evidence) const {
     if (options_.has_limit() || options_.method != Method::automatic)
         return infer(model_, evidence, options_);
+    InferOptions brief = options_;
+    brief.work_limit = kDefaultWorkSecondsOfACase;
     try {
         return exact_answer(model_, evidence, options_.as_query(), options_.exact_options());
     } catch (const LimitError&) {
-        if (!affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds)) throw;
+        if (!affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds)) {
+            Budget budget = brief.budget();
+            refuse_if_impossible(model_, evidence, options_, budget);
+            throw;
+        }
     }
-    InferOptions brief = options_;
-    brief.work_limit = kDefaultWorkSecondsOfACase;
     return infer(model_, evidence, brief);
 }
 

@@ -4,6 +4,7 @@
 #include "cavity/exact/conditioning.h"
 #include "cavity/exact/exact_answer.h"
 #include "cavity/exact/forest.h"
+#include "cavity/graph/bayesian_network.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
@@ -53,12 +54,15 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
                      falls_back && budget.timed() ? 1 - kTimeKeptFromExact : 1);
     std::string obstacle;
     try {
-        return answer_exactly(model, evidence, options, for_exact);
+        Answer answer = answer_exactly(model, evidence, options, for_exact);
+        if (!answer.exact && !falls_back) throw LimitError(answer.why_not_exact);
+        return answer;
     } catch (const LimitError& error) {
         if (!falls_back) throw;
         obstacle = error.what();
     }
     const bool tries_several = affords_more_than_bp(model, options, budget.seconds_left());
+    refuse_if_impossible(model, evidence, options, budget);
     Answer answer = (tries_several ? best_of_several : budgeted_bp)(model, evidence, options, budget);
     if (!answer.exact) answer.why_not_exact = std::move(obstacle);
     return answer;
@@ -87,14 +91,6 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
             return gibbs_sampling(model, evidence, options.sampler_options(), budget);
     }
     return answer_exactly_if_possible(model, evidence, options, budget);
-}
-
-/// Whether this is the log Z of a Bayesian network, which is 0, but for rounding.
-bool is_rounded_zero(const FactorGraph& model, double log_z) {
-    if (std::abs(log_z) > 4 * std::numeric_limits<double>::epsilon() * model.factor_count()) return false;
-    FactorId factor = 0;
-    while (factor < model.factor_count() && model.is_conditional(factor)) ++factor;
-    return factor == model.factor_count();
 }
 
 }  // namespace
@@ -147,8 +143,7 @@ Answer infer(const FactorGraph& model, const Evidence& evidence, const InferOpti
     options.check();
     options.as_query().check(model);
     Answer answer = choose_and_run(model, evidence, options);
-    if (answer.exact && answer.log_z && evidence.empty() && is_rounded_zero(model, *answer.log_z))
-        answer.log_z = 0;
+    snap_log_z(model, evidence, answer);
     answer.seconds = stopwatch.seconds();
     return answer;
 }

@@ -70,9 +70,7 @@ class FormulaProblem final : public Problem {
         return walk_formula(formula_, values, patience, random, budget);
     }
 
-    double complete_solver_bytes() const override {
-        return CompleteSolver::bytes(variable_count(), edge_count());
-    }
+    double complete_solver_bytes() const override { return Cadical::bytes(variable_count(), edge_count()); }
     std::unique_ptr<CompleteSolver> start_complete_solver(uint64_t seed, Budget& budget) const override {
         return std::make_unique<CompleteSolver>(formula_, seed, budget);
     }
@@ -126,7 +124,7 @@ class ColouringProblem final : public Problem {
     double complete_solver_bytes() const override {
         const double colours = colouring_.colours;
         if (colours * (variable_count() + edge_count()) > kMaxVariables) return INFINITY;
-        return CompleteSolver::bytes(colours * variable_count(), colours * (variable_count() + edge_count()));
+        return Cadical::bytes(colours * variable_count(), colours * (variable_count() + edge_count()));
     }
     std::unique_ptr<CompleteSolver> start_complete_solver(uint64_t seed, Budget& budget) const override {
         const auto clique =
