@@ -48,14 +48,13 @@ set_source_files_properties(src/cavity/exact/forest.cc src/cavity/factors/single
 # A call of memset costs more than a short message. Without -mprfchw, a prefetch for writing is one for reading.
 set_source_files_properties(src/cavity/loopy/sweep.simd.cc PROPERTIES
   COMPILE_OPTIONS "-fno-builtin-memset;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>")
-# The inner loop of Eigen's factorisation is four instructions long.
-set_source_files_properties(src/cavity/gaussian/eigen_factor.cc PROPERTIES
-  COMPILE_OPTIONS -funroll-loops SKIP_UNITY_BUILD_INCLUSION ON)
+# Compensated sums need each product and each sum rounded by itself.
+set_source_files_properties(src/cavity/gaussian/precise_residual.simd.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 target_compile_features(cavity PUBLIC cxx_std_20)
 target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_link_libraries(cavity PRIVATE
-  $<BUILD_INTERFACE:cavity_internal> CaDiCaL::CaDiCaL fmt::fmt hwy::hwy Iconv::Iconv pugixml::pugixml TBB::tbb
-  ZLIB::ZLIB)
+  $<BUILD_INTERFACE:cavity_internal> CaDiCaL::CaDiCaL fmt::fmt hwy::hwy Iconv::Iconv METIS::METIS pugixml::pugixml
+  TBB::tbb ZLIB::ZLIB)
 
 if(CAVITY_PROGRAM)
   cavity_sources(program_sources src/cli LIBRARY)

@@ -16,6 +16,7 @@ dependencies:
   - libboost-devel
   - libhwy
   - make
+  - metis
   - ninja
   - nlohmann_json
   - pip

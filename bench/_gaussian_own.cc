@@ -50,9 +50,10 @@ GAUSSIAN_EXPORT cavity_sweeps(GaussianCall& call) {
 
 /// `parameter` is the stage to time: 0 the ordering, 1 the factorisation, 2 the variances.
 GAUSSIAN_EXPORT cavity_elimination(GaussianCall& call) {
-    Plan plan(matrix_of(call), {});
+    const Plan plan(std::make_shared<SymmetricMatrix>(matrix_of(call)), {.threads = 1}, 1,
+                    std::make_shared<Analysis>());
     ProgressReporter reporter(no_progress);
-    time_call(call, [&] { plan.elimination(reporter); });
+    time_call(call, [&] { plan.analysis->tree(plan.a, reporter); });
     if (call.parameter >= 1) time_call(call, [&] { plan.factor(reporter); });
     if (call.parameter >= 2)
         time_call(call, [&] { std::ranges::copy(plan.exact_variances(reporter), call.x); });

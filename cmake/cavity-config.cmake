@@ -8,6 +8,7 @@ find_dependency(TBB)
 find_dependency(ZLIB)
 list(PREPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 find_dependency(CaDiCaL)
+find_dependency(METIS)
 list(POP_FRONT CMAKE_MODULE_PATH)
 
 include(${CMAKE_CURRENT_LIST_DIR}/cavity-targets.cmake)

@@ -9,6 +9,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
@@ -28,6 +29,13 @@ using ArrayOut = nb::ndarray<nb::numpy, T>;
 template <typename T>
 std::span<const T> as_span(const ArrayIn<T>& array) {
     return {array.data(), array.size()};
+}
+
+/// Takes the first items off an array from a pickle.
+template <typename T>
+std::span<const T> take(std::span<const T>& rest, size_t count) {
+    if (count > rest.size()) fail("the pickle is damaged: one of its arrays is cut short");
+    return std::exchange(rest, rest.subspan(count)).first(count);
 }
 
 /// Hands a vector's memory to NumPy without a copy.

@@ -48,12 +48,6 @@ void append(Buffer<T>& array, std::span<const T> items) {
     std::ranges::copy(items, array.begin() + end);
 }
 
-template <typename T>
-std::span<const T> take(std::span<const T>& rest, size_t count) {
-    if (count > rest.size()) fail("the pickled model is damaged");
-    return std::exchange(rest, rest.subspan(count)).first(count);
-}
-
 /// The values of all potentials, which are most of a pickle. As an array, `pickle` would first copy them into
 /// fresh bytes, whose small pages cost more to touch than the copy itself.
 nb::bytes value_bytes(const PotentialPool& pool) {

@@ -61,6 +61,13 @@ def code_answer(make):
     return call
 
 
+def gaussian_posterior(batch, value, count, seed, first):
+    graph = gaussian.FactorGraph()
+    graph.add_prior(graph.add_variables(3, 2), 0, 1)
+    graph.replace_measurement(batch, [1], value, 2)
+    return graph.log_z(), graph.sample(count, seed), graph.covariance(first, 0)
+
+
 def gaussian_answer(count, dimension, jacobian, chosen, **prior):
     graph = gaussian.FactorGraph()
     graph.add_variables(count, dimension)
@@ -213,6 +220,20 @@ CALLS = {
     ),
     "Solver.solve": (gaussian.Solver(PRECISION).solve, {"b": DESIGN[0].copy()}),
     "Solver.solve by cg": (gaussian.Solver(PRECISION, "cg").solve, {"b": DESIGN[0].copy()}),
+    "Solver.with_values": (
+        lambda A: gaussian.Solver(PRECISION, "direct").with_values(A).solve(),
+        {"A": 2 * PRECISION},
+    ),
+    "Solver.log_z": (gaussian.Solver(PRECISION).log_z, {"b": DESIGN[0].copy()}),
+    "Solver.sample": (gaussian.Solver(PRECISION).sample, {"b": DESIGN[0].copy(), "count": 2, "seed": 1}),
+    "Solver.covariance": (
+        gaussian.Solver(PRECISION).covariance,
+        {"rows": np.array([0, 2]), "columns": np.array([1])},
+    ),
+    "gaussian.FactorGraph's posterior": (
+        gaussian_posterior,
+        {"batch": 0, "value": DESIGN[:3, :2].copy(), "count": 2, "seed": 1, "first": np.array([2, 0])},
+    ),
     "gaussian.certify": (gaussian.certify, {"A": PRECISION, "damping": 0.5}),
     "gaussian.FactorGraph": (
         gaussian_answer,

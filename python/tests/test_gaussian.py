@@ -250,7 +250,7 @@ def test_an_interrupt_stops_the_factorisation():
         if next(calls) == 5:  # Signals that wait for the end of a call reach their handler as one.
             raise KeyboardInterrupt
 
-    A = grid(40, 1, dimensions=3)  # Its factorisation takes many seconds.
+    A = grid(70, 1, dimensions=3)  # Its factorisation takes several seconds.
     previous = signal.signal(signal.SIGVTALRM, interrupt)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.15, 0.15)
     try:

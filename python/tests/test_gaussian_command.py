@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import scipy.io
 
+from cavity import gaussian
+
 BANNER = "%%MatrixMarket matrix "
 FRUSTRATED = "\n".join(",".join("1" if i == j else "0.35" for j in range(4)) for i in range(4))
 
@@ -110,3 +112,35 @@ def test_the_image_example(examples, tmp_path, monkeypatch):
     assert np.mean(abs(mean - truth) < 2 * deviation) > 0.9
     assert deviation[~seen].mean() > deviation[seen].mean()
     assert (tmp_path / "figure.png").stat().st_size > 10_000
+
+
+def test_determinants_covariances_samples_and_further_matrices(cli, examples, tmp_path):
+    A = scipy.io.mmread(examples / "springs.mtx").toarray()
+    np.save(other := tmp_path / "b.npy", A + np.eye(6))
+    words = (
+        examples / "springs.mtx",
+        "--also",
+        other,
+        "--log-z",
+        "--covariance",
+        4,
+        "--samples",
+        2,
+        "--seed",
+        3,
+    )
+    answer = solved(cli, *words)
+    for found, matrix in (answer, A), (answer["also"][0], A + np.eye(6)):
+        assert found["log_determinant"] == pytest.approx(np.linalg.slogdet(matrix)[1])
+        assert found["log_z"] == pytest.approx(gaussian.Solver(matrix).log_z())
+        np.testing.assert_allclose(found["covariances"], np.linalg.inv(matrix)[[4]])
+        np.testing.assert_allclose(found["samples"], gaussian.Solver(matrix).sample(count=2, seed=3))
+
+    cli("solve", *words, "-o", tmp_path / "x.npy")
+    heading, *rows = cli("solve", *words, "--format", "csv").stdout.splitlines()
+    assert heading.startswith("index,x,covariance4,sample0,sample1,log_determinant,log_z,x.1,")
+    assert np.array_equal(np.loadtxt(rows, delimiter=",")[:, 1:], np.load(tmp_path / "x.npy"))
+    assert cli("solve", *words).stdout.count("log Z") == 2
+    assert "no row 6" in cli("solve", other, "--covariance", 6, status=2).stderr
+    assert "has 4 rows, but A has 6" in cli("solve", other, "--also", "-", stdin=FRUSTRATED, status=2).stderr
+    cli("solve", *words, "-o", other, status=2)

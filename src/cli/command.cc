@@ -83,8 +83,7 @@ void Command::finish() {
 
 Exit Command::start() {
     std::vector<std::string> inputs, outputs;
-    inputs.reserve(inputs_.size());
-    for (const auto& path : inputs_) inputs.push_back(path());
+    for (const auto& paths : inputs_) std::ranges::copy(paths(), std::back_inserter(inputs));
     for (const std::string* path : outputs_) {
         if (!path->empty()) outputs.push_back(*path);
     }

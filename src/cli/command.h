@@ -55,7 +55,7 @@ class Command {
     /// Declares the fields that name input files. No output may be one of them, and only one may be "-".
     template <typename... Paths>
     void reads(const Paths&... paths) {
-        (inputs_.emplace_back([&paths] { return std::optional<std::string>(paths).value_or(""); }), ...);
+        (inputs_.emplace_back([&paths] { return as_list(paths); }), ...);
     }
     /// Declares the fields that name output files, besides that of -o.
     template <typename... Paths>
@@ -112,6 +112,10 @@ class Command {
     }
 
   private:
+    static std::vector<std::string> as_list(const std::vector<std::string>& paths) { return paths; }
+    static std::vector<std::string> as_list(const std::optional<std::string>& path) {
+        return {path.value_or("")};
+    }
     void add_switch(const std::string& name, bool& field, const std::string& help);
     static std::string choices(std::span<const char* const> names);
 
@@ -126,7 +130,7 @@ class Command {
     std::string output_path_ = "-";
     std::vector<const char*> formats_;
     std::string format_;
-    std::vector<std::function<std::string()>> inputs_;
+    std::vector<std::function<std::vector<std::string>()>> inputs_;
     std::vector<const std::string*> outputs_{&output_path_};
 };
 

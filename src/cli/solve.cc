@@ -1,104 +1,18 @@
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/gaussian/solver.h"
 #include "cavity/io/array_file.h"
-#include "cavity/io/csv_writer.h"
-#include "cavity/io/json_writer.h"
 #include "cavity/io/linear_system_file.h"
-#include "cavity/io/npy.h"
 #include "cli/command.h"
+#include "cli/solve_report.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
 
 namespace {
-
-/// A solution, with a row for each unknown and a column for each right-hand side.
-struct SolutionWriter {
-    const gaussian::Solution& solution;
-    size_t columns;
-    double seconds;
-    size_t threads;
-
-    size_t rows() const { return solution.x.size() / columns; }
-    Pieces pieces() const { return {rows(), columns, threads}; }
-    double x(size_t row, size_t column) const { return solution.x[column * rows() + row]; }
-    std::string heading(size_t column) const { return columns == 1 ? "x" : fmt::format("x{}", column); }
-    const char* variance_heading() const {
-        return solution.variances_exact ? "variance" : "approximate_variance";
-    }
-
-    void write_json(Output& out) const {
-        JsonWriter json(out);
-        json.begin_object().field("method", name_of(solution.method));
-        json.field("converged", solution.converged()).field("status", name_of(solution.status));
-        if (!solution.converged()) json.field("reason", solution.reason);
-        json.field("iterations", solution.iterations()).field("residual", solution.residual);
-        json.field("backward_error", solution.backward_error)
-            .field("seconds", seconds)
-            .key("x")
-            .begin_array();
-        json.members(pieces(), [&](JsonWriter& piece, size_t i) {
-            if (columns > 1) piece.begin_array();
-            for (size_t k = 0; k < columns; ++k) piece.value(x(i, k));
-            if (columns > 1) piece.end_array();
-        });
-        json.end_array();
-        if (solution.variances.empty()) {
-            json.field("variances", nullptr);
-        } else {
-            json.field("variances", solution.variances).field("variances_exact", solution.variances_exact);
-        }
-        json.end_object();
-    }
-
-    void write_csv(Output& out) const {
-        CsvWriter csv(out);
-        csv.cell("index");
-        for (size_t k = 0; k < columns; ++k) csv.cell(heading(k));
-        if (!solution.variances.empty()) csv.cell(variance_heading());
-        csv.end_row();
-        pieces().write(out, [&](Output& piece, size_t begin, size_t end) {
-            CsvWriter row(piece);
-            for (size_t i = begin; i < end; ++i) {
-                row.cell(i);
-                for (size_t k = 0; k < columns; ++k) row.cell(x(i, k));
-                if (!solution.variances.empty()) row.cell(solution.variances[i]);
-                row.end_row();
-            }
-        });
-    }
-
-    /// Any variances are a last column, as in CSV.
-    void write_npy(Output& out) const {
-        const size_t width = columns + (solution.variances.empty() ? 0 : 1);
-        if (width == 1) return cavity::write_npy(out, {rows()}, solution.x);
-        NpyWriter<double> npy(out, width, rows());
-        std::vector<double> row(width);
-        for (size_t i = 0; i < rows(); ++i) {
-            for (size_t k = 0; k < width; ++k) row[k] = k < columns ? x(i, k) : solution.variances[i];
-            npy.write(row, 1);
-        }
-    }
-
-    void write_table(Output& out) const {
-        out << fmt::format("{}: {}", name_of(solution.method), name_of(solution.status));
-        if (solution.method == gaussian::Method::cg || solution.method == gaussian::Method::gabp)
-            out << fmt::format(" after {} iterations", solution.iterations());
-        out << fmt::format(", residual {:.2g}\n\n{:>8}", solution.residual, "index");
-        for (size_t k = 0; k < columns; ++k) out << fmt::format(" {:>14}", heading(k));
-        if (!solution.variances.empty()) out << fmt::format(" {:>20}", variance_heading());
-        pieces().write(out, [&](Output& piece, size_t begin, size_t end) {
-            for (size_t i = begin; i < end; ++i) {
-                piece << '\n' << fmt::format("{:>8}", i);
-                for (size_t k = 0; k < columns; ++k) piece << ' ' << Rounded{x(i, k), 7, 14};
-                if (!solution.variances.empty()) piece << ' ' << Rounded{solution.variances[i], 7, 20};
-            }
-        });
-        out << '\n';
-    }
-};
 
 class Solve final : public Command {
   public:
@@ -110,6 +24,13 @@ class Solve final : public Command {
                      false);
         add_option("rhs", rhs_path_, "b, or a column for each of several (default: all ones)");
         add_option("start", start_path_, "A first guess at x");
+        add_repeated("also", "FILE", later_paths_,
+                     "Another matrix of the same size to solve; one in A's pattern needs no new analysis");
+        add_option("log_z", wants_log_z_, "Also give ln det A and, for one right-hand side, ln Z");
+        add_repeated("covariance", "ROW", covariance_rows_,
+                     "Also give the covariances with this row, counted from 0");
+        add_option("samples", sample_count_, "Also give this many draws from the Gaussian");
+        add_option("seed", seed_, "Seed of the draws");
         options_.describe([this](const char* name, auto& field, const char* help) {
             if (std::string_view(name) != "variances") return add_option(name, field, help);
             add_parsed(name, "[exact|bp]", "", help,
@@ -117,7 +38,7 @@ class Solve final : public Command {
             allow_bare(name, "exact");
         });
         add_options(tables_);
-        reads(matrix_path_, rhs_path_, start_path_, variances_);  // See `run` for the last.
+        reads(matrix_path_, later_paths_, rhs_path_, start_path_, variances_);  // See `run` for the last.
     }
 
     Exit run() override {
@@ -135,21 +56,19 @@ class Solve final : public Command {
             start_path_ ? read_columns(*start_path_, a.size(), "the start", tables_) : Columns{{}, b.count};
         if (start.count != b.count)
             fail("the right-hand side has {} columns, but the start has {}", b.count, start.count);
-        const Stopwatch clock;
-        const gaussian::Solution solution = [&] {
-            ProgressLine line;
-            options_.progress = line.callback();
-            return gaussian::solve(std::move(a), b.values, options_, start.values, b.count);
-        }();
-        const SolutionWriter writer{solution, b.count, clock.seconds(), options_.threads};
-        if (format() == "json") writer.write_json(out);
-        if (format() == "csv") writer.write_csv(out);
-        if (format() == "npy") writer.write_npy(out);
-        if (format() == "table") writer.write_table(out);
+        if (sample_count_ > 0 && b.count > 1)
+            fail("--samples takes one right-hand side, but there are {}", b.count);
+        if (eliminates() && options_.method == gaussian::Method::automatic)
+            options_.method = gaussian::Method::direct;
+
+        const std::vector<SolveReport> reports = solve_all(std::move(a), b, start);
+        write_reports(out, format(), reports, options_.threads);
         out.commit();
-        if (solution.converged()) return Exit::answered;
-        print_message(fmt::format("{}: {}; this is the best result so far{}", name_of(solution.status),
-                                  solution.reason,
+        const auto failed =
+            std::ranges::find_if(reports, [](const SolveReport& each) { return !each.solution.converged(); });
+        if (failed == reports.end()) return Exit::answered;
+        print_message(fmt::format("{}: {}; this is the best result so far{}",
+                                  name_of(failed->solution.status), failed->solution.reason,
                                   options_.method == gaussian::Method::gabp
                                       ? ". Leave out --method, or ask cavity inspect whether a damping works"
                                       : ""));
@@ -157,8 +76,50 @@ class Solve final : public Command {
     }
 
   private:
+    bool eliminates() const { return wants_log_z_ || sample_count_ > 0 || !covariance_rows_.empty(); }
+
+    std::vector<SolveReport> solve_all(gaussian::SymmetricMatrix a, const Columns& b, const Columns& start) {
+        ProgressLine line;
+        options_.progress = line.callback();
+        Stopwatch clock;
+        gaussian::Solver solver(std::move(a), options_, b.count);
+        std::vector<SolveReport> reports;
+        reports.push_back(solve_one(solver, b, start, clock));
+        for (const std::string& path : later_paths_) {
+            gaussian::SymmetricMatrix later = read_symmetric_matrix(path, tables_);
+            if (later.size() != solver.matrix().size())
+                fail("{} has {} rows, but A has {}", path, later.size(), solver.matrix().size());
+            clock = {};
+            solver = solver.with_values(std::move(later));
+            reports.push_back(solve_one(solver, b, start, clock));
+        }
+        return reports;
+    }
+
+    SolveReport solve_one(const gaussian::Solver& solver, const Columns& b, const Columns& start,
+                          const Stopwatch& clock) const {
+        SolveReport report{solver.solve(b.values, start.values, b.count), b.count};
+        if (eliminates()) {
+            const gaussian::Posterior posterior = solver.posterior(std::span(b.values).first(report.rows()));
+            if (wants_log_z_) report.log_determinant = posterior.log_determinant();
+            if (wants_log_z_ && b.count == 1) report.log_z = posterior.log_z();
+            for (const std::string& text : covariance_rows_)
+                parse_option("--covariance", text, report.covariance_rows.emplace_back());
+            std::vector<uint32_t> all_rows(report.rows());
+            std::iota(all_rows.begin(), all_rows.end(), 0);
+            report.covariances = posterior.covariance(report.covariance_rows, all_rows);
+            report.samples = posterior.sample(sample_count_, seed_);
+        }
+        report.seconds = clock.seconds();
+        return report;
+    }
+
     std::string matrix_path_;
+    std::vector<std::string> later_paths_, covariance_rows_;
     std::optional<std::string> rhs_path_, start_path_, variances_;
+    bool wants_log_z_ = false;
+    size_t sample_count_ = 0;
+    uint64_t seed_ = 0;
     gaussian::SolveOptions options_;
     TableOptions tables_;
 };

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_reals
+from cavity._arrays import as_count, as_indices, as_reals
 from cavity._core import InputError
 from cavity._html import attributes_html
 from cavity._plots import literal, plot_course
@@ -97,6 +97,41 @@ class Solver:
         fields = self._solver.solve(rhs.ravel("F"), guess.ravel("F"), _column_count(rhs))
         fields["x"] = fields["x"].reshape(rhs.shape, order="F")
         return Solution(**fields)
+
+    def with_values(self, A: Any) -> "Solver":
+        """A solver with the same options for another matrix.
+
+        If `A` has no entry outside this one's pattern, the order of elimination is not sought again.
+        """
+        other = Solver.__new__(Solver)
+        other._settings, other._solver = self._settings, self._solver.with_values(matrix_parts(A))
+        return other
+
+    def log_determinant(self) -> float:
+        """ln det A. This and the next three methods eliminate, whatever the method, and share one factor."""
+        return self._posterior(np.zeros(self._solver.size)).log_determinant()
+
+    def log_z(self, b: ArrayLike | None = None) -> float:
+        """ln ∫ exp(−xᵀAx/2 + bᵀx) dx, for a vector `b` that is all ones by default."""
+        return self._posterior(b).log_z()
+
+    def sample(self, b: ArrayLike | None = None, count: int = 1, seed: int = 0) -> Array:
+        """Draws with the mean A⁻¹b and the covariance A⁻¹, a row each."""
+        return self._posterior(b).sample(as_count(count, "count"), as_count(seed, "seed"))
+
+    def covariance(self, rows: ArrayLike, columns: ArrayLike | None = None) -> Array:
+        """Entries of A⁻¹, with the axes of `rows` and then those of `columns`, by default the same."""
+        first, second = (
+            as_indices(each, "rows and columns") for each in (rows, rows if columns is None else columns)
+        )
+        found = self._posterior(np.zeros(self._solver.size)).covariance(first.ravel(), second.ravel())
+        return found.reshape(first.shape + second.shape)
+
+    def _posterior(self, b: ArrayLike | None) -> _core.GaussianPosterior:
+        rhs = np.ones(self._solver.size) if b is None else as_reals(b, "b")
+        if rhs.ndim != 1:
+            raise InputError(f"b must be a vector, but has the shape {rhs.shape}")
+        return self._solver.posterior(rhs)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._solver.matrix_parts(), *self._settings

@@ -2,15 +2,24 @@
 
 #include <sys/mman.h>
 
+#include <cstdint>
+
 namespace cavity {
 
 namespace {
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr std::align_val_t kCacheLine{64};
+constexpr size_t kCacheLine = 64;
 }  // namespace
 
 void* allocate_aligned(size_t bytes) {
-    if (bytes < kHugePage) return ::operator new(bytes, kCacheLine);
+    if (bytes < kHugePage) {
+        // glibc's aligned allocation takes several times as long. The byte before the block tells where it
+        // began.
+        auto* const start = static_cast<uint8_t*>(::operator new(bytes + kCacheLine));
+        const size_t gap = kCacheLine - reinterpret_cast<uintptr_t>(start) % kCacheLine;
+        start[gap - 1] = gap;
+        return start + gap;
+    }
     // Mapped directly, so that freeing it returns the memory to the system at once. Linux starts a mapping on
     // a huge page only if its length is a multiple of one.
     void* block =
@@ -24,7 +33,8 @@ void* allocate_aligned(size_t bytes) {
 
 void free_aligned(void* block, size_t bytes) noexcept {
     if (bytes < kHugePage) {
-        ::operator delete(block, kCacheLine);
+        auto* const aligned = static_cast<uint8_t*>(block);
+        ::operator delete(aligned - aligned[-1]);
     } else {
         munmap(block, round_up(bytes, kHugePage));
     }

@@ -50,13 +50,16 @@ class Lazy {
   public:
     template <typename Make>
     const T& get(const Make& make) const {
-        if (const T* made = made_.load(std::memory_order_acquire)) return *made;
+        if (const T* made = if_made()) return *made;
         return owner_.with([&](std::unique_ptr<const T>& owner) -> const T& {
             if (!owner) owner.reset(new T(make()));
             made_.store(owner.get(), std::memory_order_release);
             return *owner;
         });
     }
+
+    /// Null until it has been made.
+    const T* if_made() const { return made_.load(std::memory_order_acquire); }
 
   private:
     mutable Guarded<std::unique_ptr<const T>> owner_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cavity/gaussian/marginalise.h"
+#include "cavity/gaussian/normal_equations.h"
 
 namespace cavity::gaussian {
 
@@ -28,11 +29,11 @@ void BlockMessages::for_each_link(const Visit& visit) {
     }
 }
 
-BlockMessages::BlockMessages(const LinearModel& model, const FactorsOfVariables& factors_of,
-                             std::span<const double> scales, const SolveOptions& options,
-                             std::vector<double>& messages)
+BlockMessages::BlockMessages(const LinearModel& model, std::span<const double> scales,
+                             const SolveOptions& options, std::vector<double>& messages)
     : model_(model),
-      factors_of_(factors_of),
+      factors_of_(model.factors_of_variables()),
+      information_(information_of_factors(model)),
       scales_(scales),
       options_(options),
       messages_(messages),
@@ -73,7 +74,7 @@ void BlockMessages::clear_shifts() {
 
 void BlockMessages::compute_message(size_t factor, size_t target, double* message) {
     const auto scope = model_.scope(factor);
-    const double* information = model_.information(factor).data();
+    const double* information = information_[factor].data();
     // The factor's numbers, with the target's moved to the end.
     size_t size = 0, before = 0;
     for (size_t slot = 0; slot < scope.size(); size += model_.dimension(scope[slot++])) {

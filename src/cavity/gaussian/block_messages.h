@@ -17,8 +17,8 @@ class BlockMessages {
   public:
     /// Gives `messages` zeros for the factors that are new. `scales` is A's diagonal. All must outlive the
     /// run.
-    BlockMessages(const LinearModel& model, const FactorsOfVariables& factors_of,
-                  std::span<const double> scales, const SolveOptions& options, std::vector<double>& messages);
+    BlockMessages(const LinearModel& model, std::span<const double> scales, const SolveOptions& options,
+                  std::vector<double>& messages);
 
     /// Under the sequential schedule, this goes through the factors and back. Returns whether every precision
     /// changed by less than the tolerance.
@@ -42,7 +42,8 @@ class BlockMessages {
     void for_each_link(const Visit& visit);
 
     const LinearModel& model_;
-    const FactorsOfVariables& factors_of_;
+    FactorsOfVariables factors_of_;
+    Lists<double> information_;
     std::span<const double> scales_;
     const SolveOptions& options_;
     std::vector<double>& messages_;

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cavity/gaussian/elimination.h"
+#include "cavity/gaussian/elimination/analysis.h"
+#include "cavity/gaussian/elimination/forecast.h"
 #include "cavity/gaussian/growth_rate.h"
 #include "cavity/gaussian/leaves.h"
 #include "cavity/gaussian/mean_operator.h"
@@ -61,14 +62,15 @@ class Certifier {
         constexpr double kMostNanoseconds = 2e9;
         out_.forest = prune_forest(a_).has_value();
         if (out_.walk_summable == true) out_.positive_definite = true;
-        if (Elimination::ordering_cost(a_) > kMostNanoseconds) return;
-        const Elimination elimination(a_, reporter_);
-        out_.factor_entries = elimination.entries;
-        out_.factor_bytes = elimination.bytes(true);
-        if (!out_.positive_definite && elimination.factoring_cost() < kMostNanoseconds &&
-            elimination.fits(automatic_memory(options_.memory_limit))) {
+        const Analysis analysis;
+        if (!analysis.takes_under(kMostNanoseconds, a_)) return;
+        const std::shared_ptr<const FrontTree> tree = analysis.tree(a_, reporter_);
+        out_.factor_entries = tree->entries;
+        out_.factor_bytes = MemoryForecast(*tree, Decomposition::cholesky, a_.edge_count(), true).bytes();
+        if (!out_.positive_definite && tree->factoring_cost < kMostNanoseconds &&
+            out_.factor_bytes <= automatic_memory(options_.memory_limit)) {
             try {
-                factorise(a_, elimination, reporter_);
+                const FrontFactor factor(tree, a_, 1, reporter_);
                 out_.positive_definite = true;
             } catch (const NotPositiveDefinite&) {
                 out_.positive_definite = false;

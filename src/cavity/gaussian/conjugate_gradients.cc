@@ -140,7 +140,7 @@ void ConjugateGradients::restart(std::span<const double> r) {
         }
     }
     first_square_ = square_ = std::transform_reduce(r_.begin(), r_.end(), r_.begin(), 0.0);
-    momentum_ = direction_square_ = inverse_trace_ = 0;
+    momentum_ = 0;
 }
 
 /// Updates p, and finds t, which is zero on entry. Returns the curvature.
@@ -225,8 +225,6 @@ double ConjugateGradients::step() {
     }
     const double length = square_ / curvature;
     const double square = m_.a.is_ragged() ? sweep_entries_forward(length) : sweep_forward(length);
-    direction_square_ = 1 + momentum_ * direction_square_;
-    inverse_trace_ += length * direction_square_;
     momentum_ = square / square_;
     square_ = square;
     return std::isfinite(square) ? std::sqrt(square / first_square_) : NAN;

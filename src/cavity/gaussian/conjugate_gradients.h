@@ -37,8 +37,6 @@ class ConjugateGradients final : public Iteration {
     /// Throws `NotPositiveDefinite` on meeting negative curvature.
     double step() override;
     void write_correction(std::span<double> d) const override;
-    /// The trace of the inverse of Lanczos's matrix, which its least eigenvalues dominate.
-    double amplification() const override { return inverse_trace_; }
     bool always_improves() const override { return true; }
 
   private:
@@ -52,8 +50,6 @@ class ConjugateGradients final : public Iteration {
     Buffer<double> memory_;
     std::span<double> d_, r_, p_, t_, u_;
     double unit_ = 1, first_square_ = 1, square_ = 1, momentum_ = 0;
-    double direction_square_ = 0;  ///< p^T p / r^T r
-    double inverse_trace_ = 0;
 };
 
 }  // namespace cavity::gaussian

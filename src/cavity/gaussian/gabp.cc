@@ -50,19 +50,15 @@ class MeanMessages : public Iteration {
     void restart(std::span<const double> r) override {
         unit_ = scale_to_unit(r, precisions_.scales, sources_);
         state_.totals = sources_;
-        first_square_ = steps_ = 0;
+        first_square_ = 0;
         for (const double source : sources_) first_square_ += source * source;
     }
 
     double step() final {
         [[maybe_unused]] const FlushSubnormals flushed;
-        ++steps_;
-        estimate_ = std::sqrt(sweep() / first_square_) / (1 - damping_);
-        return estimate_ * (1 - damping_) < growth_limit_ ? estimate_ : HUGE_VAL;
+        const double change = std::sqrt(sweep() / first_square_);
+        return change < growth_limit_ ? change / (1 - damping_) : HUGE_VAL;
     }
-
-    /// The steps in which the residual falls by the factor e.
-    double amplification() const final { return steps_ / std::max(1.0, -std::log(estimate_)); }
 
     void write_correction(std::span<double> d) const final {
         for (size_t i = 0; i < d.size(); ++i)
@@ -88,7 +84,7 @@ class MeanMessages : public Iteration {
     SweepState state_;
 
   private:
-    double unit_ = 1, first_square_ = 1, growth_limit_ = 0, steps_ = 0, estimate_ = 1;
+    double unit_ = 1, first_square_ = 1, growth_limit_ = 0;
 };
 
 class FixedOrder final : public MeanMessages {

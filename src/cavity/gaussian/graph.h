@@ -1,14 +1,12 @@
 #pragma once
 
-#include <vector>
+#include <memory>
 
 #include "cavity/base/mutex.h"
 #include "cavity/gaussian/linear_model.h"
-#include "cavity/gaussian/options.h"
+#include "cavity/gaussian/posterior.h"
 
 namespace cavity::gaussian {
-
-class Plan;
 
 /// `x` and `variances` hold one variable after another; `LinearModel::offsets` says where.
 struct GraphSolution : Solution {
@@ -16,29 +14,32 @@ struct GraphSolution : Solution {
     Buffer<double> covariances;
 };
 
-/// A Gaussian factor graph that may grow between runs. Each run starts from the last one's messages or means.
+/// A Gaussian factor graph that may change between runs. An iteration starts from the last run's messages or
+/// means. Elimination keeps its factor until the graph changes, and its analysis until a variable or a factor
+/// is added.
+///
+/// Both calls throw `NotPositiveDefinite` if the factors are found to leave a variable undetermined.
 class Graph : public LinearModel {
   public:
-    /// `Method::gabp` passes messages between the factors and whole variables. The other methods solve the
-    /// sum of the factors. Throws `NotPositiveDefinite` if the factors are found to leave a variable
-    /// undetermined.
+    /// `Method::gabp` passes messages between the factors and whole variables.
     GraphSolution solve(const SolveOptions& options = {});
+    /// It uses the options' `memory_limit`, `threads` and `progress`.
+    Posterior posterior(const SolveOptions& options = {});
 
   private:
-    struct WarmStart {
-        std::vector<double> messages;
-        Buffer<double> means;
+    struct Memory;
+    /// A copy of a graph starts afresh.
+    struct Kept {
+        Kept() = default;
+        Kept(const Kept&) {}
+        Kept& operator=(const Kept&) { return memory.reset(), *this; }  // NOLINT(*-self-assignment)
+
+        std::shared_ptr<Memory> memory;
     };
 
-    GraphSolution solve_from(WarmStart& warm, const SolveOptions& options) const;
-    void add_exact_covariances(Plan& plan, GraphSolution& solution) const;
-    /// With `wants_means` false it only adds BP's covariances.
-    void propagate(const NormalEquations& equations, const FactorsOfVariables& factors_of,
-                   const SolveOptions& options, bool wants_means, std::vector<double>& kept,
-                   GraphSolution& solution) const;
-    std::vector<size_t> covariance_starts() const;
+    Memory& up_to_date(Kept& kept) const;
 
-    Guarded<WarmStart> warm_;
+    Guarded<Kept> kept_;
 };
 
 }  // namespace cavity::gaussian

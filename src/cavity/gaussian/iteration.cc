@@ -6,8 +6,6 @@
 
 namespace cavity::gaussian {
 
-namespace {
-
 /// Extrapolates the rate of the later half of the steps so far. That rate says little of what lies far ahead,
 /// and a run that has been long is seldom about to end.
 double forecast_steps(std::span<const double> history, double needed_fall) {
@@ -17,6 +15,8 @@ double forecast_steps(std::span<const double> history, double needed_fall) {
     const double steps = rate > 0 ? std::log(std::max(needed_fall, 1.0)) / rate : HUGE_VAL;
     return std::clamp(steps, done / 4, 8 * done);
 }
+
+namespace {
 
 /// Recomputing the residual costs about a step, so it is done only when the estimate has fallen far enough.
 class IterationRun {
@@ -67,12 +67,14 @@ class IterationRun {
             const bool is_due = estimate <= margin * target;
             previous = estimate;
             if (is_due || (!iteration_.always_improves() && std::has_single_bit(done))) {
+                const double amplification = residual_.amplification();
                 look();
                 if (is_done()) return false;
+                if (residual_.amplification() != amplification) first_miss = 0;  // The goal has moved.
             }
             if (done == options_.iteration_limit())
                 return give_up(Status::unfinished, "it reached the limit on iterations");
-            if (!supervisor_(forecast_steps(out_.history, estimate / target))) return false;
+            if (!supervisor_(done, forecast_steps(out_.history, estimate / target))) return false;
             if (!is_due) continue;
             const double shortfall = residual_.shortfall(options_.tol), miss = shortfall / estimate;
             if (first_miss == 0) first_miss = miss;
@@ -88,7 +90,6 @@ class IterationRun {
         iteration_.write_correction(x);
         for (size_t i = 0; i < base_.size(); ++i) x[i] += base_[i];
         residual_.measure(x);
-        residual_.expect_amplification(iteration_.amplification());
         is_best_ = iteration_.always_improves() || residual_.relative() <= out_.residual || is_done() ||
                    (options_.runs_every_iteration() && std::isfinite(residual_.relative()));
         if (!is_best_) return;

@@ -19,9 +19,6 @@ class Iteration {
     /// further.
     virtual double step() = 0;
     virtual void write_correction(std::span<double> d) const = 0;
-    /// An estimate, from the steps since the restart, of the error of d over the residual, where each row is
-    /// divided by its diagonal entry.
-    virtual double amplification() const = 0;
     /// Whether later iterates are better ones, so that no earlier one need be kept.
     virtual bool always_improves() const = 0;
 };
@@ -30,7 +27,10 @@ class Iteration {
 double scale_to_unit(std::span<const double> r, std::span<const double> scales, std::span<double> scaled);
 
 /// Hears, after each step, how many more are likely. It ends the run by returning false.
-using Supervisor = FunctionRef<bool(double steps_left)>;
+using Supervisor = FunctionRef<bool(double steps_done, double steps_left)>;
+
+/// The steps in which residuals with this `history` will fall by a further factor.
+double forecast_steps(std::span<const double> history, double needed_fall);
 
 /// Improves `solution.x`, whose residual is `residual`, and sets the solution's status and history.
 void iterate(Iteration& iteration, Residual& residual, const SolveOptions& options, Supervisor supervisor,

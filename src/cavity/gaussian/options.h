@@ -16,7 +16,7 @@ enum class Method {
     automatic,
     gabp,    ///< Gaussian belief propagation.
     cg,      ///< Conjugate gradients, preconditioned by one sweep of it.
-    direct,  ///< Elimination: a sparse Cholesky factorisation.
+    direct,  ///< Elimination: a sparse Cholesky or QR factorisation.
     tree,    ///< Two exact passes, where the graph has no cycle.
 };
 constexpr auto names_of(Method) {
@@ -52,7 +52,7 @@ struct SolveOptions {
         visit("damping", damping, "Weight of gabp's old mean message, from 0 to below 1");
         visit("memory_limit", memory_limit,
               "Most memory for elimination, such as 4G (default: half of all for auto, else all)");
-        visit("threads", threads, "Threads to share several right-hand sides among; 0 is all");
+        visit("threads", threads, "Threads for elimination and for several right-hand sides; 0 is all");
     }
     void check() const;
 

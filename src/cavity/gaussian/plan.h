@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "cavity/base/mutex.h"
 #include "cavity/gaussian/conjugate_gradients.h"
-#include "cavity/gaussian/elimination.h"
+#include "cavity/gaussian/elimination/analysis.h"
+#include "cavity/gaussian/elimination/factor.h"
 #include "cavity/gaussian/gabp.h"
 
 namespace cavity::gaussian {
@@ -12,37 +12,48 @@ namespace cavity::gaussian {
 /// All that depends on A alone. Each part is made by the first thread to ask for it, and never changes.
 class Plan {
   public:
-    Plan(SymmetricMatrix matrix, SolveOptions settings);
+    /// `pattern` may be shared with other matrices that it covers.
+    Plan(std::shared_ptr<const SymmetricMatrix> matrix, SolveOptions settings, size_t solves,
+         std::shared_ptr<const Analysis> pattern);
 
-    bool is_forest() const { return forest_.has_value(); }
-    const SweepPreconditioner& preconditioner();
-    const Precisions& precisions(ProgressReporter& reporter);
-    const Elimination& elimination(ProgressReporter& reporter);
+    bool is_forest() const { return forest_ != nullptr; }
+    const SweepPreconditioner& preconditioner() const;
+    const Precisions& precisions(ProgressReporter& reporter) const;
     /// Throws `LimitError` if it does not fit.
-    const Factor& factor(ProgressReporter& reporter);
-    const Buffer<double>& exact_variances(ProgressReporter& reporter);
+    const std::shared_ptr<const Factor>& factor(ProgressReporter& reporter) const;
+    const Buffer<double>& exact_variances(ProgressReporter& reporter) const;
+
+    /// That of amplification.h, or nothing if conjugate gradients cannot find it sooner than elimination
+    /// would.
+    std::optional<double> iterated_amplification(ProgressReporter& reporter) const;
+    /// The same, by elimination if need be. It is infinite if that does not fit.
+    double amplification(ProgressReporter& reporter) const;
 
     /// Whether `Method::automatic` may eliminate.
-    bool has_room_to_eliminate(ProgressReporter& reporter);
-    /// Whether elimination is forecast to be faster, over `solves` right-hand sides, than conjugate gradients
-    /// that have done `steps_done` on one and have `steps_left`. The order is sought only when much is at
-    /// stake.
-    bool elimination_pays(double steps_done, double steps_left, double solves, ProgressReporter& reporter);
-    /// Whether elimination costs so little that it is worth having as proof that A is positive definite.
-    bool elimination_is_trifling(ProgressReporter& reporter);
+    bool has_room_to_eliminate(ProgressReporter& reporter) const;
+    /// Whether elimination is forecast to be faster, over all the expected solves, than conjugate gradients
+    /// that have done `steps_done` on one and have `steps_left`.
+    bool elimination_pays(double steps_done, double steps_left, ProgressReporter& reporter) const;
+    /// Whether elimination costs so little that it is the best proof that A is definite and x right. A
+    /// clearly dominant matrix needs no proof.
+    bool elimination_is_trifling(ProgressReporter& reporter) const;
 
-    const SymmetricMatrix a;
+    const SymmetricMatrix& a;
     const SolveOptions options;
+    const size_t expected_solves;
+    const std::shared_ptr<const Analysis> analysis;
 
   private:
-    bool orders_within(double nanoseconds);
+    bool elimination_beats(double steps, ProgressReporter& reporter) const;
 
-    std::optional<Factor> forest_;
-    Lazy<Factor> factor_;
+    std::shared_ptr<const SymmetricMatrix> matrix_;
+    std::shared_ptr<const Factor> forest_;
+    Lazy<std::shared_ptr<const Factor>> factor_;
     Lazy<SweepPreconditioner> preconditioner_;
     Lazy<Precisions> precisions_;
-    Lazy<double> ordering_cost_;
-    Lazy<Elimination> elimination_;
+    Lazy<std::optional<double>> iterated_amplification_;
+    Lazy<double> amplification_;
+    Lazy<bool> has_room_;
     Lazy<Buffer<double>> variances_;
 };
 

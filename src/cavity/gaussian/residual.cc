@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "cavity/base/fail.h"
 
 namespace cavity::gaussian {
 
-Residual::Residual(const SymmetricMatrix& a, std::span<const double> b)
-    : a_(a), b_(b), rounding_((4 + std::sqrt(a.largest_degree())) * std::numeric_limits<double>::epsilon()) {
+Residual::Residual(const SymmetricMatrix& a, std::span<const double> b, ErrorBound bound)
+    : a_(a),
+      b_(b),
+      rounding_((4 + std::sqrt(a.largest_degree())) * std::numeric_limits<double>::epsilon()),
+      bound_(std::move(bound)) {
     if (std::ranges::all_of(b, [](double value) { return value == 0; })) plain_ = row_scaled_ = {0, 0};
 }
 
@@ -51,17 +55,20 @@ bool Residual::sum_squares(std::span<const double> x) {
         }
         bool is_in_range() const { return b > 1e-140 && magnitude < 1e140; }
     } plain, row_scaled;
-    Real square = 0, energy = 0, energy_magnitude = 0;
+    Real square = 0, scaled_square = 0, scaled_r = 0, energy = 0, energy_magnitude = 0;
     for (size_t i = 0; i < a_.size(); ++i) {
         const Real weight = Real{1} / a_.diagonal()[i];
         const auto [r, magnitude] = rows_[i];
         plain.add(r, b_[i], magnitude);
         row_scaled.add(weight * r, weight * b_[i], weight * magnitude);
         square += Real{x[i]} * x[i];
+        scaled_square += Real{x[i]} * a_.diagonal()[i] * x[i];
+        scaled_r += weight * r * r;
         energy += Real{x[i]} * b_[i];
         energy_magnitude += std::abs(Real{x[i]}) * magnitude;
     }
-    share_of_x_ = square > 0 ? std::sqrt(row_scaled.r / square) : 1;
+    share_of_x_ = square > 0 ? std::sqrt(std::max(row_scaled.r / square, scaled_r / scaled_square)) : 1;
+    in_deviations_ = std::sqrt(scaled_r / a_.size());
     plain_ = plain.norms();
     row_scaled_ = row_scaled.norms();
     curvature_ = energy_magnitude > 0 ? std::abs(energy) / energy_magnitude : 1;
@@ -75,16 +82,21 @@ double Residual::shortfall(const Norms& norms, double tol) const {
 }
 
 double Residual::shortfall(double tol) const {
-    const Norms error{amplification_ > 0 ? amplification_ * share_of_x_ : 0, row_scaled_.backward};
-    const double tighter = tol * std::min(1.0, 1e5 * std::abs(a_.constant_curvature()));
-    return std::max(
-        {shortfall(plain_, tighter), shortfall(row_scaled_, 10 * tighter), shortfall(error, 100 * tol)});
+    double error = 0;
+    if (bound_.amplification > 0 && plain_.relative > 0) {
+        error = bound_.amplification * share_of_x_;
+        if (bound_.unit == ErrorUnit::deviations_too)
+            error = std::max(error, std::sqrt(bound_.amplification) * in_deviations_);
+    }
+    return std::max({shortfall(plain_, tol), shortfall(row_scaled_, 10 * tol),
+                     shortfall({error, row_scaled_.backward}, kErrorPerTolerance * tol)});
 }
 
-void Residual::judge(double tol, Solution& solution) const {
+void Residual::judge(double tol, Solution& solution) {
     solution.residual = plain_.relative;
     solution.backward_error = plain_.backward;
-    if (shortfall(plain_, tol) > 1) return;
+    if (bound_.find && shortfall(tol) <= 1) bound_.amplification = std::exchange(bound_.find, {})();
+    if (shortfall(tol) > 1) return;
     if (plain_.relative > tol && shows_singularity()) fail_as_singular({});
     solution.status = Status::converged;
     solution.reason.clear();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <span>
 
 #include "cavity/gaussian/options.h"
@@ -11,32 +11,44 @@ namespace cavity::gaussian {
 /// Rounding A's entries can change x^T A x by this share of |x|^T |A| |x|.
 constexpr double kLeastCurvature = 0x1p-53;
 
-/// Measures r = b - A x against b, and against the rounding errors in computing it.
+/// The error of x is bounded to this many times the tolerance of the residual.
+constexpr double kErrorPerTolerance = 100;
+
+/// What that error is relative to.
+enum class ErrorUnit {
+    solution,        ///< The norm of x.
+    deviations_too,  ///< Also its standard deviations, which do not move with the origin.
+};
+
+/// How a residual bounds the error of x. See amplification.h.
+struct ErrorBound {
+    double amplification = 0;      ///< A first guess. With 0, the error is not judged.
+    std::function<double()> find;  ///< Gives the true one. It is called when the guess is first satisfied.
+    ErrorUnit unit = ErrorUnit::solution;
+};
+
+/// Measures r = b - A x against b, against x, and against the rounding errors in computing it.
 class Residual {
   public:
-    /// Starts at x = 0. Both arguments must outlive it.
-    Residual(const SymmetricMatrix& a, std::span<const double> b);
+    /// Starts at x = 0. `a` and `b` must outlive it.
+    Residual(const SymmetricMatrix& a, std::span<const double> b, ErrorBound bound = {});
 
     void measure(std::span<const double> x);
 
-    /// Says that the error of x may be this many times the residual, once each row is divided by its diagonal
-    /// entry. It remembers the most that it has heard.
-    void expect_amplification(double factor) { amplification_ = std::max(amplification_, factor); }
-
+    double amplification() const { return bound_.amplification; }
     std::span<const double> vector();
     double relative() const { return plain_.relative; }
 
     /// The factor by which r has yet to fall; at most 1 when there is nothing left to do.
     ///
-    /// This asks a little more than convergence does. Rows with small entries hardly count in |r|, so r must
-    /// also be small, if less so, once each row is divided by its diagonal entry. A small r can still
-    /// hide a large error, so the expected error of x must be within 100 `tol` of x, and where A is known to
-    /// be nearly singular the tolerance is tighter.
+    /// Rows with small entries hardly count in |r|, so r must also be small, if less so, once each row is
+    /// divided by its diagonal entry. The bound on the error must be met too. Rounding excuses each of the
+    /// three.
     double shortfall(double tol) const;
 
-    /// Sets the residual and the backward error, and the status if either is small enough. Throws
+    /// Sets the residual and the backward error, and the status if nothing is left to do. Throws
     /// `NotPositiveDefinite` if x is so large that only a singular matrix explains it.
-    void judge(double tol, Solution& solution) const;
+    void judge(double tol, Solution& solution);
 
     /// Whether x^T A x, which is x^T b, cannot be told from zero.
     bool shows_singularity() const { return curvature_ < kLeastCurvature; }
@@ -59,9 +71,11 @@ class Residual {
     Buffer<Row> rows_;
     Buffer<double> r_;
     Norms plain_, row_scaled_;
-    double amplification_ = 0;
-    double share_of_x_ = 1;  ///< The norm of the row-scaled residual over that of x.
-    double curvature_ = 1;   ///< x^T b / |x|^T |A| |x|
+    ErrorBound bound_;
+    // With D the diagonal of A:
+    double share_of_x_ = 1;     ///< |D^-1 r| / |x| or |D^-1/2 r| / |D^1/2 x|, whichever is larger.
+    double in_deviations_ = 0;  ///< The root mean square of D^-1/2 r.
+    double curvature_ = 1;      ///< x^T b / |x|^T |A| |x|
 };
 
 [[noreturn]] void fail_as_singular(std::optional<size_t> row);

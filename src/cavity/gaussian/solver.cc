@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
 #include "cavity/base/philox.h"
-#include "cavity/gaussian/plan.h"
+#include "cavity/gaussian/amplification.h"
+#include "cavity/gaussian/iterative.h"
+#include "cavity/gaussian/precise_residual.h"
+#include "cavity/gaussian/refinement.h"
 
 namespace cavity::gaussian {
 
@@ -28,31 +32,36 @@ void require_finite_vector(std::span<const double> values, size_t size, size_t c
          (bad - values.begin()) % size + 1);
 }
 
-const char* why_unsettled(const Precisions& precisions) {
-    return precisions.outcome == Precisions::Outcome::no_fixed_point
-               ? "the precision messages have no fixed point"
-               : "the precision messages did not settle";
-}
-
-/// Solves with the factor, and then again for the rounding errors for as long as that helps.
-void solve_and_refine(const Factor& factor, Residual& residual, double tol, Solution& solution) {
-    for (double shortfall = residual.shortfall(tol), before = HUGE_VAL;
-         shortfall > 1 && shortfall < before / 2;) {
-        factor.add_solution(residual.vector(), solution.x);
+/// Sets all of `solution` but its method and history.
+void solve_by_elimination(const Plan& plan, std::span<const double> b, Solution& solution,
+                          ProgressReporter& reporter) {
+    const Factor& factor = *plan.factor(reporter);
+    const std::optional<double> amplification = amplification_by_dominance(plan.a);
+    Residual residual(plan.a, b, {amplification.value_or(0)});
+    const auto judge = [&] {
         residual.measure(solution.x);
-        before = std::exchange(shortfall, residual.shortfall(tol));
-    }
+        residual.judge(plan.options.tol, solution);
+    };
     solution.status = Status::unfinished;
-    solution.reason = "the matrix is nearly singular";
-    residual.judge(tol, solution);
+    solution.x = factor.solve(b);
+    if (amplification) judge();
+    if (solution.converged()) return;
+    const auto residual_at = [&](PreciseVector x) { return precise_residual(plan.a, b, x); };
+    const bool is_accurate =
+        refine(factor, plan.a.diagonal(), residual_at, {.share_of_x = 1e-10}, solution.x, reporter)
+            .is_accurate;
+    judge();
+    solution.status = is_accurate ? Status::converged : Status::unfinished;
+    solution.reason = is_accurate ? "" : "the matrix is nearly singular";
 }
 
 }  // namespace
 
 Solver::Solver(SymmetricMatrix a, SolveOptions options, size_t expected_solves)
-    : plan_(std::make_unique<Plan>(std::move(a), std::move(options))),
-      expected_solves_(std::max<size_t>(expected_solves, 1)),
-      method_(plan_->options.method) {
+    : Solver(std::make_unique<Plan>(std::make_shared<SymmetricMatrix>(std::move(a)), std::move(options),
+                                    expected_solves, std::make_shared<Analysis>())) {}
+
+Solver::Solver(std::unique_ptr<const Plan> plan) : plan_(std::move(plan)), method_(plan_->options.method) {
     ProgressReporter reporter(plan_->options.progress);
     if (method_ == Method::tree && !plan_->is_forest())
         fail("the method tree needs a matrix whose graph has no cycle, but this one has");
@@ -62,21 +71,22 @@ Solver::Solver(SymmetricMatrix a, SolveOptions options, size_t expected_solves)
 }
 
 Solver::Solver(Solver&&) noexcept = default;
+Solver& Solver::operator=(Solver&&) noexcept = default;
 Solver::~Solver() = default;
 
 const SymmetricMatrix& Solver::matrix() const {
     return plan_->a;
 }
 
-Method Solver::choose_method(ProgressReporter& reporter) {
+Method Solver::choose_method(ProgressReporter& reporter) const {
     const SymmetricMatrix& a = plan_->a;
     const SolveOptions& options = plan_->options;
     if (plan_->is_forest()) return Method::tree;
     if (options.variances == Variances::exact) return Method::direct;
     if (options.variances == Variances::bp && a.dominance() <= kDominanceForGabp) return Method::gabp;
     if (options.runs_every_iteration()) return Method::cg;
-    if (!a.is_dominant() && plan_->elimination_is_trifling(reporter)) return Method::direct;
-    if (expected_solves_ < kSolvesWorthATrial) return Method::automatic;
+    if (plan_->elimination_is_trifling(reporter)) return Method::direct;
+    if (plan_->expected_solves < kSolvesWorthATrial) return Method::automatic;
     RandomStream random(0, 0);
     Buffer<double> trial(a.size());
     for (size_t i = 0; i < a.size(); ++i) trial[i] = std::sqrt(a.diagonal()[i]) * (random.uniform() - 0.25);
@@ -85,54 +95,29 @@ Method Solver::choose_method(ProgressReporter& reporter) {
 
 Solution Solver::solve_one(std::span<const double> b, std::span<const double> start, Method method,
                            ProgressReporter& reporter) const {
-    Plan& plan = *plan_;
-    const SolveOptions& options = plan.options;
-    Solution solution{.method = method == Method::automatic ? Method::cg : method,
-                      .x = Buffer<double>(b.size(), 0.0)};
-    std::optional<Residual> residual(std::in_place, plan.a, b);
-    const auto start_from_zero = [&] {
-        std::ranges::fill(solution.x, 0);
-        residual.emplace(plan.a, b);
-    };
-    if (!start.empty() && residual->relative() > 0) {
-        std::ranges::copy(start, solution.x.begin());
-        residual->measure(start);
-        if (!(residual->relative() < 1e8)) start_from_zero();  // Its rounding errors would swamp the answer.
+    IteratedSolution solution{{.method = method}, 0, true};
+    if (method != Method::direct && method != Method::tree) {
+        solution = solve_by_iteration(*plan_, method, b, start, ErrorUnit::solution, reporter);
+        if (solution.should_eliminate) solution.method = Method::direct;
     }
-
-    bool switches = false;
-    const auto supervisor = [&](double steps_left) {
-        const double done = solution.iterations();
-        reporter.report({"iterations", done, 0});
-        switches = method == Method::automatic &&
-                   plan.elimination_pays(done, steps_left, expected_solves_, reporter);
-        return !switches;
-    };
-    if (solution.method == Method::cg) {
-        ConjugateGradients gradients(plan.preconditioner());
-        iterate(gradients, *residual, options, supervisor, solution);
-    } else if (solution.method == Method::gabp) {
-        const Precisions& precisions = plan.precisions(reporter);
-        if (precisions.outcome == Precisions::Outcome::settled) {
-            iterate(*make_gabp(plan.a, precisions, options.schedule, options.damping), *residual, options,
-                    supervisor, solution);
-        } else {
-            const bool diverges = precisions.outcome == Precisions::Outcome::no_fixed_point;
-            solution.status = diverges ? Status::diverged : Status::unfinished;
-            solution.reason = why_unsettled(precisions);
-            residual->judge(options.tol, solution);
-        }
-    }
-    const bool iterated = solution.method == Method::cg || solution.method == Method::gabp;
-    if (iterated && options.method == Method::automatic && !options.runs_every_iteration() &&
-        (switches || (residual->shortfall(options.tol) > 1 && plan.has_room_to_eliminate(reporter)))) {
-        solution.method = Method::direct;
-        start_from_zero();
-    }
-    if (solution.method == Method::direct || solution.method == Method::tree)
-        solve_and_refine(plan.factor(reporter), *residual, options.tol, solution);
+    if (solution.should_eliminate) solve_by_elimination(*plan_, b, solution, reporter);
     if (!std::isfinite(solution.backward_error)) fail("the solution is too large for double precision");
-    return solution;
+    return std::move(static_cast<Solution&>(solution));
+}
+
+Posterior Solver::posterior(std::span<const double> b) const {
+    require_finite_vector(b, plan_->a.size(), 1, "the right-hand side");
+    ProgressReporter reporter(plan_->options.progress);
+    Solution mean = solve_one(b, {}, Method::direct, reporter);
+    if (!mean.converged()) fail("{}", mean.reason);
+    const double log_peak = std::transform_reduce(b.begin(), b.end(), mean.x.begin(), 0.0) / 2;
+    return {plan_->factor(reporter), std::move(mean.x), log_peak, plan_->options};
+}
+
+Solver Solver::with_values(SymmetricMatrix a) const {
+    auto analysis = plan_->analysis->covers(a) ? plan_->analysis : std::make_shared<Analysis>();
+    return Solver(std::make_unique<Plan>(std::make_shared<SymmetricMatrix>(std::move(a)), plan_->options,
+                                         plan_->expected_solves, std::move(analysis)));
 }
 
 void Solver::add_variances(Solution& solution, ProgressReporter& reporter) const {

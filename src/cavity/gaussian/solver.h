@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "cavity/gaussian/options.h"
+#include "cavity/gaussian/posterior.h"
 #include "cavity/gaussian/symmetric_matrix.h"
 
 namespace cavity::gaussian {
@@ -20,25 +20,33 @@ class Solver {
     /// `Method::automatic` weighs the cost of a factor against this many solves.
     Solver(SymmetricMatrix a, SolveOptions options = {}, size_t expected_solves = 100);
     Solver(Solver&&) noexcept;
+    Solver& operator=(Solver&&) noexcept;
     ~Solver();
 
     /// `b` holds `count` right-hand sides, one after another, and so does x. `start` is empty, or a guess at
     /// x.
     Solution solve(std::span<const double> b, std::span<const double> start = {}, size_t count = 1) const;
 
+    /// The determinant, samples and covariances, all from one factor. It eliminates, whatever the method.
+    Posterior posterior(std::span<const double> b) const;
+
+    /// A solver with the same options for another matrix. If this one has found an order of elimination, and
+    /// the new matrix has no entry outside this one's pattern, the two share it.
+    Solver with_values(SymmetricMatrix a) const;
+
     /// `automatic` if so few solves are expected that each chooses for itself.
     Method method() const { return method_; }
     const SymmetricMatrix& matrix() const;
-    Plan& plan() const { return *plan_; }
 
   private:
-    Method choose_method(ProgressReporter& reporter);
+    explicit Solver(std::unique_ptr<const Plan> plan);
+
+    Method choose_method(ProgressReporter& reporter) const;
     Solution solve_one(std::span<const double> b, std::span<const double> start, Method method,
                        ProgressReporter& reporter) const;
     void add_variances(Solution& solution, ProgressReporter& reporter) const;
 
-    std::unique_ptr<Plan> plan_;
-    double expected_solves_;
+    std::unique_ptr<const Plan> plan_;
     Method method_;
 };
 

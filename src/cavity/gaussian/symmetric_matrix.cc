@@ -46,12 +46,6 @@ template <typename At>
         one == 0 || other == 0 ? "; give both triangles, or a Matrix Market file that says 'symmetric'" : "");
 }
 
-void require_edge_count(size_t edges) {
-    if (edges <= SymmetricMatrix::kMostEdges) return;
-    fail<LimitError>("a matrix may have {} entries below its diagonal, but this one has about {}",
-                     SymmetricMatrix::kMostEdges, edges);
-}
-
 template <typename Index>
 void require_sound_starts(std::span<const Index> starts, size_t entries) {
     if (starts.empty() || starts.front() != 0 || !std::ranges::is_sorted(starts) ||
@@ -124,6 +118,12 @@ Buffer<uint32_t> rows_of_edges(const LowerTriangle& lower) {
 }
 
 }  // namespace
+
+void require_edge_count(size_t edges) {
+    if (edges <= SymmetricMatrix::kMostEdges) return;
+    fail<LimitError>("a matrix may have {} entries below its diagonal, but this one has about {}",
+                     SymmetricMatrix::kMostEdges, edges);
+}
 
 void require_square(size_t rows, size_t columns) {
     if (rows != columns) fail("the matrix must be square, but it is {} x {}", rows, columns);

@@ -125,5 +125,7 @@ class SymmetricMatrix {
 
 /// Throws unless a matrix of this shape is square, and within the limit on rows.
 void require_square(size_t rows, size_t columns);
+/// Throws if a matrix would have too many entries below its diagonal.
+void require_edge_count(size_t edges);
 
 }  // namespace cavity::gaussian

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+
+#include "cavity/base/progress.h"
+#include "cavity/gaussian/elimination/fill.h"
+
+namespace cavity::gaussian {
+
+/// Approximate minimum degree, or nested dissection where that is forecast to repay its own cost and proves
+/// better. A narrow band keeps its order, since seeking another would cost more than it could save.
+Fill find_order(const BlockGraph& graph, ProgressReporter& reporter);
+
+// Forecasts of the time that `find_order` takes, in nanoseconds of counted work.
+
+/// From the graph's size alone.
+double least_ordering_cost(size_t nodes, size_t edges);
+/// From a breadth-first search, which takes about a tenth of that.
+double ordering_cost(const BlockGraph& graph);
+
+/// By Eigen.
+Buffer<uint32_t> order_by_degree(const Lists<uint32_t, uint32_t>& neighbours);
+/// Cuts the graph by METIS's separators for as long as they pay, and numbers each node's piece so that a
+/// separator comes after its two sides. It returns early once `is_cancelled`.
+Buffer<uint32_t> dissect(const BlockGraph& graph, const std::atomic<bool>& is_cancelled);
+/// Takes the pieces in turn, and keeps `order` within each.
+Buffer<uint32_t> order_by_pieces(std::span<const uint32_t> order, std::span<const uint32_t> piece_of);
+
+// Nanoseconds on one current core. Only the ratios of such costs matter.
+
+constexpr double kMultiplicationCost = 0.03;
+/// An entry of R is paid for in fresh memory and in every solve.
+constexpr double kFactorEntryCost = 1.5;
+/// The time in which METIS finds one separator.
+inline double separator_cost(const BlockGraph& graph) {
+    return 200.0 * graph.size() + 70.0 * graph.edge_count();
+}
+
+}  // namespace cavity::gaussian
