@@ -84,7 +84,7 @@ void write_solution_table(Output& out, const SolveReport& report, size_t threads
     if (report.log_determinant) out << fmt::format("log determinant {:.10g}\n", *report.log_determinant);
     if (report.log_z) out << fmt::format("log Z {:.10g}\n", *report.log_z);
     const std::vector<SolveColumn> columns = vectors_of(report);
-    const auto width = [](const SolveColumn& column) {
+    const auto width = [](const SolveColumn& column) -> size_t {
         return column.heading.ends_with("variance") ? 20 : 14;
     };
     out << fmt::format("\n{:>8}", "index");
