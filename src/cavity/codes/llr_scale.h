@@ -38,7 +38,7 @@ double weak_size(std::span<const float> llrs, size_t k);
 double sensitivity(std::span<const float> llrs);
 
 /// Whether the `beliefs` of a decoder go against more LLRs of size `sure` or above than true LLRs allow.
-/// `sure` must stand for at least 6.5 nats. The LLRs lie `stride` apart.
+/// From 6.5 nats on, fewer than one in 1,024 is wrong on any Gaussian channel. The LLRs lie `stride` apart.
 ///
 /// A codeword that passes also owes nothing to clipping at that size, which only favours its rivals.
 template <typename Belief, typename Llr>
@@ -46,7 +46,8 @@ bool refutes(std::span<const Belief> beliefs, const Llr* llrs, size_t stride, Ll
     uint32_t overturned = 0;
     for (size_t i = 0; i < beliefs.size(); ++i) {
         const Llr llr = llrs[i * stride];
-        overturned += ((llr >= sure) & (beliefs[i] < 0)) | ((llr <= -sure) & (beliefs[i] > 0));
+        const Belief belief = beliefs[i];
+        overturned += ((llr >= sure) & (belief < 0)) | ((llr <= -sure) & (belief > 0));
     }
     return overturned > beliefs.size() / 1024;
 }

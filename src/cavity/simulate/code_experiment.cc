@@ -41,8 +41,8 @@ std::optional<NamedCode> former_code(std::string_view name, const Setting& earli
             former += (former.empty() ? "" : std::string(kJoint)) + part;
         }
         if (former == name) return std::nullopt;
-        std::vector<const LdpcCode*> transmissions;
-        for (const LdpcCode& part : parts) transmissions.push_back(&part);
+        std::vector<const LdpcCode*> transmissions(parts.size());
+        std::ranges::transform(parts, transmissions.begin(), [](const LdpcCode& part) { return &part; });
         const auto code = std::make_shared<LdpcCode>(combine_transmissions(transmissions));
         if (fingerprint_of(*code) != earlier.fingerprint) return std::nullopt;
         return NamedCode{former, code};

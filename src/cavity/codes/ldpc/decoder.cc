@@ -16,15 +16,18 @@ namespace {
 /// Min-sum's correction where the user gives none, in nats.
 constexpr float kUsualOffset = 0.5F;
 
-/// With fewer message bits, int8 too often ends on a wrong codeword, which no further attempt mends.
+/// With fewer message bits, a frame says too little of its scale to be rescaled before floats have tried it.
 constexpr size_t kLeastInt8Message = 64;
 
-/// Frames below this are mostly finer than an int8 step or beyond its range. At rates near 1, so are
-/// those of Gaussian noise, and the limit is lower.
+/// Frames of a lower `sensitivity` are mostly finer than an int8 step or beyond its range. At rates near 1,
+/// so are those of Gaussian noise, and the limit is lower.
 constexpr double kLeastInt8Sensitivity = 0.08;
 
 /// True LLRs that fail ask for such gains, unless they are hopeless.
 constexpr IdleGains kIdleLdpcGains = {1 / 1.5, 1.6};
+
+/// From this size on, in nats, sum-product is nearly min-sum.
+constexpr double kMinSumSize = 32;
 
 LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOptions& options) {
     using enum DecodingMethod;
@@ -91,7 +94,7 @@ std::unique_ptr<FrameDecoder> make_ldpc_decoder(const DecodingGraph& graph, cons
                                 .repeats = graph.repeats,
                                 .idle_gains = narrow || is_default ? kIdleLdpcGains : IdleGains(),
                                 .least_sensitivity = std::min(kLeastInt8Sensitivity, (1 - rate) / 2),
-                                .overstated_size = 32};
+                                .overstated_size = kMinSumSize};
     if (narrow) parts.narrow = std::make_unique<LdpcPropagator<int8_t>>(graph, settings);
     settings.rule.type = LlrType::float32;
     if (wide) parts.wide = std::make_unique<LdpcPropagator<float>>(graph, settings);

@@ -151,8 +151,9 @@ bool LdpcPropagator<T>::report(Job& job, const T* message, bool is_codeword, boo
     const DecodedFrames& out = round_->out;
     const size_t frame = attempt.frame;
     const bool is_last = is_refuted || job.iterations == job.max_iter;
+    const auto is_decided = [&] { return std::count(message, message + k_, 0) == 0; };
     bool valid = false;
-    if (attempt.stands ? is_codeword || is_last : is_codeword && std::count(message, message + k_, 0) == 0) {
+    if (attempt.stands ? is_codeword || is_last : is_codeword && is_decided()) {
         float* llrs = out.llrs.empty() ? nullptr : &out.llrs[frame * k_];
         valid = read_decisions({message, k_}, steps_per_nat_, &out.bits[frame * k_], llrs) && is_codeword;
         if (llrs != nullptr) scale_llrs({llrs, k_}, 1 / attempt.gain, llrs);

@@ -29,8 +29,8 @@ constexpr float kLinearScale = 0.95F, kMaxLogScale = 0.75F;
 /// pass.
 constexpr float kSureSystematic = 16;
 constexpr uint32_t kExaminedPass = 2;
-/// Frames below this are faded in parts or heavily punctured, and lose up to 0.2 dB to the linear correction
-/// and the windows. Rayleigh fading and 64-QAM lie just above it.
+/// Frames of a lower `sensitivity` are faded in parts or heavily punctured, and lose more than 0.1 dB to the
+/// linear correction and the windows. Rayleigh fading and 64-QAM lie just above it.
 constexpr double kLeastInt16Sensitivity = 0.16;
 /// Log-MAP believes all LLRs but those that its clipping would turn into hard decisions.
 constexpr IdleGains kIdleInt16Gains = {1 / 1.5, 1.5}, kIdleExactGains = {.least = 1 / 64.0};
