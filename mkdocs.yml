@@ -53,6 +53,7 @@ nav:
       - reference/subcommands.md
       - Python: [] # dev/manual/references.py adds a page for each module.
       - formats.md
+      - tables.md
       - limits.md
   - Benchmarks: benchmarks.md
   - The project:

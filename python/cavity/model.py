@@ -215,7 +215,7 @@ class FactorGraph:
 def load(path: str | os.PathLike[str], format: str | None = None) -> FactorGraph:
     """Reads a .uai, .LG, .bif, .xmlbif, .net or .fg file, gzipped or not.
 
-    `format` overrides the extension. "uai-pyagrum", "uai-pgmpy" and "uai-standard" name the order of the tables.
+    `format` overrides the extension. "uai-pyagrum", "uai-pgmpy" and "uai-standard" name the tables' order.
     """
     return FactorGraph._wrap(_core.load_model(as_path(path), _as_format(format)))
 

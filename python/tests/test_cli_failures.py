@@ -2,14 +2,17 @@
 
 import gzip
 import io
+import json
 import os
 import select
 import signal
+import subprocess
 import time
 
 import numpy as np
 import pytest
-from cli_jobs import JOBS, WITHOUT_INPUT, Job
+from cli_jobs import FILES, JOBS, WITHOUT_INPUT, Job
+from locations import PROGRAM
 
 
 @pytest.fixture(params=JOBS)
@@ -108,3 +111,50 @@ def test_a_file_of_another_kind_is_named(job):
         others["a .npy array"] = array.getvalue()
     for cause, content in others.items():
         assert cause in job.give(job.input.name, content).refusal()
+
+
+def test_an_output_is_never_an_input(job):
+    if "--resume" in job.words:
+        pytest.skip("a simulation may go on in its own file")
+    content, suffix = job.input.read_bytes(), job.output.suffix
+    (job.folder / f"soft{suffix}").symlink_to(job.input.name)
+    (job.folder / f"hard{suffix}").hardlink_to(job.input)
+    for name in job.input.name, f"../{job.folder.name}/{job.input.name}", f"soft{suffix}", f"hard{suffix}":
+        assert "it is also the input" in job.refusal(output=name)
+    assert job.input.read_bytes() == content
+
+
+def test_an_output_is_never_standard_input(tmp_path):
+    (model := tmp_path / "model").write_bytes(FILES["greenhouse.bif"])
+    with model.open() as stream:
+        done = subprocess.run(
+            [PROGRAM, "infer", "-", "-o", model], stdin=stream, capture_output=True, check=False
+        )
+    assert done.returncode == 2 and model.read_bytes() == FILES["greenhouse.bif"]
+
+
+def test_the_name_of_another_format_is_refused(writer):
+    if "--format" not in writer.words:
+        assert "result.dem" in writer.refusal(output="result.dem")
+
+
+def test_the_name_gives_the_format(writer):
+    if writer.words[-1] == "-o" and "--format" not in writer.words:
+        assert writer.start(output="result.JSON").wait() in (0, 10)
+        assert isinstance(json.loads((writer.folder / "result.JSON").read_text()), dict)
+
+
+SEVERAL_OUTPUTS = [
+    "decode --code hamming.mtx --in llrs.txt --out result --soft-out",
+    "decode --code hamming.mtx --in llrs.txt --out bits --soft-out result -o",
+    "decode --dem repetition.dem --in repetition.dets --out result -o",
+    "decode --dem repetition.dem --in repetition.dets -o result --out",
+    "convert code.qc result.alist -o",
+]
+
+
+@pytest.mark.parametrize("words", SEVERAL_OUTPUTS)
+def test_several_outputs_are_replaced_together(tmp_path, words):
+    job = Job(words, tmp_path)
+    assert "No space left" in job.refusal(output="/dev/full")
+    assert "they are one file" in job.refusal(output=f"./{job.output.name}")

@@ -22,6 +22,13 @@ bool is_bare_integer(std::string_view text) {
     return are_digits(text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0));
 }
 
+/// As in O110 or x 1 1 0, which must not pass for a title.
+bool is_bits_after_a_slip(const CsvRecord& cells) {
+    std::string rest(cells.size() == 1 && !cells[0].empty() ? cells[0].substr(1) : "");
+    for (size_t k = 1; k < cells.size(); ++k) rest += cells[k];
+    return rest.size() > 2 && is_bit_string(rest);
+}
+
 }  // namespace
 
 bool NumberedRow::is_header(bool fits_as_data, bool fits_as_header) const {
@@ -98,6 +105,7 @@ void NumberRows::find_separator(std::string_view line) {
 /// A header is all words, and a title starts with one. Anything else is data, perhaps with a fault in it.
 bool NumberRows::is_heading() {
     if (cells_[0].empty() && are_numbered(1)) return true;  // pandas leaves the index without a heading.
+    if (content_ == Content::bits && is_bits_after_a_slip(cells_)) return false;
     for (size_t k = 0; k < cells_.used(); ++k) {
         if (cells_[k].empty()) continue;
         if (!is_word(cells_[k])) return false;
@@ -110,8 +118,7 @@ bool NumberRows::is_word(std::string_view cell) {
     const bool is_gap = std::ranges::any_of(std::array{"NA", "N/A", "<NA>", "null", "None"},
                                             [&](const char* gap) { return equal_ignoring_case(cell, gap); });
     const bool is_minus = cell.starts_with("\u2212");
-    const bool is_slip = content_ == Content::bits && cell.size() > 3 && is_bit_string(cell.substr(1));
-    return !is_gap && !is_minus && !is_slip && cell.find_first_of("0123456789+-.?#") != 0 && !number_in(cell);
+    return !is_gap && !is_minus && cell.find_first_of("0123456789+-.?#") != 0 && !number_in(cell);
 }
 
 /// Whether the cells from `first` on are 0, 1, 2 and so on.
@@ -167,7 +174,9 @@ void NumberRows::find_numbered_row(YesOrNo said) {
     if (!peek_row(1) || !cells_.parse(ahead_[0].text, separator_)) return;
     const size_t width = cells_.used();
     const bool has_header = heading_.cells == width && heading_.separator == separator_;
-    if (has_header || has_row_labels_ || (said != YesOrNo::yes && !are_numbered(0))) return;
+    // Bits and probabilities come beside each other, and `said` may be meant for only one of them.
+    const bool takes_any_row = said == YesOrNo::yes && content_ != Content::bits && content_ != Content::probabilities;
+    if (has_header || has_row_labels_ || !(takes_any_row || are_numbered(0))) return;
     if (width > 2 && !is_allowed(2)) return ahead_.pop_front();
     // pandas writes every float with a point or an exponent. A short row may count from 0 by chance.
     bool looks_like_header = width > 2 && cells_.parse(ahead_[1].text, separator_);
