@@ -46,8 +46,10 @@ void bind_codes(nb::module_& module) {
         .def("encode", [](const Code& code, const ArrayIn<uint8_t>& messages, size_t threads) {
             return to_numpy(without_gil([&] { return encode_batch(code, as_span(messages), threads); }));
         });
-    module.def("load_code",
-               [](const std::string& name) { return without_gil([&] { return load_code(name); }); });
+    module.def("load_code", [](const std::string& name, std::string_view alist_order) {
+        const auto order = parse_enum<AlistOrder>("alist_order", alist_order);
+        return without_gil([&] { return load_code(name, {}, order); });
+    });
 
     nb::class_<CodeDecoder>(module, "CodeDecoder")
         .def("__init__",

@@ -2,7 +2,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "cavity/io/error_rates_file.h"
-#include "cavity/io/input.h"
+#include "cavity/io/file_format.h"
 #include "cavity/simulate/code_experiment.h"
 #include "cavity/simulate/dem_experiment.h"
 #include "cavity/simulate/simulation.h"
@@ -33,11 +33,7 @@ Trace trace_from_rows(std::span<const uint64_t> rows) {
 }
 
 std::string rates_as_text(const ErrorRates& rates, std::string_view format) {
-    std::string text;
-    Output out(&text);
-    write_error_rates(rates, format, out);
-    out.commit();
-    return text;
+    return written_by([&](Output& out) { write_error_rates(rates, format, out); });
 }
 
 void bind_experiments(nb::module_& module) {
@@ -76,8 +72,7 @@ void bind_error_rates(nb::module_& module) {
     });
     module.def("save_error_rates", [](std::string_view json, const std::string& path) {
         Output out(path);
-        write_error_rates(parse_error_rates(json, "<result>"), file_extension(path) == "csv" ? "csv" : "json",
-                          out);
+        write_error_rates(parse_error_rates(json, "<result>"), output_format(path, {"json", "csv"}), out);
         out.commit();
     });
 }

@@ -127,8 +127,8 @@ class Code:
     _repr_html_ = attributes_html("name", "k", "n", "rate")
 
 
-def load_code(name: str) -> Code:
-    return wrap_code(_core.load_code(name), name)
+def load_code(name: str, alist_order: str = "auto") -> Code:
+    return wrap_code(_core.load_code(name, alist_order), name)
 
 
 def wrap_code(core: _core.Code, name: str) -> Code:

@@ -36,7 +36,7 @@ class ErrorRates:
         return cls(_core.read_error_rates(as_path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As CSV for a name that ends in .csv, and otherwise as JSON."""
+        """As CSV for a name that ends in .csv, and otherwise as JSON. Another format's name is refused."""
         _core.save_error_rates(self.json, as_path(path))
 
     def __getattr__(self, key: str) -> NDArray[Any]:

@@ -205,7 +205,7 @@ CALLS = {
     "nr": (code_answer(ldpc.nr), {"k": 20, "n": 60, "bg": 2, "rv": 0, "qm": 2}),
     "wifi": (code_answer(ldpc.wifi), {"n": 648, "rate": "1/2"}),
     "combine": (code_answer(ldpc.combine), {"transmissions": [ldpc.LdpcCode(CHECKS)] * 2}),
-    "codes.load": (code_answer(codes.load), {"code": "conv:7,5,k=4"}),
+    "codes.load": (code_answer(codes.load), {"code": "conv:7,5,k=4", "alist_order": "auto"}),
     "threshold": (codes.threshold, {"regular": np.array([3, 6]), "channel": "bec"}),
     "threshold of degrees": (codes.threshold, {"lambda_": {3: 1}, "rho": 6, "channel": "bec"}),
     "simulate a code": (

@@ -94,6 +94,34 @@ def test_check_matrices_to_and_from_scipy(tmp_path):
         assert np.array_equal(scipy.io.mmread(tmp_path / "ours.mtx").toarray(), checks.toarray())
 
 
+def test_alist_with_the_rows_first_as_ldpc_writes_it(cli, tmp_path):
+    code, path = cavity.codes.load("irregular:lambda=2:0.4+4:0.6,rho=6,n=48,seed=2"), tmp_path / "h.alist"
+    pytest.importorskip("ldpc.alist").save_alist(path, code.check_matrix.toarray())
+    with pytest.raises(cavity.InputError, match="alist_order"):
+        cavity.codes.load(path)
+    assert (cavity.codes.load(path, alist_order="rows-first").check_matrix != code.check_matrix).nnz == 0
+    rows, columns = code.check_matrix.shape
+    for words, given in [
+        ("inspect", ""),
+        ("convert --format mtx -o -", ""),
+        ("encode --in - --code", "0" * code.k),
+        ("decode --in - --code", "1 " * columns),
+        ("decode --syndromes - --priors 0.1 --code", "0" * rows),
+        ("simulate --ebn0 1 --frames 1 --code", ""),
+        ("threshold --channel bec --code", ""),
+    ]:
+        assert "--alist-order" in cli(*words.split(), path, stdin=given, status=2).stderr
+        cli(*words.split(), path, "--alist-order", "rows-first", stdin=given)
+    as_written = json.loads(cli("inspect", path, "--alist-order", "columns-first", "--format", "json").stdout)
+    assert (as_written["rows"], as_written["columns"]) == (columns, rows)
+
+
+def test_our_own_alist_may_have_more_rows_than_columns(tmp_path):
+    checks = [[1, 1, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    cavity.ldpc.LdpcCode(checks).save(tmp_path / "h.alist")
+    assert cavity.codes.load(tmp_path / "h.alist").check_matrix.toarray().tolist() == checks
+
+
 @pytest.mark.parametrize("missing", [{}, {"na_rep": "<NA>"}, {"na_rep": "None"}])
 def test_cases_to_and_from_pandas(cli, examples, greenhouse, tmp_path, missing):
     rng = np.random.default_rng(4)

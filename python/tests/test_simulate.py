@@ -90,6 +90,20 @@ def test_ctrl_c_keeps_the_programs_counts():
     assert counts(again.points) == counts(report["points"])
 
 
+@pytest.mark.parametrize("name", ["run.txt", "run.csv.gz"])
+def test_a_killed_program_resumes_from_its_finished_points(cli, tmp_path, name):
+    path, words = tmp_path / name, ["simulate", "--code", CODE, "--errors", "20", "--threads", "1"]
+    with subprocess.Popen([PROGRAM, *words, "--ebn0", "0,9", "-o", path]) as running:
+        while not path.exists():
+            assert running.poll() is None
+            time.sleep(0.01)
+        running.kill()
+    assert cavity.ErrorRates.load(path).frame_errors.tolist() == [20, 0]
+    cli(*words, "--ebn0", "0,1", "--resume", path, "-o", path)
+    resumed = cavity.ErrorRates.load(path).points
+    assert counts(resumed[::2]) == counts(cavity.simulate(CODE, [0, 1], errors=20).points)
+
+
 def catches_ctrl_c(pid):
     with open(f"/proc/{pid}/status") as status:
         caught = next(int(line.split()[1], 16) for line in status if line.startswith("SigCgt"))

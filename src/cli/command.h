@@ -18,6 +18,9 @@ namespace cavity::cli {
 
 enum class Exit { answered = 0, bad_input = 2, unfinished = 3 };
 
+// The help of flags that several subcommands have.
+inline constexpr const char* kAlistOrderHelp =
+    "What an .alist file gives first; the ldpc package writes the rows";
 inline constexpr const char* kModelFormatHelp =
     "How to read the model (default: by its extension, or its content)";
 

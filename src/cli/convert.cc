@@ -22,6 +22,7 @@ class Convert : public Command {
         add_argument("OUT", model_path_, "Its extension, or --format, gives the format; - is standard output",
                      false);
         add_option("model_format", model_format_, kModelFormatHelp);
+        add_option("alist_order", alist_order_, kAlistOrderHelp);
         reads(input_path_);
         writes(model_path_);
     }
@@ -63,7 +64,7 @@ class Convert : public Command {
     }
 
     void convert_code(std::string_view written, Output& out, Report& report) const {
-        const auto code = std::dynamic_pointer_cast<const LdpcCode>(load_code(input_path_));
+        const auto code = std::dynamic_pointer_cast<const LdpcCode>(load_code(input_path_, {}, alist_order_));
         if (!code) fail("{} is not an LDPC code, so it has no parity-check matrix to write", input_path_);
         write_ldpc(*code, out, written);
         report.add("k", code->k());
@@ -72,6 +73,7 @@ class Convert : public Command {
 
     std::string input_path_, model_path_;
     std::optional<ModelFormat> model_format_;
+    AlistOrder alist_order_ = AlistOrder::automatic;
 };
 
 }  // namespace

@@ -79,6 +79,7 @@ class Decode final : public DecoderCommand {
         add_option("soft_out", soft_path_, "With LLRs: write the posterior LLRs of the message bits here");
         add_decoder_flags();
         add_option("threads", threads_, "Threads to use; 0 is all");
+        add_option("alist_order", alist_order_, kAlistOrderHelp);
         add_options(tables_);
         reads(dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_);
         writes(out_path_, soft_path_);
@@ -143,8 +144,8 @@ class Decode final : public DecoderCommand {
             if (was_given(name))
                 fail("{} is for syndromes, but --code with --in decodes LLRs", flag_of(name));
         }
-        decode_frames(
-            {code_path_, in_path_, destinations(), soft_path_, tables_, decoding_options(), threads_});
+        decode_frames({code_path_, in_path_, destinations(), soft_path_, alist_order_, tables_,
+                       decoding_options(), threads_});
         return Exit::answered;
     }
 
@@ -173,7 +174,7 @@ class Decode final : public DecoderCommand {
 
     ErrorModel read_model() {
         ErrorModel model =
-            dem_path_.empty() ? ErrorModel{load_check_matrix(code_path_)} : read_dem(dem_path_);
+            dem_path_.empty() ? ErrorModel{load_check_matrix(code_path_, alist_order_)} : read_dem(dem_path_);
         if (!observables_path_.empty()) model.observables = read_binary_matrix(observables_path_);
         if (priors_.empty()) return model;
         const std::optional<double> prior = to_number<double>(priors_);
@@ -236,6 +237,7 @@ class Decode final : public DecoderCommand {
         out_path_, soft_path_;
     std::optional<ShotFormat> in_format_, flips_format_, out_format_;
     YesOrNo appended_ = YesOrNo::automatic;
+    AlistOrder alist_order_ = AlistOrder::automatic;
     TableOptions tables_;
     size_t threads_ = 0;
     std::optional<PriorsReader> priors_file_;

@@ -93,7 +93,7 @@ class FrameReport {
 void decode_frames(const FrameDecoding& job) {
     const Stopwatch clock;
     FrameReader reader(job.in_path, FrameReader::Values::llrs, job.tables);
-    const CodeDecoder decoder(load_code(job.code, {.n = reader.row_width()}), job.options);
+    const CodeDecoder decoder(load_code(job.code, {.n = reader.row_width()}, job.alist_order), job.options);
     const size_t n = decoder.code().n();
     const size_t block =
         thread_count(job.threads) * round_up(1 + (size_t{1} << 18) / n, decoder.full_batch());

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cavity/codes/decoding_options.h"
+#include "cavity/io/check_matrix_file.h"
 #include "cli/decode_report.h"
 
 namespace cavity::cli {
@@ -12,6 +13,7 @@ struct FrameDecoding {
     std::string code, in_path;
     DecodeDestinations to;
     std::string llrs_path;  ///< Empty for no soft output.
+    AlistOrder alist_order;
     TableOptions tables;
     DecodingOptions options;
     size_t threads;

@@ -17,6 +17,7 @@ DesignCommand::DesignCommand(CLI::App& program, const std::string& name, const s
     add_option("rho", rho_, "The same for the checks");
     add_option("code", code_,
                "An LDPC or turbo code: a file (.alist, .qc, .mtx) or a name, such as lte:k=6144");
+    add_option("alist_order", alist_order_, kAlistOrderHelp);
     reads(code_);
 }
 
@@ -25,7 +26,7 @@ CodeDesign DesignCommand::design() const {
         lambda_.has_value() != rho_.has_value()) {
         fail("give one of --regular 3,6, --code CODE, or --lambda together with --rho");
     }
-    if (code_) return load_code(*code_);
+    if (code_) return load_code(*code_, {}, alist_order_);
     if (lambda_) return DegreeDistributions::parse(*lambda_, *rho_);
     if (std::ranges::count(*regular_, ',') != 1)
         fail("--regular takes two degrees, such as 3,6, not '{}'", *regular_);

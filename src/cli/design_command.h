@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cavity/codes/analysis/predict.h"
+#include "cavity/io/check_matrix_file.h"
 #include "cli/command.h"
 
 namespace cavity::cli {
@@ -16,6 +17,7 @@ class DesignCommand : public Command {
 
   private:
     std::optional<std::string> regular_, lambda_, rho_, code_;
+    AlistOrder alist_order_ = AlistOrder::automatic;
 };
 
 }  // namespace cavity::cli

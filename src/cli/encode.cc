@@ -18,13 +18,14 @@ class Encode final : public Command {
         add_argument("--code", code_name_, "A file (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
         add_argument("--in", in_path_, "The messages: a frame a line of text, or .npy");
         add_option("threads", threads_, "Threads to use; 0 is all");
+        add_option("alist_order", alist_order_, kAlistOrderHelp);
         add_options(tables_);
         reads(code_name_, in_path_);
     }
 
     Exit run() override {
         FrameReader reader(in_path_, FrameReader::Values::bits, tables_);
-        const auto code = load_code(code_name_, {.k = reader.row_width()});
+        const auto code = load_code(code_name_, {.k = reader.row_width()}, alist_order_);
         Output out(output_path());
         if (format() != "json") {
             FrameWriter<uint8_t> writer(out, format(), code->n(), reader.frame_count(code->k()));
@@ -66,6 +67,7 @@ class Encode final : public Command {
 
     std::string code_name_, in_path_;
     size_t threads_ = 0;
+    AlistOrder alist_order_ = AlistOrder::automatic;
     TableOptions tables_;
 };
 

@@ -87,6 +87,7 @@ class Inspect : public Command {
                    "For a matrix, judge GaBP with this damping (default: look for one)");
         add_option("seed", options_.seed, "Seed of the search for an elimination order");
         add_option("threads", options_.threads, "Threads to use; 0 is all");
+        add_option("alist_order", alist_order_, kAlistOrderHelp);
         reads(model_path_, evidence_path_);
     }
 
@@ -102,7 +103,7 @@ class Inspect : public Command {
     Report inspect() {
         if (model_format_) return inspect_model(load_model(model_path_, model_format_));
         if (const std::string_view named = format_of(model_path_); named == "alist" || named == "qc")
-            return inspect_check_matrix(read_ldpc_file(model_path_).checks);
+            return inspect_check_matrix(read_ldpc_file(model_path_, alist_order_).checks);
         const auto loaded = load_model_or_matrix(model_path_);
         if (const auto* model = std::get_if<FactorGraph>(&loaded)) return inspect_model(*model);
         return inspect_matrix(std::get<gaussian::SymmetricMatrix>(loaded),
@@ -129,6 +130,7 @@ class Inspect : public Command {
     std::optional<ModelFormat> model_format_;
     std::optional<std::string> evidence_path_;
     std::vector<std::string> observations_;
+    AlistOrder alist_order_ = AlistOrder::automatic;
     InferOptions options_;
 };
 

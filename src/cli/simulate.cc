@@ -7,7 +7,6 @@
 #include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
 #include "cavity/io/error_rates_file.h"
-#include "cavity/io/input.h"
 #include "cavity/simulate/code_experiment.h"
 #include "cavity/simulate/dem_experiment.h"
 #include "cavity/simulate/simulation.h"
@@ -62,6 +61,8 @@ class Simulate final : public DecoderCommand {
         add_option("seed", seed_, "Of the messages and the noise");
         add_option("threads", threads_, "Threads to use; 0 is all");
         add_decoder_flags(/*own_seed=*/true);
+        add_option("alist_order", alist_order_, kAlistOrderHelp);
+        reads(code_name_, dem_path_);
     }
 
     Exit run() override {
@@ -70,26 +71,36 @@ class Simulate final : public DecoderCommand {
         const std::vector<double> chosen_levels = levels(earlier.has_value());
         Simulation simulation(experiment(earlier), chosen_levels, rule_, earlier);
         catch_stop_requests();
-        Output out(output_path());
+        // A file is replaced again and again as the run goes on. A stream gets only the final counts.
+        std::optional<Output> stream(std::in_place, output_path());
+        Simulation::Checkpoint save_file;
+        if (stream->replaces_a_file()) {
+            stream.reset();
+            save_file = [this](const ErrorRates& rates) {
+                Output out(output_path());
+                save(rates, out);
+            };
+        }
         try {
             ProgressLine line;
             const ProgressCallback show = line.callback();
-            simulation.run(threads_, [&](const Progress& progress) {
+            const ProgressCallback show_or_stop = [&](const Progress& progress) {
                 if (stop_was_requested()) throw StopRequest();
                 if (show) show(progress);
-            });
+            };
+            simulation.run(threads_, show_or_stop, save_file);
         } catch (const StopRequest&) {
             print_message("interrupted; these are the counts so far, and --resume goes on from them");
         }
-        write_error_rates(simulation.rates(), output_format(), out);
-        out.commit();
+        stream ? save(simulation.rates(), *stream) : save_file(simulation.rates());
         return simulation.is_finished() ? Exit::answered : Exit::unfinished;
     }
 
   private:
-    std::string output_format() const {
-        const std::string extension = file_extension(output_path());
-        return !was_given("format") && (extension == "json" || extension == "csv") ? extension : format();
+    void save(const ErrorRates& rates, Output& out) const {
+        write_error_rates(rates, format(), out);
+        out.make_durable();
+        out.commit();
     }
 
     std::optional<ErrorRates> earlier_rates() const {
@@ -125,12 +136,13 @@ class Simulate final : public DecoderCommand {
         }
         const DecodingOptions options = decoding_options();
         std::optional<NamedCode> named = earlier ? former_code(code_name_, earlier->setting) : std::nullopt;
-        if (!named) named = {code_name_, load_code(code_name_)};
+        if (!named) named = {code_name_, load_code(code_name_, {}, alist_order_)};
         return std::make_shared<CodeExperiment>(
             named->name, std::make_shared<CodeDecoder>(named->code, options), link_, seed_);
     }
 
     std::string code_name_, dem_path_, ebn0_, p_, resume_path_;
+    AlistOrder alist_order_ = AlistOrder::automatic;
     LinkOptions link_;
     StoppingRule rule_;
     uint64_t seed_ = 0;

@@ -92,8 +92,19 @@ size_t largest_column_weight(const BinaryMatrix& matrix) {
     return most;
 }
 
-BinaryMatrix parse_alist(std::string_view text, const std::string& name) {
-    return AlistParser(text, name).parse();
+BinaryMatrix parse_alist(std::string_view text, const std::string& name, AlistOrder order) {
+    BinaryMatrix matrix = AlistParser(text, name).parse();
+    if (order == AlistOrder::rows_first) return matrix.transposed();
+    if (order == AlistOrder::automatic && matrix.row_count() > matrix.column_count() &&
+        text != written_by([&](Output& out) { write_alist(matrix, out); })) {
+        fail(
+            "{}: read as MacKay defines the format, this has {} rows and only {} columns, but the ldpc "
+            "package puts "
+            "the rows first; say which with --alist-order rows-first or columns-first (alist_order= of "
+            "codes.load)",
+            name, matrix.row_count(), matrix.column_count());
+    }
+    return matrix;
 }
 
 void write_alist(const BinaryMatrix& matrix, Output& out) {

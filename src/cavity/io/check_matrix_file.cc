@@ -38,13 +38,13 @@ bool is_check_matrix_path(std::string_view path) {
     return format == "alist" || format == "qc" || format == "mtx";
 }
 
-LdpcDefinition read_ldpc_file(const std::string& path) {
+LdpcDefinition read_ldpc_file(const std::string& path, AlistOrder order) {
     return parse_whole(path, [&](std::string_view text, const std::string& name) -> LdpcDefinition {
         const std::string format =
             is_check_matrix_path(path) ? std::string(format_of(path)) : guess_matrix_format(text);
         if (format == "mtx") return {to_binary_matrix(parse_matrix_market(text, name), name)};
         if (format == "qc") return parse_qc(text, name);
-        return {parse_alist(text, name)};
+        return {parse_alist(text, name, order)};
     });
 }
 

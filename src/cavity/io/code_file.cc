@@ -12,7 +12,6 @@
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/codes/trellis/convolutional.h"
 #include "cavity/codes/trellis/turbo.h"
-#include "cavity/io/check_matrix_file.h"
 
 namespace cavity {
 
@@ -31,7 +30,7 @@ bool names_a_file(const std::string& name_or_path) {
 
 }  // namespace
 
-std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size) {
+std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size, AlistOrder order) {
     const std::vector<CodeFamily> families = {
         {"nr", "nr:k=8448,n=25344", nr_code},
         {"wifi", "wifi:n=1944,rate=1/2", wifi_code},
@@ -43,7 +42,7 @@ std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize
         {"conv", "conv:171,133",
          [&](CodeName& name) { return make_convolutional_code(name, size.k, size.n); }},
     };
-    if (names_a_file(name_or_path)) return std::make_shared<LdpcCode>(read_ldpc_file(name_or_path));
+    if (names_a_file(name_or_path)) return std::make_shared<LdpcCode>(read_ldpc_file(name_or_path, order));
     CodeName name(name_or_path);
     for (const CodeFamily& family : families) {
         if (name.family() != family.name) continue;
@@ -59,9 +58,9 @@ std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize
          examples, suggestion.empty() ? "" : "\n" + suggestion.substr(2));
 }
 
-BinaryMatrix load_check_matrix(const std::string& name_or_path) {
+BinaryMatrix load_check_matrix(const std::string& name_or_path, AlistOrder order) {
     if (names_a_file(name_or_path) || is_check_matrix_path(name_or_path))
-        return read_ldpc_file(name_or_path).checks;
+        return read_ldpc_file(name_or_path, order).checks;
     const auto code = std::dynamic_pointer_cast<const LdpcCode>(load_code(name_or_path));
     if (!code) fail("{} is a trellis code, and has no parity-check matrix", name_or_path);
     return code->checks();

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cavity/codes/code.h"
+#include "cavity/io/check_matrix_file.h"
 #include "cavity/parity/binary_matrix.h"
 
 namespace cavity {
@@ -14,10 +15,11 @@ struct FrameSize {
 };
 
 /// From a name such as "nr:k=8448,n=25344", or from a file of a parity-check matrix.
-std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size = {});
+std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size = {},
+                                      AlistOrder order = AlistOrder::automatic);
 
 /// The whole matrix, punctured columns too, of such a file or of an LDPC code's name. A file's matrix need
 /// not make a code: it may have full rank, or be too large to encode.
-BinaryMatrix load_check_matrix(const std::string& name_or_path);
+BinaryMatrix load_check_matrix(const std::string& name_or_path, AlistOrder order = AlistOrder::automatic);
 
 }  // namespace cavity

@@ -5,7 +5,6 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/text.h"
-#include "cavity/io/file_format.h"
 #include "cavity/io/plain_text.h"
 
 namespace cavity {
@@ -79,10 +78,6 @@ std::optional<std::string_view> Input::read_line(BlankLines blank_lines) {
         held_.erase(held_.begin(), held_.begin() + line_start_);
         line_start_ = 0;
     }
-}
-
-std::string file_extension(std::string_view path) {
-    return std::string(format_of(path));
 }
 
 }  // namespace cavity

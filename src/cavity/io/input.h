@@ -41,7 +41,4 @@ class Input {
     size_t last_filled_line_ = 0;
 };
 
-/// The same as `format_of`.
-std::string file_extension(std::string_view path);
-
 }  // namespace cavity

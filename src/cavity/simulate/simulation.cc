@@ -87,8 +87,8 @@ void Simulation::add(const FrameRange& range, Trace trace, double seconds) {
     if (tally_->is_done() || (now >= deadline_ && point().counts.frames > 0)) move_on();
 }
 
-void Simulation::run(size_t threads, const ProgressCallback& progress) {
-    constexpr double kSecondsPerRange = 0.2;
+void Simulation::run(size_t threads, const ProgressCallback& progress, const Checkpoint& checkpoint) {
+    constexpr double kSecondsPerRange = 0.2, kSecondsPerCheckpoint = 5;
     threads = thread_count(threads);
     std::mutex mutex;
     const ProgressCallback report_point = [&](const Progress&) {
@@ -99,6 +99,15 @@ void Simulation::run(size_t threads, const ProgressCallback& progress) {
     };
     ProgressReporter reporter(report_point);
     const ProgressCallback poll = [&](const Progress& within_range) { reporter.report(within_range); };
+    Stopwatch since_checkpoint;
+    const auto add_and_save = [&](const FrameRange& range, Trace trace, double seconds) {
+        const size_t point_before = next_;
+        add(range, std::move(trace), seconds);
+        if (!checkpoint || is_finished()) return;
+        if (next_ == point_before && since_checkpoint.seconds() < kSecondsPerCheckpoint) return;
+        since_checkpoint = {};
+        checkpoint(rates());
+    };
     bool failed = false;
     const auto work = [&](size_t, size_t) {
         std::unique_lock lock(mutex);
@@ -110,7 +119,7 @@ void Simulation::run(size_t threads, const ProgressCallback& progress) {
             try {
                 Trace trace = experiment_->run(range, poll);
                 lock.lock();
-                add(range, std::move(trace), clock.seconds());
+                add_and_save(range, std::move(trace), clock.seconds());
             } catch (...) {
                 if (!lock) lock.lock();
                 failed = true;

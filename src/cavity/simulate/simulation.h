@@ -31,8 +31,12 @@ class Simulation {
     Simulation(std::shared_ptr<const Experiment> experiment, std::vector<double> levels,
                const StoppingRule& rule, const std::optional<ErrorRates>& earlier = {});
 
+    /// Is given the counts of an unfinished run after each point and every few seconds, on one thread at a
+    /// time.
+    using Checkpoint = std::function<void(const ErrorRates&)>;
+
     /// If `progress` cancels, `rates` still holds all that was counted. `threads` = 0 uses all.
-    void run(size_t threads = 1, const ProgressCallback& progress = {});
+    void run(size_t threads = 1, const ProgressCallback& progress = {}, const Checkpoint& checkpoint = {});
 
     /// About `seconds` of work for one of `workers`. It is empty while the last frames of a point are out.
     FrameRange next_range(double seconds, size_t workers);
