@@ -50,6 +50,8 @@ set_source_files_properties(src/cavity/loopy/sweep.simd.cc PROPERTIES
   COMPILE_OPTIONS "-fno-builtin-memset;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>")
 # Compensated sums need each product and each sum rounded by itself.
 set_source_files_properties(src/cavity/gaussian/precise_residual.simd.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Eigen's dense factorisations take longer to compile than the rest of their folder.
+set_source_files_properties(src/cavity/glm/normal_factor.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_features(cavity PUBLIC cxx_std_20)
 target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_link_libraries(cavity PRIVATE

@@ -1,4 +1,4 @@
-"""GASP and GAMP against BLAS, the same recipe in NumPy, and scikit-learn's Lasso, all on one thread."""
+"""GASP and GAMP against BLAS, the same recipe in NumPy, and scikit-learn, all on one thread."""
 
 import sys
 import time
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog
 from scipy.special import log_ndtr
-from sklearn.linear_model import Lasso
+from sklearn import datasets
+from sklearn.linear_model import Lasso, LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from bench._common import print_table
@@ -134,6 +135,14 @@ def whole_solves(sizes: list[int]) -> Rows:
         yield n, steps, own_steps, 1e3 * peer, 1e3 * own, peer / own
 
 
+def loosest(
+    solve: Callable[[float], Array], is_enough: Callable[[Array], bool]
+) -> Callable[[], Array] | None:
+    """`solve` at the loosest tolerance that gives a good enough x, if any does."""
+    tolerances = 10 ** -np.arange(2, 12, 0.5)
+    return next((partial(solve, tol) for tol in tolerances if is_enough(solve(tol))), None)
+
+
 def lasso(n: int, share: float) -> tuple[object, ...]:
     """Each side gets the loosest tolerance that brings its objective within 1e-8 of the least."""
     A, signal, rng = design(n // 2, n)
@@ -151,18 +160,58 @@ def lasso(n: int, share: float) -> tuple[object, ...]:
     def objective(x: Array) -> float:
         return float(np.sum((y - A @ x) ** 2) + weight * abs(x).sum())
 
-    def loosest(solve: Callable[[float], Array]) -> float:
-        return next(tol for tol in 10 ** -np.arange(2, 12, 0.5) if objective(solve(tol)) < goal)
-
     goal = objective(theirs(by_columns, 1e-9)) * (1 + 1e-8)
-    peer_tol = loosest(partial(theirs, by_columns))
-    works = [
-        partial(theirs, A, peer_tol),
-        partial(theirs, by_columns, peer_tol),
-        partial(ours, loosest(ours)),
-    ]
+    solvers = partial(theirs, A), partial(theirs, by_columns), ours
+    works: list[Any] = [loosest(solve, lambda x: objective(x) < goal) for solve in solvers]
     peer, prepared, own = in_turns(works, 15 if n <= 2000 else 2)
     return n, share, 1e3 * peer, 1e3 * prepared, 1e3 * own, peer / own, prepared / own
+
+
+def regression(A: Array, y: Array, loss: str) -> tuple[float, float]:
+    """The times of scikit-learn's quickest solver and of `gamp`, to within 1e-8 of the least objective."""
+    weight = 0.02 * abs(y @ A).max()
+
+    def theirs(solver: str, tol: float) -> Array:
+        common = {"fit_intercept": False, "tol": tol}
+        if loss == "logistic":
+            return LogisticRegression(solver=solver, max_iter=1000, **common).fit(A, y).coef_[0]
+        return (
+            Lasso(weight / (2 * len(A)), precompute=solver == "gram", max_iter=10**5, **common)
+            .fit(A, y)
+            .coef_
+        )
+
+    def ours() -> Array:
+        return glm.gamp(A, y, loss, "l2:1" if loss == "logistic" else f"l1:{weight}", threads=1).x
+
+    def objective(x: Array) -> float:
+        if loss == "logistic":
+            return float(np.logaddexp(0, -y * (A @ x)).sum() + x @ x / 2)
+        return float(np.sum((y - A @ x) ** 2) + weight * abs(x).sum())
+
+    solvers = ("lbfgs", "newton-cholesky", "liblinear") if loss == "logistic" else ("plain", "gram")
+    goal = objective(theirs(solvers[1], 1e-12)) * (1 + 1e-8)
+    assert objective(ours()) < goal
+    peers = (loosest(partial(theirs, solver), lambda x: objective(x) < goal) for solver in solvers)
+    own, *others = in_turns([ours, *filter(None, peers)], 9)
+    return min(others), own
+
+
+def bundled_data() -> Rows:
+    ratios = []
+    for name in ("diabetes", "breast_cancer", "wine", "iris", "digits"):
+        load = getattr(datasets, f"load_{name}")
+        raw, target = load(return_X_y=True, **({"scaled": False} if name == "diabetes" else {}))
+        labels = np.where(target > np.median(target) if len(set(target)) > 2 else target, 1.0, -1.0)
+        standardised = (raw - raw.mean(axis=0)) / np.where(raw.std(axis=0) > 0, raw.std(axis=0), 1)
+        for form, A in ("raw", raw), ("standardised", standardised):
+            times = np.array(
+                [regression(A, target - target.mean(), "square"), regression(A, labels, "logistic")]
+            )
+            ratios.append(times[:, 0] / times[:, 1])
+            yield name, form, *1e3 * times[0], ratios[-1][0], *1e3 * times[1], ratios[-1][1]
+    of_lasso, of_logistic = np.exp(np.log(ratios).mean(axis=0))
+    yield "geometric mean", "", "", "", of_lasso, "", "", of_logistic
 
 
 def non_smooth() -> Rows:
@@ -211,6 +260,9 @@ def main() -> None:
         "against columns",
     ]
     print_table("Lasso, M = N/2", header, (lasso(n, share) for n in sizes for share in (0.1, 0.01)))
+    times = ["scikit-learn, ms", "cavity, ms", "speed-up"]
+    header = ["data", "columns", *(f"{task}: {time}" for task in ("Lasso", "logistic") for time in times)]
+    print_table("scikit-learn's data sets", header, bundled_data())
     header = ["N", "rows", "iterations", "HiGHS, ms", "cavity, ms"]
     print_table("Absolute loss, M = 3N", header, non_smooth())
     print_table("Recovery, N = 1000", ["α", "recovered of 20", "median iterations"], recovery())

@@ -93,10 +93,11 @@ PenaltyPointer make_loss(LossName name, const Specification& given) {
         case LossName::huber: {
             const auto [delta, w] = given.read(Parameter{"delta", 1}, kWeight);
             const double slope = 2 * w * delta, drop = -w * delta * delta;
-            return make_shaped(kConvex, {3,
-                                         {{{-kInfinity, -delta, {0, -slope, drop}},
-                                           {-delta, delta, {2 * w}},
-                                           {delta, kInfinity, {0, slope, drop}}}}});
+            return make_shaped({.side = Side::output, .smooth = true},
+                               {3,
+                                {{{-kInfinity, -delta, {0, -slope, drop}},
+                                  {-delta, delta, {2 * w}},
+                                  {delta, kInfinity, {0, slope, drop}}}}});
         }
         case LossName::logistic:
             return make_logistic(given.read(kWeight)[0]);
@@ -188,10 +189,6 @@ bool Loss::is_convex() const {
     return penalty_->traits().convex;
 }
 
-bool Loss::seems_convex(std::span<const double> y) const {
-    return penalty_->seems_convex(y);
-}
-
 Regularizer::Regularizer(std::string_view specification) {
     const Specification given(specification);
     penalty_ = make_regularizer(parse_enum<RegularizerName>("regularizer", given.name()), given);
@@ -214,10 +211,6 @@ double Regularizer::curvature(Temperature temperature) const {
 
 bool Regularizer::is_convex() const {
     return penalty_->traits().convex;
-}
-
-bool Regularizer::seems_convex() const {
-    return penalty_->seems_convex(std::array{0.0});
 }
 
 }  // namespace cavity::glm

@@ -61,13 +61,12 @@ class Loss {
 
     /// (omega, V0, V1) to (g, Gamma0, Gamma1).
     void evaluate(const ChannelCall& call) const;
+    const Penalty& penalty() const { return *penalty_; }
     void check_observations(std::span<const double> y) const;
     Domain domain() const { return domain_; }
     bool is_function() const { return is_function_; }
     /// Known to be, which a function never is.
     bool is_convex() const;
-    /// The same, but a function is probed at about a hundred points for each observation.
-    bool seems_convex(std::span<const double> y) const;
     /// Whether z = 0 meets every label at no cost.
     bool is_met_by_zero() const { return is_met_by_zero_; }
     /// Whether a label that is met gains from a wider margin, however wide that is already.
@@ -94,9 +93,9 @@ class Regularizer {
     void evaluate(const ChannelCall& call) const;
     /// phi_in exists where Lambda1 - s Lambda0 + curvature > 0.
     double curvature(Temperature temperature) const;
-    /// Both as for a `Loss`.
+    const Penalty& penalty() const { return *penalty_; }
+    /// Known to be, which a function never is.
     bool is_convex() const;
-    bool seems_convex() const;
 
   private:
     std::shared_ptr<const Penalty> penalty_;

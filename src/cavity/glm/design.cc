@@ -77,6 +77,13 @@ double Design::column_size(size_t i) const {
     return unscaled_powers_[i] == 0 && centred() ? squared(means_[i]) : unscaled_powers_[i];
 }
 
+std::vector<double> Design::column_sizes() const {
+    std::vector<double> sizes(unknowns());
+    for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = column_size(i);
+    std::ranges::replace(sizes, 0.0, std::ranges::max(sizes));
+    return sizes;
+}
+
 void Design::multiply(bool transposed, const double* in, double* out) const {
     matrix_.multiply({transposed, false, threads_}, {in}, {out});
 }

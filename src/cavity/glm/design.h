@@ -26,6 +26,10 @@ class Design {
     std::span<const double> column_powers() const { return column_powers_; }
     /// The same before any rescaling, but a constant column has its square.
     double column_size(size_t i) const;
+    /// All of those, with the largest for an empty column.
+    std::vector<double> column_sizes() const;
+    /// What centring takes from each column. Empty without it.
+    std::span<const double> means() const { return means_; }
     /// The squared norm of each row, after centring, over the mean of these.
     std::span<const double> row_weights() const { return row_weights_; }
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/philox.h"
 #include "cavity/glm/adaptive_damping.h"
+#include "cavity/glm/certificate.h"
 #include "cavity/glm/minimiser.h"
+#include "cavity/glm/newton_system.h"
 #include "cavity/glm/separation.h"
 #include "cavity/glm/working_set.h"
 
@@ -54,7 +55,8 @@ void draw_gaussians(uint64_t seed, uint64_t stream, std::span<double> values) {
 namespace {
 
 /// By default the variances let each column explain an equal share of y.
-FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, std::span<const double> x) {
+FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, std::span<const double> x,
+                           bool is_convex) {
     const std::span<const double> powers = nodes.design.column_powers();
     const size_t n = powers.size();
     if (!x.empty() && x.size() != n)
@@ -65,7 +67,7 @@ FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, s
     if (energy == kInfinity) fail("the observations are too large to square");
     const double largest = std::ranges::max(powers);
     FieldArrays start(nodes.design.columns());
-    const bool is_random = x.empty() && !nodes.loss.is_convex();
+    const bool is_random = x.empty() && !is_convex && !nodes.loss.is_convex();
     if (is_random) draw_gaussians(options.run.seed, 0, start.mean);
     std::ranges::copy(x, start.mean.begin());
     for (size_t i = 0; i < n; ++i) {
@@ -92,12 +94,6 @@ bool has_stalled(std::span<const double> changes) {
              0.3 * std::ranges::min(changes.first(changes.size() - kPatience)));
 }
 
-/// The variances are the step sizes of x. While they still move, its standing still proves nothing.
-bool have_settled(std::span<const double> v1, double tol) {
-    const auto [less, more] = std::minmax(v1.back(), v1[v1.size() - 2]);
-    return more <= less * (1.01 + 10 * tol);
-}
-
 /// The way that x has yet to go, if its changes go on falling as they have of late. One that spirals slows at
 /// each turn, so the earlier changes count too.
 double forecast_distance(const History& history) {
@@ -110,32 +106,32 @@ double forecast_distance(const History& history) {
     return rate < 1 ? envelope * squared(1 - history.damping.back()) * rate / (1 - rate) : kInfinity;
 }
 
-/// Whether Newton's method may finish a run. A function takes a probe, so it is examined only when that
-/// matters.
-class Handover {
-  public:
-    Handover(const Nodes& nodes, const EstimateOptions& options)
-        : nodes_(nodes), is_possible_(!options.damping && options.run.tol > 0) {}
+/// A function is probed as far out as x may lie.
+bool seems_convex(const Nodes& nodes) {
+    const double least_size = std::ranges::min(nodes.design.column_sizes());
+    const double reach = norm(nodes.y) / std::sqrt(nodes.y.size() * least_size);
+    return nodes.regularizer.penalty().seems_convex(std::array{0.0}, reach) &&
+           nodes.loss.penalty().seems_convex(nodes.y, 0);
+}
 
-    /// Without a probe.
-    bool is_certain() const { return is_possible_ && nodes_.is_convex(); }
-    bool is_possible() {
-        if (is_possible_ && !std::exchange(is_examined_, true))
-            is_possible_ = nodes_.regularizer.seems_convex() && nodes_.loss.seems_convex(nodes_.y);
-        return is_possible_;
-    }
-    bool is_due(const History& history) {
-        return is_possible_ && has_stalled(history.change) && is_possible();
-    }
-
-  private:
-    const Nodes& nodes_;
-    bool is_possible_, is_examined_ = false;
+/// What a run must show before it is called converged.
+enum class Goal {
+    fixed_point,         ///< Of message passing, on an energy that may not be convex.
+    convex_fixed_point,  ///< The same at a finite temperature, where Newton's method can find it too.
+    minimum,             ///< Also for the means of a Gaussian posterior.
 };
 
-/// Ends early if it stalls and Newton's method can take over.
+Goal goal_of(const Nodes& nodes, const RunOptions& run) {
+    if (run.tol == 0 || !seems_convex(nodes)) return Goal::fixed_point;
+    const bool is_gaussian = nodes.loss.penalty().is_smooth(nodes.temperature) &&
+                             nodes.regularizer.penalty().is_smooth(nodes.temperature);
+    return nodes.temperature.is_zero() || is_gaussian ? Goal::minimum : Goal::convex_fixed_point;
+}
+
+/// Ends `unfinished` before `max_iter` where Newton's method should go on.
 Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const EstimateOptions& options,
-                       Handover& handover) {
+                       Goal goal) {
+    constexpr size_t kMostChecks = 4;
     const RunOptions& run = options.run;
     const auto iteration = options.method == Method::rsp ? make_rsp(nodes) : make_gasp(nodes, design);
     NarrowSweeper* sweeper = design.narrow(run.tol > 0);
@@ -143,27 +139,38 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
     if (sweeper != nullptr && options.method == Method::gamp && nodes.minimises_convex())
         working_set.emplace(*iteration, *sweeper);
     AdaptiveDamping damping(options.damping, nodes.is_convex());
+    Certificate certificate(nodes, sweeper);
     Monitor monitor(*iteration);
     monitor.restart(first);
-    const auto has_converged = [&] {
-        return monitor.has_converged(run.tol) &&
-               (!nodes.loss.is_convex() || iteration->output_gap() < std::max(10 * run.tol, 1e-12)) &&
-               (!handover.is_certain() || forecast_distance(monitor.history()) < 2 * run.tol);
+    double tol = run.tol;
+    const auto is_at_rest = [&] {
+        return monitor.has_converged(tol) &&
+               (!nodes.loss.is_convex() || iteration->output_gap() < std::max(10 * tol, 1e-12)) &&
+               (goal == Goal::fixed_point || forecast_distance(monitor.history()) < 2 * tol);
     };
+    const bool may_give_up = goal != Goal::fixed_point && !options.damping;
     Status status = Status::unfinished;
-    while (monitor.iterations() < run.max_iter && !handover.is_due(monitor.history())) {
+    for (size_t checks = 0; monitor.iterations() < run.max_iter;) {
         const double change = monitor.step(damping.value());
+        if (may_give_up && has_stalled(monitor.history().change)) return monitor.finish(Status::unfinished);
         status = change == kInfinity ? Status::diverged : Status::unfinished;
         if (status == Status::diverged) {
-            if (!damping.raise(0.5)) break;
+            if (!damping.raise(0.5)) return monitor.finish(may_give_up ? Status::unfinished : status);
             for (double& v0 : first.between) v0 *= options.v0 ? 1 : 0.1;
             monitor.restart(first);
             if (sweeper != nullptr) sweeper->refresh();
             continue;
         }
-        if (has_converged()) {
-            if (!working_set || !sweeper->left_columns_out()) return monitor.finish(Status::converged);
-            sweeper->refresh();
+        if (is_at_rest()) {
+            if (goal != Goal::minimum) return monitor.finish(Status::converged);
+            if (!Certificate::suits(nodes)) break;
+            const double excess =
+                certificate.excess({iteration->variables.mean.data(), design.unknowns()}, 10 * run.tol);
+            if (excess <= 1) return monitor.finish(Status::converged);
+            if (!(excess < 1e6) || ++checks == kMostChecks) break;
+            // A column that was left out may be the cause, and then the tolerance is not.
+            tol = std::min(tol, change / (2 * std::min(excess, 300.0)));
+            if (sweeper != nullptr) sweeper->refresh();
         }
         if (run.tol == 0 && monitor.iterations() == run.max_iter) monitor.keep();
         damping.observe(change, monitor.oscillates());
@@ -188,23 +195,31 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     if (loss.is_function()) design.expect_slow_steps();
     ProgressReporter progress(run.progress);
     Nodes nodes{design, y, loss, regularizer, options.temperature, run.threads, progress};
-    Handover handover(nodes, options);
-    const FieldArrays first = starting_point(nodes, options, start);
-    Estimate result = pass_messages(nodes, design, first, options, handover);
-    // The fixed point of rSP is only near the minimum.
-    const bool is_done = result.status == Status::converged &&
-                         (!options.temperature.is_zero() ||
-                          (options.method != Method::rsp && have_settled(result.history.v1, run.tol)));
-    if (!is_done && result.iterations() < run.max_iter && handover.is_possible()) {
-        design.widen();
+    const Goal goal = goal_of(nodes, run);
+    // All three methods seek the same minimum, and GAMP is the quickest.
+    const bool may_choose = goal == Goal::minimum && !options.damping;
+    EstimateOptions chosen = options;
+    if (may_choose) chosen.method = Method::gamp;
+    const FieldArrays first = starting_point(nodes, chosen, start, goal != Goal::fixed_point);
+    const auto unknowns = [&](const Buffer<double>& all) {
+        return std::vector(all.data(), all.data() + matrix.columns());
+    };
+
+    Estimate result = may_choose && (NewtonSystem::is_small(matrix) || !Certificate::suits(nodes))
+                          ? Estimate{.v0 = unknowns(first.between),
+                                     .v1 = unknowns(first.within),
+                                     .temperature = options.temperature}
+                          : pass_messages(nodes, design, first, chosen, goal);
+    design.widen();
+    if (goal == Goal::fixed_point) return result;
+    if (result.status == Status::unfinished && result.iterations() < run.max_iter) {
         // An x that never came near rest may have strayed far along a flat direction of the energy.
-        const bool has_strayed = std::ranges::min(result.history.change) > 0.1;
-        minimise_convex(nodes, design, run,
-                        {has_strayed ? first.mean.data() : result.x.data(), result.x.size()}, result);
-    }
-    if (run.tol > 0 && result.status != Status::diverged &&
-        shows_separation(nodes, design, result.x, run.tol))
+        if (std::ranges::none_of(result.history.change, [](double change) { return change <= 0.1; }))
+            result.x = unknowns(first.mean);
+        minimise_convex(nodes, design, run, result);
+    } else if (Separation(nodes, design).shows_at(result.x)) {
         result.status = Status::diverged;
+    }
     return result;
 }
 

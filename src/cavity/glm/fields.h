@@ -10,6 +10,7 @@
 namespace cavity::glm {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 /// Every message is three numbers, and a set of messages is three arrays:
 ///

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "cavity/base/fail.h"
-#include "cavity/glm/penalty.h"
+#include "cavity/glm/convex_function.h"
 #include "cavity/glm/quadrature.h"
 #include "cavity/glm/truncated_gaussian.h"
 
@@ -11,47 +11,22 @@ namespace cavity::glm {
 
 namespace {
 
-/// Whether no value lies above the chord of its neighbours, but for rounding, and the finite ones are one
-/// run.
-bool are_convex(std::span<const double> points, std::span<const double> values) {
-    size_t runs = values[0] < kInfinity;
-    for (size_t j = 1; j < values.size(); ++j) {
-        runs += values[j] < kInfinity && values[j - 1] == kInfinity;
-        if (j + 1 == values.size() || values[j] == kInfinity) continue;
-        const double share = (points[j] - points[j - 1]) / (points[j + 1] - points[j - 1]);
-        const double chord = (1 - share) * values[j - 1] + share * values[j + 1];
-        if (!(values[j] <= chord + 1e-10 * (std::abs(values[j - 1]) + std::abs(values[j + 1])))) return false;
-    }
-    return runs == 1;
-}
-
 /// A penalty known by its values alone. The inner variable is centre + width xi, with xi standard Gaussian.
 class FunctionPenalty : public Penalty {
   public:
     FunctionPenalty(Traits traits, Loss::Function function)
         : Penalty(traits), function_(std::move(function)) {}
 
-    /// Probes on both sides of each y, from 2^-16 to 2^8 times the size of y.
-    bool seems_convex(std::span<const double> y) const override {
-        if (traits().convex) return true;
-        constexpr size_t kEachSide = 49, kPoints = 2 * kEachSide + 1, kTogether = 256;
-        const double size = norm(y) > 0 ? norm(y) / std::sqrt(y.size()) : 1;
-        std::array<double, kPoints> offsets{};
-        for (size_t j = 1; j <= kEachSide; ++j)
-            offsets[kEachSide - j] = -(offsets[kEachSide + j] = size * std::exp2(0.5 * j - 16.5));
-        for (size_t first = 0; first < y.size(); first += kTogether) {
-            std::vector<double> ys, points;
-            for (const double observed : y.subspan(first, std::min(kTogether, y.size() - first))) {
-                for (const double offset : offsets) points.push_back(observed + offset);
-                ys.resize(points.size(), observed);
-            }
-            std::vector<double> values(points.size());
-            function_(ys, points, values);
-            for (size_t j = 0; j < points.size(); j += kPoints) {
-                if (!are_convex({&points[j], kPoints}, {&values[j], kPoints})) return false;
-            }
-        }
-        return true;
+    bool seems_convex(std::span<const double> y, double size) const override {
+        return traits().convex || probe_convexity(function_, y, size);
+    }
+
+    void proximal(const ProximalCall& call) const override {
+        call.temperature.is_zero() ? search_proximal(function_, call) : Penalty::proximal(call);
+    }
+
+    std::vector<Tail> tails(std::span<const double> y, double direction) const override {
+        return probe_tails(function_, y, direction);
     }
 
   protected:
@@ -136,11 +111,26 @@ class MarginLoss : public FunctionPenalty {
   public:
     explicit MarginLoss(const std::function<Margin(double)>& margin)
         : FunctionPenalty(
-              {Side::output},
+              {.side = Side::output, .smooth = true},
               [margin](std::span<const double> y, std::span<const double> z, std::span<double> values) {
                   for (size_t k = 0; k < z.size(); ++k) values[k] = margin(y[k] * z[k]).value;
               }),
           margin_(margin) {}
+
+    void proximal(const ProximalCall& call) const override {
+        if (!call.temperature.is_zero()) return FunctionPenalty::proximal(call);
+        for (size_t k = 0; k < call.count; ++k) {
+            const Margin at = at_optimum(call.y[k] * call.centre[k], call.variance[k]);
+            const double slope = call.y[k] * at.slope;
+            call.out[k] = {call.centre[k] - call.variance[k] * slope, slope, at.bend};
+        }
+    }
+
+    std::vector<Tail> tails(std::span<const double> y, double direction) const override {
+        std::vector<Tail> found;
+        for (const double label : y) found.push_back(label * direction > 0 ? Tail::falls : Tail::rises);
+        return found;
+    }
 
   protected:
     void inner(const InnerCall& call) const override {

@@ -18,7 +18,7 @@ void blend(ConstFields fresh, Fields held, size_t count, double damping) {
 }  // namespace
 
 void Nodes::update_outputs(const double* observed, size_t count, Fields messages, Fields held) const {
-    progress.report({"iterations", static_cast<double>(iterations), 0});
+    poll();
     // V1 is zero when every variable sits at a corner of its regulariser. It may approach that only
     // gradually.
     for (size_t k = 0; k < count; ++k)
@@ -34,7 +34,7 @@ void Nodes::update_outputs(const double* observed, size_t count, Fields messages
 }
 
 void Nodes::update_inputs(bool is_free, size_t count, Fields messages, Fields held, Fields variables) const {
-    progress.report({"iterations", static_cast<double>(iterations), 0});
+    poll();
     static const Regularizer none("none");
     const Regularizer& channel = is_free ? none : regularizer;
     const double curvature = channel.curvature(temperature), s = temperature.s;

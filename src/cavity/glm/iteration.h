@@ -30,6 +30,8 @@ struct Nodes {
     double output_box = 0, input_box = 0;  ///< See `ChannelCall::box`.
     size_t iterations = 0;
 
+    /// Throws if the user has cancelled.
+    void poll() const { progress.report({"iterations", static_cast<double>(iterations), 0}); }
     bool is_convex() const { return loss.is_convex() && regularizer.is_convex(); }
     bool minimises_convex() const { return is_convex() && temperature.is_zero(); }
     /// `observed` is null for the row that centring adds.

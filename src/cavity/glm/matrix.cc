@@ -37,16 +37,22 @@ void Matrix::sweep(const Product& product, ConstFields in, Fields middle, RowSte
     multiply({true, product.squares, product.threads}, middle, out);
 }
 
-SparseRows DenseMatrix::entries() const {
+SparseRows Matrix::entries() const {
     require_memory(24.0 * rows() * columns(), "the matrix's entries");
     SparseRows result;
-    view_.visit([&](const auto* entries) {
-        for (size_t row = 0; row < rows(); ++row) {
-            for (size_t i = 0; i < columns(); ++i) result.add(i, entries[view_.index(row, i)]);
-            result.end_row();
-        }
-    });
+    std::vector<double> line(columns());
+    for (size_t row = 0; row < rows(); ++row) {
+        copy_row(row, line.data());
+        for (size_t i = 0; i < line.size(); ++i) result.add(i, line[i]);
+        result.end_row();
+    }
     return result;
+}
+
+void DenseMatrix::copy_row(size_t row, double* entries) const {
+    view_.visit([&](const auto* all) {
+        for (size_t i = 0; i < columns(); ++i) entries[i] = all[view_.index(row, i)];
+    });
 }
 
 SparseMatrix::SparseMatrix(SparseRows rows, size_t columns)
@@ -80,6 +86,12 @@ void SparseMatrix::multiply(const Product& product, ConstFields in, Fields out) 
     });
 }
 
+void SparseMatrix::copy_row(size_t row, double* entries) const {
+    std::fill_n(entries, columns(), 0.0);
+    for (size_t e = by_row_.starts[row]; e < by_row_.starts[row + 1]; ++e)
+        entries[by_row_.columns[e]] = by_row_.values[e];
+}
+
 void OperatorMatrix::multiply(const Product& product, ConstFields in, Fields out) const {
     if (product.squares)
         fail("per-element variances need the matrix's entries, which an operator does not give");
@@ -87,18 +99,10 @@ void OperatorMatrix::multiply(const Product& product, ConstFields in, Fields out
     forward_({in.mean, columns()}, {out.mean, rows()});
 }
 
-SparseRows OperatorMatrix::entries() const {
-    require_memory(24.0 * rows() * columns(), "the operator's entries");
-    SparseRows result;
-    std::vector<double> unit(rows()), row(columns());
-    for (double& one : unit) {
-        one = 1;
-        transposed_(unit, row);
-        one = 0;
-        for (size_t i = 0; i < row.size(); ++i) result.add(i, row[i]);
-        result.end_row();
-    }
-    return result;
+void OperatorMatrix::copy_row(size_t row, double* entries) const {
+    std::vector<double> unit(rows());
+    unit[row] = 1;
+    transposed_(unit, {entries, columns()});
 }
 
 }  // namespace cavity::glm

@@ -38,7 +38,10 @@ class Matrix {
     virtual void multiply(const Product& product, ConstFields in, Fields out) const = 0;
     /// `middle` = A `in`; `step` on every row; `out` = A^T `middle`.
     virtual void sweep(const Product& product, ConstFields in, Fields middle, RowStep step, Fields out) const;
-    virtual SparseRows entries() const = 0;
+    virtual void copy_row(size_t row, double* entries) const = 0;
+    virtual SparseRows entries() const;
+    /// The multiplications in a product, which for an operator are taken to be those of a dense matrix.
+    virtual double product_cost() const { return static_cast<double>(rows_) * columns_; }
 
   private:
     size_t rows_, columns_;
@@ -62,7 +65,7 @@ class DenseMatrix final : public Matrix {
                Fields out) const override {
         view_.sweep(product, in, middle, step, out);
     }
-    SparseRows entries() const override;
+    void copy_row(size_t row, double* entries) const override;
     const DenseView& view() const { return view_; }
 
   private:
@@ -74,7 +77,9 @@ class SparseMatrix final : public Matrix {
     SparseMatrix(SparseRows rows, size_t columns);
 
     void multiply(const Product& product, ConstFields in, Fields out) const override;
+    void copy_row(size_t row, double* entries) const override;
     SparseRows entries() const override { return by_row_; }
+    double product_cost() const override { return by_row_.values.size(); }
 
   private:
     SparseRows by_row_, by_column_;
@@ -91,7 +96,7 @@ class OperatorMatrix final : public Matrix {
           transposed_(std::move(transposed)) {}
 
     void multiply(const Product& product, ConstFields in, Fields out) const override;
-    SparseRows entries() const override;
+    void copy_row(size_t row, double* entries) const override;
 
   private:
     Apply forward_, transposed_;

@@ -116,6 +116,23 @@ void NarrowSweeper::sweep(ConstFields in, Fields middle, RowStep step, Fields ou
     }
 }
 
+bool NarrowSweeper::multiply_normal(std::span<const double> weights, std::span<const double> in,
+                                    double* out) {
+    const auto covered = std::ranges::count_if(columns_, [&](uint32_t i) { return in[i] != 0; });
+    if (!narrow_ || covered < std::ranges::count_if(in, [](double value) { return value != 0; }))
+        return false;
+    const double in_unit = unit_for(norm(in)), weight_unit = unit_for(norm(weights));
+    for (size_t j = 0; j < columns_.size(); ++j) narrow_in_.mean[j] = in[columns_[j]] / in_unit;
+    const auto weigh = [&, scale = 1 / weight_unit](size_t begin, size_t end) {
+        for (size_t row = begin; row < end; ++row) narrow_middle_.mean[row] *= weights[row] * scale;
+    };
+    narrow_->sweep<float>({.threads = product_.threads}, narrow_in_.at(), narrow_middle_.at(), weigh,
+                          narrow_out_.at());
+    for (size_t j = 0; j < columns_.size(); ++j)
+        out[columns_[j]] = in_unit * weight_unit * narrow_out_.mean[j];
+    return true;
+}
+
 void NarrowSweeper::sweep_wide(ConstFields in, Fields middle, RowStep step, Fields out) {
     const auto keep_and_step = [&](size_t begin, size_t end) {
         for (size_t k = 0; k < fields_; ++k)

@@ -25,6 +25,10 @@ class NarrowSweeper {
     /// As `Matrix::sweep`. Columns that it leaves out keep their last sums.
     void sweep(ConstFields in, Fields middle, RowStep step, Fields out);
 
+    /// Sets `out` to A^T diag(`weights`) A `in`, in float32 alone, in the columns that the sweeps take.
+    /// Returns false if there are none yet, or if `in` needs others. The sweeps are not disturbed.
+    bool multiply_normal(std::span<const double> weights, std::span<const double> in, double* out);
+
     /// Does not wait to see whether the run lasts long enough to repay a copy.
     void expect_many_sweeps() { sweeps_for_a_copy_ = 0; }
     /// The most columns for which `keep_only` would pay.

@@ -1,30 +1,42 @@
 #pragma once
 
-#include "cavity/glm/design.h"
+#include "cavity/glm/normal_factor.h"
+#include "cavity/glm/terms.h"
 
 namespace cavity::glm {
 
-/// Solves (A^T Gamma A + D) step = descent, for diagonal Gamma and D, by conjugate gradients. Each of their
-/// iterations is one sweep of A.
+/// Finds the step s that minimises sum_k slope_k [K s]_k + weight_k [K s]_k^2 / 2. A term that has a slope
+/// must have a weight, so this is a problem of least squares.
+///
+/// A small one is factorised. A large one goes to LSQR (Paige and Saunders, 1982), until that has once cost
+/// more than a factorisation would have.
 class NewtonSystem {
   public:
-    NewtonSystem(Design& design, size_t threads);
+    /// Whether a factorisation costs so little that no iteration is worth a try.
+    static bool is_small(const Matrix& matrix) {
+        return matrix.columns() <= 64 && NormalFactor::cost(matrix) < 5e6;
+    }
 
-    /// The squared norm of each column, without its mean unless that is all it has. None is zero.
-    std::span<const double> column_norms() const { return column_norms_; }
+    NewtonSystem(const Terms& terms, Design& design);
 
-    /// Stops when the residual has fallen to `accuracy` of the descent. `poll` may throw.
-    Buffer<double> solve(std::span<const double> gamma, std::span<const double> diagonal,
-                         const Buffer<double>& descent, double accuracy, FunctionRef<void()> poll);
+    /// LSQR stops when the gradient has fallen to `accuracy` of its first size, or to its rounding. Returns
+    /// whether the step is exact but for rounding.
+    bool solve(std::span<const double> weights, std::span<const double> slopes, double accuracy,
+               Buffer<double>& step);
 
   private:
-    Buffer<double> precondition(std::span<const double> gamma, std::span<const double> diagonal);
-    void orthogonalise(Buffer<double>& residual, const Buffer<double>& preconditioner) const;
+    enum class Outcome { exact, accurate, unfinished };
 
+    Outcome iterate(std::span<const double> weights, std::span<const double> slopes, double accuracy,
+                    size_t most_steps, Buffer<double>& step);
+    Buffer<double> scale_columns(std::span<const double> weights);
+    void orthogonalise(Buffer<double>& vector) const;
+
+    const Terms& terms_;
     Design& design_;
-    size_t threads_;
-    std::vector<double> column_norms_;
-    Buffer<double> basis_;  ///< The first residuals of a solve, as rows of unit size.
+    std::optional<NormalFactor> factor_;
+    Buffer<double> basis_;    ///< The first of LSQR's right vectors, as rows.
+    double matrix_norm_ = 1;  ///< The greatest that LSQR has seen.
 };
 
 }  // namespace cavity::glm

@@ -63,11 +63,44 @@ void Penalty::average(const ChannelCall& call) const {
     }
 }
 
+void Penalty::proximal(const ProximalCall& call) const {
+    const bool is_output = traits_.side == Side::output;
+    std::vector<double> fields(call.count), withins(call.count), slopes(call.count), bends(call.count);
+    for (size_t k = 0; k < call.count; ++k) {
+        withins[k] = is_output ? call.variance[k] : 1 / call.variance[k];
+        fields[k] = is_output ? call.centre[k] : call.centre[k] * withins[k];
+    }
+    inner({call.temperature, call.count, call.y, fields.data(), withins.data(), nullptr, slopes.data(),
+           bends.data()});
+    for (size_t k = 0; k < call.count; ++k) {
+        const double centre = call.centre[k], variance = call.variance[k];
+        const double slope = is_output ? -slopes[k] : (centre - slopes[k]) / variance;
+        const double curvature =
+            is_output ? -bends[k] / std::abs(1 + variance * bends[k]) : 1 / std::abs(bends[k]) - withins[k];
+        call.out[k] = {is_output ? centre - variance * slope : slopes[k], slope, std::max(curvature, 0.0),
+                       traits_.tolerance * (std::abs(slope) + 1 / std::sqrt(variance))};
+    }
+}
+
 namespace {
 
 class QuadraticPenalty final : public Penalty {
   public:
     QuadraticPenalty(Side side, double curvature) : Penalty({.side = side, .curvature = curvature}) {}
+
+    bool is_smooth(Temperature) const override { return true; }
+
+    void proximal(const ProximalCall& call) const override {
+        const double a = call.temperature.weight() * traits().curvature;
+        for (size_t k = 0; k < call.count; ++k) {
+            const double offset = (call.centre[k] - call.y[k]) / (1 + a * call.variance[k]);
+            call.out[k] = {call.y[k] + offset, a * offset, a};
+        }
+    }
+
+    std::vector<Tail> tails(std::span<const double> y, double) const override {
+        return std::vector(y.size(), traits().curvature > 0 ? Tail::rises : Tail::flat);
+    }
 
   private:
     void inner(const InnerCall& call) const override {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "cavity/glm/channel.h"
 
 namespace cavity::glm {
@@ -25,6 +27,29 @@ struct InnerCall {
     }
 };
 
+/// The u that minimises f(u) + (u - centre)^2 / 2V, for a convex f. At a finite temperature, f is the
+/// function for which that u is the channel's mean.
+struct Proximal {
+    double point = 0;
+    double slope = 0;      ///< (centre - point) / V, without the rounding of that difference.
+    double curvature = 0;  ///< f'' at the point; infinite at a corner.
+    double noise = 0;      ///< The error of a slope that has no closed form.
+};
+
+/// One evaluation of a proximal map on `count` elements.
+struct ProximalCall {
+    Temperature temperature;
+    size_t count;
+    const double* y;  ///< Zeros for a regulariser.
+    const double* centre;
+    const double* variance;  ///< May be zero if the function is smooth.
+    const double* size;      ///< A typical size of u. Only a function that is known by its values reads it.
+    Proximal* out;
+};
+
+/// What a convex function does as its argument grows without end.
+enum class Tail { rises, flat, falls };
+
 /// A loss or a regulariser. On both sides, `out.within` receives E psi''.
 class Penalty {
   public:
@@ -33,6 +58,7 @@ class Penalty {
         bool convex = true;
         double curvature = 0;      ///< The least second derivative far from the origin.
         double tolerance = 1e-10;  ///< For the outer quadrature: above the noise in `inner`.
+        bool smooth = false;       ///< Known to have no corner and no forbidden value.
     };
 
     explicit Penalty(Traits traits) : traits_(traits) {}
@@ -40,7 +66,15 @@ class Penalty {
 
     const Traits& traits() const { return traits_; }
     void evaluate(const ChannelCall& call) const;
-    virtual bool seems_convex(std::span<const double> /*y*/) const { return traits_.convex; }
+
+    /// A function that is known by its values is probed around each y, out to 256 times `size` or more.
+    virtual bool seems_convex(std::span<const double> /*y*/, double /*size*/) const { return traits_.convex; }
+    /// Whether `proximal` takes V = 0, and then gives the derivatives at the centre.
+    virtual bool is_smooth(Temperature temperature) const { return traits_.smooth && temperature.is_zero(); }
+    /// This and `tails` need a convex function.
+    virtual void proximal(const ProximalCall& call) const;
+    /// For each y, towards the infinity that has the sign of `direction`.
+    virtual std::vector<Tail> tails(std::span<const double> y, double direction) const = 0;
 
   protected:
     virtual void inner(const InnerCall& call) const = 0;

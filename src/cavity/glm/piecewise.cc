@@ -159,6 +159,33 @@ void PiecewisePenalty::inner(const InnerCall& call) const {
     }
 }
 
+void PiecewisePenalty::proximal(const ProximalCall& call) const {
+    if (!call.temperature.is_zero()) return Penalty::proximal(call);
+    for (size_t k = 0; k < call.count; ++k) {
+        const Shape shape = shape_of_(call.y[k]);
+        const double t = call.centre[k] - shape.origin, variance = call.variance[k];
+        const auto optimum = [&](const Piece& piece) {
+            return (t - variance * piece.energy.b) / (1 + variance * piece.energy.a);
+        };
+        const Piece* piece = shape.pieces.data();
+        while (piece != &shape.pieces[shape.count - 1] && optimum(*piece) > piece->high) ++piece;
+        const double free = optimum(*piece), u = std::clamp(free, piece->low, piece->high);
+        call.out[k] = u == free ? Proximal{shape.origin + u, piece->energy.slope(u), piece->energy.a}
+                                : Proximal{shape.origin + u, (t - u) / variance, kInfinity};
+    }
+}
+
+std::vector<Tail> PiecewisePenalty::tails(std::span<const double> y, double direction) const {
+    std::vector<Tail> found;
+    for (const double observed : y) {
+        const Shape shape = shape_of_(observed);
+        const auto& [low, high, energy] = shape.pieces[direction > 0 ? shape.count - 1 : 0];
+        const bool is_flat = std::isinf(direction > 0 ? high : low) && energy.a == 0 && energy.b == 0;
+        found.push_back(is_flat ? Tail::flat : Tail::rises);
+    }
+    return found;
+}
+
 void PiecewisePenalty::average(const ChannelCall& call) const {
     const auto& [temperature, count, y, in, out, phi, box] = call;
     if (!temperature.is_zero()) return Penalty::average(call);

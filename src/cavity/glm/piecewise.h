@@ -37,6 +37,9 @@ class PiecewisePenalty : public Penalty {
 
     PiecewisePenalty(Traits traits, ShapeOf shape_of) : Penalty(traits), shape_of_(std::move(shape_of)) {}
 
+    void proximal(const ProximalCall& call) const override;
+    std::vector<Tail> tails(std::span<const double> y, double direction) const override;
+
   protected:
     void inner(const InnerCall& call) const override;
     void average(const ChannelCall& call) const override;

@@ -1,0 +1,142 @@
+#include "cavity/glm/certificate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cavity/glm/penalty.h"
+
+namespace cavity::glm {
+
+namespace {
+
+/// One step of conjugate gradients.
+struct Coefficients {
+    double alpha, beta;
+};
+
+/// Whether all eigenvalues of the steps' tridiagonal matrix exceed `shift`, by the signs of its pivots.
+bool exceeds(std::span<const Coefficients> steps, double shift) {
+    double carried = 0;
+    for (const auto& [alpha, beta] : steps) {
+        const double pivot = 1 / alpha + carried - shift;
+        if (!(pivot > 0)) return false;
+        carried = beta / alpha * (1 - 1 / (alpha * pivot));
+    }
+    return true;
+}
+
+}  // namespace
+
+bool Certificate::suits(const Nodes& nodes) {
+    return nodes.is_convex() && nodes.loss.penalty().is_smooth(nodes.temperature);
+}
+
+double Certificate::excess(std::span<const double> x, double goal) {
+    const Design& design = nodes_.design;
+    const size_t m = design.observations(), n = x.size();
+    const Buffer<double> zeros(std::max(m, n), 0.0);
+    Buffer<double> rows(m), centres(n), variances(n);
+    std::vector<Proximal> at(std::max(m, n));
+    row_curvatures_.resize(m);
+    const auto take_slopes = [&](size_t begin, size_t end) {
+        nodes_.poll();
+        nodes_.loss.penalty().proximal({nodes_.temperature, end - begin, &nodes_.y[begin], &rows[begin],
+                                        zeros.data(), nullptr, &at[begin]});
+        for (size_t row = begin; row < end; ++row) {
+            rows[row] = at[row].slope;
+            row_curvatures_[row] = at[row].curvature;
+        }
+    };
+    design.matrix().sweep({.threads = nodes_.threads}, {x.data()}, {rows.data()}, take_slopes,
+                          {centres.data()});
+
+    // A step of proximal descent, scaled by the Hessian's diagonal, has the length |r|.
+    const std::vector<double> sizes = design.column_sizes();
+    const double pooled = dot(design.row_weights().data(), row_curvatures_.data(), m);
+    if (!(pooled > 0)) return kInfinity;
+    for (size_t i = 0; i < n; ++i) {
+        variances[i] = 1 / (pooled * sizes[i]);
+        centres[i] = x[i] - variances[i] * centres[i];
+    }
+    nodes_.regularizer.penalty().proximal(
+        {nodes_.temperature, n, zeros.data(), centres.data(), variances.data(), nullptr, at.data()});
+    const double ridge = nodes_.regularizer.curvature(nodes_.temperature);
+    double residual = 0, scaled_size = 0, plain_size = 0, largest_scale = 0, ridge_floor = 1;
+    std::vector<bool> is_free(n);
+    scales_.resize(n);
+    ridges_.resize(n);
+    for (size_t i = 0; i < n; ++i) {
+        const double diagonal = 1 / variances[i] + ridge;
+        residual += diagonal * squared(at[i].point - x[i]);
+        is_free[i] = at[i].curvature < kInfinity && design.column_size(i) > 0;
+        scales_[i] = is_free[i] ? 1 / std::sqrt(diagonal) : 0;
+        ridges_[i] = ridge / diagonal;
+        if (!is_free[i]) continue;
+        largest_scale = std::max(largest_scale, scales_[i]);
+        ridge_floor = std::min(ridge_floor, ridges_[i]);
+        if (design.column_powers()[i] == 0)
+            continue;  // A large intercept must not excuse errors in the rest.
+        scaled_size += diagonal * squared(x[i]);
+        plain_size += squared(x[i]);
+    }
+    if (residual == 0 && largest_scale == 0) return 0;
+    const double excess =
+        std::sqrt(residual / std::min(scaled_size, plain_size / squared(largest_scale))) / goal;
+    // The probe costs as much as four or five more digits of x.
+    if (excess < 300 * ridge_floor) return excess / ridge_floor;
+    if (is_free != probed_) {
+        if (!(excess < 1)) return excess;
+        least_eigenvalue_ = probe_least_eigenvalue();
+        probed_ = std::move(is_free);
+    }
+    const double least = std::max(least_eigenvalue_, ridge_floor);
+    return least > 0 ? excess / least : kInfinity;
+}
+
+void Certificate::multiply_hessian(const Buffer<double>& in, Buffer<double>& out) {
+    nodes_.poll();
+    Buffer<double> scaled(in.size());
+    for (size_t i = 0; i < in.size(); ++i) scaled[i] = scales_[i] * in[i];
+    if (sweeper_ == nullptr || !sweeper_->multiply_normal(row_curvatures_, scaled, out.data())) {
+        Buffer<double> rows(row_curvatures_.size());
+        const auto weigh = [&](size_t begin, size_t end) {
+            nodes_.poll();
+            for (size_t row = begin; row < end; ++row) rows[row] *= row_curvatures_[row];
+        };
+        nodes_.design.matrix().sweep({.threads = nodes_.threads}, {scaled.data()}, {rows.data()}, weigh,
+                                     {out.data()});
+    }
+    for (size_t i = 0; i < in.size(); ++i) out[i] = scales_[i] * out[i] + ridges_[i] * in[i];
+}
+
+/// The vector has a standard Gaussian part along any direction that hides, so that it gets shorter than
+/// `kGone` in spite of one with a probability below `kGone`. Returns 0 if it does not.
+double Certificate::probe_least_eigenvalue() {
+    constexpr double kGone = 1e-3;
+    const size_t n = scales_.size(), most_steps = 2 * nodes_.iterations + 20;
+    Buffer<double> vector(n), gradient(n, 0.0), product(n, 0.0);
+    draw_gaussians(0, 0, vector);
+    for (size_t i = 0; i < n; ++i) vector[i] *= scales_[i] > 0;
+    multiply_hessian(vector, gradient);
+    Buffer<double> direction = gradient;
+    std::vector<Coefficients> steps;
+    for (double size = squared(norm(gradient)); !(norm(vector) < kGone);) {
+        if (steps.size() == most_steps) return 0;
+        multiply_hessian(direction, product);
+        const double alpha = size / dot(direction.data(), product.data(), n);
+        if (!(alpha > 0 && alpha < 1e6)) return 0;
+        for (size_t i = 0; i < n; ++i) {
+            vector[i] -= alpha * direction[i];
+            gradient[i] -= alpha * product[i];
+        }
+        const double beta = squared(norm(gradient)) / size;
+        size *= beta;
+        for (size_t i = 0; i < n; ++i) direction[i] = gradient[i] + beta * direction[i];
+        steps.push_back({alpha, beta});
+    }
+    double least = 1;
+    while (least > kEpsilon && !exceeds(steps, least)) least *= 0.9;
+    return least;
+}
+
+}  // namespace cavity::glm

@@ -1,0 +1,39 @@
+#pragma once
+
+// Bounds the distance from an x that message passing has found to the minimum of a convex energy, in a few
+// passes over A.
+//
+// Let r be the least slope of the energy at x, and mu the least eigenvalue of its Hessian in the variables
+// that are not at a corner, both with the columns scaled to unit size. The distance is at most |r| / mu. A
+// ridge gives a floor for mu. Otherwise conjugate gradients must take a random vector to zero, which they
+// cannot while a direction of low curvature hides from them, and mu is the least that they met.
+
+#include "cavity/glm/iteration.h"
+
+namespace cavity::glm {
+
+class Certificate {
+  public:
+    /// Whether the energy is known to be convex, and its loss is smooth.
+    static bool suits(const Nodes& nodes);
+
+    /// `sweeper` may be null.
+    Certificate(const Nodes& nodes, NarrowSweeper* sweeper) : nodes_(nodes), sweeper_(sweeper) {}
+
+    /// The bound as a share of x, over `goal`. It is infinite if the Hessian is singular or nearly so.
+    double excess(std::span<const double> x, double goal);
+
+  private:
+    void multiply_hessian(const Buffer<double>& in, Buffer<double>& out);
+    double probe_least_eigenvalue();
+
+    const Nodes& nodes_;
+    NarrowSweeper* sweeper_;
+    Buffer<double> row_curvatures_;
+    Buffer<double> scales_;     ///< To a unit diagonal. Zero for a variable at a corner.
+    Buffer<double> ridges_;     ///< The regulariser's share of that diagonal.
+    std::vector<bool> probed_;  ///< The variables that were free when `least_eigenvalue_` was found.
+    double least_eigenvalue_ = 0;
+};
+
+}  // namespace cavity::glm

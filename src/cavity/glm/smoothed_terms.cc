@@ -1,0 +1,146 @@
+#include "cavity/glm/smoothed_terms.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cavity/glm/settled_variances.h"
+
+namespace cavity::glm {
+
+namespace {
+
+/// The narrowest corner, as a share of its argument. Rounding then leaves six digits of its slope.
+constexpr double kLeastWidth = 1e6 * kEpsilon;
+
+}  // namespace
+
+SmoothedTerms::SmoothedTerms(const Terms& terms, Design& design, std::span<const double> x,
+                             std::span<const double> v1)
+    : terms_(terms), design_(design), count_(terms.size()), at_(count_) {
+    for (Buffer<double>* each :
+         {&arguments_, &magnitudes_, &variances_, &multipliers_, &centres_, &slopes_, &bends_})
+        each->assign(count_, 0.0);
+    place(x);
+    const auto of_variable = [&](size_t i) { return v1[i] / squared(terms.units()[terms.m + i]); };
+    set_variances(is_cold() ? 0.1 * first_compliance()
+                            : sum_over(terms.n, of_variable) / (terms.n * terms.m) + 1e-100);
+    first_variances_ = variances_;
+    look_along(arguments_, 0);
+}
+
+void SmoothedTerms::place(std::span<const double> x) {
+    terms_.multiply(x.data(), arguments_, magnitudes_);
+    length_ = std::max(terms_.length(x.data()), 1e-3 * norm(terms_.nodes().y));
+    if (length_ == 0) length_ = 1;
+}
+
+void SmoothedTerms::move_to(std::span<const double> x) {
+    place(x);
+    look_along(arguments_, 0);
+}
+
+void SmoothedTerms::look_along(std::span<const double> image, double t) {
+    for (size_t k = 0; k < count_; ++k)
+        centres_[k] = arguments_[k] + t * image[k] + variances_[k] * multipliers_[k];
+    terms_.evaluate(terms_.nodes().temperature, centres_, variances_, length_, at_);
+    for (size_t k = 0; k < count_; ++k) {
+        const double curvature = at_[k].curvature;
+        slopes_[k] = at_[k].slope;
+        bends_[k] = variances_[k] == 0 || curvature == 0 ? curvature : 1 / (variances_[k] + 1 / curvature);
+    }
+}
+
+double SmoothedTerms::way(size_t k) const {
+    return std::abs(arguments_[k] - terms_.targets()[k]) + variances_[k] * std::abs(slopes_[k]);
+}
+
+double SmoothedTerms::size(size_t k) const {
+    const double slope = std::abs(slopes_[k]);
+    return magnitudes_[k] + (slope < bends_[k] * way(k) ? slope / bends_[k] : way(k));
+}
+
+/// As `size`, but a variable near zero still feels the rounding of the others.
+double SmoothedTerms::resolution(size_t k) const {
+    return size(k) + (k < terms_.m ? 0 : length_ * terms_.units()[k]);
+}
+
+/// A typical row gets V = `compliance`, and the other terms the same in their own units.
+void SmoothedTerms::set_variances(double compliance) {
+    for (const auto& [penalty, begin, end] : terms_.parts()) {
+        if (penalty.is_smooth(terms_.nodes().temperature)) continue;
+        for (size_t k = begin; k < end; ++k)
+            variances_[k] = compliance * (end - begin) * squared(terms_.units()[k]);
+    }
+}
+
+/// The way that the losses have to go, over their slopes. Losses that only forbid values have no such scale,
+/// and take that of the regulariser where it is weakest.
+double SmoothedTerms::first_compliance() {
+    const size_t m = terms_.m;
+    const std::span<const double> units = terms_.units();
+    set_variances(1e-100);
+    std::copy_n(arguments_.begin(), m, centres_.begin());
+    const double reach = std::max(length_, norm(terms_.nodes().y));
+    for (size_t k = m; k < count_; ++k) centres_[k] = reach * units[k];
+    terms_.evaluate({}, centres_, variances_, length_, at_);
+    double ways = 0, slopes = 0, of_regularizer = 0;
+    for (size_t k = 0; k < count_; ++k) {
+        const double slope = std::abs(at_[k].slope);
+        if (slope == 0 || at_[k].curvature == kInfinity) continue;
+        if (k < m) {
+            ways += way(k);
+            slopes += slope;
+        } else {
+            of_regularizer = std::max(of_regularizer, reach / (slope * terms_.n * units[k]));
+        }
+    }
+    return ways > 0 ? ways / slopes : of_regularizer > 0 ? of_regularizer : 1;
+}
+
+bool SmoothedTerms::is_too_narrow(size_t k) const {
+    return slopes_[k] != 0 && variances_[k] < first_variances_[k] &&
+           variances_[k] * std::abs(slopes_[k]) < 0.01 * kLeastWidth * resolution(k);
+}
+
+/// V falls tenfold, down to the narrowest corner. A term without a slope has no width, and waits at a
+/// moderate V.
+double SmoothedTerms::next_variance(size_t k) const {
+    const double variance = variances_[k], first = first_variances_[k];
+    if (slopes_[k] == 0) return std::clamp(1e-6 * first, 0.1 * variance, 10 * variance);
+    const double narrowest = kLeastWidth * resolution(k) / std::abs(slopes_[k]);
+    return std::min(is_too_narrow(k) ? first : variance, std::max(0.1 * variance, narrowest));
+}
+
+bool SmoothedTerms::start_next_round() {
+    const Buffer<double> settled =
+        is_cold() ? Buffer<double>() : settle_variances(terms_, design_, at_).of_terms;
+    for (size_t k = 0; k < count_; ++k) {
+        if (variances_[k] == 0) continue;
+        variances_[k] = is_cold() ? next_variance(k) : settled[k];
+        multipliers_[k] = slopes_[k];
+        if (is_cold() && variances_[k] < 1e-50 * first_variances_[k]) return false;
+    }
+    look_along(arguments_, 0);
+    return true;
+}
+
+bool SmoothedTerms::are_gaps_within(double share) const {
+    for (size_t k = 0; k < count_; ++k) {
+        const double gap = variances_[k] * (std::abs(slopes_[k] - multipliers_[k]) - 8 * at_[k].noise);
+        if (!(gap <= share * resolution(k))) return false;
+    }
+    return true;
+}
+
+double SmoothedTerms::gap_energy() const {
+    return sum_over(count_, [&](size_t k) { return variances_[k] * squared(slopes_[k] - multipliers_[k]); });
+}
+
+bool SmoothedTerms::has_narrow_corner() const {
+    for (size_t k = 0; is_cold() && k < count_; ++k) {
+        if (is_too_narrow(k)) return true;
+    }
+    return false;
+}
+
+}  // namespace cavity::glm

@@ -1,0 +1,67 @@
+#pragma once
+
+// The method of multipliers (Rockafellar, 1976). For a round, a term f that may have corners or forbidden
+// values is replaced by a smooth function of its argument z,
+//
+//     min_u f(u) + (u - z - V p')^2 / 2V,
+//
+// whose slope p is a slope of f at that u, and becomes the next round's multiplier p'. The gap between u and
+// z is V (p - p'), and a corner is rounded over the width V p. Any V converges; a smaller one takes fewer
+// rounds, and harder ones. A smooth term has V = 0.
+//
+// At a finite temperature the channels of a convex energy are still proximal maps, of functions that depend
+// on V. So there V follows GAMP's equations from round to round, and the end is GAMP's fixed point.
+
+#include "cavity/glm/terms.h"
+
+namespace cavity::glm {
+
+class SmoothedTerms {
+  public:
+    /// Starts at x. The first V comes from `v1` at a finite temperature.
+    SmoothedTerms(const Terms& terms, Design& design, std::span<const double> x, std::span<const double> v1);
+
+    void move_to(std::span<const double> x);
+    /// Evaluates the terms at K x + t `image`, and stays at x.
+    void look_along(std::span<const double> image, double t);
+    /// Returns false if a gap has stayed open while its V fell out of all proportion, as when no x is
+    /// allowed.
+    bool start_next_round();
+
+    std::span<const Proximal> at() const { return at_; }
+    std::span<const double> slopes() const { return slopes_; }
+    /// The second derivatives.
+    std::span<const double> bends() const { return bends_; }
+    /// Of x or, where that is near zero, from y.
+    double length() const { return length_; }
+    /// How far an argument lies from where its term is least, as a rule: y for a loss, 0 for a regulariser.
+    double way(size_t k) const;
+    /// What the rounding of an argument is a share of.
+    double size(size_t k) const;
+
+    /// Whether each gap is at most this share of its argument's size.
+    bool are_gaps_within(double share) const;
+    /// All gaps together, as an energy.
+    double gap_energy() const;
+    /// Whether rounding hides the width of some corner, so that its term could not leave it.
+    bool has_narrow_corner() const;
+
+  private:
+    bool is_cold() const { return terms_.nodes().temperature.is_zero(); }
+    void place(std::span<const double> x);
+    void set_variances(double compliance);
+    double first_compliance();
+    double resolution(size_t k) const;
+    bool is_too_narrow(size_t k) const;
+    double next_variance(size_t k) const;
+
+    const Terms& terms_;
+    Design& design_;
+    const size_t count_;
+    double length_ = 1;
+    Buffer<double> arguments_, magnitudes_;  ///< Of K x.
+    Buffer<double> variances_, first_variances_, multipliers_, centres_, slopes_, bends_;
+    std::vector<Proximal> at_;
+};
+
+}  // namespace cavity::glm
