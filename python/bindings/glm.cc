@@ -69,7 +69,8 @@ nb::tuple estimate_parts(const glm::Estimate& e) {
     return nb::make_tuple(name_of(e.status), to_numpy(e.x), to_numpy(e.v0), to_numpy(e.v1),
                           e.temperature.beta, e.temperature.s,
                           nb::make_tuple(to_numpy(history.change), to_numpy(history.damping),
-                                         to_numpy(history.v0), to_numpy(history.v1)));
+                                         to_numpy(history.v0), to_numpy(history.v1)),
+                          e.misfit, e.noise);
 }
 
 /// `fields` has the rows mean, between, within and, for a loss, y. The result's are phi, mean, between,

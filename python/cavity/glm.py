@@ -58,7 +58,7 @@ class History(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`status` is "converged", "unfinished" or "diverged"; in the last two, this is the calmest iterate."""
+    """`status` is "converged", "unfinished" or "diverged"; in the last two, this is the best iterate."""
 
     method: str
     status: str
@@ -70,6 +70,10 @@ class Estimate:
     beta: float
     s: float
     history: History
+    misfit: float | None = None
+    """From `phase_retrieval`: the norm of y - |A x|, as a share of that of y."""
+    noise: float | None = None
+    """From `phase_retrieval`: the standard deviation of the noise that it learned; 0 for an exact fit."""
 
     @property
     def converged(self) -> bool:
@@ -84,7 +88,10 @@ class Estimate:
         curves = {"relative change of x": self.history.change, **_variances(self.history)}
         return plot_course(ax, curves, "iteration", f"{self.method}: {self.status}")
 
-    _repr_html_ = attributes_html("method", "status", "iterations", "beta", "s", "x", "v0", "v1")
+    def _repr_html_(self) -> str:
+        fit = () if self.misfit is None else ("misfit", "noise")
+        names = "method", "status", "iterations", *fit, "beta", "s", "x", "v0", "v1"
+        return str(attributes_html(*names)(self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +185,8 @@ def gamp(
 def phase_retrieval(A: Any, y: ArrayLike, **options: Any) -> Estimate:
     """Finds a real x, up to its sign, from y = |A x| with or without noise.
 
-    The options are variances, max_iter, tol, seed and threads.
+    The result also has the `misfit` and the `noise` learned. The options are variances, max_iter, tol, seed
+    and threads.
     """
     return _result("gasp", _core.glm_phase_retrieval(_matrix(A), _vector(y, "y"), options))
 
@@ -277,8 +285,8 @@ def _estimate(
 
 
 def _result(method: str, parts: tuple[Any, ...]) -> Estimate:
-    status, x, v0, v1, beta, s, history = parts
-    return Estimate(method, status, x, v0, v1, beta, s, History(*history))
+    status, x, v0, v1, beta, s, history, misfit, noise = parts
+    return Estimate(method, status, x, v0, v1, beta, s, History(*history), misfit, noise)
 
 
 def _vector(values: ArrayLike, what: str) -> Array:

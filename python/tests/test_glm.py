@@ -201,6 +201,20 @@ def test_phase_retrieval_with_noise(noise):
     assert found.converged and distance_up_to_sign(found.x, signal) < 1.5 * noise
 
 
+@pytest.mark.parametrize(
+    ("rows", "columns", "seed"), [(75, 50, 27), (75, 50, 44), (240, 200, 11), (240, 200, 17)]
+)
+def test_phase_retrieval_does_not_explain_a_wrong_fixed_point_as_noise(rows, columns, seed):
+    A, signal, _ = instance(rows, columns, seed)
+    found = glm.phase_retrieval(A, abs(A @ signal))
+    assert not found.converged or distance_up_to_sign(found.x, signal) < 1e-3
+
+
+def test_an_exact_fit_that_any_signs_would_give_does_not_converge():
+    A, signal, _ = instance(20, 20)
+    assert not glm.phase_retrieval(A, abs(A @ signal)).converged
+
+
 @pytest.mark.parametrize("unknowns", [30, 200])
 def test_phase_retrieval_with_too_few_observations_converges_only_to_a_fit(unknowns):
     rng, finished = np.random.default_rng(0), []
@@ -322,6 +336,9 @@ def test_command_retrieves_the_example(cli, examples):
     flags = "--matrix", examples / "sensing.csv", "--observations", examples / "magnitudes.csv"
     rows = cli("estimate", *flags, "--loss", "phase", "--format", "csv").stdout.splitlines()
     np.testing.assert_allclose(abs(A @ np.loadtxt(rows[1:], delimiter=",")[:, 1]), y, atol=1e-3)
+    answer = json.loads(cli("estimate", *flags, "--loss", "phase", "--format", "json").stdout)
+    assert np.isclose(answer["misfit"], distance(abs(A @ answer["x"]), y)) and answer["noise"] < 1e-3
+    assert "misfit" in cli("estimate", *flags, "--loss", "phase").stdout
 
 
 @pytest.mark.parametrize("variances", ["scalar", "per-element"])

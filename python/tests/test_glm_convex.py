@@ -243,3 +243,59 @@ def test_separated_labels_have_no_minimum(loss, options):
     assert status(np.c_[A, A[:, 0]], y) == "converged"  # Flat, but not falling.
     far = 100 * A[:5]  # Rows whose slope underflows at the minimum.
     assert status(np.r_[A, far], np.r_[y, np.sign(far @ glm.gamp(A, y, loss, "none").x)]) == "converged"
+
+
+@pytest.mark.parametrize("method", [glm.gamp, glm.gasp, glm.rsp])
+@pytest.mark.parametrize("difference", [1e-4, 1e-10])
+@pytest.mark.parametrize(("rows", "columns"), [(100, 5), (1000, 800)])
+def test_least_squares_on_two_nearly_equal_columns(method, difference, rows, columns):
+    A, y, _ = problem("plain", rows, columns)
+    A[:, -1] = A[:, 0] + difference * A[:, -1]
+    Q, R = np.linalg.qr(A)
+    expect(method(A, y), np.linalg.solve(R, y @ Q))
+
+
+@pytest.mark.parametrize("columns", [6, 100])
+def test_equal_columns_share_their_weight(columns):
+    A, y, _ = problem("plain", 300, columns)
+    A[:, -1] = A[:, 0]
+    expect(glm.gamp(A, y), np.linalg.lstsq(A, y)[0])
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_functions_that_fall_for_ever_have_no_minimum():
+    A, _, separated = problem("plain", 60, 4)
+    y = noisy_labels(A)
+    marked = np.c_[A, (y > 0) & (np.arange(len(y)) < 20)]
+    for loss in lambda y, z: np.logaddexp(0, -y * z), lambda y, z: np.log(1 + np.exp(-y * z)):
+        assert glm.gamp(A, separated, loss).status == glm.gamp(marked, y, loss).status == "diverged"
+        expect(glm.gamp(A, y, loss), glm.gamp(A, y, "logistic").x)
+    assert glm.gamp(A, separated, "logistic", np.zeros_like).status == "diverged"
+    assert glm.gamp(A, separated, lambda y, z: np.maximum(1 - y * z, 0)).converged
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_poisson_regression_as_a_function():
+    A = problem("intercept", 80, 4)[0]
+    counts = np.random.default_rng(0).poisson(np.exp(A[:, 0] - 1))
+
+    def loss(y, z):
+        return np.exp(z) - y * z
+
+    found = glm.gamp(A, counts, loss)
+    assert found.converged and abs((np.exp(A @ found.x) - counts) @ A).max() < 1e-5
+    assert glm.gamp(np.c_[A, counts == 0], counts, loss).status == "diverged"
+
+
+def test_a_function_s_corner_gives_exact_zeros():
+    A, y, _ = problem("plain")
+    found, named = (
+        glm.gamp(A, y, "square", regularizer).x for regularizer in (lambda x: 90 * abs(x), "l1:90")
+    )
+    assert (named == 0).any() and ((found == 0) == (named == 0)).all()
+
+
+@pytest.mark.parametrize("loss", ["square", "absolute"])
+def test_newton_s_method_does_not_depend_on_the_threads(loss):
+    A, y, _ = problem("walk", 4500, 66)
+    assert (glm.gamp(A, y, loss, "l1:1", threads=1).x == glm.gamp(A, y, loss, "l1:1").x).all()

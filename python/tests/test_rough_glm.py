@@ -77,3 +77,26 @@ def test_one_pair_of_twins_among_many_independent_columns(seed):
     assert rough.fault(energy, solve(energy, seed)) is None
     damped = solve(energy, damping=0.2, max_iter=200)
     assert not damped.converged or rough.fault(energy, damped) is None
+
+
+def error_up_to_sign(A, x, signal):
+    norms = np.linalg.norm(A, axis=0)
+    return min(np.linalg.norm(norms * (x - s * signal)) for s in (1, -1)) / np.linalg.norm(norms * signal)
+
+
+@each_seed(120)
+def test_noiseless_phase_retrieval_converges_only_to_the_signal(seed):
+    A, y, signal = rough.magnitudes(seed)
+    found = glm.phase_retrieval(rough.in_some_form(A, seed), y, threads=1)
+    assert found.converged or len(A) < 1.7 * len(signal)
+    assert not found.converged or (error_up_to_sign(A, found.x, signal) < 1e-3 and found.noise == 0)
+
+
+@each_seed(24)
+def test_noisy_phase_retrieval_learns_the_noise(seed):
+    noise = 0.003, 0.03, 0.1, 0.3
+    A, y, signal = rough.magnitudes(seed, noise[seed % 4], ratios=(2.5, 5), columns=(30, 200))
+    found = glm.phase_retrieval(A, y, threads=1)
+    assert found.converged and error_up_to_sign(A, found.x, signal) < 2 * noise[seed % 4]
+    assert np.isclose(found.misfit, np.linalg.norm(y - abs(A @ found.x)) / np.linalg.norm(y))
+    assert 0.5 < found.noise / (noise[seed % 4] * np.sqrt(np.mean((A @ signal) ** 2))) < 1.5

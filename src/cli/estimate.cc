@@ -83,6 +83,7 @@ class Estimate final : public Command {
             .field("status", name_of(result.status));
         json.field("iterations", result.iterations()).field("seconds", seconds);
         json.field("beta", result.temperature.beta).field("s", result.temperature.s);
+        if (result.misfit) json.field("misfit", *result.misfit).field("noise", *result.noise);
         json.field("x", result.x).field("v0", result.v0).field("v1", result.v1);
         json.key("history").begin_object().field("change", history.change).field("damping", history.damping);
         json.field("v0", history.v0).field("v1", history.v1).end_object().end_object();
@@ -95,9 +96,10 @@ class Estimate final : public Command {
     }
 
     void write_table(const glm::Estimate& result, Output& out) const {
-        out << fmt::format("{}: {} after {} iterations\n\n{:>8} {:>13} {:>11} {:>11}\n",
-                           name_of(options_.method), name_of(result.status), result.iterations(), "index",
-                           "x", "v0", "v1");
+        out << fmt::format("{}: {} after {} iterations\n", name_of(options_.method), name_of(result.status),
+                           result.iterations());
+        if (result.misfit) out << fmt::format("misfit {:.3g}, noise {:.3g}\n", *result.misfit, *result.noise);
+        out << fmt::format("\n{:>8} {:>13} {:>11} {:>11}\n", "index", "x", "v0", "v1");
         for (size_t i = 0; i < result.x.size(); ++i)
             out << fmt::format("{:>8} {:>13.6g} {:>11.4g} {:>11.4g}\n", i, result.x[i], result.v0[i],
                                result.v1[i]);

@@ -257,10 +257,10 @@ def is_feasible(e):
     return linprog(np.zeros(K.shape[1]), -K, -np.ones(len(K))).status == 0
 
 
-def magnitudes(seed, noise=0.0, ratios=(1, 3)):
+def magnitudes(seed, noise=0.0, ratios=(1, 3), columns=(2, 200)):
     """A, y and the signal, with uneven columns and rows in some. The noise is a share of the size of y."""
     rng = np.random.default_rng(seed)
-    n = int(np.exp(rng.uniform(np.log(2), np.log(200))))
+    n = int(np.exp(rng.uniform(*np.log(columns))))
     m = int(np.ceil(n * rng.uniform(*ratios)))
     A, signal = rng.normal(size=(m, n)) + rng.choice([0, 0, 0, 0.5]), rng.normal(size=n)
     if rng.random() < 0.3:

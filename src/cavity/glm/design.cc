@@ -65,9 +65,11 @@ Design::Design(const Matrix& matrix, bool per_element, size_t threads)
             // undamped.
             means_[i] += (random.below(2) ? 1 : -1) * std::sqrt(column_powers_[i] / m);
         }
-        if (has_entries) centre_row_weights();
     }
-    if (!has_entries) probe_rows();
+    // A column's units must not matter, so each counts alike in the rows' weights. Those of the first pass
+    // will do if the columns are alike already.
+    const auto [least, most] = std::ranges::minmax(column_powers_);
+    if (!has_entries || centred() || most > 2 * least) weigh_rows();
     const double mean_weight = total(row_weights_) / m;
     for (double& weight : row_weights_) weight = mean_weight > 0 ? weight / mean_weight : 1;
     unscaled_powers_ = column_powers_;
@@ -111,13 +113,6 @@ void Design::measure_entries(std::vector<double>& means) {
     column_powers_.assign(sums.within.begin(), sums.within.end());
 }
 
-void Design::centre_row_weights() {
-    const std::vector<double> overlaps = times(false, means_.data());
-    const double of_means = dot(means_.data(), means_.data(), unknowns());
-    for (size_t row = 0; row < observations(); ++row)
-        row_weights_[row] = std::max(0.0, row_weights_[row] - 2 * overlaps[row] + of_means);
-}
-
 void Design::probe_columns(std::vector<double>& means) {
     const size_t m = observations();
     means = times(true, std::vector<double>(m, 1.0 / m).data());
@@ -129,13 +124,27 @@ void Design::probe_columns(std::vector<double>& means) {
     for (size_t i = 0; i < unknowns(); ++i) column_powers_[i] = column_powers_[i] / m + squared(means[i]);
 }
 
-void Design::probe_rows() {
-    row_weights_ = probe_norms(unknowns(), observations(), [&](std::vector<double>& signs) {
-        std::vector<double> image = times(false, signs.data());
-        const double shift = dot(means_.data(), signs.data(), means_.size());
-        for (double& value : image) value -= shift;
-        return image;
-    });
+void Design::weigh_rows() {
+    const size_t m = observations(), n = unknowns();
+    std::vector<double> inverses(n);
+    for (size_t i = 0; i < n; ++i) inverses[i] = column_powers_[i] > 0 ? 1 / column_powers_[i] : 0;
+    if (matrix_.kind() == Matrix::Kind::products_only) {
+        row_weights_ = probe_norms(n, m, [&](std::vector<double>& signs) {
+            for (size_t i = 0; i < n; ++i) signs[i] *= std::sqrt(inverses[i]);
+            std::vector<double> image = times(false, signs.data());
+            const double shift = dot(means_.data(), signs.data(), means_.size());
+            for (double& value : image) value -= shift;
+            return image;
+        });
+        return;
+    }
+    std::vector<double> shifts(n);
+    for (size_t i = 0; i < means_.size(); ++i) shifts[i] = means_[i] * inverses[i];
+    const double of_means = dot(means_.data(), shifts.data(), means_.size());
+    FieldArrays sums(m);
+    matrix_.multiply({false, true, threads_}, {shifts.data(), inverses.data(), inverses.data()}, sums.at());
+    for (size_t row = 0; row < m; ++row)
+        row_weights_[row] = std::max(0.0, sums.within[row] - 2 * sums.mean[row] + of_means);
 }
 
 std::span<const double> Design::normalise_columns() {

@@ -30,7 +30,7 @@ class Design {
     std::vector<double> column_sizes() const;
     /// What centring takes from each column. Empty without it.
     std::span<const double> means() const { return means_; }
-    /// The squared norm of each row, after centring, over the mean of these.
+    /// The squared norm of each row, after centring and with columns of equal power, over the mean of these.
     std::span<const double> row_weights() const { return row_weights_; }
 
     /// Rescales the unknowns so that every column's power is 1/N. Returns the factors that take them back.
@@ -53,8 +53,7 @@ class Design {
     Product product() const { return {false, per_element_, threads_, has_slow_steps_}; }
     void measure_entries(std::vector<double>& means);
     void probe_columns(std::vector<double>& means);
-    void centre_row_weights();
-    void probe_rows();
+    void weigh_rows();
     std::vector<double> times(bool transposed, const double* vector) const;
     void sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out);
 

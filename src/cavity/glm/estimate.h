@@ -47,8 +47,7 @@ struct RunOptions {
         visit("variances", variances,
               "From the norms of rows and columns, or from each entry (auto: only if sparse)");
         visit("max_iter", max_iter, "Most iterations");
-        visit("tol", tol,
-              "Converged when x changes by less than this share of its norm; 0 runs every iteration");
+        visit("tol", tol, "The accuracy wanted of x, as a share of its norm; 0 runs every iteration");
         visit("seed", seed, "For the random start that a non-convex loss gets");
         visit("threads", threads, "Threads to use; 0 is all");
     }
@@ -97,17 +96,21 @@ struct History {
     }
 };
 
-/// Unless it converged, this is the iterate that changed least; with `tol` 0, the last. It is always finite.
+/// Unless it converged, this is the best iterate; with `tol` 0, the last. It is always finite.
 struct Estimate {
     Status status = Status::unfinished;
     std::vector<double> x, v0, v1;
     History history;
     Temperature temperature;
+    /// From phase retrieval: the norm of y - |A x| as a share of that of y, and the standard deviation of the
+    /// noise that explains it, which is 0 for an exact fit.
+    std::optional<double> misfit, noise;
 
     size_t iterations() const { return history.change.size(); }
 };
 
-/// Without `start`, x starts at zero or, for a non-convex loss, at random.
+/// Without `start`, x starts at zero or, for a non-convex loss, at random. The minimum of a convex energy is
+/// `converged` only with a certificate; see certificate.h and minimiser.h.
 Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& loss,
                   const Regularizer& regularizer, const EstimateOptions& options = {},
                   std::span<const double> start = {});

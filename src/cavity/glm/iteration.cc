@@ -121,29 +121,32 @@ double Monitor::step(Damping damping) {
         least_change_ = change;
         keep();
     }
-    result_.history.add(change, damping.output, is_finite ? v0 : kInfinity, is_finite ? v1 : kInfinity);
+    history_.add(change, damping.output, is_finite ? v0 : kInfinity, is_finite ? v1 : kInfinity);
     return change;
 }
 
 bool Monitor::has_converged(double tol) const {
-    const std::vector<double>& change = result_.history.change;
+    const std::vector<double>& change = history_.change;
     if (steps_ < 2) return false;
     const double last = change.back(), before = change[change.size() - 2];
     return last < tol && last <= before && before < 100 * tol;
 }
 
-void Monitor::keep() {
+Estimate Monitor::present() const {
+    const auto unknowns = [&](const Buffer<double>& all) {
+        return std::vector(all.data(), all.data() + iteration_.nodes.design.unknowns());
+    };
     const FieldArrays& now = iteration_.variables;
-    const size_t n = iteration_.nodes.design.unknowns();
-    result_.x.assign(now.mean.data(), now.mean.data() + n);
-    result_.v0.assign(now.between.data(), now.between.data() + n);
-    result_.v1.assign(now.within.data(), now.within.data() + n);
-    result_.temperature = iteration_.nodes.temperature;
+    return {.x = unknowns(now.mean),
+            .v0 = unknowns(now.between),
+            .v1 = unknowns(now.within),
+            .temperature = iteration_.nodes.temperature};
 }
 
 Estimate Monitor::finish(Status status) {
     if (status == Status::converged) keep();
     result_.status = status;
+    result_.history = std::move(history_);
     return std::move(result_);
 }
 

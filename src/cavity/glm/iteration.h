@@ -75,15 +75,18 @@ class Monitor {
     bool has_converged(double tol) const;
     /// Whether the last two moves of x were in nearly opposite directions, and hardly shrank.
     bool oscillates() const { return oscillates_; }
-    const History& history() const { return result_.history; }
-    size_t iterations() const { return result_.iterations(); }
+    const History& history() const { return history_; }
+    size_t iterations() const { return history_.change.size(); }
+    /// The present iterate, without a status or a history.
+    Estimate present() const;
     /// Makes the present iterate the one to return.
-    void keep();
+    void keep() { result_ = present(); }
     Estimate finish(Status status);
 
   private:
     Iteration& iteration_;
     Estimate result_;
+    History history_;
     Buffer<double> last_x_, last_field_, last_move_;
     double least_change_ = kInfinity;
     double calm_norm_ = 0, calm_change_ = kInfinity;  ///< At the least change since the restart.
