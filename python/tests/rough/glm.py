@@ -174,14 +174,17 @@ def polish(e, x, corner):
     if e.loss == "sign:1":
         low[:m], high[:m] = np.where(e.y > 0, -np.inf, 0), np.where(e.y > 0, 0, np.inf)
     offsets = K @ x - np.r_[e.y, np.zeros(n)]
-    held = (low < high) & (abs(offsets) <= corner * sizes)
+    held = (low < high) & (abs(offsets) <= np.r_[corner * sizes[:m], np.zeros(n)])
     sides = np.where(held, 0, np.where(offsets > 0, high, low))
     if np.isinf(sides).any():
         return x, np.inf
 
     x, free = x.astype(Wide), np.eye(n)[:, ~held[m:]]
     if held[:m].any() and free.size:
-        free = free @ null_space(e.A[held[:m]] @ free, 1 if e.l2 else units @ free)
+        C = e.A[held[:m]] @ free
+        T = whitener(C)
+        x -= free @ T @ (C @ T).T @ offsets[:m][held[:m]]
+        free = free @ null_space(C, 1 if e.l2 else units @ free)
     for _ in range(6):
         slopes, bends = np.zeros((2, m)) if (low < high)[:m].any() else e.derivatives(K[:m] @ x)
         slopes, bends = np.r_[slopes, e.l2 * x] + sides, np.r_[bends, np.full(n, e.l2)]
@@ -198,7 +201,7 @@ def polish(e, x, corner):
 
 
 def imbalance(columns, pull, low, high):
-    """What the best combination of the columns, with bounded weights, leaves of `pull` beyond its rounding."""
+    """What the best sum of the columns, with bounded weights, leaves of `pull` beyond its rounding."""
     norms, unit = np.linalg.norm(columns, axis=0).clip(1e-300), np.linalg.norm(pull)
     columns, bounds = columns / norms, (low * norms / unit - 1e-300, high * norms / unit)
     weights = unit * lsq_linear(columns, -pull / unit, bounds, "bvls", 1e-14).x
@@ -211,7 +214,7 @@ def distance(A, x, right):
     return max(np.linalg.norm(u * (x - right)) / (np.linalg.norm(u * right) + 1e-300) for u in units)
 
 
-def fault(e, found, corner=1e-11):
+def fault(e, found):
     """What is wrong with a result, or None."""
     expected = "diverged" if is_separated(e) else "converged"
     if e.loss == "sign:1" and e.is_non_negative and not is_feasible(e):
@@ -220,6 +223,11 @@ def fault(e, found, corner=1e-11):
         return f"{found.status}, not {expected}"
     if not found.converged:
         return None
+    # Newton's method meets corners to within rounding, and message passing to within its tolerance.
+    return inaccuracy(e, found, 1e-11) and inaccuracy(e, found, 1e-5)
+
+
+def inaccuracy(e, found, corner):
     right, left = polish(e, found.x, corner)
     if not left < 1e-5:
         return f"converged with an imbalance of {left:.1e}"

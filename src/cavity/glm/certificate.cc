@@ -27,28 +27,44 @@ bool exceeds(std::span<const Coefficients> steps, double shift) {
 
 }  // namespace
 
-bool Certificate::suits(const Nodes& nodes) {
-    return nodes.is_convex() && nodes.loss.penalty().is_smooth(nodes.temperature);
-}
-
-double Certificate::excess(std::span<const double> x, double goal) {
-    const Design& design = nodes_.design;
-    const size_t m = design.observations(), n = x.size();
-    const Buffer<double> zeros(std::max(m, n), 0.0);
-    Buffer<double> rows(m), centres(n), variances(n);
-    std::vector<Proximal> at(std::max(m, n));
+/// Of the losses. Also sets their curvatures, and returns their gaps as an energy.
+double Certificate::take_gradient(bool is_smooth, Buffer<double>& gradient) {
+    const size_t m = nodes_.y.size();
+    Buffer<double> rows(m), gaps(m, 0.0), variances(m, 0.0), multipliers(m, 0.0);
+    for (size_t row = 0; !is_smooth && row < m; ++row) {
+        variances[row] = iteration_.outputs.within[row];
+        multipliers[row] = -iteration_.answers.mean[row];
+    }
+    std::vector<Proximal> at(m);
     row_curvatures_.resize(m);
     const auto take_slopes = [&](size_t begin, size_t end) {
         nodes_.poll();
+        for (size_t row = begin; row < end; ++row) rows[row] += variances[row] * multipliers[row];
         nodes_.loss.penalty().proximal({nodes_.temperature, end - begin, &nodes_.y[begin], &rows[begin],
-                                        zeros.data(), nullptr, &at[begin]});
+                                        &variances[begin], nullptr, &at[begin]});
         for (size_t row = begin; row < end; ++row) {
             rows[row] = at[row].slope;
-            row_curvatures_[row] = at[row].curvature;
+            row_curvatures_[row] = at[row].bend(variances[row]);
+            gaps[row] = variances[row] * squared(rows[row] - multipliers[row]);
         }
     };
-    design.matrix().sweep({.threads = nodes_.threads}, {x.data()}, {rows.data()}, take_slopes,
-                          {centres.data()});
+    nodes_.design.matrix().sweep({.threads = nodes_.threads}, {iteration_.variables.mean.data()},
+                                 {rows.data()}, take_slopes, {gradient.data()});
+    return total(gaps);
+}
+
+double Certificate::excess(const History& history, double goal) {
+    // The variances are the step sizes of x. While they still fall, its standing still proves nothing.
+    const auto [less, more] = std::minmax(history.v1.back(), history.v1[history.v1.size() - 2]);
+    const bool is_smooth = nodes_.loss.penalty().is_smooth(nodes_.temperature);
+    if (!nodes_.is_convex() || (!is_smooth && (iteration_.answers.size() == 0 || !(more <= 1.001 * less))))
+        return kInfinity;
+    const Design& design = nodes_.design;
+    const size_t m = design.observations(), n = design.unknowns();
+    const Buffer<double>& x = iteration_.variables.mean;
+    Buffer<double> centres(n), variances(n), zeros(n, 0.0);
+    std::vector<Proximal> at(n);
+    double residual = take_gradient(is_smooth, centres);
 
     // A step of proximal descent, scaled by the Hessian's diagonal, has the length |r|.
     const std::vector<double> sizes = design.column_sizes();
@@ -61,7 +77,7 @@ double Certificate::excess(std::span<const double> x, double goal) {
     nodes_.regularizer.penalty().proximal(
         {nodes_.temperature, n, zeros.data(), centres.data(), variances.data(), nullptr, at.data()});
     const double ridge = nodes_.regularizer.curvature(nodes_.temperature);
-    double residual = 0, scaled_size = 0, plain_size = 0, largest_scale = 0, ridge_floor = 1;
+    double scaled_size = 0, plain_size = 0, largest_scale = 0, ridge_floor = 1;
     std::vector<bool> is_free(n);
     scales_.resize(n);
     ridges_.resize(n);

@@ -7,6 +7,9 @@
 // that are not at a corner, both with the columns scaled to unit size. The distance is at most |r| / mu. A
 // ridge gives a floor for mu. Otherwise conjugate gradients must take a random vector to zero, which they
 // cannot while a direction of low curvature hides from them, and mu is the least that they met.
+//
+// A loss with corners is rounded as in `SmoothedTerms`, with the iteration's V and g, and its gaps count
+// towards r.
 
 #include "cavity/glm/iteration.h"
 
@@ -14,19 +17,20 @@ namespace cavity::glm {
 
 class Certificate {
   public:
-    /// Whether the energy is known to be convex, and its loss is smooth.
-    static bool suits(const Nodes& nodes);
+    /// The energy must be convex. `sweeper` may be null.
+    Certificate(const Iteration& iteration, NarrowSweeper* sweeper)
+        : iteration_(iteration), nodes_(iteration.nodes), sweeper_(sweeper) {}
 
-    /// `sweeper` may be null.
-    Certificate(const Nodes& nodes, NarrowSweeper* sweeper) : nodes_(nodes), sweeper_(sweeper) {}
-
-    /// The bound as a share of x, over `goal`. It is infinite if the Hessian is singular or nearly so.
-    double excess(std::span<const double> x, double goal);
+    /// The bound for the present iterate, as a share of x, over `goal`. It is infinite where there is none,
+    /// as when the Hessian is singular or nearly so.
+    double excess(const History& history, double goal);
 
   private:
+    double take_gradient(bool is_smooth, Buffer<double>& gradient);
     void multiply_hessian(const Buffer<double>& in, Buffer<double>& out);
     double probe_least_eigenvalue();
 
+    const Iteration& iteration_;
     const Nodes& nodes_;
     NarrowSweeper* sweeper_;
     Buffer<double> row_curvatures_;

@@ -139,7 +139,7 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
     if (sweeper != nullptr && options.method == Method::gamp && nodes.minimises_convex())
         working_set.emplace(*iteration, *sweeper);
     AdaptiveDamping damping(options.damping, nodes.is_convex());
-    Certificate certificate(nodes, sweeper);
+    Certificate certificate(*iteration, sweeper);
     Monitor monitor(*iteration);
     monitor.restart(first);
     double tol = run.tol;
@@ -163,12 +163,9 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
         }
         if (is_at_rest()) {
             if (goal != Goal::minimum) return monitor.finish(Status::converged);
-            if (!Certificate::suits(nodes)) break;
-            const double excess =
-                certificate.excess({iteration->variables.mean.data(), design.unknowns()}, 10 * run.tol);
+            const double excess = certificate.excess(monitor.history(), 10 * run.tol);
             if (excess <= 1) return monitor.finish(Status::converged);
             if (!(excess < 1e6) || ++checks == kMostChecks) break;
-            // A column that was left out may be the cause, and then the tolerance is not.
             tol = std::min(tol, change / (2 * std::min(excess, 300.0)));
             if (sweeper != nullptr) sweeper->refresh();
         }
@@ -205,7 +202,8 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
         return std::vector(all.data(), all.data() + matrix.columns());
     };
 
-    Estimate result = may_choose && (NewtonSystem::is_small(matrix) || !Certificate::suits(nodes))
+    // Newton's method is the quicker way for a small problem, and for a function, whose channel is slow.
+    Estimate result = may_choose && (NewtonSystem::is_small(matrix) || !nodes.is_convex())
                           ? Estimate{.v0 = unknowns(first.between),
                                      .v1 = unknowns(first.within),
                                      .temperature = options.temperature}

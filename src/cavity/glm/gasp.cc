@@ -16,7 +16,7 @@ class Gasp final : public Iteration {
         variables = start;
         inputs = FieldArrays(start.size());
         hold_start(start.at(), start.size(), nodes.temperature.s, inputs.at());
-        answers = outputs_ = FieldArrays(design_.rows());
+        answers = outputs = FieldArrays(design_.rows());
         last_g_.assign(design_.rows(), 0.0);
         products_.resize(design_.rows());
         nodes.output_box = kBoxShare * root_mean_square(nodes.y.data(), nodes.y.size());
@@ -30,7 +30,7 @@ class Gasp final : public Iteration {
             for (size_t row = begin; row < end; ++row)
                 answers.mean[row] -= last_g_[row] * (answers.within[row] + s * answers.between[row]);
             nodes.update_outputs(begin < m ? &nodes.y[begin] : nullptr, end - begin, answers.at(begin),
-                                 outputs_.at(begin));
+                                 outputs.at(begin));
             std::copy_n(&answers.mean[begin], end - begin, &last_g_[begin]);
         };
         design_.sweep(variables.at(), answers.at(), update_rows, sums_.at());
@@ -48,16 +48,16 @@ class Gasp final : public Iteration {
 
         if (nodes.loss.is_convex()) return;
         const double residual =
-            sum_over(m, [&](size_t row) { return squared(last_g_[row] * outputs_.within[row]); });
+            sum_over(m, [&](size_t row) { return squared(last_g_[row] * outputs.within[row]); });
         nodes.output_box =
-            kBoxShare * std::min(std::sqrt(residual / m), root_mean_square(outputs_.mean.data(), m));
+            kBoxShare * std::min(std::sqrt(residual / m), root_mean_square(outputs.mean.data(), m));
     }
 
     double output_gap() const override {
         const size_t m = design_.observations();
         const double gaps = sum_over(m, [&](size_t row) {
-            const double variance = outputs_.within[row] + nodes.temperature.s * outputs_.between[row];
-            const double gap = outputs_.mean[row] + variance * last_g_[row] - products_[row];
+            const double variance = outputs.within[row] + nodes.temperature.s * outputs.between[row];
+            const double gap = outputs.mean[row] + variance * last_g_[row] - products_[row];
             const double weight = design_.centred() ? 1 : design_.row_weights()[row];
             return squared(gap) / (weight > 0 ? std::min(weight, 1.0) : 1);
         });
@@ -74,7 +74,6 @@ class Gasp final : public Iteration {
     }
 
     Design& design_;
-    FieldArrays outputs_;  ///< (omega, V0, V1).
     FieldArrays sums_;
     Buffer<double> last_g_;
     Buffer<double> products_;  ///< A x.

@@ -58,6 +58,7 @@ class Iteration {
     FieldArrays variables;  ///< (x, v0, v1).
     FieldArrays inputs;     ///< (B, Lambda0, Lambda1), from which they came.
     FieldArrays answers;    ///< (g, Gamma0, Gamma1) of each row. Empty in rSP.
+    FieldArrays outputs;    ///< (omega, V0, V1), from which they came.
 };
 
 std::unique_ptr<Iteration> make_gasp(Nodes& nodes, Design& design);

@@ -45,6 +45,8 @@ class Minimiser {
     }
 
   private:
+    static constexpr double kFirstAccuracy = 1e-2;
+
     struct Step {
         double gain;     ///< About twice the fall of the energy.
         double change;   ///< As a share of x.
@@ -64,7 +66,7 @@ class Minimiser {
         bool was_stationary = false, may_be_last = false;
         size_t rounds = 0, futile_steps = 0;
         while (rounds < kMostRounds && estimate_.iterations() < options_.max_iter) {
-            const Step step = take_step(may_be_last ? 0 : 1e-3);
+            const Step step = take_step(may_be_last ? 0 : accuracy_);
             if (!std::isfinite(step.gain + step.change)) break;
             if (estimate_.iterations() % kStepsPerCheck == 0 && separation_.shows_at(x_)) break;
             futile_steps = step.is_futile ? futile_steps + 1 : 0;
@@ -76,6 +78,7 @@ class Minimiser {
             was_stationary = is_stationary;
             if (step.is_futile || step.gain <= 0.1 * smoothed_.gap_energy()) {
                 ++rounds;
+                accuracy_ = kFirstAccuracy;
                 caution_ = std::max(caution_, 1e-3);
                 if (!is_stationary && !smoothed_.start_next_round()) break;
             }
@@ -121,6 +124,7 @@ class Minimiser {
             blocking_[k] = is_blocked ? std::max(blocking_[k], smoothed_.bends()[k]) : 0;
         if (descent > rounding)
             caution_ = std::clamp(caution_ * (t > 0.5 ? 0.1 : t < 0.1 ? 3 : 1), 1e-10, 1.0);
+        accuracy_ = t == 1 ? 0.01 * accuracy_ : kFirstAccuracy;
 
         for (size_t i = 0; i < step.size(); ++i) x_[i] += t * step[i];
         smoothed_.move_to(x_);
@@ -161,6 +165,7 @@ class Minimiser {
     std::vector<double> x_;
     SmoothedTerms smoothed_;
     double caution_ = 0.1;
+    double accuracy_ = kFirstAccuracy;  ///< For LSQR. It is worth more while full steps are taken.
     Buffer<double> weights_;
     Buffer<double> blocking_;            ///< The bends just beyond where the last steps were blocked.
     Buffer<double> image_, magnitudes_;  ///< Of K step.

@@ -34,6 +34,11 @@ struct Proximal {
     double slope = 0;      ///< (centre - point) / V, without the rounding of that difference.
     double curvature = 0;  ///< f'' at the point; infinite at a corner.
     double noise = 0;      ///< The error of a slope that has no closed form.
+
+    /// The derivative of the slope in the centre.
+    double bend(double variance) const {
+        return variance == 0 || curvature == 0 ? curvature : 1 / (variance + 1 / curvature);
+    }
 };
 
 /// One evaluation of a proximal map on `count` elements.

@@ -178,7 +178,8 @@ class Retrieval {
             iterate.v1[i] *= squared(column_units_[i]);
         }
         iterate.misfit = misfit_of(iterate.x);
-        iterate.noise = learnt_noise.value_or(noise_of(*iterate.misfit));
+        iterate.noise =
+            *iterate.misfit <= exact_misfit() ? 0 : learnt_noise.value_or(noise_of(*iterate.misfit));
         return iterate;
     }
 

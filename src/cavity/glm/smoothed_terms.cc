@@ -44,9 +44,8 @@ void SmoothedTerms::look_along(std::span<const double> image, double t) {
         centres_[k] = arguments_[k] + t * image[k] + variances_[k] * multipliers_[k];
     terms_.evaluate(terms_.nodes().temperature, centres_, variances_, length_, at_);
     for (size_t k = 0; k < count_; ++k) {
-        const double curvature = at_[k].curvature;
         slopes_[k] = at_[k].slope;
-        bends_[k] = variances_[k] == 0 || curvature == 0 ? curvature : 1 / (variances_[k] + 1 / curvature);
+        bends_[k] = at_[k].bend(variances_[k]);
     }
 }
 

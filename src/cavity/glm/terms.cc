@@ -57,7 +57,9 @@ void Terms::multiply(const double* x, Buffer<double>& image, Buffer<double>& mag
             sum_over(design.means().size(), [&](size_t i) { return squared(design.means()[i] * x[i]); });
         for (size_t row = 0; row < m; ++row) magnitudes[row] = design.row_weights()[row] * pooled + of_means;
     }
-    for (size_t row = 0; row < m; ++row) magnitudes[row] = std::sqrt(magnitudes[row]);
+    const double growth = 1 + std::sqrt(matrix().product_cost() / m) / 32;  // Long sums round more often.
+    for (size_t row = 0; row < m; ++row)
+        magnitudes[row] = growth * std::sqrt(magnitudes[row] + squared(image[row]));
 }
 
 Buffer<double> Terms::multiply_transposed(std::span<const double> values) const {

@@ -31,8 +31,7 @@ class Terms {
     /// Of x, with each entry times its column's norm.
     double length(const double* x) const;
 
-    /// Sets `image` to K x, and `magnitudes` to the root of the sum of the squares of what each entry adds
-    /// up.
+    /// Sets `image` to K x. The rounding of each entry is about `kEpsilon` times its magnitude.
     void multiply(const double* x, Buffer<double>& image, Buffer<double>& magnitudes) const;
     /// K^T `values`.
     Buffer<double> multiply_transposed(std::span<const double> values) const;
