@@ -12,6 +12,12 @@ size_t estimated_states(const SampledModel& model) {
     return model.options.task == Task::marginals ? model.first_state.back() : 0;
 }
 
+/// Four for each pick, but fewer where they would take more than a hundredth of the memory from mini-buckets.
+size_t candidate_count(const SampledModel& model) {
+    const double room = 0.01 * model.bytes_left() / (Populations::kPicks * model.size() * sizeof(State) + 1);
+    return Populations::kPicks * static_cast<size_t>(std::clamp(room, 1.0, 4.0));
+}
+
 void add_sample(WeightedMeans& means, double log_weight, std::span<const double> frequencies) {
     means.make_room_for(log_weight);
     const double weight = means.add_draw(log_weight);
@@ -26,11 +32,12 @@ Populations::Populations(const SampledModel& model, size_t batches, uint64_t fir
       batches_(batches),
       first_stream_(first_stream),
       means_(estimated_states(model)),
-      random_(model.options.seed, ~first_stream - 1) {}
+      random_(model.options.seed, ~first_stream - 1),
+      candidates_(candidate_count(model)) {}
 
 double Populations::bytes(const SampledModel& model) {
-    return 2.0 * estimated_states(model) * WeightedMeans::kBytesPerQuantity +
-           1.0 * kCandidates * model.size() * sizeof(State);
+    return 1.0 * estimated_states(model) * WeightedMeans::kBytesPerQuantity +
+           1.0 * candidate_count(model) * model.size() * sizeof(State);
 }
 
 double Populations::bytes_in_a_round(const SampledModel& model) {
@@ -72,7 +79,7 @@ void Populations::summarise(Population& population, RandomStream& random) const 
 }
 
 void Populations::add(const Population& population) {
-    Pick& pick = candidates_[means_.draws() % kCandidates];
+    Pick& pick = candidates_[means_.draws() % candidates_.size()];
     add_sample(means_, population.log_weight, population.frequencies);
     log_heaviest_ = std::max(log_heaviest_, population.log_weight);
     // The largest of the logarithms plus Gumbel noise is a pick by weight.
@@ -99,7 +106,7 @@ std::vector<std::vector<State>> Populations::picks(size_t most) const {
     std::vector<std::vector<State>> assignments;
     for (size_t first = 0; first < most; ++first) {
         const Pick* best = &candidates_[first];
-        for (size_t i = first; i < kCandidates; i += kPicks)
+        for (size_t i = first; i < candidates_.size(); i += kPicks)
             best = candidates_[i].key > best->key ? &candidates_[i] : best;
         if (best->key > kLogZero) assignments.push_back(best->states);
     }

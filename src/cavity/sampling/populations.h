@@ -50,8 +50,8 @@ class Populations {
     bool is_precise_enough() const;
     /// Up to `most` independent assignments, each picked by weight from its own share of the populations.
     std::vector<std::vector<State>> picks(size_t most = kPicks) const;
-    /// Of four times as many such assignments, the one that is furthest from all of `others`. It stands for a
-    /// mode that is too light to be among those. There must be a pick.
+    /// Of up to four times as many such assignments, the one that is furthest from all of `others`. It stands
+    /// for a mode that is too light to be among those. There must be a pick.
     const std::vector<State>& outlier(std::span<const std::vector<State>> others) const;
     /// Adds the estimates and a lower bound, and keeps log Z within the answer's bounds. Where no draw had
     /// positive weight there are none. `tables` must be logarithms.
@@ -60,8 +60,6 @@ class Populations {
     size_t size() const { return batches_ * DrawBatch::kCount; }
 
   private:
-    static constexpr size_t kCandidates = 4 * kPicks;
-
     struct Pick {
         double key = kLogZero;
         std::vector<State> states;
@@ -86,7 +84,7 @@ class Populations {
     Missed missed_;
     double log_heaviest_ = kLogZero;
     RandomStream random_;
-    std::array<Pick, kCandidates> candidates_;
+    std::vector<Pick> candidates_;
 };
 
 }  // namespace cavity

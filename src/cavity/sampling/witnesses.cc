@@ -18,7 +18,7 @@ constexpr double kPlannedAnnealings = 32;
 constexpr double kMostWitnessesEach = 16;
 constexpr double kMostAnnealingsInARound = 4;
 /// Witnesses with no weights only give a verdict, for which these are enough.
-constexpr size_t kMostWitnessesBySearch = 100;
+constexpr size_t kMostWitnessesBySearch = 32;
 /// τ against the heaviest population drawn, which an ordinary witness may well pass by a little.
 constexpr double kLogMargin = std::numbers::ln2;
 
