@@ -1,8 +1,10 @@
 #include "cavity/survey/formula.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
+#include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
@@ -69,6 +71,29 @@ Formula Formula::normalised(std::vector<uint32_t>* sources) const {
         if (sources) sources->resize(result.edge_count());
     }
     return result;
+}
+
+std::vector<Formula> Formula::split_by_size() && {
+    DisjointSets components(variable_count);
+    for (size_t c = 0; c < clauses.size(); ++c) {
+        for (const Literal literal : clauses[c])
+            components.join(variable_of(clauses[c][0]), variable_of(literal));
+    }
+    std::vector<uint32_t> sizes(variable_count, 0);
+    for (uint32_t v = 0; v < variable_count; ++v) ++sizes[components.find(v)];
+    std::vector<Formula> parts;
+    if (std::ranges::count(sizes, variable_count) == 1) {
+        parts.push_back(std::move(*this));
+        return parts;
+    }
+    for (size_t c = 0; c < clauses.size(); ++c) {
+        const size_t rank = std::bit_width(sizes[components.find(variable_of(clauses[c][0]))]) / 3;
+        if (rank >= parts.size()) parts.resize(rank + 1, {variable_count});
+        parts[rank].add_clause(clauses[c]);
+    }
+    std::erase_if(parts, [](const Formula& part) { return part.edge_count() == 0; });
+    *this = {};
+    return parts;
 }
 
 Lists<uint32_t> Formula::occurrences() const {

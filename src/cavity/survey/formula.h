@@ -47,6 +47,9 @@ struct Formula {
     /// Without tautologies and repeated literals, as the algorithms need it. `sources` receives the edge that
     /// each new edge came from.
     Formula normalised(std::vector<uint32_t>* sources = nullptr) const;
+    /// The clauses, none of them empty, grouped by the size of their connected component: the smallest first,
+    /// and those within a factor of about 8 together. Variables keep their numbers.
+    std::vector<Formula> split_by_size() &&;
     /// For each literal, the clauses that hold it.
     Lists<uint32_t> occurrences() const;
 };

@@ -37,11 +37,20 @@ Solution search_formula(const Formula& formula, const SolveOptions& options, Bud
     if (!values) return {Status::impossible, {Engine::unit_propagation}};
     auto [rest, variables] = remainder_of(std::exchange(normalised, {}), *values);
 
+    // Small components go first, since a search that is lost in a large one never meets their contradictions.
     Solution solution{Status::solved, {Engine::unit_propagation}};
-    if (!variables.empty())
-        solution =
-            run_portfolio(*make_problem(std::move(rest)), Values(variables.size(), kUnset), options, budget);
-    copy_to_whole(solution.values, variables, *values);
+    Values found(variables.size(), kUnset);
+    for (Formula& part : std::move(rest).split_by_size()) {
+        auto [own, places] = remainder_of(std::exchange(part, {}), found);
+        Solution next =
+            run_portfolio(*make_problem(std::move(own)), Values(places.size(), kUnset), options, budget);
+        std::ranges::move(next.decimations, std::back_inserter(solution.decimations));
+        if (solution.status == Status::solved || next.status == Status::impossible)
+            std::tie(solution.status, solution.engines) = std::pair(next.status, next.engines);
+        if (next.status == Status::impossible) break;
+        copy_to_whole(next.values, places, found);
+    }
+    copy_to_whole(found, variables, *values);
     std::ranges::replace(*values, kUnset, 0U);
     solution.values = solution.status == Status::solved ? std::move(*values) : Values();
     return solution;
