@@ -22,8 +22,6 @@ constexpr size_t kFewestSweepsToAgree = 50;
 constexpr double kFewestSweepsAfterGrowth = 100;
 constexpr double kGrowth = 4;
 constexpr double kShareForStarts = 0.1;
-/// With fewer effective populations, importance sampling is no check on the chains.
-constexpr double kFewestPopulationsToCheck = 8;
 /// Of the mean variable, in states other than its likeliest.
 constexpr double kLeastTimeOffTheMode = 0.05;
 
@@ -294,7 +292,7 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
         sampler.run(starting);
         starts = sampler.resampled();
         draws = sampler.answer();
-        can_check = sampler.effective_samples() >= kFewestPopulationsToCheck && !sampler.may_hide_a_mode();
+        can_check = sampler.can_vouch_for_chains();
     } catch (const LimitError&) {
         starts.clear();  // Chains need less memory than mini-buckets, and can search for their own starts.
     }

@@ -25,6 +25,8 @@ constexpr double kMostInARound = 16, kShareOfMemoryForDraws = 1.0 / 8, kWorkOfAR
 constexpr double kShareForWitnesses = 0.15, kLeastSecondsForWitnesses = 0.02;
 /// No search is needed where the bound keeps every draw below this share of the total weight.
 constexpr double kHarmlessShare = 1e-3;
+/// With fewer effective populations, importance sampling is no check on Gibbs chains.
+constexpr double kFewestPopulationsToCheck = 8;
 
 double population_bytes(const SampledModel& model, const BucketLayout& layout, size_t batches) {
     return batches * bucket_draw_bytes(layout) + Populations::bytes_in_a_round(model);
@@ -94,6 +96,10 @@ bool ImportanceSampler::would_be_reliable(double growth) const {
     return growth * effective_samples() >= Populations::kEnough && !may_hide_a_mode();
 }
 
+bool ImportanceSampler::can_vouch_for_chains() const {
+    return effective_samples() >= kFewestPopulationsToCheck && !may_hide_a_mode();
+}
+
 void ImportanceSampler::draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
                              Budget& budget) const {
     budget.spend(draw_with_resampling(buckets_, random, batches, held));
@@ -141,7 +147,8 @@ void ImportanceSampler::run(Budget& budget) {
 }
 
 std::vector<std::vector<State>> ImportanceSampler::resampled() const {
-    auto starts = populations_.picks((is_reliable() ? Populations::kPicks : Populations::kPicks / 2) - 1);
+    auto starts =
+        populations_.picks((can_vouch_for_chains() ? Populations::kPicks : Populations::kPicks / 2) - 1);
     if (!starts.empty()) starts.push_back(populations_.outlier(starts));
     return starts;
 }

@@ -25,8 +25,10 @@ class ImportanceSampler {
     bool is_reliable() const { return would_be_reliable(1); }
     /// The same, if the effective samples were to grow by this factor.
     bool would_be_reliable(double growth) const;
-    /// Starts for chains: `Populations::picks` and their outlier. Unless the draws are reliable there are
-    /// half as many, so that the other chains start elsewhere.
+    /// Whether the draws, though they may be too few to rely on, would show a mode that Gibbs chains lack.
+    bool can_vouch_for_chains() const;
+    /// Starts for chains: `Populations::picks` and their outlier. Unless the draws can vouch for the chains
+    /// there are half as many, so that the others start elsewhere.
     std::vector<std::vector<State>> resampled() const;
     /// Where no draw had positive weight, it has the upper bound but no estimate.
     Answer answer() const;
