@@ -1,11 +1,15 @@
 import numpy as np
 from rough import each_seed
 from rough.survey import (
+    contradiction,
+    planted_formula,
+    planted_graph,
     rough_formula,
     rough_graph,
     satisfies,
     shuffled_formula,
     shuffled_graph,
+    side_by_side,
     small_formula,
     small_graph,
 )
@@ -47,3 +51,15 @@ def test_planted_solutions_and_contradictions_are_found(seed):
 @each_seed(8)
 def test_planted_colourings_and_obstacles_are_found(seed):
     check_graph(seed, *rough_graph(seed))
+
+
+@each_seed(3)
+def test_a_small_contradiction_is_found_beside_a_hard_formula(seed):
+    random = np.random.default_rng(seed)
+    check_formula(seed, side_by_side([planted_formula(random, 6000, 7, [3]), contradiction(random)]), False)
+
+
+@each_seed(3)
+def test_beliefs_find_a_colouring_planted_in_a_dense_graph(seed):
+    edges = planted_graph(np.random.default_rng(seed), 3000, 21, 5)
+    assert survey.color(edges, 5, method="bp", attempts=1).solved

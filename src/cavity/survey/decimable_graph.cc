@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cavity/survey/colour_messages.h"
 #include "cavity/survey/decimable.h"
 #include "cavity/survey/partial_colouring.h"
@@ -6,20 +8,28 @@ namespace cavity::survey {
 
 namespace {
 
+/// Above a mean degree of 2 q ln q, a random graph has no colouring but a planted one. Undamped beliefs often
+/// fail to settle on that.
+bool is_overconstrained(const ListColouring& problem) {
+    return problem.graph.edges().size() >
+           problem.graph.vertex_count() * problem.colours * std::log(problem.colours);
+}
+
 class DecimableGraph final : public Decimable {
   public:
     DecimableGraph(ListColouring problem, std::span<const float> surveys, Rule rule)
         : problem_(std::move(problem)),
           colouring_(problem_),
           messages_(problem_.graph, problem_.colours, problem_.barred, surveys, rule),
-          rule_(rule) {}
+          rule_(rule),
+          damping_(rule == Rule::belief && is_overconstrained(problem_) ? 0.5F : 0) {}
 
     size_t value_count() const override { return problem_.colours; }
     /// Small, or it would favour vertices that are frozen to every colour alike, which cost the most.
     float idle_weight() const override { return 0.03F; }
 
     const Values& values() const override { return colouring_.values(); }
-    Change sweep() override { return messages_.sweep(0); }
+    Change sweep() override { return messages_.sweep(damping_); }
     double complexity() override { return messages_.complexity(); }
 
     void rate(std::span<Rating> ratings) const override {
@@ -68,6 +78,7 @@ class DecimableGraph final : public Decimable {
     PartialColouring colouring_;
     ColourMessages<float> messages_;
     Rule rule_;
+    float damping_;
 };
 
 }  // namespace
