@@ -92,7 +92,7 @@ void bind_gaussian_posterior(nb::module_& module) {
         .def("sample",
              [](const Posterior& posterior, size_t count, uint64_t seed) {
                  return to_numpy(without_gil([&] { return posterior.sample(count, seed); }),
-                                 {count, posterior.mean().size()});
+                                 {count, posterior.size()});
              })
         .def("covariance",
              [](const Posterior& posterior, const ArrayIn<uint32_t>& rows, const ArrayIn<uint32_t>& columns) {

@@ -152,3 +152,24 @@ def test_an_iteration_is_kept_where_it_can_show_its_error():
     A, b = matrix(0)
     shifted = A + 0.5 * sp.diags_array(A.diagonal())
     assert gaussian.solve(shifted, b).method == "cg"
+
+
+def test_a_vague_datum_is_not_moved_by_large_misfits():
+    rng = np.random.default_rng(0)
+    ends = np.r_[np.c_[1:50, :49], [rng.choice(50, 2, replace=False) for _ in range(50)]]
+    graph = gaussian.FactorGraph()
+    graph.add_prior(graph.add_variables(50)[0], 100, 1e12)
+    graph.add_measurement(ends.T, [1, -1], rng.normal(size=len(ends)), 1e-6)
+    found = graph.solve()
+    assert found.converged and found.x[0] == pytest.approx(100, abs=1e-8)
+
+
+def test_weak_priors_on_a_random_graph_need_no_factor():
+    rng, count = np.random.default_rng(0), 5000
+    first = rng.integers(count, size=5 * count)
+    graph = gaussian.FactorGraph()
+    graph.add_prior(graph.add_variables(count), 3, 1e8)
+    ends = first, (first + rng.integers(1, count, len(first))) % count
+    graph.add_measurement(ends, [1, -1], rng.normal(size=len(first)), 0.01)
+    found = graph.solve()
+    assert (found.method, found.converged) == ("cg", True) and found.x.mean() == pytest.approx(3, abs=1e-6)

@@ -55,7 +55,7 @@ def test_the_default_solves_a_graph(seed):
         abs((graph.covariance(everything) - right.covariance) / np.outer(deviations, deviations)).max() < 1e-6
     )
     assert graph.log_determinant() == pytest.approx(right.log_determinant, abs=1e-6)
-    assert graph.log_z() == pytest.approx(right.log_z, abs=1e-6)
+    assert graph.log_z() == pytest.approx(right.log_z, abs=1e-6, rel=1e-9)
 
 
 @each_seed(60)

@@ -9,6 +9,8 @@ import scipy.sparse as sp
 
 from cavity import gaussian
 
+exact = np.vectorize(Decimal, [object])
+
 
 def mesh_edges(rng):
     """Those of a grid in two or three dimensions, and each node's place."""
@@ -41,14 +43,18 @@ def matrix(seed):
         b = np.r_[b, np.kron(gaps * b.std(), [1, -1])]
     signs = rng.choice([-1, 1], len(b)) if rng.random() < 0.5 else 1
     units = sp.diags_array(signs * 2.0 ** rng.integers(-20, 21, len(b)) ** (rng.random() < 0.5))
-    return sp.csr_array(units @ A @ units), units @ b
+    A = sp.csr_array(units @ A @ units)
+    return A, units @ b if rng.random() < 0.7 else A @ rng.normal(size=len(b))  # x has the units, or has not.
 
 
 def solution_of(A, b):
-    """By SciPy's LU factorisation, refined on residuals in long double."""
-    factor, x = sp.linalg.splu(sp.csc_array(A), "MMD_AT_PLUS_A", 0), np.zeros(len(b), np.longdouble)
-    for _ in range(5):
-        x += factor.solve((b - A.astype(np.longdouble) @ x).astype(float))
+    """By SciPy's LU factorisation, refined on residuals in 50 digits."""
+    factor, x = sp.linalg.splu(sp.csc_array(A), "MMD_AT_PLUS_A", 0), exact(np.zeros(len(b)))
+    with localcontext(prec=50):
+        entries, rest = exact(A.data), exact(b)
+        for _ in range(3):
+            x += (step := exact(factor.solve(rest.astype(float))))
+            rest -= np.add.reduceat(entries * step[A.indices], A.indptr[:-1])
     return x.astype(float)
 
 
@@ -97,11 +103,14 @@ def network(seed, anchored=True):
     count, d = int(rng.integers(4, 13)), int(rng.integers(1, 4))
     frames = [np.eye(d) + np.triu(rng.integers(-3, 4, (d, d)), 1) for _ in range(count)]
     truth, span = rng.normal(size=(count, d)), rng.choice([0, 3, 7, 7])
+    misfit = rng.choice([1, 1, 1000])  # In standard deviations.
 
     def measure(scope, Js):
         root = np.eye(len(Js[0])) + np.tril(rng.normal(size=(len(Js[0]),) * 2), -1)
         root *= 10 ** (rng.choice([-span, span, rng.uniform(-span, span)]) / 2)
-        value = sum(J @ truth[v] for v, J in zip(scope, Js, strict=True)) + root @ rng.normal(size=len(root))
+        value = sum(J @ truth[v] for v, J in zip(scope, Js, strict=True)) + root @ rng.normal(
+            0, misfit, len(root)
+        )
         return scope, Js, value, root @ root.T
 
     def between(one, other, rows=d):
@@ -127,7 +136,7 @@ class Posterior:
 
 def posterior_of(network):
     """By dense normal equations in 80 digits."""
-    exact, d = np.vectorize(Decimal, [object]), network.dimension
+    d = network.dimension
     with localcontext(prec=80):
         joint = exact(np.zeros((network.count * d + 1,) * 2))  # [J value]' C^-1 [J value]
         log_z = network.count * d * math.log(2 * math.pi) / 2

@@ -12,18 +12,20 @@ namespace {
 
 class Probe {
   public:
-    explicit Probe(const SymmetricMatrix& a) : a_(a), roots_(a.diagonal()) {
-        for (double& root : roots_) root = std::sqrt(root);
+    explicit Probe(const SymmetricMatrix& a) : a_(a), weights_(a.diagonal()) {
+        if (!is_bounded_by_rows(a))
+            std::ranges::transform(weights_, weights_.begin(), [](double entry) { return std::sqrt(entry); });
         z = a.is_attractive() ? Buffer<double>(a.size(), 1.0) : random_probe(a.size());
-        std::ranges::transform(z, roots_, z.begin(), std::multiplies());
+        std::ranges::transform(z, weights_, z.begin(), std::multiplies());
     }
 
     /// The factor by which a residual has yet to fall.
     double shortfall(std::span<const double> r) const {
-        return norm([&](size_t i) { return r[i] / roots_[i]; }) / (a_.is_attractive() ? 0.5 : 1e-4);
+        return norm([&](size_t i) { return r[i] / weights_[i]; }) / (a_.is_attractive() ? 0.5 : 1e-4);
     }
     double amplification(std::span<const double> y) const {
-        return norm([&](size_t i) { return y[i] * roots_[i]; }) * (a_.is_attractive() ? 2 : 1);
+        return norm([&](size_t i) { return y[i] * (a_.diagonal()[i] / weights_[i]); }) *
+               (a_.is_attractive() ? 2 : 1);
     }
 
     Buffer<double> z;  ///< In A's own units.
@@ -39,7 +41,7 @@ class Probe {
     }
 
     const SymmetricMatrix& a_;
-    Buffer<double> roots_;
+    Buffer<double> weights_;  ///< What each row is divided by.
 };
 
 }  // namespace
@@ -48,6 +50,10 @@ std::optional<double> amplification_by_dominance(const SymmetricMatrix& a) {
     constexpr double kLeastMargin = 1e-6;
     const double margin = 1 - a.dominance();
     return margin >= kLeastMargin ? std::optional(1 / margin) : std::nullopt;
+}
+
+bool is_bounded_by_rows(const SymmetricMatrix& a) {
+    return amplification_by_dominance(a) || (a.is_dominant() && a.is_attractive());
 }
 
 std::optional<double> amplification_by_iteration(const SweepPreconditioner& preconditioner,

@@ -16,8 +16,9 @@
 
 namespace cavity::gaussian {
 
-/// Beyond this, the rounding errors in a residual could hide an error of 1e-6 in x.
-constexpr double kMostAmplification = 1e10;
+/// Whether the bound also holds with each row divided by its diagonal entry instead, which is far tighter for
+/// x as it stands when those entries differ widely. The probe is then 1 in that scaling.
+bool is_bounded_by_rows(const SymmetricMatrix& a);
 
 /// The bound that diagonal dominance gives, unless a probe would be much tighter.
 std::optional<double> amplification_by_dominance(const SymmetricMatrix& a);

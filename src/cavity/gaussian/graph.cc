@@ -1,7 +1,6 @@
 #include "cavity/gaussian/graph.h"
 
 #include "cavity/base/fail.h"
-#include "cavity/gaussian/amplification.h"
 #include "cavity/gaussian/graph_elimination.h"
 #include "cavity/gaussian/graph_iteration.h"
 
@@ -68,8 +67,7 @@ GraphSolution Graph::Memory::solve(const LinearModel& model, const SolveOptions&
         IteratedSolution iterated = solve_by_gradients(equations(), means, options);
         eliminates = iterated.should_eliminate;
         // Only elimination can tell a stiff graph from an undetermined one, which it refuses.
-        if (method == Method::cg && iterated.amplification > kMostAmplification)
-            elimination->factor(model, distortion, options);
+        if (method == Method::cg && is_unproved(iterated)) elimination->factor(model, distortion, options);
         solution = {std::move(iterated)};
     }
     if (eliminates) {
@@ -114,8 +112,7 @@ Posterior Graph::posterior(const SolveOptions& options) {
         GraphElimination& elimination = *up_to_date(kept).elimination;
         constexpr double kDistortion = GraphElimination::kDistortionForVariances;
         const auto& [solution, log_peak] = elimination.mean(*this, kDistortion, options);
-        if (!solution.converged()) fail("{}", solution.reason);
-        return Posterior(elimination.factor(*this, kDistortion, options), solution.x, log_peak, options);
+        return Posterior(elimination.factor(*this, kDistortion, options), solution, log_peak, options);
     });
 }
 

@@ -44,12 +44,6 @@ double measure_distortion(const LinearModel& model, const Factor& factor) {
     return std::sqrt(square);
 }
 
-double stable_norm(std::span<const double> vector) {
-    long double square = 0;
-    for (const long double entry : vector) square += entry * entry;
-    return static_cast<double>(std::sqrt(square));
-}
-
 size_t threads_with_room(const FrontTree& tree, Decomposition decomposition, size_t inputs,
                          const SolveOptions& options) {
     return MemoryForecast(tree, decomposition, inputs, options.variances.has_value())

@@ -4,19 +4,12 @@
 #include <cmath>
 
 #include "cavity/base/fail.h"
-#include "cavity/gaussian/amplification.h"
 #include "cavity/gaussian/block_messages.h"
 #include "cavity/gaussian/precise_residual.h"
 
 namespace cavity::gaussian {
 
 namespace {
-
-void mark_as_unproved(Solution& solution) {
-    solution.status = Status::unfinished;
-    solution.reason =
-        "the factors are too nearly dependent for an iteration to show its error; use the method direct";
-}
 
 double amplification_of(const NormalEquations& equations, const SolveOptions& options) try {
     ProgressReporter reporter(options.progress);
@@ -57,7 +50,9 @@ class MeanWatch {
             residual_.judge(options_.tol, out_);
             best_sweep_ = out_.iterations();
         }
-        if (residual_.amplification() > kMostAmplification) return mark_as_unproved(out_), true;
+        // Sweeps cannot take the error below the rounding of J^T J, wherever the origin is.
+        if (out_.converged() && !ErrorSizes{residual_.error().share_of_x}.is_within(options_.tol))
+            return mark_as_unproved(out_), true;
         const bool is_stalled = out_.backward_error < 1e-10 && out_.iterations() > 2 * best_sweep_ + 20;
         if (is_stalled && !out_.converged()) out_.reason = "rounding errors stalled it";
         return out_.converged() || is_stalled;
@@ -74,39 +69,17 @@ class MeanWatch {
 }  // namespace
 
 IteratedSolution solve_by_gradients(const NormalEquations& equations, std::span<const double> start,
-                                    const SolveOptions& options) {
+                                    const SolveOptions& options) try {
     ProgressReporter reporter(options.progress);
-    const SymmetricMatrix& a = *equations.a;
-    IteratedSolution solution{{.method = Method::cg}};
-    try {
-        const Plan plan(equations.a, options, 1, equations.analysis);
-        if (options.method == Method::automatic && plan.elimination_is_trifling(reporter))
-            return {{}, 0, true};
-        const auto run = [&](std::span<const double> b, std::span<const double> guess) {
-            return solve_by_iteration(plan, options.method, b, guess, ErrorUnit::deviations_too, reporter);
-        };
-        solution = run(misfit_at(equations.model, {}).gradient, start);
-        if (solution.amplification > kMostAmplification) mark_as_unproved(solution);
-        if (!solution.converged() || solution.should_eliminate || options.runs_every_iteration())
-            return solution;
-
-        // Far from the origin, the rounding of J^T value can exceed the tolerance. The factors tell what is
-        // left.
-        const Buffer<double> gradient = misfit_at(equations.model, {solution.x}).gradient;
-        double square = 0;
-        for (size_t i = 0; i < a.size(); ++i) square += gradient[i] * (gradient[i] / a.diagonal()[i]);
-        if (std::sqrt(solution.amplification * square / a.size()) <= kErrorPerTolerance * options.tol)
-            return solution;
-        const IteratedSolution correction = run(gradient, {});
-        solution.should_eliminate = correction.should_eliminate;
-        if (correction.converged())
-            std::ranges::transform(solution.x, correction.x, solution.x.begin(), std::plus());
-    } catch (const NotPositiveDefinite&) {
-        solution.x.assign(a.size(), 0.0);
-        solution.amplification = HUGE_VAL;
-        solution.should_eliminate = options.method == Method::automatic;
-        mark_as_unproved(solution);
-    }
+    const Plan plan(equations.a, options, 1, equations.analysis);
+    if (options.method == Method::automatic && plan.elimination_is_trifling(reporter)) return {{}, true};
+    const auto gradient_at = [&](PreciseVector x) { return misfit_at(equations.model, x).gradient; };
+    return solve_by_iteration(plan, options.method, {gradient_at({}), gradient_at, ErrorUnit::deviations_too},
+                              start, reporter);
+} catch (const NotPositiveDefinite&) {
+    IteratedSolution solution{{.method = Method::cg, .x = Buffer<double>(equations.a->size(), 0.0)},
+                              options.method == Method::automatic};
+    mark_as_unproved(solution);
     return solution;
 }
 

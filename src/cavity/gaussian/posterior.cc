@@ -26,13 +26,18 @@ void draw_normals(RandomStream random, std::span<double> normals) {
 
 }  // namespace
 
-Posterior::Posterior(std::shared_ptr<const Factor> factor, Buffer<double> mean, double log_peak,
+Posterior::Posterior(std::shared_ptr<const Factor> factor, Solution mean, double log_peak,
                      const SolveOptions& options)
     : factor_(std::move(factor)),
       mean_(std::move(mean)),
       log_peak_(log_peak),
       threads_(options.threads),
       progress_(options.progress) {}
+
+const Buffer<double>& Posterior::mean() const {
+    if (!mean_.converged()) fail("the mean is not known, since {}", mean_.reason);
+    return mean_.x;
+}
 
 double Posterior::log_determinant() const {
     return factor_->log_determinant();
@@ -43,29 +48,29 @@ double Posterior::log_z() const {
         fail(
             "log Z is not known, because a factor was given in information form, as those pickled by cavity "
             "0.3.0 or earlier are; add the measurements again");
-    return log_peak_ + (mean_.size() * std::log(2 * std::numbers::pi) - log_determinant()) / 2;
+    return log_peak_ + (mean().size() * std::log(2 * std::numbers::pi) - log_determinant()) / 2;
 }
 
 template <typename Work>
 void Posterior::for_each_solve(size_t count, const char* unit, const Work& work) const {
     ProgressReporter reporter(progress_);
     std::atomic<size_t> done = 0;
-    parallel_for(threads_, count, 1 + 10'000 / (mean_.size() + 1), [&](size_t begin, size_t end) {
-        Buffer<double> scratch(mean_.size());
+    parallel_for(threads_, count, 1 + 10'000 / (size() + 1), [&](size_t begin, size_t end) {
+        Buffer<double> scratch(size());
         for (size_t k = begin; k < end; ++k) work(k, scratch);
         reporter.report({unit, static_cast<double>(done += end - begin), static_cast<double>(count)});
     });
 }
 
 Buffer<double> Posterior::sample(size_t count, uint64_t seed) const {
-    const size_t size = mean_.size();
+    const size_t size = mean().size();
     require_memory(8.0 * count * size, "the samples");
     Buffer<double> samples(count * size);
     for_each_solve(size > 0 ? count : 0, "samples", [&](size_t k, std::span<double> normals) {
         const std::span<double> x = std::span(samples).subspan(k * size, size);
         draw_normals(RandomStream(seed, k), normals);
         factor_->colour(normals, x);
-        for (size_t i = 0; i < size; ++i) x[i] += mean_[i];
+        for (size_t i = 0; i < size; ++i) x[i] += mean_.x[i];
     });
     return samples;
 }
@@ -74,8 +79,7 @@ Buffer<double> Posterior::covariance(std::span<const uint32_t> rows,
                                      std::span<const uint32_t> columns) const {
     for (const std::span<const uint32_t> indices : {rows, columns}) {
         for (const uint32_t index : indices) {
-            if (index >= mean_.size())
-                fail("there is no row {}; the matrix has {}, counted from 0", index, mean_.size());
+            if (index >= size()) fail("there is no row {}; the matrix has {}, counted from 0", index, size());
         }
     }
     require_memory(8.0 * rows.size() * columns.size(), "the covariances");

@@ -15,10 +15,12 @@ class Factor;
 class Posterior {
   public:
     /// `log_peak` is the logarithm of the unnormalised density at the mean, or NaN if that is not known.
-    Posterior(std::shared_ptr<const Factor> factor, Buffer<double> mean, double log_peak,
+    Posterior(std::shared_ptr<const Factor> factor, Solution mean, double log_peak,
               const SolveOptions& options);
 
-    const Buffer<double>& mean() const { return mean_; }
+    size_t size() const { return mean_.x.size(); }
+    /// Throws, as do `log_z` and `sample`, if elimination did not converge on it.
+    const Buffer<double>& mean() const;
     /// ln det A.
     double log_determinant() const;
     /// The logarithm of the integral of the unnormalised density. For a matrix that is exp(-x^T A x / 2 + b^T
@@ -36,7 +38,7 @@ class Posterior {
     void for_each_solve(size_t count, const char* unit, const Work& work) const;
 
     std::shared_ptr<const Factor> factor_;
-    Buffer<double> mean_;
+    Solution mean_;
     double log_peak_;
     size_t threads_;
     ProgressCallback progress_;

@@ -3,6 +3,7 @@
 // Residuals whose terms are summed with twice the precision of a double. Near a solution those terms cancel,
 // and plain sums would leave only their rounding errors.
 
+#include "cavity/base/function_ref.h"
 #include "cavity/gaussian/linear_model.h"
 
 namespace cavity::gaussian {
@@ -11,6 +12,8 @@ namespace cavity::gaussian {
 struct PreciseVector {
     std::span<const double> high, low;
 };
+
+using ResidualAt = FunctionRef<Buffer<double>(PreciseVector x)>;
 
 /// b - A x, for an x that is not empty.
 Buffer<double> precise_residual(const SymmetricMatrix& a, std::span<const double> b, PreciseVector x);

@@ -49,6 +49,7 @@ void run_precise_residual(const SymmetricMatrix& a, const double* b, PreciseVect
 
 void run_misfit(const LinearModel& model, PreciseVector x, Misfit& misfit) {
     const uint32_t* offsets = model.offsets().data();
+    Buffer<double> errors(model.size(), 0.0);
     double square = 0, magnitude = 0;
     TwoParts own_x[LinearModel::kMostDimensions];
     double r[LinearModel::kMostDimensions];
@@ -78,13 +79,17 @@ void run_misfit(const LinearModel& model, PreciseVector x, Misfit& misfit) {
         const double* column = factor.jacobian;
         for (const uint32_t v : factor.scope) {
             for (size_t j = offsets[v]; j < offsets[v + 1]; ++j, ++column) {
-                double sum = 0;
-                for (size_t i = 0; i < factor.rows; ++i)
-                    sum = std::fma(column[i * factor.columns], r[i], sum);
-                misfit.gradient[j] += sum;
+                TwoParts sum{misfit.gradient[j], errors[j]};
+                for (size_t i = 0; i < factor.rows; ++i) {
+                    if (const double entry = column[i * factor.columns]; entry != 0)
+                        take_off(sum, entry, {-r[i], 0});
+                }
+                misfit.gradient[j] = sum.high;
+                errors[j] = sum.low;
             }
         }
     }
+    for (size_t j = 0; j < errors.size(); ++j) misfit.gradient[j] += errors[j];
     misfit.square = square;
     misfit.magnitude = magnitude;
 }

@@ -7,7 +7,8 @@ namespace cavity::gaussian {
 
 /// When a correction d is too small to matter.
 struct RefinementGoal {
-    double share_of_x;  ///< Its size over that of x, with each row weighted by the root of A's diagonal.
+    double share_of_x;  ///< Its size over that of x, both as the rows are and weighted by the root of A's
+                        ///< diagonal.
     double energy = 0;  ///< d^T A d, which counts only once the corrections have stopped shrinking.
 };
 
@@ -20,8 +21,7 @@ struct Refinement {
 ///
 /// x has twice its precision meanwhile. Otherwise stiff factors would pull hard on its rounding errors, and
 /// the rounding of those pulls would drown what the weak factors say.
-Refinement refine(const Factor& factor, std::span<const double> diagonal,
-                  FunctionRef<Buffer<double>(PreciseVector)> residual_at, RefinementGoal goal,
-                  std::span<double> x, ProgressReporter& reporter);
+Refinement refine(const Factor& factor, std::span<const double> diagonal, ResidualAt residual_at,
+                  RefinementGoal goal, std::span<double> x, ProgressReporter& reporter);
 
 }  // namespace cavity::gaussian

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cavity/base/fail.h"
+#include "cavity/gaussian/amplification.h"
 
 namespace cavity::gaussian {
 
@@ -15,6 +16,7 @@ Residual::Residual(const SymmetricMatrix& a, std::span<const double> b, ErrorBou
       rounding_((4 + std::sqrt(a.largest_degree())) * std::numeric_limits<double>::epsilon()),
       bound_(std::move(bound)) {
     if (std::ranges::all_of(b, [](double value) { return value == 0; })) plain_ = row_scaled_ = {0, 0};
+    unamplified_.share_of_x = plain_.relative;
 }
 
 void Residual::measure(std::span<const double> x) {
@@ -55,7 +57,7 @@ bool Residual::sum_squares(std::span<const double> x) {
         }
         bool is_in_range() const { return b > 1e-140 && magnitude < 1e140; }
     } plain, row_scaled;
-    Real square = 0, scaled_square = 0, scaled_r = 0, energy = 0, energy_magnitude = 0;
+    Real square = 0, scaled_square = 0, scaled_r = 0, largest_weight = 0, energy = 0, energy_magnitude = 0;
     for (size_t i = 0; i < a_.size(); ++i) {
         const Real weight = Real{1} / a_.diagonal()[i];
         const auto [r, magnitude] = rows_[i];
@@ -64,11 +66,17 @@ bool Residual::sum_squares(std::span<const double> x) {
         square += Real{x[i]} * x[i];
         scaled_square += Real{x[i]} * a_.diagonal()[i] * x[i];
         scaled_r += weight * r * r;
+        largest_weight = std::max(largest_weight, weight);
         energy += Real{x[i]} * b_[i];
         energy_magnitude += std::abs(Real{x[i]}) * magnitude;
     }
-    share_of_x_ = square > 0 ? std::sqrt(std::max(row_scaled.r / square, scaled_r / scaled_square)) : 1;
-    in_deviations_ = std::sqrt(scaled_r / a_.size());
+    // Both norms of the error follow from the one in which the amplification holds; see amplification.h.
+    constexpr double kSquaredRounding = 0x1p-104;
+    scaled_r = std::max(scaled_r, kSquaredRounding * scaled_square);
+    const Real share = is_bounded_by_rows(a_) ? std::max(row_scaled.r / square, scaled_r / scaled_square)
+                                              : scaled_r * largest_weight / square;
+    unamplified_.share_of_x = square > 0 ? static_cast<double>(std::sqrt(share)) : plain.r > 0;
+    unamplified_.deviations = static_cast<double>(std::sqrt(scaled_r / std::max<size_t>(a_.size(), 1)));
     plain_ = plain.norms();
     row_scaled_ = row_scaled.norms();
     curvature_ = energy_magnitude > 0 ? std::abs(energy) / energy_magnitude : 1;
@@ -81,25 +89,38 @@ double Residual::shortfall(const Norms& norms, double tol) const {
     return std::min(norms.backward / rounding_, norms.relative / tol);
 }
 
+ErrorSizes Residual::error() const {
+    if (bound_.amplification == 0 || unamplified_.share_of_x == 0) return {};
+    return {bound_.amplification * unamplified_.share_of_x,
+            bound_.unit == ErrorUnit::deviations_too
+                ? std::sqrt(bound_.amplification) * unamplified_.deviations
+                : 0};
+}
+
 double Residual::shortfall(double tol) const {
-    double error = 0;
-    if (bound_.amplification > 0 && plain_.relative > 0) {
-        error = bound_.amplification * share_of_x_;
-        if (bound_.unit == ErrorUnit::deviations_too)
-            error = std::max(error, std::sqrt(bound_.amplification) * in_deviations_);
-    }
+    const auto [share, deviations] = error();
     return std::max({shortfall(plain_, tol), shortfall(row_scaled_, 10 * tol),
-                     shortfall({error, row_scaled_.backward}, kErrorPerTolerance * tol)});
+                     shortfall({std::max(share, deviations), row_scaled_.backward}, 100 * tol)});
+}
+
+void Residual::report(Solution& solution) const {
+    solution.residual = plain_.relative;
+    solution.backward_error = plain_.backward;
 }
 
 void Residual::judge(double tol, Solution& solution) {
-    solution.residual = plain_.relative;
-    solution.backward_error = plain_.backward;
+    report(solution);
     if (bound_.find && shortfall(tol) <= 1) bound_.amplification = std::exchange(bound_.find, {})();
     if (shortfall(tol) > 1) return;
     if (plain_.relative > tol && shows_singularity()) fail_as_singular({});
     solution.status = Status::converged;
     solution.reason.clear();
+}
+
+double stable_norm(std::span<const double> vector) {
+    long double square = 0;
+    for (const long double entry : vector) square += entry * entry;
+    return static_cast<double>(std::sqrt(square));
 }
 
 void fail_as_singular(std::optional<size_t> row) {

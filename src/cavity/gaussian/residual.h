@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 
@@ -11,13 +12,21 @@ namespace cavity::gaussian {
 /// Rounding A's entries can change x^T A x by this share of |x|^T |A| |x|.
 constexpr double kLeastCurvature = 0x1p-53;
 
-/// The error of x is bounded to this many times the tolerance of the residual.
-constexpr double kErrorPerTolerance = 100;
-
-/// What that error is relative to.
+/// What the error of x is measured against.
 enum class ErrorUnit {
     solution,        ///< The norm of x.
     deviations_too,  ///< Also its standard deviations, which do not move with the origin.
+};
+
+/// Bounds on the error of x.
+struct ErrorSizes {
+    double share_of_x = 0;
+    double deviations = 0;  ///< The root mean square, in standard deviations.
+
+    /// The error may be 100 times the tolerance of the residual, and need not be below 1e-10.
+    bool is_within(double tol) const {
+        return std::max(share_of_x, deviations) <= std::max(100 * tol, 1e-10);
+    }
 };
 
 /// How a residual bounds the error of x. See amplification.h.
@@ -36,6 +45,8 @@ class Residual {
     void measure(std::span<const double> x);
 
     double amplification() const { return bound_.amplification; }
+    /// They allow for the rounding of A, b and r.
+    ErrorSizes error() const;
     std::span<const double> vector();
     double relative() const { return plain_.relative; }
 
@@ -46,7 +57,9 @@ class Residual {
     /// three.
     double shortfall(double tol) const;
 
-    /// Sets the residual and the backward error, and the status if nothing is left to do. Throws
+    /// Sets the residual and the backward error.
+    void report(Solution& solution) const;
+    /// Also sets the status if nothing is left to do. Throws
     /// `NotPositiveDefinite` if x is so large that only a singular matrix explains it.
     void judge(double tol, Solution& solution);
 
@@ -72,11 +85,12 @@ class Residual {
     Buffer<double> r_;
     Norms plain_, row_scaled_;
     ErrorBound bound_;
-    // With D the diagonal of A:
-    double share_of_x_ = 1;     ///< |D^-1 r| / |x| or |D^-1/2 r| / |D^1/2 x|, whichever is larger.
-    double in_deviations_ = 0;  ///< The root mean square of D^-1/2 r.
-    double curvature_ = 1;      ///< x^T b / |x|^T |A| |x|
+    ErrorSizes unamplified_;  ///< What `error()` would be with an amplification of 1.
+    double curvature_ = 1;    ///< x^T b / |x|^T |A| |x|
 };
+
+/// The Euclidean norm, for entries of any size.
+double stable_norm(std::span<const double> vector);
 
 [[noreturn]] void fail_as_singular(std::optional<size_t> row);
 

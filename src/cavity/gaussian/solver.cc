@@ -45,7 +45,7 @@ void solve_by_elimination(const Plan& plan, std::span<const double> b, Solution&
     solution.status = Status::unfinished;
     solution.x = factor.solve(b);
     if (amplification) judge();
-    if (solution.converged()) return;
+    if (solution.converged() && residual.error().is_within(plan.options.tol)) return;
     const auto residual_at = [&](PreciseVector x) { return precise_residual(plan.a, b, x); };
     const bool is_accurate =
         refine(factor, plan.a.diagonal(), residual_at, {.share_of_x = 1e-10}, solution.x, reporter)
@@ -95,9 +95,10 @@ Method Solver::choose_method(ProgressReporter& reporter) const {
 
 Solution Solver::solve_one(std::span<const double> b, std::span<const double> start, Method method,
                            ProgressReporter& reporter) const {
-    IteratedSolution solution{{.method = method}, 0, true};
+    IteratedSolution solution{{.method = method}, true};
     if (method != Method::direct && method != Method::tree) {
-        solution = solve_by_iteration(*plan_, method, b, start, ErrorUnit::solution, reporter);
+        const auto residual_at = [&](PreciseVector x) { return precise_residual(plan_->a, b, x); };
+        solution = solve_by_iteration(*plan_, method, {b, residual_at}, start, reporter);
         if (solution.should_eliminate) solution.method = Method::direct;
     }
     if (solution.should_eliminate) solve_by_elimination(*plan_, b, solution, reporter);
@@ -109,9 +110,8 @@ Posterior Solver::posterior(std::span<const double> b) const {
     require_finite_vector(b, plan_->a.size(), 1, "the right-hand side");
     ProgressReporter reporter(plan_->options.progress);
     Solution mean = solve_one(b, {}, Method::direct, reporter);
-    if (!mean.converged()) fail("{}", mean.reason);
     const double log_peak = std::transform_reduce(b.begin(), b.end(), mean.x.begin(), 0.0) / 2;
-    return {plan_->factor(reporter), std::move(mean.x), log_peak, plan_->options};
+    return {plan_->factor(reporter), std::move(mean), log_peak, plan_->options};
 }
 
 Solver Solver::with_values(SymmetricMatrix a) const {
