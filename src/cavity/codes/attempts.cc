@@ -15,6 +15,8 @@ namespace {
 
 /// LLRs that are too small by less than this factor cost too little to be worth two attempts.
 constexpr double kLargestHarmlessGain = 1.3;
+/// True LLRs ask for more only in a fade that is 24 dB too deep.
+constexpr double kLargestGainOfAFade = 16;
 /// In nats, a `weak_size` that even Rayleigh fading stays above in its waterfall.
 constexpr double kErasedSize = 0.07;
 
@@ -103,7 +105,8 @@ class IterativeDecoder final : public FrameDecoder {
         if (failed.is_rescaled) {
             const double weak = weak_size(heard, k_);
             // Most hopeless frames are true, so they get floats only if the gain has erased their weak LLRs.
-            failed.is_overstated = failed.claim != Claim::hopeless || failed.gain * weak < kErasedSize;
+            failed.is_overstated = failed.claim > Claim::hopeless || failed.gain > kLargestGainOfAFade ||
+                                   failed.gain * weak < kErasedSize;
             if (failed.is_overstated) failed.gain = parts_.overstated_size / weak;
             if (failed.is_overstated || failed.outcome == Outcome::trapped) return failed;
         } else if (parts_.narrow && failed.claim > Claim::hopeless) {
@@ -121,7 +124,7 @@ class IterativeDecoder final : public FrameDecoder {
         if (!attempts.empty()) passer.run({attempts, begin, batch_, out});
     }
 
-    /// A frame's LLRs, with its parts_.repeats added up.
+    /// A frame's LLRs, with its repeats added up.
     std::span<const float> heard_in(size_t frame) {
         const std::span<const float> llrs = batch_.subspan(frame * n_, n_);
         if (parts_.repeats.empty()) return llrs;
