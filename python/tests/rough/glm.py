@@ -174,7 +174,8 @@ def polish(e, x, corner):
     if e.loss == "sign:1":
         low[:m], high[:m] = np.where(e.y > 0, -np.inf, 0), np.where(e.y > 0, 0, np.inf)
     offsets = K @ x - np.r_[e.y, np.zeros(n)]
-    held = (low < high) & (abs(offsets) <= np.r_[corner * sizes[:m], np.zeros(n)])
+    near_zero = 1e-6 * np.linalg.norm(e.A, axis=0) @ abs(x) * units
+    held = (low < high) & (abs(offsets) <= corner * np.r_[sizes[:m], near_zero])
     sides = np.where(held, 0, np.where(offsets > 0, high, low))
     if np.isinf(sides).any():
         return x, np.inf

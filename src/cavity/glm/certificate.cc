@@ -74,17 +74,30 @@ double Certificate::excess(const History& history, double goal) {
         variances[i] = 1 / (pooled * sizes[i]);
         centres[i] = x[i] - variances[i] * centres[i];
     }
-    nodes_.regularizer.penalty().proximal(
-        {nodes_.temperature, n, zeros.data(), centres.data(), variances.data(), nullptr, at.data()});
+    const auto descend = [&](double push) {
+        Buffer<double> pushed(n);
+        for (size_t i = 0; i < n; ++i) pushed[i] = centres[i] + push * std::sqrt(variances[i]);
+        nodes_.regularizer.penalty().proximal(
+            {nodes_.temperature, n, zeros.data(), pushed.data(), variances.data(), nullptr, at.data()});
+    };
     const double ridge = nodes_.regularizer.curvature(nodes_.temperature);
-    double scaled_size = 0, plain_size = 0, largest_scale = 0, ridge_floor = 1;
+    descend(0);
+    residual +=
+        sum_over(n, [&](size_t i) { return (1 / variances[i] + ridge) * squared(at[i].point - x[i]); });
+    // A variable counts as free if an error as small as the others' could take it off its corner.
+    const double moving = 1 + sum_over(n, [&](size_t i) { return at[i].point != x[i]; });
     std::vector<bool> is_free(n);
+    for (const double side : {-1, 1}) {
+        descend(side * 3 * std::sqrt(residual / moving));
+        for (size_t i = 0; i < n; ++i)
+            is_free[i] = is_free[i] || (at[i].curvature < kInfinity && design.column_size(i) > 0);
+    }
+
+    double scaled_size = 0, plain_size = 0, largest_scale = 0, ridge_floor = 1;
     scales_.resize(n);
     ridges_.resize(n);
     for (size_t i = 0; i < n; ++i) {
         const double diagonal = 1 / variances[i] + ridge;
-        residual += diagonal * squared(at[i].point - x[i]);
-        is_free[i] = at[i].curvature < kInfinity && design.column_size(i) > 0;
         scales_[i] = is_free[i] ? 1 / std::sqrt(diagonal) : 0;
         ridges_[i] = ridge / diagonal;
         if (!is_free[i]) continue;
@@ -129,7 +142,7 @@ void Certificate::multiply_hessian(const Buffer<double>& in, Buffer<double>& out
 /// `kGone` in spite of one with a probability below `kGone`. Returns 0 if it does not.
 double Certificate::probe_least_eigenvalue() {
     constexpr double kGone = 1e-3;
-    const size_t n = scales_.size(), most_steps = 2 * nodes_.iterations + 20;
+    const size_t n = scales_.size(), most_steps = 2 * nodes_.iterations + 100;
     Buffer<double> vector(n), gradient(n, 0.0), product(n, 0.0);
     draw_gaussians(0, 0, vector);
     for (size_t i = 0; i < n; ++i) vector[i] *= scales_[i] > 0;

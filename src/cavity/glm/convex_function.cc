@@ -217,8 +217,8 @@ std::vector<Tail> probe_tails(const Loss::Function& function, std::span<const do
         size_t k;
         double value = kInfinity, drop = 0, largest_drop = 0;
     };
-    std::vector<Walk> walks;
-    for (size_t k = 0; k < y.size(); ++k) walks.push_back({k});
+    std::vector<Walk> walks(y.size());
+    for (size_t k = 0; k < y.size(); ++k) walks[k].k = k;
     std::vector<Tail> tails(y.size(), Tail::rises);
     const double size = size_of(y);
     Queries queries(function);

@@ -142,7 +142,9 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
     Certificate certificate(*iteration, sweeper);
     Monitor monitor(*iteration);
     monitor.restart(first);
-    double tol = run.tol;
+    // The certificate of a rougher x costs more than it saves.
+    double tol = goal == Goal::minimum ? std::min(run.tol, 1e-4) : run.tol;
+    const double most_error = 100 * tol;  // The bound is some tens of times the error.
     const auto is_at_rest = [&] {
         return monitor.has_converged(tol) &&
                (!nodes.loss.is_convex() || iteration->output_gap() < std::max(10 * tol, 1e-12)) &&
@@ -163,10 +165,11 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
         }
         if (is_at_rest()) {
             if (goal != Goal::minimum) return monitor.finish(Status::converged);
-            const double excess = certificate.excess(monitor.history(), 10 * run.tol);
+            const double excess = certificate.excess(monitor.history(), most_error);
             if (excess <= 1) return monitor.finish(Status::converged);
-            if (!(excess < 1e6) || ++checks == kMostChecks) break;
-            tol = std::min(tol, change / (2 * std::min(excess, 300.0)));
+            // A few more digits may do. A rough x may also have too many variables off their corners.
+            if ((!(excess < 1e6) && tol <= 1e-5) || change == 0 || ++checks == kMostChecks) break;
+            tol = std::min(tol, change / (excess < 300 ? 2 * excess : 600));
             if (sweeper != nullptr) sweeper->refresh();
         }
         if (run.tol == 0 && monitor.iterations() == run.max_iter) monitor.keep();

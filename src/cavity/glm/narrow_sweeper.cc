@@ -118,9 +118,15 @@ void NarrowSweeper::sweep(ConstFields in, Fields middle, RowStep step, Fields ou
 
 bool NarrowSweeper::multiply_normal(std::span<const double> weights, std::span<const double> in,
                                     double* out) {
-    const auto covered = std::ranges::count_if(columns_, [&](uint32_t i) { return in[i] != 0; });
-    if (!narrow_ || covered < std::ranges::count_if(in, [](double value) { return value != 0; }))
-        return false;
+    std::vector<uint32_t> needed;
+    for (size_t i = 0; i < in.size(); ++i) {
+        if (in[i] != 0) needed.push_back(i);
+    }
+    if (!narrow_ || !std::ranges::includes(columns_, needed)) {
+        if (needed.size() * matrix_.rows > copy_budget()) return false;
+        keep_only(std::move(needed));
+        refresh();
+    }
     const double in_unit = unit_for(norm(in)), weight_unit = unit_for(norm(weights));
     for (size_t j = 0; j < columns_.size(); ++j) narrow_in_.mean[j] = in[columns_[j]] / in_unit;
     const auto weigh = [&, scale = 1 / weight_unit](size_t begin, size_t end) {

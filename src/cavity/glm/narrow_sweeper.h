@@ -25,8 +25,8 @@ class NarrowSweeper {
     /// As `Matrix::sweep`. Columns that it leaves out keep their last sums.
     void sweep(ConstFields in, Fields middle, RowStep step, Fields out);
 
-    /// Sets `out` to A^T diag(`weights`) A `in`, in float32 alone, in the columns that the sweeps take.
-    /// Returns false if there are none yet, or if `in` needs others. The sweeps are not disturbed.
+    /// Sets `out` to A^T diag(`weights`) A `in`, in float32 alone, at least in the columns where `in` is not
+    /// zero. Returns false if a copy of those is needed and would be too large.
     bool multiply_normal(std::span<const double> weights, std::span<const double> in, double* out);
 
     /// Does not wait to see whether the run lasts long enough to repay a copy.

@@ -64,6 +64,11 @@ std::vector<double> SignSearch::improve(std::span<const double> x, uint64_t seed
         walk(signs, goal, random);
         for (double& sign : signs) sign = random.below(2) ? 1 : -1;
     }
+    // A walk may have ended just short of an exact fit.
+    for (double before = kInfinity; least_residual_ < 0.99 * before && least_residual_ >= squared(goal);) {
+        before = least_residual_;
+        walk(best_signs_, goal, random);
+    }
     for (size_t k = 0; k < m_; ++k) signs[k] = best_signs_[k] * nodes_.y[k];
     return fit(signs);
 }
