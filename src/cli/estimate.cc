@@ -32,13 +32,13 @@ class Estimate final : public Command {
                    "gauss-bernoulli:DENSITY,VARIANCE");
         add_option("start", start_path_, "A first guess at x");
         add_options(options_);
+        reads(matrix_path_, observations_path_, start_path_);
     }
 
     Exit run() override {
         options_.check();
         if (matrix_path_.empty() || observations_path_.empty())
             fail("give both --matrix FILE and --observations FILE");
-        check_standard_input({matrix_path_, observations_path_, start_path_});
         Output out(output_path());
         const Stopwatch clock;
         const glm::Estimate result = solve();
