@@ -49,6 +49,7 @@ TEST(FramesFile, AsksWhetherANumberedRowIsAHeaderUnlessItsLooksTell) {
                 testing::ElementsAre(4, -5.5, 1e-5F));
     EXPECT_THAT(all_frames<float>(folder.write("f", "0,1,2\n"), 3), testing::ElementsAre(0, 1, 2));
     EXPECT_THAT(all_frames<uint8_t>(folder.write("f", "0,1\n1,1\n"), 2), testing::ElementsAre(0, 1, 1, 1));
+    EXPECT_THAT(all_frames<uint8_t>(folder.write("f", "0,1\nTrue,True\n"), 2), testing::ElementsAre(1, 1));
     const std::string path = folder.write("f", "0,1,2\n4,-5,6\n");
     EXPECT_REFUSED(all_frames<float>(path, 3), "--header yes or --header no");
     EXPECT_THAT(all_frames<float>(path, 3, {.header = YesOrNo::yes}), testing::SizeIs(3));
