@@ -95,7 +95,7 @@ void read_numbers(std::string_view bytes) {
         case 2:
             return void(read_symmetric_matrix(path));
         default:
-            return void(DesignMatrixFile(path));
+            return void(DesignMatrixFile(path, path));
     }
 }
 

@@ -55,6 +55,33 @@ def test_linear_systems(array_from, written, writer, columns):
     assert cavity.gaussian.solve(written(writer, "a", a), b).x == pytest.approx(x)
 
 
+@pytest.mark.parametrize("writer", MATRIX_WRITERS)
+def test_regressions(array_from, written, writer):
+    rng = np.random.default_rng(5)
+    a, y = rng.normal(size=(30, 4)), rng.normal(size=30)
+    for observations in written(writer, "y", y), written("save.npy", "y", y):
+        x = array_from("estimate", "--matrix", written(writer, "a", a), "--observations", observations)
+        np.testing.assert_allclose(x, np.linalg.lstsq(a, y)[0], atol=1e-5)
+
+
+def test_a_first_row_that_counts_from_zero(cli, array_from, tmp_path):
+    a, y = np.array([[0, 1, 2], [1, 0, 5], [3, 1, 1], [2, 7, 0], [4, 4, 1]]), np.array([0, 3, 1, 4, 2])
+    estimate = "estimate", "--matrix", tmp_path / "a.csv", "--observations", "-"
+    np.savetxt(estimate[2], a, "%d", ",")
+
+    def check(first_row, observed, *flags):
+        x = array_from(*estimate, *flags, stdin="\n".join(map(str, observed)))
+        np.testing.assert_allclose(
+            x, np.linalg.lstsq(a[first_row:], observed[-5 + first_row :])[0], atol=1e-5
+        )
+
+    check(0, y + 1)
+    check(1, y[1:])
+    check(0, y, "--header", "no")
+    check(1, y, "--header", "yes")
+    assert "--header yes or --header no" in cli(*estimate, stdin="0\n3\n1\n4\n2", status=2).stderr
+
+
 @pytest.mark.parametrize("writer", WRITERS)
 def test_frames(array_from, written, writer):
     bits = np.random.default_rng(2).integers(0, 2, (5, 40))

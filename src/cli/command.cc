@@ -53,11 +53,6 @@ std::string flag_of(std::string name) {
     return "--" + name;
 }
 
-void check_standard_input(std::initializer_list<std::optional<std::string>> paths) {
-    if (std::ranges::count_if(paths, [](const auto& path) { return path == "-"; }) > 1)
-        fail("only one input can be standard input");
-}
-
 Command::Command(CLI::App& program, const std::string& name, const std::string& summary,
                  const std::string& example, const std::vector<const char*>& formats)
     : app_(program.add_subcommand(name, summary)), formats_(formats) {

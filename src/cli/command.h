@@ -27,9 +27,6 @@ inline constexpr const char* kModelFormatHelp =
 /// "--max-iter" for "max_iter".
 std::string flag_of(std::string name);
 
-/// Throws if more than one of the inputs' paths is "-".
-void check_standard_input(std::initializer_list<std::optional<std::string>> paths);
-
 /// The flags of one subcommand. It keeps CLI11, which is slow to compile, in one source file.
 ///
 /// Every subcommand has -o and --format. Its options struct supplies --threads and --seed where they matter;

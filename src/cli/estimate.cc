@@ -8,6 +8,7 @@
 #include "cavity/io/csv_writer.h"
 #include "cavity/io/design_matrix_file.h"
 #include "cavity/io/json_writer.h"
+#include "cavity/io/npy.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 
@@ -21,7 +22,7 @@ class Estimate final : public Command {
         : Command(program, "estimate", "Estimate x from observations of A x",
                   "cavity estimate --matrix examples/sensing.csv --observations examples/magnitudes.csv "
                   "--loss phase",
-                  {"table", "json", "csv"}) {
+                  {"table", "json", "csv", "npy"}) {
         add_option("matrix", matrix_path_, "A, with a row for each observation: .npy, .mtx or CSV");
         add_option("observations", observations_path_, "y, as one row or one column");
         add_option("loss", loss_,
@@ -32,6 +33,7 @@ class Estimate final : public Command {
                    "gauss-bernoulli:DENSITY,VARIANCE");
         add_option("start", start_path_, "A first guess at x");
         add_options(options_);
+        add_options(tables_);
         reads(matrix_path_, observations_path_, start_path_);
     }
 
@@ -45,6 +47,7 @@ class Estimate final : public Command {
         const double seconds = clock.seconds();
         if (format() == "json") write_json(result, seconds, out);
         if (format() == "csv") write_csv(result, out);
+        if (format() == "npy") write_npy(out, {result.x.size()}, result.x);
         if (format() == "table") write_table(result, out);
         out.commit();
         if (result.status == glm::Status::converged) return Exit::answered;
@@ -61,10 +64,11 @@ class Estimate final : public Command {
     glm::Estimate solve() {
         const glm::Loss loss(loss_);
         const glm::Regularizer regularizer(regularizer_);
-        const std::vector<double> y = read_vector(observations_path_);
-        const std::vector<double> start =
-            start_path_.empty() ? std::vector<double>() : read_vector(start_path_);
-        const DesignMatrixFile file(matrix_path_);
+        const DesignMatrixFile file(matrix_path_, observations_path_, tables_);
+        const std::vector<double>& y = file.observations();
+        const std::vector<double> start = start_path_.empty()
+                                              ? std::vector<double>()
+                                              : read_vector(start_path_, file.matrix().columns(), tables_);
         ProgressLine line;
         options_.run.progress = line.callback();
         const bool is_set =
@@ -107,6 +111,7 @@ class Estimate final : public Command {
 
     std::string matrix_path_, observations_path_, start_path_, loss_ = "square", regularizer_ = "none";
     glm::EstimateOptions options_;
+    TableOptions tables_;
 };
 
 }  // namespace

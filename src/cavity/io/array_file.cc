@@ -123,10 +123,6 @@ std::vector<double> read_vector(const std::string& path, size_t size, const Tabl
     return to_vector(read_array(path, NumberRows::Content::vector, options), path, size);
 }
 
-std::vector<double> read_vector(const std::string& path) {
-    return read_vector(path, 0);
-}
-
 Columns read_columns(const std::string& path, size_t rows, std::string_view what,
                      const TableOptions& options) {
     FileArray array = read_array(path, NumberRows::Content::columns, options);

@@ -52,7 +52,6 @@ std::vector<double> to_doubles(const FileArray& array, const std::string& name);
 /// Refuses what is not one row or one column. `size`, which the caller checks, tells a header from data.
 std::vector<double> to_vector(FileArray array, const std::string& name, size_t size);
 std::vector<double> read_vector(const std::string& path, size_t size, const TableOptions& options = {});
-std::vector<double> read_vector(const std::string& path);
 
 struct Columns {
     std::vector<double> values;  ///< One column after another.

@@ -4,8 +4,14 @@
 
 namespace cavity {
 
-DesignMatrixFile::DesignMatrixFile(const std::string& path) {
-    FileArray contents = read_matrix(path);
+DesignMatrixFile::DesignMatrixFile(const std::string& path, const std::string& observations_path,
+                                   const TableOptions& options) {
+    FileArray y = read_array(observations_path, NumberRows::Content::vector, options);
+    FileArray contents = read_matrix(path, options);
+    drop_header(contents, [&](size_t rows, size_t) {
+        return may_fit(y, [&](size_t length, size_t width) { return length * width == rows; });
+    });
+    observations_ = to_vector(std::move(y), observations_path, shape_of(contents)[0]);
     if (auto* array = std::get_if<NumericArray>(&contents)) {
         take_array(std::move(*array));
     } else {

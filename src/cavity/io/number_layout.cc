@@ -175,12 +175,14 @@ void NumberRows::find_numbered_row(YesOrNo said) {
     const size_t width = cells_.used();
     const bool has_header = heading_.cells == width && heading_.separator == separator_;
     // Bits and probabilities come beside each other, and `said` may be meant for only one of them.
-    const bool takes_any_row = said == YesOrNo::yes && content_ != Content::bits && content_ != Content::probabilities;
+    const bool takes_any_row =
+        said == YesOrNo::yes && content_ != Content::bits && content_ != Content::probabilities;
     if (has_header || has_row_labels_ || !(takes_any_row || are_numbered(0))) return;
     // pandas writes every float with a point or an exponent, and a truth value as a word.
     bool is_unlike_next = cells_.parse(ahead_[1].text, separator_) && cells_.used() == width;
     for (size_t k = 0; k < cells_.used(); ++k) is_unlike_next &= !is_bare_integer(cells_[k]);
-    if ((width > 2 && !is_allowed(2)) || (content_ == Content::bits && is_unlike_next)) return ahead_.pop_front();
+    if ((width > 2 && !is_allowed(2)) || (content_ == Content::bits && is_unlike_next))
+        return ahead_.pop_front();
     // A short row may count from 0 by chance.
     numbered_row_ = {fmt::format("{}:{}", name_, ahead_[0].number), said, is_unlike_next && width > 2};
 }
