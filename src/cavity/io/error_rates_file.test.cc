@@ -18,7 +18,7 @@ TEST(ErrorRatesFile, EveryFormatReadsBack) {
             write_error_rates(rates, format, out);
             out.commit();
             const ErrorRates back = parse_error_rates("\xEF\xBB\xBF" + text + "\r\n", "saved");
-            Setting::describe(
+            rates.setting.describe(
                 [&](const char*, auto member) { EXPECT_EQ(back.setting.*member, rates.setting.*member); });
             ASSERT_EQ(back.points.size(), rates.points.size());
             for (size_t i = 0; i < back.points.size(); ++i) {
