@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/io/models.test.h"
 
@@ -48,13 +50,14 @@ TEST(Bif, TakesNamesWithoutTheQuotesThatTheyNeed) {
                                {"[0.5;1.5[", "a|b"},
                                {"1,5", "2,5"},
                                {"low (<5)", "low"}}) {
-        const FactorGraph model = parse_model(
-            "variable age (years) { type discrete [ 2 ] { " + a + ", " + b + " }; }\n" +
-            "variable age { type discrete [ 1 ] { x }; }\nvariable is ill { type discrete [ 2 ] { no, yes }; "
-            "}\n" +
-            "probability ( age (years) ) { table 0.5, 0.5; }\nprobability ( age ) { table 1; }\n" +
-            "probability ( is ill | age, age (years) ) { (x, " + b + ") 0.6, 0.4; ( x, " + a +
-            " ) 0.9, 0.1; }");
+        const FactorGraph model = parse_model(fmt::format(R"(
+            variable age (years) {{ type discrete [ 2 ] {{ {0}, {1} }}; }}
+            variable age {{ type discrete [ 1 ] {{ x }}; }}
+            variable is ill {{ type discrete [ 2 ] {{ no, yes }}; }}
+            probability ( age (years) ) {{ table 0.5, 0.5; }}
+            probability ( age ) {{ table 1; }}
+            probability ( is ill | age, age (years) ) {{ (x, {1}) 0.6, 0.4; ( x, {0} ) 0.9, 0.1; }})",
+                                                          a, b));
         EXPECT_THAT(state_names_of(model, model.variable("age (years)")), testing::ElementsAre(a, b));
         EXPECT_THAT(linear_table(model, 2), entries_near({0.9, 0.1, 0.6, 0.4})) << a;
     }

@@ -10,6 +10,7 @@
 #include "cavity/base/out_of_memory.h"
 #include "cavity/base/text.h"
 #include "cavity/io/plain_text.h"
+#include "cavity/io/tokenizer.h"
 
 namespace cavity {
 
@@ -21,6 +22,11 @@ std::string_view take_word(std::string_view& text, std::string_view separators) 
     const std::string_view word = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(word.size());
     return word;
+}
+
+/// Of a decimal number with an exponent of any size; 0 for any other text.
+double log_of_size(std::string_view text) {
+    return log_of_decimal(text.substr(text.starts_with('-') ? 1 : 0)).value_or(0);
 }
 
 }  // namespace
@@ -133,6 +139,7 @@ void NumberRows::read_number(std::string_view cell, size_t column, Buffer<double
     }
     const std::optional<double> value = number_in(cell);
     if (value && is_allowed(*value)) return values.push_back(*value);
+    if (!value && log_of_size(cell) > 0) fail("{}: {} is too large for float64", place(), quote_input(cell));
     const char* wanted = content_ == Content::bits            ? "only the bits 0 and 1"
                          : content_ == Content::probabilities ? "a probability between 0 and 1"
                          : content_ == Content::llrs          ? "a number"
@@ -165,7 +172,8 @@ std::optional<double> NumberRows::number_in(std::string_view cell) {
         scratch_[comma] = '.';
         cell = scratch_;
     }
-    return to_number<double>(cell);
+    if (const std::optional<double> value = to_number<double>(cell)) return value;
+    return log_of_size(cell) < 0 ? std::optional(0.0) : std::nullopt;  // It is too small for float64.
 }
 
 bool is_bit_string(std::string_view text) {

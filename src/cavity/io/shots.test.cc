@@ -86,6 +86,7 @@ TEST(Priors, AreOneListInAnyLayoutOrALineForEachShot) {
                    "expected 2 priors, one for each column, but got 1");
     EXPECT_THAT(PriorsReader(folder.write("p", "0,1\n0,1\n"), 2).first(), testing::ElementsAre(0.1, 0.1));
     EXPECT_THAT(PriorsReader(folder.write("p", "0\n0.1\n"), 2).first(), testing::ElementsAre(0, 0.1));
+    EXPECT_THAT(PriorsReader(folder.write("p", "1e-999 0.1"), 2).first(), testing::ElementsAre(0, 0.1));
     EXPECT_REFUSED(PriorsReader(folder.write("p", "0.1\n4.6\n"), 2),
                    "2: expected a probability between 0 and 1");
 }
