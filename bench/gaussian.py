@@ -1,6 +1,6 @@
-"""A x = b against Eigen's CG, CHOLMOD, PyAMG and the classical iterations; sweeps; variances.
+"""A x = b against Eigen's CG, CHOLMOD, PyAMG and the classical iterations; sweeps; elimination.
 
-python -m bench gaussian [small] [large] [sweeps] [variances] [classical]
+python -m bench gaussian [small] [large] [sweeps] [elimination] [classical]
 """
 
 import ctypes
@@ -9,7 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -19,8 +19,17 @@ import scipy.io
 import scipy.sparse as sp
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bench._common import DATA, ROOT, in_fresh_process, peak_bytes, print_table, reset_peak, run_quietly
-from cavity import gaussian
+from bench._common import (
+    DATA,
+    ROOT,
+    best_seconds,
+    in_fresh_process,
+    peak_bytes,
+    print_table,
+    reset_peak,
+    run_quietly,
+)
+from cavity import _core, gaussian
 
 TOL = 1e-8
 METHODS = ["auto", "gabp", "cg", "direct", "tree"]
@@ -181,13 +190,18 @@ def sweeps() -> Iterator[Row]:
         yield name, 1e9 * product / count / A.nnz, *ratios, memory
 
 
-def variances() -> Iterator[Row]:
-    for name in [*(name for name in real_matrices() if name.startswith("bcsstk1")), "300^2 + 1", "20^3 + 1"]:
+def elimination() -> Iterator[Row]:
+    for name in [*(name for name in real_matrices() if name.startswith("bcsstk1")), "1000^2 + 1", "40^3 + 1"]:
         A = load(name)
-        ordering, factoring, inverting = (
-            native("cavity_elimination", A, stage).seconds for stage in range(3)
+        stages = (1e3 * native("cavity_elimination", A, stage).seconds for stage in range(3))
+        own, peer = (
+            1e3 * best_of([native(f, A, method="direct") for _ in range(2)]).seconds
+            for f in ("cavity_solve", "cholmod")
         )
-        yield name, 1e3 * ordering, 1e3 * factoring, 1e3 * inverting, inverting / factoring
+        one, two = (
+            best_seconds(partial(gaussian.solve, A, method="direct", threads=count), 3) for count in (1, 2)
+        )
+        yield name, *stages, own, peer, peer / own, one / two
 
 
 def multigrid(A: Any, b: Any, build: Callable[[Any], Any]) -> tuple[Any, int]:
@@ -205,7 +219,7 @@ def best_of(runs: list[Run]) -> Run:
 
 
 def classical() -> Iterator[Row]:
-    for name in [*real_matrices(), "300^2 + 1", "300^2 + 0.01", "40^3 + 0.01", "1000^2 + 0"]:
+    for name in [*real_matrices(), "300^2 + 1", "300^2 + 0.01", "40^3 + 0.01", "1000^2 + 1e-8"]:
         A = load(name)
         builders = [pyamg.ruge_stuben_solver, pyamg.smoothed_aggregation_solver]
         amg = best_of([in_python(A, lambda b, A=A, f=build: multigrid(A, b, f)) for build in builders])
@@ -229,10 +243,19 @@ def main() -> None:
             ["Matrix", "Product, ns a non-zero", "Flooding", "Sequential", "Peak bytes a non-zero"],
             sweeps(),
         ),
-        "variances": lambda: print_table(
-            "All exact variances",
-            ["Matrix", "Ordering, ms", "Factorisation, ms", "Variances, ms", "Ratio"],
-            variances(),
+        "elimination": lambda: print_table(
+            "Elimination, ms",
+            [
+                "Matrix",
+                "Order",
+                "Factor",
+                "All variances",
+                "A whole solve",
+                "CHOLMOD",
+                "Ratio",
+                "Gain from two threads",
+            ],
+            elimination(),
         ),
         "classical": lambda: print_table(
             "Sweeps / ms; ✗ diverges, and – runs out of sweeps",
@@ -253,6 +276,9 @@ def main() -> None:
     if unknown := set(chosen) - set(parts):
         sys.exit(f"unknown part '{unknown.pop()}'; the parts are {', '.join(parts)}")
     os.environ["OMP_THREAD_LIMIT"] = "1"  # CHOLMOD asks for four threads, whatever the default is.
+    # OpenBLAS 0.3.21 takes newer processors for ones without AVX-512.
+    if _core.vector_target() == "AVX3":
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
     library("peers")
     with threadpool_limits(1):
         for part in chosen:

@@ -20,10 +20,7 @@ namespace {
 size_t fit_threads_to_address_space(size_t threads) {
     constexpr size_t kSpacePerThread = size_t{32} << 20;  // Eight times a worker's stack.
     const size_t space = address_space_limit();
-    if (space == SIZE_MAX) return threads;
-#ifdef M_ARENA_MAX
-    mallopt(M_ARENA_MAX, 1);  // glibc would reserve 64 MiB for each thread's own heap.
-#endif
+    share_one_heap_if_limited();
     return std::clamp<size_t>(space / kSpacePerThread, 1, threads);
 }
 
@@ -46,6 +43,12 @@ struct NestingScope {
 };
 
 }  // namespace
+
+void share_one_heap_if_limited() {
+#ifdef M_ARENA_MAX
+    if (address_space_limit() != SIZE_MAX) mallopt(M_ARENA_MAX, 1);
+#endif
+}
 
 size_t thread_count(size_t requested) {
     if (requested == 1 || depth_of_workers < fork_depth()) return 1;

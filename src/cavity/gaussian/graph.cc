@@ -88,13 +88,13 @@ GraphSolution Graph::Memory::solve(const LinearModel& model, const SolveOptions&
     return solution;
 }
 
-Graph::Memory& Graph::up_to_date(Kept& kept) const {
+Graph::Memory& Graph::up_to_date(Kept& kept, size_t threads) const {
     if (!kept.memory) kept.memory = std::make_shared<Memory>();
     Memory& memory = *kept.memory;
     if (!memory.structure || memory.structure->variable_count != variable_count() ||
         memory.structure->factor_count != factor_count()) {
         memory.elimination.reset();
-        memory.structure = std::make_shared<const GraphStructure>(*this);
+        memory.structure = std::make_shared<const GraphStructure>(*this, threads);
     }
     if (std::exchange(memory.replacements, replacements()) != replacements() || !memory.elimination)
         memory.elimination.emplace(memory.structure);
@@ -103,13 +103,13 @@ Graph::Memory& Graph::up_to_date(Kept& kept) const {
 
 GraphSolution Graph::solve(const SolveOptions& options) {
     options.check();
-    return kept_.with([&](Kept& kept) { return up_to_date(kept).solve(*this, options); });
+    return kept_.with([&](Kept& kept) { return up_to_date(kept, options.threads).solve(*this, options); });
 }
 
 Posterior Graph::posterior(const SolveOptions& options) {
     options.check();
     return kept_.with([&](Kept& kept) {
-        GraphElimination& elimination = *up_to_date(kept).elimination;
+        GraphElimination& elimination = *up_to_date(kept, options.threads).elimination;
         constexpr double kDistortion = GraphElimination::kDistortionForVariances;
         const auto& [solution, log_peak] = elimination.mean(*this, kDistortion, options);
         return Posterior(elimination.factor(*this, kDistortion, options), solution, log_peak, options);

@@ -37,7 +37,7 @@ class Graph : public LinearModel {
         std::shared_ptr<Memory> memory;
     };
 
-    Memory& up_to_date(Kept& kept) const;
+    Memory& up_to_date(Kept& kept, size_t threads) const;
 
     Guarded<Kept> kept_;
 };

@@ -52,8 +52,10 @@ size_t threads_with_room(const FrontTree& tree, Decomposition decomposition, siz
 
 }  // namespace
 
-GraphStructure::GraphStructure(const LinearModel& model)
-    : variable_count(model.variable_count()), factor_count(model.factor_count()) {
+GraphStructure::GraphStructure(const LinearModel& model, size_t threads)
+    : variable_count(model.variable_count()),
+      factor_count(model.factor_count()),
+      analysis(std::make_shared<Analysis>(threads)) {
     const std::optional<TreeOrder> passes =
         order_forest(variable_count, factor_count, [&](size_t f) { return model.scope(f); });
     if (!passes) return;

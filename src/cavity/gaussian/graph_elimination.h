@@ -9,13 +9,13 @@ namespace cavity::gaussian {
 
 /// What depends only on a model's variables and scopes.
 struct GraphStructure {
-    explicit GraphStructure(const LinearModel& model);
+    GraphStructure(const LinearModel& model, size_t threads);
 
     size_t variable_count, factor_count;
     /// If the graph has no cycle, its variables from the leaves inwards.
     std::optional<Buffer<uint32_t>> forest_order;
     Lazy<std::shared_ptr<const FrontTree>> forest_tree;
-    std::shared_ptr<const Analysis> analysis = std::make_shared<Analysis>();  ///< For a graph with cycles.
+    std::shared_ptr<const Analysis> analysis;  ///< For a graph with cycles.
 };
 
 /// Eliminates a model, by QR on its factors. A graph with cycles first tries Cholesky's method on J^T J,

@@ -57,9 +57,9 @@ void solve_by_elimination(const Plan& plan, std::span<const double> b, Solution&
 
 }  // namespace
 
-Solver::Solver(SymmetricMatrix a, SolveOptions options, size_t expected_solves)
-    : Solver(std::make_unique<Plan>(std::make_shared<SymmetricMatrix>(std::move(a)), std::move(options),
-                                    expected_solves, std::make_shared<Analysis>())) {}
+Solver::Solver(SymmetricMatrix a, const SolveOptions& options, size_t expected_solves)
+    : Solver(std::make_unique<Plan>(std::make_shared<SymmetricMatrix>(std::move(a)), options, expected_solves,
+                                    std::make_shared<Analysis>(options.threads))) {}
 
 Solver::Solver(std::unique_ptr<const Plan> plan) : plan_(std::move(plan)), method_(plan_->options.method) {
     ProgressReporter reporter(plan_->options.progress);
@@ -115,7 +115,8 @@ Posterior Solver::posterior(std::span<const double> b) const {
 }
 
 Solver Solver::with_values(SymmetricMatrix a) const {
-    auto analysis = plan_->analysis->covers(a) ? plan_->analysis : std::make_shared<Analysis>();
+    auto analysis =
+        plan_->analysis->covers(a) ? plan_->analysis : std::make_shared<Analysis>(plan_->options.threads);
     return Solver(std::make_unique<Plan>(std::make_shared<SymmetricMatrix>(std::move(a)), plan_->options,
                                          plan_->expected_solves, std::move(analysis)));
 }

@@ -18,7 +18,7 @@ class Plan;
 class Solver {
   public:
     /// `Method::automatic` weighs the cost of a factor against this many solves.
-    Solver(SymmetricMatrix a, SolveOptions options = {}, size_t expected_solves = 100);
+    Solver(SymmetricMatrix a, const SolveOptions& options = {}, size_t expected_solves = 100);
     Solver(Solver&&) noexcept;
     Solver& operator=(Solver&&) noexcept;
     ~Solver();

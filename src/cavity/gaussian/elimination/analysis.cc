@@ -9,8 +9,9 @@ const BlockGraph& Analysis::graph(const SymmetricMatrix& a) const {
 }
 
 std::shared_ptr<const FrontTree> Analysis::tree(const SymmetricMatrix& a, ProgressReporter& reporter) const {
-    return tree_.get(
-        [&] { return std::make_shared<const FrontTree>(graph(a), find_order(graph(a), reporter)); });
+    return tree_.get([&] {
+        return std::make_shared<const FrontTree>(graph(a), find_order(graph(a), threads_, reporter));
+    });
 }
 
 bool Analysis::takes_under(double nanoseconds, const SymmetricMatrix& a) const {

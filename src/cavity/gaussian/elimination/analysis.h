@@ -10,6 +10,8 @@ namespace cavity::gaussian {
 /// `Analysis`, and any of them may be passed as `a`.
 class Analysis {
   public:
+    explicit Analysis(size_t threads = 1) : threads_(threads) {}
+
     std::shared_ptr<const FrontTree> tree(const SymmetricMatrix& a, ProgressReporter& reporter) const;
     /// Whether the tree is at hand, or forecast to be found in this time.
     bool takes_under(double nanoseconds, const SymmetricMatrix& a) const;
@@ -19,6 +21,7 @@ class Analysis {
   private:
     const BlockGraph& graph(const SymmetricMatrix& a) const;
 
+    size_t threads_;
     Lazy<BlockGraph> graph_;
     Lazy<double> node_share_, ordering_cost_;
     Lazy<std::shared_ptr<const FrontTree>> tree_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cavity/base/limits.h"
+#include "cavity/base/parallel.h"
 
 namespace cavity::gaussian {
 
@@ -57,43 +58,65 @@ double cost_of_band(const BlockGraph& graph) {
     return cost;
 }
 
-using OrderSearch = Buffer<uint32_t> (*)(const BlockGraph&, const std::atomic<bool>& is_cancelled);
+/// A search that gives a number for each node. Neither library can be interrupted, so on a large graph it
+/// gets a thread and a copy of the graph. One that is no longer wanted is left to end by itself.
+class NodeSearch {
+  public:
+    using Function = Buffer<uint32_t> (*)(const BlockGraph&, const std::atomic<bool>& is_cancelled);
 
-/// Neither library can be interrupted, so a long search gets a thread and a copy of the graph. A cancelled
-/// call leaves it to end by itself.
-Buffer<uint32_t> search_interruptibly(OrderSearch search, const BlockGraph& graph,
-                                      ProgressReporter& reporter) {
-    const auto is_cancelled = std::make_shared<std::atomic<bool>>(false);
-    if (graph.neighbours.items.size() < 200'000) return search(graph, *is_cancelled);
-    std::packaged_task<Buffer<uint32_t>()> task([=] { return search(graph, *is_cancelled); });
-    std::future<Buffer<uint32_t>> order = task.get_future();
-    std::thread(std::move(task)).detach();
-    try {
-        while (order.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
-            reporter.report({"orderings", 0, 1});
-    } catch (...) {
-        *is_cancelled = true;
-        throw;
+    static bool is_long(const BlockGraph& graph) { return graph.neighbours.items.size() >= 200'000; }
+
+    NodeSearch(Function search, const BlockGraph& graph) {
+        if (!is_long(graph)) {
+            result_ = std::async(std::launch::deferred, search, std::cref(graph), std::cref(*is_cancelled_));
+            return;
+        }
+        std::packaged_task<Buffer<uint32_t>()> task(
+            [search, graph, flag = is_cancelled_] { return search(graph, *flag); });
+        result_ = task.get_future();
+        share_one_heap_if_limited();
+        std::thread(std::move(task)).detach();
     }
-    return order.get();
+    NodeSearch(const NodeSearch&) = delete;
+    NodeSearch& operator=(const NodeSearch&) = delete;
+    ~NodeSearch() { *is_cancelled_ = true; }
+
+    Buffer<uint32_t> result(ProgressReporter& reporter) {
+        while (result_.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout)
+            reporter.report({"orderings", 0, 1});
+        return result_.get();
+    }
+
+  private:
+    std::shared_ptr<std::atomic<bool>> is_cancelled_ = std::make_shared<std::atomic<bool>>(false);
+    std::future<Buffer<uint32_t>> result_;
+};
+
+bool dissection_may_pay(const BlockGraph& graph, double multiplications) {
+    return kMultiplicationCost * multiplications > kSeparatorsToRepay * separator_cost(graph) &&
+           kDissectionBytesPerLink * (graph.size() + graph.edge_count()) <= usable_memory() / 4.0;
 }
 
 }  // namespace
 
-Fill find_order(const BlockGraph& graph, ProgressReporter& reporter) {
+Fill find_order(const BlockGraph& graph, size_t threads, ProgressReporter& reporter) {
     if (2 * cost_of_band(graph) < least_ordering_cost(graph.size(), graph.edge_count())) {
         Buffer<uint32_t> given(graph.size());
         std::iota(given.begin(), given.end(), 0);
         return {graph, std::move(given)};
     }
-    const OrderSearch by_degree = [](const BlockGraph& whole, const auto&) {
-        return order_by_degree(whole.neighbours);
-    };
-    Fill fill(graph, search_interruptibly(by_degree, graph, reporter));
-    if (kMultiplicationCost * fill.multiplications <= kSeparatorsToRepay * separator_cost(graph) ||
-        kDissectionBytesPerLink * (graph.size() + graph.edge_count()) > usable_memory() / 4.0)
-        return fill;
-    Fill dissected(graph, order_by_pieces(fill.order, search_interruptibly(dissect, graph, reporter)));
+    // On a mesh the work is about ten times the cube of a separator, which tells whether to start on both at
+    // once.
+    std::optional<NodeSearch> pieces;
+    if (NodeSearch::is_long(graph) && thread_count(threads) > 1 &&
+        dissection_may_pay(graph, 10 * std::pow(estimate_separator(graph), 3)))
+        pieces.emplace(dissect, graph);
+    NodeSearch by_degree(
+        [](const BlockGraph& whole, const auto&) { return order_by_degree(whole.neighbours); }, graph);
+    Fill fill(graph, by_degree.result(reporter));
+    if (!dissection_may_pay(graph, fill.multiplications)) return fill;
+    if (!pieces) pieces.emplace(dissect, graph);
+    Fill dissected(graph, order_by_pieces(fill.order, pieces->result(reporter)));
     return std::move(dissected.multiplications < fill.multiplications ? dissected : fill);
 }
 

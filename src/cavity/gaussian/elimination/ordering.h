@@ -8,8 +8,9 @@
 namespace cavity::gaussian {
 
 /// Approximate minimum degree, or nested dissection where that is forecast to repay its own cost and proves
-/// better. A narrow band keeps its order, since seeking another would cost more than it could save.
-Fill find_order(const BlockGraph& graph, ProgressReporter& reporter);
+/// better. A narrow band keeps its order, since seeking another would cost more than it could save. The order
+/// does not depend on `threads`.
+Fill find_order(const BlockGraph& graph, size_t threads, ProgressReporter& reporter);
 
 // Forecasts of the time that `find_order` takes, in nanoseconds of counted work.
 
