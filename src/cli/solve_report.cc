@@ -23,6 +23,7 @@ std::vector<SolveColumn> vectors_of(const SolveReport& report) {
     const gaussian::Solution& solution = report.solution;
     const size_t rows = report.rows();
     std::vector<SolveColumn> columns;
+    columns.reserve(report.right_hand_sides + 1);
     for (size_t k = 0; k < report.right_hand_sides; ++k)
         columns.push_back(
             {report.right_hand_sides == 1 ? "x" : fmt::format("x{}", k), solution.x.data() + k * rows});
