@@ -9,8 +9,8 @@ namespace cavity::glm {
 
 namespace {
 
-/// The narrowest corner, as a share of its argument. Rounding then leaves six digits of its slope.
-constexpr double kLeastWidth = 1e6 * kEpsilon;
+/// How many times the spread of the data an argument's size may be before it counts as an offset.
+constexpr double kMostScale = 100;
 
 }  // namespace
 
@@ -32,6 +32,15 @@ void SmoothedTerms::place(std::span<const double> x) {
     terms_.multiply(x.data(), arguments_, magnitudes_);
     length_ = std::max(terms_.length(x.data()), 1e-3 * norm(terms_.nodes().y));
     if (length_ == 0) length_ = 1;
+    const std::span<const double> y = terms_.nodes().y;
+    const double mean = total(y) / y.size();
+    const double spread = std::sqrt(
+        sum_over(y.size(), [&](size_t k) { return squared(y[k] - mean) + squared(arguments_[k] - y[k]); }));
+    spread_ = spread > 0 ? spread : length_;
+}
+
+void SmoothedTerms::evaluate(Temperature temperature) {
+    terms_.evaluate(temperature, centres_, variances_, std::min(length_, kMostScale * spread_), at_);
 }
 
 void SmoothedTerms::move_to(std::span<const double> x) {
@@ -42,7 +51,7 @@ void SmoothedTerms::move_to(std::span<const double> x) {
 void SmoothedTerms::look_along(std::span<const double> image, double t) {
     for (size_t k = 0; k < count_; ++k)
         centres_[k] = arguments_[k] + t * image[k] + variances_[k] * multipliers_[k];
-    terms_.evaluate(terms_.nodes().temperature, centres_, variances_, length_, at_);
+    evaluate(terms_.nodes().temperature);
     for (size_t k = 0; k < count_; ++k) {
         slopes_[k] = at_[k].slope;
         bends_[k] = at_[k].bend(variances_[k]);
@@ -63,6 +72,16 @@ double SmoothedTerms::resolution(size_t k) const {
     return size(k) + (k < terms_.m ? 0 : length_ * terms_.units()[k]);
 }
 
+/// As `resolution`, but without offsets, which cancel in the residuals.
+double SmoothedTerms::scale(size_t k) const {
+    return std::min(resolution(k), kMostScale * spread_ * terms_.units()[k]);
+}
+
+/// Rounding leaves six digits of the slope in a corner this wide, or four under a large offset.
+double SmoothedTerms::least_width(size_t k) const {
+    return kEpsilon * std::max(1e6 * scale(k), 1e4 * resolution(k));
+}
+
 /// A typical row gets V = `compliance`, and the other terms the same in their own units.
 void SmoothedTerms::set_variances(double compliance) {
     for (const auto& [penalty, begin, end] : terms_.parts()) {
@@ -81,7 +100,7 @@ double SmoothedTerms::first_compliance() {
     std::copy_n(arguments_.begin(), m, centres_.begin());
     const double reach = std::max(length_, norm(terms_.nodes().y));
     for (size_t k = m; k < count_; ++k) centres_[k] = reach * units[k];
-    terms_.evaluate({}, centres_, variances_, length_, at_);
+    evaluate({});
     double ways = 0, slopes = 0, of_regularizer = 0;
     for (size_t k = 0; k < count_; ++k) {
         const double slope = std::abs(at_[k].slope);
@@ -98,7 +117,7 @@ double SmoothedTerms::first_compliance() {
 
 bool SmoothedTerms::is_too_narrow(size_t k) const {
     return slopes_[k] != 0 && variances_[k] < first_variances_[k] &&
-           variances_[k] * std::abs(slopes_[k]) < 0.01 * kLeastWidth * resolution(k);
+           variances_[k] * std::abs(slopes_[k]) < 0.01 * least_width(k);
 }
 
 /// V falls tenfold, down to the narrowest corner. A term without a slope has no width, and waits at a
@@ -106,7 +125,7 @@ bool SmoothedTerms::is_too_narrow(size_t k) const {
 double SmoothedTerms::next_variance(size_t k) const {
     const double variance = variances_[k], first = first_variances_[k];
     if (slopes_[k] == 0) return std::clamp(1e-6 * first, 0.1 * variance, 10 * variance);
-    const double narrowest = kLeastWidth * resolution(k) / std::abs(slopes_[k]);
+    const double narrowest = least_width(k) / std::abs(slopes_[k]);
     return std::min(is_too_narrow(k) ? first : variance, std::max(0.1 * variance, narrowest));
 }
 
@@ -126,7 +145,7 @@ bool SmoothedTerms::start_next_round() {
 bool SmoothedTerms::are_gaps_within(double share) const {
     for (size_t k = 0; k < count_; ++k) {
         const double gap = variances_[k] * (std::abs(slopes_[k] - multipliers_[k]) - 8 * at_[k].noise);
-        if (!(gap <= share * resolution(k))) return false;
+        if (!(gap <= std::max(share * scale(k), 32 * kEpsilon * resolution(k)))) return false;
     }
     return true;
 }

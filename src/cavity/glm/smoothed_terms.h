@@ -39,7 +39,7 @@ class SmoothedTerms {
     /// What the rounding of an argument is a share of.
     double size(size_t k) const;
 
-    /// Whether each gap is at most this share of its argument's size.
+    /// Whether each gap is at most this share of its argument's size without offsets, or is mere rounding.
     bool are_gaps_within(double share) const;
     /// All gaps together, as an energy.
     double gap_energy() const;
@@ -49,9 +49,12 @@ class SmoothedTerms {
   private:
     bool is_cold() const { return terms_.nodes().temperature.is_zero(); }
     void place(std::span<const double> x);
+    void evaluate(Temperature temperature);
     void set_variances(double compliance);
     double first_compliance();
     double resolution(size_t k) const;
+    double scale(size_t k) const;
+    double least_width(size_t k) const;
     bool is_too_narrow(size_t k) const;
     double next_variance(size_t k) const;
 
@@ -59,6 +62,7 @@ class SmoothedTerms {
     Design& design_;
     const size_t count_;
     double length_ = 1;
+    double spread_ = 1;                      ///< The norm of y about its mean, together with that of y - A x.
     Buffer<double> arguments_, magnitudes_;  ///< Of K x.
     Buffer<double> variances_, first_variances_, multipliers_, centres_, slopes_, bends_;
     std::vector<Proximal> at_;
