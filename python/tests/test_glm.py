@@ -215,6 +215,19 @@ def test_an_exact_fit_that_any_signs_would_give_does_not_converge():
     assert not glm.phase_retrieval(A, abs(A @ signal)).converged
 
 
+@pytest.mark.parametrize("wrap", [np.asarray, scipy.sparse.csr_array, aslinearoperator])
+def test_an_exact_fit_that_dependent_rows_make_one_of_several_does_not_converge(wrap):
+    A, signal, _ = instance(80, 20)
+    blocks, lone_entry = A * (np.arange(80)[:, None] % 2 == np.arange(20) % 2), A.copy()
+    lone_entry[1:, 0] = 0
+    for B in blocks, lone_entry, np.r_[A[:20], -2 * A[:20], A[:20]]:
+        found = glm.phase_retrieval(wrap(B), abs(B @ signal))
+        assert found.misfit < 1e-5 and not found.converged
+    for B in np.r_[blocks, A[:1]], np.r_[A, A, 0 * A]:
+        found = glm.phase_retrieval(wrap(B), abs(B @ signal))
+        assert found.converged and distance_up_to_sign(found.x, signal) < 1e-3
+
+
 @pytest.mark.parametrize("unknowns", [30, 200])
 def test_phase_retrieval_with_too_few_observations_converges_only_to_a_fit(unknowns):
     rng, finished = np.random.default_rng(0), []
@@ -242,7 +255,7 @@ def test_absolute_loss_ignores_outliers_at_any_scale(scale):
 def test_divergence_is_reported_with_a_finite_iterate():
     A, signal, _ = instance(100, 50)
     A = np.cumsum(A, axis=1)
-    found = pickle.loads(pickle.dumps(glm.gamp(A, A @ signal, "square", "l2:0.1", damping=0)))
+    found = pickle.loads(pickle.dumps(glm.gamp(A, A @ signal, "square", "l2:0.1", damping=0, tol=0)))
     assert found.status == "diverged" and not found.converged and found.history.change[-1] == np.inf
     assert np.isfinite([found.x, found.v0, found.v1]).all()
 
@@ -255,6 +268,7 @@ def test_narrow_sweeps_end_with_the_accuracy_of_float64(form, variances):
     wide = A.astype(float)
     expected = np.linalg.solve(2 * wide.T @ wide + 0.3 * np.eye(300), 2 * wide.T @ y)
     found = glm.gasp(A, y, "square", "l2:0.3", tol=1e-13, variances=variances, damping=0.1)
+    assert found.history.damping[-1] > 0  # Newton's method did not take over.
     assert found.converged and distance(found.x, expected) < 1e-11
 
 

@@ -89,7 +89,7 @@ def test_rsp_ends_at_the_minimum_with_the_variances_of_gamp(l1, l2):
     energy = A, y, "huber", f"elastic-net:{l1},{l2}"
     found = glm.rsp(*energy)
     expect_balance(A, found, 2 * [2 * np.clip(A @ found.x - y, -1, 1)], l1, l2)
-    np.testing.assert_allclose(found.v1, glm.gamp(*energy, damping=0.5, tol=1e-10).v1, rtol=1e-4)
+    np.testing.assert_allclose(found.v1, glm.gamp(*energy, damping=0.5, tol=0).v1, rtol=1e-4)
 
 
 @pytest.mark.parametrize("wrap", [scipy.sparse.csr_array, aslinearoperator, np.asfortranarray])
@@ -196,10 +196,18 @@ def test_gaussian_posterior_means(form, method):
 def test_a_finite_temperature_ends_at_the_fixed_point_of_gamp():
     A, y, _ = problem("walk", 60, 12)
     found = glm.gamp(A, y, "huber", "l1:1", beta=2)
-    damped = glm.gamp(A, y, "huber", "l1:1", beta=2, damping=0.85, tol=1e-7, max_iter=10**5)
-    assert damped.converged and found.iterations < damped.iterations / 5
+    damped = glm.gamp(A, y, "huber", "l1:1", beta=2, damping=0.85, tol=0, max_iter=10**4)
+    assert damped.history.change[-1] < 1e-7 < damped.history.change[5 * found.iterations]
     expect(found, damped.x)
     np.testing.assert_allclose(found.v1, damped.v1, rtol=1e-4)
+
+
+@pytest.mark.parametrize("method", [glm.gamp, glm.gasp, glm.rsp])
+@pytest.mark.parametrize("damping", [0, 0.5, 0.9, 0.999])
+@pytest.mark.parametrize("form", ["plain", "walk", "common", "intercept"])
+def test_a_given_damping_does_not_keep_a_run_from_the_minimum(method, damping, form):
+    A, y, _ = problem(form)
+    expect(method(A, y, damping=damping), np.linalg.lstsq(A, y)[0])
 
 
 def test_the_budget_covers_both_stages():

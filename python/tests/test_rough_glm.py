@@ -28,6 +28,12 @@ def test_energies_too_large_to_factorise_at_once_are_minimised(seed):
     assert rough.fault(energy, solve(energy, seed)) is None
 
 
+@each_seed(60)
+def test_any_damping_ends_at_the_minimum(seed):
+    energy = rough.energy(seed)
+    assert rough.fault(energy, solve(energy, 3 * seed, damping=(0, 0.3, 0.6, 0.9, 0.99)[seed % 5])) is None
+
+
 @each_seed(24)
 def test_functions_agree_with_their_names(seed):
     energy = rough.energy(seed)
@@ -68,6 +74,19 @@ def test_an_intercept_takes_up_any_shift(seed):
     assert rough.distance(A, shifted.x[:-1], plain.x[:-1]) < 1e-4
 
 
+@each_seed(60)
+def test_huge_offsets_cost_only_their_rounding(seed):
+    plain, shifted, rounding = rough.offset_energies(seed)
+    as_functions = seed % 5 == 0 and plain.A.shape[1] < 20
+    found = glm.gamp(shifted.A, shifted.y, *shifted.functions()) if as_functions else solve(shifted, seed)
+    right = solve(plain)
+    assert rough.fault(plain, right) is None and found.status == right.status
+    assert (
+        not found.converged
+        or rough.distance(plain.A[:, 1:], found.x[1:], right.x[1:]) < 1e-5 + 300 * rounding
+    )
+
+
 @each_seed(12)
 def test_one_pair_of_twins_among_many_independent_columns(seed):
     rng = np.random.default_rng(seed)
@@ -75,8 +94,7 @@ def test_one_pair_of_twins_among_many_independent_columns(seed):
     y = A @ rng.normal(size=80) + rng.choice([0, 1]) * rng.normal(size=400)
     energy = rough.Energy(A, y, rng.choice(["square", "huber"]), *rng.choice([[0, 0], [30, 0], [0, 1e-9]]))
     assert rough.fault(energy, solve(energy, seed)) is None
-    damped = solve(energy, damping=0.2, max_iter=200)
-    assert not damped.converged or rough.fault(energy, damped) is None
+    assert rough.fault(energy, solve(energy, seed, damping=0.2)) is None
 
 
 def error_up_to_sign(A, x, signal):
@@ -89,6 +107,13 @@ def test_noiseless_phase_retrieval_converges_only_to_the_signal(seed):
     A, y, signal = rough.magnitudes(seed)
     found = glm.phase_retrieval(rough.in_some_form(A, seed), y, threads=1)
     assert found.converged or len(A) < 1.7 * len(signal)
+    assert not found.converged or (error_up_to_sign(A, found.x, signal) < 1e-3 and found.noise == 0)
+
+
+@each_seed(40)
+def test_phase_retrieval_on_dependent_rows_converges_only_to_the_signal(seed):
+    A, y, signal = rough.dependent_magnitudes(seed)
+    found = glm.phase_retrieval(rough.in_some_form(A, seed), y, threads=1)
     assert not found.converged or (error_up_to_sign(A, found.x, signal) < 1e-3 and found.noise == 0)
 
 

@@ -116,6 +116,24 @@ def energy(seed, losses=tuple(LOSSES), columns=(4, 24)):
     return Energy(A, y, loss, l1, l2, rng.random() < 0.2)
 
 
+def offset_energies(seed):
+    """A regression with an intercept, the very same with offsets of 1e6 to 1e9, and the rounding of those."""
+    rng = np.random.default_rng(seed)
+    n, loss = (
+        rng.choice([2, 6, 15, 80]),
+        str(rng.choice(["square", "huber", "absolute", "absolute", "logistic"])),
+    )
+    X = rng.normal(size=(n * rng.choice([5, 20]) + 1, n))
+    y = X @ rng.normal(size=n) + n**0.5 * rng.standard_t(3, len(X))
+    size, (of_columns, of_y) = 10 ** rng.uniform(6, 9), rng.choice([[1, 0], [0, 1], [1, 1]])
+    shifts, shift = of_columns * size * rng.uniform(-1, 1, n) * (rng.random(n) < 0.8), of_y * size
+    if loss == "logistic":
+        y, shift = np.sign(y), 0
+    shifted = Energy(np.c_[np.ones(len(X)), X + shifts], y + shift, loss)
+    plain = Energy(shifted.A - np.r_[0, shifts], shifted.y - shift, loss)
+    return plain, shifted, size * np.finfo(float).eps
+
+
 def in_some_form(A, seed):
     form = FORMS[seed % len(FORMS)]
     return form(A.astype(np.float32) if form is np.asarray and (A.astype(np.float32) == A).all() else A)
@@ -279,3 +297,34 @@ def magnitudes(seed, noise=0.0, ratios=(1, 3), columns=(2, 200)):
         A, signal = A * units, signal / units
     z = A @ signal
     return A, abs(z + noise * np.sqrt(np.mean(z**2)) * rng.normal(size=m)), signal
+
+
+def chebyshev(A, rng):
+    return np.polynomial.chebyshev.chebvander(np.cos(np.pi * rng.random(len(A))), A.shape[1] - 1)
+
+
+def twin_rows(A, rng):
+    half = len(A) // 2
+    A[-half:] = A[:half] + rng.choice([0, 0, 1e-7, 1e-3, 0.1]) * A[-half:]
+    return A
+
+
+def sparse(A, rng):
+    kept = rng.random(A.shape) < rng.uniform(3, 10) / A.shape[1]
+    kept[rng.integers(len(A), size=A.shape[1]), np.arange(A.shape[1])] = True
+    return A * kept
+
+
+def two_blocks(A, rng):
+    rows, columns = (np.arange(size) % 2 for size in A.shape)
+    return A * (rows[:, None] == columns)
+
+
+def dependent_magnitudes(seed):
+    """A, y and the signal, without noise, on rows that are far from independent."""
+    rng = np.random.default_rng(seed)
+    n = int(np.exp(rng.uniform(*np.log([8, 120]))))
+    shape = rng.choice([chebyshev, chebyshev, twin_rows, twin_rows, sparse, sparse, two_blocks])
+    A = shape(rng.normal(size=(int(n * rng.choice([2, 2.2, 3, 4, 10])), n)), rng)
+    signal = rng.normal(size=n)
+    return A, abs(A @ signal), signal

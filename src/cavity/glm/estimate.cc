@@ -150,7 +150,7 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
                (!nodes.loss.is_convex() || iteration->output_gap() < std::max(10 * tol, 1e-12)) &&
                (goal == Goal::fixed_point || forecast_distance(monitor.history()) < 2 * tol);
     };
-    const bool may_give_up = goal != Goal::fixed_point && !options.damping;
+    const bool may_give_up = goal != Goal::fixed_point;
     Status status = Status::unfinished;
     for (size_t checks = 0; monitor.iterations() < run.max_iter;) {
         const double change = monitor.step(damping.value());
