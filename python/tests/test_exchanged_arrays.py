@@ -64,6 +64,21 @@ def test_regressions(array_from, written, writer):
         np.testing.assert_allclose(x, np.linalg.lstsq(a, y)[0], atol=1e-5)
 
 
+@pytest.mark.parametrize("target", [0, 1, 3])
+def test_a_frame_that_is_split_keeps_its_column_numbers(cli, array_from, tmp_path, target):
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(9, 4)))
+    a, y = frame.drop(columns=target), frame[target]
+    words = "estimate", "--matrix", tmp_path / "a.csv", "--observations", tmp_path / "y.csv"
+    a.to_csv(words[2], index=False)
+    for has_header in False, True:
+        y.to_csv(words[4], index=False, header=has_header)
+        is_ambiguous = has_header and target != 3
+        if is_ambiguous:
+            assert "--header yes" in cli(*words, status=2).stderr
+        x = array_from(*words, *["--header", "yes"] * is_ambiguous)
+        np.testing.assert_allclose(x, np.linalg.lstsq(a, y)[0], atol=1e-5)
+
+
 def test_a_first_row_that_counts_from_zero(cli, array_from, tmp_path):
     a, y = np.array([[0, 1, 2], [1, 0, 5], [3, 1, 1], [2, 7, 0], [4, 4, 1]]), np.array([0, 3, 1, 4, 2])
     estimate = "estimate", "--matrix", tmp_path / "a.csv", "--observations", "-"
@@ -94,12 +109,13 @@ def test_frames(array_from, written, writer):
         )
 
 
-@pytest.mark.parametrize("writer", [name for name in WRITERS if name != "save.npy"])
+@pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("shape", [(7,), (6, 7)])
 def test_syndromes_and_priors(array_from, written, examples, writer, shape):
     rng, path = np.random.default_rng(3), examples / "hamming.mtx"
     syndromes, priors = rng.random((6, 3)) < 0.5, rng.uniform(0.001, 0.3, shape)
-    files = "--syndromes", written(writer, "s", syndromes), "--priors", written(writer, "p", priors)
+    shots = written("savetxt.txt" if writer == "save.npy" else writer, "s", syndromes)
+    files = "--syndromes", shots, "--priors", written(writer, "p", priors)
     decoder = cavity.SyndromeDecoder(scipy.io.mmread(path), np.atleast_2d(priors)[0])
     expected = decoder.decode(syndromes, priors=priors if priors.ndim == 2 else None).corrections
     assert np.array_equal(array_from("decode", "--code", path, *files), expected)
@@ -141,6 +157,29 @@ def test_alist_with_the_rows_first_as_ldpc_writes_it(cli, tmp_path):
         cli(*words.split(), path, "--alist-order", "rows-first", stdin=given)
     as_written = json.loads(cli("inspect", path, "--alist-order", "columns-first", "--format", "json").stdout)
     assert (as_written["rows"], as_written["columns"]) == (columns, rows)
+
+
+def test_a_square_alist_of_ldpc_and_observables_in_any_format(cli, tmp_path):
+    checks, path = np.eye(5, dtype=int) + np.roll(np.eye(5, dtype=int), 1, 1), tmp_path / "h.alist"
+    pytest.importorskip("ldpc.alist").save_alist(path, checks)
+    with pytest.raises(cavity.InputError, match="alist_order"):
+        cavity.codes.load(path)
+    pytest.importorskip("ldpc.alist").save_alist(tmp_path / "l.alist", np.ones((1, 5), int))
+    words = "--observables", tmp_path / "l.alist", "--alist-order", "rows-first", "--appended-observables"
+    done = cli(
+        "decode",
+        "--code",
+        path,
+        "--syndromes",
+        "-",
+        "--priors",
+        0.1,
+        *words,
+        "--format",
+        "json",
+        stdin="110001",
+    )
+    assert json.loads(done.stdout)["logical_errors"] == 0
 
 
 def test_our_own_alist_may_have_more_rows_than_columns(tmp_path):

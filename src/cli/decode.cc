@@ -3,10 +3,10 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
 #include "cavity/base/text.h"
+#include "cavity/io/check_matrix_file.h"
 #include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
 #include "cavity/io/file_format.h"
-#include "cavity/io/matrix_market.h"
 #include "cavity/io/priors.h"
 #include "cavity/io/shots.h"
 #include "cli/decode_frames.h"
@@ -175,7 +175,8 @@ class Decode final : public DecoderCommand {
     ErrorModel read_model() {
         ErrorModel model =
             dem_path_.empty() ? ErrorModel{load_check_matrix(code_path_, alist_order_)} : read_dem(dem_path_);
-        if (!observables_path_.empty()) model.observables = read_binary_matrix(observables_path_);
+        if (!observables_path_.empty())
+            model.observables = read_ldpc_file(observables_path_, alist_order_).checks;
         if (priors_.empty()) return model;
         const std::optional<double> prior = to_number<double>(priors_);
         if (!prior && !log_of_decimal(priors_)) {

@@ -84,6 +84,15 @@ class AlistParser {
     size_t list_start_ = 0;
 };
 
+/// A code has fewer checks than bits. The ldpc package ends each list with a space, but so do other writers,
+/// so that counts only where the shape says nothing.
+bool may_have_rows_first(const BinaryMatrix& matrix, std::string_view text) {
+    if (matrix.row_count() == matrix.column_count())
+        return text.find(" \n") != text.npos || text.find(" \r") != text.npos;
+    return matrix.row_count() > matrix.column_count() &&
+           text != written_by([&](Output& out) { write_alist(matrix, out); });
+}
+
 }  // namespace
 
 size_t largest_column_weight(const BinaryMatrix& matrix) {
@@ -95,12 +104,10 @@ size_t largest_column_weight(const BinaryMatrix& matrix) {
 BinaryMatrix parse_alist(std::string_view text, const std::string& name, AlistOrder order) {
     BinaryMatrix matrix = AlistParser(text, name).parse();
     if (order == AlistOrder::rows_first) return matrix.transposed();
-    if (order == AlistOrder::automatic && matrix.row_count() > matrix.column_count() &&
-        text != written_by([&](Output& out) { write_alist(matrix, out); })) {
+    if (order == AlistOrder::automatic && may_have_rows_first(matrix, text)) {
         fail(
-            "{}: read as MacKay defines the format, this has {} rows and only {} columns, but the ldpc "
-            "package puts "
-            "the rows first; say which with --alist-order rows-first or columns-first (alist_order= of "
+            "{}: read as MacKay defines the format, this has {} rows and {} columns, but the ldpc package "
+            "puts the rows first; say which with --alist-order rows-first or columns-first (alist_order= of "
             "codes.load)",
             name, matrix.row_count(), matrix.column_count());
     }

@@ -36,7 +36,7 @@ bool NumberedRow::is_header(bool fits_as_data, bool fits_as_header) const {
     if (said == YesOrNo::yes || looks_like_header) return true;
     if (!fits_as_data) return false;
     fail(
-        "{}: this row counts from 0, so it may be data or the header that pandas gives unnamed columns; say "
+        "{}: this row of whole numbers may be data or the header that pandas gives unnamed columns; say "
         "which with --header yes or --header no",
         place);
 }
@@ -170,6 +170,18 @@ bool NumberRows::is_one_column_with_decimal_commas() {
     return true;
 }
 
+/// Whether no number in the next few rows is a bare integer.
+bool NumberRows::are_all_floats_after_first() {
+    constexpr size_t kRowsAhead = 20;
+    for (size_t row = 1; row <= kRowsAhead && peek_row(row); ++row) {
+        if (!cells_.parse(ahead_[row].text, separator_)) return false;
+        for (size_t k = 0; k < cells_.used(); ++k) {
+            if (is_bare_integer(cells_[k])) return false;
+        }
+    }
+    return true;
+}
+
 void NumberRows::find_numbered_row(YesOrNo said) {
     if (!peek_row(1) || !cells_.parse(ahead_[0].text, separator_)) return;
     const size_t width = cells_.used();
@@ -177,14 +189,23 @@ void NumberRows::find_numbered_row(YesOrNo said) {
     // Bits and probabilities come beside each other, and `said` may be meant for only one of them.
     const bool takes_any_row =
         said == YesOrNo::yes && content_ != Content::bits && content_ != Content::probabilities;
-    if (has_header || has_row_labels_ || !(takes_any_row || are_numbered(0))) return;
+    if (has_header || has_row_labels_) return;
+    const bool counts_from_zero = are_numbered(0);
+    // A part of a frame keeps its columns' numbers. Only a table of known size can afford to doubt such a
+    // row.
+    bool may_be_labels =
+        content_ == Content::matrix || content_ == Content::columns || content_ == Content::vector;
+    for (size_t k = 0; k < width; ++k) may_be_labels &= are_digits(cells_[k]);
     // pandas writes every float with a point or an exponent, and a truth value as a word.
     bool is_unlike_next = cells_.parse(ahead_[1].text, separator_) && cells_.used() == width;
     for (size_t k = 0; k < cells_.used(); ++k) is_unlike_next &= !is_bare_integer(cells_[k]);
+    may_be_labels &= is_unlike_next && (separator_ != ' ' || width == 1) && are_all_floats_after_first();
+    if (!takes_any_row && !counts_from_zero && !may_be_labels) return;
     if ((width > 2 && !is_allowed(2)) || (content_ == Content::bits && is_unlike_next))
         return ahead_.pop_front();
     // A short row may count from 0 by chance.
-    numbered_row_ = {fmt::format("{}:{}", name_, ahead_[0].number), said, is_unlike_next && width > 2};
+    numbered_row_ = {fmt::format("{}:{}", name_, ahead_[0].number), said,
+                     is_unlike_next && counts_from_zero && width > 2 && separator_ != ' '};
 }
 
 }  // namespace cavity

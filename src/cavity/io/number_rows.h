@@ -13,7 +13,8 @@
 
 namespace cavity {
 
-/// A first row such as 0,1,2, which is either data or the header that pandas gives unnamed columns.
+/// A first row such as 0,1,2, or one of whole numbers above floats, which is either data or the header that
+/// pandas gives unnamed columns.
 struct NumberedRow {
     std::string place;       ///< "name:line".
     YesOrNo said;            ///< What the user said.
@@ -63,6 +64,7 @@ class NumberRows {
     bool is_one_column_with_decimal_commas();
     void find_numbered_row(YesOrNo said);
     bool are_numbered(size_t first) const;
+    bool are_all_floats_after_first();
     /// Empty for a row that has only separators.
     static std::string_view without_comment(std::string_view line);
     static bool may_mark_thousands(std::string_view cell);

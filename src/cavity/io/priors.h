@@ -2,12 +2,13 @@
 
 #include <vector>
 
+#include "cavity/io/npy.h"
 #include "cavity/io/number_rows.h"
 
 namespace cavity {
 
-/// A table of error probabilities. It holds either one for each column, in any layout, or several lines that
-/// each hold one for each column: a line for each shot.
+/// A table or an array of error probabilities. It holds either one for each column, in any layout, or several
+/// lines that each hold one for each column: a line for each shot.
 class PriorsReader {
   public:
     PriorsReader(const std::string& path, size_t columns, const TableOptions& options = {});
@@ -22,10 +23,15 @@ class PriorsReader {
     const std::string& name() const { return input_.name(); }
 
   private:
+    void open_array();
+    void open_table(const TableOptions& options);
+    /// Appends a shot's priors to `held_`, and returns how many there are; 0 at the end.
+    size_t read_line();
     void require_full_line(size_t count) const;
 
     Input input_;
-    NumberRows rows_;
+    std::optional<NumberRows> rows_;
+    std::optional<NpyReader> array_;
     size_t columns_;
     std::vector<double> first_;
     Buffer<double> held_;  ///< Whole lines that were read ahead.
