@@ -117,12 +117,15 @@ class ProximalSearch {
     /// A secant of 1e-7 f / f' rounds a corner by that much, and has 1e-9 of noise. Powers of 16 keep it the
     /// same from call to call. The shortest spans a few of the argument's last digits.
     void choose_reaches() {
-        for (const size_t k : all_) reaches_.push_back(1e-6 * (call_.size[k] + std::abs(anchors_[k])));
+        const auto shortest = [&](size_t k) {
+            return 1e-10 * call_.size[k] + 16 * kEpsilon * std::abs(anchors_[k]);
+        };
+        for (const size_t k : all_) reaches_.push_back(1e4 * shortest(k));
         const std::vector<Secant> first = secants(all_, [&](size_t k) { return anchors_[k]; });
         for (const size_t k : all_) {
             const double length = first[k].value == 0 ? 0 : std::abs(first[k].value / first[k].slope);
-            const double least = 1e-10 * call_.size[k] + 16 * kEpsilon * std::abs(anchors_[k]);
-            const double reach = std::clamp(1e-7 * length, least, reaches_[k]);
+            const double longest = 1e-6 * (call_.size[k] + std::abs(anchors_[k]));
+            const double reach = std::clamp(1e-7 * length, shortest(k), longest);
             reaches_[k] = std::exp2(4 * std::round(std::log2(reach) / 4));
         }
     }
