@@ -65,7 +65,7 @@ def gaussian_posterior(batch, value, count, seed, first):
     graph = gaussian.FactorGraph()
     graph.add_prior(graph.add_variables(3, 2), 0, 1)
     graph.replace_measurement(batch, [1], value, 2)
-    return graph.log_z(), graph.sample(count, seed), graph.covariance(first, 0)
+    return graph.log_determinant(), graph.log_z(), graph.sample(count, seed), graph.covariance(first, 0)
 
 
 def gaussian_answer(count, dimension, jacobian, chosen, **prior):

@@ -4,13 +4,14 @@
 // process's signal handlers while it runs. So only the separators are its work.
 
 #include <metis.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <mutex>
 #include <numeric>
 
-#include "cavity/base/mutex.h"
 #include "cavity/gaussian/elimination/ordering.h"
 
 namespace cavity::gaussian {
@@ -18,6 +19,12 @@ namespace cavity::gaussian {
 namespace {
 
 constexpr idx_t kSeparatorSide = 2;
+
+/// METIS seeds the C library's one random generator, so calls take turns, and put the caller's state back. A
+/// fork waits for its turn too, since the child would inherit that generator's own lock.
+std::mutex random_generator;
+[[maybe_unused]] const int kForksTakeTurns = pthread_atfork(
+    [] { random_generator.lock(); }, [] { random_generator.unlock(); }, [] { random_generator.unlock(); });
 
 /// Gives each node the side 0 or 1, or `kSeparatorSide`.
 std::vector<idx_t> find_sides(const BlockGraph& graph) {
@@ -29,10 +36,8 @@ std::vector<idx_t> find_sides(const BlockGraph& graph) {
     std::array<idx_t, METIS_NOPTIONS> options;
     METIS_SetDefaultOptions(options.data());
     options[METIS_OPTION_NITER] = 1;  // More rounds of refinement cost more than they save.
-    // METIS seeds the C library's one random generator, so calls take turns and put the caller's state back.
-    static ForkSafeMutex generator;
     static std::array<char, 128> own_state;
-    const std::scoped_lock lock(generator);
+    const std::scoped_lock lock(random_generator);
     char* callers_state = initstate(1, own_state.data(), own_state.size());
     METIS_ComputeVertexSeparator(&size, starts.data(), neighbours.data(), weights.data(), options.data(),
                                  &separator, sides.data());
