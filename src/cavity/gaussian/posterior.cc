@@ -5,26 +5,11 @@
 #include <numbers>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/normals.h"
 #include "cavity/base/parallel.h"
-#include "cavity/base/philox.h"
 #include "cavity/gaussian/elimination/factor.h"
 
 namespace cavity::gaussian {
-
-namespace {
-
-/// Marsaglia's polar method.
-void draw_normals(RandomStream random, std::span<double> normals) {
-    for (size_t i = 0; i < normals.size();) {
-        const double u = 2 * random.uniform() - 1, v = 2 * random.uniform() - 1, square = u * u + v * v;
-        if (square >= 1 || square == 0) continue;
-        const double scale = std::sqrt(-2 * std::log(square) / square);
-        normals[i++] = scale * u;
-        if (i < normals.size()) normals[i++] = scale * v;
-    }
-}
-
-}  // namespace
 
 Posterior::Posterior(std::shared_ptr<const Factor> factor, Solution mean, double log_peak,
                      const SolveOptions& options)
@@ -68,7 +53,7 @@ Buffer<double> Posterior::sample(size_t count, uint64_t seed) const {
     Buffer<double> samples(count * size);
     for_each_solve(size > 0 ? count : 0, "samples", [&](size_t k, std::span<double> normals) {
         const std::span<double> x = std::span(samples).subspan(k * size, size);
-        draw_normals(RandomStream(seed, k), normals);
+        draw_gaussians(seed, k, normals);
         factor_->colour(normals, x);
         for (size_t i = 0; i < size; ++i) x[i] += mean_.x[i];
     });

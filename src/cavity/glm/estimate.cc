@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "cavity/base/fail.h"
-#include "cavity/base/philox.h"
 #include "cavity/glm/adaptive_damping.h"
 #include "cavity/glm/certificate.h"
 #include "cavity/glm/minimiser.h"
@@ -42,14 +40,6 @@ void check_problem(const Matrix& matrix, std::span<const double> y, const Loss& 
 bool wants_per_element(const Matrix& matrix, Variances variances) {
     return variances == Variances::automatic ? matrix.kind() == Matrix::Kind::sparse
                                              : variances == Variances::per_element;
-}
-
-void draw_gaussians(uint64_t seed, uint64_t stream, std::span<double> values) {
-    RandomStream random(seed, stream);
-    for (double& value : values) {
-        const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
-        value = radius * std::cos(2 * std::numbers::pi * random.uniform());
-    }
 }
 
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/normals.h"
 #include "cavity/glm/design.h"
 #include "cavity/glm/estimate.h"
 
@@ -101,7 +102,5 @@ class Monitor {
 /// Checks the observations against the matrix and the loss.
 void check_problem(const Matrix& matrix, std::span<const double> y, const Loss& loss);
 bool wants_per_element(const Matrix& matrix, Variances variances);
-/// Fills `values` with standard Gaussians.
-void draw_gaussians(uint64_t seed, uint64_t stream, std::span<double> values);
 
 }  // namespace cavity::glm
