@@ -107,7 +107,7 @@ def test_a_file_of_another_kind_is_named(job):
     others = {"UTF-16": text.decode().encode("utf-16"), "zip archive": archive.getvalue()}
     others["still compressed by gzip"] = gzip.compress(gzip.compress(text))
     takes_arrays = job.words[0] in ("estimate", "solve") or job.words[:2] == ["inspect", "@springs.mtx"]
-    if not takes_arrays and job.input.name not in ("llrs.txt", "messages.txt"):
+    if not takes_arrays and job.input.name not in ("llrs.txt", "messages.txt", "priors.txt"):
         others["a .npy array"] = array.getvalue()
     for cause, content in others.items():
         assert cause in job.give(job.input.name, content).refusal()
