@@ -94,7 +94,7 @@ class Command {
 
     bool was_given(const std::string& name) const;
     const std::string& output_path() const { return output_path_; }
-    /// From --format, or else from the name of the -o file.
+    /// The result's format comes from --format, or else from the name of the -o file.
     const std::string& format() const { return format_; }
 
     using Parser = std::function<void(const std::string&, const std::string&)>;

@@ -72,7 +72,8 @@ struct IterativeDecoderParts {
     /// If some bits are sent twice: for each LLR, the number of the sum that it goes into.
     std::span<const uint32_t> repeats;
     IdleGains idle_gains;
-    double least_sensitivity;  ///< Of the frames on which narrow numbers are as good as floats.
+    /// Integers decode as well as floats on frames whose `sensitivity` is at least this.
+    double least_sensitivity;
     /// In nats, the `weak_size` at which the float decoder only compares sizes, and clips none that matter.
     double overstated_size;
     std::unique_ptr<MessagePasser> narrow, wide;  ///< In integers and in floats. One may be null.

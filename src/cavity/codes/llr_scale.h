@@ -20,8 +20,8 @@ enum class Claim : unsigned char {
     easy,  ///< It carries far more than a code needs.
 };
 
-/// Of a frame with `k` message bits. One whose first eighth is well within ordinary is taken as ordinary,
-/// which saves a pass over most frames and only ever gets their LLRs believed.
+/// Classifies a frame by the information that its LLRs claim, against its `k` message bits. If the first
+/// eighth is clearly ordinary, the rest is not read. That shortcut can only lead to believing the LLRs.
 Claim claim_of(std::span<const float> llrs, size_t k);
 
 /// The gain with which a frame claims a little more than its k bits, as true LLRs do in a code's waterfall.

@@ -113,7 +113,7 @@ struct Claimed {
     double bits, heard;
 };
 
-/// For a frame whose LLRs are all like its first `count`.
+/// What the frame would claim if all its LLRs were like the first `count`.
 Claimed claimed_by_first(size_t count, std::span<const float> llrs) {
     const double copies = static_cast<double>(llrs.size()) / count;
     size_t heard = 0;

@@ -15,7 +15,7 @@ struct GraphStructure {
     /// If the graph has no cycle, its variables from the leaves inwards.
     std::optional<Buffer<uint32_t>> forest_order;
     Lazy<std::shared_ptr<const FrontTree>> forest_tree;
-    std::shared_ptr<const Analysis> analysis;  ///< For a graph with cycles.
+    std::shared_ptr<const Analysis> analysis;  ///< It is used if the graph has cycles.
 };
 
 /// Eliminates a model, by QR on its factors. A graph with cycles first tries Cholesky's method on J^T J,
@@ -31,7 +31,7 @@ class GraphElimination {
 
     struct Mean {
         Solution solution;
-        double log_peak;  ///< Of the product of the measurements' densities.
+        double log_peak;  ///< ln of the product of the measurements' densities at the mean.
     };
 
     explicit GraphElimination(std::shared_ptr<const GraphStructure> structure)

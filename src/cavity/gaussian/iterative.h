@@ -20,7 +20,7 @@ struct RightHandSide {
 IteratedSolution solve_by_iteration(const Plan& plan, Method method, const RightHandSide& side,
                                     std::span<const double> start, ProgressReporter& reporter);
 
-/// For a run whose residual is as small as rounding allows, and still does not bound its error.
+/// Marks a run whose residual is as small as rounding allows, and still does not bound its error.
 void mark_as_unproved(Solution& solution);
 bool is_unproved(const Solution& solution);
 

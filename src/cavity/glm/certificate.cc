@@ -27,7 +27,8 @@ bool exceeds(std::span<const Coefficients> steps, double shift) {
 
 }  // namespace
 
-/// Of the losses. Also sets their curvatures, and returns their gaps as an energy.
+/// Sets `gradient` to that of the summed losses, and `row_curvatures_` to each loss's curvature. Returns the
+/// sum over rows of variance * (slope - multiplier)^2, which is zero for a smooth loss.
 double Certificate::take_gradient(bool is_smooth, Buffer<double>& gradient) {
     const size_t m = nodes_.y.size();
     Buffer<double> rows(m), gaps(m, 0.0), variances(m, 0.0), multipliers(m, 0.0);

@@ -34,7 +34,7 @@ class Certificate {
     const Nodes& nodes_;
     NarrowSweeper* sweeper_;
     Buffer<double> row_curvatures_;
-    Buffer<double> scales_;     ///< To a unit diagonal. Zero for a variable at a corner.
+    Buffer<double> scales_;     ///< They give the Hessian a unit diagonal, and are zero at a corner.
     Buffer<double> ridges_;     ///< The regulariser's share of that diagonal.
     std::vector<bool> probed_;  ///< The variables that were free when `least_eigenvalue_` was found.
     double least_eigenvalue_ = 0;

@@ -185,7 +185,7 @@ class ProximalSearch {
         }
     }
 
-    static constexpr double kNoise = 2e-9;  ///< Of a secant's slope, as a share of it.
+    static constexpr double kNoise = 2e-9;  ///< The relative error of a secant's slope.
 
     Queries queries_;
     const ProximalCall& call_;

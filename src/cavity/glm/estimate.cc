@@ -106,7 +106,7 @@ bool seems_convex(const Nodes& nodes) {
 
 /// What a run must show before it is called converged.
 enum class Goal {
-    fixed_point,         ///< Of message passing, on an energy that may not be convex.
+    fixed_point,         ///< Message passing has settled, on an energy that may not be convex.
     convex_fixed_point,  ///< The same at a finite temperature, where Newton's method can find it too.
     minimum,             ///< Also for the means of a Gaussian posterior.
 };

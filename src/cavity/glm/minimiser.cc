@@ -168,7 +168,7 @@ class Minimiser {
     double accuracy_ = kFirstAccuracy;  ///< For LSQR. It is worth more while full steps are taken.
     Buffer<double> weights_;
     Buffer<double> blocking_;            ///< The bends just beyond where the last steps were blocked.
-    Buffer<double> image_, magnitudes_;  ///< Of K step.
+    Buffer<double> image_, magnitudes_;  ///< K times the step, and the sizes that set its rounding.
 };
 
 }  // namespace

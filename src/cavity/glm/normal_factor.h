@@ -13,7 +13,7 @@ namespace cavity::glm {
 /// blocks of rows, so the memory is O(N^2).
 class NormalFactor {
   public:
-    /// With more, one of Eigen's calls could hold up a cancellation for a second.
+    /// With more columns, one of Eigen's calls could hold up a cancellation for a second.
     static constexpr size_t kMostColumns = 768;
 
     /// The multiplications that Cholesky's way takes.

@@ -78,7 +78,7 @@ class Penalty {
     virtual bool is_smooth(Temperature temperature) const { return traits_.smooth && temperature.is_zero(); }
     /// This and `tails` need a convex function.
     virtual void proximal(const ProximalCall& call) const;
-    /// For each y, towards the infinity that has the sign of `direction`.
+    /// The penalty's tail for each y, towards the infinity that has the sign of `direction`.
     virtual std::vector<Tail> tails(std::span<const double> y, double direction) const = 0;
 
   protected:

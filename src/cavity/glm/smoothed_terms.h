@@ -32,7 +32,7 @@ class SmoothedTerms {
     std::span<const double> slopes() const { return slopes_; }
     /// The second derivatives.
     std::span<const double> bends() const { return bends_; }
-    /// Of x or, where that is near zero, from y.
+    /// The length of x or, where that is near zero, a length taken from y.
     double length() const { return length_; }
     /// How far an argument lies from where its term is least, as a rule: y for a loss, 0 for a regulariser.
     double way(size_t k) const;
@@ -63,7 +63,7 @@ class SmoothedTerms {
     const size_t count_;
     double length_ = 1;
     double spread_ = 1;                      ///< The norm of y about its mean, together with that of y - A x.
-    Buffer<double> arguments_, magnitudes_;  ///< Of K x.
+    Buffer<double> arguments_, magnitudes_;  ///< K x, and the sizes that set its rounding.
     Buffer<double> variances_, first_variances_, multipliers_, centres_, slopes_, bends_;
     std::vector<Proximal> at_;
 };

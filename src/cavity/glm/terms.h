@@ -28,7 +28,7 @@ class Terms {
     std::span<const double> targets() const { return targets_; }
     /// The size of each term's argument under an x that gives each column an equal share of a unit A x.
     std::span<const double> units() const { return units_; }
-    /// Of x, with each entry times its column's norm.
+    /// The length of x, with each entry times its column's norm.
     double length(const double* x) const;
 
     /// Sets `image` to K x. The rounding of each entry is about `kEpsilon` times its magnitude.

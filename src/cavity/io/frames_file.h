@@ -46,7 +46,7 @@ class FrameReader {
     size_t next_held_ = 0;
     size_t row_width_ = 0, npy_size_ = 0, frames_read_ = 0;
     bool is_flat_ = false;
-    bool may_have_header_ = false;  ///< Of one column, which is then one value too long.
+    bool may_have_header_ = false;  ///< A header would make a single column one value too long.
     Buffer<float> wide_bits_;
 };
 

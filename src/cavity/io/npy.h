@@ -42,7 +42,7 @@ class NpyReader {
     size_t size_ = 1, done_ = 0;
 };
 
-/// For a row-major array whose numbers follow in this machine's byte order.
+/// Writes the header of a row-major array whose numbers follow in this machine's byte order.
 void write_npy_header(Output& out, std::string_view kind, const std::vector<size_t>& shape);
 
 /// "f8" for a double.

@@ -24,7 +24,7 @@ std::string_view take_word(std::string_view& text, std::string_view separators) 
     return word;
 }
 
-/// Of a decimal number with an exponent of any size; 0 for any other text.
+/// The logarithm of a decimal number's magnitude, however large its exponent; 0 for any other text.
 double log_of_size(std::string_view text) {
     return log_of_decimal(text.substr(text.starts_with('-') ? 1 : 0)).value_or(0);
 }

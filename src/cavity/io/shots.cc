@@ -65,7 +65,7 @@ std::string ShotReader::describe_row() const {
         row_bits_ > layout_.width ? fmt::format(" and {} observables", layout_.observables) : "");
 }
 
-/// For rows of the wrong length.
+/// Suggests why the rows may have the wrong length.
 std::string ShotReader::describe_causes() const {
     if (layout_.kind == ShotBits::observables) return "it belongs to another model, or needs --obs-in-format";
     if (layout_.observables == 0 || layout_.appended != YesOrNo::automatic)

@@ -37,7 +37,7 @@ struct ShotLayout {
     /// Whether each row goes on with so many `observables`, as under Stim's --append_observables.
     YesOrNo appended = YesOrNo::automatic;
     size_t observables = 0;
-    /// For the format 01.
+    /// Whether the first row is a header. Only the format 01 can have one.
     YesOrNo header = YesOrNo::automatic;
 };
 

@@ -20,7 +20,7 @@ class Annealer {
 
     /// Cools one population, on any thread, with each step of the pilot cut into `divisions`.
     void draw(size_t divisions, RandomStream& random, DrawBatch& batch, Budget& budget) const;
-    /// As many as leave the budget enough for so many populations.
+    /// The most divisions at which the budget still pays for this many populations.
     size_t divisions_for(double populations, const Budget& budget) const;
 
     size_t pilot_steps() const { return betas_.size() - 1; }

@@ -25,7 +25,7 @@ class Cadical {
     void add(int32_t literal);
     /// Whether the clauses can all hold. It gives up after so many more conflicts, or when the budget ends.
     std::optional<bool> solve(uint64_t conflicts, Budget& budget);
-    /// In the solution that was just found. A variable in no clause is false.
+    /// Reads the solution that was just found. A variable in no clause is false.
     bool is_true(int32_t variable) const;
 
   private:

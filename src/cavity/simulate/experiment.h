@@ -19,7 +19,7 @@ struct Setting {
     std::string messages;  ///< "random" or "zero".
     std::string decoder;
     uint64_t seed = 0;
-    uint64_t blocks = 0;  ///< Of block fading.
+    uint64_t blocks = 0;  ///< The number of fades in a frame, under block fading.
 
     /// Calls `visit(key, member)` for each field that this setting's channel has. `visit` may fill them in.
     void describe(auto&& visit) const {

@@ -47,9 +47,9 @@ std::unique_ptr<Factor> factorise_forest(const SymmetricMatrix& a);
 
 // Both throw `NotPositiveDefinite`.
 
-/// For a pivot that is not positive, given as a share of its diagonal entry.
+/// Refuses a pivot that is not positive, given as a share of its diagonal entry.
 [[noreturn]] void refuse_pivot(const SymmetricMatrix& a, size_t row, double share);
-/// For a matrix whose pivots are positive only by rounding.
+/// Refuses a matrix whose pivots are positive only by rounding.
 void require_regular(const SymmetricMatrix& a, const Factor& factor);
 
 }  // namespace cavity::gaussian

@@ -14,8 +14,8 @@ struct Front {
     uint32_t pivots;
     uint32_t separator;
     uint32_t parent;
-    size_t separator_start;  ///< In `FrontTree::separator_places` and `separator_slots`.
-    size_t factor_start;     ///< Of its rows of R, which have an entry for each of the front's rows.
+    size_t separator_start;  ///< Its offset in `FrontTree::separator_places` and `separator_slots`.
+    size_t factor_start;     ///< Where its rows begin in the factor R. Each has `size()` entries.
 
     size_t size() const { return pivots + separator; }
 };

@@ -14,12 +14,12 @@ Fill find_order(const BlockGraph& graph, size_t threads, ProgressReporter& repor
 
 // Forecasts of the time that `find_order` takes, in nanoseconds of counted work.
 
-/// From the graph's size alone.
+/// This forecast uses only the graph's size.
 double least_ordering_cost(size_t nodes, size_t edges);
-/// From a breadth-first search, which takes about a tenth of that.
+/// This one runs a breadth-first search, which takes about a tenth of the least cost.
 double ordering_cost(const BlockGraph& graph);
 
-/// By Eigen.
+/// Eigen's approximate minimum degree order.
 Buffer<uint32_t> order_by_degree(const Lists<uint32_t, uint32_t>& neighbours);
 /// Cuts the graph by METIS's separators for as long as they pay, and numbers each node's piece so that a
 /// separator comes after its two sides. It returns early once `is_cancelled`.
