@@ -12,6 +12,10 @@ namespace {
 constexpr const char* kUnproved =
     "rounding hides the error of x from an iteration, though not from elimination";
 
+bool may_eliminate(const SolveOptions& options) {
+    return options.method == Method::automatic && !options.runs_every_iteration();
+}
+
 /// One run of an iteration, as far as the tolerance or rounding.
 struct Run : IteratedSolution {
     ErrorSizes error;
@@ -19,11 +23,10 @@ struct Run : IteratedSolution {
 
 Run run_once(const Plan& plan, Method method, std::span<const double> b, std::span<const double> start,
              ErrorUnit unit, const SolveOptions& options, ProgressReporter& reporter) {
-    const bool may_eliminate = options.method == Method::automatic && !options.runs_every_iteration();
     Run run{
         {{.method = method == Method::automatic ? Method::cg : method, .x = Buffer<double>(b.size(), 0.0)}}};
     const auto find_amplification = [&] {
-        if (!may_eliminate) return plan.amplification(reporter);
+        if (!may_eliminate(plan.options)) return plan.amplification(reporter);
         const std::optional<double> found = plan.iterated_amplification(reporter);
         run.should_eliminate = !found && plan.has_room_to_eliminate(reporter);
         return found.value_or(HUGE_VAL);
@@ -40,7 +43,7 @@ Run run_once(const Plan& plan, Method method, std::span<const double> b, std::sp
 
     const auto supervisor = [&](double steps_done, double steps_left) {
         reporter.report({"iterations", steps_done, 0});
-        run.should_eliminate |= method == Method::automatic && may_eliminate &&
+        run.should_eliminate |= method == Method::automatic && may_eliminate(plan.options) &&
                                 plan.elimination_pays(steps_done, steps_left, reporter);
         return !run.should_eliminate;
     };
@@ -81,7 +84,6 @@ bool is_unproved(const Solution& solution) {
 IteratedSolution solve_by_iteration(const Plan& plan, Method method, const RightHandSide& side,
                                     std::span<const double> start, ProgressReporter& reporter) {
     SolveOptions options = plan.options;
-    const bool may_eliminate = options.method == Method::automatic && !options.runs_every_iteration();
     Run run = run_once(plan, method, side.b, start, side.unit, options, reporter);
     // Where rounding has stopped the run short of its bound, it is run again on its own error.
     constexpr int kMostCorrections = 5;
@@ -109,7 +111,7 @@ IteratedSolution solve_by_iteration(const Plan& plan, Method method, const Right
         residual.measure(run.x);
         residual.report(run);
     }
-    if (may_eliminate && !run.converged() && !run.should_eliminate)
+    if (may_eliminate(plan.options) && !run.converged() && !run.should_eliminate)
         run.should_eliminate = plan.has_room_to_eliminate(reporter);
     return std::move(static_cast<IteratedSolution&>(run));
 }

@@ -22,6 +22,10 @@ class Design {
     bool centred() const { return !means_.empty(); }
     size_t rows() const { return observations() + centred(); }
     size_t columns() const { return unknowns() + centred(); }
+    /// Copies the unknowns' entries from a vector that has one for each column.
+    std::vector<double> of_unknowns(std::span<const double> all) const {
+        return {all.data(), all.data() + unknowns()};
+    }
     /// The mean square of the entries of each column, after centring.
     std::span<const double> column_powers() const { return column_powers_; }
     /// The same before any rescaling, but a constant column has its square.

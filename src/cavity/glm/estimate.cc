@@ -191,14 +191,11 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     EstimateOptions chosen = options;
     if (may_choose) chosen.method = Method::gamp;
     const FieldArrays first = starting_point(nodes, chosen, start, goal != Goal::fixed_point);
-    const auto unknowns = [&](const Buffer<double>& all) {
-        return std::vector(all.data(), all.data() + matrix.columns());
-    };
 
     // Newton's method is the quicker way for a small problem, and for a function, whose channel is slow.
     Estimate result = may_choose && (NewtonSystem::is_small(matrix) || !nodes.is_convex())
-                          ? Estimate{.v0 = unknowns(first.between),
-                                     .v1 = unknowns(first.within),
+                          ? Estimate{.v0 = design.of_unknowns(first.between),
+                                     .v1 = design.of_unknowns(first.within),
                                      .temperature = options.temperature}
                           : pass_messages(nodes, design, first, chosen, goal);
     design.widen();
@@ -206,7 +203,7 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     if (result.status == Status::unfinished && result.iterations() < run.max_iter) {
         // An x that never came near rest may have strayed far along a flat direction of the energy.
         if (std::ranges::none_of(result.history.change, [](double change) { return change <= 0.1; }))
-            result.x = unknowns(first.mean);
+            result.x = design.of_unknowns(first.mean);
         minimise_convex(nodes, design, run, result);
     } else if (Separation(nodes, design).shows_at(result.x)) {
         result.status = Status::diverged;

@@ -133,13 +133,11 @@ bool Monitor::has_converged(double tol) const {
 }
 
 Estimate Monitor::present() const {
-    const auto unknowns = [&](const Buffer<double>& all) {
-        return std::vector(all.data(), all.data() + iteration_.nodes.design.unknowns());
-    };
+    const Design& design = iteration_.nodes.design;
     const FieldArrays& now = iteration_.variables;
-    return {.x = unknowns(now.mean),
-            .v0 = unknowns(now.between),
-            .v1 = unknowns(now.within),
+    return {.x = design.of_unknowns(now.mean),
+            .v0 = design.of_unknowns(now.between),
+            .v1 = design.of_unknowns(now.within),
             .temperature = iteration_.nodes.temperature};
 }
 

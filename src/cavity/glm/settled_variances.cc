@@ -30,7 +30,7 @@ SettledVariances settle_variances(const Terms& terms, Design& design, std::span<
             moved += std::abs(v1 - std::exchange(variables.within[i], v1)) > 1e-6 * v1;
         }
     }
-    return {std::move(of_terms), {variables.within.data(), variables.within.data() + n}};
+    return {std::move(of_terms), design.of_unknowns(variables.within)};
 }
 
 }  // namespace cavity::glm
