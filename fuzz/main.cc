@@ -10,7 +10,7 @@
 #include <iostream>
 
 #include "cavity/base/error.h"
-#include "cavity/io/utf8.h"
+#include "cavity/io/plumbing/utf8.h"
 #include "readers.h"
 
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cavity/base/text.h"
 #include "cavity/graph/numbered_state.h"
-#include "cavity/io/cases_file.h"
+#include "cavity/io/models/cases_file.h"
 #include "model.h"
 
 namespace cavity::python {

@@ -5,11 +5,11 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
 #include "cavity/codes/batch.h"
-#include "cavity/io/code_file.h"
-#include "cavity/io/csv_writer.h"
-#include "cavity/io/file_format.h"
-#include "cavity/io/frames_file.h"
-#include "cavity/io/json_writer.h"
+#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/channel_codes/frames_file.h"
+#include "cavity/io/plumbing/csv_writer.h"
+#include "cavity/io/plumbing/file_format.h"
+#include "cavity/io/plumbing/json_writer.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cavity/io/csv_writer.h"
-#include "cavity/io/json_writer.h"
-#include "cavity/io/shot_writer.h"
+#include "cavity/io/plumbing/csv_writer.h"
+#include "cavity/io/plumbing/json_writer.h"
+#include "cavity/io/syndromes/shot_writer.h"
 #include "cavity/syndrome/decoder.h"
 
 namespace cavity::cli {

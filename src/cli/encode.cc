@@ -1,8 +1,8 @@
 #include "cavity/base/parallel.h"
 #include "cavity/codes/batch.h"
-#include "cavity/io/code_file.h"
-#include "cavity/io/frames_file.h"
-#include "cavity/io/json_writer.h"
+#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/channel_codes/frames_file.h"
+#include "cavity/io/plumbing/json_writer.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 

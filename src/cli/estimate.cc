@@ -4,11 +4,11 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
-#include "cavity/io/array_file.h"
-#include "cavity/io/csv_writer.h"
-#include "cavity/io/design_matrix_file.h"
-#include "cavity/io/json_writer.h"
-#include "cavity/io/npy.h"
+#include "cavity/io/arrays/array_file.h"
+#include "cavity/io/arrays/design_matrix_file.h"
+#include "cavity/io/arrays/npy.h"
+#include "cavity/io/plumbing/csv_writer.h"
+#include "cavity/io/plumbing/json_writer.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 

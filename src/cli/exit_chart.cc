@@ -1,7 +1,7 @@
 #include <ranges>
 
-#include "cavity/io/csv_writer.h"
-#include "cavity/io/json_writer.h"
+#include "cavity/io/plumbing/csv_writer.h"
+#include "cavity/io/plumbing/json_writer.h"
 #include "cli/design_command.h"
 #include "cli/terminal.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
-#include "cavity/io/answer_file.h"
 #include "cavity/io/model_file.h"
-#include "cavity/io/regions_file.h"
+#include "cavity/io/models/answer_file.h"
+#include "cavity/io/models/regions_file.h"
 #include "cli/command.h"
 #include "cli/evidence.h"
 #include "cli/infer_cases.h"

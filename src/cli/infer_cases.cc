@@ -5,7 +5,7 @@
 
 #include "cavity/base/parallel.h"
 #include "cavity/infer/case_solver.h"
-#include "cavity/io/case_answers_file.h"
+#include "cavity/io/models/case_answers_file.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/infer/infer.h"
-#include "cavity/io/answer_file.h"
+#include "cavity/io/models/answer_file.h"
 
 namespace cavity::cli {
 

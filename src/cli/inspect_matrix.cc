@@ -1,11 +1,11 @@
 #include "cli/inspect_matrix.h"
 
+#include "cavity/io/arrays/linear_system_file.h"
 #include "cavity/io/check_matrix_file.h"
-#include "cavity/io/file_format.h"
-#include "cavity/io/linear_system_file.h"
 #include "cavity/io/model_file.h"
-#include "cavity/io/tokenizer.h"
-#include "cavity/io/whole_file.h"
+#include "cavity/io/plumbing/file_format.h"
+#include "cavity/io/plumbing/tokenizer.h"
+#include "cavity/io/plumbing/whole_file.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {

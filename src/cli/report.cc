@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cavity/io/json_writer.h"
+#include "cavity/io/plumbing/json_writer.h"
 
 namespace cavity::cli {
 

@@ -2,7 +2,7 @@
 
 // What `sat` and `color` say about their search.
 
-#include "cavity/io/json_writer.h"
+#include "cavity/io/plumbing/json_writer.h"
 #include "cavity/survey/solve.h"
 
 namespace cavity::cli {

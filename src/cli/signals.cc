@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "cavity/io/drafts.h"
+#include "cavity/io/plumbing/drafts.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "cavity/io/csv_writer.h"
-#include "cavity/io/json_writer.h"
-#include "cavity/io/npy.h"
+#include "cavity/io/arrays/npy.h"
+#include "cavity/io/plumbing/csv_writer.h"
+#include "cavity/io/plumbing/json_writer.h"
 
 namespace cavity::cli {
 

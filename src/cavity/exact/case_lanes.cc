@@ -1,7 +1,7 @@
 #include "cavity/exact/case_lanes.h"
 
-#include "cavity/exact/assignments.h"
 #include "cavity/graph/bayesian_network.h"
+#include "cavity/junction/assignments.h"
 
 namespace cavity {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/exact/case_plan.h"
-#include "cavity/exact/propagation.h"
+#include "cavity/junction/propagation.h"
 
 namespace cavity {
 

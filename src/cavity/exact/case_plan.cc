@@ -1,6 +1,6 @@
 #include "cavity/exact/case_plan.h"
 
-#include "cavity/exact/propagation.h"
+#include "cavity/junction/propagation.h"
 
 namespace cavity {
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cavity/base/mutex.h"
-#include "cavity/exact/clique_tables.h"
 #include "cavity/exact/exact_plan.h"
 #include "cavity/graph/case_answers.h"
+#include "cavity/junction/clique_tables.h"
 
 namespace cavity {
 

@@ -2,9 +2,9 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/exact/assignments.h"
 #include "cavity/exact/cutset_plan.h"
-#include "cavity/exact/weighted_means.h"
+#include "cavity/graph/weighted_means.h"
+#include "cavity/junction/assignments.h"
 
 namespace cavity {
 

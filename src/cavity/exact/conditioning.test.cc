@@ -1,12 +1,12 @@
 #include "cavity/exact/conditioning.h"
 
 #include "cavity/base/testing.test.h"
-#include "cavity/exact/contraction_tree.h"
 #include "cavity/exact/exact_answer.h"
-#include "cavity/exact/greedy_order.h"
-#include "cavity/exact/reduced_model.h"
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
+#include "cavity/orders/contraction_tree.h"
+#include "cavity/orders/greedy_order.h"
+#include "cavity/tables/reduced_model.h"
 
 namespace cavity {
 namespace {

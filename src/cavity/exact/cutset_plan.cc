@@ -1,6 +1,6 @@
 #include "cavity/exact/cutset_plan.h"
 
-#include "cavity/exact/contraction_tree.h"
+#include "cavity/orders/contraction_tree.h"
 
 namespace cavity {
 

@@ -5,7 +5,7 @@
 
 #include "cavity/base/budget.h"
 #include "cavity/exact/exact_plan.h"
-#include "cavity/exact/model_part.h"
+#include "cavity/junction/model_part.h"
 
 namespace cavity {
 

@@ -3,10 +3,10 @@
 #include "cavity/base/error.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
-#include "cavity/exact/assignments.h"
 #include "cavity/exact/exact_plan.h"
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/graph/factor_beliefs.h"
+#include "cavity/junction/assignments.h"
 
 namespace cavity {
 

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "cavity/base/testing.test.h"
-#include "cavity/exact/decompose.h"
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
+#include "cavity/tables/decompose.h"
 
 namespace cavity {
 namespace {

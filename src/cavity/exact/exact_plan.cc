@@ -3,12 +3,12 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/exact/barren.h"
-#include "cavity/exact/decompose.h"
-#include "cavity/exact/order_search.h"
 #include "cavity/exact/possibility.h"
-#include "cavity/exact/propagation.h"
 #include "cavity/exact/quick_refusal.h"
 #include "cavity/graph/factor_beliefs.h"
+#include "cavity/junction/propagation.h"
+#include "cavity/orders/order_search.h"
+#include "cavity/tables/decompose.h"
 
 namespace cavity {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cavity/base/budget.h"
-#include "cavity/exact/clique_tree.h"
 #include "cavity/exact/exact_query.h"
+#include "cavity/junction/clique_tree.h"
 
 namespace cavity {
 

@@ -6,9 +6,9 @@
 
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/error.h"
-#include "cavity/exact/decompose.h"
 #include "cavity/exact/exact_plan.h"
 #include "cavity/exact/zero_clauses.h"
+#include "cavity/tables/decompose.h"
 
 namespace cavity {
 

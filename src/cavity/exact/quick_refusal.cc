@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cavity/exact/reduced_model.h"
+#include "cavity/tables/reduced_model.h"
 
 namespace cavity {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cavity/exact/order_search.h"
 #include "cavity/graph/evidence.h"
+#include "cavity/orders/order_search.h"
 
 namespace cavity {
 

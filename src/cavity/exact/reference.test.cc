@@ -6,7 +6,7 @@
 #include "cavity/exact/exact_answer.h"
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
-#include "cavity/io/references.test.h"
+#include "cavity/io/models/references.test.h"
 
 namespace cavity {
 namespace {

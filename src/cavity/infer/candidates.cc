@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "cavity/base/options.h"
-#include "cavity/exact/weighted_means.h"
+#include "cavity/graph/weighted_means.h"
 #include "cavity/sampling/gibbs.h"
 
 namespace cavity {

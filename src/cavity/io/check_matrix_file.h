@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cavity/codes/ldpc/ldpc_code.h"
-#include "cavity/io/output.h"
+#include "cavity/io/plumbing/output.h"
 
 namespace cavity {
 

@@ -26,7 +26,7 @@ class FactorSweep {
     using Block = Layout::FactorBlock;
 
   public:
-    static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
+    static SweepReport run(const MessageArrays& arrays, Layout::Piece piece) {
         const Block* blocks = arrays.layout->factor_blocks.data();
         const Context context{arrays.layout->factor_routes.data(),
                               arrays.weights->data<T>(),

@@ -76,11 +76,11 @@ void Messages::widen() {
     set_precision(precision_ == Precision::float32 ? Precision::float64 : Precision::log);
 }
 
-SweepArrays Messages::arrays(double damping) {
+MessageArrays Messages::arrays(double damping) {
     return {&layout_, weights_, &priors_, &to_variables_, &to_factors_, damping};
 }
 
-SweepReport Messages::run(SweepKernels::Kernel kernel, const SweepArrays& arrays,
+SweepReport Messages::run(SweepKernels::Kernel kernel, const MessageArrays& arrays,
                           std::span<const Layout::Piece> pieces) {
     size_t work = 0;
     for (const Layout::Piece& piece : pieces) work += piece.work;
@@ -103,7 +103,7 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
     constexpr size_t kSweepsPerAnchor = 6;
     constexpr size_t kFirstSweeps = 4;
     constexpr double kSettlingResidual = 1e-2;
-    SweepArrays current = arrays(damping);
+    MessageArrays current = arrays(damping);
     if (anchors_) {
         current.anchors = &*anchors_;
         current.moves_anchors = sweeps_ % kSweepsPerAnchor == 0;
@@ -140,7 +140,7 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
 double Messages::measure() {
     if (residual_schedule_ || anchors_) run(kernels_.update_variables, arrays(), layout_.all_variables);
     beliefs_.reset(precision_, layout_.prior_size, kBlockWidth);
-    SweepArrays measuring = arrays();
+    MessageArrays measuring = arrays();
     measuring.beliefs = &beliefs_;
     double log_z = log_scale_ + run(kernels_.update_variables, measuring, layout_.all_variables).log_z;
     if (reduction_ == Reduction::sum) {

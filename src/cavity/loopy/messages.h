@@ -44,8 +44,8 @@ class Messages {
   private:
     void begin_sweeps(Precision precision);
     void forget_stale_zeros(const Domains& domains);
-    SweepArrays arrays(double damping = 0);
-    SweepReport run(SweepKernels::Kernel kernel, const SweepArrays& arrays,
+    MessageArrays arrays(double damping = 0);
+    SweepReport run(SweepKernels::Kernel kernel, const MessageArrays& arrays,
                     std::span<const Layout::Piece> pieces);
     void read(const PackedArray& array, Address address, VariableId variable, Scale scale,
               std::span<double> row) const;

@@ -46,7 +46,7 @@ void ResidualSchedule::unsettle(uint32_t node, uint32_t cause, float change) {
 }
 
 SweepReport ResidualSchedule::update_factors(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
-                                             SweepArrays& arrays) {
+                                             MessageArrays& arrays) {
     const uint32_t block = (first - first_factor_) / kBlockWidth;
     arrays.chosen_lanes = lanes;
     const SweepReport report = kernels.update_chosen_factors(arrays, {block, block + 1});
@@ -68,7 +68,7 @@ SweepReport ResidualSchedule::update_factors(uint32_t first, uint32_t lanes, con
 
 // Updating the block's other variables too does no harm: their factors still hear of it in their own time.
 SweepReport ResidualSchedule::update_variables(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
-                                               const SweepArrays& arrays) {
+                                               const MessageArrays& arrays) {
     for (; lanes != 0; lanes &= lanes - 1) {
         const uint32_t node = first + std::countr_zero(lanes);
         const float change = std::exchange(nodes_[node].change, 0);
@@ -80,14 +80,14 @@ SweepReport ResidualSchedule::update_variables(uint32_t first, uint32_t lanes, c
     return kernels.update_variables(arrays, {block, block + 1});
 }
 
-void ResidualSchedule::begin_sweep(SweepArrays& arrays, double tolerance) {
+void ResidualSchedule::begin_sweep(MessageArrays& arrays, double tolerance) {
     residuals_ = PackedArray(arrays.to_variables->precision(), largest_arity_ * kBlockWidth, kBlockWidth);
     arrays.residuals = &residuals_;
     tolerance_ = tolerance;
     is_quiet_ = false;
 }
 
-SweepReport ResidualSchedule::sweep_all(const SweepKernels& kernels, SweepArrays arrays, double tolerance) {
+SweepReport ResidualSchedule::sweep_all(const SweepKernels& kernels, MessageArrays arrays, double tolerance) {
     begin_sweep(arrays, tolerance);
     SweepReport report;
     for (const Layout::Piece piece : layout_.all_variables)
@@ -101,7 +101,8 @@ SweepReport ResidualSchedule::sweep_all(const SweepKernels& kernels, SweepArrays
     return report;
 }
 
-SweepReport ResidualSchedule::sweep_queue(const SweepKernels& kernels, SweepArrays arrays, double tolerance) {
+SweepReport ResidualSchedule::sweep_queue(const SweepKernels& kernels, MessageArrays arrays,
+                                          double tolerance) {
     begin_sweep(arrays, tolerance);
     SweepReport report;
     for (size_t work = 0; work < 2 * layout_.message_count && !queue_.empty();) {
@@ -125,7 +126,7 @@ bool OpeningSweeps::suit(const Layout& layout) {
            ResidualQueue::kNodesForRounds;
 }
 
-SweepReport OpeningSweeps::sample(const SweepKernels& kernels, SweepArrays arrays, double tolerance) {
+SweepReport OpeningSweeps::sample(const SweepKernels& kernels, MessageArrays arrays, double tolerance) {
     constexpr size_t kSampledBlocks = 61, kCostInQueue = 32;
     const auto& blocks = arrays.layout->factor_blocks;
     PackedArray residuals;

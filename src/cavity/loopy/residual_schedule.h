@@ -19,9 +19,9 @@ class ResidualSchedule {
     bool is_settled() const { return is_quiet_ || queue_.empty(); }
     /// Updates every variable, then every factor, and queues what that unsettles. Only this proves
     /// convergence.
-    SweepReport sweep_all(const SweepKernels& kernels, SweepArrays arrays, double tolerance);
+    SweepReport sweep_all(const SweepKernels& kernels, MessageArrays arrays, double tolerance);
     /// Updates from the queue until it is empty, or for the work of one sweep.
-    SweepReport sweep_queue(const SweepKernels& kernels, SweepArrays arrays, double tolerance);
+    SweepReport sweep_queue(const SweepKernels& kernels, MessageArrays arrays, double tolerance);
 
   private:
     static constexpr uint32_t kSeveral = ~uint32_t{0};
@@ -39,13 +39,13 @@ class ResidualSchedule {
         return {neighbours_.data() + nodes_[node].first_neighbour,
                 neighbours_.data() + nodes_[node + 1].first_neighbour};
     }
-    void begin_sweep(SweepArrays& arrays, double tolerance);
+    void begin_sweep(MessageArrays& arrays, double tolerance);
     void unsettle(uint32_t node, uint32_t cause, float change);
     /// `lanes` has a bit for each node to update, from `first` on.
     SweepReport update_factors(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
-                               SweepArrays& arrays);
+                               MessageArrays& arrays);
     SweepReport update_variables(uint32_t first, uint32_t lanes, const SweepKernels& kernels,
-                                 const SweepArrays& arrays);
+                                 const MessageArrays& arrays);
 
     const Layout& layout_;
     uint32_t first_factor_;
@@ -65,7 +65,7 @@ class OpeningSweeps {
     static bool suit(const Layout& layout);
 
     /// Updates a sample of the factors ahead of a sweep, to see how many of them still change.
-    SweepReport sample(const SweepKernels& kernels, SweepArrays arrays, double tolerance);
+    SweepReport sample(const SweepKernels& kernels, MessageArrays arrays, double tolerance);
     /// Takes the sweep's report.
     void judge(const SweepReport& report);
     /// A few wasted sweeps cost less than setting up the queue, and may be the last.

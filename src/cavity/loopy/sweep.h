@@ -5,7 +5,7 @@
 namespace cavity {
 
 /// The arrays that a sweep works on, all of one precision.
-struct SweepArrays {
+struct MessageArrays {
     const Layout* layout;
     const PackedArray* weights;
     const PackedArray* priors;
@@ -49,7 +49,7 @@ struct SweepReport {
 /// The two halves of a sweep, for one semiring and precision, on the best vector target.
 /// They run fastest under `FlushSubnormals`.
 struct SweepKernels {
-    using Kernel = SweepReport (*)(const SweepArrays&, Layout::Piece);
+    using Kernel = SweepReport (*)(const MessageArrays&, Layout::Piece);
     Kernel update_factors;
     Kernel update_chosen_factors;
     Kernel update_variables;

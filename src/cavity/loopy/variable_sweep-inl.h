@@ -28,7 +28,7 @@ class VariableSweep {
     using LookAhead = typename M::LookAhead;
 
   public:
-    static SweepReport run(const SweepArrays& arrays, Layout::Piece piece) {
+    static SweepReport run(const MessageArrays& arrays, Layout::Piece piece) {
         const auto blocks =
             std::span(arrays.layout->variable_blocks).subspan(piece.begin, piece.end - piece.begin);
         const Pointers pointers{arrays.layout->variable_routes.data(),

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "cavity/base/budget.h"
-#include "cavity/exact/contraction.h"
-#include "cavity/exact/heartbeat.h"
 #include "cavity/graph/answer.h"
 #include "cavity/regions/region_graph.h"
+#include "cavity/tables/contraction.h"
+#include "cavity/tables/heartbeat.h"
 
 namespace cavity {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
-#include "cavity/exact/order_search.h"
+#include "cavity/orders/order_search.h"
 #include "cavity/regions/short_loops.h"
 #include "cavity/regions/strips.h"
 #include "cavity/regions/torus.h"

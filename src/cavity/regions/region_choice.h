@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cavity/exact/table_model.h"
 #include "cavity/regions/gbp.h"
 #include "cavity/regions/outer_regions.h"
+#include "cavity/tables/table_model.h"
 
 namespace cavity {
 

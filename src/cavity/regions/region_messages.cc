@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cavity/base/known_size.h"
-#include "cavity/exact/table_scaling.h"
 #include "cavity/graph/bayesian_network.h"
+#include "cavity/tables/table_scaling.h"
 
 namespace cavity {
 

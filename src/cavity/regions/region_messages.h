@@ -7,8 +7,8 @@
 // With c' = c this is generalised BP. With c' = max(c, 0) it is exact coordinate ascent in the dual of a
 // convex bound on the free energy that touches it at the *anchor* a_β (Heskes, Albers and Kappen, 2003).
 
-#include "cavity/exact/table_model.h"
 #include "cavity/regions/outer_regions.h"
+#include "cavity/tables/table_model.h"
 
 namespace cavity {
 

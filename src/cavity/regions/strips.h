@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/exact/interaction_graph.h"
+#include "cavity/orders/interaction_graph.h"
 
 namespace cavity {
 

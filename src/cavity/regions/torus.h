@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cavity/exact/interaction_graph.h"
+#include "cavity/orders/interaction_graph.h"
 
 namespace cavity {
 

@@ -2,7 +2,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
-#include "cavity/exact/assignments.h"
+#include "cavity/junction/assignments.h"
 #include "cavity/sampling/blocks.h"
 
 namespace cavity {

@@ -1,6 +1,6 @@
 #include "cavity/sampling/blocks.h"
 
-#include "cavity/exact/greedy_order.h"
+#include "cavity/orders/greedy_order.h"
 
 namespace cavity {
 

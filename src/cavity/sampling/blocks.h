@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/exact/model_part.h"
+#include "cavity/junction/model_part.h"
 #include "cavity/sampling/sampled_model.h"
 
 namespace cavity {

@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "cavity/base/limits.h"
-#include "cavity/exact/contraction_tree.h"
-#include "cavity/exact/greedy_order.h"
+#include "cavity/orders/contraction_tree.h"
+#include "cavity/orders/greedy_order.h"
 
 namespace cavity {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cavity/exact/contraction.h"
-#include "cavity/exact/mini_buckets.h"
+#include "cavity/orders/mini_buckets.h"
 #include "cavity/sampling/sampled_model.h"
+#include "cavity/tables/contraction.h"
 
 namespace cavity {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "cavity/exact/weighted_means.h"
+#include "cavity/graph/weighted_means.h"
 
 namespace cavity {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cavity/exact/table_scaling.h"
+#include "cavity/tables/table_scaling.h"
 
 namespace cavity {
 

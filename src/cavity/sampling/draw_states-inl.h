@@ -10,8 +10,8 @@
 #include <hwy/highway.h>
 
 #include "cavity/base/vector_math-inl.h"
-#include "cavity/exact/contraction.h"
 #include "cavity/sampling/draw_batch.h"
+#include "cavity/tables/contraction.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {

@@ -3,7 +3,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
 #include "cavity/base/parallel.h"
-#include "cavity/exact/assignments.h"
+#include "cavity/junction/assignments.h"
 #include "cavity/sampling/blocks.h"
 #include "cavity/sampling/chain_means.h"
 #include "cavity/sampling/importance.h"

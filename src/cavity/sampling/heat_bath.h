@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cavity/exact/scaled_tables.h"
 #include "cavity/sampling/draw_batch.h"
+#include "cavity/tables/scaled_tables.h"
 
 namespace cavity {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cavity/exact/scaled_tables.h"
-#include "cavity/exact/weighted_means.h"
+#include "cavity/graph/weighted_means.h"
 #include "cavity/sampling/draw_batch.h"
 #include "cavity/sampling/sampled_model.h"
+#include "cavity/tables/scaled_tables.h"
 
 namespace cavity {
 

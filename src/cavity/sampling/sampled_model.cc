@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cavity/base/limits.h"
-#include "cavity/exact/decompose.h"
 #include "cavity/graph/domain_search.h"
+#include "cavity/tables/decompose.h"
 
 namespace cavity {
 

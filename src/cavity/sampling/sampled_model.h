@@ -2,9 +2,9 @@
 
 #include "cavity/base/budget.h"
 #include "cavity/base/philox.h"
-#include "cavity/exact/heartbeat.h"
-#include "cavity/exact/reduced_model.h"
 #include "cavity/sampling/sampler_options.h"
+#include "cavity/tables/heartbeat.h"
+#include "cavity/tables/reduced_model.h"
 
 namespace cavity {
 

@@ -1,6 +1,6 @@
 #include "cavity/sampling/weighted_buckets.h"
 
-#include "cavity/exact/table_scaling.h"
+#include "cavity/tables/table_scaling.h"
 
 namespace cavity {
 

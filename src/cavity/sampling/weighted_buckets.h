@@ -10,9 +10,9 @@
 //
 // Each mini-bucket defines a conditional q_c(x | the rest) ∝ φ_c^(1/w_c), and the model is U Π q_c^(w_c).
 
-#include "cavity/exact/clique_worker.h"
-#include "cavity/exact/scaled_tables.h"
 #include "cavity/sampling/bucket_layout.h"
+#include "cavity/tables/clique_worker.h"
+#include "cavity/tables/scaled_tables.h"
 
 namespace cavity {
 

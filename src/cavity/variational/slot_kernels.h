@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cavity/exact/contraction.h"
-#include "cavity/exact/table_scaling.h"
+#include "cavity/tables/contraction.h"
+#include "cavity/tables/table_scaling.h"
 #include "cavity/variational/node_model.h"
 #include "cavity/variational/table_kernels.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cavity/exact/contraction.h"
-#include "cavity/exact/table_scaling.h"
 #include "cavity/factors/noisy_or_maximum.h"
+#include "cavity/tables/contraction.h"
+#include "cavity/tables/table_scaling.h"
 
 namespace cavity {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/exact/table_model.h"
+#include "cavity/tables/table_model.h"
 
 namespace cavity {
 

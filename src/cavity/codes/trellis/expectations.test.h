@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "cavity/codes/frames.test.h"
-#include "cavity/io/csv_reader.h"
+#include "cavity/io/plumbing/csv_reader.h"
 
 namespace cavity::trellis_tests {
 

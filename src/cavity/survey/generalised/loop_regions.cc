@@ -5,9 +5,9 @@
 
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
-#include "cavity/exact/heartbeat.h"
-#include "cavity/exact/order_search.h"
+#include "cavity/orders/order_search.h"
 #include "cavity/regions/short_loops.h"
+#include "cavity/tables/heartbeat.h"
 
 namespace cavity::survey {
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "cavity/graph/answer.h"
+#include "cavity/graph/factor_graph.h"
+#include "cavity/io/plumbing/json_writer.h"
+
+namespace cavity {
+
+enum class AnswerFormat { table, json, csv, uai, npy };
+constexpr auto names_of(AnswerFormat) {
+    return std::array{"table", "json", "csv", "uai", "npy"};
+}
+
+/// "bp: approximate, converged in 31 sweeps".
+std::string describe_status(const Answer& answer);
+
+/// What to tell a user whose answer is approximate for this reason.
+std::string describe_fallback(std::string_view why_not_exact);
+
+/// The variables that an answer is about.
+struct Reported {
+    std::span<const VariableId> variables;  ///< All, if empty.
+    std::span<const VariableId> joint;      ///< Those of the answer's joint marginal.
+};
+
+/// The UAI result format has no names, so it always lists every variable. CSV and .npy hold one table: the
+/// joint marginal, the best assignments or the samples where the answer has them.
+void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
+                  AnswerFormat format, Output& out, size_t threads = 1);
+
+/// Marginals make an array only where these variables have equally many states; refuses any others.
+void require_equal_states(const FactorGraph& model, std::span<const VariableId> variables);
+
+/// Adds to an open object the method, its status, and the marginals or the assignment of `variables`.
+void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
+                         std::span<const VariableId> variables, JsonWriter& json, size_t threads = 1);
+
+}  // namespace cavity

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cavity/base/function_ref.h"
+#include "cavity/io/plumbing/output.h"
+
+namespace cavity {
+
+/// A long list whose items can be put into words on several threads.
+struct Pieces {
+    size_t count;
+    size_t numbers_per_item;  ///< Roughly.
+    size_t threads;
+
+    /// Calls `write(piece, begin, end)` on ranges of the items, and joins what they write in order.
+    void write(Output& out, FunctionRef<void(Output&, size_t, size_t)> write) const;
+};
+
+}  // namespace cavity

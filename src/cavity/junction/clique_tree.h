@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "cavity/tables/contraction.h"
+#include "cavity/tables/reduced_model.h"
+
+namespace cavity {
+
+/// The structure of a junction tree (Lauritzen and Spiegelhalter, 1988), which holds no numbers.
+///
+/// Every list of variables here is in elimination order. So a clique starts with its *own* variables, which
+/// are summed out there, the rest are its separator, and each table on a part of it is a mask of its axes.
+struct CliqueTree {
+    static constexpr uint32_t kRoot = ~uint32_t{0};
+
+    struct Clique {
+        uint32_t parent;  ///< Comes later in `cliques`.
+        uint32_t own;
+        AxisMask axes_in_parent;
+        size_t separator_size;
+        double work;  ///< Of one pass, as `contraction_work` counts.
+    };
+    /// One of the reduced model's scopes, in the clique that covers it.
+    struct Member {
+        uint32_t scope;
+        uint32_t table;  ///< Of a factor; those with equal entries in equal order share one. Numbered as
+                         ///< first met.
+        AxisMask axes;
+    };
+
+    /// With `merge`, the cliques are maximal, which saves memory. Without, each has one variable of its own,
+    /// which makes it cheap to read assignments back.
+    CliqueTree(const ReducedModel& model, const InteractionGraph& graph, std::span<const VariableId> order,
+               bool merge);
+
+    size_t size() const { return cliques.size(); }
+    std::span<const State> shape(size_t clique) const {
+        return std::span(extents).subspan(variables.starts[clique], variables[clique].size());
+    }
+    size_t axis_of(size_t clique, VariableId variable) const {
+        return std::ranges::find(variables[clique], variable) - variables[clique].begin();
+    }
+    /// Which axis a variable is of a table on some of a clique's `axes`.
+    size_t place_among(size_t clique, AxisMask axes, VariableId variable) const {
+        return std::popcount(axes & (axis_bit(axis_of(clique, variable)) - 1));
+    }
+    double bytes() const;
+
+    std::vector<Clique> cliques;
+    Lists<VariableId> variables;
+    std::vector<State> extents;  ///< Beside `variables.items`.
+    Lists<uint32_t> children;    ///< Those with one separator stand together.
+    Lists<Member> factors, regions;
+    std::vector<size_t> table_starts{0};  ///< Each table is padded.
+    double waiting_states = 0;  ///< Entries times variables, of the tables that are still to be written out.
+
+  private:
+    void number_tables(const ReducedModel& model);
+    void count_work();
+};
+
+}  // namespace cavity
