@@ -55,7 +55,21 @@ nav:
       - formats.md
       - tables.md
       - limits.md
-  - Benchmarks: benchmarks.md
+  - Benchmarks:
+      - Overview: benchmarks.md
+      - Loopy BP: benchmarks/belief-propagation.md
+      - Exact inference: benchmarks/exact.md
+      - Chains: benchmarks/chains.md
+      - The default and sampling: benchmarks/approximate.md
+      - Regions and bounds: benchmarks/regions.md
+      - Syndrome decoding: benchmarks/syndrome-decoding.md
+      - LDPC codes: benchmarks/ldpc.md
+      - Turbo codes: benchmarks/turbo.md
+      - Simulation: benchmarks/simulation.md
+      - Gaussian models: benchmarks/gaussian.md
+      - Generalised linear models: benchmarks/glm.md
+      - Satisfiability: benchmarks/survey.md
+      - Interfaces: benchmarks/interfaces.md
   - The project:
       - architecture.md
       - CONTRIBUTING.md
