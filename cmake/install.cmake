@@ -3,7 +3,12 @@ include(GNUInstallDirs)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cavity)
 install(TARGETS cavity EXPORT cavity INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY src/cavity TYPE INCLUDE FILES_MATCHING PATTERN *.h PATTERN *.test.h EXCLUDE PATTERN *-inl.h EXCLUDE)
+file(STRINGS cmake/public_headers.txt public_headers REGEX "^cavity/")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/public_headers.txt)
+foreach(header IN LISTS public_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES src/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder} COMPONENT headers)
+endforeach()
 install(EXPORT cavity NAMESPACE cavity:: FILE cavity-targets.cmake DESTINATION ${config_folder})
 write_basic_package_version_file(cavity-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/cavity-config.cmake cmake/FindCaDiCaL.cmake cmake/FindMETIS.cmake

@@ -1,5 +1,6 @@
 #include "answer.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace cavity::python {

@@ -4,7 +4,7 @@
 #include "cavity/base/parallel.h"
 #include "cavity/channel/channel.h"
 #include "cavity/codes/batch.h"
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/code_file.h"
 #include "common.h"
 
 namespace cavity::python {

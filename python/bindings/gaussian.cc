@@ -3,7 +3,7 @@
 #include "cavity/gaussian/certificate.h"
 #include "cavity/gaussian/graph.h"
 #include "cavity/gaussian/solver.h"
-#include "cavity/io/arrays/linear_system_file.h"
+#include "cavity/io/linear_system_file.h"
 #include "common.h"
 
 namespace cavity::python {

@@ -1,5 +1,6 @@
 #include "cavity/exact/junction_tree.h"
 
+#include <algorithm>
 #include "answer.h"
 #include "model.h"
 

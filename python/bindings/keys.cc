@@ -1,8 +1,9 @@
 // Variables, states and evidence as Python users write them.
 
+#include <cmath>
 #include "cavity/base/text.h"
-#include "cavity/graph/numbered_state.h"
 #include "cavity/io/models/cases_file.h"
+#include "cavity/io/models/numbered_state.h"
 #include "model.h"
 
 namespace cavity::python {

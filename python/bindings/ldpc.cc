@@ -1,6 +1,6 @@
 #include <nanobind/stl/shared_ptr.h>
 
-#include "cavity/codes/ldpc/circulants.h"
+#include "cavity/codes/ldpc/constructions.h"
 #include "cavity/io/check_matrix_file.h"
 #include "common.h"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nanobind/stl/tuple.h>
 
-#include "cavity/graph/bayesian_network.h"
+#include "cavity/graph/structure.h"
 
 namespace cavity::python {
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "model.h"
 
 namespace cavity::python {

@@ -1,7 +1,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/tuple.h>
 
-#include "cavity/io/error_rates/error_rates_file.h"
+#include "cavity/io/error_rates_file.h"
 #include "cavity/io/plumbing/file_format.h"
 #include "cavity/simulate/code_experiment.h"
 #include "cavity/simulate/dem_experiment.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cavity/io/formulas/dimacs.h"
+#include "cavity/io/dimacs.h"
 #include "cavity/survey/generalised/generalised_surveys.h"
 #include "cavity/survey/generators.h"
 #include "cavity/survey/solve.h"

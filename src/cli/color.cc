@@ -1,6 +1,6 @@
 #include "cavity/base/fail.h"
 #include "cavity/io/arrays/npy.h"
-#include "cavity/io/formulas/dimacs.h"
+#include "cavity/io/dimacs.h"
 #include "cavity/io/plumbing/csv_writer.h"
 #include "cli/command.h"
 #include "cli/search_report.h"

@@ -8,8 +8,8 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/spelling.h"
+#include "cavity/io/output.h"
 #include "cavity/io/plumbing/file_format.h"
-#include "cavity/io/plumbing/output.h"
 
 namespace cavity::cli {
 

@@ -1,6 +1,6 @@
 #include "cavity/base/fail.h"
-#include "cavity/io/channel_codes/code_file.h"
 #include "cavity/io/check_matrix_file.h"
+#include "cavity/io/code_file.h"
 #include "cavity/io/model_file.h"
 #include "cavity/io/plumbing/file_format.h"
 #include "cli/command.h"

@@ -4,7 +4,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/code_file.h"
 
 namespace cavity::cli {
 

@@ -1,7 +1,7 @@
 #include "cavity/base/parallel.h"
 #include "cavity/codes/batch.h"
-#include "cavity/io/channel_codes/code_file.h"
 #include "cavity/io/channel_codes/frames_file.h"
+#include "cavity/io/code_file.h"
 #include "cavity/io/plumbing/json_writer.h"
 #include "cli/command.h"
 #include "cli/terminal.h"

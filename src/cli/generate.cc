@@ -1,5 +1,5 @@
 #include "cavity/base/fail.h"
-#include "cavity/io/formulas/dimacs.h"
+#include "cavity/io/dimacs.h"
 #include "cavity/io/plumbing/json_writer.h"
 #include "cavity/survey/generators.h"
 #include "cli/command.h"

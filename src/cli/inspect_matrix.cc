@@ -1,7 +1,8 @@
 #include "cli/inspect_matrix.h"
 
-#include "cavity/io/arrays/linear_system_file.h"
+#include "cavity/io/arrays/matrix_market.h"
 #include "cavity/io/check_matrix_file.h"
+#include "cavity/io/linear_system_file.h"
 #include "cavity/io/model_file.h"
 #include "cavity/io/plumbing/file_format.h"
 #include "cavity/io/plumbing/tokenizer.h"
@@ -54,8 +55,8 @@ Report inspect_check_matrix(const BinaryMatrix& checks) {
     report.add("rows", checks.row_count());
     report.add("columns", checks.column_count());
     report.add("ones", checks.entry_count());
-    report.add("largest_row_weight", largest_column_weight(checks.transposed()));
-    report.add("largest_column_weight", largest_column_weight(checks));
+    report.add("largest_row_weight", checks.transposed().largest_column_weight());
+    report.add("largest_column_weight", checks.largest_column_weight());
     return report;
 }
 

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 namespace cavity::cli {
 

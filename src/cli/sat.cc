@@ -1,5 +1,5 @@
 #include "cavity/io/arrays/npy.h"
-#include "cavity/io/formulas/dimacs.h"
+#include "cavity/io/dimacs.h"
 #include "cavity/io/plumbing/json_writer.h"
 #include "cli/command.h"
 #include "cli/search_report.h"

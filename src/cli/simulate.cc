@@ -4,9 +4,9 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
-#include "cavity/io/error_rates/error_rates_file.h"
+#include "cavity/io/error_rates_file.h"
 #include "cavity/simulate/code_experiment.h"
 #include "cavity/simulate/dem_experiment.h"
 #include "cavity/simulate/simulation.h"

@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/gaussian/solver.h"
 #include "cavity/io/arrays/array_file.h"
-#include "cavity/io/arrays/linear_system_file.h"
+#include "cavity/io/linear_system_file.h"
 #include "cli/command.h"
 #include "cli/solve_report.h"
 #include "cli/terminal.h"

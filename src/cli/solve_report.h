@@ -4,7 +4,7 @@
 #include <span>
 
 #include "cavity/gaussian/options.h"
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 namespace cavity::cli {
 

@@ -1,5 +1,5 @@
 #include "cavity/io/arrays/npy.h"
-#include "cavity/io/formulas/dimacs.h"
+#include "cavity/io/dimacs.h"
 #include "cavity/io/plumbing/csv_writer.h"
 #include "cavity/io/plumbing/json_writer.h"
 #include "cavity/survey/generalised/generalised_surveys.h"

@@ -32,6 +32,18 @@ constexpr size_t symbol_count(Modulation modulation, size_t n) {
     return (n + bits_per_symbol(modulation) - 1) / bits_per_symbol(modulation);
 }
 
+/// A binary-input channel. `noise` is the standard deviation beside amplitudes of +-1, or the probability of
+/// a flip or an erasure.
+struct NoisyChannel {
+    ChannelKind kind = ChannelKind::awgn;
+    double noise = 0;
+};
+
+/// The channel at Eb/N0 in dB for a code of this rate, or with this probability.
+NoisyChannel channel_at_level(ChannelKind kind, double level, double rate);
+/// The inverse of `channel_at_level`.
+double level_of(const NoisyChannel& channel, double rate);
+
 /// Modulates, adds noise, and demodulates to exact LLRs.
 class Channel {
   public:

@@ -285,5 +285,14 @@ void Channel::transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> b
                                          llrs.data());
 }
 
+NoisyChannel channel_at_level(ChannelKind kind, double level, double rate) {
+    return {kind, is_binary(kind) ? level : std::pow(10, -level / 20) / std::sqrt(2 * rate)};
+}
+
+double level_of(const NoisyChannel& channel, double rate) {
+    return is_binary(channel.kind) ? channel.noise
+                                   : -10 * std::log10(2 * rate * channel.noise * channel.noise);
+}
+
 }  // namespace cavity
 #endif

@@ -1,5 +1,5 @@
 #include "cavity/codes/frames.test.h"
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/code_file.h"
 
 namespace cavity {
 namespace {

@@ -7,6 +7,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
+#include "cavity/base/pool.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/llr_range.h"
 
@@ -72,19 +73,21 @@ DecodedFrames DecodedBatch::rows(size_t begin, size_t end) {
 }
 
 CodeDecoder::CodeDecoder(std::shared_ptr<const Code> code, const DecodingOptions& options)
-    : code_(std::move(code)), options_(options) {
+    : code_(std::move(code)),
+      options_(options),
+      decoders_(std::make_shared<Pool<std::unique_ptr<FrameDecoder>>>()) {
     options_.check();
     std::unique_ptr<FrameDecoder> first = code_->decoder(options_);
     description_ = first->description();
     full_batch_ = first->full_batch();
     refuses_nan_ = first->refuses_nan();
-    decoders_.give_back(std::move(first));
+    decoders_->give_back(std::move(first));
 }
 
 void CodeDecoder::decode_into(std::span<const float> llrs, const DecodedFrames& out) const {
-    std::unique_ptr<FrameDecoder> decoder = decoders_.take_or([&] { return code_->decoder(options_); });
+    std::unique_ptr<FrameDecoder> decoder = decoders_->take_or([&] { return code_->decoder(options_); });
     decoder->decode(llrs, out);
-    decoders_.give_back(std::move(decoder));
+    decoders_->give_back(std::move(decoder));
 }
 
 void CodeDecoder::decode_piece(std::span<const float> llrs, const DecodedFrames& out) const {

@@ -3,11 +3,13 @@
 // Batches of frames, checked and shared among threads. A thread count of 0 uses all.
 
 #include "cavity/base/buffer.h"
-#include "cavity/base/pool.h"
 #include "cavity/base/progress.h"
 #include "cavity/codes/code.h"
 
 namespace cavity {
+
+template <typename Workspace>
+class Pool;
 
 /// Turns rows of k bits into rows of n.
 Buffer<uint8_t> encode_batch(const Code& code, std::span<const uint8_t> messages, size_t threads = 1);
@@ -53,7 +55,7 @@ class CodeDecoder {
     std::string description_;
     size_t full_batch_;
     bool refuses_nan_;
-    mutable Pool<std::unique_ptr<FrameDecoder>> decoders_;
+    std::shared_ptr<Pool<std::unique_ptr<FrameDecoder>>> decoders_;
 };
 
 }  // namespace cavity

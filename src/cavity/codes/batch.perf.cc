@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include "cavity/channel/channel.h"
+#include "cavity/codes/code_name.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/codes/trellis/turbo.h"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "cavity/parity/sweep.h"
+#include "cavity/parity/sweep_options.h"
 
 namespace cavity {
 
@@ -12,10 +12,6 @@ namespace cavity {
 enum class DecodingMethod : unsigned char { automatic, sum_product, min_sum, log_map, max_log_map, viterbi };
 constexpr std::array<const char*, 6> names_of(DecodingMethod) {
     return {"auto", "sum-product", "min-sum", "log-map", "max-log-map", "viterbi"};
-}
-
-constexpr std::array<const char*, 2> names_of(LlrType) {
-    return {"int8", "float32"};
 }
 
 /// What is left unset, the code chooses. Setting what the method does not use is an error.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cavity/base/budget.h"
+#include "cavity/base/semiring.h"
 #include "cavity/exact/exact_query.h"
 #include "cavity/junction/clique_tree.h"
 

@@ -5,8 +5,8 @@
 #define CAVITY_FACTORS_LANE_SEMIRING_INL_H
 #endif
 
+#include "cavity/base/semiring.h"
 #include "cavity/base/vector_math-inl.h"
-#include "cavity/factors/semiring.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {

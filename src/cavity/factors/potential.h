@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <vector>
-
-#include "cavity/factors/semiring.h"
+#include "cavity/base/scale.h"
 
 namespace cavity {
 

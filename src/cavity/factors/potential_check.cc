@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/options.h"

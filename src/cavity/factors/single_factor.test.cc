@@ -1,6 +1,7 @@
 #include "cavity/factors/single_factor.h"
 
 #include "cavity/base/options.h"
+#include "cavity/base/semiring.h"
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/random_models.test.h"
 

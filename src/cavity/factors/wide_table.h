@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/factors/semiring.h"
+#include "cavity/base/semiring.h"
 
 namespace cavity {
 

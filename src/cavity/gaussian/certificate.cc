@@ -11,6 +11,7 @@
 #include "cavity/gaussian/leaves.h"
 #include "cavity/gaussian/mean_operator.h"
 #include "cavity/gaussian/walk_radius.h"
+#include "cavity/schedule/spectral_bounds.h"
 
 namespace cavity::gaussian {
 

@@ -17,7 +17,6 @@
 
 #include "cavity/gaussian/options.h"
 #include "cavity/gaussian/symmetric_matrix.h"
-#include "cavity/schedule/spectral_bounds.h"
 
 namespace cavity::gaussian {
 

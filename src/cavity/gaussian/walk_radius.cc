@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "cavity/gaussian/solver.h"
+#include "cavity/schedule/spectral_bounds.h"
 
 namespace cavity::gaussian {
 

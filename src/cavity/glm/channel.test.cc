@@ -6,6 +6,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/base/testing.test.h"
 #include "cavity/glm/quadrature.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 namespace {

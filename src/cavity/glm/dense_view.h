@@ -1,20 +1,9 @@
 #pragma once
 
-#include "cavity/base/function_ref.h"
-#include "cavity/glm/fields.h"
+#include "cavity/glm/matrix.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
-
-/// A product takes `mean` through A and, with `squares`, the other two fields through its squared entries.
-struct Product {
-    bool transposed = false;
-    bool squares = false;
-    size_t threads = 1;
-    bool has_slow_steps = false;  ///< Each call of a sweep's step costs so much that few, long ones are best.
-};
-
-/// Replaces the products in the rows [begin, end) by the messages that go back. Calls may be concurrent.
-using RowStep = FunctionRef<void(size_t begin, size_t end)>;
 
 /// Dense float or double entries, with products in the arithmetic `Real`. That is float only on float
 /// entries.

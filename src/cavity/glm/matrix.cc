@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/base/lists.h"
 #include "cavity/base/parallel.h"
+#include "cavity/glm/dense_view.h"
 
 namespace cavity::glm {
 
@@ -49,9 +50,26 @@ SparseRows Matrix::entries() const {
     return result;
 }
 
+DenseMatrix::DenseMatrix(const double* entries, size_t rows, size_t columns, Order order)
+    : Matrix(rows, columns, Kind::dense),
+      view_(std::make_shared<DenseView>(entries, rows, columns, order == Order::row_major)) {}
+
+DenseMatrix::DenseMatrix(const float* entries, size_t rows, size_t columns, Order order)
+    : Matrix(rows, columns, Kind::dense),
+      view_(std::make_shared<DenseView>(entries, rows, columns, order == Order::row_major)) {}
+
+void DenseMatrix::multiply(const Product& product, ConstFields in, Fields out) const {
+    view_->multiply(product, in, out);
+}
+
+void DenseMatrix::sweep(const Product& product, ConstFields in, Fields middle, RowStep step,
+                        Fields out) const {
+    view_->sweep(product, in, middle, step, out);
+}
+
 void DenseMatrix::copy_row(size_t row, double* entries) const {
-    view_.visit([&](const auto* all) {
-        for (size_t i = 0; i < columns(); ++i) entries[i] = all[view_.index(row, i)];
+    view_->visit([&](const auto* all) {
+        for (size_t i = 0; i < columns(); ++i) entries[i] = all[view_->index(row, i)];
     });
 }
 

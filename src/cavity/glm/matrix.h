@@ -5,9 +5,24 @@
 #include <span>
 #include <vector>
 
-#include "cavity/glm/dense_view.h"
+#include <memory>
+#include "cavity/base/function_ref.h"
+#include "cavity/glm/fields.h"
 
 namespace cavity::glm {
+
+/// A product takes `mean` through A and, with `squares`, the other two fields through its squared entries.
+struct Product {
+    bool transposed = false;
+    bool squares = false;
+    size_t threads = 1;
+    bool has_slow_steps = false;  ///< Each call of a sweep's step costs so much that few, long ones are best.
+};
+
+/// Replaces the products in the rows [begin, end) by the messages that go back. Calls may be concurrent.
+using RowStep = FunctionRef<void(size_t begin, size_t end)>;
+
+struct DenseView;
 
 /// Compressed rows: row r has the entries from `starts[r]` to `starts[r + 1]`, each column at most once.
 struct SparseRows {
@@ -53,23 +68,18 @@ class DenseMatrix final : public Matrix {
   public:
     enum class Order { row_major, column_major };
 
-    DenseMatrix(const double* entries, size_t rows, size_t columns, Order order = Order::row_major)
-        : Matrix(rows, columns, Kind::dense), view_(entries, rows, columns, order == Order::row_major) {}
-    DenseMatrix(const float* entries, size_t rows, size_t columns, Order order = Order::row_major)
-        : Matrix(rows, columns, Kind::dense), view_(entries, rows, columns, order == Order::row_major) {}
+    DenseMatrix(const double* entries, size_t rows, size_t columns, Order order = Order::row_major);
+    DenseMatrix(const float* entries, size_t rows, size_t columns, Order order = Order::row_major);
 
-    void multiply(const Product& product, ConstFields in, Fields out) const override {
-        view_.multiply(product, in, out);
-    }
+    void multiply(const Product& product, ConstFields in, Fields out) const override;
     void sweep(const Product& product, ConstFields in, Fields middle, RowStep step,
-               Fields out) const override {
-        view_.sweep(product, in, middle, step, out);
-    }
+               Fields out) const override;
     void copy_row(size_t row, double* entries) const override;
-    const DenseView& view() const { return view_; }
+
+    const DenseView& view() const { return *view_; }
 
   private:
-    DenseView view_;
+    std::shared_ptr<const DenseView> view_;
 };
 
 class SparseMatrix final : public Matrix {

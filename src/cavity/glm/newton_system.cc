@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cavity/base/limits.h"
+#include "cavity/glm/dense_view.h"
 
 namespace cavity::glm {
 

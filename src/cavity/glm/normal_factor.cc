@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cavity/base/limits.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 

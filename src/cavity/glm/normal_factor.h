@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cavity/glm/matrix.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cavity/glm/channel.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 

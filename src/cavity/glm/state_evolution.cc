@@ -6,6 +6,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/glm/quadrature.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 

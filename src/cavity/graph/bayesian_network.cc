@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include <cmath>
 #include "cavity/base/limits.h"
 #include "cavity/graph/adjacency.h"
 

@@ -5,6 +5,7 @@
 
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
+#include "cavity/graph/structure.h"
 
 namespace cavity {
 
@@ -21,10 +22,6 @@ bool is_normalised(const PotentialView& potential, double slack = 0);
 
 /// A variable that is its own ancestor through the conditional factors, if there is one.
 std::optional<VariableId> find_directed_cycle(const FactorGraph& model);
-
-/// Why the model is not one normalised conditional factor per variable with no directed cycle; nothing if it
-/// is.
-std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack = 0);
 
 /// Whether an exact log Z with no evidence is a Bayesian network's, which is 0, but for rounding.
 bool is_rounded_zero(const FactorGraph& model, double log_z);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include "cavity/graph/factor_graph.h"
 
 namespace cavity {
@@ -16,5 +18,9 @@ struct Structure {
 
     explicit Structure(const FactorGraph& model);
 };
+
+/// Why the model is not one normalised conditional factor per variable with no directed cycle; nothing if it
+/// is.
+std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack = 0);
 
 }  // namespace cavity

@@ -1,5 +1,6 @@
 #include "cavity/graph/weighted_means.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace cavity {

@@ -73,10 +73,10 @@ class Anytime {
         attempt(kShareForMeanField, [&](Budget& share) {
             InferOptions bound_only = options_;
             bound_only.task = Task::log_z;
-            found.mean_field = mean_field(model_, evidence_, bound_only.variational_options(), share);
+            found.mean_field = mean_field(model_, evidence_, variational_options(bound_only), share);
         });
         attempt(kShareForGbp, [&](Budget& share) {
-            found.gbp = generalised_bp(model_, evidence_, options_.gbp_options(), share);
+            found.gbp = generalised_bp(model_, evidence_, gbp_options(options_), share);
         });
         if (found.gbp && found.gbp->exact) return *std::move(found.gbp);
         attempt(1, [&](Budget&) { sample(found); });
@@ -85,13 +85,13 @@ class Anytime {
 
     Answer search(Answer best) {
         attempt(kShareForDual, [&](Budget& share) {
-            Answer dual = dual_map(model_, evidence_, options_.variational_options(), share);
+            Answer dual = dual_map(model_, evidence_, variational_options(options_), share);
             best.log_value_upper = dual.log_value_upper;
             if (dual.proved_optimal || *dual.log_value >= *best.log_value) best = std::move(dual);
         });
         if (best.proved_optimal) return best;
         attempt(1, [&](Budget& share) {
-            const SampledModel sampled(model_, evidence_, options_.sampler_options());
+            const SampledModel sampled(model_, evidence_, sampler_options(options_));
             if (ascend_by_blocks(sampled, options_.has_limit(), share, best))
                 best.details += best.details.empty() ? "max-product, then a search of blocks"
                                                      : ", then a search of blocks";
@@ -105,7 +105,7 @@ class Anytime {
     std::optional<Answer> prove(double seconds) {
         std::optional<Answer> proved;
         attempt(std::min(seconds / budget_.seconds_left(), kShareForProof), [&](Budget& share) {
-            Answer dual = dual_map(model_, evidence_, options_.variational_options(), share);
+            Answer dual = dual_map(model_, evidence_, variational_options(options_), share);
             if (!dual.proved_optimal || *dual.log_value_upper - *dual.log_value > kGapOfExactAnswer) return;
             proved = Answer{.method = Method::exact, .exact = true, .converged = true};
             proved->assignment = std::move(dual.assignment);
@@ -119,7 +119,7 @@ class Anytime {
     /// Of the approximations, only BP and GBP give them.
     Answer with_factor_beliefs(Candidates found) {
         attempt(1, [&](Budget& all) {
-            found.gbp = generalised_bp(model_, evidence_, options_.gbp_options(), all);
+            found.gbp = generalised_bp(model_, evidence_, gbp_options(options_), all);
             found.gbp->regions.clear();
         });
         return std::move(found).choose();
@@ -139,7 +139,7 @@ class Anytime {
     /// Mini-buckets where they are close, chains where they mix, and annealing where there are modes to
     /// weigh.
     void sample(Candidates& found) {
-        const SampledModel sampled(model_, evidence_, options_.sampler_options());
+        const SampledModel sampled(model_, evidence_, sampler_options(options_));
         std::vector<std::vector<State>> starts;
         attempt(1, [&](Budget& all) {
             Budget fitting(all, kShareForBuckets);

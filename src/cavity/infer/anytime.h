@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/infer/infer.h"
+#include "cavity/infer/method_options.h"
 
 namespace cavity {
 

@@ -178,7 +178,7 @@ class Trial {
             judge(annealed, "annealed", [&] {
                 Budget budget = annealed.budget();
                 Answer answer =
-                    anneal_populations(SampledModel(model_, evidence_, annealed.sampler_options()), budget);
+                    anneal_populations(SampledModel(model_, evidence_, sampler_options(annealed)), budget);
                 if (!answer.log_z) throw LimitError("no draw had positive weight");
                 return answer;
             });

@@ -79,16 +79,16 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
         case Method::bp:
             return budgeted_bp(model, evidence, options, budget);
         case Method::gbp:
-            return generalised_bp(model, evidence, options.gbp_options(), budget);
+            return generalised_bp(model, evidence, gbp_options(options), budget);
         case Method::trw:
             return (options.task == Task::map ? dual_map : tree_reweighted)(
-                model, evidence, options.variational_options(), budget);
+                model, evidence, variational_options(options), budget);
         case Method::mean_field:
-            return mean_field(model, evidence, options.variational_options(), budget);
+            return mean_field(model, evidence, variational_options(options), budget);
         case Method::importance:
-            return importance_sampling(model, evidence, options.sampler_options(), budget);
+            return importance_sampling(model, evidence, sampler_options(options), budget);
         case Method::gibbs:
-            return gibbs_sampling(model, evidence, options.sampler_options(), budget);
+            return gibbs_sampling(model, evidence, sampler_options(options), budget);
     }
     return answer_exactly_if_possible(model, evidence, options, budget);
 }

@@ -5,9 +5,7 @@
 #include "cavity/exact/exact_query.h"
 #include "cavity/graph/evidence.h"
 #include "cavity/loopy/bp_options.h"
-#include "cavity/regions/gbp.h"
-#include "cavity/sampling/sampler_options.h"
-#include "cavity/variational/variational.h"
+#include "cavity/regions/region_options.h"
 
 namespace cavity {
 
@@ -52,16 +50,6 @@ struct InferOptions : BpOptions, RegionOptions {
     Query as_query() const { return {task, query, joint, best, samples, factor_beliefs}; }
     /// The limits within which the method is exact.
     ExactOptions exact_options() const;
-    GbpOptions gbp_options() const {
-        return {*this, *this, task, memory_limit.value_or(ByteCount()).bytes, seed};
-    }
-    VariationalOptions variational_options() const {
-        return {*this, task, memory_limit.value_or(ByteCount()).bytes, seed};
-    }
-    SamplerOptions sampler_options() const {
-        return {task, memory_limit.value_or(ByteCount{usable_memory() / 2}).bytes,
-                has_limit() ? 0 : kDefaultPrecision, seed, threads};
-    }
     /// Whether the user has said how long to go on.
     bool has_limit() const { return time_limit || work_limit; }
     /// Whether an exact answer may trade time for memory. That needs some limit on time, as `automatic` has.

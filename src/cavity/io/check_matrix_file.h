@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cavity/codes/ldpc/ldpc_code.h"
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 namespace cavity {
 
@@ -20,7 +20,6 @@ constexpr auto names_of(AlistOrder) {
 BinaryMatrix parse_alist(std::string_view text, const std::string& name = "<alist>",
                          AlistOrder order = AlistOrder::automatic);
 void write_alist(const BinaryMatrix& matrix, Output& out);
-size_t largest_column_weight(const BinaryMatrix& matrix);
 
 /// AFF3CT's format: the sizes in blocks, each block's shift, and perhaps which block columns are sent.
 LdpcDefinition parse_qc(std::string_view text, const std::string& name = "<qc>");

@@ -14,9 +14,4 @@ Evidence load_evidence(const std::string& path, const FactorGraph& model);
 /// `name` stands for the text in error messages.
 Evidence parse_evidence(std::string_view text, const FactorGraph& model, const std::string& name = "<text>");
 
-class Tokenizer;
-
-/// A string, or a number or a boolean as it is spelt, since states have names such as 1, 7.5 and TRUE.
-std::string read_json_name(Tokenizer& in, std::string_view what);
-
 }  // namespace cavity

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "cavity/graph/factor_graph.h"
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 namespace cavity {
 

@@ -15,6 +15,7 @@
 
 #include <optional>
 
+#include "cavity/base/semiring.h"
 #include "cavity/junction/clique_tables.h"
 #include "cavity/junction/subtree_schedule.h"
 #include "cavity/junction/tree_islands.h"

@@ -6,6 +6,7 @@
 
 #include "cavity/graph/domains.h"
 #include "cavity/graph/structure.h"
+#include "cavity/schedule/spectral_bounds.h"
 
 namespace cavity {
 

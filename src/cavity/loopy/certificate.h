@@ -10,7 +10,7 @@
 
 #include "cavity/base/progress.h"
 #include "cavity/graph/evidence.h"
-#include "cavity/schedule/spectral_bounds.h"
+#include "cavity/schedule/schedule.h"
 
 namespace cavity {
 

@@ -1,5 +1,6 @@
 #include "cavity/loopy/hub.h"
 
+#include <algorithm>
 #include "cavity/loopy/routes.h"
 
 namespace cavity {

@@ -5,8 +5,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "cavity/base/counting_sort.h"
+#include <algorithm>
 #include "cavity/base/fail.h"
+#include "cavity/base/lists.h"
 #include "cavity/loopy/grouping.h"
 #include "cavity/schedule/colouring.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/semiring.h"
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 

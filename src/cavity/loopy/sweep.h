@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/semiring.h"
 #include "cavity/loopy/layout.h"
 
 namespace cavity {

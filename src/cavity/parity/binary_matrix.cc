@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/base/lists.h"
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 
@@ -86,6 +87,12 @@ Support BinaryMatrix::times(std::span<const uint32_t> columns) const {
     for (const uint32_t j : columns) sum.insert(sum.end(), column(j).begin(), column(j).end());
     cancel_pairs(sum);
     return sum;
+}
+
+size_t BinaryMatrix::largest_column_weight() const {
+    size_t most = 0;
+    for (size_t j = 0; j < column_count(); ++j) most = std::max(most, column(j).size());
+    return most;
 }
 
 }  // namespace cavity

@@ -1,8 +1,25 @@
 #pragma once
 
-#include "cavity/parity/bits.h"
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
 
 namespace cavity {
+
+/// A sparse vector over GF(2): the places of its ones.
+using Support = std::vector<uint32_t>;
+
+// Packed bits put place i at bit i % 8 of byte i / 8, as Stim does.
+constexpr size_t packed_size(size_t bits) {
+    return (bits + 7) / 8;
+}
+inline void flip_bit(std::span<uint8_t> packed, size_t place) {
+    packed[place / 8] ^= 1U << (place % 8);
+}
+inline bool test_bit(std::span<const uint8_t> packed, size_t place) {
+    return (packed[place / 8] >> (place % 8)) & 1;
+}
 
 /// A sparse matrix over GF(2), stored by columns.
 class BinaryMatrix {
@@ -23,6 +40,7 @@ class BinaryMatrix {
     size_t column_count() const { return starts_.size() - 1; }
     size_t entry_count() const { return rows_.size(); }
 
+    size_t largest_column_weight() const;
     /// The rows in which a column has a one, ascending.
     std::span<const uint32_t> column(size_t index) const {
         return {rows_.data() + starts_[index], rows_.data() + starts_[index + 1]};

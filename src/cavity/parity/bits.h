@@ -5,25 +5,12 @@
 #include <cstdint>
 #include <span>
 #include <vector>
+#include "cavity/parity/binary_matrix.h"
 
 namespace cavity {
 
-/// A sparse vector over GF(2): the places of its ones.
-using Support = std::vector<uint32_t>;
-
 /// Sorts `ones` and drops equal places in pairs, which turns a concatenation of vectors into their sum.
 void cancel_pairs(Support& ones);
-
-// Packed bits put place i at bit i % 8 of byte i / 8, as Stim does.
-constexpr size_t packed_size(size_t bits) {
-    return (bits + 7) / 8;
-}
-inline void flip_bit(std::span<uint8_t> packed, size_t place) {
-    packed[place / 8] ^= 1U << (place % 8);
-}
-inline bool test_bit(std::span<const uint8_t> packed, size_t place) {
-    return (packed[place / 8] >> (place % 8)) & 1;
-}
 
 /// Replaces `ones` by the places of the ones in `packed`, ascending.
 void find_ones(std::span<const uint8_t> packed, Support& ones);

@@ -7,6 +7,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 

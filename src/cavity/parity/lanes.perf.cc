@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include <random>
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 namespace {

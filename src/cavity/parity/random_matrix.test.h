@@ -3,6 +3,7 @@
 #include <random>
 
 #include "cavity/parity/binary_matrix.h"
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 

@@ -14,22 +14,10 @@
 
 #include <array>
 
+#include "cavity/parity/sweep_options.h"
 #include "cavity/parity/tanner_graph.h"
 
 namespace cavity {
-
-enum class CheckRule : unsigned char { sum_product, min_sum };
-constexpr std::array<const char*, 2> names_of(CheckRule) {
-    return {"sum-product", "min-sum"};
-}
-
-enum class SweepSchedule : unsigned char { flooding, layered };
-constexpr std::array<const char*, 2> names_of(SweepSchedule) {
-    return {"flooding", "layered"};
-}
-
-/// `int8` saturates, and serves min-sum only.
-enum class LlrType : unsigned char { int8, float32 };
 
 struct SweepRule {
     LlrType type = LlrType::float32;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include <cmath>
 #include "cavity/regions/region_graph.h"
 
 namespace cavity {

@@ -1,5 +1,6 @@
 #include "cavity/sampling/annealing.h"
 
+#include <algorithm>
 #include "cavity/base/fail.h"
 #include "cavity/sampling/populations.h"
 

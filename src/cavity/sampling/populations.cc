@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include <algorithm>
 #include "cavity/base/parallel.h"
 
 namespace cavity {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include "cavity/base/budget.h"
 #include "cavity/base/philox.h"
 #include "cavity/sampling/sampler_options.h"

@@ -4,6 +4,7 @@
 
 #include "cavity/base/error.h"
 #include "cavity/base/parallel.h"
+#include "cavity/base/semiring.h"
 #include "cavity/graph/domains.h"
 
 namespace cavity {

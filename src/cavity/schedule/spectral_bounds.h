@@ -13,16 +13,9 @@
 #include <span>
 
 #include "cavity/base/function_ref.h"
+#include "cavity/schedule/schedule.h"
 
 namespace cavity {
-
-/// An interval that holds the radius, rounding errors included.
-struct SpectralBounds {
-    double lower = 0;
-    double upper = std::numeric_limits<double>::infinity();
-
-    bool operator==(const SpectralBounds&) const = default;
-};
 
 struct SpectralSearch {
     /// Stop when upper - lower <= tolerance * upper,

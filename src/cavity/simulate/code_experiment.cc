@@ -5,8 +5,11 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/base/pool.h"
+#include "cavity/codes/code_name.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/ldpc/standards.h"
+#include "cavity/simulate/fingerprint.h"
 
 namespace cavity {
 
@@ -57,9 +60,15 @@ void LinkOptions::check() const {
              name_of(modulation));
 }
 
+struct CodeExperiment::Workspace {
+    Buffer<uint8_t> messages, words;
+    Buffer<float> llrs;
+    DecodedBatch decoded;
+};
+
 CodeExperiment::CodeExperiment(std::string name, std::shared_ptr<const CodeDecoder> decoder,
                                const LinkOptions& link, uint64_t seed)
-    : decoder_(std::move(decoder)), link_(link) {
+    : decoder_(std::move(decoder)), link_(link), workspaces_(std::make_shared<Pool<Workspace>>()) {
     link.check();
     setting_ = {.name = std::move(name),
                 .fingerprint = fingerprint_of(decoder_->code()),
@@ -81,7 +90,7 @@ Channel CodeExperiment::channel_at(double level) const {
 }
 
 Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll) const {
-    Workspace space = workspaces_.take_or([] { return Workspace(); });
+    Workspace space = workspaces_->take_or([] { return Workspace(); });
     Trace trace;
     const auto report = [&] {
         if (poll) poll({"frames", static_cast<double>(trace.total.frames), static_cast<double>(range.count)});
@@ -91,7 +100,7 @@ Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll)
         const uint64_t count = std::min<uint64_t>(least_range(), range.count - trace.total.frames);
         run_batch({range.level, range.first + trace.total.frames, count}, report, space, trace);
     }
-    workspaces_.give_back(std::move(space));
+    workspaces_->give_back(std::move(space));
     return trace;
 }
 

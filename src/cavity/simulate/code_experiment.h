@@ -42,18 +42,14 @@ class CodeExperiment final : public Experiment {
     Trace run(const FrameRange& range, const ProgressCallback& poll) const override;
 
   private:
-    struct Workspace {
-        Buffer<uint8_t> messages, words;
-        Buffer<float> llrs;
-        DecodedBatch decoded;
-    };
+    struct Workspace;
 
     Channel channel_at(double level) const;
     void run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space, Trace& trace) const;
 
     std::shared_ptr<const CodeDecoder> decoder_;
     LinkOptions link_;
-    mutable Pool<Workspace> workspaces_;
+    std::shared_ptr<Pool<Workspace>> workspaces_;
 };
 
 }  // namespace cavity

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "cavity/base/fail.h"
+#include "cavity/simulate/fingerprint.h"
+#include "cavity/simulate/shot_sampler.h"
 
 namespace cavity {
 
@@ -35,7 +37,7 @@ std::string description_of(SyndromeOptions options) {
 }  // namespace
 
 DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed)
-    : decoder_(std::move(decoder)), sampler_(decoder_.model()) {
+    : decoder_(std::move(decoder)), sampler_(std::make_shared<ShotSampler>(decoder_.model())) {
     if (decoder_.model().observables.row_count() == 0)
         fail("the error model has no observables, so there are no logical errors to count");
     setting_ = {.name = std::move(name),
@@ -63,8 +65,8 @@ Trace DemExperiment::run(const FrameRange& range, const ProgressCallback& poll) 
         flips.resize(shots * observable_bytes);
         for (size_t i = 0; i < shots; ++i) {
             RandomStream random(key_of(0), range.first + trace.total.frames + i);
-            sampler_.sample(random, std::span(detectors).subspan(i * detector_bytes, detector_bytes),
-                            std::span(flips).subspan(i * observable_bytes, observable_bytes));
+            sampler_->sample(random, std::span(detectors).subspan(i * detector_bytes, detector_bytes),
+                             std::span(flips).subspan(i * observable_bytes, observable_bytes));
         }
         const Corrections found = decoder_.decode({shots, detectors}, 1, poll);
         for (size_t i = 0; i < shots; ++i) {

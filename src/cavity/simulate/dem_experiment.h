@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cavity/simulate/experiment.h"
-#include "cavity/simulate/shot_sampler.h"
 #include "cavity/syndrome/decoder.h"
 
 namespace cavity {
+
+class ShotSampler;
 
 /// Shots of a decoder's own error model. A shot is an error if any observable is predicted wrongly.
 class DemExperiment final : public Experiment {
@@ -17,7 +18,7 @@ class DemExperiment final : public Experiment {
 
   private:
     SyndromeDecoder decoder_;
-    ShotSampler sampler_;
+    std::shared_ptr<const ShotSampler> sampler_;
 };
 
 }  // namespace cavity

@@ -4,38 +4,19 @@
 #include <string>
 
 #include "cavity/base/progress.h"
-#include "cavity/simulate/counts.h"
+#include "cavity/simulate/error_rates.h"
 
 namespace cavity {
 
-/// What was simulated. Counts may be added only where all of this, the name aside, is equal.
-struct Setting {
-    std::string name;         ///< What the user called the code or the error model.
-    std::string fingerprint;  ///< A hash of its contents.
-    uint64_t k = 0;           ///< Message bits, or observables.
-    uint64_t n = 0;           ///< Bits sent, or detectors.
-    std::string channel;      ///< "dem" for an error model.
-    std::string modulation;
-    std::string messages;  ///< "random" or "zero".
-    std::string decoder;
-    uint64_t seed = 0;
-    uint64_t blocks = 0;  ///< The number of fades in a frame, under block fading.
+/// The counts over consecutive frames, with their state after each error, where a run may stop.
+struct Trace {
+    std::vector<Counts> at_errors;
+    Counts total;
 
-    /// Calls `visit(key, member)` for each field that this setting's channel has. `visit` may fill them in.
-    void describe(auto&& visit) const {
-        visit("code", &Setting::name);
-        visit("k", &Setting::k);
-        visit("n", &Setting::n);
-        visit("fingerprint", &Setting::fingerprint);
-        visit("channel", &Setting::channel);
-        if (channel == "block-fading") visit("blocks", &Setting::blocks);
-        visit("modulation", &Setting::modulation);
-        visit("messages", &Setting::messages);
-        visit("decoder", &Setting::decoder);
-        visit("seed", &Setting::seed);
+    void add_frame(bool is_error, uint64_t bit_errors, bool valid, uint64_t iterations) {
+        total = total + Counts{1, is_error, bit_errors, !valid, iterations};
+        if (is_error) at_errors.push_back(total);
     }
-    /// "ebn0_db" or "channel_p"; empty for an error model, whose one point has the level 0.
-    std::string_view level_name() const;
 };
 
 /// Consecutive frames at one level of noise.
@@ -63,16 +44,6 @@ class Experiment {
     uint64_t key_of(double level) const;
 
     Setting setting_;
-};
-
-/// A short hash of numbers, the same on every machine.
-class Fingerprint {
-  public:
-    void add(uint64_t number);
-    std::string text() const;
-
-  private:
-    uint64_t state_ = 0;
 };
 
 }  // namespace cavity

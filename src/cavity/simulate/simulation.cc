@@ -8,6 +8,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
+#include "cavity/simulate/tally.h"
 
 namespace cavity {
 
@@ -54,6 +55,9 @@ Simulation::Simulation(std::shared_ptr<const Experiment> experiment, std::vector
     move_on();
 }
 
+Simulation::Simulation(Simulation&&) noexcept = default;
+Simulation::~Simulation() = default;
+
 void Simulation::move_on() {
     constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
     do {
@@ -61,7 +65,8 @@ void Simulation::move_on() {
         if (next_ == order_.size()) return;
         const double left = rule_.time_limit.value_or(HUGE_VAL) - counted_until_;
         deadline_ = counted_until_ + left / static_cast<double>(order_.size() - next_++);
-        tally_.emplace(point().counts, rule_.frames.value_or(kNoLimit), rule_.errors.value_or(kNoLimit));
+        tally_ = std::make_unique<Tally>(point().counts, rule_.frames.value_or(kNoLimit),
+                                         rule_.errors.value_or(kNoLimit));
     } while (tally_->is_done());
     frames_per_second_ = 0;
 }

@@ -3,9 +3,11 @@
 #include <memory>
 #include <span>
 
-#include "cavity/simulate/tally.h"
+#include "cavity/simulate/experiment.h"
 
 namespace cavity {
+
+class Tally;
 
 /// A point ends at the first limit that it meets. With none given, those are 100 errors and 10^6 frames.
 struct StoppingRule {
@@ -30,6 +32,8 @@ class Simulation {
     /// It goes on from `earlier`, all of whose points it keeps; without `levels` it works on those.
     Simulation(std::shared_ptr<const Experiment> experiment, std::vector<double> levels,
                const StoppingRule& rule, const std::optional<ErrorRates>& earlier = {});
+    Simulation(Simulation&&) noexcept;
+    ~Simulation();
 
     /// Is given the counts of an unfinished run after each point and every few seconds, on one thread at a
     /// time.
@@ -57,7 +61,7 @@ class Simulation {
     ErrorRates rates_;
     std::vector<size_t> order_;  ///< The points to work on.
     size_t next_ = 0;
-    std::optional<Tally> tally_;
+    std::unique_ptr<Tally> tally_;
     Stopwatch clock_;
     double counted_until_ = 0, deadline_ = 0;  ///< On `clock_`.
     double frames_per_second_ = 0;             ///< Of one worker, at this point.

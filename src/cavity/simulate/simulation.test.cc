@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "cavity/base/testing.test.h"
+#include "cavity/parity/bits.h"
 #include "cavity/simulate/code_experiment.h"
 #include "cavity/simulate/dem_experiment.h"
+#include "cavity/simulate/shot_sampler.h"
 
 namespace cavity {
 namespace {

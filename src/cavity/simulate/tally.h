@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cavity/simulate/error_rates.h"
+#include "cavity/simulate/experiment.h"
 
 namespace cavity {
 

@@ -21,7 +21,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/survey/formula.h"
-#include "cavity/survey/rule.h"
+#include "cavity/survey/messages.h"
 
 namespace cavity::survey {
 

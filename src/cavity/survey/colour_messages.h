@@ -13,7 +13,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/survey/graph.h"
-#include "cavity/survey/rule.h"
+#include "cavity/survey/messages.h"
 
 namespace cavity::survey {
 

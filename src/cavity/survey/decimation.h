@@ -8,7 +8,7 @@
 #include <span>
 
 #include "cavity/base/budget.h"
-#include "cavity/survey/rule.h"
+#include "cavity/survey/messages.h"
 #include "cavity/survey/solution.h"
 
 namespace cavity::survey {

@@ -2,7 +2,7 @@
 
 #include "cavity/survey/formula.h"
 #include "cavity/survey/graph.h"
-#include "cavity/survey/rule.h"
+#include "cavity/survey/messages.h"
 #include "cavity/survey/values.h"
 
 namespace cavity::survey {

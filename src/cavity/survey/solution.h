@@ -3,10 +3,13 @@
 #include <array>
 #include <vector>
 
-#include "cavity/survey/rule.h"
-#include "cavity/survey/values.h"
+#include "cavity/survey/surveys.h"
 
 namespace cavity::survey {
+
+/// For each variable a truth value (0 or 1) or a colour, or `kUnset`.
+using Values = std::vector<uint32_t>;
+constexpr uint32_t kUnset = ~0U;
 
 enum class Engine : unsigned char {
     unit_propagation,

@@ -8,9 +8,14 @@
 #include "cavity/base/progress.h"
 #include "cavity/survey/formula.h"
 #include "cavity/survey/graph.h"
-#include "cavity/survey/rule.h"
 
 namespace cavity::survey {
+
+/// Surveys count clusters of solutions; beliefs count solutions.
+enum class Rule : unsigned char { survey, belief };
+constexpr std::array<const char*, 2> names_of(Rule) {
+    return {"sp", "bp"};
+}
 
 struct SurveyOptions {
     Rule rule = Rule::survey;
@@ -50,11 +55,5 @@ struct Surveys {
 /// Throws `InputError` if unit propagation refutes the formula, since its surveys are then undefined.
 Surveys find_surveys(const Formula& formula, const SurveyOptions& options = {});
 Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& options = {});
-
-/// Where the messages start: random, and strong enough to reach the fixed point that is not trivial.
-template <typename Real>
-Buffer<Real> first_surveys(const Formula& formula, uint64_t seed);
-template <typename Real>
-Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed);
 
 }  // namespace cavity::survey

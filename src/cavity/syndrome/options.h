@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cavity/base/options.h"
-#include "cavity/parity/sweep.h"
+#include "cavity/parity/sweep_options.h"
 
 namespace cavity {
 

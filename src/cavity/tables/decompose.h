@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cavity/base/semiring.h"
 #include "cavity/graph/evidence.h"
 
 namespace cavity {

@@ -1,4 +1,5 @@
 #include "cavity/tables/loop_nest.h"
+#include "cavity/base/semiring.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/tables/loop_nest.simd.cc"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cavity/base/budget.h"
+#include "cavity/base/semiring.h"
 #include "cavity/graph/answer.h"
 #include "cavity/tables/reduced_model.h"
 

@@ -5,8 +5,6 @@
 
 #include <span>
 
-#include "cavity/factors/semiring.h"
-
 namespace cavity {
 
 /// What `scale_to_one` found, in the table's scale, with a number for each case.

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "cavity/base/semiring.h"
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/random_models.test.h"
 #include "cavity/io/evidence_file.h"

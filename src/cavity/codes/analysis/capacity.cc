@@ -35,15 +35,6 @@ void require_memoryless(ChannelKind kind) {
         "Simulate it, or take rayleigh, its limit for many blocks");
 }
 
-NoisyChannel channel_at_level(ChannelKind kind, double level, double rate) {
-    return {kind, is_binary(kind) ? level : std::pow(10, -level / 20) / std::sqrt(2 * rate)};
-}
-
-double level_of(const NoisyChannel& channel, double rate) {
-    return is_binary(channel.kind) ? channel.noise
-                                   : -10 * std::log10(2 * rate * channel.noise * channel.noise);
-}
-
 std::vector<Magnitude> llr_magnitudes(const NoisyChannel& channel) {
     const double p = channel.noise, variance = p * p;
     if (channel.kind == ChannelKind::bec) return {{0, p}, {kSureLlr, 1 - p}};

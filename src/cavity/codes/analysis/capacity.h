@@ -13,18 +13,8 @@
 
 namespace cavity {
 
-struct NoisyChannel {
-    ChannelKind kind = ChannelKind::awgn;
-    double noise = 0;
-};
-
-/// The channel at Eb/N0 in dB for a code of this rate, or with this probability.
-NoisyChannel channel_at_level(ChannelKind kind, double level, double rate);
 /// Refuses a channel whose noise is not independent from bit to bit, as all analysis here assumes.
 void require_memoryless(ChannelKind kind);
-/// The inverse.
-double level_of(const NoisyChannel& channel, double rate);
-
 struct Magnitude {
     double llr;  ///< May be infinite.
     double mass;

@@ -1,6 +1,7 @@
 #include "cavity/codes/analysis/colouring.h"
 
 #include <unordered_set>
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 

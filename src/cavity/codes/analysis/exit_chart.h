@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "cavity/base/progress.h"
-#include "cavity/codes/analysis/capacity.h"
+#include "cavity/channel/channel.h"
 
 namespace cavity {
 

@@ -2,8 +2,9 @@
 
 #include "cavity/base/testing.test.h"
 #include "cavity/codes/analysis/predict.h"
+#include "cavity/codes/code_name.h"
 #include "cavity/codes/ldpc/standards.h"
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/code_file.h"
 
 namespace cavity {
 namespace {

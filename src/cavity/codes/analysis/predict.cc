@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
+#include "cavity/codes/analysis/capacity.h"
 #include "cavity/codes/analysis/ldpc_exit.h"
 #include "cavity/codes/analysis/turbo_exit.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/codes/analysis/capacity.h"
 #include "cavity/codes/analysis/evolution.h"
 #include "cavity/schedule/spectral_bounds.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "cavity/base/progress.h"
-#include "cavity/codes/analysis/capacity.h"
+#include "cavity/channel/channel.h"
 #include "cavity/codes/analysis/ensemble.h"
 
 namespace cavity {

@@ -4,7 +4,8 @@
 #include "cavity/codes/analysis/code_ensemble.h"
 #include "cavity/codes/analysis/density.h"
 #include "cavity/codes/analysis/predict.h"
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/codes/code_name.h"
+#include "cavity/io/code_file.h"
 
 namespace cavity {
 namespace {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cavity/base/philox.h"
+#include "cavity/codes/analysis/capacity.h"
 #include "cavity/codes/analysis/measured_information.h"
 #include "cavity/codes/batch.h"
 #include "cavity/codes/trellis/convolutional.h"

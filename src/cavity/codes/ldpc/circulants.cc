@@ -75,25 +75,6 @@ struct BlockCut {
 
 }  // namespace
 
-BinaryMatrix expand_circulants(size_t rows, size_t columns, size_t size,
-                               std::span<const Circulant> circulants) {
-    const double entries = static_cast<double>(circulants.size()) * size;
-    const double side = static_cast<double>(std::max(rows, columns)) * size;
-    if (side > kMaxVariables || entries > kMaxEdges) {
-        fail<LimitError>("{} x {} blocks of size {} exceed the limits of {} columns or rows and {} entries",
-                         rows, columns, size, kMaxVariables, kMaxEdges);
-    }
-    require_memory(16 * (entries + side), "the matrix");
-    Support entry_rows, entry_columns;
-    for (const Circulant& circulant : circulants) {
-        for (size_t i = 0; i < size; ++i) {
-            entry_rows.push_back(circulant.row * size + i);
-            entry_columns.push_back(circulant.column * size + (i + circulant.shift) % size);
-        }
-    }
-    return BinaryMatrix::from_entries(rows * size, columns * size, entry_rows, entry_columns);
-}
-
 CirculantForm find_circulants(const BinaryMatrix& matrix) {
     const uint32_t common = matrix.row_count() == 0 ? 1 : std::gcd(matrix.row_count(), matrix.column_count());
     for (uint32_t size = common; size > 1; --size) {

@@ -3,21 +3,9 @@
 #include <compare>
 #include <optional>
 
-#include "cavity/parity/binary_matrix.h"
+#include "cavity/codes/ldpc/constructions.h"
 
 namespace cavity {
-
-/// A shifted identity in a matrix of square blocks: its row i has a one in its column (i + shift) mod size.
-struct Circulant {
-    uint32_t row;
-    uint32_t column;
-    uint32_t shift;
-    auto operator<=>(const Circulant&) const = default;
-};
-
-/// The matrix of `rows` by `columns` blocks. Circulants in the same block add.
-BinaryMatrix expand_circulants(size_t rows, size_t columns, size_t size,
-                               std::span<const Circulant> circulants);
 
 /// A matrix as circulants, perhaps after reordering its rows and columns. Any matrix has a form of size 1.
 struct CirculantForm {

@@ -6,8 +6,10 @@
 #include <ranges>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/limits.h"
 #include "cavity/base/options.h"
 #include "cavity/base/philox.h"
+#include "cavity/codes/code_name.h"
 
 namespace cavity {
 
@@ -246,6 +248,25 @@ std::shared_ptr<Code> constructed_code(CodeName& name) {
     recipe.lambda = parse_edge_shares("lambda", degrees[0]);
     recipe.rho = parse_edge_shares("rho", degrees[1]);
     return std::make_shared<LdpcCode>(LdpcDefinition{construct_checks(recipe)});
+}
+
+BinaryMatrix expand_circulants(size_t rows, size_t columns, size_t size,
+                               std::span<const Circulant> circulants) {
+    const double entries = static_cast<double>(circulants.size()) * size;
+    const double side = static_cast<double>(std::max(rows, columns)) * size;
+    if (side > kMaxVariables || entries > kMaxEdges) {
+        fail<LimitError>("{} x {} blocks of size {} exceed the limits of {} columns or rows and {} entries",
+                         rows, columns, size, kMaxVariables, kMaxEdges);
+    }
+    require_memory(16 * (entries + side), "the matrix");
+    Support entry_rows, entry_columns;
+    for (const Circulant& circulant : circulants) {
+        for (size_t i = 0; i < size; ++i) {
+            entry_rows.push_back(circulant.row * size + i);
+            entry_columns.push_back(circulant.column * size + (i + circulant.shift) % size);
+        }
+    }
+    return BinaryMatrix::from_entries(rows * size, columns * size, entry_rows, entry_columns);
 }
 
 }  // namespace cavity

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "cavity/codes/code_name.h"
 #include "cavity/codes/ldpc/ldpc_code.h"
 
 namespace cavity {
@@ -26,8 +25,16 @@ struct LdpcRecipe {
 /// Node counts are rounded to fit n. Columns of high degree come first, where the message tends to lie.
 BinaryMatrix construct_checks(const LdpcRecipe& recipe);
 
-/// The families regular, irregular and peg: "regular:3,6,n=1008,seed=1", "peg:3,6,n=1008", or in place of
-/// the two degrees "lambda=2:0.4+4:0.6,rho=6".
-std::shared_ptr<Code> constructed_code(CodeName& name);
+/// A shifted identity in a matrix of square blocks: its row i has a one in its column (i + shift) mod size.
+struct Circulant {
+    uint32_t row;
+    uint32_t column;
+    uint32_t shift;
+    auto operator<=>(const Circulant&) const = default;
+};
+
+/// The matrix of `rows` by `columns` blocks. Circulants in the same block add.
+BinaryMatrix expand_circulants(size_t rows, size_t columns, size_t size,
+                               std::span<const Circulant> circulants);
 
 }  // namespace cavity

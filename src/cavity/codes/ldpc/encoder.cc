@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "cavity/base/counting_sort.h"
+#include "cavity/base/lists.h"
 #include "cavity/codes/ldpc/bit_slices.h"
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cavity/codes/ldpc/numbers.h"
+#include "cavity/parity/bits.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cavity/codes/ldpc/lane_transfer.simd.cc"

@@ -9,6 +9,7 @@
 #include "cavity/codes/ldpc/numbers.h"
 #include "cavity/codes/ldpc/quantizer.h"
 #include "cavity/codes/llr_range.h"
+#include "cavity/parity/bits.h"
 
 namespace cavity {
 

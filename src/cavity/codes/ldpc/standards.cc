@@ -8,6 +8,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/codes/code_name.h"
 #include "cavity/codes/ldpc/circulants.h"
 #include "cavity/codes/ldpc/standard_tables.h"
 

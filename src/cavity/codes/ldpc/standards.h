@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "cavity/codes/code_name.h"
 #include "cavity/codes/ldpc/ldpc_code.h"
 
 namespace cavity {
@@ -19,19 +18,9 @@ struct NrOptions {
 };
 
 LdpcDefinition nr_definition(const NrOptions& options);
-/// Whether these options get base graph 2, and got 1 up to release 0.3.0, which counted the CRC in 7.2.2.
-bool has_left_first_graph(const NrOptions& options);
 /// IEEE 802.11n, with a rate such as "1/2".
 LdpcDefinition wifi_definition(uint32_t n, std::string_view rate);
 /// The inner code of DVB-S2, without the outer BCH code.
 LdpcDefinition dvbs2_definition(uint32_t n, std::string_view rate);
-
-/// "nr:k=8448,n=25344", with the keys of `NrOptions`; several versions are written rv=0+2.
-NrOptions take_nr_options(CodeName& name);
-std::shared_ptr<Code> nr_code(CodeName& name);
-/// "wifi:n=1944,rate=1/2"
-std::shared_ptr<Code> wifi_code(CodeName& name);
-/// "dvbs2:n=64800,rate=1/2"
-std::shared_ptr<Code> dvbs2_code(CodeName& name);
 
 }  // namespace cavity

@@ -5,7 +5,9 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/codes/code_name.h"
 #include "cavity/codes/llr_range.h"
+#include "cavity/codes/trellis/trellis_encoder.h"
 #include "cavity/codes/trellis/trellis_options.h"
 #include "cavity/codes/trellis/trellis_sweeps.h"
 
@@ -61,12 +63,15 @@ size_t message_length(const Trellis& trellis, bool terminated, const std::vector
 }  // namespace
 
 ConvolutionalCode::ConvolutionalCode(Trellis trellis, size_t k, bool terminated, std::vector<bool> pattern)
-    : encoder_(std::move(trellis)), k_(k), terminated_(terminated), pattern_(std::move(pattern)) {
+    : encoder_(std::make_shared<TrellisEncoder>(std::move(trellis))),
+      k_(k),
+      terminated_(terminated),
+      pattern_(std::move(pattern)) {
     if (k == 0) fail("k must be at least 1");
     if (k > kMaxConvolutionalK) {
         fail<LimitError>("a convolutional frame has at most {} message bits, not {}", kMaxConvolutionalK, k);
     }
-    outputs_ = output_count(encoder_.trellis(), k, terminated);
+    outputs_ = output_count(encoder_->trellis(), k, terminated);
     n_ = sent_count(outputs_, pattern_);
     if (n_ < k) fail("the puncturing leaves {} bits, too few for a message of {}", n_, k);
 }
@@ -84,8 +89,8 @@ void ConvolutionalCode::encode(std::span<const uint8_t> messages, std::span<uint
     for (size_t frame = 0; frame < messages.size() / k_; ++frame) {
         uint8_t *word = &words[frame * n_], *all = n_ < outputs_ ? unpunctured.data() : word;
         std::fill_n(all, outputs_, 0);
-        const uint32_t state = encoder_.add_message(messages.subspan(frame * k_, k_), all);
-        if (terminated_) encoder_.add_tail(state, all + k_ * encoder_.trellis().outputs());
+        const uint32_t state = encoder_->add_message(messages.subspan(frame * k_, k_), all);
+        if (terminated_) encoder_->add_tail(state, all + k_ * encoder_->trellis().outputs());
         if (all != word) for_each_sent([=](size_t sent, size_t output) { word[sent] = all[output]; });
     }
 }
@@ -105,7 +110,7 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
 
     void decode(std::span<const float> llrs, const DecodedFrames& out) override {
         if (llrs.empty()) return;
-        const TrellisFrames frames{code_.encoder_.trellis(), code_.k_, code_.terminated_, restore(llrs)};
+        const TrellisFrames frames{code_.encoder_->trellis(), code_.k_, code_.terminated_, restore(llrs)};
         // Viterbi's soft output is max-log-MAP's. Its bits go last, since only they form one path in a tie.
         if (method_ != DecodingMethod::viterbi || !out.llrs.empty()) {
             bcjr_sweeps(frames, method_ != DecodingMethod::log_map, out, workspace_);

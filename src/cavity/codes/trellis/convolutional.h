@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cavity/codes/code.h"
-#include "cavity/codes/code_name.h"
-#include "cavity/codes/trellis/trellis_encoder.h"
+#include "cavity/codes/trellis/trellis.h"
 
 namespace cavity {
+
+class TrellisEncoder;
 
 constexpr size_t kDefaultConvolutionalK = 1024;
 constexpr size_t kMaxConvolutionalK = size_t{1} << 24;
@@ -27,16 +28,11 @@ class ConvolutionalCode final : public Code {
     template <typename Visit>
     void for_each_sent(const Visit& visit) const;
 
-    TrellisEncoder encoder_;
+    std::shared_ptr<const TrellisEncoder> encoder_;
     size_t k_;
     bool terminated_;
     std::vector<bool> pattern_;
     size_t outputs_, n_;  ///< Before and after puncturing.
 };
-
-/// "conv:171,133", with the generators in octal, and the keys k, feedback, terminated and puncture.
-/// If the name gives no k, the code takes messages of `frame_k` bits or words of `frame_n`, whichever is not
-/// 0.
-std::unique_ptr<Code> make_convolutional_code(CodeName& name, size_t frame_k = 0, size_t frame_n = 0);
 
 }  // namespace cavity

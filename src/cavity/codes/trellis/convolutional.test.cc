@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "cavity/codes/code_name.h"
 #include "cavity/codes/trellis/expectations.test.h"
 
 namespace cavity::trellis_tests {

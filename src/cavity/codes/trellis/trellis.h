@@ -52,17 +52,4 @@ class Trellis {
     std::vector<uint8_t> labels_, inputs_;
 };
 
-/// Both encoders of the LTE turbo code (TS 36.212, 5.1.3.2.1), as constants, so that loops over its states
-/// unroll into registers.
-struct LteTrellis {
-    static constexpr uint32_t kFeedback = 013, kForward = 015;
-
-    static constexpr uint32_t memory() { return 3; }
-    static constexpr uint32_t states() { return 8; }
-    static constexpr uint32_t input(uint32_t branch) { return tapped_bit(branch, kFeedback); }
-    static constexpr uint32_t label(uint32_t branch) {
-        return input(branch) | tapped_bit(branch, kForward) << 1;
-    }
-};
-
 }  // namespace cavity

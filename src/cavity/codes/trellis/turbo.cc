@@ -4,15 +4,17 @@
 #include <array>
 
 #include "cavity/base/fail.h"
-#include "cavity/codes/trellis/lte_interleaver.h"
+#include "cavity/codes/code_name.h"
+#include "cavity/codes/trellis/lte.h"
+#include "cavity/codes/trellis/trellis_encoder.h"
 #include "cavity/codes/trellis/turbo_decoder.h"
 
 namespace cavity {
 
 namespace {
 
-TrellisEncoder lte_encoder(std::initializer_list<uint32_t> generators) {
-    return TrellisEncoder(Trellis(generators, LteTrellis::kFeedback));
+auto lte_encoder(std::initializer_list<uint32_t> generators) {
+    return std::make_shared<TrellisEncoder>(Trellis(generators, LteTrellis::kFeedback));
 }
 
 }  // namespace
@@ -23,6 +25,10 @@ TurboCode::TurboCode(size_t k)
       first_(lte_encoder({LteTrellis::kFeedback, LteTrellis::kForward, 0})),
       second_(lte_encoder({0, 0, LteTrellis::kForward})) {}
 
+const Trellis& TurboCode::constituent() const {
+    return constituent_->trellis();
+}
+
 void TurboCode::encode(std::span<const uint8_t> messages, std::span<uint8_t> words) const {
     std::vector<uint8_t> interleaved(k());
     for (size_t frame = 0; frame < messages.size() / k(); ++frame) {
@@ -30,8 +36,8 @@ void TurboCode::encode(std::span<const uint8_t> messages, std::span<uint8_t> wor
         uint8_t *word = &words[frame * n()], *tails = word + 3 * k();
         std::fill_n(word, n(), 0);
         std::ranges::transform(interleaver_, interleaved.begin(), [message](size_t i) { return message[i]; });
-        constituent_.add_tail(first_.add_message(message, word), tails);
-        constituent_.add_tail(second_.add_message(interleaved, word), tails + kTailBits);
+        constituent_->add_tail(first_->add_message(message, word), tails);
+        constituent_->add_tail(second_->add_message(interleaved, word), tails + kTailBits);
     }
 }
 

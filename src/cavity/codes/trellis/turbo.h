@@ -1,10 +1,11 @@
 #pragma once
 
 #include "cavity/codes/code.h"
-#include "cavity/codes/code_name.h"
-#include "cavity/codes/trellis/trellis_encoder.h"
+#include "cavity/codes/trellis/trellis.h"
 
 namespace cavity {
+
+class TrellisEncoder;
 
 /// The LTE turbo code at its mother rate (TS 36.212, 5.1.3.2). A word is k triples (x, z, z'), then the three
 /// pairs (x, z) that terminate the first encoder, then the three pairs (x', z') of the second.
@@ -21,15 +22,12 @@ class TurboCode final : public Code {
 
     std::span<const uint16_t> interleaver() const { return interleaver_; }
     /// Either encoder alone, sending (x, z).
-    const Trellis& constituent() const { return constituent_.trellis(); }
+    const Trellis& constituent() const;
 
   private:
     std::vector<uint16_t> interleaver_;
-    TrellisEncoder constituent_;
-    TrellisEncoder first_, second_;  ///< These send (x, z, 0) and (0, 0, z').
+    std::shared_ptr<const TrellisEncoder> constituent_;
+    std::shared_ptr<const TrellisEncoder> first_, second_;  ///< These send (x, z, 0) and (0, 0, z').
 };
-
-/// "lte:k=6144".
-std::unique_ptr<Code> make_lte_code(CodeName& name);
 
 }  // namespace cavity

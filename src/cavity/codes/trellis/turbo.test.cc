@@ -4,7 +4,7 @@
 
 #include "cavity/codes/trellis/convolutional.h"
 #include "cavity/codes/trellis/expectations.test.h"
-#include "cavity/codes/trellis/lte_interleaver.h"
+#include "cavity/codes/trellis/lte.h"
 
 namespace cavity::trellis_tests {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "cavity/codes/trellis/lte.h"
 #include "cavity/codes/trellis/trellis.h"
 #include "cavity/codes/trellis/turbo_rows.h"
 

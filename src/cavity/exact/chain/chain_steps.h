@@ -3,10 +3,10 @@
 #include <array>
 #include <string_view>
 
+#include "cavity/base/semiring.h"
 #include "cavity/exact/chain.h"
 #include "cavity/exact/chain/chain_kernels.h"
 #include "cavity/exact/chain/island.h"
-#include "cavity/factors/semiring.h"
 
 namespace cavity {
 

@@ -1,8 +1,9 @@
-#include "cavity/io/arrays/linear_system_file.h"
+#include "cavity/io/linear_system_file.h"
 
-#include "cavity/base/counting_sort.h"
 #include "cavity/base/fail.h"
+#include "cavity/base/lists.h"
 #include "cavity/io/arrays/array_file.h"
+#include "cavity/io/arrays/matrix_market.h"
 
 namespace cavity {
 

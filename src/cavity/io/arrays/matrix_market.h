@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "cavity/base/buffer.h"
+#include "cavity/gaussian/symmetric_matrix.h"
 #include "cavity/parity/binary_matrix.h"
 
 namespace cavity {
@@ -30,5 +31,8 @@ CoordinateMatrix parse_matrix_market(std::string_view text, const std::string& n
 /// Reads a Matrix Market file of whole numbers, modulo 2.
 BinaryMatrix read_binary_matrix(const std::string& path);
 BinaryMatrix to_binary_matrix(const CoordinateMatrix& matrix, const std::string& name);
+
+/// `name` stands for the file in error messages.
+gaussian::SymmetricMatrix to_symmetric_matrix(const CoordinateMatrix& file, const std::string& name);
 
 }  // namespace cavity

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "cavity/io/output.h"
 #include "cavity/io/plumbing/input.h"
-#include "cavity/io/plumbing/output.h"
 
 namespace cavity {
 

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "cavity/base/buffer.h"
-#include "cavity/io/arrays/table_options.h"
 #include "cavity/io/plumbing/csv_reader.h"
+#include "cavity/io/table_options.h"
 
 namespace cavity {
 

@@ -95,12 +95,6 @@ bool may_have_rows_first(const BinaryMatrix& matrix, std::string_view text) {
 
 }  // namespace
 
-size_t largest_column_weight(const BinaryMatrix& matrix) {
-    size_t most = 0;
-    for (size_t j = 0; j < matrix.column_count(); ++j) most = std::max(most, matrix.column(j).size());
-    return most;
-}
-
 BinaryMatrix parse_alist(std::string_view text, const std::string& name, AlistOrder order) {
     BinaryMatrix matrix = AlistParser(text, name).parse();
     if (order == AlistOrder::rows_first) return matrix.transposed();
@@ -117,14 +111,14 @@ BinaryMatrix parse_alist(std::string_view text, const std::string& name, AlistOr
 void write_alist(const BinaryMatrix& matrix, Output& out) {
     const BinaryMatrix by_row = matrix.transposed();
     out << matrix.column_count() << ' ' << matrix.row_count() << '\n';
-    out << largest_column_weight(matrix) << ' ' << largest_column_weight(by_row) << '\n';
+    out << matrix.largest_column_weight() << ' ' << by_row.largest_column_weight() << '\n';
     for (const BinaryMatrix* half : {&matrix, &by_row}) {
         for (size_t j = 0; j < half->column_count(); ++j) out << (j > 0 ? " " : "") << half->column(j).size();
         out << '\n';
     }
     // Padded, as MacKay's own programs need.
     for (const BinaryMatrix* half : {&matrix, &by_row}) {
-        const size_t width = largest_column_weight(*half);
+        const size_t width = half->largest_column_weight();
         for (size_t j = 0; j < half->column_count(); ++j) {
             const auto list = half->column(j);
             for (size_t i = 0; i < width; ++i)

@@ -1,4 +1,4 @@
-#include "cavity/io/channel_codes/code_file.h"
+#include "cavity/io/code_file.h"
 
 #include <filesystem>
 #include <functional>

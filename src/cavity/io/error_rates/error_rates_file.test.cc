@@ -1,4 +1,4 @@
-#include "cavity/io/error_rates/error_rates_file.h"
+#include "cavity/io/error_rates_file.h"
 
 #include "cavity/base/testing.test.h"
 

@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
 #include "cavity/base/text.h"
-#include "cavity/io/error_rates/error_rates_file.h"
+#include "cavity/io/error_rates_file.h"
 #include "cavity/io/plumbing/csv_reader.h"
 #include "cavity/io/plumbing/plain_text.h"
 #include "cavity/io/plumbing/whole_file.h"

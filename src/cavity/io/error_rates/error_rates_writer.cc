@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "cavity/io/error_rates/error_rates_file.h"
+#include "cavity/io/error_rates_file.h"
 #include "cavity/io/plumbing/csv_writer.h"
 #include "cavity/io/plumbing/json_writer.h"
 

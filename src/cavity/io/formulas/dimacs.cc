@@ -1,4 +1,4 @@
-#include "cavity/io/formulas/dimacs.h"
+#include "cavity/io/dimacs.h"
 
 #include <optional>
 

@@ -7,7 +7,7 @@
 #include "cavity/base/out_of_memory.h"
 #include "cavity/base/spelling.h"
 #include "cavity/base/text.h"
-#include "cavity/graph/numbered_state.h"
+#include "cavity/io/models/numbered_state.h"
 #include "cavity/io/plumbing/plain_text.h"
 
 namespace cavity {

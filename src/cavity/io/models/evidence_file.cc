@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cavity/base/fail.h"
-#include "cavity/graph/numbered_state.h"
+#include "cavity/io/models/numbered_state.h"
 #include "cavity/io/plumbing/tokenizer.h"
 #include "cavity/io/plumbing/utf8.h"
 #include "cavity/io/plumbing/whole_file.h"
@@ -68,15 +68,6 @@ Evidence read_json_evidence(Tokenizer& in, const FactorGraph& model) {
 }
 
 }  // namespace
-
-std::string read_json_name(Tokenizer& in, std::string_view what) {
-    if (!in.peek().starts_with('"')) return in.name(what);
-    const nlohmann::json text =
-        nlohmann::json::parse(to_utf8(in.peek()), nullptr, /*allow_exceptions=*/false);
-    if (!text.is_string()) in.fail_expecting("a valid JSON string");
-    in.token(what);
-    return text.get<std::string>();
-}
 
 Evidence load_evidence(const std::string& path, const FactorGraph& model) {
     return parse_whole(path, [&](std::string_view text, const std::string& name) {

@@ -5,6 +5,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/base/semiring.h"
 #include "cavity/graph/bayesian_network.h"
 
 namespace cavity {

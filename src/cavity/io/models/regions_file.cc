@@ -1,6 +1,6 @@
 #include "cavity/io/models/regions_file.h"
 
-#include "cavity/io/evidence_file.h"
+#include "cavity/io/models/numbered_state.h"
 #include "cavity/io/plumbing/tokenizer.h"
 #include "cavity/io/plumbing/whole_file.h"
 

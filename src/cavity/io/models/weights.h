@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cavity/factors/potential.h"
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
 namespace cavity {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 namespace cavity {
 

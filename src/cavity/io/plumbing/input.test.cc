@@ -1,7 +1,7 @@
 #include "cavity/io/plumbing/input.h"
 
+#include "cavity/io/output.h"
 #include "cavity/io/plumbing/file_format.h"
-#include "cavity/io/plumbing/output.h"
 #include "cavity/io/plumbing/scratch.test.h"
 
 namespace cavity {

@@ -1,4 +1,4 @@
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 #include <fcntl.h>
 #include <fmt/compile.h>

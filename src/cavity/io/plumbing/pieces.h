@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/base/function_ref.h"
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 
 namespace cavity {
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <vector>
 
+#include <cmath>
 #include "cavity/factors/potential.h"
 
 namespace cavity::survey {

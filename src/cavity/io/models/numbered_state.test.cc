@@ -1,4 +1,4 @@
-#include "cavity/graph/numbered_state.h"
+#include "cavity/io/models/numbered_state.h"
 
 #include "cavity/base/testing.test.h"
 

@@ -1,4 +1,4 @@
-#include "cavity/codes/trellis/lte_interleaver.h"
+#include "cavity/codes/trellis/lte.h"
 
 #include <algorithm>
 #include <bit>

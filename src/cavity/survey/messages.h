@@ -3,14 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include "cavity/survey/surveys.h"
 
 namespace cavity::survey {
-
-/// Surveys count clusters of solutions; beliefs count solutions.
-enum class Rule : unsigned char { survey, belief };
-constexpr std::array<const char*, 2> names_of(Rule) {
-    return {"sp", "bp"};
-}
 
 /// How far a sweep moved the messages, before damping.
 struct Change {
@@ -25,5 +20,11 @@ using ColourSet = uint8_t;
 
 /// Every layout is padded to this many lanes, the floats of the widest vector.
 constexpr size_t kLayoutLanes = 16;
+
+/// Where the messages start: random, and strong enough to reach the fixed point that is not trivial.
+template <typename Real>
+Buffer<Real> first_surveys(const Formula& formula, uint64_t seed);
+template <typename Real>
+Buffer<Real> first_surveys(const Graph& graph, size_t colours, uint64_t seed);
 
 }  // namespace cavity::survey

@@ -2,26 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include "cavity/base/scale.h"
 
 namespace cavity {
 
-/// Whether numbers are weights or their natural logarithms. A hard zero is 0 or -infinity.
-enum class Scale : unsigned char { linear, log };
-
 /// What "adding" two weights means: a sum gives marginals and Z, a maximum gives the MAP value.
 enum class Reduction : unsigned char { sum, max };
-
-constexpr double kLogZero = -std::numeric_limits<double>::infinity();
-
-constexpr double zero_of(Scale scale) {
-    return scale == Scale::log ? kLogZero : 0;
-}
-
-inline double rescale(double value, Scale from, Scale to) {
-    if (from == to) return value;
-    return to == Scale::log ? std::log(value) : std::exp(value);
-}
 
 /// A commutative semiring on single float64 weights. `LaneSemiring` is its twin on vectors.
 template <Reduction R, Scale S>

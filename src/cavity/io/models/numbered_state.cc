@@ -1,9 +1,11 @@
-#include "cavity/graph/numbered_state.h"
+#include "cavity/io/models/numbered_state.h"
 
 #include <cmath>
 #include <utility>
 
+#include <nlohmann/json.hpp>
 #include "cavity/base/text.h"
+#include "cavity/io/plumbing/utf8.h"
 
 namespace cavity {
 
@@ -36,6 +38,15 @@ State state_spelled_by(const FactorGraph& model, VariableId variable, std::strin
     std::optional<State> state = model.names().find_state(variable, text, model.cardinality(variable));
     if (!state) state = find_numbered_state(model, variable, text);
     return state ? *state : model.state(variable, text);
+}
+
+std::string read_json_name(Tokenizer& in, std::string_view what) {
+    if (!in.peek().starts_with('"')) return in.name(what);
+    const nlohmann::json text =
+        nlohmann::json::parse(to_utf8(in.peek()), nullptr, /*allow_exceptions=*/false);
+    if (!text.is_string()) in.fail_expecting("a valid JSON string");
+    in.token(what);
+    return text.get<std::string>();
 }
 
 }  // namespace cavity

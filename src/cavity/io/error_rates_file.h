@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 #include "cavity/simulate/error_rates.h"
 
 namespace cavity {

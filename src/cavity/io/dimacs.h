@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cavity/io/plumbing/output.h"
+#include "cavity/io/output.h"
 #include "cavity/survey/formula.h"
 #include "cavity/survey/graph.h"
 
