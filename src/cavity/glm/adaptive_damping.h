@@ -9,13 +9,13 @@ namespace cavity::glm {
 /// Raises the damping when the iteration blows up, oscillates or stops making progress.
 class AdaptiveDamping {
   public:
-    /// A non-convex problem may wander for long before it settles, so there a lack of progress means nothing.
+    /// Only a convex problem is expected to progress steadily, so a non-convex one gets far more patience.
     AdaptiveDamping(std::optional<double> fixed, bool is_convex)
         : step_(1 - fixed.value_or(is_convex ? 0 : 0.1)), is_fixed_(fixed), patience_(is_convex ? 10 : 300) {}
 
     Damping value() const { return {1 - step_, 1 - step_}; }
 
-    /// Returns false if there is no more to give.
+    /// Multiplies 1 - damping by `factor`. Returns false if the damping is fixed or at its maximum.
     bool raise(double factor) {
         if (is_fixed_ || step_ <= kLeastStep) return false;
         step_ = std::max(step_ * factor, kLeastStep);

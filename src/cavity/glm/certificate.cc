@@ -14,7 +14,7 @@ struct Coefficients {
     double alpha, beta;
 };
 
-/// Whether all eigenvalues of the steps' tridiagonal matrix exceed `shift`, by the signs of its pivots.
+/// Whether all eigenvalues of the steps' Lanczos matrix exceed `shift`, by the signs of its pivots.
 bool exceeds(std::span<const Coefficients> steps, double shift) {
     double carried = 0;
     for (const auto& [alpha, beta] : steps) {
@@ -55,7 +55,7 @@ double Certificate::take_gradient(bool is_smooth, Buffer<double>& gradient) {
 }
 
 double Certificate::excess(const History& history, double goal) {
-    // The variances are the step sizes of x. While they still fall, its standing still proves nothing.
+    // The variances act as step sizes. While they still fall, x can stand still far from the minimum.
     const auto [less, more] = std::minmax(history.v1.back(), history.v1[history.v1.size() - 2]);
     const bool is_smooth = nodes_.loss.penalty().is_smooth(nodes_.temperature);
     if (!nodes_.is_convex() || (!is_smooth && (iteration_.answers.size() == 0 || !(more <= 1.001 * less))))
@@ -112,7 +112,7 @@ double Certificate::excess(const History& history, double goal) {
     if (residual == 0 && largest_scale == 0) return 0;
     const double excess =
         std::sqrt(residual / std::min(scaled_size, plain_size / squared(largest_scale))) / goal;
-    // The probe costs as much as four or five more digits of x.
+    // Probing for mu costs as much as four or five more digits of x, so skip it if the ridge nearly does.
     if (excess < 300 * ridge_floor) return excess / ridge_floor;
     if (is_free != probed_) {
         if (!(excess < 1)) return excess;
@@ -139,10 +139,11 @@ void Certificate::multiply_hessian(const Buffer<double>& in, Buffer<double>& out
     for (size_t i = 0; i < in.size(); ++i) out[i] = scales_[i] * out[i] + ridges_[i] * in[i];
 }
 
-/// The vector has a standard Gaussian part along any direction that hides, so that it gets shorter than
-/// `kGone` in spite of one with a probability below `kGone`. Returns 0 if it does not.
+/// Estimates mu by conjugate gradients on a random vector. Its part along a direction that they miss is
+/// standard Gaussian, so its norm falls below `kNegligibleNorm` in spite of one with a probability below
+/// `kNegligibleNorm`. Returns 0 if the norm stays above that.
 double Certificate::probe_least_eigenvalue() {
-    constexpr double kGone = 1e-3;
+    constexpr double kNegligibleNorm = 1e-3;
     const size_t n = scales_.size(), most_steps = 2 * nodes_.iterations + 100;
     Buffer<double> vector(n), gradient(n, 0.0), product(n, 0.0);
     draw_gaussians(0, 0, vector);
@@ -150,7 +151,7 @@ double Certificate::probe_least_eigenvalue() {
     multiply_hessian(vector, gradient);
     Buffer<double> direction = gradient;
     std::vector<Coefficients> steps;
-    for (double size = squared(norm(gradient)); !(norm(vector) < kGone);) {
+    for (double size = squared(norm(gradient)); !(norm(vector) < kNegligibleNorm);) {
         if (steps.size() == most_steps) return 0;
         multiply_hessian(direction, product);
         const double alpha = size / dot(direction.data(), product.data(), n);

@@ -3,12 +3,12 @@
 // Bounds the distance from an x that message passing has found to the minimum of a convex energy, in a few
 // passes over A.
 //
-// Let r be the least slope of the energy at x, and mu the least eigenvalue of its Hessian in the variables
-// that are not at a corner, both with the columns scaled to unit size. The distance is at most |r| / mu. A
-// ridge gives a floor for mu. Otherwise conjugate gradients must take a random vector to zero, which they
-// cannot while a direction of low curvature hides from them, and mu is the least that they met.
+// Let r be the shortest subgradient of the energy at x, and mu the least eigenvalue of its Hessian in the
+// variables that are not at a corner, both with the columns scaled to unit size. The distance is at most |r|
+// / mu. A ridge gives a floor for mu. Otherwise conjugate gradients must reduce a random vector to zero,
+// which they cannot do without finding every direction of low curvature, and mu is their least Ritz value.
 //
-// A loss with corners is rounded as in `SmoothedTerms`, with the iteration's V and g, and its gaps count
+// A loss with corners is smoothed as in `SmoothedTerms`, with the iteration's V and g, and its gaps count
 // towards r.
 
 #include "cavity/glm/iteration.h"
@@ -21,8 +21,8 @@ class Certificate {
     Certificate(const Iteration& iteration, NarrowSweeper* sweeper)
         : iteration_(iteration), nodes_(iteration.nodes), sweeper_(sweeper) {}
 
-    /// The bound for the present iterate, as a share of x, over `goal`. It is infinite where there is none,
-    /// as when the Hessian is singular or nearly so.
+    /// Returns the bound on the present iterate's relative error, divided by `goal`. It is infinite where
+    /// there is no bound, as when the Hessian is singular or nearly so.
     double excess(const History& history, double goal);
 
   private:

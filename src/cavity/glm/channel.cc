@@ -24,7 +24,7 @@ constexpr auto names_of(RegularizerName) {
     return std::array{"none", "l2", "l1", "elastic-net", "non-negative", "pm1", "gauss-bernoulli"};
 }
 
-/// "name:1,key=2": values without a key go to the parameters in their order.
+/// Parses "name:1,key=2". Values without a key go to the parameters in their order.
 class Specification {
   public:
     explicit Specification(std::string_view text) : name_(trim(text.substr(0, text.find(':')))) {
@@ -75,7 +75,7 @@ using Parameter = Specification::Parameter;
 constexpr Parameter kWeight{"weight", 1}, kMargin{"margin", 0, true};
 constexpr Parameter kStrength{"lambda", 1, true};
 
-/// A shape that is centred on y, if there is one.
+/// Makes a penalty of this shape, centred on y for a loss and on 0 for a regulariser.
 PenaltyPointer make_shaped(Penalty::Traits traits, const Shape& shape) {
     return std::make_shared<PiecewisePenalty>(
         traits, [shape](double y) { return Shape{shape.count, shape.pieces, y}; });

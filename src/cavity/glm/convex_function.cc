@@ -35,7 +35,7 @@ double size_of(std::span<const double> y) {
     return norm(y) > 0 ? norm(y) / std::sqrt(y.size()) : 1;
 }
 
-/// Zero, and on each side the steps of sqrt 2 from 2^-16 `small` to 2^8 `large`, in order.
+/// Returns 0 and the offsets from ±2^-16 `small` to ±2^8 `large`, in ratios of sqrt 2, sorted.
 std::vector<double> probe_offsets(double small, double large) {
     std::vector<double> offsets = {0};
     for (int j = -32; j <= 16 + 2 * std::log2(large / small); ++j) {
@@ -78,7 +78,8 @@ class ProximalSearch {
         double point, value, slope;
     };
 
-    /// Where a value is forbidden, the slope is infinite, and falls towards the anchor.
+    /// Evaluates f and a secant slope at `place(k)` for each element k. Where f is infinite, so is the slope,
+    /// with the sign that leads downhill to the anchor.
     template <typename Place>
     std::vector<Secant> secants(std::span<const size_t> elements, const Place& place) {
         for (const size_t k : elements) {
@@ -96,7 +97,7 @@ class ProximalSearch {
         return found;
     }
 
-    /// An anchor is a point that is allowed: the centre, or else the nearest that the probe of convexity saw.
+    /// An anchor is a point where f is finite: the centre, or else the nearest such point of `probe_offsets`.
     void find_anchors() {
         for (const size_t k : all_) queries_.ask(call_.y[k], anchors_[k]);
         const std::vector<double> at_centres = queries_.answer();
@@ -108,14 +109,15 @@ class ProximalSearch {
             const std::vector<double> values = queries_.answer();
             double nearest = kInfinity;
             for (size_t j = 0; j < offsets.size(); ++j) {
-                const double point = call_.y[k] + offsets[j], way = std::abs(point - call_.centre[k]);
-                if (values[j] < kInfinity && way < nearest) nearest = way, anchors_[k] = point;
+                const double point = call_.y[k] + offsets[j], gap = std::abs(point - call_.centre[k]);
+                if (values[j] < kInfinity && gap < nearest) nearest = gap, anchors_[k] = point;
             }
         }
     }
 
-    /// A secant of 1e-7 f / f' rounds a corner by that much, and has 1e-9 of noise. Powers of 16 keep it the
-    /// same from call to call. The shortest spans a few of the argument's last digits.
+    /// A secant of half-width 1e-7 f / f' blurs a corner by that much, and its slope has a relative error of
+    /// 1e-9. Rounding to a power of 16 keeps the width the same from call to call. The shortest secant spans
+    /// a few units in the argument's last place.
     void choose_reaches() {
         const auto shortest = [&](size_t k) {
             return 1e-10 * call_.size[k] + 16 * kEpsilon * std::abs(anchors_[k]);
@@ -163,11 +165,12 @@ class ProximalSearch {
         }
     }
 
-    /// A corner shows across a few secants. A smooth bend needs a longer way, on a side that has no corner.
+    /// Estimates f'' from differences of slopes. A corner shows within a few secants of the point. Smooth
+    /// curvature needs a longer baseline, on a side that has no corner.
     void measure_curvatures() {
         constexpr double kNear = 2, kFar = 1000;
-        const auto beside = [&](double way) {
-            return secants(all_, [&](size_t k) { return call_.out[k].point + way * reaches_[k]; });
+        const auto beside = [&](double offset) {
+            return secants(all_, [&](size_t k) { return call_.out[k].point + offset * reaches_[k]; });
         };
         const std::vector<Secant> far_left = beside(-kFar), left = beside(-kNear), right = beside(kNear),
                                   far_right = beside(kFar);

@@ -17,13 +17,13 @@ template <typename Real>
 struct DensePass {
     const void* entries;
     bool is_float;
-    size_t length;  ///< Of a row.
+    size_t length;  ///< The entries in a row.
     bool squares;
     FieldPointers<const Real> in;
     FieldPointers<Real> products;
     FieldPointers<const Real> weights;
     FieldPointers<Real> sums;
-    /// If not 0, scattering prefetches the rows this far on, and gathering none.
+    /// If not 0, the scatter prefetches this many rows ahead, and the gather prefetches only its own rows.
     size_t rows_ahead = 0;
 };
 

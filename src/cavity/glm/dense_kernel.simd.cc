@@ -25,8 +25,8 @@ HWY_INLINE hn::Vec<D> load_entries(D d, const T* entries) {
     }
 }
 
-/// Takes up to `kRows` rows of each kind, which are at least a vector long. A short group repeats its last
-/// row, with no weight.
+/// Gathers and scatters up to `kRows` rows each, which must be at least a vector long. A short group repeats
+/// its last row, with weight 0.
 template <typename T, size_t kFields, size_t kRows, bool kGather, bool kScatter, typename D>
 HWY_NOINLINE void run_group(D d, const DensePass<hn::TFromD<D>>& given, RowRange gather, RowRange scatter) {
     using Real = hn::TFromD<D>;
@@ -95,8 +95,8 @@ HWY_NOINLINE void run_group(D d, const DensePass<hn::TFromD<D>>& given, RowRange
 
 template <typename T, typename D>
 void run_rows(D d, const DensePass<hn::TFromD<D>>& pass, RowRange gather, RowRange scatter) {
-    // Short rows come from a cache, where loads and stores are the limit: more rows at once, and no
-    // prefetching.
+    // Short rows come from a cache, where loads and stores are the limit, so they go in larger groups,
+    // without prefetching.
     const bool are_short = pass.length * sizeof(T) <= 16 << 10;
     for (size_t done = 0;; gather.begin += done, scatter.begin += done) {
         const bool gathers = gather.begin < gather.end;

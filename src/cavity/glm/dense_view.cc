@@ -70,8 +70,8 @@ void DenseView::sweep(const Product& product, FieldPointers<const Real> in, Fiel
         return std::clamp<size_t>(std::bit_floor(bytes / row_bytes), kRowGroup, 256);
     };
     const DensePass<Real> pass{entries, is_float, columns, product.squares, in, middle, middle, out};
-    // Where A comes from a cache there is no wait to hide behind, and a block's second reading is cheap only
-    // from the first-level cache.
+    // When A fits in the cache there is no memory latency to hide, and reading a block twice is cheap only if
+    // it fits in the first-level cache.
     constexpr size_t kFirstLevelBytes = size_t{32} << 10, kLastLevelBytes = size_t{16} << 20;
     if (const size_t block = rows_in(kFirstLevelBytes);
         block > kRowGroup && rows * row_bytes <= kLastLevelBytes) {

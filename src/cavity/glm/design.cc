@@ -47,7 +47,7 @@ Design::Design(const Matrix& matrix, bool per_element, size_t threads)
     const bool has_entries = matrix.kind() != Matrix::Kind::products_only;
     std::vector<double> means(n);
     has_entries ? measure_entries(means) : probe_columns(means);
-    double outlier = 0;  // For entries of mean zero this is chi-squared with n degrees of freedom.
+    double outlier = 0;  // For entries of mean 0, chi-squared with n degrees of freedom.
     for (size_t i = 0; i < n; ++i) {
         if (!std::isfinite(column_powers_[i]))
             fail("column {} of the matrix (from 0) holds NaN, infinity or a number too large to square", i);
@@ -60,14 +60,14 @@ Design::Design(const Matrix& matrix, bool per_element, size_t threads)
         for (size_t i = 0; i < n; ++i) {
             const double power = column_powers_[i] - squared(means_[i]);
             column_powers_[i] = power > 1e-13 * column_powers_[i] ? power : 0;
-            // Each column keeps a mean as large as chance gives independent entries. With none at all,
-            // nothing couples u to the rest of a row, and it swings against the mean of the outputs almost
-            // undamped.
+            // Each column keeps a mean as large as independent entries would have by chance. With a mean of
+            // exactly 0, nothing couples u to the rest of a row, and u oscillates against the mean output
+            // almost undamped.
             means_[i] += (random.below(2) ? 1 : -1) * std::sqrt(column_powers_[i] / m);
         }
     }
-    // A column's units must not matter, so each counts alike in the rows' weights. Those of the first pass
-    // will do if the columns are alike already.
+    // The rows' weights must not depend on the columns' units. Those from `measure_entries` ignore the units,
+    // so they serve only if the columns' powers are within a factor of 2.
     const auto [least, most] = std::ranges::minmax(column_powers_);
     if (!has_entries || centred() || most > 2 * least) weigh_rows();
     const double mean_weight = total(row_weights_) / m;
@@ -194,7 +194,7 @@ void Design::sweep(ConstFields in, Fields middle, RowStep step, Fields out) {
 
 void Design::sweep_unscaled(ConstFields in, Fields middle, RowStep step, Fields out) {
     const size_t m = observations(), n = unknowns();
-    /// The way of one variance through the squared entries, which centring makes A^2 - 2 A m + m^2.
+    /// One variance field on its way through the squared entries, which after centring are A^2 - 2 A m + m^2.
     struct Variance {
         const double* in;
         double* middle;

@@ -28,24 +28,24 @@ class Design {
     }
     /// The mean square of the entries of each column, after centring.
     std::span<const double> column_powers() const { return column_powers_; }
-    /// The same before any rescaling, but a constant column has its square.
+    /// The column's power before `normalise_columns`. For a constant column, the square of its value.
     double column_size(size_t i) const;
-    /// All of those, with the largest for an empty column.
+    /// `column_size` of every column, with the largest size in place of an empty column's 0.
     std::vector<double> column_sizes() const;
-    /// What centring takes from each column. Empty without it.
+    /// The value that centring subtracts from each column. Empty if the matrix is not centred.
     std::span<const double> means() const { return means_; }
-    /// The squared norm of each row, after centring and with columns of equal power, over the mean of these.
+    /// The squared norm of each row, after centring and scaling the columns to equal power. The mean is 1.
     std::span<const double> row_weights() const { return row_weights_; }
 
     /// Rescales the unknowns so that every column's power is 1/N. Returns the factors that take them back.
     std::span<const double> normalise_columns();
     /// Sets the variable u from the unknowns.
     void complete(Fields variables) const;
-    /// See `Product`.
+    /// See `Product::has_slow_steps`.
     void expect_slow_steps() { has_slow_steps_ = true; }
-    /// Makes the sweeps of an iteration narrow where that pays, and returns what takes them, or else null.
+    /// Switches to float32 sweeps and returns their sweeper. Returns null where they would not pay.
     NarrowSweeper* narrow(bool may_copy);
-    /// Returns to plain sweeps.
+    /// Returns to float64 sweeps.
     void widen() { narrow_.reset(); }
     /// As `Matrix::sweep`, with all three fields.
     void sweep(ConstFields in, Fields middle, RowStep step, Fields out);

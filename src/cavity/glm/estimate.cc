@@ -67,7 +67,7 @@ FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, s
         // At zero temperature v1 is a response, not a variance, and a quadratic loss sets its scale without
         // y.
         start.within[i] = options.v1.value_or(options.temperature.is_zero() ? share : variance);
-        // A convex problem has one state. A wide search for others gains nothing, and can diverge.
+        // A convex problem has one state, so v0 starts small: a large one gains nothing, and can diverge.
         const double spread =
             nodes.is_convex() ? 0.1 * std::min(variance, start.within[i] / options.temperature.s) : variance;
         start.between[i] = options.method == Method::gamp ? 0 : options.v0.value_or(spread);
@@ -76,7 +76,7 @@ FieldArrays starting_point(const Nodes& nodes, const EstimateOptions& options, s
     return start;
 }
 
-/// Whether the last iterations gained too little on those before. Newton's method is then the quicker way.
+/// Whether the last `kPatience` iterations hardly lowered the least change. Newton's method is then faster.
 bool has_stalled(std::span<const double> changes) {
     constexpr size_t kPatience = 40;
     if (changes.size() <= kPatience) return false;
@@ -84,8 +84,8 @@ bool has_stalled(std::span<const double> changes) {
              0.3 * std::ranges::min(changes.first(changes.size() - kPatience)));
 }
 
-/// The way that x has yet to go, if its changes go on falling as they have of late. One that spirals slows at
-/// each turn, so the earlier changes count too.
+/// Forecasts the relative distance from x to its limit, if the changes go on falling at their recent rate. An
+/// x that spirals in slows at each turn, so the forecast starts from the envelope of the recent changes.
 double forecast_distance(const History& history) {
     const std::span<const double> changes =
         std::span(history.change).last(std::min<size_t>(history.change.size(), 9));
@@ -96,7 +96,7 @@ double forecast_distance(const History& history) {
     return rate < 1 ? envelope * squared(1 - history.damping.back()) * rate / (1 - rate) : kInfinity;
 }
 
-/// A function is probed as far out as x may lie.
+/// A user's function is probed for convexity out to the largest size that x is likely to have.
 bool seems_convex(const Nodes& nodes) {
     const double least_size = std::ranges::min(nodes.design.column_sizes());
     const double reach = norm(nodes.y) / std::sqrt(nodes.y.size() * least_size);
@@ -108,7 +108,7 @@ bool seems_convex(const Nodes& nodes) {
 enum class Goal {
     fixed_point,         ///< Message passing has settled, on an energy that may not be convex.
     convex_fixed_point,  ///< The same at a finite temperature, where Newton's method can find it too.
-    minimum,             ///< Also for the means of a Gaussian posterior.
+    minimum,             ///< A certified minimum, which for a Gaussian posterior is also the mean.
 };
 
 Goal goal_of(const Nodes& nodes, const RunOptions& run) {
@@ -118,7 +118,7 @@ Goal goal_of(const Nodes& nodes, const RunOptions& run) {
     return nodes.temperature.is_zero() || is_gaussian ? Goal::minimum : Goal::convex_fixed_point;
 }
 
-/// Ends `unfinished` before `max_iter` where Newton's method should go on.
+/// Returns `unfinished` before `max_iter` if Newton's method should take over.
 Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const EstimateOptions& options,
                        Goal goal) {
     constexpr size_t kMostChecks = 4;
@@ -132,7 +132,7 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
     Certificate certificate(*iteration, sweeper);
     Monitor monitor(*iteration);
     monitor.restart(first);
-    // The certificate of a rougher x costs more than it saves.
+    // Above 1e-4, trying the certificate costs more than stopping early saves.
     double tol = goal == Goal::minimum ? std::min(run.tol, 1e-4) : run.tol;
     const double most_error = 100 * tol;  // The bound is some tens of times the error.
     const auto is_at_rest = [&] {
@@ -157,7 +157,8 @@ Estimate pass_messages(Nodes& nodes, Design& design, FieldArrays first, const Es
             if (goal != Goal::minimum) return monitor.finish(Status::converged);
             const double excess = certificate.excess(monitor.history(), most_error);
             if (excess <= 1) return monitor.finish(Status::converged);
-            // A few more digits may do. A rough x may also have too many variables off their corners.
+            // Tighten `tol` and check again, unless the bound is hopeless. A bound from a rough x is not yet
+            // hopeless, as too many of its variables may be off their corners.
             if ((!(excess < 1e6) && tol <= 1e-5) || change == 0 || ++checks == kMostChecks) break;
             tol = std::min(tol, change / (excess < 300 ? 2 * excess : 600));
             if (sweeper != nullptr) sweeper->refresh();
@@ -192,7 +193,7 @@ Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& l
     if (may_choose) chosen.method = Method::gamp;
     const FieldArrays first = starting_point(nodes, chosen, start, goal != Goal::fixed_point);
 
-    // Newton's method is the quicker way for a small problem, and for a function, whose channel is slow.
+    // Newton's method is faster for a small problem, and for a user's function, whose channel is slow.
     Estimate result = may_choose && (NewtonSystem::is_small(matrix) || !nodes.is_convex())
                           ? Estimate{.v0 = design.of_unknowns(first.between),
                                      .v1 = design.of_unknowns(first.within),

@@ -80,7 +80,7 @@ class FunctionPenalty : public Penalty {
         return integrate_tilted(call.count, integrand, 1e-10);
     }
 
-    /// The peak stands for the mean, and its response to a move of the centre for the variance.
+    /// At zero temperature the peak replaces the mean, and its derivative in the centre gives the variance.
     std::vector<Tilted> maximise(const InnerCall& call, Values centres, Values widths) const {
         const auto peaks_at = [&](double shift) {
             std::vector<double> moved(call.count);
@@ -167,7 +167,7 @@ class MarginLoss : public FunctionPenalty {
 };
 
 Margin probit_margin(double u, double noise) {
-    // `truncate_gaussian` rounds a thin tail away, but times a large V its slope still counts.
+    // `truncate_gaussian` rounds a thin tail to zero, but its slope times a large V still matters.
     if (const double t = u / noise; t > 3) {
         const double missing = std::erfc(t / std::numbers::sqrt2) / 2;
         const double ratio =

@@ -65,8 +65,8 @@ class Gasp final : public Iteration {
     }
 
   private:
-    /// The box that stands for a delta function must be narrower than the fields, and shrink with the
-    /// residual.
+    /// The half-width of `ChannelCall::box`, as a share of the smaller of the fields and the residual (root
+    /// mean squares). The box must be narrower than the fields, and shrink as the fit improves.
     static constexpr double kBoxShare = 0.3;
 
     static double root_mean_square(const double* values, size_t count) {

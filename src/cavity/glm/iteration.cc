@@ -19,8 +19,8 @@ void blend(ConstFields fresh, Fields held, size_t count, double damping) {
 
 void Nodes::update_outputs(const double* observed, size_t count, Fields messages, Fields held) const {
     poll();
-    // V1 is zero when every variable sits at a corner of its regulariser. It may approach that only
-    // gradually.
+    // V1 would be zero when every variable sits at a corner of its regulariser, so it may fall only
+    // 1,000-fold in a step.
     for (size_t k = 0; k < count; ++k)
         messages.within[k] = std::max(messages.within[k], 1e-3 * held.within[k] + 1e-100);
     blend(messages, held, count, damping.output);
@@ -47,8 +47,8 @@ void Nodes::update_inputs(bool is_free, size_t count, Fields messages, Fields he
         }
         const double last = held.within[k] - s * held.between[k] + curvature;
         if (!(precision < 1e-6 * last)) continue;
-        // A pull towards the present x, which vanishes at a fixed point. Where the energy is flat it weakens,
-        // so that the steps grow until they reach a corner.
+        // Restores the precision by a quadratic pull towards the present x, which vanishes at a fixed point.
+        // Where the energy is flat the pull halves each time, so the steps grow until they reach a corner.
         const double pull = (precision < 0 || last < 1e-100 ? last : last / 2) - precision;
         messages.within[k] += pull;
         messages.mean[k] += pull * variables.mean[k];
@@ -76,8 +76,8 @@ void Monitor::restart(const FieldArrays& start) {
     iteration_.restart(start);
     if (result_.x.empty()) keep();
     last_move_.assign(start.size(), 0.0);
-    calm_norm_ = early_norm_ = last_distance_ = 0;
-    calm_change_ = kInfinity;
+    norm_at_least_change_ = early_norm_ = last_distance_ = 0;
+    least_change_since_restart_ = kInfinity;
     steps_ = 0;
 }
 
@@ -113,10 +113,12 @@ double Monitor::step(Damping damping) {
     const double v1 = sum_over(n, [&](size_t i) { return now.within[i]; }) / n;
     const bool is_finite = std::isfinite(change + norm + v0 + v1);
     if (steps_ <= 3 || early_norm_ == 0) early_norm_ = std::max(early_norm_, norm);
-    if (!is_finite || (norm > 1e3 * std::max({natural_norm_, early_norm_, calm_norm_}) && change > 0.1))
+    if (!is_finite ||
+        (norm > 1e3 * std::max({natural_norm_, early_norm_, norm_at_least_change_}) && change > 0.1))
         change = kInfinity;
 
-    if (change < calm_change_) calm_change_ = change, calm_norm_ = norm;
+    if (change < least_change_since_restart_)
+        least_change_since_restart_ = change, norm_at_least_change_ = norm;
     if (change < least_change_) {
         least_change_ = change;
         keep();

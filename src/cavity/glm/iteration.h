@@ -14,7 +14,7 @@ struct Damping {
 
 /// The updates at the nodes, which GASP applies to each node and rSP to each edge.
 ///
-/// Each blends the new fields in `messages` into the `held` ones, and leaves the channel's answer.
+/// Each damps the new fields in `messages` into `held`, and evaluates the channel on the result.
 struct Nodes {
     const Design& design;
     std::span<const double> y;
@@ -35,9 +35,9 @@ struct Nodes {
     void poll() const { progress.report({"iterations", static_cast<double>(iterations), 0}); }
     bool is_convex() const { return loss.is_convex() && regularizer.is_convex(); }
     bool minimises_convex() const { return is_convex() && temperature.is_zero(); }
-    /// `observed` is null for the row that centring adds.
+    /// The channel's result replaces `messages`. `observed` is null for the row that centring adds.
     void update_outputs(const double* observed, size_t count, Fields messages, Fields held) const;
-    /// `is_free` is for the variable that centring adds. The answer replaces `variables`.
+    /// The channel's result replaces `variables`. `is_free` marks the variable that centring adds.
     void update_inputs(bool is_free, size_t count, Fields messages, Fields held, Fields variables) const;
 };
 
@@ -51,15 +51,15 @@ class Iteration {
 
     virtual void restart(const FieldArrays& start) = 0;
     virtual void step() = 0;
-    /// How far the losses' estimates of A x lie from it, as a share of it and y. x can stand still while this
-    /// is large, as when a row demands what no x gives.
+    /// The distance from A x to the losses' estimates of it, relative to the larger of |A x| and |y|. x can
+    /// stand still while this is large, as when a row's constraint cannot be met.
     virtual double output_gap() const { return 0; }
 
     Nodes& nodes;
     FieldArrays variables;  ///< (x, v0, v1).
-    FieldArrays inputs;     ///< (B, Lambda0, Lambda1), from which they came.
+    FieldArrays inputs;     ///< (B, Lambda0, Lambda1), from which `variables` came.
     FieldArrays answers;    ///< (g, Gamma0, Gamma1) of each row. Empty in rSP.
-    FieldArrays outputs;    ///< (omega, V0, V1), from which they came.
+    FieldArrays outputs;    ///< (omega, V0, V1), from which `answers` came.
 };
 
 std::unique_ptr<Iteration> make_gasp(Nodes& nodes, Design& design);
@@ -71,9 +71,10 @@ class Monitor {
     explicit Monitor(Iteration& iteration);
 
     void restart(const FieldArrays& start);
-    /// Returns the change, which is infinite if the iteration has blown up.
+    /// Returns the relative change of x, corrected for damping. It is infinite if the iteration has blown up.
     double step(Damping damping);
-    /// One small change can be chance, so the one before must be fairly small too, and no smaller.
+    /// Whether the last change is below `tol`. That can be chance, so the change before it must be no
+    /// smaller, and below 100 `tol`.
     bool has_converged(double tol) const;
     /// Whether the last two moves of x were in nearly opposite directions, and hardly shrank.
     bool oscillates() const { return oscillates_; }
@@ -91,10 +92,10 @@ class Monitor {
     History history_;
     Buffer<double> last_x_, last_field_, last_move_;
     double least_change_ = kInfinity;
-    double calm_norm_ = 0, calm_change_ = kInfinity;  ///< At the least change since the restart.
-    double natural_norm_ = 0;                         ///< Of an x that makes A x as large as y.
+    double norm_at_least_change_ = 0, least_change_since_restart_ = kInfinity;
+    double natural_norm_ = 0;  ///< The norm of an x that makes A x as large as y.
     double last_distance_ = 0;
-    double early_norm_ = 0;  ///< The greatest in the first steps since the restart.
+    double early_norm_ = 0;  ///< The greatest |x| in the first steps since the restart.
     size_t steps_ = 0;
     bool oscillates_ = false;
 };

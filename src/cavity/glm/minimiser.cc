@@ -49,17 +49,16 @@ class Minimiser {
 
     struct Step {
         double gain;     ///< About twice the fall of the energy.
-        double change;   ///< As a share of x.
+        double change;   ///< The step's length, relative to that of x.
         bool is_futile;  ///< The slope along it is no more than its own rounding.
         bool is_exact;   ///< Its linear system was solved to within rounding.
     };
 
-    /// Returns whether the certificate holds, which it must do twice in a row. Where the energy is nearly
-    /// flat, rounding alone keeps x and the gaps astir, and then a longer run of futile steps takes its
-    /// place.
+    /// Returns whether the certificate held on two steps in a row. Where the energy is nearly flat, rounding
+    /// alone keeps x and the gaps moving, so `kLongRun` futile steps in a row are accepted instead.
     bool iterate() {
         constexpr size_t kMostRounds = 200, kStepsPerCheck = 8, kLongRun = 8;
-        // At a finite temperature the gaps close at a steady rate, and not ever faster.
+        // At a finite temperature the gaps converge only linearly, so they are not taken down to rounding.
         const double tight =
             nodes_.temperature.is_zero() ? 32 * kEpsilon : std::max(0.01 * options_.tol, 1e-10);
         const double loose = std::max(tight, 1e-11);
@@ -86,13 +85,14 @@ class Minimiser {
         return false;
     }
 
-    /// A straight term has no curvature to tell Newton's method of the corner ahead. So it gets a share, the
-    /// caution, of the curvature that would put its minimum there, as in reweighted least squares.
+    /// A locally linear term has no curvature to warn Newton's method of the corner ahead. So it gets the
+    /// share `caution_` of the curvature that would put its minimum there, as in reweighted least squares.
     void weigh_terms() {
         for (size_t k = 0; k < terms_.size(); ++k) {
-            const double way = smoothed_.way(k) + kEpsilon * smoothed_.length() * terms_.units()[k];
+            const double to_target =
+                smoothed_.distance_to_target(k) + kEpsilon * smoothed_.length() * terms_.units()[k];
             weights_[k] = std::max(
-                {smoothed_.bends()[k], blocking_[k], caution_ * std::abs(smoothed_.slopes()[k]) / way});
+                {smoothed_.bends()[k], blocking_[k], caution_ * std::abs(smoothed_.slopes()[k]) / to_target});
         }
     }
 
@@ -117,7 +117,7 @@ class Minimiser {
         const auto [t, beyond] = search_line(descent, rounding);
         const double change = t * terms_.length(step.data()) / smoothed_.length();
 
-        // A step that stops within rounding has met a corner there, for which the next one must allow.
+        // A step as short as rounding has met a corner, whose curvature the next step must include.
         const bool is_blocked = change < 16 * kEpsilon && beyond < kInfinity;
         if (is_blocked) smoothed_.look_along(image_, beyond);
         for (size_t k = 0; k < terms_.size(); ++k)
@@ -134,8 +134,8 @@ class Minimiser {
         return {gain, change, descent <= rounding, is_exact};
     }
 
-    /// Finds where the slope along the step, which rises from -`descent`, is near zero. Also returns the
-    /// nearest trial beyond that point.
+    /// Returns a step length at which the slope, rising from -`descent`, is near zero, and the shortest
+    /// length tried at which it was positive.
     std::pair<double, double> search_line(double descent, double rounding) {
         constexpr size_t kMostTrials = 80;
         double low = 0, high = kInfinity, t = 1;
@@ -165,9 +165,9 @@ class Minimiser {
     std::vector<double> x_;
     SmoothedTerms smoothed_;
     double caution_ = 0.1;
-    double accuracy_ = kFirstAccuracy;  ///< For LSQR. It is worth more while full steps are taken.
+    double accuracy_ = kFirstAccuracy;  ///< LSQR's tolerance. It tightens while full steps are taken.
     Buffer<double> weights_;
-    Buffer<double> blocking_;            ///< The bends just beyond where the last steps were blocked.
+    Buffer<double> blocking_;  ///< Each term's curvature just beyond where the last steps were blocked.
     Buffer<double> image_, magnitudes_;  ///< K times the step, and the sizes that set its rounding.
 };
 

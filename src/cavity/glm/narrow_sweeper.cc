@@ -20,8 +20,8 @@ std::vector<uint32_t> every_column(size_t count) {
     return columns;
 }
 
-/// Adds a step to the way travelled, and returns whether rounding on that way has come to matter.
-bool is_outweighed(double step, double& travelled) {
+/// Adds `step` to `travelled`, and returns whether float32's rounding of that sum could be 1e-3 of the step.
+bool needs_wide_sweep(double step, double& travelled) {
     travelled += step;
     return !(step >= 1e-4 * travelled);
 }
@@ -159,7 +159,7 @@ void NarrowSweeper::sweep_narrow(ConstFields in, Fields middle, RowStep step, Fi
     for (size_t k = 0; k < fields_; ++k) {
         const double *now = in[k], *last = in_.at()[k];
         const double in_step = distance(now, last, matrix_.columns);
-        is_stale_ |= is_outweighed(in_step, in_travel_[k]);
+        is_stale_ |= needs_wide_sweep(in_step, in_travel_[k]);
         in_units[k] = unit_for(in_step);
         weight_units[k] = unit_for(norm({weights[k], matrix_.rows}));
         const double scale = 1 / in_units[k];
@@ -169,7 +169,7 @@ void NarrowSweeper::sweep_narrow(ConstFields in, Fields middle, RowStep step, Fi
     const auto widen_and_step = [&](size_t begin, size_t end) {
         for (size_t k = 0; k < fields_; ++k) {
             const double unit = in_units[k],
-                         least = k == 0 ? -kInfinity : 0;  // Rounding spares a variance's sign.
+                         least = k == 0 ? -kInfinity : 0;  // Rounding must not make a variance negative.
             for (size_t row = begin; row < end; ++row)
                 middle[k][row] = products[k][row] =
                     std::max(products[k][row] + unit * changes[k][row], least);
@@ -183,7 +183,7 @@ void NarrowSweeper::sweep_narrow(ConstFields in, Fields middle, RowStep step, Fi
     };
     narrow_->sweep<float>(product_, narrow_in_.at(), changes, widen_and_step, narrow_out_.at());
     for (size_t k = 0; k < fields_; ++k) {
-        is_stale_ |= is_outweighed(distance(middle[k], weights[k], matrix_.rows), weight_travel_[k]);
+        is_stale_ |= needs_wide_sweep(distance(middle[k], weights[k], matrix_.rows), weight_travel_[k]);
         double* sums = sums_.at()[k];
         const float* change = narrow_out_.at()[k];
         for (const uint32_t i : columns_) sums[i] += weight_units[k] * *change++;

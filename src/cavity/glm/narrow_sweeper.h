@@ -1,10 +1,10 @@
 #pragma once
 
-// Sweeps a dense matrix in float32, and still ends with float64's accuracy.
+// Sweeps a dense matrix in float32 ("narrow"), and still ends with the accuracy of float64 ("wide").
 //
-// A product is linear, so a narrow sweep takes only the change of each vector through A, and adds the result
-// to the last product. Its rounding is then 1e-7 of the way travelled since the last float64 sweep, and one
-// of those is taken whenever that could be a thousandth of the present step.
+// A product is linear, so a narrow sweep multiplies only the change of each vector by A, and adds the result
+// to the last product. Its rounding error is then 1e-7 of the changes summed since the last wide sweep. A
+// wide sweep is taken whenever that error could be a thousandth of the present change.
 
 #include <array>
 #include <cstdint>
@@ -26,7 +26,7 @@ class NarrowSweeper {
     void sweep(ConstFields in, Fields middle, RowStep step, Fields out);
 
     /// Sets `out` to A^T diag(`weights`) A `in`, in float32 alone, at least in the columns where `in` is not
-    /// zero. Returns false if a copy of those is needed and would be too large.
+    /// zero. Returns false if that needs a copy of those columns which would be too large.
     bool multiply_normal(std::span<const double> weights, std::span<const double> in, double* out);
 
     /// Does not wait to see whether the run lasts long enough to repay a copy.
@@ -51,12 +51,12 @@ class NarrowSweeper {
     size_t fields_;
     bool may_copy_;
     std::optional<DenseView> narrow_;
-    std::vector<uint32_t> columns_;  ///< Of the matrix, for those of `narrow_`.
+    std::vector<uint32_t> columns_;  ///< The column of `matrix_` for each column of `narrow_`.
     Buffer<float> copy_;
     size_t wide_sweeps_ = 0;
-    size_t sweeps_for_a_copy_ = 6;  ///< They save about what it costs.
+    size_t sweeps_for_a_copy_ = 6;  ///< This many narrow sweeps save about what a copy costs.
     bool is_stale_ = true, left_columns_out_ = false;
-    FieldArrays in_, products_, weights_, sums_;  ///< Of the last sweep.
+    FieldArrays in_, products_, weights_, sums_;  ///< The last sweep's vectors.
     FieldBuffers<float> narrow_in_, narrow_middle_, narrow_out_;
     /// For each field, the steps of its input and of its weights, summed since the last float64 sweep.
     std::array<double, 3> in_travel_{}, weight_travel_{};

@@ -10,7 +10,7 @@ namespace cavity::glm {
 
 namespace {
 
-/// Returns the norm that it had.
+/// Scales to unit length, and returns the length before.
 double normalise(Buffer<double>& vector) {
     const double length = norm(vector), scale = length > 0 ? 1 / length : 0;
     for (double& entry : vector) entry *= scale;
@@ -51,8 +51,8 @@ bool NewtonSystem::solve(std::span<const double> weights, std::span<const double
     return true;
 }
 
-/// The inverse norms of the weighted columns, with a mere trace of their means. Those give one large singular
-/// value, which costs one step, and in the norms they would hide all else.
+/// Returns the inverse norms of the weighted columns, almost wholly centred. The means give one large
+/// singular value, which costs LSQR only one step, but they would dominate the norms.
 Buffer<double> NewtonSystem::scale_columns(std::span<const double> weights) {
     const size_t m = terms_.m, n = terms_.n;
     FieldArrays zeros(design_.columns()), rows(design_.rows()), sums(design_.columns());

@@ -12,7 +12,7 @@ namespace cavity::glm {
 /// more than a factorisation would have.
 class NewtonSystem {
   public:
-    /// Whether a factorisation costs so little that no iteration is worth a try.
+    /// Whether a factorisation is so cheap that LSQR is not worth trying.
     static bool is_small(const Matrix& matrix) {
         return matrix.columns() <= 64 && NormalFactor::cost(matrix) < 5e6;
     }
@@ -35,8 +35,8 @@ class NewtonSystem {
     const Terms& terms_;
     Design& design_;
     std::optional<NormalFactor> factor_;
-    Buffer<double> basis_;    ///< The first of LSQR's right vectors, as rows.
-    double matrix_norm_ = 1;  ///< The greatest that LSQR has seen.
+    Buffer<double> basis_;    ///< LSQR's first right Lanczos vectors, as rows.
+    double matrix_norm_ = 1;  ///< The greatest entry so far of LSQR's bidiagonal matrices.
 };
 
 }  // namespace cavity::glm

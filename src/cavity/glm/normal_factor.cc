@@ -67,7 +67,7 @@ class NormalFactor::Parts {
         }
     }
 
-    /// R of the rows of `triangle` and the columns of `block` together.
+    /// Returns the R of a QR factorisation of `triangle` stacked on the transpose of `block`.
     MatrixXd absorb(const MatrixXd& triangle, const MatrixXd& block) const {
         MatrixXd stack(n_ + block.cols(), n_);
         stack << triangle, block.transpose();

@@ -17,7 +17,7 @@ class NormalFactor {
     /// With more columns, one of Eigen's calls could hold up a cancellation for a second.
     static constexpr size_t kMostColumns = 768;
 
-    /// The multiplications that Cholesky's way takes.
+    /// The multiplications needed to form H and its Cholesky factor.
     static double cost(const Matrix& matrix) {
         return (matrix.rows() + matrix.columns() / 3.0) * squared(matrix.columns()) / 2;
     }

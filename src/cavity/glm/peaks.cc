@@ -60,7 +60,7 @@ class PeakSearch {
             bracket_maxima(found[k / 2].problem, {&points[k * kPoints], kPoints});
     }
 
-    /// Golden sections, which need no smoothness.
+    /// Shrinks each bracket by golden-section search, which needs no smoothness.
     void narrow() {
         for (size_t round = 0; round < 56; ++round) {
             for (const auto& [problem, low, high, best] : brackets_)

@@ -49,7 +49,7 @@ struct ProximalCall {
     const double* y;  ///< Zeros for a regulariser.
     const double* centre;
     const double* variance;  ///< May be zero if the function is smooth.
-    const double* size;      ///< A typical size of u. Only a function that is known by its values reads it.
+    const double* size;      ///< A typical size of u, read only for a user's function.
     Proximal* out;
 };
 
@@ -63,7 +63,7 @@ class Penalty {
         Side side;
         bool convex = true;
         double curvature = 0;      ///< The least second derivative far from the origin.
-        double tolerance = 1e-10;  ///< For the outer quadrature: above the noise in `inner`.
+        double tolerance = 1e-10;  ///< The outer quadrature's tolerance. It must exceed the noise in `inner`.
         bool smooth = false;       ///< Known to have no corner and no forbidden value.
     };
 
@@ -73,7 +73,7 @@ class Penalty {
     const Traits& traits() const { return traits_; }
     void evaluate(const ChannelCall& call) const;
 
-    /// A function that is known by its values is probed around each y, out to 256 times `size` or more.
+    /// A user's function is probed around each y, out to 256 times `size` or more.
     virtual bool seems_convex(std::span<const double> /*y*/, double /*size*/) const { return traits_.convex; }
     /// Whether `proximal` takes V = 0, and then gives the derivatives at the centre.
     virtual bool is_smooth(Temperature temperature) const { return traits_.smooth && temperature.is_zero(); }
@@ -84,7 +84,7 @@ class Penalty {
 
   protected:
     virtual void inner(const InnerCall& call) const = 0;
-    /// The outer average, by quadrature unless a closed form overrides it.
+    /// Computes the outer average by quadrature. A penalty with a closed form overrides this.
     virtual void average(const ChannelCall& call) const;
 
   private:

@@ -4,7 +4,7 @@
 
 namespace cavity::glm {
 
-/// g, -Gamma1 and Gamma0 of the loss weight (y - |z|)^2 at zero temperature, on vectors. For weight 1, with n
+/// Computes g, -Gamma1 and Gamma0 of the loss weight (y - |z|)^2 at zero temperature. For weight 1, with n
 /// and Phi the Gaussian density and distribution function, and a sign sigma,
 ///
 ///     D1 = 1 + 2 V1     D = D1 + 2 m V0     tau^2 = V0 D1 / D     u = (sigma omega D1 + 2 m V0 y) / (D tau)

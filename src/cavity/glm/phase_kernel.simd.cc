@@ -70,7 +70,7 @@ HWY_NOINLINE void phase_vector(const double* ys, ConstFields in, Fields out, dou
     const Vector u_minus = (two_m * v0 * y - omega * d1) * over_d * over_tau;
     const Vector density = hn::Set(d, std::numbers::inv_sqrtpi / std::numbers::sqrt2) *
                            vector_exp(d, hn::Set(d, -0.5) * u_plus * u_plus);
-    // odds n(u_minus) = n(u_plus).
+    // odds = n(u_plus) / n(u_minus), so one density serves both signs.
     const Vector odds = vector_exp(d, hn::Neg(two * two_m * y * omega * over_d));
     const Vector tail = density * mills(hn::Abs(u_minus));
     const Vector z_plus = one - density * mills(u_plus);

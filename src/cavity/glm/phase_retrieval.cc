@@ -10,8 +10,8 @@ namespace cavity::glm {
 
 namespace {
 
-/// Plants a random signal, and returns what finds its signs in one search, but for rows so small that they
-/// could not cause a misfit like this one.
+/// Plants a random signal, searches for it once, and returns the stage that found the signs of A x. Wrong
+/// signs are allowed on rows too small to cause more than `kShareOfMisfit` of `misfit`.
 Finder search_planted_signal(PhaseMatrix& matrix, size_t trial, double misfit) {
     constexpr double kShareOfMisfit = 0.02;
     const std::vector<double> z = random_image(matrix, trial);
@@ -28,9 +28,9 @@ Finder search_planted_signal(PhaseMatrix& matrix, size_t trial, double misfit) {
         });
 }
 
-/// Wald's sequential test on planted signals. Where the tabu search has to help, some signals are far harder
-/// than others, so its finds count for less. A search that finds half of the signals passes under 1 time in
-/// 200, and so does one that finds 4 in 5 with that help.
+/// Runs Wald's sequential test on planted signals. Where the tabu search has to help, some signals are far
+/// harder than others, so its successes score less. A search that finds half of the signals passes under 1
+/// time in 200, and so does one that finds 4 in 5 with that help.
 bool is_search_reliable(PhaseMatrix& matrix, double misfit) {
     constexpr int kPass = 24, kFail = -30;
     int score = 0;
@@ -42,7 +42,7 @@ bool is_search_reliable(PhaseMatrix& matrix, double misfit) {
 }
 
 Estimate retrieve(PhaseMatrix& matrix, std::span<const double> y) {
-    constexpr size_t kLeastSearches = 2;  // On y, for the one that a planted signal gets.
+    constexpr size_t kLeastSearches = 2;  // y gets at least this many searches; a planted signal gets one.
     const PhaseUniqueness uniqueness(matrix);
     PhaseSearch search(matrix, y, matrix.options.seed);
     const auto has_fit = [&] { return search.best() && uniqueness.has_enough_rows(*search.best()->misfit); };
@@ -56,7 +56,7 @@ Estimate retrieve(PhaseMatrix& matrix, std::span<const double> y) {
         if (may_be_noise) return search.finish(Status::converged);
     }
     if (!search.is_exact() || !has_fit()) return search.finish(Status::unfinished);
-    // Free signs are sought only where there is a hint of them, for that costs half as much as a search.
+    // `has_free_signs` costs half as much as a search, so it runs only where there is a hint of them.
     const bool is_suspect = searches > 1 || matrix.sign_search || uniqueness.shows_structure();
     return search.finish(is_suspect && uniqueness.has_free_signs() ? Status::unfinished : Status::converged);
 }

@@ -76,9 +76,8 @@ void PhaseSearch::restart(double v0) {
     if (matrix_.sweeper != nullptr) matrix_.sweeper->refresh();
 }
 
-/// Too few observations also have fixed points, x = 0 among them, at which the method knows that it has
-/// not found the signal: its states have not merged at zero temperature, or its posterior is wider than
-/// its mean is long.
+/// Rejects the fixed points, x = 0 among them, that arise with too few observations. At those, v0 has not
+/// vanished (at zero temperature), or the posterior variance exceeds the squared mean.
 bool PhaseSearch::is_informative() const {
     const FieldArrays& x = iteration_->variables;
     const size_t n = design_.unknowns();
@@ -88,10 +87,10 @@ bool PhaseSearch::is_informative() const {
     return sum_over(n, spread) < dot(x.mean.data(), x.mean.data(), n);
 }
 
-/// Zero-temperature GASP with a large m, which needs the fewest observations. The ridge 1/m acts as a
-/// Gaussian prior and guides the search; it is then dropped, for it biases the answer. Noise of a
-/// variance above about 1/m makes this thrash, or hover near the signal, and then it gives up. Returns
-/// whether it found a fixed point.
+/// Runs zero-temperature GASP with a large m, which needs the fewest observations. The ridge 1/m acts as a
+/// Gaussian prior and guides the search; it is then dropped, because it biases the answer. With noise of a
+/// variance above about 1/m the iteration does not settle, and gives up. Returns whether it found a fixed
+/// point.
 bool PhaseSearch::search_without_noise(FunctionRef<bool()> may_stop) {
     constexpr double kM = 300, kSettled = 1e-3;
     constexpr size_t kShortestSearch = 20, kLongestSearch = 500, kLongestAttempt = 900, kPatience = 40;
@@ -119,9 +118,8 @@ bool PhaseSearch::search_without_noise(FunctionRef<bool()> may_stop) {
     return false;
 }
 
-/// Sum-product GAMP with a Gaussian prior, which is the limit of the above for large m with a noise
-/// variance free to choose. It is learnt on the way: the likelihood is stationary in it where E g^2 = E
-/// Gamma.
+/// Runs sum-product GAMP with a Gaussian prior, which is the large-m limit of `search_without_noise` with a
+/// free noise variance. It learns `noise` on the way: the likelihood is stationary where E g^2 = E Gamma.
 bool PhaseSearch::search_with_noise(double& noise, Damping damping, FunctionRef<bool()> may_stop) {
     constexpr size_t kLongestAttempt = 700;
     nodes_.temperature = {.beta = 1};
@@ -167,7 +165,7 @@ Estimate PhaseSearch::measured(Estimate iterate, std::optional<double> learnt_no
     return iterate;
 }
 
-/// For an x from least squares on signed observations, with GAMP's variances for that.
+/// Makes an estimate of an x that least squares fitted to signed observations, with GAMP's variances.
 Estimate PhaseSearch::fitted(std::vector<double> x) const {
     const double misfit = misfit_of(x);
     std::vector<double> v1;
@@ -196,8 +194,8 @@ bool PhaseSearch::descend(std::vector<double>& x) const {
     return false;
 }
 
-/// On a small problem, sum-product GAMP may circle its fixed point for ever. A local minimum then stands
-/// in.
+/// On a small problem, sum-product GAMP may circle its fixed point for ever. A local minimum of the misfit is
+/// then used instead.
 void PhaseSearch::try_with_noise(size_t attempt) {
     auto [noise, damping] = kNoises[attempt % kNoises.size()];
     const bool is_fixed_point = search_with_noise(noise, damping, [] { return false; });

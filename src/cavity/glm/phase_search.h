@@ -14,12 +14,12 @@ struct PhaseMatrix {
     ProgressReporter& progress;
     const std::span<const double> column_units;
     const size_t m;
-    const size_t n;  ///< Without the empty columns.
+    const size_t n;  ///< The number of columns that are not empty.
     NarrowSweeper* const sweeper;
     std::optional<SignSearch> sign_search;  ///< Made when it is first needed.
 };
 
-/// The stage of a search that found what was sought.
+/// The stage of a search that found the right signs.
 enum class Finder { none, messages, tabu_search };
 
 /// Searches for an x with |A x| = y, each time from a new random start, and keeps the best fit. y has a mean
@@ -35,14 +35,14 @@ class PhaseSearch {
     void try_without_noise();
     /// Each `attempt` has its own first guess at the noise, and its own damping.
     void try_with_noise(size_t attempt);
-    /// Runs each of those searches once, but only until its signs pass the test.
+    /// Runs the searches without and with noise once each, and stops as soon as the signs pass the test.
     Finder find_signs(SignTest are_right);
 
     /// Empty until some search has come to rest.
     const std::optional<Estimate>& best() const { return best_; }
     bool is_exact() const { return best_ && *best_->misfit <= exact_misfit(); }
     bool is_over() const { return is_exact() || monitor_.iterations() == options_.max_iter; }
-    /// The best fit, or else the calmest iterate, with the history of all searches.
+    /// Returns the best fit, or else the iterate of least change, with the history of all searches.
     Estimate finish(Status status);
 
   private:

@@ -50,7 +50,7 @@ size_t PhaseUniqueness::distinct_rows(double resolution) const {
 }
 
 bool PhaseUniqueness::has_enough_rows(double misfit) const {
-    // Rows that differ by about the error of an exact fit are as good as equal.
+    // Rows that differ by about the error of an exact fit count as equal.
     const size_t m = distinct_rows(std::clamp(100 * misfit, 1e-9, 1e-4));
     return m + 1 >= 2 * matrix_.n || is_beyond_chance(misfit, m, matrix_.n);
 }

@@ -14,7 +14,7 @@ class PhaseUniqueness {
     /// Whether there are too many distinct rows for wrong signs to leave so small a misfit. With 2N - 1 in
     /// general position, no two signals have the same magnitudes (Balan, Casazza and Edidin, 2006).
     bool has_enough_rows(double misfit) const;
-    /// Whether a glance finds rows that are not in general position: parallel ones, or zeros in a sample.
+    /// Whether a cheap test finds rows not in general position: parallel ones, or zeros in a sample.
     bool shows_structure() const;
     /// Whether some of the rows span a space that meets the others' in 0 alone, so that their signs can be
     /// flipped together. That is so if A A^+ is block diagonal. It takes a fit by least squares, or a few.

@@ -11,7 +11,8 @@ namespace cavity::glm {
 
 namespace {
 
-/// A quadratic energy without its limits, joined to the channel's Gaussian, as a function of the field t.
+/// A piece's quadratic energy, extended over all reals and combined with the channel's Gaussian, as a
+/// function of the field t.
 struct Joined {
     Joined(Side side, const Quadratic& energy, double within) {
         const auto [a, b, c] = energy;
@@ -44,7 +45,7 @@ Quadratic held_at(Side side, double x, double energy, double within) {
 
 struct Local {
     double psi = -kInfinity, slope = 0, bend = 0;
-    /// Of the inner variable, or of a function of it.
+    /// The moments of the inner variable, or of a function of it.
     double mean = 0, variance = 0;
 };
 

@@ -33,7 +33,7 @@ constexpr size_t kMostPanels = 1000;
 struct Panel {
     double low, high;
     double top = -kInfinity;  ///< The greatest log weight at a node. `mass` and `error` are relative to it.
-    double bound = 0;         ///< What the log weight could reach between the nodes, if it is concave there.
+    double bound = 0;         ///< An upper bound on the log weight between the nodes, if it is concave there.
     double at_low = 0, at_high = 0;
     double mass = 0, error = 0, value_error = 0;
     Tilted moments{};
@@ -99,7 +99,7 @@ class Integral {
             return;
         }
         if (!pending.empty()) return;
-        // Rounding in a large log weight is noise that no splitting removes.
+        // The rounding error of a large log weight is noise that splitting a panel cannot remove.
         const double allowed = std::max(tolerance, 1e-15 * std::abs(top_)) * mass_;
         const double value_scale = std::sqrt(result.value_variance) + 1e-3 * std::abs(result.value_mean);
         std::erase_if(panels_, [&](const Panel& panel) {

@@ -33,8 +33,8 @@ Buffer<double> Separation::slopes_at(std::span<const double> arguments, double l
     return slopes;
 }
 
-/// Starts from d = x, and takes out what moves the terms that are held. At first those are the terms that
-/// keep a thousandth of the slope that they have at x = 0. Another joins them when d makes it rise.
+/// Starts from d = x, and projects out whatever moves the terms that are held fixed. At first those are the
+/// terms that keep a thousandth of their slope at x = 0. Another term joins them when d makes it rise.
 bool Separation::shows_at(std::span<const double> x) const {
     constexpr size_t kMostRounds = 20;
     constexpr double kRounding = 1e-10;
@@ -62,7 +62,7 @@ bool Separation::shows_at(std::span<const double> x) const {
             if (tail(k, image[k]) == Tail::rises) rise = std::max(rise, move);
             if (weights[k] > 0) most_held = std::max(most_held, move);
         }
-        if (!(fall > 0.01 * least_fall)) return false;  // Nothing is left of x.
+        if (!(fall > 0.01 * least_fall)) return false;  // The projections have removed all of x.
         if (rise <= kRounding * fall + 16 * kEpsilon * terms_->length(d.data())) return true;
         for (size_t k = 0; k < count; ++k) {
             if (tail(k, image[k]) == Tail::rises && std::abs(image[k]) > 10 * most_held * units[k])

@@ -13,7 +13,7 @@ class Separation {
     /// The energy must be convex.
     Separation(const Nodes& nodes, Design& design);
 
-    /// Whether such a d lies near `x`.
+    /// Whether such a d is found near the direction of `x`.
     bool shows_at(std::span<const double> x) const;
 
   private:

@@ -26,7 +26,7 @@ std::vector<double> SignSearch::fit(const Nodes& nodes, std::span<const double> 
     return x;
 }
 
-/// Flips the sign that does the most good or the least harm, among those that have not been flipped of late.
+/// Repeatedly flips the sign that leaves the least residual, among those not recently flipped.
 void SignSearch::walk(std::vector<double> z, double goal, RandomStream& random, Best& best) const {
     std::vector<double> fields(m_), diagonal(m_);  // fields = Q z.
     for (size_t k = 0; k < m_; ++k) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Phase retrieval as a search for the lost signs s. Least squares on z = s y leaves the squared residual z^T
-// Q z, with Q = I - A A^+. A tabu search flips one sign at a time, in O(M).
+// Phase retrieval as a search for the lost signs s. Least squares on z = s y leaves the squared residual
+// z^T Q z, with Q = I - A A^+. A tabu search flips one sign at a time, in O(M).
 //
 // On a small problem message passing can fail from every start, and this search mostly does not.
 
@@ -22,7 +22,7 @@ class SignSearch {
         double residual = kInfinity;
     };
 
-    /// Serves any y on the matrix of these nodes.
+    /// One search can serve any y on the matrix of these nodes.
     explicit SignSearch(const Nodes& nodes);
 
     /// Walks from the signs of A x, and then from random ones. Updates `best`, and returns the fit to it.

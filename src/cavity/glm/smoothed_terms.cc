@@ -9,7 +9,7 @@ namespace cavity::glm {
 
 namespace {
 
-/// How many times the spread of the data an argument's size may be before it counts as an offset.
+/// An argument more than this many times the spread of the data is taken to include a constant offset.
 constexpr double kMostScale = 100;
 
 }  // namespace
@@ -22,8 +22,8 @@ SmoothedTerms::SmoothedTerms(const Terms& terms, Design& design, std::span<const
         each->assign(count_, 0.0);
     place(x);
     const auto of_variable = [&](size_t i) { return v1[i] / squared(terms.units()[terms.m + i]); };
-    set_variances(is_cold() ? 0.1 * first_compliance()
-                            : sum_over(terms.n, of_variable) / (terms.n * terms.m) + 1e-100);
+    set_variances(is_zero_temperature() ? 0.1 * first_compliance()
+                                        : sum_over(terms.n, of_variable) / (terms.n * terms.m) + 1e-100);
     first_variances_ = variances_;
     look_along(arguments_, 0);
 }
@@ -58,16 +58,17 @@ void SmoothedTerms::look_along(std::span<const double> image, double t) {
     }
 }
 
-double SmoothedTerms::way(size_t k) const {
+double SmoothedTerms::distance_to_target(size_t k) const {
     return std::abs(arguments_[k] - terms_.targets()[k]) + variances_[k] * std::abs(slopes_[k]);
 }
 
 double SmoothedTerms::size(size_t k) const {
     const double slope = std::abs(slopes_[k]);
-    return magnitudes_[k] + (slope < bends_[k] * way(k) ? slope / bends_[k] : way(k));
+    return magnitudes_[k] +
+           (slope < bends_[k] * distance_to_target(k) ? slope / bends_[k] : distance_to_target(k));
 }
 
-/// As `size`, but a variable near zero still feels the rounding of the others.
+/// As `size`, but a variable near zero inherits the rounding error of the other variables.
 double SmoothedTerms::resolution(size_t k) const {
     return size(k) + (k < terms_.m ? 0 : length_ * terms_.units()[k]);
 }
@@ -77,7 +78,7 @@ double SmoothedTerms::scale(size_t k) const {
     return std::min(resolution(k), kMostScale * spread_ * terms_.units()[k]);
 }
 
-/// Rounding leaves six digits of the slope in a corner this wide, or four under a large offset.
+/// The narrowest corner in which rounding leaves six digits of the slope, or four under a large offset.
 double SmoothedTerms::least_width(size_t k) const {
     return kEpsilon * std::max(1e6 * scale(k), 1e4 * resolution(k));
 }
@@ -91,8 +92,8 @@ void SmoothedTerms::set_variances(double compliance) {
     }
 }
 
-/// The way that the losses have to go, over their slopes. Losses that only forbid values have no such scale,
-/// and take that of the regulariser where it is weakest.
+/// Returns the losses' distances from their targets over their slopes. Losses that only forbid values have no
+/// such scale, and take that of the regulariser where it is weakest.
 double SmoothedTerms::first_compliance() {
     const size_t m = terms_.m;
     const std::span<const double> units = terms_.units();
@@ -101,18 +102,18 @@ double SmoothedTerms::first_compliance() {
     const double reach = std::max(length_, norm(terms_.nodes().y));
     for (size_t k = m; k < count_; ++k) centres_[k] = reach * units[k];
     evaluate({});
-    double ways = 0, slopes = 0, of_regularizer = 0;
+    double distances = 0, slopes = 0, of_regularizer = 0;
     for (size_t k = 0; k < count_; ++k) {
         const double slope = std::abs(at_[k].slope);
         if (slope == 0 || at_[k].curvature == kInfinity) continue;
         if (k < m) {
-            ways += way(k);
+            distances += distance_to_target(k);
             slopes += slope;
         } else {
             of_regularizer = std::max(of_regularizer, reach / (slope * terms_.n * units[k]));
         }
     }
-    return ways > 0 ? ways / slopes : of_regularizer > 0 ? of_regularizer : 1;
+    return distances > 0 ? distances / slopes : of_regularizer > 0 ? of_regularizer : 1;
 }
 
 bool SmoothedTerms::is_too_narrow(size_t k) const {
@@ -120,8 +121,8 @@ bool SmoothedTerms::is_too_narrow(size_t k) const {
            variances_[k] * std::abs(slopes_[k]) < 0.01 * least_width(k);
 }
 
-/// V falls tenfold, down to the narrowest corner. A term without a slope has no width, and waits at a
-/// moderate V.
+/// V falls tenfold in a round, until the corner has its `least_width`. A term with slope 0 has no width, so
+/// its V moves towards 1e-6 of its first value.
 double SmoothedTerms::next_variance(size_t k) const {
     const double variance = variances_[k], first = first_variances_[k];
     if (slopes_[k] == 0) return std::clamp(1e-6 * first, 0.1 * variance, 10 * variance);
@@ -131,12 +132,12 @@ double SmoothedTerms::next_variance(size_t k) const {
 
 bool SmoothedTerms::start_next_round() {
     const Buffer<double> settled =
-        is_cold() ? Buffer<double>() : settle_variances(terms_, design_, at_).of_terms;
+        is_zero_temperature() ? Buffer<double>() : settle_variances(terms_, design_, at_).of_terms;
     for (size_t k = 0; k < count_; ++k) {
         if (variances_[k] == 0) continue;
-        variances_[k] = is_cold() ? next_variance(k) : settled[k];
+        variances_[k] = is_zero_temperature() ? next_variance(k) : settled[k];
         multipliers_[k] = slopes_[k];
-        if (is_cold() && variances_[k] < 1e-50 * first_variances_[k]) return false;
+        if (is_zero_temperature() && variances_[k] < 1e-50 * first_variances_[k]) return false;
     }
     look_along(arguments_, 0);
     return true;
@@ -155,7 +156,7 @@ double SmoothedTerms::gap_energy() const {
 }
 
 bool SmoothedTerms::has_narrow_corner() const {
-    for (size_t k = 0; is_cold() && k < count_; ++k) {
+    for (size_t k = 0; is_zero_temperature() && k < count_; ++k) {
         if (is_too_narrow(k)) return true;
     }
     return false;

@@ -5,9 +5,9 @@
 //
 //     min_u f(u) + (u - z - V p')^2 / 2V,
 //
-// whose slope p is a slope of f at that u, and becomes the next round's multiplier p'. The gap between u and
-// z is V (p - p'), and a corner is rounded over the width V p. Any V converges; a smaller one takes fewer
-// rounds, and harder ones. A smooth term has V = 0.
+// whose slope p is a subgradient of f at that u, and becomes the next round's multiplier p'. The gap between
+// u and z is V (p - p'), and a corner is smoothed over the width V p. Any V converges; a smaller one takes
+// fewer rounds, and harder ones. A smooth term has V = 0.
 //
 // At a finite temperature the channels of a convex energy are still proximal maps, of functions that depend
 // on V. So there V follows GAMP's equations from round to round, and the end is GAMP's fixed point.
@@ -24,30 +24,31 @@ class SmoothedTerms {
     void move_to(std::span<const double> x);
     /// Evaluates the terms at K x + t `image`, and stays at x.
     void look_along(std::span<const double> image, double t);
-    /// Returns false if a gap has stayed open while its V fell out of all proportion, as when no x is
-    /// allowed.
+    /// Updates the multipliers and V. Returns false if some V has fallen 1e50-fold with its gap still open,
+    /// as when no x is feasible.
     bool start_next_round();
 
     std::span<const Proximal> at() const { return at_; }
     std::span<const double> slopes() const { return slopes_; }
-    /// The second derivatives.
+    /// The second derivatives of the smoothed terms.
     std::span<const double> bends() const { return bends_; }
     /// The length of x or, where that is near zero, a length taken from y.
     double length() const { return length_; }
-    /// How far an argument lies from where its term is least, as a rule: y for a loss, 0 for a regulariser.
-    double way(size_t k) const;
-    /// What the rounding of an argument is a share of.
+    /// The distance from term k's argument to its usual minimum (y for a loss, 0 for a regulariser), plus the
+    /// width of its corner.
+    double distance_to_target(size_t k) const;
+    /// The magnitude that sets the rounding error of term k's argument.
     double size(size_t k) const;
 
-    /// Whether each gap is at most this share of its argument's size without offsets, or is mere rounding.
+    /// Whether each gap is at most `share` of its argument's `scale`, or within rounding error.
     bool are_gaps_within(double share) const;
-    /// All gaps together, as an energy.
+    /// The sum of gap^2 / V over the terms, in units of energy.
     double gap_energy() const;
-    /// Whether rounding hides the width of some corner, so that its term could not leave it.
+    /// Whether some corner is narrower than rounding can resolve, so that its term could not leave it.
     bool has_narrow_corner() const;
 
   private:
-    bool is_cold() const { return terms_.nodes().temperature.is_zero(); }
+    bool is_zero_temperature() const { return terms_.nodes().temperature.is_zero(); }
     void place(std::span<const double> x);
     void evaluate(Temperature temperature);
     void set_variances(double compliance);

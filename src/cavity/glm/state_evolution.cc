@@ -12,15 +12,15 @@ namespace cavity::glm {
 
 namespace {
 
-/// An error this small, relative to the signal's power, is recovery.
+/// A mean squared error below this share of the signal's power counts as recovery.
 constexpr double kRecovered = 1e-8;
 
 struct Node {
     double xi, weight;
 };
 
-/// A rule for the standard Gaussian, in panels that end at `breaks` too. Its nodes stay just inside their
-/// panels, so a jump at a break costs nothing.
+/// A quadrature rule for the standard Gaussian, in panels that also end at `breaks`. Its nodes stay just
+/// inside their panels, so a jump at a break costs no accuracy.
 std::vector<Node> gaussian_rule(std::vector<double> breaks) {
     constexpr double kReach = 6.5;
     static const QuadratureRule rule(8);
@@ -37,7 +37,7 @@ std::vector<Node> gaussian_rule(std::vector<double> breaks) {
             mass += nodes.back().weight;
         }
     }
-    // Exact first and second moments: near recovery the averages are small differences of large terms.
+    // Make the first two moments exact: near recovery the averages are small differences of large terms.
     double mean = 0, variance = 0;
     for (Node& node : nodes) mean += (node.weight /= mass) * node.xi;
     for (const Node& node : nodes) variance += node.weight * squared(node.xi - mean);

@@ -15,7 +15,7 @@ class Terms {
         size_t begin, end;
     };
 
-    /// Takes the entries of a small operator, so that it can be factorised.
+    /// Copies the entries of a small operator, so that it can be factorised.
     explicit Terms(const Nodes& nodes);
 
     const Nodes& nodes() const { return nodes_; }
@@ -35,7 +35,7 @@ class Terms {
     void multiply(const double* x, Buffer<double>& image, Buffer<double>& magnitudes) const;
     /// K^T `values`.
     Buffer<double> multiply_transposed(std::span<const double> values) const;
-    /// The proximal map of every term. `length` is a typical one of x.
+    /// Evaluates the proximal map of every term. `length` is a typical `length(x)`.
     void evaluate(Temperature temperature, std::span<const double> centres, std::span<const double> variances,
                   double length, std::span<Proximal> out) const;
 

@@ -8,11 +8,11 @@ namespace cavity::glm {
 /// and their fields matter only if they reach the threshold, so sweeps can leave those columns out.
 class WorkingSet {
   public:
-    /// For GAMP on a convex energy at zero temperature.
+    /// Valid only for GAMP on a convex energy at zero temperature.
     WorkingSet(const Iteration& iteration, NarrowSweeper& sweeper)
         : iteration_(iteration), sweeper_(sweeper) {}
 
-    /// Call after each step. Narrows the sweeps once few variables are in reach of their threshold.
+    /// Call after each step. Drops columns from the sweeps once few variables are near their threshold.
     void observe();
 
   private:
