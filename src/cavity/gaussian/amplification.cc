@@ -28,7 +28,7 @@ class Probe {
                (a_.is_attractive() ? 2 : 1);
     }
 
-    Buffer<double> z;  ///< In A's own units.
+    Buffer<double> z;  ///< The probe, in A's own units.
 
   private:
     double norm(const auto& entry) const {

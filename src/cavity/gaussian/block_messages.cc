@@ -12,7 +12,7 @@ namespace cavity::gaussian {
 
 namespace {
 
-/// A precision this far below the ones from which it was computed is a rounding error.
+/// A precision below this share of A's diagonal entry is a rounding error.
 constexpr double kPrecisionNoise = 1e-14;
 
 size_t block_size(size_t dimension) {
@@ -39,7 +39,7 @@ BlockMessages::BlockMessages(const LinearModel& model, std::span<const double> s
       messages_(messages),
       message_starts_(1),
       belief_starts_(1),
-      unheard_(model.variable_count()),
+      pending_changes_(model.variable_count()),
       sweep_order_(model.factor_count()),
       queue_(model.variable_count()) {
     for_each_link([&](size_t, uint32_t variable) {
@@ -48,8 +48,8 @@ BlockMessages::BlockMessages(const LinearModel& model, std::span<const double> s
     for (uint32_t v = 0; v < model.variable_count(); ++v)
         belief_starts_.push_back(belief_starts_.back() + block_size(model.dimension(v)));
     messages_.resize(message_starts_.back());
-    // By last variable, and priors first: on a chain, the way there is then the filter, and the way back the
-    // smoother.
+    // Priors go first, and other factors by their last variable. On a chain, the forward pass is then the
+    // Kalman filter, and the backward pass the smoother.
     std::iota(sweep_order_.begin(), sweep_order_.end(), 0);
     std::ranges::stable_sort(sweep_order_, {}, [&](uint32_t f) {
         return model.scope(f).size() == 1 ? 0 : std::ranges::max(model.scope(f));
@@ -75,7 +75,7 @@ void BlockMessages::clear_shifts() {
 void BlockMessages::compute_message(size_t factor, size_t target, double* message) {
     const auto scope = model_.scope(factor);
     const double* information = information_[factor].data();
-    // The factor's numbers, with the target's moved to the end.
+    // `places_` orders the factor's unknowns with the target's last.
     size_t size = 0, before = 0;
     for (size_t slot = 0; slot < scope.size(); size += model_.dimension(scope[slot++])) {
         if (slot == target) before = size;
@@ -127,11 +127,11 @@ void BlockMessages::replace_message(size_t link, uint32_t variable, const double
         belief[d] += (1 - options_.damping) * shift;
         message[d] = fresh[d] - options_.damping * shift;
     }
-    if (change > 0) queue_.raise(variable, unheard_[variable] += change);
+    if (change > 0) queue_.raise(variable, pending_changes_[variable] += change);
 }
 
 void BlockMessages::update_factor(size_t factor) {
-    // A belief less this factor's message does not change when that message does.
+    // A belief minus this factor's message does not depend on that message, so updating in place is safe.
     const auto scope = model_.scope(factor);
     for (size_t slot = 0; slot < scope.size(); ++slot) {
         fresh_.resize(std::max(fresh_.size(), block_size(model_.dimension(scope[slot]))));
@@ -147,7 +147,7 @@ void BlockMessages::count_update(ProgressReporter& reporter) {
 void BlockMessages::sweep_by_residual(ProgressReporter& reporter) {
     for (const size_t end = updates_ + 2 * model_.factor_count(); updates_ < end && !queue_.empty();) {
         const uint32_t variable = queue_.pop();
-        unheard_[variable] = 0;
+        pending_changes_[variable] = 0;
         for (const uint32_t f : factors_of_[variable]) update_factor(f), count_update(reporter);
     }
 }

@@ -12,11 +12,10 @@
 
 namespace cavity::gaussian {
 
-/// One run on messages that outlive it, so that the next can start from them.
+/// One run of BP. The messages outlive it, so that the next run can start from them.
 class BlockMessages {
   public:
-    /// Gives `messages` zeros for the factors that are new. `scales` is A's diagonal. All must outlive the
-    /// run.
+    /// Extends `messages` with zeros for new factors. `scales` is A's diagonal. All must outlive the run.
     BlockMessages(const LinearModel& model, std::span<const double> scales, const SolveOptions& options,
                   std::vector<double>& messages);
 
@@ -48,7 +47,7 @@ class BlockMessages {
     const SolveOptions& options_;
     std::vector<double>& messages_;
     std::vector<size_t> message_starts_, belief_starts_;
-    std::vector<double> beliefs_, joint_, floors_, fresh_, unheard_;
+    std::vector<double> beliefs_, joint_, floors_, fresh_, pending_changes_;
     std::vector<uint32_t> places_, sweep_order_;
     ResidualQueue queue_;
     bool is_settled_ = false;

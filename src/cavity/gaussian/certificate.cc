@@ -143,7 +143,7 @@ class Certifier {
                                    fmt::format("the means' iteration with the damping {}", damping));
     }
 
-    /// The radius is convex in the damping, and 1 at a damping of 1.
+    /// Stops at the first rise, since the radius is convex in the damping (and 1 at a damping of 1).
     void search_damping(MeanOperator& g) {
         std::optional<double> best;
         double least = 1;

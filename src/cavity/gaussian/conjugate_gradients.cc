@@ -29,7 +29,7 @@ class PivotMessages {
             });
     }
 
-    /// Along the edge `e`, from the column j to the row i.
+    /// The message along the edge `e`, from the column j to the row i.
     double sent(size_t e, size_t i, size_t j, double inverse_pivot) const {
         const double value = values_[e];
         return value * inverse_pivot * (value + is_near(i, j) * (shared_sums_[j] - kCompensation * value));
@@ -38,7 +38,7 @@ class PivotMessages {
   private:
     static constexpr double kCompensation = 0.98;
 
-    /// 1 or 0, for a branch would be mispredicted.
+    /// Returns 1 or 0 as a multiplier, since a branch would be mispredicted.
     double is_near(size_t i, size_t j) const { return static_cast<int>(i - j <= reach_); }
 
     const double* values_;
@@ -83,7 +83,7 @@ bool sweep_pivots(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) 
     return true;
 }
 
-/// The same for a ragged matrix.
+/// `sweep_pivots` for a ragged matrix.
 bool sweep_pivots_by_entries(const SymmetricMatrix& a, bool sends, SweepPreconditioner& m) {
     const double* values = a.lower().values.data();
     const PivotMessages messages(a);
@@ -113,11 +113,11 @@ SweepPreconditioner::SweepPreconditioner(const SymmetricMatrix& matrix)
         distant.columns.resize(a.edge_count());
     }
     const auto sweep = a.is_ragged() ? sweep_pivots_by_entries : sweep_pivots;
-    if (!sweep(a, true, *this)) sweep(a, false, *this);  // Symmetric Gauss-Seidel.
+    if (!sweep(a, true, *this)) sweep(a, false, *this);  // Fall back to symmetric Gauss-Seidel.
 }
 
 ConjugateGradients::ConjugateGradients(const SweepPreconditioner& preconditioner) : m_(preconditioner) {
-    // One block gets huge pages sooner. The gaps keep the vectors from falling on the same cache sets.
+    // One allocation is likelier to get huge pages. The padding puts the vectors on different cache sets.
     const size_t size = m_.scales.size(), stride = round_up(size, 512) + 88;
     memory_.resize(5 * stride);
     size_t place = 0;

@@ -9,7 +9,7 @@
 //     t = (I + L^T)^-1 p,      (I + L)^-1 A t = t + (I + L)^-1 (p + K t),      K = D - 2 I.
 //
 // The curvature t^T A t = t^T (2 p + K t) is known after the first of the two sweeps, so every update of a
-// vector rides on one of them.
+// vector is fused into one of them.
 
 #include "cavity/gaussian/iteration.h"
 
@@ -22,10 +22,10 @@ struct SweepPreconditioner {
     const SymmetricMatrix& a;
     Buffer<double> scales;  ///< 1 / sqrt(P_i)
     Buffer<double> excess;  ///< K
-    /// L_{i,i-1} apart from the rest of L. A sweep keeps that neighbour in a register, for each row would
-    /// otherwise wait until the last had gone to memory and back.
+    /// L_{i,i-1}, kept apart from the rest of L. A sweep holds the previous row's result in a register, since
+    /// each row would otherwise wait for its store and reload.
     Buffer<double> adjacent;
-    /// If A is ragged, there is no `adjacent`, and this has only values, one for each of A's edges.
+    /// The rest of L. If A is ragged, `adjacent` is empty, and this has only a value for each of A's edges.
     LowerTriangle distant;
 };
 

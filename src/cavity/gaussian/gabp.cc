@@ -43,7 +43,7 @@ class MeanMessages : public Iteration {
   public:
     MeanMessages(const SymmetricMatrix& a, const Precisions& precisions, double damping)
         : a_(a), precisions_(precisions), damping_(damping), sources_(a.size()) {
-        // A convergent run can grow for a while, by about as much as the variances exceed 1.
+        // A convergent run can grow for a while, by about the largest variance 1 / P_i.
         for (const double belief : precisions.beliefs) growth_limit_ = std::max(growth_limit_, 1e4 / belief);
     }
 
@@ -115,15 +115,15 @@ class FixedOrder final : public MeanMessages {
     bool floods_;
 };
 
-/// A node sends all its messages once those that it hears have changed by a threshold. When none is left to
-/// speak, the threshold falls to a share of the largest change.
+/// The residual schedule. A node sends all its messages once its incoming ones have changed by a threshold.
+/// When no node reaches the threshold, it falls to a share of the largest change.
 class LargestChangeFirst final : public MeanMessages {
   public:
     LargestChangeFirst(const SymmetricMatrix& a, const Precisions& precisions, double damping)
         : MeanMessages(a, precisions, damping),
           starts_(a.size() + 1, 0),
           links_(2 * a.edge_count()),
-          unheard_(a.size()),
+          pending_changes_(a.size()),
           round_(a.size() + 1),
           waiting_(a.size() + 1) {
         a.for_each_edge([&](size_t, size_t i, size_t j) { ++starts_[i], ++starts_[j]; });
@@ -138,7 +138,7 @@ class LargestChangeFirst final : public MeanMessages {
     void restart(std::span<const double> r) override {
         MeanMessages::restart(r);
         for (Link& link : links_) link.in = link.out = 0;
-        for (size_t i = 0; i < a_.size(); ++i) unheard_[i] = std::abs(sources_[i]);
+        for (size_t i = 0; i < a_.size(); ++i) pending_changes_[i] = std::abs(sources_[i]);
         next_ = round_size_ = waiting_count_ = 0;
     }
 
@@ -154,26 +154,27 @@ class LargestChangeFirst final : public MeanMessages {
         for (size_t sent = 0; sent < links_.size() + a_.size() && (next_ < round_size_ || start_round());) {
             if (next_ + kAhead < round_size_)
                 __builtin_prefetch(links_.data() + starts_[round_[next_ + kAhead]]);
-            sent += 1 + speak(round_[next_++]);
+            sent += 1 + send_messages(round_[next_++]);
         }
-        return std::transform_reduce(unheard_.begin(), unheard_.end(), unheard_.begin(), 0.0);
+        return std::transform_reduce(pending_changes_.begin(), pending_changes_.end(),
+                                     pending_changes_.begin(), 0.0);
     }
 
-    /// Returns false if no node has anything to say.
+    /// Returns false if no node has a pending change.
     bool start_round() {
         constexpr double kThresholdShare = 0.25;
         constexpr size_t kNodesScannedPerWaiting = 16;
         if (waiting_count_ == 0) {
-            const double largest = std::reduce(unheard_.begin(), unheard_.end(), 0.0,
+            const double largest = std::reduce(pending_changes_.begin(), pending_changes_.end(), 0.0,
                                                [](double a, double b) { return std::max(a, b); });
             threshold_ = std::max(kThresholdShare * largest, std::numeric_limits<double>::min());
         }
-        // Many nodes are better taken in the order of their memory.
+        // When many nodes wait, a scan that lists them in memory order is faster.
         if (waiting_count_ == 0 || waiting_count_ * kNodesScannedPerWaiting > a_.size()) {
             size_t count = 0;
             for (uint32_t i = 0; i < a_.size(); ++i) {
                 waiting_[count] = i;
-                count += unheard_[i] >= threshold_;
+                count += pending_changes_[i] >= threshold_;
             }
             waiting_count_ = count;
         }
@@ -183,12 +184,12 @@ class LargestChangeFirst final : public MeanMessages {
         return round_size_ > 0;
     }
 
-    /// Returns the messages sent.
-    size_t speak(uint32_t i) {
+    /// Returns the number of messages sent.
+    size_t send_messages(uint32_t i) {
         const auto rule = damped_rule();
         const double total = state_.totals[i], threshold = threshold_;
         const auto notify = [&](uint32_t node, double change) {
-            const double before = unheard_[node], after = unheard_[node] = before + change;
+            const double before = pending_changes_[node], after = pending_changes_[node] = before + change;
             waiting_[waiting_count_] = node;
             waiting_count_ += (after >= threshold) - (before >= threshold) > 0;
         };
@@ -199,14 +200,14 @@ class LargestChangeFirst final : public MeanMessages {
             state_.totals[link.neighbour] += fresh - old;
             notify(link.neighbour, std::abs(fresh - old));
         }
-        notify(i, damping_ * std::exchange(unheard_[i], 0));
+        notify(i, damping_ * std::exchange(pending_changes_[i], 0));
         return own.size();
     }
 
     Buffer<uint32_t> starts_;
     Buffer<Link> links_;
-    Buffer<double> unheard_;  ///< The changes of each node's incoming messages since it last spoke.
-    /// A node at or above the threshold is in the rest of the round, or else among those that wait.
+    Buffer<double> pending_changes_;  ///< How far a node's incoming messages moved since it last sent.
+    /// A node at or above the threshold is either in the rest of `round_` or in `waiting_`.
     Buffer<uint32_t> round_, waiting_;
     size_t next_ = 0, round_size_ = 0, waiting_count_ = 0;
     double threshold_ = 0;

@@ -21,13 +21,13 @@ struct EdgePairs {
     Buffer<double> to_row, to_column;
 };
 
-/// The limit of the precision messages from w = 0. They only fall, so every schedule reaches the same one.
+/// The limit of the precision messages from w = 0. They only fall, so every schedule reaches the same limit.
 struct Precisions {
     enum class Outcome {
         settled,
         unsettled,       ///< The sweeps ran out.
         no_fixed_point,  ///< Some Q_ij fell to zero or below.
-        indefinite,      ///< They settled with some P_i <= 0, which only a tree that is not definite can do.
+        indefinite,      ///< They settled with some P_i <= 0, which happens only on an indefinite tree.
     };
 
     Precisions(const SymmetricMatrix& a, size_t max_sweeps, ProgressReporter& reporter);
@@ -36,13 +36,13 @@ struct Precisions {
     Buffer<double> variances() const;
 
     Outcome outcome = Outcome::unsettled;
-    Buffer<double> scales;   ///< Those that gave A its unit diagonal.
+    Buffer<double> scales;   ///< 1 / sqrt(A_ii)
     Buffer<double> beliefs;  ///< P_i
     EdgePairs gains;         ///< -A_ij / Q_ij
 };
 
-/// The mean messages. A step updates each of them once, or under the residual schedule as many as that would.
-/// The arguments must outlive the result, and the precisions must have settled.
+/// Makes the iteration of the mean messages. A step updates each once, or under the residual schedule makes
+/// as many updates as that. The arguments must outlive the result, and the precisions must have settled.
 std::unique_ptr<Iteration> make_gabp(const SymmetricMatrix& a, const Precisions& precisions,
                                      Schedule schedule, double damping);
 

@@ -23,8 +23,8 @@ struct SweepState {
     Buffer<double> totals, spare;
 };
 
-/// Updates every message from the old ones. Returns the squared change of the totals in the sweep before,
-/// which costs no pass of its own.
+/// Updates every message from the old ones. Returns the squared change of the totals in the previous sweep,
+/// which saves a separate pass.
 template <typename Rule, typename Source>
 double flood(const SymmetricMatrix& a, const double* row_coefficients, const double* column_coefficients,
              Rule rule, Source source, SweepState& state) {
@@ -59,7 +59,7 @@ double sweep_entries_there_and_back(const SymmetricMatrix& a, const double* row_
     double *totals = state.totals.data(), *next = state.spare.data();
     const size_t size = a.size(), edges = a.edge_count();
     double change = 0;
-    // On the way there, `next` holds the old totals.
+    // During the forward pass, `next` holds the old totals.
     std::copy_n(totals, size, next);
     for (size_t e = 0; e < edges; ++e) {
         const double old = to_row[e];
@@ -91,7 +91,7 @@ double sweep_there_and_back(const SymmetricMatrix& a, const double* row_coeffici
     double *to_row = state.messages.to_row.data(), *to_column = state.messages.to_column.data();
     double *totals = state.totals.data(), *next = state.spare.data();
     const size_t size = state.totals.size();
-    // The neighbour next door is handed its number in a register, not through memory.
+    // `carried` passes a value between adjacent rows in a register, not through memory.
     double change = 0, carried = 0;
     for (size_t i = 0; i < size; ++i) {
         const bool adjacent = lower.has_adjacent(i);

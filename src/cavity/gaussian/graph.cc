@@ -66,7 +66,7 @@ GraphSolution Graph::Memory::solve(const LinearModel& model, const SolveOptions&
         means.resize(model.size(), 0.0);
         IteratedSolution iterated = solve_by_gradients(equations(), means, options);
         eliminates = iterated.should_eliminate;
-        // Only elimination can tell a stiff graph from an undetermined one, which it refuses.
+        // Only elimination can tell an ill-conditioned graph from an undetermined one, for which it throws.
         if (method == Method::cg && is_unproved(iterated)) elimination->factor(model, distortion, options);
         solution = {std::move(iterated)};
     }

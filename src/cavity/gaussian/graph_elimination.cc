@@ -111,8 +111,9 @@ const std::shared_ptr<const Factor>& GraphElimination::factor(const LinearModel&
     return factor_ = std::move(factor);
 }
 
-/// A tiny pivot may be a weak prior's, or what rounding left of nothing. So this finds the weakest direction,
-/// and asks whether any row of J sees it. That does not depend on the rows' weights.
+/// A tiny pivot may come from a weak prior, or be the rounding error of a zero. So this finds the weakest
+/// direction d, and tests whether any row of J d exceeds its rounding. That does not depend on the rows'
+/// weights.
 void GraphElimination::require_determined(const LinearModel& model, const Factor& factor) const {
     constexpr double kSuspectPivot = 1e-10, kRoundingOfARow = 1e-12;
     if (std::ranges::equal(factor.pivots(), diagonal_,
@@ -138,7 +139,7 @@ const GraphElimination::Mean& GraphElimination::mean(const LinearModel& model, d
                                                      const SolveOptions& options) {
     const Factor& root = *factor(model, distortion, options);
     if (mean_) return *mean_;
-    // What a correction leaves is smaller by the factor's distortion, where that has been measured.
+    // A correction leaves an error smaller than itself by the factor's distortion, where that was measured.
     constexpr double kShareLeft = 1e-13, kNegligibleEnergy = 1e-12;
     const RefinementGoal goal{distortion_ > 0 ? kShareLeft / std::max(distortion_, 1e-7) : kShareLeft,
                               kNegligibleEnergy};

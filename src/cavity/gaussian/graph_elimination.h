@@ -15,7 +15,7 @@ struct GraphStructure {
     /// If the graph has no cycle, its variables from the leaves inwards.
     std::optional<Buffer<uint32_t>> forest_order;
     Lazy<std::shared_ptr<const FrontTree>> forest_tree;
-    std::shared_ptr<const Analysis> analysis;  ///< It is used if the graph has cycles.
+    std::shared_ptr<const Analysis> analysis;  ///< Used only if the graph has cycles.
 };
 
 /// Eliminates a model, by QR on its factors. A graph with cycles first tries Cholesky's method on J^T J,
@@ -25,8 +25,8 @@ struct GraphStructure {
 /// The model must stay unchanged. Whatever finds a variable undetermined throws `NotPositiveDefinite`.
 class GraphElimination {
   public:
-    /// The largest relative error of any variance under a factor. Refinement repairs the means of a rough
-    /// one.
+    /// Limits on a factor's *distortion*, the largest relative error of any variance computed from it. The
+    /// means tolerate more, since refinement corrects them.
     static constexpr double kDistortionForMeans = 1e-4, kDistortionForVariances = 1e-8;
 
     struct Mean {
@@ -52,7 +52,7 @@ class GraphElimination {
     std::shared_ptr<const SymmetricMatrix> matrix_;
     Buffer<double> diagonal_;
     std::shared_ptr<const Factor> factor_;
-    double distortion_ = 0;  ///< That of `factor_`.
+    double distortion_ = 0;  ///< The distortion of `factor_`.
     std::optional<Mean> mean_;
 };
 

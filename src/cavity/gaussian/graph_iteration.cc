@@ -32,7 +32,7 @@ class MeanWatch {
         out_.reason = "it reached the limit on iterations";
     }
 
-    /// Returns whether more sweeps are of no use to the means.
+    /// Records a sweep's means, and returns whether further sweeps are of no use to them.
     bool is_over(const Buffer<double>& means, bool are_proper) {
         residual_.measure(means);
         const double relative = residual_.relative();
@@ -50,7 +50,7 @@ class MeanWatch {
             residual_.judge(options_.tol, out_);
             best_sweep_ = out_.iterations();
         }
-        // Sweeps cannot take the error below the rounding of J^T J, wherever the origin is.
+        // More sweeps cannot take the relative error of x below what the rounding of J^T J causes.
         if (out_.converged() && !ErrorSizes{residual_.error().share_of_x}.is_within(options_.tol))
             return mark_as_unproved(out_), true;
         const bool is_stalled = out_.backward_error < 1e-10 && out_.iterations() > 2 * best_sweep_ + 20;

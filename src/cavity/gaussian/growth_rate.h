@@ -7,7 +7,7 @@
 // a chance of 2e-9 at most; so that is the chance that the upper bound is wrong.
 //
 // The lower bound is the rate of growth from k / 2 to k, less a factor of 1e9 for transients. It is the one
-// bound here that rests on an assumption: that none is larger so late in the run.
+// bound here that rests on an assumption: that no transient is larger than that so late in the run.
 
 #include "cavity/base/progress.h"
 #include "cavity/schedule/spectral_bounds.h"

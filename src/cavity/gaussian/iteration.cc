@@ -6,8 +6,8 @@
 
 namespace cavity::gaussian {
 
-/// Extrapolates the rate of the later half of the steps so far. That rate says little of what lies far ahead,
-/// and a run that has been long is seldom about to end.
+/// Extrapolates the rate of the later half of the steps so far. The result is clamped, since that rate says
+/// little of the far future, and a long run is seldom about to end.
 double forecast_steps(std::span<const double> history, double needed_fall) {
     const double done = history.size();
     const size_t half = history.size() / 2;
@@ -48,7 +48,7 @@ class IterationRun {
                                                : residual_.shortfall(options_.tol) <= 1;
     }
 
-    /// Runs from one restart until the estimate parts from the truth. Returns false if the run is over.
+    /// Runs from one restart until the estimate drifts from the true residual. Returns false to end the run.
     bool run_round() {
         const Buffer<double>& x = is_best_ ? out_.x : trial_;
         if (!base_.empty() || std::ranges::any_of(x, [](double value) { return value != 0; })) base_ = x;
@@ -62,13 +62,13 @@ class IterationRun {
                 return give_up(Status::diverged, "the mean messages grow without bound");
             out_.history.push_back(unit * estimate);
             const size_t done = out_.iterations();
-            // A look costs more than a step, so the first leaves a step's margin for the estimate's error.
+            // Measuring costs more than a step, so the first time waits a step, in case the estimate is low.
             const double margin = first_miss == 0 ? std::clamp(estimate / previous, 0.1, 1.0) : 1;
             const bool is_due = estimate <= margin * target;
             previous = estimate;
             if (is_due || (!iteration_.always_improves() && std::has_single_bit(done))) {
                 const double amplification = residual_.amplification();
-                look();
+                measure_iterate();
                 if (is_done()) return false;
                 if (residual_.amplification() != amplification) first_miss = 0;  // The goal has moved.
             }
@@ -84,7 +84,7 @@ class IterationRun {
     }
 
     /// Measures the present iterate, and keeps it unless an earlier one was better.
-    void look() {
+    void measure_iterate() {
         Buffer<double>& x = iteration_.always_improves() ? out_.x : trial_;
         x.resize(out_.x.size());
         iteration_.write_correction(x);
@@ -99,7 +99,7 @@ class IterationRun {
     }
 
     bool give_up(Status status, const char* reason) {
-        if (status != Status::diverged) look();
+        if (status != Status::diverged) measure_iterate();
         stop(status, reason);
         return false;
     }

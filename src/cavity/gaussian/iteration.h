@@ -7,8 +7,8 @@
 
 namespace cavity::gaussian {
 
-/// An iterative method for A d = r. Solving for a correction makes a warm start and the repair of rounding
-/// errors one and the same thing.
+/// An iterative method for the correction d in A d = r. One mechanism then serves both for warm starts and
+/// for repairing rounding errors.
 class Iteration {
   public:
     virtual ~Iteration() = default;
@@ -26,10 +26,10 @@ class Iteration {
 /// Sets `scaled` to r_i scales_i / unit, and returns the unit that makes the largest 1.
 double scale_to_unit(std::span<const double> r, std::span<const double> scales, std::span<double> scaled);
 
-/// Hears, after each step, how many more are likely. It ends the run by returning false.
+/// Called after each step with a forecast of the steps left. It ends the run by returning false.
 using Supervisor = FunctionRef<bool(double steps_done, double steps_left)>;
 
-/// The steps in which residuals with this `history` will fall by a further factor.
+/// Forecasts the steps in which residuals with this `history` will fall by the further factor `needed_fall`.
 double forecast_steps(std::span<const double> history, double needed_fall);
 
 /// Improves `solution.x`, whose residual is `residual`, and sets the solution's status and history.

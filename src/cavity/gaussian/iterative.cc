@@ -85,7 +85,7 @@ IteratedSolution solve_by_iteration(const Plan& plan, Method method, const Right
                                     std::span<const double> start, ProgressReporter& reporter) {
     SolveOptions options = plan.options;
     Run run = run_once(plan, method, side.b, start, side.unit, options, reporter);
-    // Where rounding has stopped the run short of its bound, it is run again on its own error.
+    // If rounding stopped the run short of its error bound, solve for the error from a precise residual.
     constexpr int kMostCorrections = 5;
     for (int corrections = 0; run.converged() && !run.should_eliminate && !run.error.is_within(options.tol);
          ++corrections) {

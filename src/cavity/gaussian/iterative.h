@@ -6,13 +6,13 @@
 namespace cavity::gaussian {
 
 struct IteratedSolution : Solution {
-    /// Whether `Method::automatic` should turn to elimination, as the quicker way or the only sure one.
+    /// Whether `Method::automatic` should turn to elimination, because it is faster or the iteration failed.
     bool should_eliminate = false;
 };
 
 struct RightHandSide {
     std::span<const double> b;
-    ResidualAt residual_at;  ///< From the user's own numbers, of which A and b may be rounded sums.
+    ResidualAt residual_at;  ///< Uses the user's own numbers, of which A and b may be rounded sums.
     ErrorUnit unit = ErrorUnit::solution;
 };
 
@@ -24,7 +24,7 @@ IteratedSolution solve_by_iteration(const Plan& plan, Method method, const Right
 void mark_as_unproved(Solution& solution);
 bool is_unproved(const Solution& solution);
 
-/// Why precisions that have not settled are of no use.
+/// The reason to report for precisions that have not settled.
 const char* why_unsettled(const Precisions& precisions);
 
 }  // namespace cavity::gaussian

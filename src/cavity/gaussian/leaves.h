@@ -4,18 +4,18 @@
 
 namespace cavity::gaussian {
 
-/// Takes the leaves off A's graph, again and again. What stays lies on or between cycles.
+/// Repeatedly removes the leaves of A's graph. What stays lies on or between cycles.
 struct PrunedLeaves {
     static constexpr uint32_t kNoParent = ~uint32_t{0};
 
     explicit PrunedLeaves(const SymmetricMatrix& a);
 
-    Buffer<uint32_t> order;    ///< The nodes that went.
-    Buffer<uint32_t> parents;  ///< The one neighbour that each of them still had, if any.
-    Buffer<double> values;     ///< Of the edge to it.
+    Buffer<uint32_t> order;    ///< The nodes removed, in order.
+    Buffer<uint32_t> parents;  ///< The neighbour that each had when it was removed, or `kNoParent`.
+    Buffer<double> values;     ///< The entry of A on the edge to that neighbour.
 };
 
-/// The same, or nothing if the graph has a cycle.
+/// Prunes all of A's graph, or returns nothing if it has a cycle.
 std::optional<PrunedLeaves> prune_forest(const SymmetricMatrix& a);
 
 }  // namespace cavity::gaussian

@@ -48,7 +48,7 @@ void LinearModel::fail_as_undetermined(size_t row) const {
         row);
 }
 
-/// Returns the numbers in each of `count` scopes, once it has checked that they are alike.
+/// Checks that `count` scopes have the same dimensions, and returns the number of unknowns in one.
 size_t LinearModel::checked_columns(std::span<const uint32_t> variables, size_t count) const {
     const size_t arity = variables.size() / count, columns = dimension(variables.first(arity));
     for (size_t k = 1; k < count; ++k) {

@@ -8,8 +8,8 @@ namespace cavity::gaussian {
 /// of `matrix`. That is row-major, with `rows` rows of `width` entries: a symmetric square, of which only the
 /// upper triangle is used, and then any right-hand sides.
 ///
-/// An unknown whose pivot is not above its `floor` is one of which nothing is known. It is passed over, as a
-/// pseudo-inverse would, and the result is then false.
+/// An unknown whose pivot is not above its entry in `floors` is undetermined. It is skipped, as by a
+/// pseudo-inverse, and the result is then false.
 inline bool marginalise(double* matrix, size_t rows, size_t width, size_t count, const double* floors) {
     bool is_definite = true;
     for (size_t k = 0; k < count; ++k) {

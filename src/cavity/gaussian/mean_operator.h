@@ -20,8 +20,8 @@ class MeanOperator {
     /// `out` = |G| `in`, with no subtraction, so that even its least entries are accurate.
     void multiply_absolute(std::span<const double> in, std::span<double> out);
 
-    /// Turns a vector on the nodes that |R| shrinks into one that |G| shrinks: the messages whose means it
-    /// is.
+    /// Returns the messages whose beliefs have these means. If |R| (see walk_radius.h) shrinks `means`, then
+    /// |G| shrinks the result.
     Buffer<double> messages_of(std::span<const double> means) const;
 
   private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a `LinearModel` becomes when its factors are squared. That squares their condition number too, so
+// The normal equations J^T J x = J^T value of a `LinearModel`. Forming them squares the condition number, so
 // whatever uses these must check its answer.
 
 #include "cavity/gaussian/elimination/block_graph.h"

@@ -12,7 +12,7 @@ namespace cavity::gaussian {
 /// All that depends on A alone. Each part is made by the first thread to ask for it, and never changes.
 class Plan {
   public:
-    /// `pattern` may be shared with other matrices that it covers.
+    /// `pattern` may be shared with other matrices whose entries it covers.
     Plan(std::shared_ptr<const SymmetricMatrix> matrix, SolveOptions settings, size_t solves,
          std::shared_ptr<const Analysis> pattern);
 
@@ -23,10 +23,9 @@ class Plan {
     const std::shared_ptr<const Factor>& factor(ProgressReporter& reporter) const;
     const Buffer<double>& exact_variances(ProgressReporter& reporter) const;
 
-    /// That of amplification.h, or nothing if conjugate gradients cannot find it sooner than elimination
-    /// would.
+    /// The bound of amplification.h, or nothing unless conjugate gradients find it before elimination would.
     std::optional<double> iterated_amplification(ProgressReporter& reporter) const;
-    /// The same, by elimination if need be. It is infinite if that does not fit.
+    /// That bound, by elimination if need be. It is infinite if elimination does not fit in memory.
     double amplification(ProgressReporter& reporter) const;
 
     /// Whether `Method::automatic` may eliminate.
@@ -34,8 +33,8 @@ class Plan {
     /// Whether elimination is forecast to be faster, over all the expected solves, than conjugate gradients
     /// that have done `steps_done` on one and have `steps_left`.
     bool elimination_pays(double steps_done, double steps_left, ProgressReporter& reporter) const;
-    /// Whether elimination costs so little that it is the best proof that A is definite and x right. A
-    /// clearly dominant matrix needs no proof.
+    /// Whether elimination is so cheap that it is the best proof that A is definite and x right. It is false
+    /// for a clearly dominant matrix, which needs no proof.
     bool elimination_is_trifling(ProgressReporter& reporter) const;
 
     const SymmetricMatrix& a;

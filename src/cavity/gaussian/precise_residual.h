@@ -8,7 +8,7 @@
 
 namespace cavity::gaussian {
 
-/// The sum of two vectors, of which `low` holds what `high` rounds away. One that is empty is zero.
+/// A vector as the sum of two, of which `low` holds the rounding error of `high`. An empty one is zero.
 struct PreciseVector {
     std::span<const double> high, low;
 };

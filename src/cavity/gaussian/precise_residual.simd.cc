@@ -22,7 +22,7 @@ HWY_INLINE TwoParts entry_of(const PreciseVector& x, size_t i) {
     return {x.high[i], x.low.empty() ? 0 : x.low[i]};
 }
 
-/// Keeps the rounding errors of both steps in `sum.low` (Ogita, Rump and Oishi).
+/// sum -= a x, with the rounding errors of both operations kept in `sum.low` (Ogita, Rump and Oishi).
 HWY_INLINE void take_off(TwoParts& sum, double a, TwoParts x) {
     const double product = a * x.high, next = sum.high - product, taken = sum.high - next;
     const double product_error = std::fma(a, x.low, std::fma(a, x.high, -product));

@@ -25,7 +25,7 @@ Refinement refine(const Factor& factor, std::span<const double> diagonal, Residu
             plain_size = std::max(plain_size, std::abs(d[i]));
             plain_size_of_x = std::max(plain_size_of_x, std::abs(x[i]));
         }
-        // The energy falls steadily while the size need not, but its squares can leave the range of a double.
+        // The energy falls monotonically and the size need not, but the energy can overflow or underflow.
         const bool shrinks = std::isnormal(energy) ? energy < last_energy / 4 : size < last_size / 2;
         if (!shrinks) return {size <= kShareAtAStall * size_of_x || energy < goal.energy, 0};
         for (size_t i = 0; i < x.size(); ++i) {

@@ -5,22 +5,21 @@
 
 namespace cavity::gaussian {
 
-/// When a correction d is too small to matter.
+/// The limits below which a correction d is too small to matter.
 struct RefinementGoal {
-    double share_of_x;  ///< Its size over that of x, both as the rows are and weighted by the root of A's
-                        ///< diagonal.
+    double share_of_x;  ///< max |d| / max |x|, both unweighted and weighted by sqrt(A_ii).
     double energy = 0;  ///< d^T A d, which counts only once the corrections have stopped shrinking.
 };
 
 struct Refinement {
     bool is_accurate;  ///< False if the corrections stopped shrinking short of the goal.
-    double energy;     ///< That of the correction made since the last residual.
+    double energy;     ///< d^T A d of the correction made since the last residual.
 };
 
-/// Solves again and again for the error of x, which `factor` has just given.
+/// Iterative refinement of an x that `factor` has just given.
 ///
-/// x has twice its precision meanwhile. Otherwise stiff factors would pull hard on its rounding errors, and
-/// the rounding of those pulls would drown what the weak factors say.
+/// x is held in two doubles meanwhile. Otherwise heavily weighted factors would turn its rounding errors into
+/// large residuals, whose own rounding would swamp the residuals of the weak factors.
 Refinement refine(const Factor& factor, std::span<const double> diagonal, ResidualAt residual_at,
                   RefinementGoal goal, std::span<double> x, ProgressReporter& reporter);
 

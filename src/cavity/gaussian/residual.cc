@@ -70,7 +70,7 @@ bool Residual::sum_squares(std::span<const double> x) {
         energy += Real{x[i]} * b_[i];
         energy_magnitude += std::abs(Real{x[i]}) * magnitude;
     }
-    // Both norms of the error follow from the one in which the amplification holds; see amplification.h.
+    // The amplification holds in a scaled norm (see amplification.h), from which both error bounds follow.
     constexpr double kSquaredRounding = 0x1p-104;
     scaled_r = std::max(scaled_r, kSquaredRounding * scaled_square);
     const Real share = is_bounded_by_rows(a_) ? std::max(row_scaled.r / square, scaled_r / scaled_square)

@@ -15,7 +15,7 @@ constexpr double kLeastCurvature = 0x1p-53;
 /// What the error of x is measured against.
 enum class ErrorUnit {
     solution,        ///< The norm of x.
-    deviations_too,  ///< Also its standard deviations, which do not move with the origin.
+    deviations_too,  ///< Also the standard deviations of x, which do not depend on the origin.
 };
 
 /// Bounds on the error of x.
@@ -31,8 +31,8 @@ struct ErrorSizes {
 
 /// How a residual bounds the error of x. See amplification.h.
 struct ErrorBound {
-    double amplification = 0;      ///< A first guess. With 0, the error is not judged.
-    std::function<double()> find;  ///< Gives the true one. It is called when the guess is first satisfied.
+    double amplification = 0;      ///< An initial guess. With 0, the error is not judged.
+    std::function<double()> find;  ///< Computes the true amplification, once the residual meets the guess.
     ErrorUnit unit = ErrorUnit::solution;
 };
 
@@ -45,22 +45,22 @@ class Residual {
     void measure(std::span<const double> x);
 
     double amplification() const { return bound_.amplification; }
-    /// They allow for the rounding of A, b and r.
+    /// Bounds the error of x, allowing for the rounding of A, b and r.
     ErrorSizes error() const;
     std::span<const double> vector();
     double relative() const { return plain_.relative; }
 
     /// The factor by which r has yet to fall; at most 1 when there is nothing left to do.
     ///
-    /// Rows with small entries hardly count in |r|, so r must also be small, if less so, once each row is
-    /// divided by its diagonal entry. The bound on the error must be met too. Rounding excuses each of the
-    /// three.
+    /// Rows with small entries hardly count in |r|, so r must also be within 10 `tol` once each row is
+    /// divided by its diagonal entry, and the error bound within 100 `tol`. Each test also passes if the
+    /// backward error is down to rounding.
     double shortfall(double tol) const;
 
     /// Sets the residual and the backward error.
     void report(Solution& solution) const;
-    /// Also sets the status if nothing is left to do. Throws
-    /// `NotPositiveDefinite` if x is so large that only a singular matrix explains it.
+    /// Calls `report`, and sets the status if nothing is left to do. Throws `NotPositiveDefinite` if x is so
+    /// large that only a singular matrix explains it.
     void judge(double tol, Solution& solution);
 
     /// Whether x^T A x, which is x^T b, cannot be told from zero.
@@ -68,7 +68,7 @@ class Residual {
 
   private:
     struct Row {
-        double r, magnitude;  ///< The latter is of |A| |x| + |b|.
+        double r, magnitude;  ///< `magnitude` is the row's entry of |A| |x| + |b|.
     };
     struct Norms {
         double relative = 1, backward = 1;

@@ -20,7 +20,7 @@ namespace {
 
 /// From this many solves on, a trial run that picks one method for them all is worth its cost.
 constexpr size_t kSolvesWorthATrial = 8;
-/// Each sweep of GaBP gains this factor or better, so the means cost no more than the precisions.
+/// At this dominance each GaBP sweep halves the error, so the means cost no more than the precisions.
 constexpr double kDominanceForGabp = 0.5;
 
 void require_finite_vector(std::span<const double> values, size_t size, size_t count, const char* what) {
@@ -65,7 +65,7 @@ Solver::Solver(std::unique_ptr<const Plan> plan) : plan_(std::move(plan)), metho
     ProgressReporter reporter(plan_->options.progress);
     if (method_ == Method::tree && !plan_->is_forest())
         fail("the method tree needs a matrix whose graph has no cycle, but this one has");
-    // What may be refused comes first.
+    // Factorise first, so that a failure for lack of memory comes before any other work.
     if (plan_->options.variances == Variances::exact || method_ == Method::direct) plan_->factor(reporter);
     if (method_ == Method::automatic) method_ = choose_method(reporter);
 }

@@ -73,7 +73,7 @@ uint64_t hash_entry(uint64_t i, uint64_t j, uint64_t bits) {
     return mix(mix(place ^ 0x9e3779b97f4a7c15, bits ^ 0xfffb67ae8584caa7), 0xd1b54a32d192ed03);
 }
 
-/// Looks up the mirror image of every entry.
+/// Checks symmetry by looking up the mirror image of every entry.
 template <typename Index>
 void require_nearly_symmetric(std::span<const Index> starts, std::span<const Index> columns,
                               std::span<const double> values, std::span<const double> diagonal) {
@@ -93,8 +93,9 @@ void require_nearly_symmetric(std::span<const Index> starts, std::span<const Ind
     }
 }
 
-/// Judges by as many rows as a branch predictor could learn. Rows that mostly adjoin the row before are left
-/// as they are, for a sweep keeps that neighbour in a register.
+/// Whether the rows are short and vary in length unpredictably, judged on a sample as long as a branch
+/// predictor could learn. Rows that mostly adjoin the row before do not count as ragged, since a sweep by
+/// rows keeps that neighbour in a register.
 bool has_ragged_rows(const LowerTriangle& lower) {
     constexpr size_t kLearnableRows = 2000, kLongRow = 8;
     const Buffer<uint32_t>& starts = lower.starts;
@@ -161,7 +162,7 @@ SymmetricMatrix SymmetricMatrix::from_compressed(std::span<const Index> starts,
                         Buffer<double>(starts.back())};
     uint32_t *lower_columns = lower.columns.data(), edges = lower.starts[0] = 0;
     double* lower_values = lower.values.data();
-    // Equal triangles have equal sums of hashes, and finding those needs no jumps through memory.
+    // Equal triangles have equal sums of hashes, which need no random access to compute.
     uint64_t imbalance = 0;
     for (Index i = 0; i < size; ++i) {
         Index k = starts[i], previous = -1;

@@ -23,7 +23,7 @@ class WalkSearch {
 
     void run() {
         const double entries = a_.size() + a_.edge_count();
-        // sqrt(A_ii) gives the bound of diagonal dominance.
+        // The vector sqrt(A_ii) gives the same bound as diagonal dominance.
         for (const double entry : a_.diagonal()) roots_.push_back(std::sqrt(entry));
         learn_from(roots_, 1);
         learn_from(Buffer<double>(a_.size(), 1.0), std::clamp(1e7 / entries, 10.0, 100.0));
@@ -36,8 +36,8 @@ class WalkSearch {
             const double low = std::max(too_low, bounds.lower), width = bounds.upper - bounds.lower;
             const double enough = std::min(1e-7 * bounds.upper, 1e-3 * std::abs(1 - bounds.upper));
             if (!(width > std::max(enough, 1e-14) && std::isfinite(width))) return;
-            // The lower bound is usually the nearer. If a shift just above it fails, one above the upper
-            // cannot.
+            // The radius is usually nearer the lower bound, so try a shift just above that. After a failure,
+            // use one above the upper bound, which is sure to exceed the radius.
             double shift = aims_low ? low + (bounds.upper - low) / 30 : bounds.upper + enough / 10;
             if (solves == 0 && straddles_one(bounds)) shift = 1;
             const bool is_above = try_shift(shift);

@@ -34,12 +34,12 @@ class BatchItems {
     size_t stride_;
 };
 
-/// L^-1, for one covariance L L^T after another.
+/// Holds L^-1 for one covariance L L^T at a time.
 class Whitener {
   public:
     explicit Whitener(size_t size) : size_(size), joint_(2 * size * size), floors_(size) {}
 
-    /// Multiplies `determinants` by the covariance's.
+    /// Factorises a covariance, and multiplies `determinants` by its determinant.
     void set(const double* covariance, LogProduct& determinants) {
         // Elimination turns [C I] into sqrt(pivots) [L^T L^-1].
         std::ranges::fill(joint_, 0);

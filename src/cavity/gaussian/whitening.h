@@ -8,8 +8,8 @@ namespace cavity::gaussian {
 /// `count` measurements on `columns` numbers each.
 WhitenedBatch whiten(const Measurements& batch, size_t count, size_t columns);
 
-/// A factor with this information, [J^T J | J^T value]. What rounding has left in the null space of J is
-/// dropped.
+/// Returns a factor whose information is the given [J^T J | J^T value]. What rounding has left in the null
+/// space of J is dropped.
 WhitenedBatch square_root_of(std::span<const double> information, size_t columns);
 
 /// Throws unless the batch's sizes agree, and its squares are finite.

@@ -25,7 +25,7 @@ Buffer<uint8_t> find_node_starts(const SymmetricMatrix& a) {
         has_runs |= continues;
     }
     for (uint32_t i = 0; i < a.size() && has_runs; ++i) {
-        // A gap between a row's columns parts two nodes at each of its ends.
+        // A node starts at each end of a gap in a row's columns.
         uint32_t expected = 0;
         for (uint32_t e = lower.starts[i]; e <= lower.starts[i + 1]; ++e) {
             const uint32_t column = e < lower.starts[i + 1] ? columns[e] : i;

@@ -7,9 +7,9 @@ namespace cavity::gaussian {
 /// The pattern of a symmetric matrix. A *node* is a run of rows that have the same neighbours, as the numbers
 /// of a vector variable do. They are eliminated together.
 struct BlockGraph {
-    /// Finds the longest such runs.
+    /// Makes a node of each maximal run.
     static BlockGraph of(const SymmetricMatrix& a);
-    /// A guess from a sample of the rows.
+    /// Estimates the ratio of nodes to rows from a sample of the rows.
     static double nodes_per_row(const SymmetricMatrix& a);
 
     /// Whether every entry of `a` lies within a node or along an edge.

@@ -36,7 +36,7 @@ class FrontFactor::CholeskyPass final : public UpwardPass {
         const Front& front = tree_.fronts[open.index];
         std::fill_n(factor_.rows_to_fill(front).data, front.pivots * front.size(), 0.0);
         open.make_room(size_t{front.separator} * front.separator);
-        open.used = !is_leaf;  // A leaf's message is written rather than added to.
+        open.used = !is_leaf;  // A leaf's message is written, not added to, so it needs no clearing.
         const Block message = message_of(open);
         constexpr size_t kLongRow = 48;
         if (is_leaf) return;
@@ -85,7 +85,7 @@ class FrontFactor::CholeskyPass final : public UpwardPass {
     FrontFactor& factor_;
     const FrontTree& tree_;
     const SymmetricMatrix& a_;
-    /// The scaled matrix's upper triangle, by places.
+    /// The scaled matrix's upper triangle, in the order of elimination.
     Buffer<uint32_t> starts_, columns_;
     Buffer<double> values_, diagonal_;
 };

@@ -44,7 +44,7 @@ struct MatrixView {
 using Block = MatrixView<double>;
 using ConstBlock = MatrixView<const double>;
 
-/// Who does a large product. The result does not depend on `threads`.
+/// The threads for a large product. The result does not depend on their number.
 struct Crew {
     size_t threads;
     FunctionRef<void()> poll;  ///< Cancels by throwing.

@@ -54,7 +54,7 @@ HWY_INLINE void subtract_tile(const Block& c, const ConstBlock& a, const ConstBl
             for (size_t v = 0; v < kVectors; ++v) sums[i][v] = hn::NegMulAdd(weight, terms[v], sums[i][v]);
         }
     }
-    // All loads come first, for a short row's vector overlaps the next row.
+    // All loads come before the stores, since a short row's vector overlaps the next row.
     if (!from_zero) {
 #pragma GCC unroll 24
         for (size_t n = 0; n < kRows * kVectors; ++n) {
@@ -69,7 +69,7 @@ HWY_INLINE void subtract_tile(const Block& c, const ConstBlock& a, const ConstBl
     }
 }
 
-/// The same for `kRows` whole rows of C. Successive tiles of B lie `tile_step` numbers apart.
+/// `subtract_tile` for `kRows` whole rows of C. Successive tiles of B lie `tile_step` numbers apart.
 template <size_t kRows>
 HWY_NOINLINE void subtract_strip(Block c, ConstBlock a, ConstBlock b, size_t tile_step, bool from_zero) {
     for (; c.columns > kTileColumns; c = c.from(0, kTileColumns), b.data += tile_step)
@@ -89,8 +89,8 @@ HWY_INLINE size_t subtract_first_rows(Block c, ConstBlock a, ConstBlock b, size_
     return kRows;
 }
 
-/// For at most `kBlockColumns` of C from `first` on, and `kBlockDepth` rows of B. It packs the operands, so
-/// that the kernel reads them in order.
+/// C -= A B for at most `kBlockColumns` of C from `first` on, and `kBlockDepth` rows of B. It packs the
+/// operands, so that the kernel reads them in order.
 void subtract_packed(Block c, ConstBlock a, ConstBlock b, size_t first, ProductShape shape) {
     const Tag d;
     thread_local Buffer<double> memory(kBlockDepth * (kBlockColumns + kTileRows));

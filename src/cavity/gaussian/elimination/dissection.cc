@@ -1,7 +1,7 @@
 // Nested dissection cuts a graph by a small separator, and eliminates the two sides before it.
 //
-// METIS's own ordering would go on to pieces so small that they repay nothing, and it takes over the
-// process's signal handlers while it runs. So only the separators are its work.
+// METIS's own ordering would go on to pieces too small to repay the cut, and it takes over the process's
+// signal handlers while it runs. So METIS is used only to find separators.
 
 #include <metis.h>
 #include <pthread.h>
@@ -75,7 +75,7 @@ class Dissection {
     Dissection(size_t size, const std::atomic<bool>& is_cancelled)
         : piece_of(size, 0), is_cancelled_(is_cancelled) {}
 
-    /// `border` is the size of the last separator, which tells what this part's own would be.
+    /// `border` is the number of rows in the enclosing separator, which predicts the size of this part's own.
     void cut(const BlockGraph& graph, std::span<const uint32_t> names, double border) {
         const double at_stake = kMultiplicationCost * border * border * border;
         if (is_cancelled_ || graph.edge_count() == 0 || at_stake < separator_cost(graph))
@@ -90,7 +90,7 @@ class Dissection {
         }
         for (const idx_t side : {0, 1}) {
             const GraphPart part = one_side(graph, names, sides, side);
-            // A cut between unconnected parts says nothing of them.
+            // An empty separator predicts nothing about the sides' own, so the last size is kept.
             cut(part.graph, part.names, separator.empty() ? border : rows[kSeparatorSide]);
         }
         keep_together(separator);

@@ -41,8 +41,8 @@ class Factor {
     Buffer<double> pivots_;
 };
 
-/// The upward pass of BP's precision messages, or null if A's graph has a cycle. `solve` then makes the two
-/// passes of the mean messages, and `invert` the downward pass of the precisions.
+/// Runs the upward pass of BP's precision messages, or returns null if A's graph has a cycle. `solve` then
+/// makes the two passes of the mean messages, and `invert` the downward pass of the precisions.
 std::unique_ptr<Factor> factorise_forest(const SymmetricMatrix& a);
 
 // Both throw `NotPositiveDefinite`.

@@ -62,7 +62,7 @@ Fill::Fill(const BlockGraph& graph, Buffer<uint32_t> node_order) : order(std::mo
 
 Buffer<uint32_t> postorder(std::span<const uint32_t> parents) {
     struct Subtree {
-        uint32_t size = 1, largest_child = 0;  // The latter is a size, until that child has been placed.
+        uint32_t size = 1, largest_child = 0;  // The latter is that child's size, or 0 once it is placed.
         uint32_t begin = 0, end = 0;           // The places that are left for its children.
     };
     const uint32_t count = parents.size();

@@ -21,7 +21,7 @@ size_t MemoryForecast::require_room(size_t limit, size_t threads) const {
     require_memory(bytes(), with_variances_ ? "elimination, which exact variances take," : "elimination",
                    limit);
     if (thread_count(threads) == 1) return 1;
-    // Each thread has its own walk, and leaves the roots of its subtrees open.
+    // Each thread has its own open fronts, and also holds the roots of its finished subtrees.
     const double spare = (limit != 0 ? limit : usable_memory()) - bytes();
     return std::clamp<double>(spare / (2 * walk_bytes_ + 1), 1, thread_count(threads));
 }

@@ -10,7 +10,7 @@ class MemoryForecast {
     /// `inputs` counts A's edges for Cholesky's decomposition, and the factors for QR.
     MemoryForecast(const FrontTree& tree, Decomposition decomposition, size_t inputs, bool with_variances);
 
-    /// On one thread.
+    /// The bytes needed on one thread.
     double bytes() const { return shared_bytes_ + walk_bytes_; }
     /// Returns how many of `threads` fit within `limit`, where 0 is all the memory at hand. Throws
     /// `LimitError` if none does.

@@ -59,9 +59,10 @@ class ForestFactor final : public Factor {
 
   private:
     Buffer<uint32_t> order_;
-    Buffer<uint32_t> parents_;  ///< As places. A root is its own parent, with a gain of 0.
-    Buffer<double> gains_;      ///< The entry towards the parent, over the pivot.
-    Buffer<double> scales_;     ///< 1 / sqrt(pivot)
+    /// The parents' places in `order_`. A root is its own parent, with a gain of 0.
+    Buffer<uint32_t> parents_;
+    Buffer<double> gains_;   ///< The entry towards the parent, over the pivot.
+    Buffer<double> scales_;  ///< 1 / sqrt(pivot)
 };
 
 }  // namespace

@@ -7,9 +7,8 @@
 namespace cavity::gaussian {
 
 enum class Decomposition {
-    cholesky,  ///< From A. Its errors grow with A's condition number.
-    qr,  ///< From a J with A = J^T J. Its errors grow with the square root of that, at several times the
-         ///< cost.
+    cholesky,  ///< Factorises A. Its errors grow with A's condition number.
+    qr,        ///< Factorises J, with A = J^T J. Errors grow with the root of that; several times slower.
 };
 
 /// R as the dense rows that each front leaves behind.
@@ -28,7 +27,8 @@ class FrontFactor final : public Factor {
     void invert(FunctionRef<DiagonalBlock(uint32_t)> block_at, ProgressReporter& reporter) const override;
 
     const FrontTree& tree() const { return *tree_; }
-    /// Powers of two, by place, that bring A's diagonal near 1. `rows_of` factorise the matrix so scaled.
+    /// Powers of two, in the order of elimination, that bring A's diagonal near 1. The rows in `rows_of` are
+    /// those of the scaled matrix's factor.
     std::span<const double> scales() const { return scales_; }
     ConstBlock rows_of(const Front& front) const {
         return {&rows_[front.factor_start], front.pivots, front.size(), static_cast<ptrdiff_t>(front.size())};
@@ -51,11 +51,11 @@ class FrontFactor final : public Factor {
     Buffer<double> scales_, rows_;
 };
 
-/// The numbers that an open front takes in the upward pass, and in the downward one.
+/// How many doubles an open front takes in the upward pass, and in the downward one.
 double upward_numbers(const Front& front, Decomposition decomposition);
 double downward_numbers(const Front& front);
 
-// These two are the vector kernels of `whiten` and `colour`, on the scaled matrix and by place.
+// The vector kernels of `whiten` and `colour`. They work on the scaled matrix, in the order of elimination.
 void substitute_forward(const FrontFactor& factor, std::span<double> z);
 void substitute_backward(const FrontFactor& factor, std::span<double> z);
 

@@ -29,7 +29,7 @@ struct FrontTree {
     std::span<const uint32_t> separator_of(const Front& front) const {
         return {separator_places.data() + front.separator_start, front.separator};
     }
-    /// The numbers that those rows have within the parent.
+    /// The index within the parent front of each row of the separator.
     std::span<const uint32_t> slots_in_parent(const Front& front) const {
         return {separator_slots.data() + front.separator_start, front.separator};
     }
@@ -44,9 +44,9 @@ struct FrontTree {
     Buffer<uint32_t> order, places;  ///< The row in each place, and the place of each row.
     Buffer<Front> fronts;  ///< Each subtree is together, with its root last and its largest subtree first.
     Buffer<uint32_t> separator_places, separator_slots;
-    size_t factor_numbers = 0;  ///< What the rows of R take.
+    size_t factor_numbers = 0;  ///< The doubles that the rows of R take.
     size_t widest = 0;          ///< The size of the largest front.
-    double entries = 0;  ///< Those of R, above its diagonal, that the pattern does not force to be zero.
+    double entries = 0;         ///< The structural non-zeros of R above its diagonal.
     double factoring_cost = 0;
 };
 

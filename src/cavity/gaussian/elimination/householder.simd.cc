@@ -41,7 +41,7 @@ HWY_INLINE void swap_rows(double* one, double* other, size_t count) {
 
 /// The reflections I + v v^T weight of one panel, with a column of `vectors` for each v.
 struct Reflections {
-    double* vectors = nullptr;  ///< It has `kPanel` columns, and is null if no columns follow the panel.
+    double* vectors = nullptr;  ///< `kPanel` columns wide, or null if no columns follow the panel.
     double weights[kPanel];
 };
 

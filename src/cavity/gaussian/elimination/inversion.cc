@@ -103,8 +103,7 @@ class SquareRootPass final : public DownwardPass {
         open.make_room(downward_numbers(front));
         open.used = front.pivots;
         if (!parent) return;
-        // The separator's rows of the parent's root have more columns than they need. Reflections remove
-        // those.
+        // The separator's rows of the parent's S have more columns than their rank, so QR removes the excess.
         const std::span<const uint32_t> slots = tree_.slots_in_parent(front);
         const size_t stride = round_up(slots.size(), kRowSlack);
         worker.scratch.make_room(parent->used * stride);

@@ -19,11 +19,11 @@ constexpr double kOrderingPerNode = 120, kOrderingPerEdge = 30, kOrderingPerSepa
 
 /// Dissection takes about five rounds of separators, and saves about half of the work on a mesh.
 constexpr double kSeparatorsToRepay = 10;
-/// The memory that METIS takes. It ends the process if an allocation fails.
+/// The bytes that METIS takes per node or edge. It ends the process if an allocation fails.
 constexpr double kDissectionBytesPerLink = 100;
 
-/// The widest level of a breadth-first search that leaves out hubs, as the ordering does; or the number of
-/// independent cycles that it meets, if that is less.
+/// Estimates the size of a separator as the widest level of a breadth-first search that leaves out hubs, as
+/// the ordering does; or as the number of independent cycles, if that is less.
 double estimate_separator(const BlockGraph& graph) {
     Buffer<uint32_t> queue;
     queue.reserve(graph.size());
@@ -58,8 +58,8 @@ double cost_of_band(const BlockGraph& graph) {
     return cost;
 }
 
-/// A search that gives a number for each node. Neither library can be interrupted, so on a large graph it
-/// gets a thread and a copy of the graph. One that is no longer wanted is left to end by itself.
+/// Runs Eigen's ordering or METIS's dissection. Neither can be interrupted, so on a large graph it gets a
+/// thread and a copy of the graph. A search that is no longer wanted is left to end by itself.
 class NodeSearch {
   public:
     using Function = Buffer<uint32_t> (*)(const BlockGraph&, const std::atomic<bool>& is_cancelled);

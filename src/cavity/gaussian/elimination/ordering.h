@@ -21,10 +21,10 @@ double ordering_cost(const BlockGraph& graph);
 
 /// Eigen's approximate minimum degree order.
 Buffer<uint32_t> order_by_degree(const Lists<uint32_t, uint32_t>& neighbours);
-/// Cuts the graph by METIS's separators for as long as they pay, and numbers each node's piece so that a
-/// separator comes after its two sides. It returns early once `is_cancelled`.
+/// Cuts the graph by METIS's separators for as long as they pay. Returns each node's piece, numbered so that
+/// a separator comes after its two sides. It returns early once `is_cancelled`.
 Buffer<uint32_t> dissect(const BlockGraph& graph, const std::atomic<bool>& is_cancelled);
-/// Takes the pieces in turn, and keeps `order` within each.
+/// Sorts `order` by piece, stably.
 Buffer<uint32_t> order_by_pieces(std::span<const uint32_t> order, std::span<const uint32_t> piece_of);
 
 // Nanoseconds on one current core. Only the ratios of such costs matter.

@@ -15,7 +15,7 @@ struct SubtreeTask {
     OpenFront open;
 };
 
-/// The largest subtrees that cost no more than a share of the whole, in order. Cheap ones are left out.
+/// Finds, in order, the largest subtrees that cost at most a share of the whole, leaving out cheap ones.
 std::vector<SubtreeTask> find_tasks(const FrontTree& tree, size_t threads) {
     constexpr double kTasksPerThread = 4, kLeastCost = 1e5;
     const double most = tree.factoring_cost / (kTasksPerThread * thread_count(threads));
@@ -72,7 +72,7 @@ class Walk {
         count(f);
     }
 
-    /// Closes the last front, which has been eliminated.
+    /// Sends the message of the front just eliminated to its parent, and closes that front.
     void send_up(UpwardPass& pass) {
         const uint32_t parent = tree_.fronts[top().index].parent;
         if (parent != Front::kNoParent) {
@@ -85,7 +85,7 @@ class Walk {
         --depth_;
     }
 
-    /// Opens a front. Children come in reverse, so the first child closes its parent.
+    /// Opens a front. Children are visited in reverse, so the first child comes last, and closes its parent.
     void receive(DownwardPass& pass, uint32_t f, std::span<const uint32_t> first_children) {
         const uint32_t parent = tree_.fronts[f].parent;
         while (depth_ > 0 && top().index != parent) --depth_;
@@ -131,7 +131,7 @@ class Walk {
     FrontWorker worker_;
     std::vector<OpenFront> open_;
     size_t depth_ = 0, uncounted_pivots_ = 0, unreported_numbers_ = 0;
-    [[maybe_unused]] const FlushSubnormals flushed_;  // Fill can decay exponentially.
+    [[maybe_unused]] const FlushSubnormals flushed_;  // Fill-in can decay exponentially, into subnormals.
 };
 
 }  // namespace

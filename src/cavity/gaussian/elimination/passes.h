@@ -29,7 +29,7 @@ struct OpenFront {
 /// What a thread may use while it works on one front.
 struct FrontWorker {
     Crew crew;
-    Buffer<uint32_t> slots;  ///< It has room for every place, for `FrontTree::note_slots`.
+    Buffer<uint32_t> slots;  ///< Has an entry for every row of A, for `FrontTree::note_slots`.
     OpenFront scratch;
 };
 

@@ -15,7 +15,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 namespace {
 
-// Memory sets the pace in large fronts, and short vectors suit the many small ones.
+// Short vectors suit the many small fronts, and large fronts are bound by memory anyway.
 using Tag = hn::CappedTag<double, 4>;
 constexpr size_t kLanes = hn::MaxLanes(Tag()), kGroup = 4;
 
@@ -40,7 +40,7 @@ HWY_INLINE void forward_rows(const ConstBlock& r, size_t count, double* t) {
     }
 }
 
-/// Solves for the first `count` entries of t, at most `kRows`, given the others. Zeros must follow those.
+/// Solves for the first `count` entries of t, at most `kRows`, given the others. t must be padded with zeros.
 template <size_t kRows = kGroup>
 HWY_INLINE void backward_rows(const ConstBlock& r, size_t count, double* t) {
     if constexpr (kRows > 1) {
