@@ -31,7 +31,7 @@ class CodeName {
     std::vector<std::string> known_keys_;
 };
 
-/// Whether these options get base graph 2, and got 1 up to release 0.3.0, which counted the CRC in 7.2.2.
+/// Whether these options get base graph 2 now, but got 1 up to release 0.3.0, which counted the CRC in 7.2.2.
 bool has_left_first_graph(const NrOptions& options);
 /// "nr:k=8448,n=25344", with the keys of `NrOptions`; several versions are written rv=0+2.
 NrOptions take_nr_options(CodeName& name);

@@ -10,7 +10,7 @@ namespace cavity {
 
 bool has_nan(std::span<const float> llrs);
 
-/// Fair bits, one a byte, from the start of the Philox stream (seed, stream).
+/// Writes uniformly random bits, one a byte, from the start of the Philox stream (seed, stream).
 void draw_bits(uint64_t seed, uint64_t stream, std::span<uint8_t> bits);
 
 /// The places at which two rows of equal length differ.

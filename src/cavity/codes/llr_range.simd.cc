@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 namespace {
 
-/// As integers, sizes keep their order.
+/// Compares magnitudes by their bit patterns, which as integers have the same order.
 template <typename Real>
 struct Sizes {
     using Size = hwy::MakeSigned<Real>;

@@ -12,7 +12,8 @@ namespace {
 
 constexpr double kSureLlr = std::numeric_limits<double>::infinity();
 
-/// The midpoint rule on l = top u^2, for a density of |LLR| that need not be normalised.
+/// Tabulates |LLR| up to `top` by the midpoint rule on l = top u^2. `density` is that of the LLR at l > 0,
+/// and need not be normalised.
 std::vector<Magnitude> tabulate_magnitudes(double top, FunctionRef<double(double)> density) {
     constexpr int kPoints = 1000;
     std::vector<Magnitude> magnitudes;

@@ -11,14 +11,14 @@ namespace {
 
 constexpr size_t kMostProtographNodes = 500;
 
-/// An edge's type is the pair of colours at its ends, and a node's class is its colour with its edges' types
-/// and its sends.
+/// An edge's type is the pair of colours at its ends. A node's class is its colour, its edges' types and how
+/// often it is sent.
 class EnsembleBuilder {
   public:
     EnsembleBuilder(const WorkingGraph& graph, const BinaryMatrix& by_check)
         : graph_(graph), by_check_(by_check) {}
 
-    /// Unset if it would be larger than `kMaxEnsembleSize`.
+    /// Returns nothing if the ensemble would be larger than `kMaxEnsembleSize`.
     std::optional<Ensemble> build(const char* structure, const NodeColours& variables,
                                   const NodeColours& checks) {
         types_.clear();

@@ -14,8 +14,8 @@ struct WorkingGraph {
     WorkingGraph(BinaryMatrix matrix, double code_rate);
 
     BinaryMatrix checks;
-    std::vector<uint32_t> sends;      ///< For each column.
-    std::vector<uint8_t> is_message;  ///< Likewise.
+    std::vector<uint32_t> sends;      ///< How often each column is sent.
+    std::vector<uint8_t> is_message;  ///< Whether each column holds a message bit.
     double rate;
     /// Each node's place in the protograph of the code's whole matrix, if that has a small one.
     std::optional<TannerColours> blocks;

@@ -17,9 +17,9 @@ NodeColours refine_colours(const BinaryMatrix& neighbours, const NodeColours& ow
 struct TannerColours {
     NodeColours variables, checks;
 
-    /// After one more round. `by_check` is the transpose of `matrix`.
+    /// The colours after one more round. `by_check` is the transpose of `matrix`.
     TannerColours refined(const BinaryMatrix& matrix, const BinaryMatrix& by_check) const;
-    /// After the last round that changes anything, unless that has more than `most` colours.
+    /// The colours once a round changes nothing, or nothing if there are more than `most`.
     std::optional<TannerColours> stable(const BinaryMatrix& matrix, const BinaryMatrix& by_check,
                                         size_t most) const;
 };

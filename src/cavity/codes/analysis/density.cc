@@ -16,8 +16,8 @@ double bhattacharyya_at(double llr) {
     return 1 / std::cosh(llr / 2);
 }
 
-/// What a check keeps exact. Keeping the entropy alone puts thresholds a little high, and keeping B alone
-/// puts them four times as far too low.
+/// The quantity that rounding to the grid preserves at a check: the entropy plus B / 4. The entropy alone
+/// puts thresholds a little high, and B alone puts them four times as far too low.
 double uncertainty_at(double llr) {
     return 1 - information_at(llr) + bhattacharyya_at(llr) / 4;
 }
@@ -32,7 +32,7 @@ double share_of_bin(double llr, size_t bin, double (*kept)(double)) {
     return (kept(llr) - other) / (kept(here) - other);
 }
 
-/// Its s is B times a centred normal density, whose values on the grid have the right moments.
+/// On AWGN, s is B times a centred normal density, whose samples on the grid have the right moments.
 Density gaussian_density(const NoisyChannel& channel) {
     const double whole = bhattacharyya(channel), step = Density::kStep * channel.noise / 2;
     Density density;

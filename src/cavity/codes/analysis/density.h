@@ -13,14 +13,15 @@ namespace cavity {
 /// A density p on the LLRs i kStep, for |i| < kBins, and on infinity.
 ///
 /// Since p(-l) = e^-l p(l), the function s(l) = p(l) e^(-l/2) is even. At a variable node the s are
-/// convolved, and their sum is the Bhattacharyya parameter B. An LLR that falls between two points is shared
-/// between them, so that its uncertainty stays the same. Thresholds are then within about 1e-4 of those on a
-/// far finer grid. Beyond the last point it is B that stays the same, and with it the stability condition.
+/// convolved, and their sum is the Bhattacharyya parameter B. The mass of an LLR that falls between two
+/// points is split between them so as to preserve `uncertainty_at` in density.cc. Thresholds are then within
+/// about 1e-4 of those on a far finer grid. Beyond the last point the split preserves B, and with it the
+/// stability condition.
 struct Density {
     static constexpr size_t kBins = 64;
     static constexpr double kStep = 0.25;
 
-    alignas(64) std::array<double, kBins> s = {};  ///< For i from 0. The mass that these lack is at infinity.
+    alignas(64) std::array<double, kBins> s = {};  ///< s(i kStep); the remaining mass is at infinity.
 
     static Density of(const NoisyChannel& channel);
 
@@ -29,13 +30,13 @@ struct Density {
     double information() const;
 };
 
-/// Of the sum of two independent LLRs.
+/// The density of the sum of two independent LLRs.
 Density at_variable(const Density& a, const Density& b);
-/// Of the LLR of the sum of two bits, 2 atanh(tanh(a/2) tanh(b/2)).
+/// The density of the LLR of the XOR of two bits, 2 atanh(tanh(a/2) tanh(b/2)).
 Density at_check(const Density& a, const Density& b);
 
-/// The probability of an erasure, with its derivative along some direction. Put in place of B on another
-/// channel, it follows the same linear recursion near zero.
+/// The probability of an erasure, with its derivative along some direction. On another channel `p` holds B,
+/// which follows the same linear recursion near zero.
 struct Erasure {
     double p = 0;
     double slope = 0;

@@ -24,7 +24,7 @@ struct Unfolded {
     HWY_ALIGN double s[3 * kBins] = {};
 };
 
-/// The mass at each magnitude, and at those above it with half its own.
+/// `at` is the mass at each magnitude. `above` is the mass at all larger ones, plus half of `at`.
 struct Masses {
     Masses(const Density& density, const DensityGrid& grid) {
         double beyond = 1;
@@ -64,13 +64,13 @@ Density at_variable_here(const Density& a, const Density& b) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < kSums; ++i) hn::Store(sums[i], D(), &sum.s[first + i * kWidth]);
     }
-    // B multiplies. What has left the grid goes to the last bin and to infinity, in the shares that keep it
-    // so.
+    // The B of a sum is the product of its terms' B. Mass that left the grid is split between the last bin
+    // and infinity so that this still holds.
     sum.s.back() += std::max(0.0, a.bhattacharyya() * b.bhattacharyya() - sum.bhattacharyya()) / 2;
     return sum;
 }
 
-/// Puts each pair's mass at its smaller magnitude, and then moves down what belongs lower.
+/// Puts each pair's mass at its smaller magnitude, as min-sum would, and then lowers it to the exact result.
 Density at_check_here(const Density& a, const Density& b) {
     const DensityGrid& grid = DensityGrid::get();
     const Masses x(a, grid), y(b, grid);

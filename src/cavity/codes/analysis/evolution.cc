@@ -121,7 +121,8 @@ double Evolution<Message>::information(std::span<const Message> messages) const 
 
 template <typename Message>
 bool Evolution<Message>::converges(double tolerance, FunctionRef<void()> after_iteration) {
-    // Progress is judged over several iterations, which news may need to reach a punctured message bit.
+    // Progress is judged over several iterations, which information may need to reach a punctured message
+    // bit.
     constexpr int kSpan = 4;
     for (double before = 2;;) {
         double bound = 1;

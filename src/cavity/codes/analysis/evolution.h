@@ -20,17 +20,17 @@ constexpr double kEvolutionGoal = 1e-7;
 template <typename Message>
 class Evolution {
   public:
-    /// Starts with nothing known. `ensemble` must outlive it.
+    /// Starts with every message erased. `ensemble` must outlive it.
     Evolution(const Ensemble& ensemble, const NoisyChannel& channel);
 
-    /// Keeps the messages.
+    /// Changes the channel, and keeps the messages.
     void set_channel(const NoisyChannel& channel);
     void update_variables();
     void update_checks();
 
     /// The mean Bhattacharyya parameter of the message bits' posteriors.
     double error_bound() const;
-    /// The mean over all edges.
+    /// The mean information of these messages over all edges, in bits.
     double information(std::span<const Message> messages) const;
 
     /// Iterates until it meets the goal, or an iteration gains less than `tolerance` of the error bound. It
@@ -40,15 +40,15 @@ class Evolution {
     std::vector<Message> to_checks, to_variables;  ///< For each type of edge.
 
   private:
-    using Product = std::optional<Message>;  ///< Unset where it has no factor yet.
+    using Product = std::optional<Message>;  ///< Unset for an empty product.
 
     template <bool kVariables>
     void update(std::span<const NodeClass> classes, std::span<const Message> in, std::span<Message> out);
 
     const Ensemble* ensemble_;
     Message erased_;
-    std::vector<double> edges_;      ///< For each type.
-    std::vector<Product> received_;  ///< For each class of variables.
+    std::vector<double> edges_;      ///< The number of edges of each type.
+    std::vector<Product> received_;  ///< The channel's message to each class of variables.
     std::vector<Product> others_, wholes_;
 };
 

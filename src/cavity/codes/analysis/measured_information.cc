@@ -11,7 +11,7 @@ namespace cavity {
 
 namespace {
 
-/// Rounding to a histogram's bins costs about 1e-6.
+/// Averages `function` over a histogram of the LLRs. Rounding to its bins causes an error of about 1e-6.
 double mean_over_llrs(std::span<const float> llrs, double (*function)(double)) {
     constexpr int kBinsPerNat = 64, kReach = 24;
     std::array<uint32_t, 2 * kReach * kBinsPerNat + 1> counts = {};

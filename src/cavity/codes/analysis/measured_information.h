@@ -4,12 +4,12 @@
 
 namespace cavity {
 
-/// The information that LLRs carry about bits that are all 0: the mean of 1 - log2(1 + e^-LLR). Overconfident
-/// LLRs get less than they claim, and may get less than 0.
+/// The information that LLRs carry about bits that are all 0: the mean of 1 - log2(1 + e^-LLR). For
+/// overconfident LLRs it is less than `claimed_information`, and may be negative.
 double measured_information(std::span<const float> llrs);
 
-/// What LLRs claim to carry, from their sizes alone. Where they are true it has the same mean, and less
-/// noise.
+/// The information that LLRs would carry if they were true, from their sizes alone. For true LLRs it has the
+/// same mean as `measured_information`, and less variance.
 double claimed_information(std::span<const float> llrs);
 
 }  // namespace cavity

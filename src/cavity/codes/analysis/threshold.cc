@@ -41,7 +41,8 @@ bool is_stable(const Ensemble& ensemble, double channel_bhattacharyya) {
     return radius.lower + radius.upper < 2;
 }
 
-/// Bisects. Where decoding stalled is a valid start on any quieter channel, and saves the way there.
+/// Bisects on the noise. The messages at which decoding stalled are a valid start on any quieter channel,
+/// which saves iterations.
 template <typename Message>
 std::optional<double> search_threshold(const Ensemble& ensemble, const NoisyChannel& noisy,
                                        const ProgressCallback& progress) {
@@ -62,7 +63,7 @@ std::optional<double> search_threshold(const Ensemble& ensemble, const NoisyChan
         high = low;
         entropy /= 10;
         const NoisyChannel quieter = channel_with_capacity(noisy.kind, 1 - entropy);
-        // With a floor, quieter channels would meet the goal without ever removing the errors.
+        // With an error floor, a quiet enough channel would meet the goal without the errors ever vanishing.
         if (entropy < 1e-6 ||
             perfect_decoding(ensemble, bhattacharyya(quieter)).error_bound() > kEvolutionGoal)
             return std::nullopt;
@@ -86,7 +87,7 @@ double evolution_tolerance(const Ensemble& ensemble, ChannelKind kind) {
 }
 
 std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKind kind) {
-    // No bound matters this far beyond the Shannon limit.
+    // B = 1 - rate / 5 is far beyond the Shannon limit, where a bound would not matter.
     if (is_stable(ensemble, 1 - ensemble.rate / 5)) return std::nullopt;
     const double most = noisiest_channel(ChannelKind::bec, [&](const NoisyChannel& channel) {
                             return is_stable(ensemble, channel.noise);

@@ -77,8 +77,8 @@ class ConstituentTransfer {
     DecodedBatch decoded_;
 };
 
-/// The tunnel is judged at these points, whichever are drawn. Beyond them it only widens, until both curves
-/// end at 1.
+/// The tunnel is tested at this many points, whichever are plotted. Beyond them it only widens, until both
+/// curves end at 1.
 constexpr size_t kTunnelPoints = 19;
 constexpr double kTunnelStep = 0.05;
 

@@ -6,7 +6,7 @@
 
 namespace cavity {
 
-/// The curves are of log-MAP on a long stream, and the trajectory of log-MAP on frames of this code.
+/// The curves come from log-MAP on a long stream, and the trajectory from log-MAP on frames of this code.
 ExitChart turbo_exit_chart(const TurboCode& code, const ExitOptions& options);
 
 /// The pinch-off: the noise at which the curves touch. It is the same for every k, at rate 1/3.

@@ -13,7 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 namespace {
 
-/// Columns at a time, so that the planes stay in the first-level cache.
+/// A plane holds a bit of 8 frames in each byte. Taking this many columns at a time keeps the planes in the
+/// first-level cache.
 constexpr size_t kPlaneSize = 1024;
 
 HWY_NOINLINE void pack_plane(const uint8_t* HWY_RESTRICT frames, size_t stride, size_t frame_count,

@@ -10,11 +10,11 @@ namespace cavity {
 
 namespace {
 
-/// A form with a hole or with overlaps can only be decoded across its circulants, which must then fill a
-/// good part of a vector.
+/// A form with a hole or with overlaps can only be decoded across its circulants, so they must be at least
+/// this large, to fill a good part of a vector.
 constexpr uint32_t kLeastIrregularSize = 48;
 
-/// One way to cut a matrix into blocks.
+/// One way to cut a matrix into blocks. If `dealt`, checks and parity bits go to the blocks in turn (DVB-S2).
 struct BlockCut {
     const BinaryMatrix& matrix;
     uint32_t size;
@@ -61,7 +61,7 @@ struct BlockCut {
         std::ranges::sort(form.circulants);
         const size_t overlaps = count_overlaps(form.circulants);
         if ((form.hole || overlaps > 0) && size < kLeastIrregularSize) return std::nullopt;
-        // Checks that overlap do not hear of each other within a sweep: too many would undo the layering.
+        // Overlapping checks miss each other's updates within a sweep, so too many would undo the layering.
         if (2 * overlaps > form.circulants.size()) return std::nullopt;
 
         form.places.resize(matrix.column_count());

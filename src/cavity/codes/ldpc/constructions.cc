@@ -16,7 +16,7 @@ namespace cavity {
 namespace {
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-constexpr size_t kMaxConstructedEdges = 1 << 10;  // Instrumented, a second's search would look like a hang.
+constexpr size_t kMaxConstructedEdges = 1 << 10;  // Instrumented, a larger search looks like a hang.
 #else
 constexpr size_t kMaxConstructedEdges = 1 << 22;
 #endif
@@ -39,7 +39,7 @@ double nodes_per_edge(const EdgeShares& shares, std::string_view name) {
     return nodes / total;
 }
 
-/// Descending.
+/// Returns the degrees of `count` nodes, descending.
 Support draw_degrees(const EdgeShares& shares, size_t count) {
     double all = 0, so_far = 0;
     for (const auto& [degree, share] : shares) all += share / degree;
@@ -51,7 +51,7 @@ Support draw_degrees(const EdgeShares& shares, size_t count) {
     return degrees;
 }
 
-/// Gives each column its edges from a list of sockets, in which a row stands as often as its degree.
+/// Gives each column its edges from a list of sockets, in which each row appears as often as its degree.
 class EdgeGrower {
   public:
     EdgeGrower(const LdpcRecipe& recipe, const Support& column_degrees, const Support& row_degrees)
@@ -78,7 +78,7 @@ class EdgeGrower {
     BinaryMatrix finish() {
         // The last edges have little choice. Double edges must go, and cycles of length 4 should.
         size_t tries = kSearchBudget / 16 / budget_ + 1000;
-        for (const auto& [column, row] : cramped_) trade(column, row, 1, tries);
+        for (const auto& [column, row] : short_cycle_edges_) trade(column, row, 1, tries);
         BinaryMatrix checks(columns_of_.size());
         for (uint32_t column = 0; column < rows_of_.size(); ++column) {
             for (uint32_t i = 0; i < rows_of_[column].size();) {
@@ -138,7 +138,7 @@ class EdgeGrower {
         }
         const uint32_t row = sockets_[best];
         sockets_.erase(sockets_.begin() + best);
-        if (distances_[row] <= 1) cramped_.emplace_back(column, row);
+        if (distances_[row] <= 1) short_cycle_edges_.emplace_back(column, row);
         link(column, row);
     }
 
@@ -147,7 +147,8 @@ class EdgeGrower {
         return distances_[row] == kFar;
     }
 
-    /// Swaps the edge's row with that of a random edge, such that both end up beyond `distance`.
+    /// Swaps the edge's row with that of a random edge, such that both new edges reach rows beyond
+    /// `distance`. Returns false if `tries` runs out.
     bool trade(uint32_t column, uint32_t row, uint32_t distance, size_t& tries) {
         if (std::ranges::count(rows_of_[column], row) == 0) return true;
         for (; tries > 0; --tries) {
@@ -175,7 +176,7 @@ class EdgeGrower {
     Support sockets_;  ///< Taken from the back.
     size_t budget_;    ///< For one search.
     Support distances_, reached_;
-    std::vector<std::pair<uint32_t, uint32_t>> cramped_;
+    std::vector<std::pair<uint32_t, uint32_t>> short_cycle_edges_;
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ DecodingGraph::DecodingGraph(const LdpcDefinition& code, const CirculantForm& fo
 
     struct BlockColumn {
         uint32_t degree = 0, known = 0;
-        bool matters = false;  // It holds a bit that is sent, or of the message.
+        bool matters = false;  // It holds a sent bit or a message bit.
         bool in_use = false;
     };
     std::vector<BlockColumn> blocks(place_count / size);

@@ -6,10 +6,10 @@
 
 namespace cavity {
 
-/// What a decoder needs of a code, with each column at its place in the circulant form.
+/// What a decoder needs of a code. A column's *place* is its index in the circulant form.
 ///
-/// Circulants that cannot tell the message anything are left out: those of known bits, and the checks of
-/// parity bits that are not sent, which are most of a 5G matrix at a high rate.
+/// Circulants that carry no information about the message are left out: those of known bits, and the checks
+/// of parity bits that are not sent, which are most of a 5G matrix at a high rate.
 struct DecodingGraph {
     DecodingGraph(const LdpcDefinition& code, const CirculantForm& form);
 
@@ -25,8 +25,8 @@ struct DecodingGraph {
     size_t n;
     Support received;   ///< The places that are sent, each once.
     Support repeats;    ///< If some are sent twice: for each bit sent, its index in `received`.
-    Support punctured;  ///< The other places in use that start at zero,
-    Support known;      ///< and those that start certain.
+    Support punctured;  ///< The places in use that are not sent, and start with an LLR of 0.
+    Support known;      ///< The places in use that are known to be 0.
     Support information;
     IndexMap from_received, to_received, to_message;
 };

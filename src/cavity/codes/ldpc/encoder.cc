@@ -10,7 +10,7 @@ namespace cavity {
 
 namespace {
 
-/// An addition whose source is final once all of a lower depth are done.
+/// An addition whose source is final once all additions of a lower depth are done.
 struct DeepAddition {
     uint32_t depth, distance, target;  ///< The distance is target - source, modulo 2^32.
     bool operator==(const DeepAddition&) const = default;
@@ -79,7 +79,7 @@ LdpcEncoder::LdpcEncoder(const LdpcDefinition& code, const Triangulation& triang
         uint32_t deepest = kMessage;
         for (const uint32_t column : triangulation.by_row.column(row)) {
             const uint32_t depth = depths[column];
-            if (depth == kUnused) continue;  // Known, or this row's own pivot.
+            if (depth == kUnused) continue;  // A known bit, or this row's own pivot.
             (depth == kMessage ? of_message : of_parity).push_back({depth, target - places[column], target});
             deepest = std::max(deepest, depth);
         }

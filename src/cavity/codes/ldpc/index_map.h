@@ -11,7 +11,7 @@ namespace cavity {
 /// standards send their bits come to a few long runs.
 class IndexMap {
   public:
-    /// Leaves a target as it is.
+    /// An index that leaves its target unchanged.
     static constexpr uint32_t kSkip = ~uint32_t{0};
 
     IndexMap() = default;

@@ -16,8 +16,8 @@ constexpr size_t frames_entered_at_once(LlrType type) {
     return type == LlrType::int8 ? 16 : 4;
 }
 
-/// Starts the i-th of `lanes` from row i, which holds a number for each of `graph.received`.
-/// There must be `frames_entered_at_once` rows, whatever the number of lanes.
+/// Loads row i, which holds a number for each of `graph.received`, into the i-th of `lanes`. There must be
+/// `frames_entered_at_once` rows, whatever the number of lanes.
 void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride, LaneMask lanes,
                  void* beliefs);
 

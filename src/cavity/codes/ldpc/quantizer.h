@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the caller's floats and a decoder's numbers.
+// Conversions between the caller's floats and a decoder's numbers.
 
 #include <cstdint>
 #include <span>

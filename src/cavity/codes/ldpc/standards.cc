@@ -31,7 +31,7 @@ std::vector<Support> read_table_rows(std::string_view text) {
     return rows;
 }
 
-/// A table whose blocks are each a column and `sets` shifts, of which `set` is wanted.
+/// Expands a table in which each block is a column and then `sets` shifts, using shift number `set`.
 BinaryMatrix lift_table(std::string_view text, size_t columns, uint32_t size, size_t sets = 1,
                         size_t set = 0) {
     const std::vector<Support> rows = read_table_rows(text);
@@ -84,7 +84,7 @@ struct NrGraph {
 };
 constexpr std::array<NrGraph, 2> kNrGraphs = {{{22, 68, {0, 17, 33, 56}}, {10, 52, {0, 13, 25, 43}}}};
 
-/// 7.2.1: the CRC of a payload that fits base graph 2.
+/// 7.2.1: the length of the CRC on a payload that fits base graph 2.
 constexpr uint32_t kNrCrcBits = 16;
 
 /// 7.2.2 goes by the size without the CRC. Its target rate counts the CRC, so k / n stands for that.

@@ -12,7 +12,7 @@
 //     home  a b c d e | a b ...      load from 3     d e a b c
 //     spare d e a b c | d e ...      load from 3     b c d e a        since 1 - 3 = 3 mod 5
 //
-// Either way, the beliefs are back at home, in order, when a sweep ends.
+// Either way, each belief is back at its original offset, its *home*, when a sweep ends.
 
 #include "cavity/codes/ldpc/decoding_graph.h"
 #include "cavity/parity/sweep.h"
@@ -41,22 +41,22 @@ struct SweepProgram {
     };
 
     size_t width = 0;        ///< Lanes in a vector.
-    size_t ring_size = 0;    ///< Across circulants: Z,
-    size_t ring_stride = 0;  ///< and the distance between rings.
+    size_t ring_size = 0;    ///< Across circulants: Z.
+    size_t ring_stride = 0;  ///< Across circulants: the distance between rings.
     size_t belief_count = 0;
     size_t max_degree = 0;
     std::vector<Step> steps;
-    Support starts{0};        ///< Of each vector of checks, among the edges.
-    std::vector<Move> edges;  ///< Where an edge finds its belief and leaves it.
-    Support homes;            ///< Where it finds the belief that the last sweep ended with.
+    Support starts{0};        ///< The first edge of each vector of checks.
+    std::vector<Move> edges;  ///< Where each edge reads its belief and writes it.
+    Support homes;            ///< Where each edge finds the belief that the last sweep ended with.
     std::vector<Move> copies;
     std::vector<Merge> merges;
     std::optional<Hole> hole;
 };
 
-/// Place p is at home at p `width`. Needs `graph.rows_are_independent`.
+/// The home of place p is p `width`. Needs `graph.rows_are_independent`.
 SweepProgram program_across_frames(const DecodingGraph& graph, SweepSchedule schedule, size_t width);
-/// Place p is at home at (p / Z) `ring_stride` + p mod Z.
+/// The home of place p is (p / Z) `ring_stride` + p mod Z.
 SweepProgram program_across_circulants(const DecodingGraph& graph, SweepSchedule schedule, size_t width);
 
 }  // namespace cavity

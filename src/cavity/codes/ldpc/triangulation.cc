@@ -9,7 +9,7 @@ namespace cavity {
 
 namespace {
 
-/// A larger gap is too dear a price for having the message in the first columns.
+/// With a larger gap, the encoder gives up on having the message in the first columns.
 constexpr size_t kMaxSystematicGap = 3072;
 
 /// Tries to solve H x = 0 for bits among the `allowed` columns.
@@ -22,7 +22,7 @@ class Triangulator {
 
     size_t spare_row_count() const { return spare_rows_.size(); }
 
-    /// Nothing if the other columns cannot all be chosen freely.
+    /// Returns nothing if the checks also constrain the columns that are not allowed.
     std::optional<Triangulation> finish() {
         Elimination elimination(spare_rows_.size());
         Support candidates;
@@ -45,8 +45,8 @@ class Triangulator {
     }
 
   private:
-    /// Takes a column that is in the fewest remaining rows. One of those becomes its pivot row, to be solved
-    /// after all that remain, and the others are spare.
+    /// Repeatedly takes a column that is in the fewest remaining rows. One of those becomes its pivot row, to
+    /// be solved after all that remain, and the others are spare.
     void peel() {
         const BinaryMatrix& checks = code_.checks;
         std::vector<uint32_t> degrees(checks.column_count(), 0);
@@ -82,8 +82,9 @@ class Triangulator {
         spare_rows_ = other_columns(checks.row_count(), pivot_rows);
     }
 
-    /// Nonzero for the columns whose effect on the spare rows is no sum of the effects taken so far. It tests
-    /// 64 hashed sums of the spare rows that those leave at zero, and so errs with chance 2^-64.
+    /// Returns a nonzero word for each column whose effect on the spare rows lies outside the span of the
+    /// effects taken so far. It tests 64 hashed sums of the spare rows that vanish on that span, and so errs
+    /// with probability 2^-64.
     std::vector<uint64_t> find_outside_span(const Elimination& elimination) const {
         std::vector<uint64_t> sums(code_.checks.column_count(), 0);
         const auto add_row = [&](uint32_t row, uint64_t word) {

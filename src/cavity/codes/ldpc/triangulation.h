@@ -8,7 +8,7 @@
 
 namespace cavity {
 
-/// The dense system costs the cube of this.
+/// The most gap bits. Solving the dense system takes time cubic in their number.
 constexpr size_t kMaxEncoderGap = 10000;
 
 struct Triangulation {

@@ -103,7 +103,7 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
         if (method_ == DecodingMethod::viterbi) return "Viterbi, float32";
         return method_ == DecodingMethod::log_map ? "log-MAP, float32" : "max-log-MAP, float32";
     }
-    /// Fewer than a vector, where that would take gigabytes.
+    /// The batch is less than a vector of frames where a whole one would take gigabytes.
     size_t full_batch() const override {
         return std::clamp<size_t>((size_t{1} << 26) / code_.n_, 1, kTrellisLanes);
     }
@@ -111,7 +111,8 @@ class ConvolutionalCode::Decoder final : public FrameDecoder {
     void decode(std::span<const float> llrs, const DecodedFrames& out) override {
         if (llrs.empty()) return;
         const TrellisFrames frames{code_.encoder_->trellis(), code_.k_, code_.terminated_, restore(llrs)};
-        // Viterbi's soft output is max-log-MAP's. Its bits go last, since only they form one path in a tie.
+        // Viterbi's soft output comes from max-log-MAP. Viterbi then overwrites the bits, since in a tie only
+        // its own form one path.
         if (method_ != DecodingMethod::viterbi || !out.llrs.empty()) {
             bcjr_sweeps(frames, method_ != DecodingMethod::log_map, out, workspace_);
         }

@@ -77,7 +77,7 @@ template <typename Shape, typename Merge, typename V>
 HWY_INLINE V backward_step(const Shape& trellis, const Merge& merge, const V* HWY_RESTRICT alpha,
                            const V* HWY_RESTRICT gamma, const V* HWY_RESTRICT beta, V* HWY_RESTRICT before) {
     const uint32_t states = trellis.states();
-    constexpr uint32_t kSums = 4;  // One running sum would wait for each merge in turn.
+    constexpr uint32_t kSums = 4;  // With one running sum, each merge would wait for the last.
     V zeros[kSums] = {}, ones[kSums] = {};
 #pragma GCC unroll 2
     for (uint32_t first = 0; first < states; first += kSums) {

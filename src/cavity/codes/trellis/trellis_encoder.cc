@@ -57,7 +57,7 @@ uint32_t TrellisEncoder::add_message(std::span<const uint8_t> bits, uint8_t* wor
             state = bit_states[byte] ^ next_states[state];
         }
     };
-    // The usual widths unroll.
+    // Constant widths for the usual rates let the inner loop unroll.
     if (outputs == 2) add_bytes(std::integral_constant<size_t, 2>());
     if (outputs == 3) add_bytes(std::integral_constant<size_t, 3>());
     add_bytes(outputs);

@@ -3,8 +3,8 @@
 // Viterbi and BCJR on any trellis, in float32, with a frame in each lane of a vector.
 //
 // Long frames are cut into segments. A first sweep keeps the metrics at the start of each, and a segment is
-// swept again when the way back reaches it. So memory grows with the square root of the length, and no result
-// changes.
+// swept again when the backward pass reaches it. So memory grows with the square root of the length, and no
+// result changes.
 
 #include "cavity/base/buffer.h"
 #include "cavity/codes/code.h"

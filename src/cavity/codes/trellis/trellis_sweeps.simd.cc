@@ -24,10 +24,11 @@ using V = hn::Vec<D>;
 
 constexpr size_t kWidth = hn::MaxLanes(D());
 
-/// Sums of thousands of certain LLRs are still far from an impossible state, and that is far from overflow.
+/// A sum of thousands of certain LLRs stays far above the metric of an impossible state, which is itself far
+/// from overflow.
 constexpr float kCertainLlr = 1e30F, kImpossibleMetric = -1e36F;
 
-/// Up to here, keeping every step is quicker than sweeping twice.
+/// A segment's records may take this much, since below it keeping every step is quicker than sweeping twice.
 constexpr size_t kSegmentBytes = size_t{8} << 20;
 
 /// The forward sweeps over one vector of frames, which both algorithms share.
@@ -141,7 +142,7 @@ struct Choice {
     uint8_t even[kTrellisLanes / 8], odd[kTrellisLanes / 8];
 };
 
-/// One frame's way back along its likeliest path.
+/// One frame's position in the traceback of its likeliest path.
 struct Survivor {
     uint32_t state = 0;
     bool unique = true;
@@ -239,7 +240,7 @@ void viterbi_sweeps_here(const TrellisFrames& frames, const DecodedFrames& out,
 void bcjr_sweeps_here(const TrellisFrames& frames, bool max_log, const DecodedFrames& out,
                       Buffer<std::byte>& workspace) {
     if (max_log) return bcjr_with<BestPath>(frames, 0, out, workspace);
-    bcjr_with<AllPaths>(frames, 2e-5F, out, workspace);  // Rounding leaves an erased bit less than this.
+    bcjr_with<AllPaths>(frames, 2e-5F, out, workspace);  // Rounding leaves an erased bit a smaller |LLR|.
 }
 
 }  // namespace cavity::HWY_NAMESPACE

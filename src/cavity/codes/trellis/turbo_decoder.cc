@@ -14,25 +14,26 @@ namespace cavity {
 
 namespace {
 
-/// Shorter windows decode as well, but spend more of their time warming up.
+/// The fewest steps in a window. Shorter ones decode as well, but spend more of their time warming up.
 constexpr size_t kShortestWindow = 64;
-/// A frame stops once every |LLR| reaches `kSettled` in a pass that overturned no bit, or `kCertain` in any
-/// pass unless its LLRs claim to be easy. At half these sizes, some frames stop on errors that
-/// the next pass would have mended.
+/// A frame stops once every |LLR|, in nats, reaches `kSettled` in a pass that overturned no bit, or
+/// `kCertain` in any pass unless its claim is `Claim::easy`. At half these sizes, some frames stop on errors
+/// that the next pass would have corrected.
 constexpr float kSettled = 5, kCertain = 14;
-/// A frame that is out of iterations is still valid if its last pass overturned no bit and left none below
-/// this.
+/// A frame that is out of iterations is still valid if its last pass overturned no bit and left every |LLR|
+/// above this many nats.
 constexpr float kUndecided = 2;
-/// The linear correction makes extrinsic LLRs a little too large, and plain max much more so.
+/// Factors on extrinsic LLRs, which the linear correction inflates a little, and max-log much more.
 constexpr float kLinearScale = 0.95F, kMaxLogScale = 0.75F;
-/// Posteriors that overturn systematic LLRs of this size, in nats, refute them. They have begun to by this
-/// pass.
+/// Posteriors that overturn systematic LLRs of this many nats show that the LLRs are too large (see
+/// `refutes`). That is first tested after pass `kExaminedPass`, by which it has begun to show.
 constexpr float kSureSystematic = 16;
 constexpr uint32_t kExaminedPass = 2;
 /// Frames of a lower `sensitivity` are faded in parts or heavily punctured, and lose more than 0.1 dB to the
 /// linear correction and the windows. Rayleigh fading and 64-QAM lie just above it.
 constexpr double kLeastInt16Sensitivity = 0.16;
-/// Log-MAP believes all LLRs but those that its clipping would turn into hard decisions.
+/// The gains not worth a second attempt. Exact log-MAP rescales only LLRs so large that its clipping would
+/// turn them into hard decisions.
 constexpr IdleGains kIdleInt16Gains = {1 / 1.5, 1.5}, kIdleExactGains = {.least = 1 / 64.0};
 /// By this iteration, the posteriors of a hopeless frame have settled.
 constexpr uint32_t kBriefIterations = 2;
@@ -63,14 +64,14 @@ class TurboPasser final : public MessagePasser {
           settings_(settings),
           staged_(n_) {}
 
-    /// Several frames for each slot, so that few lanes idle while the slowest finish, and most frames
-    /// are fetched during the one before.
+    /// A batch has several frames for each slot, so that few lanes idle while the slowest finish, and most
+    /// frames are prefetched while the one before is decoded.
     size_t full_batch() const override { return kTurboLanes / windows_ * (kExact ? 2 : 8); }
 
     void run(const Round& round) override {
         if (!lanes_) lanes_.emplace(code_, windows_, settings_.max_log);
         slots_ = {};
-        size_t fetched = 0;  // LLRs that have been asked into the cache.
+        size_t fetched = 0;  // The LLRs prefetched so far.
         for (std::span<Attempt> waiting = round.attempts;;) {
             for (size_t slot = 0; slot < lanes_->slots() && !waiting.empty(); ++slot) {
                 if (slots_[slot].attempt != nullptr) continue;

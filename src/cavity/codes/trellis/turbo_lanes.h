@@ -3,9 +3,9 @@
 // Frames of a turbo code laid across the lanes of `turbo_rows.h`.
 //
 // A frame is cut into w windows of k / w steps, which take adjacent lanes, so 32 / w frames fit side by side,
-// each in a slot.  A quadratic interleaver commutes with reduction modulo k / w, so it takes each row to one
-// other row, with its lanes permuted. It also does modulo 2 k / w, so neighbours come from windows of unlike
-// parity.
+// each in a slot. A quadratic interleaver commutes with reduction modulo k / w, so it takes each row to one
+// other row, with its lanes permuted. It also commutes with reduction modulo 2 k / w, so of two adjacent
+// lanes, one comes from an even window and one from an odd.
 
 #include "cavity/base/buffer.h"
 #include "cavity/codes/trellis/turbo.h"
@@ -29,15 +29,15 @@ class TurboLanes {
     size_t slots() const { return kTurboLanes / windows_; }
     /// Starts a frame from its n LLRs, in stored units.
     void load(size_t slot, const T* llrs);
-    /// The factor on a slot's extrinsic LLRs from now on. Float has none.
+    /// Sets the factor on a slot's extrinsic LLRs. Float ignores it.
     void set_scale(size_t slot, float scale);
-    /// Runs constituent decoder 0 or 1 on the first `slots` slots. Meanwhile it brings the start of
-    /// `upcoming` into the cache, and returns the rest.
+    /// Runs constituent decoder 0 or 1 on the first `slots` slots. Meanwhile it prefetches the start of
+    /// `upcoming`, and returns the rest.
     std::span<const float> pass(size_t decoder, size_t slots, std::span<const float> upcoming = {});
     TurboConfidence confidence(size_t slot) const;
     /// Writes k posterior LLRs, in stored units.
     void read(size_t slot, T* posteriors) const;
-    /// Of all lanes, row after row.
+    /// A decoder's extrinsic LLRs in all lanes, row after row.
     std::span<const T> extrinsics(size_t decoder) const {
         return {reinterpret_cast<const T*>(decoders_[decoder].extrinsics.data()), rows_ * kTurboLanes};
     }

@@ -10,7 +10,7 @@
 
 namespace cavity {
 
-/// A cache line of floats.
+/// The LLRs that a pass prefetches for each row: one cache line.
 constexpr size_t kFetchedPerRow = 16;
 
 /// State metrics that a constituent decoder keeps between its passes.
@@ -22,7 +22,7 @@ struct WindowEdges {
     using Metrics = TurboRow<T>[LteTrellis::states()];
 
     Metrics first_alphas, last_betas;  ///< Those at the two ends of a frame stay as they are.
-    Metrics late_alphas, early_betas;  ///< That many steps inside.
+    Metrics late_alphas, early_betas;  ///< The metrics 16 to 32 steps inside, where those runs start.
 };
 
 /// One constituent decoder's run over all windows. For each step, with P the posterior and e this decoder's
@@ -31,9 +31,9 @@ template <typename T>
 struct TurboPass {
     size_t rows;                ///< Even.
     size_t windows;             ///< The lanes that one frame takes: a power of 2.
-    size_t lanes;               ///< Those from here on are idle.
+    size_t lanes;               ///< The lanes in use; the rest are idle.
     bool max_log;               ///< Otherwise log-MAP: exact for float, with a linear correction for int16.
-    const TurboRow<T>* scales;  ///< On the extrinsic LLRs, in units of 2^-15. For int16 only.
+    const TurboRow<T>* scales;  ///< Factors on the extrinsic LLRs, in units of 2^-15. For int16 only.
     TurboRow<T>* posteriors;
     size_t posterior_stride;
     const TurboRow<T>* parities;  ///< In every third row.

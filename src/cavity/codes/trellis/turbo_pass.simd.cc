@@ -21,7 +21,7 @@ constexpr size_t kStates = LteTrellis::states();
 /// that the largest of a, b and their mean plus c, which unsigned lanes find in four instructions.
 template <typename V>
 struct NearlyAllPaths {
-    static HWY_INLINE V correction() { return hn::Set(hn::DFromV<V>(), 13); }  // 0.8 nats.
+    static HWY_INLINE V correction() { return hn::Set(hn::DFromV<V>(), 13); }  // c, which is 0.8 nats.
 
     HWY_INLINE V operator()(V a, V b) const {
         return hn::Max(hn::Max(a, b), hn::Add(hn::AverageRound(a, b), correction()));
@@ -33,7 +33,7 @@ struct NearlyAllPaths {
                        hn::Add(hn::AverageRound(a.state, b.state), corrected_branch));
     }
 
-    V corrected_branch;  ///< That mean of two branches, plus c.
+    V corrected_branch;  ///< The mean metric of two branches that meet, plus c.
 };
 
 /// One pass over the lanes that fill a vector.
@@ -51,7 +51,7 @@ class WindowPass {
     using M = hn::Rebind<std::conditional_t<kUnsigned, uint16_t, T>, D>;
     using Llr = hn::Vec<D>;
     using Metric = hn::Vec<M>;
-    /// Alphas are kept for every so many rows. With plain max, finding them again is quicker than the traffic
+    /// Alphas are stored every `kStride` rows. With plain max, recomputing them is quicker than the traffic
     /// to the second-level cache.
     static constexpr size_t kStride = kMaxLog ? 2 : 1;
     /// Every `kPeriod` rows, state 0 is brought to `kLevel`. Then each metric and alpha + beta fit 16 bits.
@@ -197,7 +197,7 @@ class WindowPass {
     size_t warm_up_rows_ = std::clamp<size_t>(pass_.rows / 12 * 2, 16, 32);
 };
 
-/// Gives each window but `outermost` the metrics that the window `offset` lanes away ended on.
+/// Gives each window the metrics that the window `offset` lanes away ended on, except for window `outermost`.
 template <typename T>
 void hand_over(const TurboRow<T>* ends, int offset, size_t windows, size_t outermost, TurboRow<T>* starts) {
     const hn::CappedTag<T, kTurboLanes> d;
@@ -218,7 +218,7 @@ HWY_NOINLINE HWY_FLATTEN void pass_with(const TurboPass<T>& pass, TurboPassResul
     using Pass = WindowPass<T, kMaxLog>;
     if constexpr (std::is_integral_v<T>) {
         if (pass.windows > 1) {
-            // Betas, then alphas, so that one lane beyond is still inside.
+            // Betas precede alphas, so that `hand_over`'s loads, one lane off, stay inside the array.
             TurboRow<T> ends[2 * kStates] = {};
             for (size_t lane = 0; lane < pass.lanes; lane += Pass::kWidth)
                 Pass(pass, lane).warm_up(ends + kStates, ends);

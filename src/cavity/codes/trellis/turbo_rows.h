@@ -18,9 +18,10 @@ template <>
 struct TurboRange<int16_t> {
     static constexpr int16_t kUnitsPerNat = 16;
     static constexpr int16_t kChannel = 511;
-    /// Above kChannel, so that a clipped wrong bit is corrected.
+    /// The limit on extrinsic LLRs. It exceeds `kChannel`, the limit on inputs, so that a clipped wrong bit
+    /// can be corrected.
     static constexpr int16_t kExtrinsic = 1023;
-    static constexpr int16_t kImpossible = -6200;  ///< The metric of a state, where that of state 0 is 0.
+    static constexpr int16_t kImpossible = -6200;  ///< An impossible state's metric, relative to state 0.
 };
 
 /// Wider limits would round away the small LLRs beside a certain bit.
@@ -29,7 +30,7 @@ struct TurboRange<float> {
     static constexpr float kUnitsPerNat = 1, kChannel = 500, kExtrinsic = 1000, kImpossible = -1e4;
 };
 
-/// Something for each lane.
+/// One value for each lane.
 template <typename T>
 struct alignas(64) TurboRow {
     T lanes[kTurboLanes];

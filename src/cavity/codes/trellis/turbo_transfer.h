@@ -17,13 +17,13 @@ struct alignas(64) LaneShuffle {
     bool operator==(const LaneShuffle&) const = default;
 
     uint8_t bytes[2 * kTurboLanes];  ///< Where each byte comes from.
-    /// The same in two steps: the pairs that each pair takes an even and an odd lane from, and then the order
-    /// of its bytes.
+    /// The same shuffle in two steps: the source pairs from which each pair of lanes takes an even and an odd
+    /// lane, and then the order of its bytes.
     int32_t pairs[2][kTurboLanes / 2];
     uint8_t within_pairs[2 * kTurboLanes];
 };
 
-/// For each row that it makes, the row that it reads and the order of that one's lanes.
+/// For each output row, the row that it reads and the shuffle of that row's lanes.
 struct RowPermutation {
     struct Source {
         uint16_t row, shuffle;
