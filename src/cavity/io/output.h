@@ -14,7 +14,7 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace cavity {
 
-/// A number for people, as `printf` has it, padded on the left to `width`. It may take 32 characters.
+/// A number rounded for display, as by `printf`, and left-padded to `width`. It must fit 32 characters.
 struct Rounded {
     double value;
     int digits;
@@ -61,9 +61,9 @@ class Output {
     void flush();
     /// Finishes the output. Nothing may be written afterwards.
     void commit();
-    /// The same for several: if one fails, every old file stays as it was.
+    /// Commits several outputs. If one fails, every old file stays as it was.
     static void commit_together(std::span<Output* const> outputs);
-    /// Has `commit` wait for the disk, so that a power cut leaves the old file or the new one.
+    /// Makes `commit` wait for the disk, so that a power cut leaves the old file or the new one.
     void make_durable() { is_durable_ = true; }
     /// False for a device or a stream, where nothing that was written can be taken back.
     bool replaces_a_file() const { return !final_path_.empty(); }

@@ -15,7 +15,7 @@ constexpr auto names_of(DecimalMark) {
     return std::array{"auto", "point", "comma"};
 }
 
-/// Settles what the text of a table of numbers leaves open.
+/// The user's answers where the text of a table of numbers is ambiguous.
 struct TableOptions {
     YesOrNo header = YesOrNo::automatic;
     DecimalMark decimal = DecimalMark::automatic;

@@ -13,12 +13,12 @@
 
 namespace cavity {
 
-/// Numbers of any shape. Narrower floats become float32, and every other type float64.
+/// An array of any shape. float16 and float32 are held as float32, and every other type as float64.
 struct NumericArray {
     std::vector<size_t> shape;
     bool column_major = false;
     std::variant<Buffer<double>, Buffer<float>> values;
-    /// Until `drop_header`, the first row of a text may still be a header.
+    /// Set if the first row of a text file may be a header, until `drop_header` decides.
     std::optional<NumberedRow> numbered_row;
 
     /// In row-major order.
@@ -34,7 +34,7 @@ using FileArray = std::variant<NumericArray, CoordinateMatrix>;
 
 /// Reads .npy, Matrix Market or CSV, whichever the file's first bytes show it to be. Call `drop_header` next.
 FileArray read_array(const std::string& path, NumberRows::Content content, const TableOptions& options = {});
-/// The same, refusing what has not two dimensions.
+/// As `read_array`, but refuses an array that is not two-dimensional.
 FileArray read_matrix(const std::string& path, const TableOptions& options = {});
 
 /// Whether a table of so many rows and columns is what the reader needs.
@@ -49,7 +49,8 @@ std::vector<size_t> shape_of(const FileArray& array);
 /// In row-major order, zeros included. `name` stands for the file if they do not fit in memory.
 std::vector<double> to_doubles(const FileArray& array, const std::string& name);
 
-/// Refuses what is not one row or one column. `size`, which the caller checks, tells a header from data.
+/// Refuses an array that is not one row or one column. The expected `size` only tells a header from data; the
+/// caller must check the length.
 std::vector<double> to_vector(FileArray array, const std::string& name, size_t size);
 std::vector<double> read_vector(const std::string& path, size_t size, const TableOptions& options = {});
 

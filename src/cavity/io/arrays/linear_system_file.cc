@@ -29,7 +29,7 @@ SymmetricMatrix compress_entries(const CoordinateMatrix& file) {
     Buffer<int64_t> starts, columns(count);
     Buffer<double> values(count);
     const auto entries = [&](const auto& add) {
-        // The entries lie by columns, and those of a symmetric file are its rows too.
+        // The entries are sorted by column, so reading a symmetric file's as its transpose gives sorted rows.
         for (const auto [row, column, value] : file.entries)
             file.symmetric ? add(column, row, value) : add(row, column, value);
     };

@@ -90,7 +90,7 @@ class MatrixMarketParser {
         in_.expect_end();
     }
 
-    /// By columns; of a symmetric matrix, only from the diagonal down.
+    /// The entries come by columns, and in a symmetric matrix only from the diagonal down.
     void read_array() {
         in_.expect_end();
         const size_t rows = matrix_.row_count;
@@ -135,7 +135,7 @@ class MatrixMarketParser {
         Buffer<Entry>& entries = matrix_.entries;
         if (std::ranges::is_sorted(entries, {}, kPlace)) return;
         if (matrix_.column_count > entries.size()) return void(std::ranges::stable_sort(entries, {}, kPlace));
-        // Most files are in order once their entries are dealt out to the columns.
+        // In most files, grouping the entries by column leaves each column sorted.
         auto columns = Lists<Entry>::grouped(matrix_.column_count, [&](const auto& add) {
             for (const Entry& entry : entries) add(entry.column, entry);
         });

@@ -32,7 +32,7 @@ struct Half {
 NpyReader::NpyReader(Input& input) : input_(input) {
     read_header();
     double count = 1;
-    for (const size_t length : shape_) count *= std::max<size_t>(length, 1);  // An empty array too.
+    for (const size_t length : shape_) count *= std::max<size_t>(length, 1);  // Empty arrays are checked too.
     if (count > 0x1p60) fail<LimitError>("{}: the .npy header claims {:.3g} numbers", input_.name(), count);
     for (const size_t length : shape_) size_ *= length;
 }

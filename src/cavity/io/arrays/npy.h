@@ -10,7 +10,7 @@
 
 namespace cavity {
 
-/// By its first bytes or its name. Nothing is consumed.
+/// Judges by the file's first bytes or its name, and consumes nothing.
 bool is_npy(const std::string& path, Input& input);
 
 class NpyReader {

@@ -1,4 +1,4 @@
-// Finding out from its first lines how a table of numbers is written.
+// Detects from its first lines how a table of numbers is written.
 
 #include <algorithm>
 #include <array>
@@ -17,13 +17,13 @@ bool are_digits(std::string_view text) {
     return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-/// Written with neither a point nor an exponent.
+/// Whether it is a number with neither a point nor an exponent.
 bool is_bare_integer(std::string_view text) {
     return are_digits(text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0));
 }
 
-/// As in O110 or x 1 1 0, which must not pass for a title.
-bool is_bits_after_a_slip(const CsvRecord& cells) {
+/// Whether this is a row of bits with a typo at its start, as in O110 or x 1 1 0, and so not a title.
+bool is_bits_after_a_typo(const CsvRecord& cells) {
     std::string rest(cells.size() == 1 && !cells[0].empty() ? cells[0].substr(1) : "");
     for (size_t k = 1; k < cells.size(); ++k) rest += cells[k];
     return rest.size() > 2 && is_bit_string(rest);
@@ -66,7 +66,7 @@ bool NumberRows::may_mark_thousands(std::string_view cell) {
            are_digits(cell.substr(comma + 1)) && !cell.starts_with('0') && !cell.starts_with("-0");
 }
 
-/// One of the lines to come that are not blank.
+/// Looks ahead to the `index`-th line that is not blank, without consuming it.
 std::optional<std::string_view> NumberRows::peek_row(size_t index) {
     while (ahead_.size() <= index) {
         std::optional<std::string_view> line = source_();
@@ -77,7 +77,7 @@ std::optional<std::string_view> NumberRows::peek_row(size_t index) {
     return ahead_[index].text;
 }
 
-/// Returns whether a row follows them.
+/// Skips titles and headers, and returns whether a row of data follows them.
 bool NumberRows::skip_headings() {
     while (const std::optional<std::string_view> line = peek_row(0)) {
         find_separator(*line);
@@ -90,8 +90,7 @@ bool NumberRows::skip_headings() {
     return false;
 }
 
-/// Leaves the line's cells in `cells_`. A comma comes last, since beside another separator it is a decimal
-/// mark.
+/// Also fills `cells_`. A comma is tried last, since beside another separator it is a decimal mark.
 void NumberRows::find_separator(std::string_view line) {
     for (const char separator : {';', '\t', '|', ','}) {
         separator_ = separator;
@@ -105,7 +104,7 @@ void NumberRows::find_separator(std::string_view line) {
 /// A header is all words, and a title starts with one. Anything else is data, perhaps with a fault in it.
 bool NumberRows::is_heading() {
     if (cells_[0].empty() && are_numbered(1)) return true;  // pandas leaves the index without a heading.
-    if (content_ == Content::bits && is_bits_after_a_slip(cells_)) return false;
+    if (content_ == Content::bits && is_bits_after_a_typo(cells_)) return false;
     for (size_t k = 0; k < cells_.used(); ++k) {
         if (cells_[k].empty()) continue;
         if (!is_word(cells_[k])) return false;
@@ -186,13 +185,13 @@ void NumberRows::find_numbered_row(YesOrNo said) {
     if (!peek_row(1) || !cells_.parse(ahead_[0].text, separator_)) return;
     const size_t width = cells_.used();
     const bool has_header = heading_.cells == width && heading_.separator == separator_;
-    // Bits and probabilities come beside each other, and `said` may be meant for only one of them.
+    // One command reads both bits and probabilities, and `--header yes` may be meant for only one file.
     const bool takes_any_row =
         said == YesOrNo::yes && content_ != Content::bits && content_ != Content::probabilities;
     if (has_header || has_row_labels_) return;
     const bool counts_from_zero = are_numbered(0);
-    // A part of a frame keeps its columns' numbers. Only a table of known size can afford to doubt such a
-    // row.
+    // A slice of a pandas DataFrame keeps its columns' numbers, so any row of whole numbers may be a header.
+    // That is considered only for tables whose expected size can settle the question.
     bool may_be_labels =
         content_ == Content::matrix || content_ == Content::columns || content_ == Content::vector;
     for (size_t k = 0; k < width; ++k) may_be_labels &= are_digits(cells_[k]);

@@ -1,4 +1,4 @@
-// Reading the rows of a table. number_layout.cc finds out how they are written.
+// Reads the rows of a table. number_layout.cc detects how they are written.
 
 #include "cavity/io/arrays/number_rows.h"
 
@@ -83,7 +83,7 @@ size_t NumberRows::parse(std::string_view line, Buffer<double>& values) {
     return values.size() - before;
 }
 
-/// The usual line, with nothing but numbers and one separator between them, needs no cells.
+/// The fast path, for a line with nothing but numbers and one separator between them.
 bool NumberRows::read_plain_line(std::string_view line, Buffer<double>& values) const {
     for (const char *next = line.data(), *end = next + line.size();; ++next) {
         double value = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a table of numbers looks like, for every reader of one. See docs/tables.md.
+// The rules for reading a table of numbers, which every reader of one shares. See docs/tables.md.
 
 #include <deque>
 #include <functional>
@@ -17,10 +17,10 @@ namespace cavity {
 /// pandas gives unnamed columns.
 struct NumberedRow {
     std::string place;       ///< "name:line".
-    YesOrNo said;            ///< What the user said.
-    bool looks_like_header;  ///< It is written unlike the row below.
+    YesOrNo said;            ///< The value of --header.
+    bool looks_like_header;  ///< Its numbers are formatted unlike those of the row below.
 
-    /// The size that the table must have decides first, then the user, then the looks. Throws if none does.
+    /// The table's expected size decides first, then `said`, then `looks_like_header`. Throws if none does.
     bool is_header(bool fits_as_data, bool fits_as_header) const;
 };
 
@@ -28,8 +28,8 @@ struct NumberedRow {
 /// and lines of text above the numbers are skipped, and so is a first column whose heading is empty.
 class NumberRows {
   public:
-    /// A `vector` is one row or one column, and `columns` are one or more of those side by side. Only `llrs`
-    /// may be infinite. `bits` need no separators, and `probabilities` no equal rows.
+    /// A `vector` is one row or one column, and `columns` are one or more vectors side by side. Only `llrs`
+    /// may be infinite. `bits` need no separators, and rows of `probabilities` may differ in length.
     enum class Content { matrix, columns, vector, llrs, bits, probabilities };
 
     /// Reads ahead until the layout is known. The input or the text must outlive the rows.
@@ -65,7 +65,7 @@ class NumberRows {
     void find_numbered_row(YesOrNo said);
     bool are_numbered(size_t first) const;
     bool are_all_floats_after_first();
-    /// Empty for a row that has only separators.
+    /// Strips a comment. The result is empty for a row that has only separators.
     static std::string_view without_comment(std::string_view line);
     static bool may_mark_thousands(std::string_view cell);
 

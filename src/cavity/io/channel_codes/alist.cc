@@ -116,7 +116,7 @@ void write_alist(const BinaryMatrix& matrix, Output& out) {
         for (size_t j = 0; j < half->column_count(); ++j) out << (j > 0 ? " " : "") << half->column(j).size();
         out << '\n';
     }
-    // Padded, as MacKay's own programs need.
+    // The lists are padded with zeros, as MacKay's own programs need.
     for (const BinaryMatrix* half : {&matrix, &by_row}) {
         const size_t width = half->largest_column_weight();
         for (size_t j = 0; j < half->column_count(); ++j) {

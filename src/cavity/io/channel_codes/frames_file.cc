@@ -15,7 +15,7 @@ namespace cavity {
 
 namespace {
 
-/// Without a branch, so that it runs on vectors.
+/// The loop has no branch, so that it vectorises.
 template <std::floating_point Real>
 bool are_all_bits(std::span<const Real> values) {
     uint32_t others = 0;
@@ -43,7 +43,7 @@ void FrameReader::open_text(const TableOptions& options) {
     rows_.emplace(input_, are_bits ? NumberRows::Content::bits : NumberRows::Content::llrs, options);
     size_t width = rows_->read(held_);
     if (width == 0 && input_.line_number() > 0) fail("{}: expected rows of numbers, but found none", name());
-    // Too many files of bits start with 0,1, and too many columns with 0, for either to be in doubt.
+    // Rows of bits often start 0,1 and single columns 0, so those are data unless the user says otherwise.
     const bool is_usual = width == 1 || are_bits;
     if (const auto& numbered = rows_->numbered_row();
         numbered && (is_usual ? options.header == YesOrNo::yes : numbered->is_header(true, true))) {

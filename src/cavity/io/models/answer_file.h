@@ -25,12 +25,12 @@ struct Reported {
     std::span<const VariableId> joint;      ///< Those of the answer's joint marginal.
 };
 
-/// The UAI result format has no names, so it always lists every variable. CSV and .npy hold one table: the
-/// joint marginal, the best assignments or the samples where the answer has them.
+/// The UAI result format has no names, so it always lists every variable. CSV and .npy hold only one table:
+/// the joint marginal, the best assignments or the samples if the answer has one of those.
 void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
                   AnswerFormat format, Output& out, size_t threads = 1);
 
-/// Marginals make an array only where these variables have equally many states; refuses any others.
+/// Throws unless these variables have equally many states, which their marginals need to form an array.
 void require_equal_states(const FactorGraph& model, std::span<const VariableId> variables);
 
 /// Adds to an open object the method, its status, and the marginals or the assignment of `variables`.

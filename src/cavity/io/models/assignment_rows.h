@@ -9,7 +9,8 @@ namespace cavity {
 
 /// A part of an answer that is a list of assignments: a joint marginal, the best assignments or the samples.
 struct AssignmentRows {
-    /// Those that the answer has. The last two show `variables`. All the arguments must outlive them.
+    /// Returns the lists that the answer has. The best assignments and the samples show only `variables`. All
+    /// the arguments must outlive the result.
     static std::vector<AssignmentRows> in(const FactorGraph& model, const Answer& answer,
                                           std::span<const VariableId> variables,
                                           std::span<const VariableId> joint);

@@ -122,7 +122,7 @@ class BifReader {
         return states;
     }
 
-    /// A name that has been declared. Without quotes, only that shows where it ends.
+    /// Reads a name that has been declared. Without quotes, only the declarations show where it ends.
     std::string read_known_name(std::string_view what, FunctionRef<bool(const std::string&)> is_name) {
         const size_t start = in_.position();
         const std::string_view rest = in_.remaining();
@@ -224,10 +224,10 @@ class BifReader {
     Tokenizer in_;
     NetworkBuilder network_{in_, NetworkBuilder::Rows::probabilities};
     bool noisy_max_ = false;
-    size_t longest_unquoted_ = 0;  ///< In bytes, of the names that are not one token.
+    size_t longest_unquoted_ = 0;  ///< The bytes in the longest name that is not one token.
 };
 
-/// Quoted only where it must be, since not every reader takes quotes.
+/// Quotes a name only where it must, since not every reader takes quotes.
 std::string bif_name(std::string_view name) {
     std::string text = to_utf8(name);
     const auto is_plain = [](unsigned char c) { return c > ' ' && std::strchr("{}()[];,|\"", c) == nullptr; };

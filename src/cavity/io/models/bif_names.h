@@ -1,7 +1,7 @@
 #pragma once
 
-// pgmpy and bnlearn write names without quotes, whatever they hold: { very low, very high } or { (0,18],
-// (18,65] }.
+// pgmpy and bnlearn write names without quotes, whatever characters they hold:
+// { very low, very high } or { (0,18], (18,65] }.
 
 #include <optional>
 #include <string>

@@ -34,11 +34,11 @@ class CaseAnswersWriter {
     AnswerFormat format_;
     Output& out_;
     JsonWriter json_;
-    /// For .npy: the states of the task map, or the numbers of another.
+    /// For .npy: `states_` serves the MAP task, and `numbers_` the others.
     std::optional<NpyWriter<int32_t>> states_;
     std::optional<NpyWriter<double>> numbers_;
     size_t rows_ = 0, impossible_ = 0, approximate_ = 0, unconverged_ = 0;
-    Method method_ = Method::exact;  ///< Of the rows that were not exact; `automatic` if they differ.
+    Method method_ = Method::exact;  ///< The inexact rows' method; `automatic` if they differ.
 };
 
 }  // namespace cavity

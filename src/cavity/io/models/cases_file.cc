@@ -24,8 +24,8 @@ std::string letters_and_digits(std::string_view name) {
     return kept;
 }
 
-/// Whether two names differ only in case, punctuation, and a slip of the keyboard if they are long enough.
-bool is_slip_for(std::string_view typed, std::string_view name) {
+/// Whether two names differ only in case and punctuation or, from four letters on, by a typo.
+bool is_typo_for(std::string_view typed, std::string_view name) {
     const std::string a = letters_and_digits(typed);
     const std::string b = letters_and_digits(name);
     const size_t shorter = std::min(a.size(), b.size());
@@ -68,7 +68,7 @@ CasesReader::CasesReader(const std::string& path, const FactorGraph& model,
     for (const Column& column : header_) {
         if (!column.may_hold_states) continue;
         refuse_lost_evidence(
-            column, [&](VariableId v) { return is_slip_for(column.name, model.variable_name(v)); },
+            column, [&](VariableId v) { return is_typo_for(column.name, model.variable_name(v)); },
             "its name is like");
     }
 }
@@ -102,7 +102,7 @@ void CasesReader::find_header() {
         }
         if (best.first > 0) {
             record_.read(*line, separator_, input_);
-            // Below a line as wide, numbers are more likely states than the indices of variables.
+            // If an earlier line was as wide, these numbers are likelier states than variables' indices.
             if (has_name || record_.used() > widest_title) return;
             break;
         }
@@ -151,7 +151,7 @@ void CasesReader::refuse_lost_evidence(const Column& column, FunctionRef<bool(Va
     }
 }
 
-/// A column is judged by its first value that says something.
+/// Refuses a carried column whose first known value is a state of a variable that has no column.
 void CasesReader::check_carried_cell(Column& column, std::string_view cell) {
     const std::string_view text = without_apostrophe(cell);
     if (text.empty() || std::ranges::count(column.unknowns_seen, text) != 0) return;

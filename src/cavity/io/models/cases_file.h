@@ -6,7 +6,7 @@
 
 namespace cavity {
 
-/// "NA", "?", "-1" and the like, which leave a variable unobserved unless it has a state of that name.
+/// Whether it is "NA", "?", "-1" or the like, which mean unobserved unless a state has that name.
 bool is_word_for_unknown(std::string_view text);
 
 /// Streams a table of cases as spreadsheets save it: a column per observed variable, and blanks for unknowns.
@@ -15,7 +15,7 @@ bool is_word_for_unknown(std::string_view text);
 class CasesReader {
   public:
     struct Block {
-        size_t first_row = 0;  ///< How many came before.
+        size_t first_row = 0;  ///< The number of rows before this block.
         size_t rows = 0;
         std::vector<int32_t> states;       ///< For each row, one for each of `columns()`.
         std::vector<std::string> carried;  ///< For each row, one for each of `carried_names()`.
@@ -33,8 +33,8 @@ class CasesReader {
     const std::vector<VariableId>& columns() const { return columns_; }
     const std::vector<std::string>& carried_names() const { return carried_names_; }
 
-    /// Before reading: a notice of the columns that are carried unasked and are no id; empty if there is
-    /// none.
+    /// A notice that lists the carried columns, other than ids and those in `carry`; empty if there are none.
+    /// Call it before `read`.
     std::string describe_carried_columns() const;
 
     /// Replaces `block` with up to `most_rows` more. Returns false if there were none.
@@ -44,7 +44,7 @@ class CasesReader {
     struct Column {
         std::string name;
         std::optional<VariableId> variable;
-        bool may_hold_states = false;            ///< Carried unasked, and no value has been seen yet.
+        bool may_hold_states = false;            ///< Not in `carry` and no id, and without a value so far.
         std::vector<std::string> unknowns_seen;  ///< Its words for unknown so far.
     };
 
@@ -65,7 +65,7 @@ class CasesReader {
     std::vector<std::string> carried_names_;
 
     CsvRecord record_;
-    size_t line_ = 0;  ///< Where the record starts.
+    size_t line_ = 0;  ///< The line on which `record_` starts.
     size_t rows_read_ = 0;
     /// Blank lines above `record_`, which in a table of one column are cases.
     size_t blank_rows_waiting_ = 0;

@@ -51,7 +51,7 @@ void read_dai_factor(Tokenizer& in, DaiFactor& factor) {
     }
 }
 
-/// The table is filled in only where that takes memory in proportion to the entries listed.
+/// A dense table is made only where its size is in proportion to the entries listed.
 void add_dai_factor(FactorGraph& model, std::span<const VariableId> scope, const DaiFactor& factor) {
     std::vector<uint64_t> sorted = factor.indices;
     std::ranges::sort(sorted);

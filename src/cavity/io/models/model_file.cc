@@ -42,8 +42,7 @@ FactorGraph parse_by_content(std::string_view text, const std::string& name) {
 
 void check_format_holds(const FactorGraph& model, ModelFormat format) {
     if (format == ModelFormat::bif || format == ModelFormat::xmlbif) {
-        // The readers normalise rows, which is harmless only for those that were rounded, to six digits or
-        // more.
+        // The readers normalise rows, which is harmless only if they miss 1 by rounding to six digits.
         constexpr double kRounding = 1e-5;
         if (const auto reason = why_not_bayesian(model, kRounding)) {
             fail("the {} format holds only Bayesian networks, but {}; uai and fg hold any model",

@@ -113,7 +113,7 @@ void NetworkBuilder::end_distribution(std::string_view hint) {
         while (absent < rows_.size() && rows_[absent].row == absent) ++absent;
         in_.fail_at(position_, fmt::format("{} is not given{}", describe_row(absent), hint));
     }
-    // The table, the model's copy, and room for the model's arrays to double.
+    // The factor 3 covers the table, the model's copy, and room for the model's arrays to double.
     in_.blame(position_, [&] { require_memory(3 * total_entries_ * sizeof(double), "this network"); });
     std::vector<double> table(row_count_ * states_);
     auto listed = rows_.begin();

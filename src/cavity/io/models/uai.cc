@@ -63,8 +63,8 @@ bool has_one_conditional_per_variable(const FactorGraph& model) {
     return model.factor_count() == model.variable_count();
 }
 
-/// pyAgrum lists a Markov factor's variables in no order. That of its table, the fastest first, follows the
-/// number of entries, as in "24 # {2, 0, 1}".
+/// pyAgrum lists a Markov factor's variables in arbitrary order. The table's order, fastest variable first,
+/// follows the number of entries, as in "24 # {2, 0, 1}".
 void read_pyagrum_scope(Tokenizer& in, size_t position, std::span<VariableId> scope) {
     Tokenizer comment(in.rest_of_line(), "", {.separators = "#{},"});
     std::vector<VariableId> listed;
@@ -75,7 +75,7 @@ void read_pyagrum_scope(Tokenizer& in, size_t position, std::span<VariableId> sc
     std::ranges::reverse_copy(listed, scope.begin());
 }
 
-/// `uai` is the standard order here.
+/// Here the dialect `uai` means the standard order; nothing is detected.
 FactorGraph read_uai_as(ModelFormat dialect, std::string_view text, const std::string& name) {
     Tokenizer in(text, name, {.line_comment = "#"});
     const bool bayes = in.accept("BAYES");
@@ -117,7 +117,7 @@ FactorGraph read_uai_as(ModelFormat dialect, std::string_view text, const std::s
     return model;
 }
 
-/// A line for each table, one blank line above them all, and no line end after the last.
+/// pgmpy writes a line for each table, one blank line above them all, and no line end after the last.
 bool has_layout_of_pgmpy(std::string_view text, size_t factors) {
     return !text.ends_with('\n') && std::cmp_equal(std::ranges::count(text, '\n'), 4 + 3 * factors);
 }

@@ -7,7 +7,7 @@ namespace cavity {
 
 namespace {
 
-/// How far the sums over the child miss 1, at most.
+/// The largest distance from 1 of a sum over the child's states.
 double worst_miss(const PotentialView& table, bool child_runs_slowest) {
     const size_t states = table.shape.back(), rows = table.values.size() / states;
     double worst = 0;
@@ -36,7 +36,7 @@ std::vector<double> transposed_table(std::span<const double> table, size_t rows)
 }
 
 OrderBySums order_by_sums(const FactorGraph& model) {
-    // pgmpy takes rows that miss 1 by 0.01, and may round them further as it writes.
+    // pgmpy accepts rows whose sums miss 1 by 0.01, and may round them further as it writes.
     constexpr double kMostMiss = 0.02, kNoMiss = 1e-6;
     double as_standard = 0, as_pgmpy = 0;
     bool orders_differ = false;

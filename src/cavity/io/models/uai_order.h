@@ -17,7 +17,7 @@ namespace cavity {
 /// Reverses the parents of a scope, after which a table of pyAgrum's is in the standard order.
 void reverse_parents(std::span<VariableId> scope);
 
-/// Transposes a table of so many rows. With a row for each state of the child, one of pgmpy's becomes one of
+/// Transposes a table with `rows` rows. With a row for each state of the child, that turns pgmpy's order into
 /// pyAgrum's.
 std::vector<double> transposed_table(std::span<const double> table, size_t rows);
 

@@ -9,11 +9,10 @@
 
 namespace cavity {
 
-/// The entries of a table on their way from or to text.
+/// The entries of a table, as they are read from or written to text.
 ///
-/// Most files hold weights, whose decimal exponent has no limit: e^-5000 is
-/// written 3.3696e-2172. A list that meets a weight which float64 cannot hold to full precision turns to
-/// logarithms as a whole.
+/// Most files hold weights, whose decimal exponent has no limit: e^-5000 is written 3.3696e-2172. If float64
+/// cannot hold one weight to full precision, the whole list switches to logarithms.
 struct Weights {
     std::vector<double> values;
     Scale scale = Scale::linear;

@@ -46,7 +46,7 @@ size_t ByteStream::read_raw(std::span<char> block) {
     return count;
 }
 
-/// Reads until so many bytes are unread. Returns false if the file ends first.
+/// Reads until `unread_` holds `count` bytes. Returns false if the file ends first.
 bool ByteStream::hold(size_t count) {
     while (unread_.size() < count && !has_ended_) {
         std::ranges::copy(unread_, raw_.begin());

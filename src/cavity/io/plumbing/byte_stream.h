@@ -28,7 +28,7 @@ class ByteStream {
     const std::string& name() const { return name_; }
     /// 0 unless it is a regular file.
     size_t size_on_disk() const { return size_on_disk_; }
-    /// Known after the first `fill`.
+    /// Valid after the first `fill`.
     bool is_gzip() const { return gzip_ != nullptr; }
 
     /// Fills `block` and returns its size, or less at the end.

@@ -21,7 +21,7 @@ class CsvRecord {
         const size_t start = i == 0 ? 0 : ends_[i - 1];
         return std::string_view(text_).substr(start, ends_[i] - start);
     }
-    /// The cells up to the last that is not empty.
+    /// The number of cells up to the last that is not empty.
     size_t used() const;
 
   private:

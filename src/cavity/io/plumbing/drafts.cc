@@ -9,7 +9,7 @@ namespace cavity {
 
 namespace {
 
-/// A subcommand writes three files at once at most.
+/// 16 slots are plenty: a subcommand writes at most three files at once.
 std::array<std::atomic<const char*>, 16> open_drafts;
 std::atomic<bool> drafts_are_being_removed = false;
 std::atomic<int> draft_keepers = 0;
@@ -41,7 +41,7 @@ void remove_drafts() {
 }
 
 DraftsKept::DraftsKept() {
-    // A handler on this thread would wait for ever.
+    // Block signals, since a handler on this thread would wait for this object for ever.
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &earlier_mask_);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The files that `Output` has begun and not yet given their names, for a program that a signal ends.
+// Tracks *drafts*, the temporary files that `Output` has not yet renamed, for a signal handler to delete.
 
 #include <csignal>
 
@@ -10,7 +10,7 @@ namespace cavity {
 void remember_draft(const char* path);
 void forget_draft(const char* path);
 
-/// Deletes them all. It is safe in a signal handler, which must then end the process.
+/// Deletes all drafts. It is safe in a signal handler, which must then end the process.
 void remove_drafts();
 
 /// While one lives, `remove_drafts` waits, so that no signal comes between the renaming of two drafts. Its

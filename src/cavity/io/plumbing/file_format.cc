@@ -10,7 +10,7 @@ namespace cavity {
 namespace {
 
 struct KnownFormat {
-    /// The first is the format's name.
+    /// The first extension is the format's name.
     std::vector<std::string_view> extensions;
     std::string_view contents;
 };

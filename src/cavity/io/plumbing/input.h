@@ -13,7 +13,7 @@ namespace cavity {
 class Input {
   public:
     using Content = ByteStream::Content;
-    /// Unless they are data, a run of blank lines has a limit, so that an endless one is refused.
+    /// Where blank lines are skipped, too long a run of them is refused, so that an endless one ends.
     enum class BlankLines { are_skipped, are_data };
 
     explicit Input(const std::string& path, Content content = Content::text) : stream_(path, content) {}
@@ -28,7 +28,7 @@ class Input {
     /// The next line without its LF, CRLF or CR, in memory of the order of the longest line. The view lasts
     /// until the next call. Do not call `read` or `read_all` afterwards.
     std::optional<std::string_view> read_line(BlankLines blank_lines = BlankLines::are_skipped);
-    /// Of the line last read, from 1.
+    /// The number of the line last read, from 1.
     size_t line_number() const { return line_number_; }
 
   private:

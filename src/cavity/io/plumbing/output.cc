@@ -38,7 +38,7 @@ std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path, int 
     return std::pair(status.st_dev, status.st_ino);
 }
 
-/// One name for the file that writing to `path` would make or replace; empty if there is none.
+/// The canonical path of the file that writing to `path` would make or replace; empty if there is none.
 std::filesystem::path destination_of(const std::string& path) {
     std::error_code error;
     const std::filesystem::file_type type = std::filesystem::status(path, error).type();

@@ -5,10 +5,10 @@
 
 namespace cavity {
 
-/// A long list whose items can be put into words on several threads.
+/// A long list whose items can be formatted on several threads.
 struct Pieces {
     size_t count;
-    size_t numbers_per_item;  ///< Roughly.
+    size_t numbers_per_item;  ///< An estimate, which sizes the pieces.
     size_t threads;
 
     /// Calls `write(piece, begin, end)` on ranges of the items, and joins what they write in order.

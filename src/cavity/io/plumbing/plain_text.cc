@@ -8,7 +8,7 @@
 namespace cavity {
 
 void refuse_binary_format(std::string_view start, const std::string& name) {
-    // Each is long enough that packed bits do not start so by chance.
+    // Each signature is long enough that packed bits are unlikely to start with it by chance.
     constexpr std::pair<std::string_view, std::string_view> kFormats[] = {
         {"\x93NUMPY", "a .npy array, which cannot be read here; save it as text, with numpy.savetxt"},
         {"PK\x03\x04\x14", "a zip archive, such as .npz or .xlsx; unpack it, or save the table as CSV"},

@@ -16,16 +16,16 @@ namespace cavity {
 struct Syntax {
     std::string_view punctuation;   ///< Each of these characters is a token by itself.
     std::string_view separators;    ///< These count as white space.
-    std::string_view line_comment;  ///< "#" or "//". One of a single character may start inside a word.
+    std::string_view line_comment;  ///< "#" or "//". A one-character mark may start inside a word.
     bool block_comments = false;    ///< /* ... */
     bool quotes = false;            ///< "a b" is one token, quotes included, in which \" does not end it.
     bool lines = false;             ///< Tokens are not sought past the end of a line: see `next_line`.
 };
 
-/// Reads the text formats of every field. Errors are `InputError`s that read "name:line:column: cause".
+/// Splits the text formats into tokens. Errors are `InputError`s that read "name:line:column: cause".
 ///
-/// A parameter `what` names the thing wanted, as in "expected <a count of states>, but got 'x'".
-/// Only byte offsets are kept while reading: lines are counted when something has gone wrong.
+/// A parameter `what` names the thing wanted, as in "expected <a count of states>, but got 'x'". Only byte
+/// offsets are kept while reading: lines are counted when something has gone wrong.
 class Tokenizer {
   public:
     static constexpr uint64_t kAnyInteger = std::numeric_limits<int64_t>::max();

@@ -45,8 +45,8 @@ class DemParser {
         DemBlock top;
         read_block(top, 0);
         if (in_.next_line()) in_.fail_at(in_.position(), "this '}' closes no repeat block");
-        // Per unit of size: an index in the matrix, and a share of a column's prior and hash table, with room
-        // to grow.
+        // 24 bytes for each error or target cover its index in the matrix, and a share of a column's prior
+        // and hash table, with room to grow.
         require_memory(24 * top.unrolled_size, "the unrolled detector error model");
         unroll(top, 0);
         return std::move(merger_).finish(static_cast<size_t>(top.detector_count), observable_count_);
@@ -57,7 +57,7 @@ class DemParser {
         while (in_.next_line() && in_.peek() != "}") {
             const size_t start = in_.position();
             read_instruction(block, depth);
-            // An inner block may yet be repeated 0 times.
+            // Only the outermost block is checked, since an inner one may yet be repeated 0 times.
             if (depth == 0) in_.blame(start, [&] { check_limits(block); });
         }
     }

@@ -135,10 +135,10 @@ size_t ShotReader::read_b8(std::vector<uint8_t>& packed) {
     return rows;
 }
 
-/// 6,000 bytes are 1,200 shots of 40 bits, or 1,000 of 41. Only the second explains why seven bits of every
-/// sixth byte are always zero.
+/// Detects appended observables from the padding. 6,000 bytes are 1,200 shots of 40 bits, or 1,000 of 41, but
+/// only the second explains why seven bits of every sixth byte are always zero.
 void ShotReader::refuse_appended_observables(std::span<const uint8_t> data, bool is_whole_file) const {
-    // Where so many ones are expected in the padding, chance leaves it empty in less than one file of 100.
+    // If this many ones were expected in the padding, chance would leave it empty in under one file of 100.
     constexpr size_t kTellingOnes = 5;
     const size_t bits = row_bits_ + layout_.observables, bytes = packed_size(bits);
     if (bytes == packed_size(row_bits_) || (is_whole_file && data.size() % bytes != 0)) return;

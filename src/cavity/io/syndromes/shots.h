@@ -23,7 +23,7 @@ constexpr std::array<const char*, 6> names_of(ShotFormat) {
     return {"b8", "01", "dets", "hits", "r8", "ptb64"};
 }
 
-/// In r8, this byte stands for so many zeros with no one after them.
+/// In r8, this byte stands for 255 zeros with no one after them.
 constexpr size_t kLongestRun = 255;
 constexpr size_t kShotsInGroup = 64;
 
@@ -34,7 +34,7 @@ struct ShotLayout {
     ShotFormat format;
     ShotBits kind;
     size_t width;
-    /// Whether each row goes on with so many `observables`, as under Stim's --append_observables.
+    /// Whether each row ends with `observables` more bits, as under Stim's --append_observables.
     YesOrNo appended = YesOrNo::automatic;
     size_t observables = 0;
     /// Whether the first row is a header. Only the format 01 can have one.
