@@ -81,7 +81,7 @@ void Cluster::add_pivot(uint32_t column, Image& image) {
     has_pivot_[word] |= bit;
     pivots_[slot] = column;
     pivot_slots_.push_back(slot);
-    // Listing them first, without a branch, is faster: which ones have the bit cannot be predicted.
+    // The units that have the bit are listed first, to avoid a branch that would be unpredictable.
     affected_.resize(pivot_slots_.size() + 1);
     uint32_t* end = affected_.data();
     const uint64_t* words_at_slot = &units_[word];

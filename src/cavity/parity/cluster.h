@@ -20,7 +20,7 @@ class Cluster {
     void add_row(uint32_t row, bool is_in_target);
     /// Puts the slots of `other` after these, and clears it.
     void absorb(Cluster& other);
-    /// Makes a pivot of a column that is no sum of earlier ones. Its image is used up.
+    /// Makes a pivot of a column that is independent of the earlier ones. It overwrites `image`.
     void add_pivot(uint32_t column, Image& image);
 
     size_t size() const { return rows_.size(); }

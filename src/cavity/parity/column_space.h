@@ -20,7 +20,7 @@ class ColumnSpace {
 
   private:
     std::vector<uint32_t> classes_;  ///< For each row. Class 0 holds the rows that are zero.
-    /// For each class, `words_` words: which it enters of the parities that every column leaves even.
+    /// For each class, `words_` words that mark which it enters of the parities that all columns leave even.
     std::vector<uint64_t> parities_;
     size_t words_ = 0;
 };

@@ -27,7 +27,7 @@ void Elimination::note_places(uint32_t cluster, size_t first_slot) {
     for (uint32_t slot = first_slot; slot < rows.size(); ++slot) places_[rows[slot]] = {cluster, slot};
 }
 
-/// The largest takes in the others, so that a row moves at most log n times.
+/// The largest cluster absorbs the others, so that a row moves at most log n times.
 uint32_t Elimination::join_clusters(std::span<const uint32_t> rows) {
     uint32_t largest = cluster_of(rows[0]);
     if (largest != kNone &&

@@ -29,7 +29,7 @@ class Elimination {
     /// Replaces `columns` by the pivots whose sum is the target, once it is solved.
     void find_solution(Support& columns) const;
 
-    /// Some are empty.
+    /// Includes the empty clusters that others have absorbed.
     std::span<const Cluster> clusters() const { return std::span(clusters_).first(clusters_used_); }
     /// An index into `clusters()`, or `kNone` for a row that has not been met.
     uint32_t cluster_of(uint32_t row) const { return places_[row].cluster; }
@@ -38,7 +38,7 @@ class Elimination {
         return cluster_of(row) == kNone ? kNone : clusters_[cluster_of(row)].pivot_of(places_[row].slot);
     }
 
-    /// The image of a vector whose rows, of which it has some, are all in one cluster.
+    /// Finds the image of a vector whose rows, at least one, are all in one cluster.
     void find_image(std::span<const uint32_t> rows, Image& image) const;
     /// Visits the rows in which the image of `row`'s unit vector has ones.
     template <typename Visit>

@@ -11,8 +11,8 @@ namespace {
 
 /// Every way of halving a column is tried up to this weight.
 constexpr size_t kMaxHalvedWeight = 16;
-/// On a narrow code every check touches a boundary, so every column is a sum of two others by accident, and
-/// the groups of checks that result are tiny.
+/// The fewest checks in a group that is trusted. On a narrow code every check touches a boundary, so every
+/// column is a sum of two others by accident, and the groups that result are tiny.
 constexpr size_t kLargeGroup = 12;
 
 class BasisFinder {
@@ -51,7 +51,7 @@ class BasisFinder {
             return std::nullopt;
         }
 
-        // A column that spans groups has a say in the choice for the last of them.
+        // A column that spans groups votes on the basis of the last of them to be chosen.
         const auto turn_of = [&](uint32_t check) {
             return std::pair(~sizes[groups_.find(check)], groups_.find(check));
         };
@@ -76,7 +76,7 @@ class BasisFinder {
     }
 
   private:
-    /// The columns whose halves are not columns, and then those that stay whole.
+    /// Counts the columns whose halves are not columns and then, to break ties, those that lie in one basis.
     std::pair<size_t, size_t> cost_of(std::span<const uint8_t> basis_of_group, const Support& columns) {
         std::pair<size_t, size_t> cost;
         for (const uint32_t v : columns) {

@@ -10,16 +10,16 @@ namespace cavity {
 
 namespace {
 
-/// The share of its Y errors that a part keeps when none of its partners was chosen: the other basis can be
-/// wrong.
-constexpr double kDoubt = 0.2;
-/// No partner is made likelier than this, for the same reason.
+/// The share of its Y errors' odds that a part keeps when none of its partners was chosen. It is not 0, since
+/// the other basis's correction can be wrong.
+constexpr double kUnpairedShare = 0.2;
+/// The limit on a part's conditioned odds, for the same reason.
 constexpr double kMaxOdds = 0.4;
 
 /// One basis's share of the work. Small probabilities of independent causes add, and so do their odds.
 struct BasisWork {
-    std::vector<double> total_odds;     ///< Of a part, from any cause.
-    std::vector<double> unpaired_odds;  ///< Given that none of its partners was chosen.
+    std::vector<double> total_odds;     ///< Each part's odds, from any cause.
+    std::vector<double> unpaired_odds;  ///< Its odds given that none of its partners was chosen.
     std::vector<float> marginal_weights;
     std::vector<float> unpaired_weights;
     std::unique_ptr<Solver> solver;
@@ -62,7 +62,7 @@ class CorrelatedSolver final : public Solver {
             const double alone = odds_[basis.variables[part]];
             work.marginal_weights.push_back(weight_at(work.total_odds.emplace_back(alone + paired)));
             work.unpaired_weights.push_back(
-                weight_at(work.unpaired_odds.emplace_back(alone + kDoubt * paired)));
+                weight_at(work.unpaired_odds.emplace_back(alone + kUnpairedShare * paired)));
         }
     }
 

@@ -24,7 +24,8 @@ void LocalisedStatistics::solve(Shot& shot, std::span<const float> llrs, std::sp
         offer(row);
     }
 
-    // Each cluster that is not solved has a seed here. One that has met an earlier seed's is dropped.
+    // Each unsolved cluster has a seed row here. A seed is dropped once its cluster has merged with an
+    // earlier seed's.
     Support seeds = shot.syndrome;
     shot.valid = false;
     for (size_t round = 1; !elimination_.solved(); ++round) {

@@ -19,7 +19,7 @@ class LocalisedStatistics {
     void solve(Shot& shot, std::span<const float> llrs, std::span<const float> weights, Poll poll);
 
   private:
-    /// A row of a cluster, under the `ranking_key` of its likeliest column not yet taken.
+    /// The `ranking_key` of a row's likeliest column not yet taken, and that row.
     using Offer = std::pair<uint64_t, uint32_t>;
 
     struct Frontier {

@@ -10,7 +10,7 @@ namespace cavity {
 
 void check_exhaustive_order(const BinaryMatrix& checks, size_t order) {
     if (order <= kMaxExhaustiveOrder) return;
-    // Only the columns outside the basis count, and the first few of them settle the matter.
+    // Count the columns outside the basis, and stop as soon as there are too many.
     Elimination elimination(checks.row_count());
     for (size_t j = 0; j < checks.column_count(); ++j) {
         elimination.add_column(j, checks.column(j));

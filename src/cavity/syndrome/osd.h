@@ -17,7 +17,7 @@ namespace cavity {
 /// An exhaustive search weighs 2^order candidates for each shot.
 constexpr size_t kMaxExhaustiveOrder = 24;
 
-/// Throws `LimitError` if the search would be longer. An order above n - rank counts as n - rank.
+/// Throws `LimitError` if min(order, n - rank) exceeds `kMaxExhaustiveOrder`.
 void check_exhaustive_order(const BinaryMatrix& checks, size_t order);
 
 class OrderedStatistics {
@@ -43,7 +43,7 @@ class OrderedStatistics {
     std::span<const float> weights_;
     std::vector<uint64_t> ranking_;
     Support outside_;                    ///< The columns outside the basis, likeliest first.
-    std::vector<Image> outside_images_;  ///< The images of a cluster's first `order_`.
+    std::vector<Image> outside_images_;  ///< The images of a cluster's first `order_` outside columns.
     std::vector<float> slot_weights_;
 
     double best_weight_ = 0;

@@ -12,8 +12,8 @@ namespace cavity {
 
 namespace {
 
-/// Decoding the bases in turn is a little less accurate than the whole graph, so a graph that is quick anyway
-/// stays whole.
+/// Graphs with fewer edges are not split. They are quick anyway, and decoding the bases in turn is a little
+/// less accurate.
 constexpr size_t kLeastSplitEdges = 16384;
 
 bool is_assumed(double prior) {

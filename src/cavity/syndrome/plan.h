@@ -8,10 +8,10 @@
 
 namespace cavity {
 
-/// An error model compiled for a method: what all threads share.
+/// An error model compiled for a method, which all threads share.
 ///
-/// Solvers want priors of at most 1/2. So a likelier mechanism is *assumed*: its column is added to the
-/// syndrome and to the correction, and its variable stands for its absence.
+/// Solvers need priors of at most 1/2. So a likelier mechanism is *assumed* to have happened: its column is
+/// added to the syndrome and to the correction, and its variable stands for its absence.
 class SyndromePlan {
   public:
     /// With `keep_columns`, variable j is column j, as soft output and a shot's own priors need. Otherwise
@@ -37,11 +37,11 @@ class SyndromePlan {
     SyndromeOptions options_;
     Support assumed_;
     Support assumed_syndrome_;
-    Support column_of_;  ///< For each variable; empty if columns are kept.
+    Support column_of_;  ///< The model's column for each variable; empty if columns are kept.
     std::vector<float> weights_;
     size_t edge_count_ = 0;
     std::optional<ColumnSpace> column_space_;
-    // One of these three:
+    // Exactly one of these three is set.
     std::optional<TannerGraph> bp_graph_;
     std::optional<SearchGraph> relay_graph_;
     std::optional<BasisSplit> split_;

@@ -7,7 +7,7 @@ namespace cavity {
 
 namespace {
 
-/// Fewer units blur the priors; more make beliefs saturate.
+/// The int8 units of a typical error's weight. Fewer would blur the priors, and more saturate the beliefs.
 constexpr float kTypicalUnits = 10;
 /// Larger messages saturate the beliefs, and then most hard shots are never solved.
 constexpr float kMaxMessageUnits = 24;
@@ -15,10 +15,10 @@ constexpr float kMaxMessageUnits = 24;
 constexpr float kMaxWeightUnits = 2 * kMaxMessageUnits;
 /// A lighter one would round to zero.
 constexpr float kMinWeightUnits = 0.5;
-/// Erasures weigh nothing, and a cycle of them would pass zeros round for ever, which no memory strength can
-/// shake. So they get a weight too small to matter, which takes float32.
+/// The least weight in nats, which needs float32. Erasures have weight 0, and a cycle of them would pass zero
+/// messages for ever, whatever the memory strengths. So they get a weight too small to matter otherwise.
 constexpr float kLeastWeight = 0.01F;
-/// The belief of a variable with more checks spends its time saturated.
+/// In int8, the belief of a variable with more checks would be saturated most of the time.
 constexpr size_t kMaxInt8Degree = 16;
 /// The weight of an error of probability 0.001, for a model whose priors are all 0, 1/2 or 1.
 constexpr float kFallbackWeight = 6.9F;
@@ -50,7 +50,7 @@ LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
         if (change.llr * units_per_nat_ <= kMinWeightUnits) return LlrType::float32;
         if (std::isfinite(change.llr)) heaviest = std::max(heaviest, change.llr * units_per_nat_);
     }
-    // A shot that replaces most priors by much likelier ones would be left with a few units for them all.
+    // If a shot replaces most priors by much likelier ones, all its weights would round to a few units.
     const bool blurred = 2 * changes.size() > variable_count_ && heaviest > 0 && heaviest < kTypicalUnits / 2;
     return fits_int8_ && heaviest <= kMaxWeightUnits && !blurred ? LlrType::int8 : LlrType::float32;
 }

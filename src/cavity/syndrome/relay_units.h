@@ -4,13 +4,14 @@
 
 namespace cavity {
 
-/// The scale on which a relay stores LLRs in int8. Min-sum is indifferent to scale, so it is free: the
+/// The scale on which Relay-BP stores LLRs in int8. Min-sum's decisions do not depend on the scale, so the
 /// weight of a typical error gets a fixed number of units, whatever the error rate.
 class RelayUnits {
   public:
     RelayUnits(const TannerGraph& graph, std::span<const float> weights);
 
-    /// int8 if it can tell this shot's weights apart and its messages can overturn them; otherwise float32.
+    /// Returns int8 if that can tell this shot's weights apart and its messages can overturn them, and
+    /// otherwise float32.
     LlrType type_for(std::span<const PriorChange> changes) const;
 
     /// Min-sum with memory.
