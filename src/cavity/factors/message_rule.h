@@ -30,7 +30,7 @@ struct MessageRule {
     size_t scratch_size() const;
 };
 
-/// A weight on the scale that it came in, which saves a logarithm where many are multiplied.
+/// A weight in its original scale, linear or logarithmic, which saves a logarithm where many are multiplied.
 struct Divisor {
     double value = 1;
     Scale scale = Scale::linear;

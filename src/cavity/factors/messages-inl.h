@@ -62,7 +62,7 @@ HWY_INLINE void table_messages(const MessageRule& rule, const Weights& weight, c
     if (rule.shape.size() > 1) contract_table<S>(rule.shape, weight, entry, S::one(), in, out);
 }
 
-/// The same for a 2 x 2 table, all in registers.
+/// `table_messages` for a 2 x 2 table, all in registers.
 template <typename S, typename V = typename S::Value>
 HWY_INLINE void two_by_two_messages(V psi00, V psi01, V psi10, V psi11, const V* in, V* out) {
     out[0] = S::mul_add(psi00, in[2], S::mul(psi01, in[3]));
@@ -151,7 +151,7 @@ void truncated_linear_message(const MessageRule& rule, V decay, V far, const V* 
     add_truncated_side<S>(states, rule.window, decay, far, -1, in + states - 1, out + states - 1, scratch);
 }
 
-/// Any kind of factor but a table, dense or sparse. `scratch` holds `rule.scratch_size()` values.
+/// The messages of any factor but a dense or sparse table. `scratch` holds `rule.scratch_size()` values.
 template <typename S, typename Weights, typename V = typename S::Value>
 HWY_INLINE void structured_messages(const MessageRule& rule, const Weights& weight, const V* in, V* out,
                                     V* scratch) {

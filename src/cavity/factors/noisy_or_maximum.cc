@@ -24,8 +24,8 @@ std::vector<double> strengths_of(std::span<const double> probabilities) {
     return strengths;
 }
 
-/// Given `x` with every input at its likelier state, switches on the best further inputs and returns their
-/// worth.
+/// Given `x` with every input at its likelier state, switches on the best further inputs. Returns ln P(output
+/// on) minus their price.
 double switch_on_inputs(std::span<const double> strengths, std::span<const double> in, std::span<State> x) {
     constexpr size_t kMostChoices = size_t{1} << 24;
     const size_t inputs = x.size() - 1;
@@ -34,7 +34,7 @@ double switch_on_inputs(std::span<const double> strengths, std::span<const doubl
 
     uint32_t best = 0;
     double best_worth = choices[0].worth();
-    std::vector<uint32_t> front{0};  // By rising price and strength.
+    std::vector<uint32_t> front{0};  // The Pareto front, by rising price and strength.
     std::vector<uint32_t> merged;
     for (uint32_t i = 0; i < inputs; ++i) {
         const double price = in[2 * i] - in[2 * i + 1];

@@ -3,8 +3,8 @@
 #include "cavity/factors/potential.h"
 
 // Maximising over the inputs of a noisy-OR whose output is on is a knapsack problem: each input that is
-// switched on has a price and makes the output likelier. It is solved exactly by keeping the choices that no
-// cheaper one beats (Nemhauser and Ullmann, 1969), which are few unless the numbers are contrived.
+// switched on has a price and makes the output likelier. It is solved exactly by keeping the Pareto front of
+// choices (Nemhauser and Ullmann, 1969), which is small unless the numbers are contrived.
 //
 // `probabilities` are the potential's values, and `in` holds the logarithms of the incoming messages.
 

@@ -130,7 +130,7 @@ HWY_INLINE void min_sum_messages(D d, size_t degree, hn::Mask<D> odd, hn::Vec<D>
     two_size_messages(d, degree, odd, MinSumRule<D>{limit, scaling}, scratch, incoming, outgoing);
 }
 
-/// The largest message whose chance of being wrong, e^-|r|, a float holds with room to spare.
+/// The largest |r|, in nats, whose chance of being wrong, e^-|r|, a float holds with room to spare.
 constexpr float kLargestPlainMessage = 80;
 
 /// Where the other |q| are all large, |r| = -ln Σ e^-|q|. The sum is taken relative to its largest term.
@@ -195,7 +195,7 @@ HWY_INLINE hn::Vec<D> certainty_of(D d, hn::Vec<D> p) {
     const hn::RebindToSigned<D> bits;
     const auto a = hn::Sub(hn::Set(d, 1), p);
     const auto gap = hn::Add(hn::Sub(hn::BitCast(bits, a), hn::BitCast(bits, p)), hn::Set(bits, 1 << 22));
-    const auto n = hn::And(gap, hn::Set(bits, -(1 << 23)));  // In the place of an exponent.
+    const auto n = hn::And(gap, hn::Set(bits, -(1 << 23)));  // n << 23, as in a float's exponent.
     const auto b = hn::BitCast(d, hn::Add(hn::BitCast(bits, p), n));
     const auto z = hn::Div(hn::Sub(a, b), hn::Add(a, b));
     const auto z2 = hn::Mul(z, z);
@@ -208,9 +208,10 @@ HWY_INLINE hn::Vec<D> certainty_of(D d, hn::Vec<D> p) {
 /// Sum-product: tanh(r/2) is the product of the other tanh(q/2). `scratch` holds 3 `degree` floating-point
 /// vectors.
 ///
-/// tanh rounds to 1 from |q| = 17 on, so this works with p = 1 / (1 + e^|q|), the chance that a sign is
-/// wrong. An odd number of two groups' signs is wrong with chance a + b - 2ab, which loses no precision, and
-/// nothing is divided out. A `limit` above `kLargestPlainMessage` costs time where messages pass half of it.
+/// tanh rounds to 1 from |q| = 17 on, so this works with the *doubt* p = 1 / (1 + e^|q|), the chance that a
+/// sign is wrong. Two groups of signs with the doubts a and b have the wrong parity with chance a + b - 2ab,
+/// which loses no precision and needs no division. With a `limit` above `kLargestPlainMessage`, messages
+/// beyond half of that constant take a slower path.
 template <typename D, typename Incoming, typename Outgoing>
 HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float limit,
                                      hn::TFromD<D>* HWY_RESTRICT scratch, const Incoming& incoming,

@@ -85,7 +85,7 @@ double SingleFactor::send_maxima(size_t slot) {
 void SingleFactor::send_supports() {
     const size_t count = weight_count(potential_);
     grow(weights_, count);
-    // Outside tables, a weight is zero only where its logarithm is -infinity.
+    // For other kinds, test the logarithms, since a weight that is not zero may underflow.
     const bool as_stored = rule_.kind <= PotentialKind::potts;
     if (!as_stored) prepare_weights(Scale::log);
     const double* weights = as_stored ? potential_.values.data() : weights_.data();

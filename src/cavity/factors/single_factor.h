@@ -17,7 +17,7 @@ class SingleFactor {
     void load(const PotentialView& potential, bool is_same = false) {
         if (is_same) return;
         prepared_.reset();
-        // A table of the last one's form needs only its values.
+        // A table of the same shape as the last needs only its values replaced.
         const bool is_alike = potential.shape.data() == potential_.shape.data() &&
                               potential.arity() == shape_.size() && potential.kind == PotentialKind::table &&
                               potential_.kind == potential.kind &&
@@ -34,10 +34,10 @@ class SingleFactor {
 
     /// Sum-product messages to all variables. They come divided by a constant, whose logarithm is returned.
     double send_sums(Scale scale);
-    /// The max-sum message to one variable, from logarithms; it returns the same kind of constant.
+    /// The max-sum message to one variable, from logarithms. Like `send_sums`, it returns the log divisor.
     double send_maxima(size_t slot);
-    /// From messages of zeros and ones, the same: one where a state has a positive entry among the given
-    /// states.
+    /// Propagates zeros. Given messages of zeros and ones, it sends a one for each state that has a positive
+    /// entry among the states given a one.
     void send_supports();
     /// Writes an assignment that maximises ln ψ(x) + Σ_i in_i(x_i). Returns false if that is -infinity.
     /// It may overwrite `in`.
@@ -55,7 +55,7 @@ class SingleFactor {
 
     PotentialView potential_;
     MessageRule rule_;
-    std::optional<Scale> prepared_;  ///< That of `weights_`, if they are this potential's.
+    std::optional<Scale> prepared_;  ///< The scale of `weights_`, if they are this potential's.
     double log_divisor_ = 0;
     std::vector<size_t> starts_;
     std::vector<double> in_, out_, weights_, scratch_;

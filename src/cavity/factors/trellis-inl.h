@@ -64,7 +64,8 @@ void trellis_backward(const MessageRule& rule, const Weights& weight, const V* i
     }
 }
 
-/// Under a maximum this is not the noisy-OR, whose hidden causes must be summed: see `noisy_or_maximum.h`.
+/// With a maximum for ⊕ this is wrong for a noisy-OR, whose hidden causes must be summed: see
+/// `noisy_or_maximum.h`.
 template <typename S, typename Weights, typename V = typename S::Value>
 void trellis_messages(const MessageRule& rule, const Weights& weight, const V* in, V* out, V* scratch) {
     const size_t nodes = rule.shape[0];

@@ -4,7 +4,7 @@
 
 namespace cavity {
 
-/// From this many columns on, a single table is worth vectors along its rows.
+/// From this many columns on, it pays to vectorise a single table along its rows.
 constexpr size_t kWideTable = 12;
 
 /// `table_messages` for one table of two variables, in any semiring but the sum of logarithms.

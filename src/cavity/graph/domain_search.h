@@ -7,10 +7,10 @@
 
 namespace cavity {
 
-/// Narrows the variables of `order` to one state each, in turn, and takes back choices that lead to a zero.
+/// A backtracking search that narrows the variables of `order` to one state each, in turn.
 ///
-/// `choose` names a possible state of a variable, and `may_retreat` hears of each variable whose choice has
-/// failed. Either can give up; this then returns false, with the domains arc consistent. Throws
+/// `choose` names a possible state of a variable, and `may_retreat` is asked each time that a variable's
+/// choice has failed. Either can give up; this then returns false, with the domains arc consistent. Throws
 /// `ImpossibleEvidence` once every choice has failed.
 inline bool search_domains(Domains& domains, std::span<const VariableId> order, const Evidence& evidence,
                            FunctionRef<std::optional<State>(VariableId)> choose,

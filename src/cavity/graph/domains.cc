@@ -73,7 +73,7 @@ void Domains::apply(const Evidence& evidence) {
 
 bool Domains::revise(FactorId factor) {
     const auto scope = model_->scope(factor);
-    if (scope.empty()) return false;  // Only a zero constant waits.
+    if (scope.empty()) return false;  // A constant factor is queued only if it is zero.
     thread_local SingleFactor kernel;
     kernel.load(model_->potential(factor));
     for (size_t slot = 0; slot < scope.size(); ++slot)
@@ -106,7 +106,7 @@ bool Domains::wake_neighbours() {
 bool Domains::propagate() {
     if (!wake_neighbours()) return false;
     while (!waiting_.empty()) {
-        // The factor stays marked meanwhile: its own exclusions teach it nothing.
+        // The factor stays marked as waiting meanwhile, since its own exclusions cannot change its result.
         const FactorId factor = waiting_.front();
         if (!revise(factor) || !wake_neighbours()) return false;
         is_waiting_[factor] = false;

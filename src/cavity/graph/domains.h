@@ -15,7 +15,7 @@ namespace cavity {
 /// The model must outlive the domains. Copies are cheap and independent.
 class Domains {
   public:
-    /// Every state is possible, and every factor waits for the first `propagate`.
+    /// Starts with every state possible, and the factors with zeros queued for the first `propagate`.
     explicit Domains(const FactorGraph& model);
 
     bool model_has_zeros() const;
@@ -50,7 +50,7 @@ class Domains {
     Buffer<unsigned char> possible_;
     Buffer<State> counts_;
     std::vector<Evidence::Observation> trail_;
-    size_t propagated_ = 0;  ///< How many exclusions the factors have heard of.
+    size_t propagated_ = 0;  ///< How many exclusions have had their factors queued.
     std::deque<FactorId> waiting_;
     std::vector<bool> is_waiting_;
 };

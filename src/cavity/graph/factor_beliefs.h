@@ -16,8 +16,9 @@ class FactorBeliefs {
 
     /// `read(slot, message)` writes ln n. Each factor with a variable is set once, in any order.
     void set(FactorId factor, FunctionRef<void(size_t, std::span<double>)> read);
-    /// Instead, gives the belief itself: for each entry of the table or, where that is too large, for each
-    /// entry that a sparse factor lists. It is ignored for other factors with too large a table.
+    /// An alternative to `set` that gives the belief itself: for each entry of the table or, where that is
+    /// too large, for each entry that a sparse factor lists. It is ignored for other factors with too large a
+    /// table.
     void set_belief(FactorId factor, std::span<const double> belief);
 
     /// Moves the results into an answer that has its marginals and log Z. The free energy stays absent if it

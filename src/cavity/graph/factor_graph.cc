@@ -219,7 +219,7 @@ double FactorGraph::log_value(std::span<const State> assignment) const {
             fail("variable '{}' has no state {}", variable_name(variable), assignment[variable]);
         }
     }
-    // States and entries may lie anywhere. In loops of their own, the loads of many are under way at once.
+    // States and entries are scattered in memory. A separate loop for each lets the cache misses overlap.
     constexpr size_t kFactorsAtOnce = 64;
     LogProduct total;
     Buffer<State> states;

@@ -5,7 +5,8 @@
 namespace cavity {
 
 uint32_t PotentialPool::form_of(const PotentialView& potential) {
-    // Mixed cardinalities make some tens of forms. Where there are many more, few of them repeat.
+    // A form is a potential without its values. Mixed cardinalities make some tens of forms. Where there are
+    // many more, few repeat, so only the most recent are searched.
     constexpr size_t kFewForms = 128, kRecentForms = 4;
     const size_t searched = forms_.size() <= kFewForms ? forms_.size() : kRecentForms;
     for (size_t back = 1; back <= searched; ++back) {

@@ -33,7 +33,7 @@ std::vector<double> WeightedMeans::means() const {
 }
 
 std::vector<double> WeightedMeans::standard_errors(double counted) const {
-    // The mean was fitted to the same draws, which hides all of the spread where a few outweigh the rest.
+    // Bessel's correction for weighted draws. Four effective draws or fewer cannot show the spread.
     const double freedom = 1 - 1 / effective_draws();
     if (!(freedom > 0.75)) return std::vector(sums_.size(), kUnknownError);
     std::vector<double> variances(sums_.size());

@@ -11,13 +11,14 @@
 
 namespace cavity {
 
-/// The standard error of a frequency of which nothing is known.
+/// The largest possible standard error of a frequency, reported when nothing is known.
 constexpr double kUnknownError = 0.5;
 
-/// A frequency p that is made of independent lumps of size ℓ has the variance ℓ p (1 - p). A rare state may
-/// have met no lump yet, and then shows no variance at all. So each of these standard errors also allows for
-/// one more lump, of the largest size that any of the frequencies shows. A lump is at most one of the
-/// `independent` samples, and at least one of the things that are `counted` in each.
+/// Turns the variances of frequencies into standard errors. A frequency p that is a sum of independent lumps
+/// of size ℓ has the variance ℓ p (1 - p). A rare state may have met no lump yet, and then shows no variance
+/// at all. So each error also allows for one more lump, of the largest size that any of the frequencies
+/// shows. That size is kept between 1 / (`independent` `counted`) and 1 / `independent`, for so many
+/// independent samples that each count so many things.
 std::vector<double> errors_of_frequencies(std::span<const double> means, std::vector<double> variances,
                                           double independent, double counted);
 
@@ -27,7 +28,7 @@ class WeightedMeans {
 
     explicit WeightedMeans(size_t quantities) : sums_(quantities) {}
 
-    /// Must be called with a weight at least as large as those of the draws to come.
+    /// Rescales the sums. Call it first, with a log weight at least as large as those of the draws to come.
     void make_room_for(double log_weight);
     /// Counts a draw, and returns the weight with which to `add` its quantities. Those not added are zero.
     double add_draw(double log_weight);
@@ -57,7 +58,7 @@ class WeightedMeans {
 
     std::vector<Sums> sums_;
     size_t draws_ = 0;
-    double log_unit_ = kLogZero;  ///< Of the weights.
+    double log_unit_ = kLogZero;  ///< ln of the unit in which the weights are summed.
     double w_ = 0, ww_ = 0;
 };
 
