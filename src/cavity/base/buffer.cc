@@ -13,8 +13,8 @@ constexpr size_t kCacheLine = 64;
 
 void* allocate_aligned(size_t bytes) {
     if (bytes < kHugePage) {
-        // glibc's aligned allocation takes several times as long. The byte before the block tells where it
-        // began.
+        // This aligns by hand, as glibc's aligned allocation takes several times as long. The byte before the
+        // block holds its offset from the true start.
         auto* const start = static_cast<uint8_t*>(::operator new(bytes + kCacheLine));
         const size_t gap = kCacheLine - reinterpret_cast<uintptr_t>(start) % kCacheLine;
         start[gap - 1] = gap;
@@ -26,7 +26,8 @@ void* allocate_aligned(size_t bytes) {
         mmap(nullptr, round_up(bytes, kHugePage), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-    madvise(block, round_up(bytes - kHugePage / 2, kHugePage), MADV_HUGEPAGE);  // Those at least half used.
+    // Only pages at least half used.
+    madvise(block, round_up(bytes - kHugePage / 2, kHugePage), MADV_HUGEPAGE);
 #endif
     return block;
 }

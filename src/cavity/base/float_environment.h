@@ -4,11 +4,11 @@
 
 namespace cavity {
 
-/// Tells whether this thread's arithmetic has left the range of its type since the watch began.
+/// Tells whether this thread's arithmetic has underflowed or overflowed since the watch began.
 ///
 /// The processor keeps these flags at no cost, so a method can run on plain weights and start again on
-/// logarithms only if that lost something. The work must end in memory, or in a call, before `tripped` is
-/// asked.
+/// logarithms only if that lost something. The results must have been stored, or passed to a call, before
+/// `tripped` is asked, or the compiler may compute them after it.
 class RangeWatch {
   public:
     RangeWatch() { std::feclearexcept(kFlags); }

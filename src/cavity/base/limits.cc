@@ -26,7 +26,7 @@ size_t address_space_limit() {
 
 size_t usable_memory() {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    return size_t{1} << 24;  // Keeps inputs quick, and shows up any large allocation that nobody estimated.
+    return size_t{1} << 24;  // Keeps fuzzing fast, and exposes any large allocation that is not checked.
 #endif
     static const size_t machine = [] {
         size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);

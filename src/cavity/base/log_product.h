@@ -5,8 +5,7 @@
 
 namespace cavity {
 
-/// The logarithm of a product of very many non-negative numbers, at the price of a multiplication for most of
-/// them.
+/// The logarithm of a product of very many non-negative numbers. Most factors cost only a multiplication.
 class LogProduct {
   public:
     void multiply(double factor) {

@@ -16,7 +16,7 @@ namespace cavity {
 
 namespace {
 
-/// Keeps threads from using up a limited address space (`ulimit -v`), and returns how many it has room for.
+/// Returns how many of `threads` fit a limited address space (`ulimit -v`), where they share one heap.
 size_t fit_threads_to_address_space(size_t threads) {
     constexpr size_t kSpacePerThread = size_t{32} << 20;  // Eight times a worker's stack.
     const size_t space = address_space_limit();

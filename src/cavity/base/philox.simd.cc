@@ -53,7 +53,7 @@ HWY_INLINE void draw_blocks(uint64_t seed, uint64_t stream, uint64_t block, uint
 }
 
 void philox_blocks(uint64_t seed, uint64_t stream, uint64_t block, uint32_t* words, size_t count) {
-    // Each round waits for the one before it, so several vectors go together.
+    // Each round depends on the one before it, so several vectors are interleaved to hide the latency.
     constexpr size_t kTogether = 4, kWords = 4 * kBlocksPerVector;
     size_t done = 0;
     for (; done + kTogether * kWords <= count; done += kTogether * kWords)

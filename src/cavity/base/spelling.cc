@@ -10,8 +10,8 @@ namespace cavity {
 
 namespace {
 
-/// These keep the search among the names of a huge model within a fraction of a second.
-constexpr size_t kLongestSlip = 200;
+/// These limits keep the search among the names of a huge model within a fraction of a second.
+constexpr size_t kLongestTyped = 200;
 constexpr size_t kMostLetterPairs = 100'000'000;
 
 char folded(char c) {
@@ -48,8 +48,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string suggest_name(std::string_view typed, size_t count, FunctionRef<std::string(size_t)> name) {
     typed = without_dashes(typed);
-    // A number that is out of range is no slip for another.
-    if (typed.empty() || typed.size() > kLongestSlip || to_number<double>(typed)) return {};
+    // A number that is out of range is not a typo for another number.
+    if (typed.empty() || typed.size() > kLongestTyped || to_number<double>(typed)) return {};
     std::string nearest;
     size_t least = ~size_t{0};
     for (size_t i = 0, pairs = 0; i < count && pairs < kMostLetterPairs; ++i) {

@@ -39,7 +39,7 @@ HWY_INLINE void transpose_squares(D d, hn::Vec<D>* rows) {
     }
 }
 
-/// One row of each square. That of the square which starts at a lane is at `address(lane)`.
+/// Loads one row of each square. The row of the square that starts at a lane is at `address(lane)`.
 template <size_t kLane = 0, typename D, typename Address>
 HWY_INLINE hn::Vec<D> load_square_rows(D d, const Address& address) {
     if constexpr (hn::MaxLanes(D()) == kSquareSide<D>) {

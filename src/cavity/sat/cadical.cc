@@ -34,7 +34,7 @@ Cadical::Cadical(uint64_t seed) : solver_(std::make_unique<CaDiCaL::Solver>()) {
     // An option that this version lacks is ignored.
     solver_->set("quiet", 1);
     solver_->set("seed", static_cast<int>(seed % 2'000'000'000));
-    solver_->set("factor", 0);  // It adds variables, and then wants ours declared by a call that 1.5 lacks.
+    solver_->set("factor", 0);  // "factor" adds variables, and then needs a call that version 1.5 lacks.
 }
 
 Cadical::~Cadical() = default;

@@ -15,7 +15,7 @@ namespace cavity {
 /// Literals are DIMACS numbers: variables count from 1, and a minus sign negates.
 class Cadical {
   public:
-    /// An estimate of the memory that it takes.
+    /// An estimate of the solver's memory.
     static double bytes(double variables, double literals) { return 250 * variables + 60 * literals; }
 
     explicit Cadical(uint64_t seed);

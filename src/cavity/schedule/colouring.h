@@ -9,7 +9,7 @@ namespace cavity {
 
 /// Greedily colours links, one after another, so that those which share a node differ.
 ///
-/// There are at most 32 colours, as each costs a pass. The links that find none free take them in turn.
+/// There are at most 32 colours, as each costs a pass. Links that find none free get them in rotation.
 class LinkColouring {
   public:
     explicit LinkColouring(size_t nodes) : used_(nodes, 0) {}

@@ -8,11 +8,11 @@
 
 namespace cavity {
 
-/// Hands out nodes by priorities that can rise while they wait, in constant time.
+/// A priority queue of nodes, with constant-time operations and priorities that can rise while they wait.
 ///
-/// Priorities are told apart only by their power of two. Among many nodes, those of the highest power make a
-/// round, which is handed out whole and in ascending order, so that it reads memory as a sweep does. Among
-/// few, a round is one node, which converges more often.
+/// Priorities are told apart only by their power of two. From `kNodesForRounds` nodes on, those of the
+/// highest power make a *round*, which is handed out whole and in ascending order, so that it reads memory as
+/// a sweep does. With fewer nodes a round is one node, which converges more often.
 class ResidualQueue {
   public:
     static constexpr size_t kNodesForRounds = size_t{1} << 14;
@@ -37,7 +37,7 @@ class ResidualQueue {
     void sort_round();
 
     std::vector<uint8_t> levels_;
-    std::vector<uint32_t> places_;  ///< Of each node among those of its level.
+    std::vector<uint32_t> places_;  ///< Each node's index among those of its level.
     std::array<std::vector<uint32_t>, kInRound> waiting_;
     std::vector<uint32_t> round_;
     size_t size_ = 0, next_ = 0;

@@ -15,8 +15,9 @@ constexpr double kLeastEntry = 1e-140;
 /// Covers the terms of a ratio that underflowed, such as 1e-170 * kLeastEntry.
 constexpr double kUnderflowSlack = 1e-155;
 
-/// Power iteration on M + shift I, whose shift defeats periodicity, within the entries that are not zero.
-/// An entry whose row is zero there lies on no cycle, so it leaves without changing the radius.
+/// Power iteration on M + shift I, where the shift prevents periodic cycling, restricted to the entries that
+/// are not zero. An entry whose row is zero there lies on no cycle, so it is dropped without changing the
+/// radius.
 struct PerronVector {
     Buffer<double> x, product;
     double least_ratio = 0, mean_ratio = 0, largest_ratio = 0;
