@@ -142,7 +142,7 @@ Exit run_program(int argc, const char* const* argv, std::span<const CommandMaker
     try {
         program.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
-        // A slip comes first: it is why a required flag is missing, or an argument left over.
+        // Report a mistyped flag first: it is why a required flag is missing, or an argument left over.
         const std::vector<CLI::App*> chosen = program.get_subcommands();
         if (!chosen.empty() && error.get_exit_code() != 0) refuse_unknown_flags(*chosen[0]);
         if (chosen.empty() || error.get_exit_code() != 0) refuse_unknown_subcommand(program);

@@ -7,8 +7,8 @@
 
 namespace cavity::cli {
 
-/// The rows of a stream that a decoder failed on. Only the first are kept, so that its memory is bounded; the
-/// format csv flags them all.
+/// The rows of a stream that a decoder failed on. Only the first 1,000 are kept, to bound the memory; the CSV
+/// output flags them all.
 class FailedRows {
   public:
     void add(size_t row) {

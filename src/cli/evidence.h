@@ -8,7 +8,7 @@
 
 namespace cavity::cli {
 
-/// What --evidence and each --observe VAR=STATE say.
+/// Combines the evidence from --evidence and each --observe VAR=STATE.
 Evidence gather_evidence(const FactorGraph& model, const std::optional<std::string>& path,
                          const std::vector<std::string>& observations);
 

@@ -65,7 +65,7 @@ class Infer : public Command {
         if (style == AnswerFormat::npy && options_.task == Task::marginals && !asks_for_a_list())
             require_equal_states(model, options_.as_query().variables_or_all(model));
 
-        // Reading the model counts too, though some time is left for an answer however long that took.
+        // The time limit includes reading the model, but at least half of it is left for the answer.
         if (options_.time_limit && options_.method != Method::exact)
             *options_.time_limit -= std::min(stopwatch.seconds(), *options_.time_limit / 2);
         const Answer answer = [&] {

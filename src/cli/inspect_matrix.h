@@ -10,7 +10,7 @@
 
 namespace cavity::cli {
 
-/// Goes by the extension or, where that names no format, by the first word.
+/// Tells the two apart by the extension or, where that names no format, by the file's first word.
 std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const std::string& path);
 
 /// What `cavity inspect` says of a precision matrix.

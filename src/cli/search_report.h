@@ -10,7 +10,7 @@ namespace cavity::cli {
 /// A line for each decimation and one for the engines, each after `prefix`.
 void write_search_lines(const survey::Solution& solution, std::string_view prefix, Output& out);
 
-/// solved, status, engine, seconds and decimations.
+/// Writes the fields solved, status, engine, seconds and decimations.
 void write_search_fields(const survey::Solution& solution, const survey::StatusNames& names,
                          JsonWriter& json);
 

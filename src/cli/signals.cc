@@ -12,7 +12,7 @@ namespace cavity::cli {
 
 namespace {
 
-/// `timeout` signals its child and then the whole group, which is one request.
+/// Signals within this time count as one request, since `timeout` signals its child and then the whole group.
 constexpr int64_t kMillisecondsOfOneRequest = 1000;
 
 std::atomic<int64_t> first_request_time = 0;
@@ -46,7 +46,7 @@ void handle_signals() {
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
         struct sigaction inherited{};
         sigaction(signal, nullptr, &inherited);
-        if (inherited.sa_handler != SIG_IGN) install_handler(signal, end_by_signal);  // As under nohup.
+        if (inherited.sa_handler != SIG_IGN) install_handler(signal, end_by_signal);  // nohup ignores SIGHUP.
     }
     install_handler(SIGPIPE, end_by_signal);
     std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.

@@ -34,7 +34,7 @@ std::vector<double> parse_levels(std::string_view flag, std::string_view text) {
         fail("{} takes a list such as 1,1.5,2, or FIRST:STEP:LAST for 2 to 1000 levels, but got {}", flag,
              text);
     std::vector<double> levels;
-    for (int i = 0; i <= steps; ++i) {  // Rounded, so that 3 × 0.1 is the level 0.3, with its frames.
+    for (int i = 0; i <= steps; ++i) {  // Rounded, so that 3 × 0.1 draws the same frames as 0.3.
         const double level = range[0] + i * range[1];
         levels.push_back(std::abs(level) < 1e-9 * std::abs(range[1])
                              ? 0

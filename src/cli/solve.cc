@@ -38,7 +38,8 @@ class Solve final : public Command {
             allow_bare(name, "exact");
         });
         add_options(tables_);
-        reads(matrix_path_, later_paths_, rhs_path_, start_path_, variances_);  // See `run` for the last.
+        // `variances_` may hold a path.
+        reads(matrix_path_, later_paths_, rhs_path_, start_path_, variances_);
     }
 
     Exit run() override {

@@ -10,7 +10,7 @@ namespace cavity::cli {
 
 namespace {
 
-/// A number for each unknown. With a `step` of 0, they all have the same.
+/// A number for each unknown. With a `step` of 0, all rows share one number.
 struct SolveColumn {
     std::string heading;
     const double* values;

@@ -28,7 +28,7 @@ size_t terminal_width() {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-/// As many whole parts as fit: half a number would be another number.
+/// Shows only the parts that fit the width whole, since a truncated number would mislead.
 std::string describe_progress(const Progress& progress, double rate, size_t width) {
     constexpr size_t kBarWidth = 12;
     constexpr size_t kLeastWidthWithBar = 70;
