@@ -5,6 +5,8 @@
 
 #include <span>
 
+#include "cavity/base/scale.h"
+
 namespace cavity {
 
 /// What `scale_to_one` found, in the table's scale, with a number for each case.
