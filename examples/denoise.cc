@@ -1,8 +1,10 @@
 // Restores a black disc from an image in which a fifth of the pixels are flipped.
 
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <random>
+#include <vector>
 
 #include "cavity/infer/belief_propagation.h"
 
