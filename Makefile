@@ -21,7 +21,7 @@ test: build/build.ninja .venv/test.stamp
 	$(VENV)/pytest python/tests --narrower
 
 docs: all .venv/docs.stamp
-	$(VENV)/mkdocs build
+	$(VENV)/python dev/manual/build.py
 
 pictures: all .venv/test.stamp
 	REDRAW=1 $(VENV)/pytest python/tests/test_manual.py

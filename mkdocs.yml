@@ -1,13 +1,13 @@
+# dev/manual/build.py completes this file and hands it to Zensical. Paths are relative to build/.
 site_name: cavity
 site_description: A fast belief-propagation engine
-site_dir: build/manual
+docs_dir: manual-pages
+site_dir: manual
 use_directory_urls: false # So that the pages open from a disk.
 strict: true
 validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+  invalid_links: true
+  invalid_link_anchors: true
 
 nav:
   - Home: index.md
@@ -51,7 +51,8 @@ nav:
   - Reference:
       - command-line.md
       - reference/subcommands.md
-      - Python: [] # dev/manual/references.py adds a page for each module.
+      - Python: [] # dev/manual/build.py adds a page for each module.
+      - reference/cpp.md
       - formats.md
       - tables.md
       - limits.md
@@ -74,14 +75,9 @@ nav:
       - architecture.md
       - CONTRIBUTING.md
       - CHANGELOG.md
-not_in_nav: /source/
-
-hooks:
-  - dev/manual/checkout.py
-  - dev/manual/references.py
 
 theme:
-  name: material
+  variant: classic
   font: false
   features: [content.code.copy, navigation.footer, toc.integrate]
   icon:
@@ -100,9 +96,9 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [python]
+          paths: [../python]
           options:
-            extensions: [dev/manual/docstrings.py]
+            extensions: [../dev/manual/docstrings.py]
             filters: ["!^_"]
             inherited_members: true
             line_length: 90

@@ -1,4 +1,4 @@
-"""A MkDocs hook that lets the pages be written for the checkout, and read the same in the manual.
+"""Lets the pages be written for the checkout, and read the same in the manual.
 
 The README becomes the home page, and any other file outside docs/ that a page links to gets a page too.
 """
@@ -6,9 +6,6 @@ The README becomes the home page, and any other file outside docs/ that a page l
 import os
 import re
 from pathlib import Path
-from typing import Any
-
-from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
@@ -27,26 +24,37 @@ def linked_from(page: Path) -> set[Path]:
     return {(page.parent / link).resolve() for link in RELATIVE_LINK.findall(page.read_text())}
 
 
-def on_files(files: Files, config: Any) -> Files:
-    for path, uri in PAGES.items():
-        files.append(File.generated(config, uri, abs_src_path=str(path)))
-    for path in set().union(*map(linked_from, [*PAGES, *DOCS.rglob("*.md")])):
-        if path.is_file() and path not in PAGES and not path.is_relative_to(DOCS):
-            language = LANGUAGES.get(path.suffix, "text")
-            listing = f"# {path.relative_to(ROOT)}\n\n````{language}\n{path.read_text()}````\n"
-            files.append(File.generated(config, uri_of(path), content=listing))
-    return files
-
-
-def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
-    if page.file.abs_src_path is None:
-        return markdown
-    folder, new_folder = Path(page.file.abs_src_path).parent, Path(page.file.src_uri).parent
-    return RELATIVE_LINK.sub(
-        lambda link: os.path.relpath(uri_of((folder / link[0]).resolve()), new_folder), markdown
-    )
-
-
-def on_page_content(html: str, **_: Any) -> str:
+def with_bars_in_cells(markdown: str) -> str:
     """In a table, GitHub needs a backslash before a | even within code, where Python-Markdown shows it."""
-    return re.sub(r"<td>.*</td>", lambda cell: cell[0].replace(r"\|", "|"), html)
+
+    def unescape(row: re.Match[str]) -> str:
+        return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
+
+    return re.sub(r"(?m)^\|.*", unescape, markdown)
+
+
+def converted(page: Path) -> str:
+    """The page's text, with its links leading to where their targets are in the manual."""
+    folder = Path(uri_of(page)).parent
+    text = RELATIVE_LINK.sub(
+        lambda link: os.path.relpath(uri_of((page.parent / link[0]).resolve()), folder), page.read_text()
+    )
+    return with_bars_in_cells(text)
+
+
+def listing(path: Path) -> str:
+    language = LANGUAGES.get(path.suffix, "text")
+    return f"# {path.relative_to(ROOT)}\n\n````{language}\n{path.read_text()}````\n"
+
+
+def written_pages() -> dict[str, str]:
+    """The text of each page that the checkout holds, by its path in the manual."""
+    return {uri_of(page): converted(page) for page in [*PAGES, *DOCS.rglob("*.md")]}
+
+
+def listings() -> dict[str, str]:
+    """A page for each file outside docs/ that is linked to."""
+    linked = set().union(*map(linked_from, [*PAGES, *DOCS.rglob("*.md")])) - set(PAGES)
+    return {
+        uri_of(path): listing(path) for path in linked if path.is_file() and not path.is_relative_to(DOCS)
+    }

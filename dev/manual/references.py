@@ -1,4 +1,4 @@
-"""A MkDocs hook that writes the references: from the program's help, and from the package's public names."""
+"""Writes the references: from the program's help, and from the package's public names."""
 
 import html
 import pkgutil
@@ -7,9 +7,6 @@ import subprocess
 import textwrap
 from pathlib import Path
 from types import ModuleType
-from typing import Any
-
-from mkdocs.structure.files import File, Files
 
 import cavity
 
@@ -74,13 +71,3 @@ def python_page(module: str, names: list[str]) -> str:
     members = [f"::: {module}.{name}\n    options: {OPTIONS.get(name, {})}" for name in names]
     head = f"::: {module}\n    options: {{members: false, heading_level: 1}}"
     return "\n\n".join([f"---\ntitle: {module}\n---", head, *members])
-
-
-def on_files(files: Files, config: Any) -> Files:
-    files.append(File.generated(config, "reference/subcommands.md", content=subcommands_page()))
-    reference = next(entry["Reference"] for entry in config.nav if "Reference" in entry)
-    section = next(entry for entry in reference if "Python" in entry)["Python"]
-    for module, names in python_pages().items():
-        files.append(File.generated(config, f"reference/{module}.md", content=python_page(module, names)))
-        section.append({module: f"reference/{module}.md"})
-    return files
