@@ -56,6 +56,7 @@ nav:
       - formats.md
       - tables.md
       - limits.md
+      - glossary.md
   - Benchmarks:
       - Overview: benchmarks.md
       - Loopy BP: benchmarks/belief-propagation.md

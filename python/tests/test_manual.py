@@ -61,6 +61,20 @@ def test_every_picture_is_shown():
     assert set(ROOT.glob("docs/images/*")) == {picture for page in PAGES for picture in pictures_in(page)}
 
 
+@pytest.mark.parametrize("program", sorted(EXAMPLES.glob("*.cc")), ids=lambda path: path.name)
+def test_a_cpp_example_is_shown_and_includes_only_headers_that_the_manual_names(program):
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md") if page.name != "architecture.md")
+    assert f"examples/{program.name}" in manual
+    for header in re.findall(r'#include "(.*)"', program.read_text()):
+        assert f"`{header}`" in manual
+
+
+def test_every_header_that_the_manual_names_is_public():
+    pages = [page for page in ROOT.glob("docs/**/*.md") if page.name != "architecture.md"]
+    named = {header for page in pages for header in re.findall(r"`([\w/-]+\.h)`", page.read_text())}
+    assert named <= set((ROOT / "cmake" / "public_headers.txt").read_text().splitlines())
+
+
 def test_every_public_function_class_and_method_has_a_docstring():
     modules = [
         cavity,
