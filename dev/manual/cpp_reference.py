@@ -41,7 +41,9 @@ def run_doxygen(headers: list[str], folder: Path) -> ElementTree.Element:
     ]
     folder.mkdir(parents=True)
     subprocess.run(["doxygen", "-"], input="\n".join(settings), text=True, cwd=ROOT / "src", check=True)
-    return ElementTree.parse(tags).getroot()
+    contents = ElementTree.parse(tags).getroot()
+    tags.unlink()  # It holds the paths of this checkout.
+    return contents
 
 
 def row(header: str, tags: ElementTree.Element) -> str:
