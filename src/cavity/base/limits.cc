@@ -37,6 +37,12 @@ size_t usable_memory() {
     return std::min(machine, address_space_limit());
 }
 
+void check_state_count(size_t states) {
+    constexpr const char* kMessage = "a variable needs 1 to {} states, but got {}";
+    if (states == 0) fail(kMessage, kMaxStates, states);
+    if (states > kMaxStates) fail<LimitError>(kMessage, kMaxStates, states);
+}
+
 void require_memory(double bytes, std::string_view what, size_t limit) {
     constexpr double kAlwaysAtHand = 1 << 20;
     if (limit == 0 && bytes <= kAlwaysAtHand) return;

@@ -15,6 +15,9 @@ constexpr size_t kMaxTableEntries = size_t{1} << 30;
 /// A sum of `kMaxEdges` log-potentials of this size is still finite.
 constexpr double kMaxLogPotential = 1e290;
 
+/// Throws `InputError` for a variable of no states, and `LimitError` for one of too many.
+void check_state_count(size_t states);
+
 /// The bytes that `ulimit -v` allows, or `SIZE_MAX`.
 size_t address_space_limit();
 

@@ -69,10 +69,7 @@ void check_uniform_shape(const PotentialView& potential, size_t arity, State sta
 }  // namespace
 
 void PotentialView::check() const {
-    for (const State count : shape) {
-        if (count == 0 || count > kMaxStates)
-            fail("a variable needs 1 to {} states, but got {}", kMaxStates, count);
-    }
+    for (const State count : shape) check_state_count(count);
     if (kind != PotentialKind::table && shape.empty()) fail("a {} potential needs a variable", name_of(kind));
     switch (kind) {
         case PotentialKind::table:

@@ -44,8 +44,7 @@ void check_arity(size_t scope, size_t potential) {
 }  // namespace
 
 void FactorGraph::check_new_variables(size_t count, State states) const {
-    if (states == 0 || states > kMaxStates)
-        fail("a variable needs 1 to {} states, but got {}", kMaxStates, states);
+    check_state_count(states);
     if (count > kMaxVariables - variable_count())
         fail<LimitError>("a model has at most {} variables", kMaxVariables);
 }
