@@ -13,6 +13,12 @@ class CompiledBp {
     CompiledBp(const Model& model, std::string_view task, const nb::dict& keywords)
         : model_(model.snapshot()), task_(parse_enum<Task>("task", task)), engine_(compile(keywords)) {}
 
+    /// The same plan with the values of `model`.
+    CompiledBp(const CompiledBp& earlier, const Model& model)
+        : model_(model.snapshot()),
+          task_(earlier.task_),
+          engine_(without_gil([&] { return earlier.engine_.with_values(*model_); })) {}
+
     nb::dict run(nb::handle evidence, bool warm) {
         const Evidence given = to_evidence(*model_, evidence);
         return to_fields(*model_,
@@ -49,6 +55,8 @@ class CompiledBp {
 void bind_belief_propagation(nb::module_& module) {
     nb::class_<CompiledBp>(module, "BeliefPropagation")
         .def(nb::init<const Model&, std::string_view, const nb::dict&>())
+        .def("with_values",
+             [](const CompiledBp& engine, const Model& model) { return CompiledBp(engine, model); })
         .def("run", &CompiledBp::run, "evidence"_a.none(), "warm"_a)
         .def("run_batch", &CompiledBp::run_batch, "states"_a, "threads"_a.none());
 }

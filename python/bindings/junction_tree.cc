@@ -13,6 +13,7 @@ struct TreeKeywords {
     ByteCount memory_limit;
     uint64_t seed = 0;
     size_t threads = 0;
+    bool factor_beliefs = false;
 
     template <typename Visit>
     void describe(const Visit& visit) {
@@ -20,6 +21,7 @@ struct TreeKeywords {
         visit("memory_limit", memory_limit, "");
         visit("seed", seed, "");
         visit("threads", threads, "");
+        visit("factor_beliefs", factor_beliefs, "");
     }
     void check() const {}
 };
@@ -32,6 +34,27 @@ class CompiledTree {
           keywords_(parse_options<TreeKeywords>(keywords)),
           tree_(compile(columns, query, evidence)) {}
 
+    /// The same plan with the values of `model`.
+    CompiledTree(const CompiledTree& earlier, const Model& model)
+        : model_(model.snapshot()),
+          keywords_(earlier.keywords_),
+          tree_(without_gil([&] { return earlier.tree_.with_values(*model_, report_progress); })) {}
+
+    nb::dict expected_counts(const ArrayIn<int32_t>& states, const std::optional<ArrayIn<double>>& weights,
+                             std::optional<size_t> threads) const {
+        ExpectedCounts sums = without_gil([&] {
+            return tree_.expected_counts(as_span(states), states.shape(0),
+                                         weights ? as_span(*weights) : std::span<const double>(),
+                                         threads.value_or(keywords_.threads), report_progress);
+        });
+        nb::dict fields;
+        fields["counts"] =
+            nb::make_tuple(to_numpy(std::move(sums.counts.starts)), to_numpy(std::move(sums.counts.values)));
+        fields["log_likelihoods"] = to_numpy(std::move(sums.log_likelihoods));
+        fields["total_weight"] = sums.total_weight;
+        fields["log_z"] = sums.log_z;
+        return fields;
+    }
     nb::dict query_batch(const ArrayIn<int32_t>& states, std::optional<size_t> threads) const {
         return to_fields(*model_, without_gil([&] {
             return tree_.query_batch(as_span(states), states.shape(0), threads.value_or(keywords_.threads),
@@ -55,8 +78,9 @@ class CompiledTree {
                                    .seed = keywords_.seed,
                                    .threads = keywords_.threads,
                                    .progress = report_progress};
-        return without_gil(
-            [&] { return JunctionTree(*model_, columns, {keywords_.task, query}, shared, options); });
+        const Query asked{
+            .task = keywords_.task, .variables = query, .factor_beliefs = keywords_.factor_beliefs};
+        return without_gil([&] { return JunctionTree(*model_, columns, asked, shared, options); });
     }
 
     std::shared_ptr<const KeyedGraph> model_;
@@ -72,6 +96,10 @@ void bind_junction_tree(nb::module_& module) {
         .def(nb::init<const Model&, Variables, Variables, nb::handle, const nb::dict&>(), "model"_a,
              "columns"_a, "query"_a, "evidence"_a.none(), "options"_a)
         .def("query_batch", &CompiledTree::query_batch, "states"_a, "threads"_a.none())
+        .def("expected_counts", &CompiledTree::expected_counts, "states"_a, "weights"_a.none(),
+             "threads"_a.none())
+        .def("with_values",
+             [](const CompiledTree& tree, const Model& model) { return CompiledTree(tree, model); })
         .def("cliques", &CompiledTree::cliques)
         .def_prop_ro("width", [](const CompiledTree& tree) { return tree.cost().width; })
         .def_prop_ro("operations", [](const CompiledTree& tree) { return tree.cost().operations; })

@@ -19,7 +19,7 @@ from cavity.error_rates import ErrorRates
 from cavity.inference import infer
 from cavity.junction_tree import JunctionTree
 from cavity.model import FactorGraph, load, load_evidence
-from cavity.results import BatchResult, Result
+from cavity.results import BatchResult, ExpectedCounts, Result
 from cavity.simulation import simulate
 from cavity.syndrome import SyndromeDecoder, SyndromeResult
 
@@ -28,6 +28,7 @@ __all__ = [
     "BeliefPropagation",
     "Certificate",
     "ErrorRates",
+    "ExpectedCounts",
     "FactorGraph",
     "ImpossibleEvidence",
     "InputError",

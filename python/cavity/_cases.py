@@ -23,18 +23,23 @@ def answer_cases(
     query: Sequence[int] | None = None,
 ) -> BatchResult:
     """`engine` pickles, and has a `_graph` and an `_answer_rows(rows, threads)` that returns the fields."""
-    model, index = engine._graph, None
-    if _is_frame(states):
-        index, states = states.index, _frame_states(states, model._model, observed)
-    elif isinstance(states[0] if isinstance(states, list) and states else states, Mapping):
-        raise InputError("cases by name must be a DataFrame; pass pandas.DataFrame(cases)")
-    rows = as_cases(states, model.variable_count if observed is None else len(observed))
+    model, index = engine._graph, states.index if _is_frame(states) else None
+    rows = rows_of_cases(states, model._model, observed)
     work = partial(_answer_piece, None if threads is None else as_count(threads, "threads"))
     if executor is None:
         fields = work(engine, rows)
     else:
         fields = _joined(map_rows(executor, engine, work, [rows], "rows"))
     return BatchResult._from_fields(model, fields, query, index)
+
+
+def rows_of_cases(states: Any, model: Model, observed: Sequence[int] | None) -> NDArray[np.int32]:
+    """An array or a DataFrame as the engines take it, with a column for each observed variable."""
+    if _is_frame(states):
+        states = _frame_states(states, model, observed)
+    elif isinstance(states[0] if isinstance(states, list) and states else states, Mapping):
+        raise InputError("cases by name must be a DataFrame; pass pandas.DataFrame(cases)")
+    return as_cases(states, model.variable_count if observed is None else len(observed))
 
 
 def _answer_piece(threads: int | None, engine: Any, rows: Any) -> Any:

@@ -1,7 +1,7 @@
 """Belief propagation on a model that is compiled once."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -51,6 +51,18 @@ class BeliefPropagation:
         `concurrent.futures` executor or a Dask client.
         """
         return answer_cases(self, states, threads, executor)
+
+    def with_values(self, model: FactorGraph) -> Self:
+        """An engine like this one for a model with the same variables and scopes, but other potentials.
+
+        It answers exactly as a new engine would, so its first `update` starts from uniform messages. This one
+        is unchanged. The layout of the messages is shared, unless the new values change which factors are
+        Potts, sparse or widely shared tables.
+        """
+        engine = object.__new__(type(self))
+        vars(engine).update(vars(self), _graph=check_model(model).copy())
+        engine._engine = self._engine.with_values(engine._graph._model)
+        return engine
 
     def _answer_rows(self, rows: Any, threads: int | None) -> Any:
         return self._engine.run_batch(rows, threads)

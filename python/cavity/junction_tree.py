@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 from cavity import _core
-from cavity._cases import answer_cases
+from cavity._arrays import as_count, as_reals
+from cavity._cases import answer_cases, rows_of_cases
+from cavity._core import InputError
 from cavity._drawings import draw_junction_tree
 from cavity._html import attributes_html
 from cavity.model import Evidence, FactorGraph, Variable, check_model
-from cavity.results import BatchResult
+from cavity.results import BatchResult, ExpectedCounts, FactorBeliefs
 
 
 class JunctionTree:
@@ -20,7 +22,8 @@ class JunctionTree:
 
     `observed` names the columns of the cases, and `query` the variables to report; both are all variables by
     default, and fewer make less work. `evidence` holds in every case. The options are `memory_limit`,
-    `seed` and `threads`, as in `infer`. Later changes to `model` do not reach this object.
+    `seed` and `threads`, as in `infer`, and `factor_beliefs`, which `expected_counts` needs. Later changes to
+    `model` do not reach this object.
 
     >>> model = FactorGraph()
     >>> _ = model.add_variables(3)
@@ -80,6 +83,44 @@ class JunctionTree:
         the threads and workers.
         """
         return answer_cases(self, states, threads, executor, self._observed, self._query)
+
+    def expected_counts(
+        self, states: ArrayLike, weights: ArrayLike | None = None, *, threads: int | None = None
+    ) -> ExpectedCounts:
+        """Sums each factor's belief over the cases, which are as for `query_batch`.
+
+        The tree must have been made with `factor_beliefs=True`. `weights` has a number, 0 or more, for each
+        case. An observed variable has all its belief on the observed state. An impossible case adds nothing,
+        and has a log-likelihood of -inf. The sums do not depend on the threads.
+
+        >>> model = FactorGraph()
+        >>> _ = model.add_variables(2)
+        >>> _ = model.add_conditional(0, [], [0.5, 0.5])
+        >>> _ = model.add_conditional(1, [0], [[0.9, 0.1], [0.3, 0.7]])
+        >>> tree = JunctionTree(model, factor_beliefs=True)
+        >>> tree.expected_counts([[1, 1], [-1, 0]], weights=[1, 4]).counts[1].round(4)
+        array([[3., 0.],
+               [1., 1.]])
+        """
+        rows = rows_of_cases(states, self._graph._model, self._observed)
+        reals = None if weights is None else as_reals(weights, "weights")
+        if reals is not None and reals.shape != (len(rows),):
+            raise InputError(f"weights must have the shape ({len(rows)},), but has {reals.shape}")
+        count = None if threads is None else as_count(threads, "threads")
+        fields = self._tree.expected_counts(rows, reals, count)
+        return ExpectedCounts(FactorBeliefs(self._graph, *fields.pop("counts")), **fields)
+
+    def with_values(self, model: FactorGraph) -> Self:
+        """A tree like this one for a model with the same variables and scopes, but other potentials.
+
+        It answers exactly as a new tree would, and this one is unchanged. The cliques are kept, unless the
+        new values rule out other states by their zeros, make a table ignore other variables, or change which
+        conditionals can be left out because they sum to 1.
+        """
+        tree = object.__new__(type(self))
+        vars(tree).update(vars(self), _graph=check_model(model).copy())
+        tree._tree = self._tree.with_values(tree._graph._model)
+        return tree
 
     def _answer_rows(self, rows: Any, threads: int | None) -> Any:
         return self._tree.query_batch(rows, threads)

@@ -138,6 +138,21 @@ class FactorBeliefs(Sequence[NDArray[np.float64]]):
 
 
 @dataclass(frozen=True, eq=False)
+class ExpectedCounts:
+    """The factor beliefs of many cases, summed with the cases' weights."""
+
+    counts: FactorBeliefs = field(repr=False)
+    """For each factor, an array shaped like its table. It is empty for a structured or sparse factor whose
+    table would have more than 2**20 entries."""
+    log_likelihoods: NDArray[np.float64] = field(repr=False)
+    """For each case, whatever its weight, ln P(case | the tree's evidence); -inf if it is impossible."""
+    total_weight: float
+    """The weight of the possible cases, which each factor's counts sum to."""
+    log_z: float
+    """ln Z with the tree's evidence alone, by which the likelihoods were normalised."""
+
+
+@dataclass(frozen=True, eq=False)
 class Region:
     """A set of variables whose joint belief generalised BP keeps."""
 

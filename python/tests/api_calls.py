@@ -27,10 +27,10 @@ PRECISION = np.eye(6) + DESIGN.T @ DESIGN / 100
 HIDDEN = {"initial": TABLE[0], "transition": TABLE}
 
 
-def triangle():
+def triangle(table=TABLE):
     model = cavity.FactorGraph()
     model.add_variables(3)
-    model.add_factors(SCOPES, TABLE)
+    model.add_factors(SCOPES, table)
     return model
 
 
@@ -148,6 +148,18 @@ CALLS = {
     "JunctionTree.query_batch": (
         cavity.JunctionTree(triangle()).query_batch,
         {"states": CASES, "threads": 2},
+    ),
+    "JunctionTree.expected_counts": (
+        cavity.JunctionTree(triangle(), factor_beliefs=True).expected_counts,
+        {"states": CASES, "weights": np.array([1, 0.5, 0, 2]), "threads": 2},
+    ),
+    "JunctionTree.with_values": (
+        lambda **given: cavity.JunctionTree(triangle()).with_values(**given).query_batch(CASES),
+        {"model": triangle(TABLE.T)},
+    ),
+    "BeliefPropagation.with_values": (
+        lambda **given: cavity.BeliefPropagation(triangle()).with_values(**given).run(),
+        {"model": triangle(TABLE.T)},
     ),
     "BeliefPropagation": (
         lambda **given: cavity.BeliefPropagation(**given).run(),

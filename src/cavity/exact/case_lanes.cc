@@ -5,12 +5,18 @@
 
 namespace cavity {
 
-CaseLanes::CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& answers, size_t threads,
-                     WorkMeter& meter)
+void BeliefSums::add(FactorId factor, std::span<const double> belief, double weight) {
+    const std::span<double> row = sums[factor];
+    for (size_t entry = 0; entry < row.size(); ++entry) row[entry] += weight * belief[entry];
+}
+
+CaseLanes::CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& answers, BeliefSums* beliefs,
+                     size_t threads, WorkMeter& meter)
     : shared_(shared),
       plan_(shared.plan),
       cases_(cases),
       answers_(answers),
+      beliefs_(beliefs),
       meter_(meter),
       messages_(plan_.reduced, *plan_.tree, shared.lanes, threads, meter) {}
 
@@ -31,6 +37,7 @@ void CaseLanes::answer(std::span<const size_t> rows) {
         if (ready_.empty()) continue;
         if (answers_.task == Task::marginals) write_marginals();
         if (answers_.task == Task::map) write_assignments();
+        if (beliefs_ != nullptr) add_beliefs();
     }
 }
 
@@ -84,6 +91,19 @@ void CaseLanes::write_marginals() {
             weights += shared_.lanes;
         }
     }
+}
+
+void CaseLanes::add_beliefs() {
+    std::array<double, Propagation::kMostCases> weights{};
+    for (const size_t lane : ready_) total_weight_ += weights[lane] = beliefs_->weight_of(rows_[lane]);
+    messages_.distribute(std::vector<bool>(plan_.wanted.size()), plan_.reach, weights.data());
+}
+
+void CaseLanes::finish() {
+    if (total_weight_ == 0) return;
+    plan_.for_each_region(messages_, total_weight_, [&](size_t region, std::span<double> table) {
+        if (region != 0) beliefs_->add(region - 1, table);
+    });
 }
 
 void CaseLanes::write_assignments() {

@@ -19,12 +19,12 @@ constexpr double kSavedByLanes = 0.4;
 }  // namespace
 
 CasePlan::CasePlan(const FactorGraph& model, std::vector<VariableId> observable, Query asked, Evidence shared,
-                   ExactOptions limits, WorkMeter& meter)
+                   ExactOptions limits, WorkMeter& meter, const ExactPlan* earlier)
     : columns(std::move(observable)),
       query(std::move(asked)),
       evidence(std::move(shared)),
       options(std::move(limits)),
-      plan(model, evidence, query, options, meter, &columns),
+      plan(model, evidence, query, options, meter, &columns, earlier),
       lanes(Propagation::kMostCases) {
     options.progress = nullptr;
     plan.require_fit(options);
@@ -47,9 +47,9 @@ double CasePlan::bytes_per_thread() const {
     return plan.bytes(lanes, Scale::log) - plan.own_bytes();
 }
 
-size_t CasePlan::threads_that_fit() const {
+size_t CasePlan::threads_that_fit(double more_bytes) const {
     const double spare = options.memory_allowed() - plan.own_bytes() - plan.tree->bytes();
-    return static_cast<size_t>(std::clamp(spare / (bytes_per_thread() + 1), 0.0, 1e6));
+    return static_cast<size_t>(std::clamp(spare / (bytes_per_thread() + more_bytes + 1), 0.0, 1e6));
 }
 
 const CliqueTables& CasePlan::tables(Scale scale, WorkMeter& meter) const {

@@ -11,12 +11,13 @@ namespace cavity {
 /// most.
 class CasePlan {
   public:
+    /// `earlier` is as for `ExactPlan`.
     CasePlan(const FactorGraph& model, std::vector<VariableId> observable, Query asked, Evidence shared,
-             ExactOptions limits, WorkMeter& meter);
+             ExactOptions limits, WorkMeter& meter, const ExactPlan* earlier = nullptr);
 
-    /// How many threads can hold messages at once; 0 if none can.
-    size_t threads_that_fit() const;
-    /// Made on first use.
+    /// How many threads can each hold messages and `more_bytes` at once; 0 if none can.
+    size_t threads_that_fit(double more_bytes = 0) const;
+    /// The tables are made on first use.
     const CliqueTables& tables(Scale scale, WorkMeter& meter) const;
     /// Whether a row's evidence shrinks the tree so much that a plan made for that row alone is quicker.
     bool deserves_own_plan(std::span<const int32_t> row) const;
@@ -29,6 +30,7 @@ class CasePlan {
     size_t lanes;  ///< Cases in one propagation.
     /// For each column, what `kUnobserved` and then each of its states is to a propagation.
     Lists<double> lane_states;
+    Lazy<double> log_z;  ///< ln Z with the shared evidence alone.
 
   private:
     double bytes_per_thread() const;
@@ -37,8 +39,8 @@ class CasePlan {
     std::array<Lazy<CliqueTables>, 2> tables_;
 
     double planning_work_;
-    std::vector<double> costly_work_;  ///< Of the cliques that hold most of the work,
-    Lists<uint32_t> costly_columns_;   ///< and the columns of their variables.
+    std::vector<double> costly_work_;  ///< The work at each clique that has much of it.
+    Lists<uint32_t> costly_columns_;   ///< The columns that observe variables of each such clique.
 };
 
 }  // namespace cavity

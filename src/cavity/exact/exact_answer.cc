@@ -12,48 +12,13 @@ namespace cavity {
 
 namespace {
 
-/// Calls `visit(region, table)` with each region's posterior over all the states of its variables in the
-/// model.
-void for_each_region(const ExactPlan& plan, const Propagation& messages,
-                     FunctionRef<void(size_t, std::span<const double>)> visit) {
-    const FactorGraph& model = plan.decomposed ? *plan.decomposed : plan.model;
-    const ReducedModel& reduced = plan.reduced;
-    std::vector<double> table;
-    std::vector<WalkAxis> axes;
-    const auto expand = [&](size_t scope, size_t clique, AxisMask mask, const double* posterior) {
-        const size_t region = scope - reduced.tables.size();
-        const auto variables = region == 0 ? std::span(plan.query.joint) : model.scope(region - 1);
-        axes.resize(std::popcount(mask));
-        size_t base = 0;
-        size_t size = 1;
-        for (size_t slot = variables.size(); slot-- > 0; size *= model.cardinality(variables[slot])) {
-            const auto states = reduced.states(variables[slot]);
-            if (states.size() == 1) base += size * states[0];
-            if (states.size() > 1)
-                axes[plan.tree->place_among(clique, mask, reduced.free_variable(variables[slot]))] = {size,
-                                                                                                      states};
-        }
-        require_memory(1.0 * size * sizeof(double), "a joint marginal");
-        table.assign(size, 0);
-        walk_table(axes, base, [&](size_t entry) { table[entry] = *posterior++; });
-        normalise_row(table);
-        if (!variables.empty()) visit(region, table);
-    };
-    const double certain = 1;
-    for (size_t scope = reduced.tables.size(); scope < reduced.scopes.size(); ++scope) {
-        if (reduced.scopes[scope].empty()) expand(scope, 0, 0, &certain);
-    }
-    for (size_t clique = 0; clique < plan.tree->size(); ++clique) {
-        for (const auto& member : plan.tree->regions[clique])
-            expand(member.scope, clique, member.axes, messages.region(member));
-    }
-}
-
 void write_regions(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages,
                    Answer& answer) {
     std::optional<FactorBeliefs> beliefs;
     if (plan.query.factor_beliefs) beliefs.emplace(plan.model);
-    for_each_region(plan, messages, [&](size_t region, std::span<const double> table) {
+    plan.for_each_region(messages, 1, [&](size_t region, std::span<double> table) {
+        if (region == 0 ? plan.query.joint.empty() : plan.model.scope(region - 1).empty()) return;
+        normalise_row(table);
         region == 0 ? answer.joint.assign(table.begin(), table.end())
                     : beliefs->set_belief(region - 1, table);
     });

@@ -80,8 +80,9 @@ std::string describe_too_wide(const ExactOptions& options) {
 
 ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
                         const ExactOptions& options, WorkMeter& meter,
-                        const std::vector<VariableId>* observable) {
-    if (needs_every_variable(query) && starts_too_wide(model, evidence, order_budget(options, 1), meter)) {
+                        const std::vector<VariableId>* observable, bool fitted_before) {
+    if (!fitted_before && needs_every_variable(query) &&
+        starts_too_wide(model, evidence, order_budget(options, 1), meter)) {
         throw LimitError(describe_too_wide(options));
     }
     return {model, evidence, barren_for(model, evidence, query, observable)};
@@ -90,20 +91,29 @@ ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, cons
 }  // namespace
 
 ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                     const ExactOptions& options, WorkMeter& meter, const std::vector<VariableId>* observable)
+                     const ExactOptions& options, WorkMeter& meter, const std::vector<VariableId>* observable,
+                     const ExactPlan* earlier)
     : model(model),
       query(query),
       reduction(query.task == Task::map ? Reduction::max : Reduction::sum),
       decomposed(decompose(model, evidence, reduction,
                            query.factor_beliefs ? FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
       marginal_variables(variables_of(model, query)),
-      reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, meter, observable)) {
+      reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, meter, observable,
+                         earlier != nullptr)) {
     reduced.add_region(query.joint);
     for (FactorId factor = 0; query.factor_beliefs && factor < model.factor_count(); ++factor) {
         reduced.add_region((decomposed ? *decomposed : model).scope(factor));
     }
     const double uses = observable != nullptr ? kUsesOfAPlanForCases : 1;
-    build_tree(options, uses, meter);
+    if (earlier != nullptr && earlier->tree && reduced.cardinalities == earlier->reduced.cardinalities &&
+        reduced.scopes.starts == earlier->reduced.scopes.starts &&
+        reduced.scopes.items == earlier->reduced.scopes.items) {
+        tree.emplace(*earlier->tree).number_tables(reduced);
+        count_cost();
+    } else {
+        build_tree(options, uses, meter);
+    }
     if (needs_every_variable(query) || query.task != Task::marginals || observable != nullptr ||
         !obstacle(options))
         return;
@@ -129,6 +139,38 @@ void ExactPlan::check_left_out(const Evidence& evidence, const ExactOptions& opt
         "query is not connected to";
 }
 
+void ExactPlan::for_each_region(const Propagation& messages, double total_weight,
+                                FunctionRef<void(size_t, std::span<double>)> visit) const {
+    const FactorGraph& graph = decomposed ? *decomposed : model;
+    std::vector<double> table;
+    std::vector<WalkAxis> axes;
+    const auto expand = [&](size_t scope, size_t clique, AxisMask mask, const double* posterior) {
+        const size_t region = scope - reduced.tables.size();
+        const auto variables = region == 0 ? std::span(query.joint) : graph.scope(region - 1);
+        axes.resize(std::popcount(mask));
+        size_t base = 0;
+        size_t size = 1;
+        for (size_t slot = variables.size(); slot-- > 0; size *= graph.cardinality(variables[slot])) {
+            const auto states = reduced.states(variables[slot]);
+            if (states.size() == 1) base += size * states[0];
+            if (states.size() > 1)
+                axes[tree->place_among(clique, mask, reduced.free_variable(variables[slot]))] = {size,
+                                                                                                 states};
+        }
+        require_memory(1.0 * size * sizeof(double), "a joint marginal");
+        table.assign(size, 0);
+        walk_table(axes, base, [&](size_t entry) { table[entry] = *posterior++; });
+        visit(region, table);
+    };
+    for (size_t scope = reduced.tables.size(); scope < reduced.scopes.size(); ++scope) {
+        if (reduced.scopes[scope].empty()) expand(scope, 0, 0, &total_weight);
+    }
+    for (size_t clique = 0; clique < tree->size(); ++clique) {
+        for (const auto& member : tree->regions[clique])
+            expand(member.scope, clique, member.axes, messages.region(member));
+    }
+}
+
 void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& meter) {
     tree.reset();
     meter.add(0);
@@ -137,8 +179,11 @@ void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& 
     if (!order) return;
     meter.add(0);
     tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
+    count_cost();
+}
 
-    wanted.assign(graph.size(), false);
+void ExactPlan::count_cost() {
+    wanted.assign(reduced.cardinalities.size(), false);
     for (const VariableId variable : marginal_variables) {
         if (reduced.free_variable(variable) != kNoVariable) wanted[reduced.free_variable(variable)] = true;
     }
@@ -156,7 +201,8 @@ void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& 
         kOperationsPerFreshByte * cost.bytes + kOperationsPerDraw * result_bytes() / sizeof(State);
 }
 
-/// Of the samples or the best assignments. There are no more of the best than there are assignments.
+/// The memory of the samples or the best assignments. There are no more of the best than there are
+/// assignments.
 double ExactPlan::result_bytes() const {
     double assignments = 1;
     for (size_t i = 0; i < reduced.cardinalities.size() && assignments < query.best; ++i)

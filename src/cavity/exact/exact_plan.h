@@ -7,16 +7,22 @@
 
 namespace cavity {
 
+class Propagation;
+
 /// A model, reduced for one query and its evidence, with a junction tree and what that will cost.
 /// The model, the evidence and the query must be checked, and must outlive the plan.
 struct ExactPlan {
-    /// Against an upward pass in linear numbers.
+    /// The work of a downward pass and of a pass in logarithms, relative to an upward pass in linear numbers.
     static constexpr double kDownwardWork = 1.5, kWorkInLogarithms = 2.5;
 
     /// For a plan that will answer many cases, `observable` lists the variables that they may observe.
+    ///
+    /// `earlier` is a plan for the same question on other values. The model is reduced anew, which rechecks
+    /// all that depends on its values. If that leaves the same scopes, the earlier tree is taken without a
+    /// search.
     ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
               const ExactOptions& options, WorkMeter& meter,
-              const std::vector<VariableId>* observable = nullptr);
+              const std::vector<VariableId>* observable = nullptr, const ExactPlan* earlier = nullptr);
 
     /// Why the plan cannot run within the limits; nothing if it can.
     std::optional<std::string> obstacle(const ExactOptions& options) const;
@@ -26,6 +32,10 @@ struct ExactPlan {
     /// within the budget to have some weight. Throws `ImpossibleEvidence` if they have none.
     void check_left_out(const Evidence& evidence, const ExactOptions& options, Budget& budget,
                         Answer& answer) const;
+    /// Calls `visit(region, table)` with each region's posterior over all the states that its variables have
+    /// in the model. The cases in `messages` have the `total_weight`, which each table then sums to.
+    void for_each_region(const Propagation& messages, double total_weight,
+                         FunctionRef<void(size_t, std::span<double>)> visit) const;
     double operations_at(size_t clique) const;
     double own_bytes() const;
     /// The memory of a run on so many cases at once, with the plan's own.
@@ -49,10 +59,12 @@ struct ExactPlan {
 
   private:
     void build_tree(const ExactOptions& options, double uses, WorkMeter& meter);
+    void count_cost();
     double result_bytes() const;
 };
 
-/// For a run that needs `bytes` on one thread. Those on other subtrees each hold a clique's posteriors too.
+/// How many threads the memory limit allows a run that needs `bytes` on one. Each further thread holds the
+/// posteriors of a clique.
 size_t threads_that_fit(double bytes, const ExactOptions& options);
 
 /// Runs a plan that fits.

@@ -8,6 +8,7 @@
 #include "cavity/factors/wide_table.h"
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/graph/factor_beliefs.h"
+#include "cavity/graph/same_structure.h"
 
 namespace cavity {
 
@@ -320,6 +321,11 @@ std::optional<Forest> Forest::compile(const FactorGraph& model) {
                               [&](FactorId a) { return model.scope(a); });
     if (!order) return std::nullopt;
     return Forest(model, std::move(*order));
+}
+
+Forest Forest::with_values(const FactorGraph& model) const {
+    check_same_structure(*model_, model);
+    return {model, order_};
 }
 
 ExactCost Forest::cost(const FactorGraph& model) {

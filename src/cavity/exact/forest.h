@@ -20,6 +20,10 @@ class Forest {
     /// Nothing if the model has a cycle. The model must outlive the forest.
     static std::optional<Forest> compile(const FactorGraph& model);
 
+    /// The same order of passes for a model that differs in its potentials alone, and that must outlive the
+    /// result. Throws `InputError`, naming the first difference, for any other model.
+    Forest with_values(const FactorGraph& model) const;
+
     /// What marginals take on a model without a cycle, each factor being a clique.
     static ExactCost cost(const FactorGraph& model);
 

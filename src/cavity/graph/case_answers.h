@@ -61,4 +61,18 @@ struct CaseAnswers {
     std::vector<Status> statuses;
 };
 
+/// The factor beliefs of a table of cases, summed over its rows: the statistics that learning needs.
+struct ExpectedCounts {
+    /// For each factor, Σ_rows weight × P(the states of its scope | row), in the order of its table. A factor
+    /// that is no table, and would have more than 2^20 entries as one, has an empty row.
+    RaggedArray counts;
+    /// For each row, ln P(row | the shared evidence), whatever its weight. It is -infinity for an impossible
+    /// row, which adds nothing to the counts.
+    Buffer<double> log_likelihoods;
+    /// The weight of the possible rows, which each factor's counts sum to.
+    double total_weight = 0;
+    /// ln Z with the shared evidence alone, by which the likelihoods were normalised.
+    double log_z = 0;
+};
+
 }  // namespace cavity

@@ -6,16 +6,21 @@
 
 namespace cavity {
 
-FactorBeliefs::FactorBeliefs(const FactorGraph& model) : model_(model) {
+FactorBeliefs::FactorBeliefs(const FactorGraph& model) : model_(model), beliefs_(rows_for(model, 1)) {
+    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+        if (model.scope(factor).empty()) energy_ -= model.potential(factor).at({}, Scale::log);
+    }
+}
+
+RaggedArray FactorBeliefs::rows_for(const FactorGraph& model, double fill) {
     std::vector<State> lengths(model.factor_count());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const PotentialView potential = model.potential(factor);
         const bool expanded = potential.kind == PotentialKind::table || potential.arity() == 1 ||
                               potential.table_size() <= kMaxExpandedEntries;
         lengths[factor] = expanded ? static_cast<State>(potential.table_size()) : 0;
-        if (potential.arity() == 0) energy_ -= potential.at({}, Scale::log);
     }
-    beliefs_ = RaggedArray(lengths, 1);
+    return {lengths, fill};
 }
 
 void FactorBeliefs::set(FactorId factor, FunctionRef<void(size_t, std::span<double>)> read) {

@@ -14,6 +14,9 @@ class FactorBeliefs {
 
     explicit FactorBeliefs(const FactorGraph& model);
 
+    /// A row for each factor, as long as its belief.
+    static RaggedArray rows_for(const FactorGraph& model, double fill);
+
     /// `read(slot, message)` writes ln n. Each factor with a variable is set once, in any order.
     void set(FactorId factor, FunctionRef<void(size_t, std::span<double>)> read);
     /// An alternative to `set` that gives the belief itself: for each entry of the table or, where that is

@@ -6,6 +6,7 @@
 #include "cavity/base/mutex.h"
 #include "cavity/base/parallel.h"
 #include "cavity/exact/forest.h"
+#include "cavity/graph/same_structure.h"
 #include "cavity/loopy/loopy_run.h"
 
 namespace cavity {
@@ -26,17 +27,18 @@ struct BeliefPropagation::Parts {
 
 BeliefPropagation::BeliefPropagation(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {
     parts_->options.check();
-    parts_->forest = Forest::compile(parts_->model);
 }
 
 std::optional<BeliefPropagation> BeliefPropagation::on_a_forest(const FactorGraph& model, Task task,
                                                                 BpOptions options) {
     BeliefPropagation engine(std::make_unique<Parts>(Parts{model, task, std::move(options)}));
+    engine.parts_->forest = Forest::compile(model);
     return engine.parts_->forest ? std::optional(std::move(engine)) : std::nullopt;
 }
 
 BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOptions options)
     : BeliefPropagation(std::make_unique<Parts>(Parts{model, task, std::move(options)})) {
+    parts_->forest = Forest::compile(model);
     if (parts_->forest) return;
     parts_->plan = std::make_unique<LoopyPlan>(model, parts_->options.threads, parts_->options.schedule);
 }
@@ -44,6 +46,19 @@ BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOpti
 BeliefPropagation::BeliefPropagation(BeliefPropagation&&) noexcept = default;
 BeliefPropagation& BeliefPropagation::operator=(BeliefPropagation&&) noexcept = default;
 BeliefPropagation::~BeliefPropagation() = default;
+
+BeliefPropagation BeliefPropagation::with_values(const FactorGraph& model) const {
+    const BpOptions& options = parts_->options;
+    auto parts = std::make_unique<Parts>(Parts{model, parts_->task, options});
+    if (parts_->forest) {
+        parts->forest = parts_->forest->with_values(model);
+    } else {
+        check_same_structure(parts_->model, model);
+        parts->plan =
+            std::make_unique<LoopyPlan>(model, options.threads, options.schedule, parts_->plan.get());
+    }
+    return BeliefPropagation(std::move(parts));
+}
 
 Answer BeliefPropagation::run(const Evidence& evidence) const {
     return parts_->run(evidence, parts_->options);

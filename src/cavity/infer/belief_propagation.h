@@ -24,6 +24,14 @@ class BeliefPropagation {
     BeliefPropagation& operator=(BeliefPropagation&&) noexcept;
     ~BeliefPropagation();
 
+    /// An engine with the same task and options for a model that differs in its potentials alone. It answers
+    /// exactly as one compiled for that model would, and needs neither this engine nor the old model.
+    ///
+    /// The layout of the messages is shared, unless the new values change which factors are Potts, sparse or
+    /// widely shared tables. The messages of `update` are not carried over. Throws `InputError`, naming the
+    /// first difference, if the variables, their states, the names or the scopes differ.
+    BeliefPropagation with_values(const FactorGraph& model) const;
+
     /// Starts from uniform messages. Throws `ImpossibleEvidence` where hard zeros show that it is.
     Answer run(const Evidence& evidence = {}) const;
 

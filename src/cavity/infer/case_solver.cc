@@ -4,23 +4,41 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/exact/exact_answer.h"
+#include "cavity/graph/same_structure.h"
 #include "cavity/infer/anytime.h"
 
 namespace cavity {
 
 CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
                        InferOptions options)
-    : model_(model), columns_(std::move(columns)), shared_(std::move(shared)), options_(std::move(options)) {
+    : CaseSolver(model, std::move(columns), std::move(shared), std::move(options), nullptr) {}
+
+CaseSolver CaseSolver::with_values(const FactorGraph& model) const {
+    check_same_structure(model_, model);
+    return {model, columns_, shared_, options_, this};
+}
+
+CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
+                       InferOptions options, const CaseSolver* earlier)
+    : model_(model),
+      columns_(std::move(columns)),
+      shared_(std::move(shared)),
+      options_(std::move(options)),
+      is_forest_(earlier != nullptr && earlier->is_forest_) {
     options_.check();
     options_.as_query().check_for_cases(model, columns_);
     shared_.check(model);
+    if (earlier != nullptr && earlier->bp_) bp_ = earlier->bp_->with_values(model);
     if (options_.method != Method::automatic && options_.method != Method::exact) return;
     try {
-        tree_.emplace(model, columns_, options_.as_query(), shared_, options_.exact_options());
+        tree_ = earlier != nullptr && earlier->tree_
+                    ? earlier->tree_->with_values(model, options_.progress)
+                    : JunctionTree(model, columns_, options_.as_query(), shared_, options_.exact_options());
     } catch (const LimitError&) {
         // A case's own evidence may yet bring it within the limits, and on a forest BP is exact anyway.
+        if (bp_) return;
         bp_ = BeliefPropagation::on_a_forest(model, options_.task, options_);
-        if (bp_) options_.method = Method::bp;
+        is_forest_ = bp_.has_value();
     }
 }
 
@@ -69,7 +87,7 @@ CaseAnswers CaseSolver::answer(std::span<const int32_t> states, size_t rows) {
     CaseAnswers answers(model_, options_.task, options_.as_query().variables_or_all(model_), rows);
     std::vector<size_t> left(rows);
     std::iota(left.begin(), left.end(), 0);
-    if (options_.method != Method::bp) left = answer_each(cases, answers);
+    if (options_.method != Method::bp && !is_forest_) left = answer_each(cases, answers);
     rows_before_ += rows;
     if (left.empty()) return answers;
 

@@ -19,6 +19,11 @@ class CaseSolver {
     CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
                InferOptions options);
 
+    /// A solver with the same columns, evidence and options for a model that differs in its potentials alone.
+    /// It takes over what it can, as `JunctionTree::with_values` and `BeliefPropagation::with_values` do. The
+    /// method is chosen again, as the new values may make a shared tree fit, or cease to.
+    CaseSolver with_values(const FactorGraph& model) const;
+
     /// `states` has a state, or `kUnobserved`, for each column of each row.
     CaseAnswers answer(std::span<const int32_t> states, size_t rows);
 
@@ -26,6 +31,10 @@ class CaseSolver {
     const std::string& why_not_exact() const { return why_not_exact_; }
 
   private:
+    /// `earlier` is null, or a solver for other values in the same structure.
+    CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
+               InferOptions options, const CaseSolver* earlier);
+
     /// Throws `LimitError` where the case is left for BP.
     Answer answer_one(const Evidence& evidence) const;
     /// Returns the rows that are left for BP.
@@ -37,6 +46,7 @@ class CaseSolver {
     InferOptions options_;
     std::optional<JunctionTree> tree_;
     std::optional<BeliefPropagation> bp_;
+    bool is_forest_;  ///< Found out only where no tree fits. BP then answers every row.
     std::string why_not_exact_;
     size_t rows_before_ = 0;
 };

@@ -97,6 +97,8 @@ CliqueTree::CliqueTree(const ReducedModel& model, const InteractionGraph& graph,
 void CliqueTree::number_tables(const ReducedModel& model) {
     constexpr size_t kWorthSharing = 64;
     std::map<std::pair<std::pair<const double*, uint64_t>, std::vector<State>>, uint32_t> shared;
+    table_starts.resize(1);
+    waiting_states = 0;
     table_starts.reserve(factors.items.size() + 1);
     for (size_t clique = 0, i = 0; clique < size(); ++clique) {
         for (; i < factors.starts[clique + 1]; ++i) {

@@ -20,13 +20,14 @@ struct CliqueTree {
         uint32_t own;
         AxisMask axes_in_parent;
         size_t separator_size;
-        double work;  ///< Of one pass, as `contraction_work` counts.
+        double work;  ///< The work of one pass here, as `contraction_work` counts it.
     };
     /// One of the reduced model's scopes, in the clique that covers it.
     struct Member {
         uint32_t scope;
-        uint32_t table;  ///< Of a factor; those with equal entries in equal order share one. Numbered as
-                         ///< first met.
+        /// A factor's table. Factors with equal entries in equal order share one, and tables are numbered in
+        /// the order of their first use.
+        uint32_t table;
         AxisMask axes;
     };
 
@@ -34,6 +35,10 @@ struct CliqueTree {
     /// which makes it cheap to read assignments back.
     CliqueTree(const ReducedModel& model, const InteractionGraph& graph, std::span<const VariableId> order,
                bool merge);
+
+    /// Finds which factors share a table. Only this depends on the values, so after it the tree serves any
+    /// model with the same cardinalities and scopes.
+    void number_tables(const ReducedModel& model);
 
     size_t size() const { return cliques.size(); }
     std::span<const State> shape(size_t clique) const {
@@ -50,14 +55,14 @@ struct CliqueTree {
 
     std::vector<Clique> cliques;
     Lists<VariableId> variables;
-    std::vector<State> extents;  ///< Beside `variables.items`.
+    std::vector<State> extents;  ///< The cardinality of each of `variables.items`.
     Lists<uint32_t> children;    ///< Those with one separator stand together.
     Lists<Member> factors, regions;
     std::vector<size_t> table_starts{0};  ///< Each table is padded.
-    double waiting_states = 0;  ///< Entries times variables, of the tables that are still to be written out.
+    /// Entries times variables, summed over the tables that the reduced model has not yet written out.
+    double waiting_states = 0;
 
   private:
-    void number_tables(const ReducedModel& model);
     void count_work();
 };
 

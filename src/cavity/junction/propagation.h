@@ -32,7 +32,7 @@ class Propagation {
     Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
                 WorkMeter& meter, const TreeIslands* islands = nullptr);
 
-    /// The memory that one needs.
+    /// The memory that a propagation needs.
     static double bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
                         const std::vector<bool>& reach);
     /// The cliques on the way from the roots to the regions and to the `wanted` free variables.
@@ -59,10 +59,16 @@ class Propagation {
     Scale scale() const { return tables_->scale; }
 
     /// Passes messages back from the roots to the cliques in `reach`. This uses up those of `collect`.
-    void distribute(const std::vector<bool>& wanted, const std::vector<bool>& reach);
-    /// The cases run fastest.
+    ///
+    /// Each case's posterior, times its weight, is added to the regions. The `weights` are below 2, and are
+    /// all 1 if none are given. A case of weight 0 adds nothing, even if it was out of range, and has no
+    /// marginals.
+    void distribute(const std::vector<bool>& wanted, const std::vector<bool>& reach,
+                    const double* weights = nullptr);
+    /// A free variable's marginal, with the cases running fastest.
     const double* marginal(VariableId variable) const { return &marginals_[first_state_[variable] * cases_]; }
-    /// The posterior of one of the tree's regions, in its clique's order of axes.
+    /// The sum over the cases of every `distribute` so far, for one of the tree's regions, in its clique's
+    /// order of axes.
     const double* region(const CliqueTree::Member& member) const {
         return &regions_[region_starts_[member.scope - model_.tables.size()]];
     }
@@ -75,12 +81,13 @@ class Propagation {
     void for_each_input(size_t clique, const Visit& visit) const;
     void for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step);
     void lay_out_messages();
+    void lay_out_regions();
     void write_findings();
     void load(CliqueWorker& worker, size_t clique) const;
 
     void send_up(CliqueWorker& worker, size_t clique);
     void send_down(CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
-                   const std::vector<bool>& reach);
+                   const std::vector<bool>& reach, const double* weights);
     void sum_scales();
 
     const ReducedModel& model_;

@@ -34,7 +34,7 @@ double Propagation::bytes(const ReducedModel& model, const CliqueTree& tree, siz
         for_each_reached_child(tree, clique, reach,
                                [&](uint32_t child, bool is_new) { scratch += is_new ? entries(child) : 0; });
         for (const auto& region : tree.regions[clique])
-            kept += 1.0 * table_size(tree.shape(clique), region.axes) * cases;
+            kept += 1.0 * table_size(tree.shape(clique), region.axes);
         most_scratch = std::max(most_scratch, scratch);
     }
     return (kept + most_scratch) * sizeof(double);
@@ -52,8 +52,9 @@ std::vector<bool> Propagation::cliques_to_reach(const CliqueTree& tree, const st
 }
 
 // On the way down a clique's message holds p(S) / m(S) or, with logarithms, the plain probabilities p(S).
+// A case's weight enters at the roots, and so multiplies all its p.
 void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
-                            const std::vector<bool>& reach) {
+                            const std::vector<bool>& reach, const double* weights) {
     const bool in_logs = scale() == Scale::log;
     const std::span<double> down = message(clique);
     const AxisMask cases = case_axis(clique);
@@ -65,7 +66,8 @@ void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vect
     if (tree_.cliques[clique].parent == CliqueTree::kRoot) {
         for (size_t lane = 0; lane < cases_; ++lane) {
             const double z = largest_[clique * cases_ + lane];
-            down[lane] = in_logs ? 1 : z > 0 ? 1 / z : 0;
+            const double weight = weights != nullptr ? weights[lane] : 1;
+            down[lane] = in_logs ? weight : z > 0 ? weight / z : 0;
         }
     }
 
@@ -94,7 +96,7 @@ void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vect
     }
     for (const auto& member : tree_.regions[clique]) {
         worker.outputs.push_back(
-            {member.axes | cases, &regions_[region_starts_[member.scope - model_.tables.size()]]});
+            {member.axes, &regions_[region_starts_[member.scope - model_.tables.size()]]});
     }
     worker.contract(in_logs ? Algebra::sum_exp : Algebra::sum_product, worker.outputs, in_logs ? 2 : 0);
 
@@ -110,18 +112,23 @@ void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vect
     });
 }
 
-void Propagation::distribute(const std::vector<bool>& wanted, const std::vector<bool>& reach) {
-    marginals_.resize(first_state_.back() * cases_);
-    std::ranges::fill(marginals_, 0);
+void Propagation::lay_out_regions() {
     region_starts_.assign(1, 0);
     for (size_t scope = model_.tables.size(); scope < model_.scopes.size(); ++scope) {
-        size_t entries = cases_;
+        size_t entries = 1;
         for (const VariableId variable : model_.scopes[scope]) entries *= model_.cardinalities[variable];
         region_starts_.push_back(region_starts_.back() + entries);
     }
     regions_.assign(region_starts_.back(), 0);
+}
+
+void Propagation::distribute(const std::vector<bool>& wanted, const std::vector<bool>& reach,
+                             const double* weights) {
+    marginals_.resize(first_state_.back() * cases_);
+    std::ranges::fill(marginals_, 0);
+    if (region_starts_.empty()) lay_out_regions();
     for_each_clique(false, [&](CliqueWorker& worker, size_t clique) {
-        if (reach[clique]) send_down(worker, clique, wanted, reach);
+        if (reach[clique]) send_down(worker, clique, wanted, reach, weights);
     });
     // They sum to 1 already but for rounding, which would leave a certain state at 0.9999999999999999.
     for (VariableId variable = 0; variable < wanted.size(); ++variable) {

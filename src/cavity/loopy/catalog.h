@@ -20,6 +20,8 @@ class Catalog {
 
     explicit Catalog(const FactorGraph& model);
 
+    const FactorGraph& model() const { return model_; }
+    size_t rule_count() const { return rules_.size(); }
     RuleId rule_of(PotentialId potential) const { return rule_of_[potential]; }
     const MessageRule& rule(RuleId id) const { return rules_[id]; }
     /// The first potential that is known to equal this one. Only tables of more than four entries are

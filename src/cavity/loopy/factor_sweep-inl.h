@@ -40,7 +40,7 @@ class FactorSweep {
         SweepReport report;
         for (size_t first = piece.begin, last = first; first < piece.end; first = last) {
             while (last < piece.end && blocks[last].rule == blocks[first].rule) ++last;
-            const MessageRule& rule = arrays.layout->catalog.rule(blocks[first].rule);
+            const MessageRule& rule = arrays.catalog->rule(blocks[first].rule);
             const std::span alike(blocks + first, blocks + last);
             report.merge(rule.is_two_by_two_table() || is_ising(rule) ? update_pairs(context, rule, alike)
                                                                       : update_any(context, rule, alike));

@@ -37,10 +37,45 @@ void add_to_pieces(std::vector<Layout::Piece>& pieces, uint32_t block, size_t wo
     pieces.back().work += work;
 }
 
+/// Says which factors may share a block. This is all that a layout takes from the values, beside the rules.
+class FactorGroups {
+  public:
+    /// The answers hold once every factor that sends messages has been counted.
+    explicit FactorGroups(const Catalog& catalog)
+        : catalog_(catalog), model_(catalog.model()), users_(model_.potentials().size(), 0) {}
+
+    /// A table gets blocks of its own, and is stored once, when it has many users or copies would be large.
+    void count(FactorId factor, const MessageRule& rule) {
+        constexpr size_t kManyUsers = 8 * kBlockWidth, kManyCopiedEntries = size_t{1} << 16;
+        if (rule.kind > PotentialKind::sparse) return;
+        const PotentialId table = table_of(factor);
+        uint8_t& users = users_[table];
+        if (users == kShared) return;
+        if (++users == 1) return;
+        if (users == kManyUsers || users * model_.potentials()[table].values.size() >= kManyCopiedEntries)
+            users = kShared;
+    }
+
+    RuleId rule_of(FactorId factor) const { return catalog_.rule_of(model_.potential_id(factor)); }
+    PotentialId table_of(FactorId factor) const { return catalog_.original(model_.potential_id(factor)); }
+    bool is_shared(FactorId factor) const { return users_[table_of(factor)] == kShared; }
+    /// Factors of one rule and one shared table, or none, have the same key of 33 bits.
+    uint64_t key_of(FactorId factor) const {
+        return is_shared(factor) ? uint64_t{1} << 32 | table_of(factor) : rule_of(factor);
+    }
+
+  private:
+    static constexpr uint8_t kShared = 255;
+
+    const Catalog& catalog_;
+    const FactorGraph& model_;
+    Buffer<uint8_t> users_;  // The number of factors that use each table, or `kShared`.
+};
+
 class LayoutBuilder {
   public:
-    LayoutBuilder(Layout& layout, const FactorGraph& model)
-        : layout_(layout), model_(model), catalog_(layout.catalog) {}
+    LayoutBuilder(Layout& layout, const Catalog& catalog)
+        : layout_(layout), model_(catalog.model()), catalog_(catalog), groups_(catalog) {}
 
     void build(Schedule schedule) {
         count_edges();
@@ -69,22 +104,18 @@ class LayoutBuilder {
         uint8_t step;  ///< To the next row, or in a hub to the next lane.
         uint8_t rank;  ///< Counts its edges so far. A hub's stays 0, since they read in runs as they come.
     };
-    static constexpr uint8_t kShared = 255;
 
-    RuleId rule_of(FactorId factor) const { return catalog_.rule_of(model_.potential_id(factor)); }
-    PotentialId table_of(FactorId factor) const { return catalog_.original(model_.potential_id(factor)); }
+    RuleId rule_of(FactorId factor) const { return groups_.rule_of(factor); }
     uint32_t stage_of(FactorId factor) const { return stages_.empty() ? 0 : stages_[factor]; }
-    bool is_shared(FactorId factor) const { return users_[table_of(factor)] == kShared; }
     /// Factors that may share a block have the same stage, rule and shared table.
     uint64_t group_of(FactorId factor) const {
-        return uint64_t{stage_of(factor)} << 33 |
-               (is_shared(factor) ? uint64_t{1} << 32 | table_of(factor) : rule_of(factor));
+        return uint64_t{stage_of(factor)} << 33 | groups_.key_of(factor);
     }
     bool is_in_hub(VariableId variable) const {
         return has_hub_ && layout_.variable_blocks[layout_.place_of(variable).first].is_hub;
     }
     size_t length_of(State states) const { return stored_length(states, layout_.is_transposed); }
-    /// Between the messages of neighbouring lanes.
+    /// The distance between the messages of neighbouring lanes.
     size_t lane_step(State states) const { return layout_.is_transposed ? length_of(states) : 1; }
     /// Scattered messages that fit the cache cost more to pass between cores than threads save on them.
     size_t work_of(size_t rows, size_t weights) const {
@@ -98,7 +129,6 @@ class LayoutBuilder {
     /// Lists the factors that send messages, and counts those of each variable and each table.
     void count_edges() {
         degrees_.assign(model_.variable_count(), 0);
-        users_.assign(model_.potentials().size(), 0);
         layout_.factors.resize(model_.factor_count());
         size_t listed = 0, edges = 0;
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) {
@@ -108,20 +138,10 @@ class LayoutBuilder {
             edges += rule.shape.size();
             for_each_message_edge(model_, factor, rule,
                                   [&](size_t, VariableId variable) { ++degrees_[variable]; });
-            if (rule.kind <= PotentialKind::sparse) count_user(table_of(factor));
+            groups_.count(factor, rule);
         }
         layout_.factors.resize(listed);
         layout_.message_count = edges;
-    }
-
-    /// A table gets blocks of its own, and is stored once, when it has many users or copies would be large.
-    void count_user(PotentialId table) {
-        constexpr size_t kManyUsers = 8 * kBlockWidth, kManyCopiedEntries = size_t{1} << 16;
-        uint8_t& users = users_[table];
-        if (users == kShared) return;
-        if (++users == 1) return;
-        if (users == kManyUsers || users * model_.potentials()[table].values.size() >= kManyCopiedEntries)
-            users = kShared;
     }
 
     void place_variables() {
@@ -296,11 +316,11 @@ class LayoutBuilder {
     void place_factors(std::span<FactorId> group) {
         const uint32_t stage = stage_of(group[0]);
         const RuleId rule_id = rule_of(group[0]);
-        const PotentialId table = table_of(group[0]);
+        const PotentialId table = groups_.table_of(group[0]);
         const MessageRule& rule = catalog_.rule(rule_id);
         std::vector<double> storage;
         const size_t weights = is_ising(rule) ? 1 : weight_count(catalog_.recast(table, storage));
-        const bool shared = is_shared(group[0]);
+        const bool shared = groups_.is_shared(group[0]);
         bool stores_table = shared && shared_weights_.try_emplace(table, layout_.weights_size).second;
         if (stores_table) layout_.weights_size += weights;
         const size_t length = describe_slots(rule);
@@ -405,17 +425,17 @@ class LayoutBuilder {
     Layout& layout_;
     const FactorGraph& model_;
     const Catalog& catalog_;
+    FactorGroups groups_;
     bool has_hub_ = false, is_irregular_ = false;
     Buffer<uint32_t> degrees_;
-    Buffer<uint8_t> users_;          // Of each table, or `kShared`.
-    Buffer<uint8_t> stages_;         // Of each factor, in a sequential schedule.
+    Buffer<uint8_t> stages_;         // Each factor's stage; empty unless the schedule is sequential.
     Buffer<uint32_t> stages_heard_;  // For each row of seats, a bit for each stage that writes to it.
     std::unordered_map<PotentialId, size_t> shared_weights_;
-    std::vector<Seat> first_seats_;  // Of each variable block.
+    std::vector<Seat> first_seats_;  // The first seat of each variable block.
     Buffer<Seating> seatings_;
     Buffer<Address> heard_;  // The address that each seat reads.
 
-    // Of the factors that are being placed.
+    // These describe the group of factors that is being placed.
     std::vector<Slot> slots_;
     Buffer<Seat> seats_;
     Buffer<uint16_t> keys_;
@@ -424,11 +444,34 @@ class LayoutBuilder {
 
 }  // namespace
 
-Layout::Layout(const FactorGraph& model, const Catalog& catalog, Schedule schedule) : catalog(catalog) {
-    LayoutBuilder(*this, model).build(schedule);
+Layout::Layout(const Catalog& catalog, Schedule schedule) {
+    LayoutBuilder(*this, catalog).build(schedule);
 }
 
-Buffer<Address> Layout::addresses_by_edge(const FactorGraph& model) const {
+bool Layout::is_same_for(const Catalog& first, const Catalog& second) {
+    const size_t factors = first.model().factor_count();
+    FactorGroups first_groups(first), second_groups(second);
+    std::vector<bool> is_compared(first.rule_count());
+    for (FactorId factor = 0; factor < factors; ++factor) {
+        const RuleId id = first_groups.rule_of(factor);
+        if (id != second_groups.rule_of(factor)) return false;
+        if (id == Catalog::kNoMessages) continue;
+        const MessageRule &a = first.rule(id), &b = second.rule(id);
+        first_groups.count(factor, a);
+        second_groups.count(factor, b);
+        if (is_compared[id]) continue;
+        is_compared[id] = true;
+        if (a.kind != b.kind || a.states.size() != b.states.size() || !std::ranges::equal(a.shape, b.shape))
+            return false;
+    }
+    for (FactorId factor = 0; factor < factors; ++factor) {
+        if (first_groups.key_of(factor) != second_groups.key_of(factor)) return false;
+    }
+    return true;
+}
+
+Buffer<Address> Layout::addresses_by_edge(const Catalog& catalog) const {
+    const FactorGraph& model = catalog.model();
     Buffer<Address> addresses(model.edge_count(), kNoAddress);
     const FactorId* factor = factors.data();
     for (const FactorBlock& block : factor_blocks) {

@@ -27,7 +27,7 @@ struct Layout {
         uint16_t lanes;
         bool is_hub;      ///< The block is one variable, whose edges are dealt out to the lanes.
         uint32_t degree;  ///< The largest in the block. Other lanes read uniform messages for the rest.
-        Address prior;    ///< Of the priors, and of the beliefs.
+        Address prior;    ///< The block's place in the array of priors, and in that of beliefs.
         Address sent;
         uint32_t first_route;
 
@@ -47,14 +47,18 @@ struct Layout {
         static constexpr size_t kFullWork = 8192;
 
         uint32_t begin, end;
-        size_t work = 0;  ///< Worth sharing, in rows of messages.
+        size_t work = 0;  ///< The work that threads could gain from, in rows of messages.
     };
     /// Some factors, and then the variables that hear from them.
     struct Stage {
         std::vector<Piece> factors, variables;
     };
 
-    Layout(const FactorGraph& model, const Catalog& catalog, Schedule schedule);
+    /// The layout holds no values, and does not refer to the catalog or its model afterwards.
+    Layout(const Catalog& catalog, Schedule schedule);
+    /// Whether two models of one structure get the same layouts: their factors fall into the same groups,
+    /// with as many messages and weights in each.
+    static bool is_same_for(const Catalog& first, const Catalog& second);
 
     /// A variable's block and lane.
     std::pair<uint32_t, uint32_t> place_of(VariableId variable) const {
@@ -65,12 +69,11 @@ struct Layout {
         const auto [block, lane] = place_of(variable);
         return variable_blocks[block].prior + lane;
     }
-    /// Between the numbers of one message.
+    /// The distance between the numbers of one message.
     size_t stride() const { return is_transposed ? 1 : kBlockWidth; }
     /// For each edge of the model, the variable's message to the factor; `kNoAddress` where there is none.
-    Buffer<Address> addresses_by_edge(const FactorGraph& model) const;
+    Buffer<Address> addresses_by_edge(const Catalog& catalog) const;
 
-    const Catalog& catalog;
     bool is_transposed = false;
     bool exceeds_cache = false;  ///< Whether a sweep should prefetch.
     std::vector<VariableBlock> variable_blocks;
@@ -80,7 +83,7 @@ struct Layout {
     Buffer<Address> variable_routes, factor_routes;
     std::vector<Stage> stages;
     std::vector<Piece> all_variables;
-    size_t message_count = 0;  ///< From factors to variables.
+    size_t message_count = 0;  ///< Counts those from factors to variables.
     size_t prior_size = 0, to_factors_size = 0, to_variables_size = 0, weights_size = 0;
 };
 

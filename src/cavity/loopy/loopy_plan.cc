@@ -51,7 +51,8 @@ void pack_pairs(std::span<const double* const> pairs, size_t first, PackedArray&
 
 }  // namespace
 
-LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads, std::optional<Schedule> expected)
+LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads, std::optional<Schedule> expected,
+                     const LoopyPlan* earlier)
     : model_(model), threads_(threads) {
     constexpr size_t kLeastFactorsToShare = 10'000;
     const auto side_by_side = [&](const auto& first, const auto& second) {
@@ -61,6 +62,9 @@ LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads, std::optional<Sch
     side_by_side([&] { possible_ = domains_.emplace(model).propagate(); }, [&] { catalog_.emplace(model); });
     side_by_side([&] { priors_.emplace(model, *catalog_); },
                  [&] {
+                     const bool shares =
+                         earlier != nullptr && Layout::is_same_for(earlier->catalog(), *catalog_);
+                     layouts_ = shares ? earlier->layouts_ : std::make_shared<Layouts>();
                      if (expected) layout(*expected);
                  });
 }
@@ -78,7 +82,7 @@ void LoopyPlan::find_domains(const Evidence& evidence, std::optional<Domains>& d
 }
 
 const Layout& LoopyPlan::layout(Schedule schedule) const {
-    return layouts_[layout_index(schedule)].get([&] { return Layout(model_, *catalog_, schedule); });
+    return (*layouts_)[layout_index(schedule)].get([&] { return Layout(*catalog_, schedule); });
 }
 
 const PackedModel& LoopyPlan::packed(Schedule schedule, Precision precision) const {

@@ -23,7 +23,11 @@ struct PackedModel {
 class LoopyPlan {
   public:
     /// The layout for an `expected` schedule is made at once, beside the rest.
-    explicit LoopyPlan(const FactorGraph& model, size_t threads = 1, std::optional<Schedule> expected = {});
+    ///
+    /// `earlier` is a plan for other values in the same structure. Its layouts are shared if the new values
+    /// would give the same ones. All else depends on the values, and is made anew.
+    explicit LoopyPlan(const FactorGraph& model, size_t threads = 1, std::optional<Schedule> expected = {},
+                       const LoopyPlan* earlier = nullptr);
 
     const FactorGraph& model() const { return model_; }
     const Catalog& catalog() const { return *catalog_; }
@@ -38,6 +42,8 @@ class LoopyPlan {
                         PackedArray& priors) const;
 
   private:
+    using Layouts = std::array<Lazy<Layout>, 2>;
+
     PackedModel pack(const Layout& layout, Precision precision) const;
     /// These return the logarithm of what they divide by. `factor` points to that of the first lane.
     double pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
@@ -50,7 +56,7 @@ class LoopyPlan {
     std::optional<Domains> domains_;
     bool possible_ = false;
     std::optional<Priors> priors_;
-    std::array<Lazy<Layout>, 2> layouts_;
+    std::shared_ptr<const Layouts> layouts_;
     std::array<std::array<Lazy<PackedModel>, 3>, 2> packed_;
 };
 

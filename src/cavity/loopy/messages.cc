@@ -77,7 +77,7 @@ void Messages::widen() {
 }
 
 MessageArrays Messages::arrays(double damping) {
-    return {&layout_, weights_, &priors_, &to_variables_, &to_factors_, damping};
+    return {&layout_, &plan_.catalog(), weights_, &priors_, &to_variables_, &to_factors_, damping};
 }
 
 SweepReport Messages::run(SweepKernels::Kernel kernel, const MessageArrays& arrays,
@@ -112,7 +112,7 @@ Messages::Sweep Messages::sweep(double damping, double tolerance) {
     bool is_complete = true;
     if (opening_sweeps_ && opening_sweeps_->are_over()) opening_sweeps_.reset();
     const bool starts_queue = schedule_ == Schedule::residual && !opening_sweeps_ && !residual_schedule_;
-    if (starts_queue) residual_schedule_.emplace(plan_.model(), layout_);
+    if (starts_queue) residual_schedule_.emplace(plan_.catalog(), layout_);
     if (residual_schedule_) {
         [[maybe_unused]] const FlushSubnormals flush;
         is_complete = residual_schedule_->is_settled();
@@ -169,7 +169,7 @@ void Messages::read_belief(VariableId variable, Scale scale, std::span<double> b
 }
 
 void Messages::read_message_to_factor(size_t edge, VariableId variable, std::span<double> message) {
-    if (edge_addresses_.empty()) edge_addresses_ = layout_.addresses_by_edge(plan_.model());
+    if (edge_addresses_.empty()) edge_addresses_ = layout_.addresses_by_edge(plan_.catalog());
     if (edge_addresses_[edge] == Layout::kNoAddress) return read_belief(variable, Scale::log, message);
     read(to_factors_, edge_addresses_[edge], variable, Scale::log, message);
 }

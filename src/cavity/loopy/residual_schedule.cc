@@ -5,7 +5,7 @@
 
 namespace cavity {
 
-ResidualSchedule::ResidualSchedule(const FactorGraph& model, const Layout& layout)
+ResidualSchedule::ResidualSchedule(const Catalog& catalog, const Layout& layout)
     : layout_(layout),
       first_factor_(layout.variable_blocks.size() * kBlockWidth),
       nodes_(first_factor_ + layout.factor_blocks.size() * kBlockWidth + 1),
@@ -15,12 +15,12 @@ ResidualSchedule::ResidualSchedule(const FactorGraph& model, const Layout& layou
     const FactorId* factor = layout.factors.data();
     uint32_t node = first_factor_;
     for (const Layout::FactorBlock& block : layout.factor_blocks) {
-        const MessageRule& rule = layout.catalog.rule(block.rule);
+        const MessageRule& rule = catalog.rule(block.rule);
         largest_arity_ = std::max(largest_arity_, rule.shape.size());
         for (size_t lane = 0; lane < kBlockWidth; ++lane) {
             nodes_[node++].first_neighbour = neighbours_.size();
             if (lane >= block.lanes) continue;
-            for_each_message_edge(model, *factor++, rule, [&](size_t, VariableId variable) {
+            for_each_message_edge(catalog.model(), *factor++, rule, [&](size_t, VariableId variable) {
                 neighbours_.push_back(layout.variable_places[variable]);
                 ++nodes_[neighbours_.back()].first_neighbour;
             });
@@ -135,7 +135,7 @@ SweepReport OpeningSweeps::sample(const SweepKernels& kernels, MessageArrays arr
     size_t sampled = 0, changing = 0;
     for (uint32_t block = 0; block < blocks.size(); block += 1 + blocks.size() / kSampledBlocks) {
         const size_t lanes = blocks[block].lanes;
-        const size_t size = arrays.layout->catalog.rule(blocks[block].rule).shape.size() * kBlockWidth;
+        const size_t size = arrays.catalog->rule(blocks[block].rule).shape.size() * kBlockWidth;
         residuals.reset(arrays.to_variables->precision(), size, kBlockWidth);
         arrays.chosen_lanes = (1U << lanes) - 1;
         report.merge(kernels.update_chosen_factors(arrays, {block, block + 1}));

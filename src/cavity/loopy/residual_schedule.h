@@ -13,7 +13,7 @@ namespace cavity {
 class ResidualSchedule {
   public:
     /// In the sequential `layout` the factors of a block share no variable, so they act as if in turn.
-    ResidualSchedule(const FactorGraph& model, const Layout& layout);
+    ResidualSchedule(const Catalog& catalog, const Layout& layout);
 
     /// Whether the queue has stopped finding changes above the tolerance.
     bool is_settled() const { return is_quiet_ || queue_.empty(); }

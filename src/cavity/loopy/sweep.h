@@ -8,6 +8,7 @@ namespace cavity {
 /// The arrays that a sweep works on, all of one precision.
 struct MessageArrays {
     const Layout* layout;
+    const Catalog* catalog;
     const PackedArray* weights;
     const PackedArray* priors;
     PackedArray* to_variables;

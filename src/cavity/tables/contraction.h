@@ -5,7 +5,7 @@
 //     output_j(x_j) ⊕= ⊕_{x \ x_j} ⊗_i input_i(x_i),
 //
 // without ever storing the product. All tables lie on subsets of one list of axes and keep that list's order,
-// the last axis running fastest. A batch of cases is one more axis, the last, that is never summed out.
+// the last axis running fastest. A batch of cases is one more axis, the last, which messages keep.
 
 #include <algorithm>
 #include <cstdint>
