@@ -17,7 +17,7 @@ constexpr double kSecondsWorthAShortcut = 0.05;
 /// the first few show the machine's real speed, so that optimism costs little.
 constexpr double kOptimism = 1.5, kOptimismWithSlices = 16;
 constexpr double kSlicesToTime = 16;
-/// The speed is believed after this share of the time, and this many slices.
+/// The measured speed is trusted after this share of the time, and this many slices.
 constexpr double kTrialShare = 0.05, kSlicesInATrial = 2;
 
 std::string describe(const CutsetPlan& plan) {
@@ -195,7 +195,7 @@ class Conditioner {
                          seconds, plain_.cost.width);
     }
 
-    /// Nothing where only the plain tree is within the limits. Throws where not even that is.
+    /// Returns nothing where only the plain tree is within the limits, and throws where not even that is.
     std::optional<CutsetPlan> plan(Scale scale) {
         const double states = first_states(plain_.reduced.cardinalities).back();
         const double own_bytes = plain_.reduced.bytes() + tables_.emplace(plain_.reduced).bytes() +

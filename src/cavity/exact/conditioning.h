@@ -19,7 +19,7 @@ using Shortcut = std::function<std::optional<Answer>(double)>;
 Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
                           const ExactOptions& options, Budget& budget, const Shortcut& shortcut = {});
 
-/// Whether `conditioned_answer` would set out, which takes its search for a plan.
+/// Whether `conditioned_answer` would find a plan within the limits. This runs the same search for one.
 bool can_condition(const FactorGraph& model, const Evidence& evidence, const Query& query,
                    const ExactOptions& options, Budget& budget);
 

@@ -6,7 +6,7 @@ namespace cavity {
 
 namespace {
 
-/// Islands seldom save a larger factor, and are not tried for one.
+/// Islands seldom cut the memory by more than this factor, so they are not tried where more is needed.
 constexpr double kMostGainFromIslands = 64;
 /// Clearing, scaling or dividing a message's entry.
 constexpr double kOperationsPerMessageEntry = 4;
@@ -14,9 +14,10 @@ constexpr double kOperationsPerMessageEntry = 4;
 constexpr double kLeastBytesPerTable = 64;
 constexpr double kWorkPerPlannedVariable = 1000;
 
-/// The search lasts for this share of its best plan's time,
+/// The search lasts for at most this share of its best plan's time.
 constexpr double kShareOfRun = 0.08;
-/// and of the budget, which shrinks where that plan is more than `kNearlyAffordable` times beyond it.
+/// It also lasts for at most this share of the budget, and for less where its best plan takes more than
+/// `kNearlyAffordable` times the budget.
 constexpr double kShareOfBudget = 0.2;
 constexpr double kNearlyAffordable = 4;
 /// An attempt is abandoned once it is this many times beyond the budget.
@@ -147,7 +148,8 @@ class CutsetSearch {
     double allowed_seconds_;
     Budget budget_;
     std::optional<CutsetPlan> best_;
-    double least_seconds_ = HUGE_VAL;  ///< Of the best plan, or a lower bound from a hopeless attempt.
+    /// The time of the best plan so far, or a lower bound on it from an attempt that was abandoned.
+    double least_seconds_ = HUGE_VAL;
     double seconds_at_last_gain_ = 0;
     size_t attempts_ = 0;
 };

@@ -11,7 +11,7 @@ namespace cavity {
 
 struct CutsetPlan {
     std::vector<VariableId> held;  ///< Free variables of the reduced model. There may be none.
-    ModelPart part;                ///< On the others.
+    ModelPart part;                ///< The tree on the variables that are not held.
     std::optional<TreeIslands> islands;
     std::vector<bool> wanted, reach;  ///< As in `ExactPlan`, for the part.
     double slices = 1;

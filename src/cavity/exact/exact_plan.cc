@@ -22,7 +22,7 @@ constexpr double kBytesPerEntry = 0.5;
 /// A first order can have this many times the entries of the best.
 constexpr double kMostGainFromSearch = 65536;
 constexpr double kMostGainInAPart = 16;
-/// Beyond these, the time of a search is better spent on annealing than on more greedy orders.
+/// Beyond this many entries, the time of a search is better spent on annealing than on more greedy orders.
 constexpr double kEntriesWorthAnnealing = 0x1p28;
 constexpr double kUsesOfAPlanForCases = 100;
 constexpr double kOperationsPerFreshByte = 1;

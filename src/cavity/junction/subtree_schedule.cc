@@ -6,7 +6,7 @@ namespace cavity {
 
 SubtreeSchedule::SubtreeSchedule(const CliqueTree& tree) {
     struct Node {
-        double work = 0;     // Of the clique and all below it in its piece.
+        double work = 0;     // The work of the clique and of all below it in its piece.
         uint32_t stage = 0;  // Counts the cuts on the way up from the leaves.
         uint32_t head = CliqueTree::kRoot;
     };

@@ -27,7 +27,7 @@ class AssignmentSearch {
 
   private:
     struct Choice {
-        size_t position;  ///< In `order_`.
+        size_t position;  ///< The place of the choice in `order_`.
         size_t mark;
         Evidence::Observation first;
         bool is_whole_factor;  ///< Otherwise only `first` was chosen.

@@ -15,7 +15,7 @@ namespace {
 /// A factor whose exact strengths would take more steps gets one bound for them all.
 constexpr double kMostStepsForStrengths = 1e7;
 constexpr double kStepsOfRadiusSearch = 2e9;
-/// Covers the rounding of the logarithms in a strength.
+/// This margin covers the rounding of the logarithms in a strength.
 constexpr double kStrengthSlack = 1e-12;
 
 /// The factors that have two free variables or more, with their N.
@@ -171,7 +171,7 @@ class Influences {
     const FactorGraph& model_;
     const Domains& domains_;
     std::vector<Factor> factors_;
-    std::vector<VariableId> targets_;  ///< Of each message.
+    std::vector<VariableId> targets_;  ///< The variable that each message goes to.
     std::vector<double> strengths_, others_, sums_, table_;
     std::vector<std::pair<double, double>> ranges_;
     std::vector<State> choice_;

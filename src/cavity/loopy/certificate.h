@@ -15,14 +15,15 @@
 namespace cavity {
 
 struct BpCertificate {
-    /// Of the matrix of the N, some of which may have been rounded up.
+    /// Bounds on the spectral radius of the matrix of the N, some of which may have been rounded up.
     SpectralBounds radius;
 
-    /// Sum-product BP then has one fixed point, and reaches it from any start. Otherwise nothing is known.
+    /// If it holds, sum-product BP has one fixed point, and reaches it from any start. Otherwise nothing is
+    /// known.
     bool holds() const { return radius.upper < 1; }
 };
 
-/// It holds under any further evidence too. Throws `ImpossibleEvidence`.
+/// A certificate that holds does so under any further evidence too. Throws `ImpossibleEvidence`.
 BpCertificate certify_bp(const FactorGraph& model, const Evidence& evidence = {},
                          const ProgressCallback& progress = {});
 

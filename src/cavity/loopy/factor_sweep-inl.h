@@ -224,7 +224,7 @@ class FactorSweep {
         structured_messages<Ring>(rule, own, in, out, scratch);
     }
 
-    /// Sums over q^k paths would overflow otherwise.
+    /// Without this scaling, sums over the q^k paths of an automaton would overflow.
     static void scale_to_unit_sums(const MessageRule& rule, V* in) {
         for (const State states : rule.shape) {
             V total = in[0];
@@ -234,7 +234,7 @@ class FactorSweep {
         }
     }
 
-    /// A search, so it goes lane by lane.
+    /// This maximum takes a search, so it goes lane by lane.
     static void maximise_noisy_or(size_t arity, LaneWeights weights, size_t lanes, const V* in, V* out) {
         std::vector<double> probabilities(arity), log_in(2 * arity);
         for (size_t lane = 0; lane < lanes; ++lane) {

@@ -12,7 +12,7 @@ struct HubLanes {
     HubLanes(const PackedArray& hub_priors, size_t address, std::span<const double> heard, bool whole);
 
     PackedArray priors;
-    double log_divisor = 0;  ///< Of the first lane's prior.
+    double log_divisor = 0;  ///< The logarithm of what the first lane's prior was divided by.
 };
 
 }  // namespace cavity

@@ -79,7 +79,7 @@ struct Layout {
     std::vector<VariableBlock> variable_blocks;
     std::vector<FactorBlock> factor_blocks;
     Buffer<uint32_t> variable_places;  ///< block * kBlockWidth + lane
-    Buffer<FactorId> factors;          ///< The lanes of each block in turn.
+    Buffer<FactorId> factors;          ///< The factor in each lane, block after block.
     Buffer<Address> variable_routes, factor_routes;
     std::vector<Stage> stages;
     std::vector<Piece> all_variables;

@@ -45,7 +45,7 @@ class LoopyPlan {
     using Layouts = std::array<Lazy<Layout>, 2>;
 
     PackedModel pack(const Layout& layout, Precision precision) const;
-    /// These return the logarithm of what they divide by. `factor` points to that of the first lane.
+    /// These return the logarithm of what they divide by. `factor` points to the first lane's factor.
     double pack_weights(std::span<const Layout::FactorBlock> blocks, const FactorId* factor,
                         PackedArray& packed) const;
     double pack_priors(const Layout& layout, VariableId begin, VariableId end, PackedArray& packed) const;

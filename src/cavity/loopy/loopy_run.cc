@@ -17,7 +17,7 @@ constexpr double kLostResidual = 0.5;
 /// An entry too small to matter may be growing until it does. It is watched for this many sweeps.
 constexpr size_t kPatienceWithGrowth = 200;
 
-/// About the numbers that a sweep works through.
+/// Roughly how many numbers a sweep reads and writes.
 size_t work_of_sweep(const Layout& layout) {
     return layout.to_variables_size + layout.weights_size / 8;
 }

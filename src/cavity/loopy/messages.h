@@ -68,7 +68,7 @@ class Messages {
     size_t sweeps_ = 0;
     std::optional<OpeningSweeps> opening_sweeps_;
     std::optional<ResidualSchedule> residual_schedule_;
-    std::vector<SweepReport> reports_;  ///< Of each piece.
+    std::vector<SweepReport> reports_;  ///< One report for each piece of the sweep.
     Buffer<Address> edge_addresses_;
 };
 

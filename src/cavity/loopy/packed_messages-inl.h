@@ -82,7 +82,7 @@ struct PackedMessages {
 
     static constexpr size_t kLine = 64 / sizeof(T);
 
-    /// Numbers that are not const are asked for to be written, which takes them from the other cores early.
+    /// Numbers that are not const are prefetched for writing, which takes them from the other cores early.
     template <typename Entry>
     static HWY_INLINE void prefetch_numbers(Entry* first, size_t count) {
         constexpr int kWrites = std::is_const_v<Entry> ? 0 : 1;

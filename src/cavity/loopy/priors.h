@@ -13,7 +13,7 @@ class Priors {
     /// The variable whose prior holds such a factor: its only one with several states.
     static VariableId variable_of(const FactorGraph& model, FactorId factor);
 
-    /// Of the factors without a variable.
+    /// The logarithm of the product of the factors that have no variable.
     double log_constant() const { return log_constant_; }
     /// Copies a prior to `row` on the scale that it is kept in, and returns that.
     Scale read(VariableId variable, std::span<double> row) const;

@@ -1,4 +1,4 @@
-// Between messages that each lie in one piece and vectors that hold one state of each.
+// Transposes between messages that each lie in one piece and vectors that hold one state of each.
 
 #if defined(CAVITY_LOOPY_TRANSPOSE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CAVITY_LOOPY_TRANSPOSE_INL_H

@@ -42,7 +42,7 @@ class ChainPass {
     const Reduction reduction_;
     const bool flag_impossible_;
     Buffer<double> checkpoints_;
-    std::vector<LogScaleSum> log_scales_;  ///< Of each checkpoint.
+    std::vector<LogScaleSum> log_scales_;  ///< The logarithm of what each checkpoint was divided by.
 };
 
 class ForwardBackwardPass : public ChainPass {
@@ -67,7 +67,7 @@ class ForwardBackwardPass : public ChainPass {
     void count_transitions(size_t first, size_t last, const double* posteriors);
 
     const Output& output_;
-    Buffer<double> initial_;  ///< As a message.
+    Buffer<double> initial_;  ///< The initial weights, in the form of a message.
     double initial_shift_;
     Buffer<double> history_;  ///< The backward messages of the island, unless they wait in the output.
     Buffer<double> message_;

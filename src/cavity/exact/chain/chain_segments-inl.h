@@ -24,7 +24,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 
-/// Also the width of a padded row.
+/// This is also the width of a padded row.
 constexpr size_t kMostSegmentStates = 4;
 /// A strip ends with a step whose number is a multiple of this.
 constexpr size_t kChainStrip = 16;
@@ -35,7 +35,7 @@ using MaxSweep = bool (*)(ChainShape, const ChainSweep&, double* scratch);
 
 #if HWY_MAX_BYTES >= 32  // Fewer than four lanes gain nothing.
 
-/// For a backward sweep.
+/// One backward max-sum sweep, with a segment of its steps in each lane.
 template <size_t kStates>
 class SegmentSweep {
   public:
@@ -65,12 +65,12 @@ class SegmentSweep {
   private:
     using V = hn::Vec<decltype(d)>;
     using Words = hn::RebindToUnsigned<std::remove_const_t<decltype(d)>>;
-    static constexpr size_t kMostStrips = 32;  ///< In a segment.
+    static constexpr size_t kMostStrips = 32;  ///< The most strips in one segment.
     static constexpr size_t kSweepsAfterFailure = 16;
 
     /// What the lanes found in one strip each.
     struct Strip {
-        double message[kStates][kLanes];        ///< At its start.
+        double message[kStates][kLanes];        ///< The message at the start of the strip.
         double shift[kLanes];                   ///< NaN where the plain sweep would have done more.
         uint64_t choices[kChainStrip][kLanes];  ///< Four 16-bit numbers each.
     };

@@ -10,7 +10,7 @@
 
 namespace cavity {
 
-/// Throws unless each is finite and not negative.
+/// Throws unless each weight is finite and not negative.
 void check_chain_weights(std::span<const double> weights, std::string_view what);
 
 enum class Direction { forward, backward };
@@ -21,7 +21,7 @@ class ChainSteps {
   public:
     /// `on_work` hears the number of steps in each block that is read, and may throw.
     ChainSteps(const Chain& chain, const IslandPlan& plan, FunctionRef<void(size_t)> on_work);
-    /// What an instance holds.
+    /// The memory that an instance holds.
     static IslandCosts costs(ChainShape shape);
 
     void start_sequence(size_t first_step, size_t length);

@@ -15,7 +15,7 @@ size_t island_fanout(size_t islands, size_t levels) {
     return fanout;
 }
 
-/// In passes over the chain. Starting a block costs about as much as eight steps.
+/// A plan's time, in passes over the chain. Starting a block costs about as much as eight steps.
 double island_time(const IslandPlan& plan) {
     return (plan.levels + 2) * (1 + 8.0 / plan.block);
 }
