@@ -1,5 +1,7 @@
 #include "cavity/exact/junction_tree.h"
 
+#include <numeric>
+
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
@@ -140,6 +142,8 @@ void check_row_weights(std::span<const double> weights, size_t rows) {
         if (!std::isfinite(weights[row]) || weights[row] < 0)
             fail("row {}: a weight must be finite and not negative, but is {}", row, weights[row]);
     }
+    if (std::isinf(std::accumulate(weights.begin(), weights.end(), 0.0)))
+        fail("the sum of the weights is too large for a float64");
 }
 
 /// ln Z with the shared evidence alone, which is the value of a row that observes nothing.

@@ -38,4 +38,19 @@ inline Answer brute_force(const FactorGraph& model, const Evidence& evidence = {
     return answer;
 }
 
+/// The posterior of some variables, by listing all assignments.
+inline std::vector<double> listed_joint(const FactorGraph& model, const Evidence& evidence,
+                                        std::span<const VariableId> scope) {
+    const double log_z = *brute_force(model, evidence).log_z;
+    std::vector<State> shape, states(scope.size());
+    for (const VariableId variable : scope) shape.push_back(model.cardinality(variable));
+    std::vector<double> joint(static_cast<size_t>(PotentialView{.shape = shape}.table_size()));
+    std::vector<State> x(model.variable_count(), 0);
+    do {
+        for (size_t i = 0; i < scope.size(); ++i) states[i] = x[scope[i]];
+        joint[table_index(states, shape)] += std::exp(model.log_value(x) + evidence.log_value(x) - log_z);
+    } while (next_assignment(x, model.cardinalities()));
+    return joint;
+}
+
 }  // namespace cavity

@@ -29,6 +29,10 @@ class Names {
     }
     /// Whether a variable was given exactly this name.
     bool is_declared(const std::string& name) const { return by_name_.contains(name); }
+    /// Whether the same names were given. One that was left out differs from its index written out.
+    bool operator==(const Names& other) const {
+        return variables_ == other.variables_ && states_ == other.states_;
+    }
     std::string variable(VariableId variable) const;
     std::string state(VariableId variable, State state) const;
 

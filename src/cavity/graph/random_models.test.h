@@ -120,6 +120,19 @@ struct RandomModels {
         return model;
     }
 
+    /// The same structure, in which about `share` of the factors have a new potential of any kind.
+    FactorGraph with_new_values(const FactorGraph& old, double share) {
+        FactorGraph model;
+        model.add_variables(old.cardinalities());
+        for (FactorId factor = 0; factor < old.factor_count(); ++factor) {
+            const PotentialView kept = old.potential(factor);
+            model.add_factor(old.scope(factor), uniform() < share
+                                                    ? potential({kept.shape.begin(), kept.shape.end()})
+                                                    : Potential(kept));
+        }
+        return model;
+    }
+
     Evidence evidence(const FactorGraph& model) {
         Evidence evidence;
         for (VariableId variable = 0; variable < model.variable_count(); ++variable) {

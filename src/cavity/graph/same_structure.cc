@@ -22,8 +22,7 @@ std::string names_in_scope(const FactorGraph& model, FactorId factor) {
 
 void check_same_variable(const FactorGraph& compiled, const FactorGraph& model, VariableId variable) {
     const Names &names = model.names(), &old = compiled.names();
-    if ((names.has_name(variable) || old.has_name(variable)) &&
-        names.variable(variable) != old.variable(variable)) {
+    if (names.variable(variable) != old.variable(variable)) {
         refuse_difference(fmt::format("the name of variable {}", variable),
                           "'" + names.variable(variable) + "'", "'" + old.variable(variable) + "'");
     }
@@ -44,12 +43,16 @@ void check_same_variable(const FactorGraph& compiled, const FactorGraph& model, 
 void check_same_structure(const FactorGraph& compiled, const FactorGraph& model) {
     if (model.variable_count() != compiled.variable_count())
         refuse_difference("the number of variables", model.variable_count(), compiled.variable_count());
-    for (VariableId variable = 0; variable < model.variable_count(); ++variable)
-        check_same_variable(compiled, model, variable);
+    if (model.names() != compiled.names() ||
+        !std::ranges::equal(model.cardinalities(), compiled.cardinalities())) {
+        for (VariableId variable = 0; variable < model.variable_count(); ++variable)
+            check_same_variable(compiled, model, variable);
+    }
     if (model.factor_count() != compiled.factor_count())
         refuse_difference("the number of factors", model.factor_count(), compiled.factor_count());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-        if (std::ranges::equal(model.scope(factor), compiled.scope(factor))) continue;
+        // An explicit comparison avoids a call of memcmp, which takes longer than a short scope.
+        if (std::ranges::equal(model.scope(factor), compiled.scope(factor), std::equal_to())) continue;
         refuse_difference(fmt::format("the scope of factor {}", factor), names_in_scope(model, factor),
                           names_in_scope(compiled, factor));
     }

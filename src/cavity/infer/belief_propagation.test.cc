@@ -76,6 +76,55 @@ TEST(BeliefPropagation, RowsThatShareARunLeaveNothingBehind) {
     }
 }
 
+TEST(BeliefPropagation, NewValuesGiveWhatAFreshEngineDoes) {
+    constexpr std::array kSchedules{Schedule::flooding, Schedule::sequential, Schedule::residual};
+    size_t exact = 0, approximate = 0, impossible = 0;
+    for (uint64_t seed = 0; seed < 60; ++seed) {
+        SCOPED_TRACE(seed);
+        RandomModels make(seed);
+        const Task task = seed % 4 == 0 ? Task::map : Task::marginals;
+        const BpOptions options{
+            .schedule = kSchedules[seed % 3], .max_iter = 30, .factor_beliefs = seed % 4 == 1};
+        auto model = std::make_unique<FactorGraph>(make.loopy(7, seed % 5));
+        BeliefPropagation engine(*model, task, options);
+        for (int step = 0; step < 6; ++step) {
+            make.zero_share = step % 2 == 0 ? 0.15 : 0;
+            make.spread = std::array{1.5, 744.0, 150.0}[step % 3];
+            auto next = std::make_unique<FactorGraph>(make.with_new_values(*model, step < 3 ? 0.2 : 1));
+            engine = engine.with_values(*next);
+            model = std::move(next);  // The old engine and the old model are now gone.
+            const Evidence evidence = make.evidence(*model);
+            const Answer truth = brute_force(*model, evidence);
+            Answer answer;
+            try {
+                answer = engine.update(evidence);
+            } catch (const ImpossibleEvidence&) {
+                EXPECT_EQ(truth.log_z, kLogZero);
+                ++impossible;
+                continue;
+            }
+            const Answer fresh = BeliefPropagation(*model, task, options).run(evidence);
+            EXPECT_EQ(answer.residuals, fresh.residuals);
+            EXPECT_EQ(answer.marginals.values, fresh.marginals.values);
+            EXPECT_EQ(answer.factor_beliefs.values, fresh.factor_beliefs.values);
+            EXPECT_EQ(answer.log_z, fresh.log_z);
+            EXPECT_EQ(answer.assignment, fresh.assignment);
+            ++(answer.exact ? exact : approximate);
+            if (!answer.exact || task == Task::map) continue;
+            EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-10);
+        }
+    }
+    EXPECT_TRUE(exact > 20 && approximate > 100 && impossible > 0) << exact << " " << approximate;
+}
+
+TEST(BeliefPropagation, NewValuesNeedTheSameStructure) {
+    const FactorGraph chain = grid_model(1, 6, 2, 1), wide = grid_model(2, 3, 2, 1),
+                      tall = grid_model(3, 2, 2, 1);
+    EXPECT_REFUSED(BeliefPropagation(chain).with_values(wide), "the number of factors is 7 where it was 5");
+    EXPECT_REFUSED(BeliefPropagation(wide).with_values(tall),
+                   "the scope of factor 1 is (0, 2) where it was (1, 2)");
+}
+
 TEST(BeliefPropagation, OnAForestRefusesACycle) {
     const FactorGraph chain = grid_model(1, 5, 3, 1), grid = grid_model(2, 2, 3, 1);
     EXPECT_FALSE(BeliefPropagation::on_a_forest(grid, Task::marginals, {}));

@@ -71,6 +71,32 @@ TEST(CaseSolver, AnswersEachRowByItselfWhereNoSharedTreeFits) {
     EXPECT_REFUSED(exact.answer(states, 3), "row 2: an exact answer needs");
 }
 
+TEST(CaseSolver, ChoosesItsMethodAgainForNewValues) {
+    const std::vector<int32_t> states{1, kUnobserved};
+    // Flat tables need no messages, so a shared tree fits with them alone. The second shape is a forest.
+    for (const auto& [rows, columns, count] : {std::tuple<size_t, size_t, State>(14, 14, 2), {1, 4, 200}}) {
+        std::vector<FactorGraph> models;
+        for (const double spread : {0, 1, 2, 0, 0, 1})
+            models.push_back(grid_model(rows, columns, count, 1, spread));
+        for (const Method method : {Method::automatic, Method::bp}) {
+            InferOptions options = within_memory(200'000, method);
+            options.work_limit = 0.002;
+            std::optional<CaseSolver> solver(std::in_place, models[0], std::vector<VariableId>{0}, Evidence(),
+                                             options);
+            for (const FactorGraph& model : models) {
+                solver.emplace(solver->with_values(model));
+                const CaseAnswers answers = solver->answer(states, 2),
+                                  fresh = CaseSolver(model, {0}, {}, options).answer(states, 2);
+                EXPECT_EQ(answers.marginals, fresh.marginals);
+                EXPECT_EQ(answers.statuses[0].method, fresh.statuses[0].method);
+                const bool is_flat = model.potential(0).values[0] == 1;
+                EXPECT_EQ(answers.statuses[0].method == Method::exact, is_flat && method != Method::bp);
+            }
+            EXPECT_REFUSED(solver->with_values(FactorGraph()), "the number of variables is 0");
+        }
+    }
+}
+
 TEST(CaseSolver, GivesEachRowWhatInferWouldWithEveryMethod) {
     FactorGraph model = grid_model(12, 12, 2, 1);
     model.add_table({{0}}, {{0, 1}});

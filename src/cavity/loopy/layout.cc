@@ -59,6 +59,7 @@ class FactorGroups {
     RuleId rule_of(FactorId factor) const { return catalog_.rule_of(model_.potential_id(factor)); }
     PotentialId table_of(FactorId factor) const { return catalog_.original(model_.potential_id(factor)); }
     bool is_shared(FactorId factor) const { return users_[table_of(factor)] == kShared; }
+    bool has_shared_table() const { return std::ranges::count(users_, kShared) != 0; }
     /// Factors of one rule and one shared table, or none, have the same key of 33 bits.
     uint64_t key_of(FactorId factor) const {
         return is_shared(factor) ? uint64_t{1} << 32 | table_of(factor) : rule_of(factor);
@@ -464,6 +465,7 @@ bool Layout::is_same_for(const Catalog& first, const Catalog& second) {
         if (a.kind != b.kind || a.states.size() != b.states.size() || !std::ranges::equal(a.shape, b.shape))
             return false;
     }
+    if (!first_groups.has_shared_table() && !second_groups.has_shared_table()) return true;
     for (FactorId factor = 0; factor < factors; ++factor) {
         if (first_groups.key_of(factor) != second_groups.key_of(factor)) return false;
     }

@@ -318,6 +318,57 @@ TEST(LoopyRun, RecognisesPottsEqualAndSparseTables) {
     EXPECT_EQ(rule_for(16, band), std::pair(PotentialKind::sparse, true));
 }
 
+TEST(LoopyRun, NewValuesShareTheLayoutOnlyWhereItStillSuits) {
+    RandomModels make(1);
+    const auto band = [&](size_t offset, size_t width) {
+        std::vector<double> entries(16 * 16, 0);
+        for (size_t i = 0; i < 16 * width; ++i)
+            entries[i / width * 16 + (i / width + offset + i % width) % 16] = 1 + make.uniform();
+        return Potential::table({16, 16}, entries);
+    };
+    // Each recipe has a layout of its own, and gives other values, zeros or windows for each `variant`.
+    const auto model_of = [&](int recipe, size_t variant) {
+        make.spread = variant == 0 ? 1.5 : 300;
+        const Potential common = make.potential(PotentialKind::table, {16, 16}), narrow = band(variant, 2);
+        return torus(make, 3, 25, 16, [&] {
+            switch (recipe) {
+                case 0:
+                    return make.potential(PotentialKind::table, {16, 16});
+                case 1:
+                    return Potential(common);
+                case 2:
+                    return Potential::table(
+                        {16, 16}, make.potential(PotentialKind::potts, {16, 16}).view().to_table(Scale::log),
+                        Scale::log);
+                case 3:
+                    return Potential(narrow);
+                case 4:
+                    return band(variant, 2);
+                case 5:
+                    return band(variant, 3);
+                default:
+                    return Potential::truncated_linear(16, 1, 2.5 + 4 * variant);
+            }
+        });
+    };
+    for (int pair = 0; pair < 7 * 7; ++pair) {
+        SCOPED_TRACE(pair);
+        const BpOptions options{.schedule = kSchedules[pair % 3], .max_iter = 3};
+        auto old_model = std::make_unique<FactorGraph>(model_of(pair / 7, 0));
+        auto old_plan = std::make_unique<LoopyPlan>(*old_model, 1, Schedule::flooding);
+        const FactorGraph model = model_of(pair % 7, 1);
+        const LoopyPlan plan(model, 1, {}, old_plan.get());
+        EXPECT_EQ(&plan.layout(Schedule::flooding) == &old_plan->layout(Schedule::flooding),
+                  pair / 7 == pair % 7);
+        old_plan.reset();
+        old_model.reset();
+        const Answer answer = LoopyRun(plan, Task::marginals, options).answer({}),
+                     fresh = run_loopy(model, {}, options);
+        EXPECT_EQ(largest_difference(answer.marginals, fresh.marginals), 0);
+        EXPECT_EQ(answer.log_z, fresh.log_z);
+    }
+}
+
 TEST(LoopyRun, FindsEqualTablesAmongMoreThanItRemembers) {
     RandomModels make(1);
     FactorGraph model;
