@@ -9,6 +9,7 @@
 #include "cavity/exact/exact_answer.h"
 #include "cavity/graph/factor_beliefs.h"
 #include "cavity/graph/same_structure.h"
+#include "cavity/graph/structure.h"
 
 namespace cavity {
 
@@ -148,6 +149,7 @@ void check_row_weights(std::span<const double> weights, size_t rows) {
 
 /// ln Z with the shared evidence alone, which is the value of a row that observes nothing.
 double log_z_of_blank_row(const CasePlan& shared, size_t threads, const ProgressCallback& progress) {
+    if (shared.evidence.empty() && !why_not_bayesian(shared.plan.model)) return 0;
     const std::vector<int32_t> blank(shared.columns.size(), kUnobserved);
     const Cases cases{shared.columns, blank, 1};
     CaseAnswers answers(shared.plan.model, Task::log_z, {}, 1);
