@@ -46,6 +46,7 @@ class JunctionTree {
 
     /// Sums every factor's belief over the rows, each of which has one of `weights`, or 1 if there are none.
     /// An observed variable has all its belief on the observed state. The sums do not depend on the threads.
+    /// A term below about 1e-170 times the largest weight may be lost to underflow.
     ///
     /// Throws `InputError` for a weight that is negative or not finite, or if the query did not ask for
     /// `factor_beliefs`.

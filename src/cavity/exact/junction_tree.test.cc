@@ -131,7 +131,7 @@ TEST(JunctionTree, NewValuesGiveWhatAFreshTreeAndBruteForceDo) {
     const std::array<Query, 4> queries{
         Query{}, {.variables = {2}}, {.task = Task::map}, {.factor_beliefs = true}};
     size_t compared = 0, impossible = 0;
-    for (uint64_t seed = 0; seed < 60; ++seed) {
+    for (uint64_t seed = 0; seed < 300; ++seed) {
         SCOPED_TRACE(seed);
         RandomModels random(seed);
         auto model = std::make_unique<FactorGraph>(random.loopy(6, 4));
@@ -159,7 +159,7 @@ TEST(JunctionTree, NewValuesGiveWhatAFreshTreeAndBruteForceDo) {
             ++compared;
         }
     }
-    EXPECT_TRUE(compared > 100 && impossible > 0) << compared << " " << impossible;
+    EXPECT_TRUE(compared > 300 && impossible > 0) << compared << " " << impossible;
 }
 
 TEST(JunctionTree, NewValuesKeepTheTreeUnlessTheyChangeTheReducedScopes) {
