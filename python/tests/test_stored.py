@@ -148,6 +148,7 @@ def results():
         "sampled": cavity.infer(ring(), method="importance", work_limit=0.001),
         "batch": made["tree"].query_batch(CASES),
         "batch of a query": made["tree with options"].query_batch([[0], [1]]),
+        "expected counts": cavity.JunctionTree(network, factor_beliefs=True).expected_counts(CASES),
         "certificate": cavity.certify(ring()),
         "corrections": made["decoder"].decode(SYNDROMES),
         "one soft correction": made["decoder"].decode([1, 0], soft=True),
