@@ -80,19 +80,18 @@ class Certifier {
     }
 
     void examine_messages() {
-        using enum Precisions::Outcome;
         const double sweeps =
             std::clamp(2e8 / (out_.non_zeros + 1), 100.0, 1.0 * SolveOptions::kDefaultMaxIter);
         const Precisions precisions(a_, sweeps, reporter_);
-        if (precisions.outcome != unsettled) out_.precisions_converge = precisions.outcome != no_fixed_point;
-        if (out_.positive_definite == false || precisions.outcome == indefinite) {
+        if (precisions.status != Status::unfinished) out_.precisions_converge = precisions.status == Status::converged;
+        if (out_.positive_definite == false || precisions.is_indefinite()) {
             out_.positive_definite = false;
             return judge_all(Verdict::diverges, "the matrix is not positive definite");
         }
-        if (precisions.outcome == no_fixed_point)
+        if (precisions.status == Status::diverged)
             return judge_all(Verdict::diverges,
                              "the precision messages have no fixed point, which no damping repairs");
-        if (precisions.outcome == unsettled)
+        if (precisions.status == Status::unfinished)
             return judge_all(Verdict::undecided,
                              "the precision messages neither settle nor fail in the time allowed");
         MeanOperator g(a_, precisions);

@@ -13,7 +13,7 @@ namespace cavity::gaussian {
 
 namespace {
 
-Precisions::Outcome settle_precisions(const SymmetricMatrix& a, const Buffer<double>& values,
+Status settle_precisions(const SymmetricMatrix& a, const Buffer<double>& values,
                                       size_t max_sweeps, ProgressReporter& reporter, SweepState& state) {
     bool is_positive = true;
     const auto rule = [&](double value, double cavity, double) {
@@ -25,7 +25,7 @@ Precisions::Outcome settle_precisions(const SymmetricMatrix& a, const Buffer<dou
         reporter.report({"precision sweeps", static_cast<double>(sweep), 0});
         before = state.totals;
         sweep_there_and_back(a, values.data(), values.data(), rule, [](size_t) { return 1.0; }, state);
-        if (!is_positive) return Precisions::Outcome::no_fixed_point;
+        if (!is_positive) return Status::diverged;
         // The totals only fall, so when they rise as much as they fall, rounding is all that moves them.
         double fall = 0, largest = 0, least = 1;
         for (size_t i = 0; i < a.size(); ++i) {
@@ -33,10 +33,9 @@ Precisions::Outcome settle_precisions(const SymmetricMatrix& a, const Buffer<dou
             largest = std::max(largest, before[i] - state.totals[i]);
             least = std::min(least, state.totals[i]);
         }
-        if (fall <= 0 || largest < 1e-15 * least)
-            return least > 0 ? Precisions::Outcome::settled : Precisions::Outcome::indefinite;
+        if (fall <= 0 || largest < 1e-15 * least) return Status::converged;
     }
-    return Precisions::Outcome::unsettled;
+    return Status::unfinished;
 }
 
 class MeanMessages : public Iteration {
@@ -221,7 +220,7 @@ Precisions::Precisions(const SymmetricMatrix& a, size_t max_sweeps, ProgressRepo
     SweepState state;
     state.reset(a);
     state.totals.assign(a.size(), 1.0);
-    outcome = settle_precisions(a, values, max_sweeps, reporter, state);
+    status = settle_precisions(a, values, max_sweeps, reporter, state);
     beliefs = std::move(state.totals);
     gains = std::move(state.messages);
     a.for_each_edge([&](size_t e, size_t i, size_t j) {
@@ -230,6 +229,10 @@ Precisions::Precisions(const SymmetricMatrix& a, size_t max_sweeps, ProgressRepo
         gains.to_row[e] = -values[e] / column_cavity;
         gains.to_column[e] = -values[e] / row_cavity;
     });
+}
+
+bool Precisions::is_indefinite() const {
+    return status == Status::converged && std::ranges::any_of(beliefs, [](double p) { return p <= 0; });
 }
 
 Buffer<double> Precisions::variances() const {

@@ -23,22 +23,18 @@ struct EdgePairs {
 
 /// The limit of the precision messages from w = 0. They only fall, so every schedule reaches the same limit.
 struct Precisions {
-    enum class Outcome {
-        settled,
-        unsettled,       ///< The sweeps ran out.
-        no_fixed_point,  ///< Some Q_ij fell to zero or below.
-        indefinite,      ///< They settled with some P_i <= 0, which happens only on an indefinite tree.
-    };
-
     Precisions(const SymmetricMatrix& a, size_t max_sweeps, ProgressReporter& reporter);
 
     /// BP's estimate of the diagonal of the inverse of A.
     Buffer<double> variances() const;
 
-    Outcome outcome = Outcome::unsettled;
-    Buffer<double> scales;   ///< 1 / sqrt(A_ii)
-    Buffer<double> beliefs;  ///< P_i
-    EdgePairs gains;         ///< -A_ij / Q_ij
+    /// Whether they converged with some P_i <= 0, which happens only on an indefinite tree.
+    bool is_indefinite() const;
+
+    Status status = Status::unfinished;  ///< They have diverged if some Q_ij fell to zero or below.
+    Buffer<double> scales;               ///< 1 / sqrt(A_ii)
+    Buffer<double> beliefs;              ///< P_i
+    EdgePairs gains;                     ///< -A_ij / Q_ij
 };
 
 /// Makes the iteration of the mean messages. A step updates each once, or under the residual schedule makes

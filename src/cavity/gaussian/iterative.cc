@@ -51,12 +51,11 @@ Run run_once(const Plan& plan, Method method, std::span<const double> b, std::sp
         ConjugateGradients gradients(plan.preconditioner());
         iterate(gradients, residual, options, supervisor, run);
     } else if (const Precisions& precisions = plan.precisions(reporter);
-               precisions.outcome == Precisions::Outcome::settled) {
+               precisions.status == Status::converged) {
         iterate(*make_gabp(plan.a, precisions, options.schedule, options.damping), residual, options,
                 supervisor, run);
     } else {
-        run.status =
-            precisions.outcome == Precisions::Outcome::no_fixed_point ? Status::diverged : Status::unfinished;
+        run.status = precisions.status;
         run.reason = why_unsettled(precisions);
         residual.judge(options.tol, run);
     }
@@ -67,7 +66,7 @@ Run run_once(const Plan& plan, Method method, std::span<const double> b, std::sp
 }  // namespace
 
 const char* why_unsettled(const Precisions& precisions) {
-    return precisions.outcome == Precisions::Outcome::no_fixed_point
+    return precisions.status == Status::diverged
                ? "the precision messages have no fixed point"
                : "the precision messages did not settle";
 }

@@ -8,6 +8,7 @@
 #include "cavity/base/buffer.h"
 #include "cavity/base/options.h"
 #include "cavity/base/progress.h"
+#include "cavity/base/status.h"
 #include "cavity/schedule/schedule.h"
 
 namespace cavity::gaussian {
@@ -65,11 +66,7 @@ inline size_t automatic_memory(std::optional<ByteCount> limit) {
     return limit ? limit->bytes : usable_memory() / 2;
 }
 
-/// From best to worst.
-enum class Status { converged, unfinished, diverged };
-constexpr auto names_of(Status) {
-    return std::array{"converged", "unfinished", "diverged"};
-}
+using cavity::Status;
 
 /// With several right-hand sides, everything but `x` describes the one that fared worst.
 struct Solution {

@@ -59,7 +59,7 @@ const SweepPreconditioner& Plan::preconditioner() const {
 const Precisions& Plan::precisions(ProgressReporter& reporter) const {
     const Precisions& precisions =
         precisions_.get([&] { return Precisions(a, SolveOptions::kDefaultMaxIter, reporter); });
-    if (precisions.outcome != Precisions::Outcome::indefinite) return precisions;
+    if (!precisions.is_indefinite()) return precisions;
     throw NotPositiveDefinite("the matrix is not positive definite: BP finds a variance that is not positive",
                               {});
 }

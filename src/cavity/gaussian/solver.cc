@@ -129,7 +129,7 @@ void Solver::add_variances(Solution& solution, ProgressReporter& reporter) const
         return;
     }
     const Precisions& precisions = plan_->precisions(reporter);
-    if (precisions.outcome == Precisions::Outcome::settled) {
+    if (precisions.status == Status::converged) {
         solution.variances = precisions.variances();
     } else {
         solution.status = std::max(solution.status, Status::unfinished);

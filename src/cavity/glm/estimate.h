@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "cavity/base/progress.h"
+#include "cavity/base/status.h"
 #include "cavity/glm/channel.h"
 #include "cavity/glm/matrix.h"
 
@@ -76,10 +77,7 @@ struct EstimateOptions {
     void check() const;
 };
 
-enum class Status { converged, unfinished, diverged };
-constexpr auto names_of(Status) {
-    return std::array{"converged", "unfinished", "diverged"};
-}
+using cavity::Status;
 
 /// An entry for each iteration.
 struct History {
