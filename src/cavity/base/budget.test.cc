@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "cavity/base/error.h"
+
 namespace cavity {
 
 TEST(Budget, CountsWorkAndSharesWhatIsLeft) {
@@ -12,6 +14,15 @@ TEST(Budget, CountsWorkAndSharesWhatIsLeft) {
     EXPECT_FALSE(half.spend(Budget::kWorkPerSecond));
     EXPECT_EQ(whole.seconds_left(), 1);
     EXPECT_FALSE(whole.timed() || whole.exhausted());
+}
+
+TEST(Budget, SpendsSmallStepsInBatches) {
+    Budget budget(std::nullopt, 0.01);
+    double work = 0;
+    while (budget.tick(100)) work += 100;
+    EXPECT_NEAR(work, 0.01 * Budget::kWorkPerSecond, 1e5);
+    EXPECT_FALSE(budget.tick(0));
+    EXPECT_THROW(budget.require(0, "a search"), LimitError);
 }
 
 TEST(Budget, IgnoresWorkUnderATimeLimit) {

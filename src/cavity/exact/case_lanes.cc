@@ -11,7 +11,7 @@ void BeliefSums::add(FactorId factor, std::span<const double> belief, double wei
 }
 
 CaseLanes::CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& answers, BeliefSums* beliefs,
-                     size_t threads, WorkMeter& meter)
+                     size_t threads, Budget& meter)
     : shared_(shared),
       plan_(shared.plan),
       cases_(cases),

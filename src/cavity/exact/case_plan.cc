@@ -19,7 +19,7 @@ constexpr double kSavedByLanes = 0.4;
 }  // namespace
 
 CasePlan::CasePlan(const FactorGraph& model, std::vector<VariableId> observable, Query asked, Evidence shared,
-                   ExactOptions limits, WorkMeter& meter, const ExactPlan* earlier)
+                   ExactOptions limits, Budget& meter, const ExactPlan* earlier)
     : columns(std::move(observable)),
       query(std::move(asked)),
       evidence(std::move(shared)),
@@ -52,7 +52,7 @@ size_t CasePlan::threads_that_fit(double more_bytes) const {
     return static_cast<size_t>(std::clamp(spare / (bytes_per_thread() + more_bytes + 1), 0.0, 1e6));
 }
 
-const CliqueTables& CasePlan::tables(Scale scale, WorkMeter& meter) const {
+const CliqueTables& CasePlan::tables(Scale scale, Budget& meter) const {
     return tables_[static_cast<size_t>(scale)].get(
         [&] { return CliqueTables(plan.reduced, *plan.tree, scale, meter); });
 }

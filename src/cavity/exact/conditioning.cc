@@ -32,7 +32,7 @@ std::string describe(const CutsetPlan& plan) {
 class SliceRun {
   public:
     SliceRun(const ExactPlan& plain, const CutsetPlan& plan, const ScaledTables& tables, size_t threads,
-             WorkMeter& meter)
+             Budget& meter)
         : plain_(plain),
           plan_(plan),
           whole_(tables),
@@ -148,7 +148,7 @@ class Conditioner {
         : evidence_(evidence),
           options_(for_annealing(options, budget)),
           budget_(budget),
-          meter_(options_.progress, budget.timed() ? std::optional(budget.seconds_left()) : std::nullopt),
+          meter_(Budget::all_or_nothing(options_.progress, budget.time_limit())),
           plain_(model, evidence, query, options_, meter_) {
         if (!plain_.tree) plain_.require_fit(options_);
     }
@@ -227,7 +227,7 @@ class Conditioner {
             if (spent > kTrialShare * allowed && done * plan.slices >= kSlicesInATrial &&
                 spent > allowed * done)
                 fail_as_too_slow(spent / done);
-            meter_.add(0);
+            meter_.advance();
             if (!slices.add_next_slice()) return std::nullopt;
         }
         return slices.answer(evidence_);
@@ -236,7 +236,7 @@ class Conditioner {
     const Evidence& evidence_;
     ExactOptions options_;
     Budget& budget_;
-    WorkMeter meter_;
+    Budget meter_;
     ExactPlan plain_;
     std::optional<ScaledTables> tables_;
 };

@@ -95,7 +95,7 @@ TEST(ContractionTree, CoolingBeatsMinFillOnAGrid) {
     const ReducedModel reduced(model, {}, {});
     const auto graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
     const ProgressCallback silent;
-    WorkMeter meter(silent);
+    Budget meter = Budget::all_or_nothing(silent);
     RandomStream random(0, 0);
     const EliminationOrder greedy =
         *greedy_order(FillGraph(graph), {true, false, 0}, random, HUGE_VAL, meter).order;

@@ -47,8 +47,7 @@ class CutsetSearch {
         consider(order, {});
         const double first_work =
             8.0 * kFirstSweeps * ContractionTree::kWorkPerRotation * plain_.reduced.scopes.size();
-        if (order.size() >= ContractionTree::kMostVariables ||
-            first_work > budget_.seconds_left() * Budget::kWorkPerSecond)
+        if (order.size() >= ContractionTree::kMostVariables || first_work > budget_.work_left())
             return std::move(best_);
 
         const ContractionTree start(plain_.reduced.cardinalities, plain_.reduced.scopes, order);

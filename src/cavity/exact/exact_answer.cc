@@ -25,8 +25,8 @@ void write_regions(const ExactPlan& plan, const Evidence& evidence, const Propag
     if (beliefs) beliefs->finish(evidence, answer);
 }
 
-void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages,
-                WorkMeter& meter, Answer& answer) {
+void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages, Budget& meter,
+                Answer& answer) {
     std::vector<State> assignment(plan.model.variable_count());
     list_best(*plan.tree, messages, std::max<size_t>(plan.query.best, 1), meter,
               [&](std::span<const State> free_states) {
@@ -45,7 +45,7 @@ void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagati
 }
 
 void write_samples(const ExactPlan& plan, const ExactOptions& options, const Propagation& messages,
-                   WorkMeter& meter, Answer& answer) {
+                   Budget& meter, Answer& answer) {
     const size_t variables = plan.model.variable_count();
     answer.samples.resize(plan.query.samples * variables);
     if (variables == 0) return;
@@ -58,7 +58,7 @@ void write_samples(const ExactPlan& plan, const ExactOptions& options, const Pro
             plan.reduced.expand_assignment(free_states,
                                            std::span(answer.samples).subspan(sample * variables, variables));
         }
-        meter.add(end - begin);
+        meter.advance(end - begin);
     });
 }
 
@@ -71,7 +71,7 @@ size_t threads_that_fit(double bytes, const ExactOptions& options) {
 }
 
 Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
-                      WorkMeter& meter) {
+                      Budget& meter) {
     const Query& query = plan.query;
     meter.expect("operations", plan.cost.operations);
     Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan.cost.bytes, options), meter);
@@ -104,11 +104,11 @@ Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Qu
     const Stopwatch stopwatch;
     evidence.check(model);
     query.check(model);
-    WorkMeter meter(options.progress, options.time_limit);
-    Budget budget(options.time_limit, options.work_limit.value_or(HUGE_VAL), options.progress);
-    const ExactPlan plan(model, evidence, query, options, meter);
+    Budget budget =
+        Budget::all_or_nothing(options.progress, options.time_limit, options.work_limit.value_or(HUGE_VAL));
+    const ExactPlan plan(model, evidence, query, options, budget);
     plan.require_fit(options);
-    Answer answer = run_exact_plan(plan, evidence, options, meter);
+    Answer answer = run_exact_plan(plan, evidence, options, budget);
     plan.check_left_out(evidence, options, budget, answer);
     snap_log_z(model, evidence, answer);
     answer.seconds = stopwatch.seconds();
@@ -119,7 +119,7 @@ ExactForecast forecast_exact(const FactorGraph& model, const Evidence& evidence,
                              const ExactOptions& options) {
     evidence.check(model);
     query.check(model);
-    WorkMeter meter(options.progress);
+    Budget meter = Budget::all_or_nothing(options.progress);
     try {
         const ExactPlan plan(model, evidence, query, options, meter);
         return {plan.tree ? std::optional(plan.cost) : std::nullopt, plan.obstacle(options)};

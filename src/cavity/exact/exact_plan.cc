@@ -79,8 +79,8 @@ std::string describe_too_wide(const ExactOptions& options) {
 }
 
 ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                        const ExactOptions& options, WorkMeter& meter,
-                        const std::vector<VariableId>* observable, bool fitted_before) {
+                        const ExactOptions& options, Budget& meter, const std::vector<VariableId>* observable,
+                        bool fitted_before) {
     if (!fitted_before && needs_every_variable(query) &&
         starts_too_wide(model, evidence, order_budget(options, 1), meter)) {
         throw LimitError(describe_too_wide(options));
@@ -91,7 +91,7 @@ ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, cons
 }  // namespace
 
 ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                     const ExactOptions& options, WorkMeter& meter, const std::vector<VariableId>* observable,
+                     const ExactOptions& options, Budget& meter, const std::vector<VariableId>* observable,
                      const ExactPlan* earlier)
     : model(model),
       query(query),
@@ -171,13 +171,13 @@ void ExactPlan::for_each_region(const Propagation& messages, double total_weight
     }
 }
 
-void ExactPlan::build_tree(const ExactOptions& options, double uses, WorkMeter& meter) {
+void ExactPlan::build_tree(const ExactOptions& options, double uses, Budget& meter) {
     tree.reset();
-    meter.add(0);
+    meter.advance();
     const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
     const auto order = find_order(graph, order_budget(options, uses), meter);
     if (!order) return;
-    meter.add(0);
+    meter.advance();
     tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
     count_cost();
 }

@@ -72,7 +72,7 @@ std::optional<bool> has_weight(const FactorGraph& model, const Domains& domains,
     options.work_limit = std::min(kMostSecondsOfAComponent, budget.seconds_left() / 2);
     options.gives_up_early = true;
     options.anneals = false;
-    WorkMeter meter(options.progress, budget.timed() ? std::optional(budget.seconds_left()) : std::nullopt);
+    Budget meter = Budget::all_or_nothing(options.progress, budget.time_limit());
     try {
         const Query total{.task = Task::log_z};
         const ExactPlan plan(part, states_left, total, options, meter);
@@ -132,8 +132,7 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, std::vec
 bool prove_possible(const FactorGraph& model, const Evidence& evidence, const ExactOptions& options,
                     Budget& budget) {
     if (std::ranges::count(potentials_with_zeros(model), true) == 0) return true;
-    if (kWorkPerPropagatedEdge * model.edge_count() > budget.seconds_left() * Budget::kWorkPerSecond)
-        return false;
+    if (kWorkPerPropagatedEdge * model.edge_count() > budget.work_left()) return false;
     const auto decomposed = decompose(model, evidence, Reduction::sum, kMostEntriesOfAGateRead);
     const FactorGraph& whole = decomposed ? *decomposed : model;
     std::vector<FactorId> all(whole.factor_count());

@@ -7,7 +7,7 @@
 namespace cavity {
 
 bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& budget,
-                     WorkMeter& meter) {
+                     Budget& meter) {
     constexpr size_t kFewestVariables = size_t{1} << 18;
     if (model.variable_count() < kFewestVariables) return false;
     const size_t window = model.variable_count() / 16;

@@ -10,6 +10,6 @@ namespace cavity {
 ///
 /// It looks only at what no reduction can change: variables that no evidence and no hard zero touches.
 bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& budget,
-                     WorkMeter& meter);
+                     Budget& meter);
 
 }  // namespace cavity

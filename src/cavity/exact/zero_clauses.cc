@@ -91,8 +91,7 @@ std::optional<bool> ZeroClauses::solve(double most_conflicts) {
     const double work_each = kWorkPerConflict + literals_;
     for (double conflicts = kFirstConflicts;
          is_loaded_ && conflicts <= most_conflicts && !budget_.exhausted(); conflicts *= 2) {
-        if (!budget_.timed())
-            conflicts = std::min(conflicts, 1 + budget_.seconds_left() * Budget::kWorkPerSecond / work_each);
+        if (!budget_.timed()) conflicts = std::min(conflicts, 1 + budget_.work_left() / work_each);
         if (const auto holds = solver_.solve(static_cast<uint64_t>(conflicts), budget_)) return holds;
         budget_.spend(conflicts * work_each);
     }

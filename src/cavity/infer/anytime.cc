@@ -52,8 +52,7 @@ double bp_sweep_work(const FactorGraph& model, Task task) {
 }
 
 size_t affordable_sweeps(const Budget& budget, double sweep_work, double most) {
-    return static_cast<size_t>(
-        std::clamp(budget.seconds_left() * Budget::kWorkPerSecond / sweep_work, 1.0, most));
+    return static_cast<size_t>(std::clamp(budget.work_left() / sweep_work, 1.0, most));
 }
 
 class Anytime {

@@ -53,7 +53,7 @@ void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::
     });
 }
 
-void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, WorkMeter& meter,
+void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, Budget& meter,
                FunctionRef<void(std::span<const State>)> found) {
     meter.expect("assignments", count);
     std::vector<State> listed;
@@ -84,7 +84,7 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
         taken = heap.back();
         heap.pop_back();
         std::copy_n(&listed[taken->source * tree.size()], tree.size(), assignment.begin());
-        meter.add(1);
+        meter.advance(1);
     }
 }
 

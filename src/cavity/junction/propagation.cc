@@ -19,7 +19,7 @@ size_t padded_size(size_t entries, size_t cases) {
 }  // namespace
 
 Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
-                         WorkMeter& meter, const TreeIslands* islands)
+                         Budget& meter, const TreeIslands* islands)
     : model_(model),
       tree_(tree),
       islands_(islands),

@@ -38,7 +38,7 @@ class LeastScore {
 }  // namespace
 
 OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& random, double most_entries,
-                        WorkMeter& meter, const Narrowing* narrowing) {
+                        Budget& budget, const Narrowing* narrowing) {
     const size_t steps_before = graph.steps();
     std::vector<float> handicaps(graph.size());
     for (float& handicap : handicaps) handicap = 1 + greed.noise * 0x1p-32 * random.bits32();
@@ -72,7 +72,7 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
         for (const VariableId changed : graph.eliminate(variable)) {
             if (changed != variable) score(changed);
         }
-        if (order.variables.size() % kVariablesBetweenReports == 0) meter.add(0);
+        if (order.variables.size() % kVariablesBetweenReports == 0) budget.advance();
     }
     return {std::move(order), steps()};
 }
@@ -86,7 +86,7 @@ OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mir
     return {EliminationOrder{std::move(order), tree->entries}, steps + tree->separators.items.size()};
 }
 
-EliminationOrder eliminate_simplicial(FillGraph& graph, WorkMeter& meter) {
+EliminationOrder eliminate_simplicial(FillGraph& graph, Budget& budget) {
     EliminationOrder order;
     order.variables.reserve(graph.size());
     std::vector<VariableId> waiting(graph.size());
@@ -99,7 +99,7 @@ EliminationOrder eliminate_simplicial(FillGraph& graph, WorkMeter& meter) {
         for (const VariableId changed : graph.eliminate(variable)) {
             if (graph[changed].fill == 0) waiting.push_back(changed);
         }
-        if (order.variables.size() % kVariablesBetweenReports == 0) meter.add(0);
+        if (order.variables.size() % kVariablesBetweenReports == 0) budget.advance();
     }
     return order;
 }

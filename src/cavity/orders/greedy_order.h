@@ -29,13 +29,13 @@ struct Narrowing {
 };
 
 OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& random, double most_entries,
-                        WorkMeter& meter, const Narrowing* narrowing = nullptr);
+                        Budget& budget, const Narrowing* narrowing = nullptr);
 
 /// Breadth-first search in reverse, which moves one front across the graph.
 OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mirrored, double most_entries);
 
 /// Eliminates, while there is one, a variable whose neighbours are all joined. No order can do better by
 /// them.
-EliminationOrder eliminate_simplicial(FillGraph& graph, WorkMeter& meter);
+EliminationOrder eliminate_simplicial(FillGraph& graph, Budget& budget);
 
 }  // namespace cavity

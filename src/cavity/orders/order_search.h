@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cavity/base/work_meter.h"
+#include "cavity/base/budget.h"
 #include "cavity/orders/interaction_graph.h"
 
 namespace cavity {
@@ -33,10 +33,10 @@ struct EliminationOrder {
 /// The search lasts for a fraction of the time that inference on its best order would. It counts steps, not
 /// seconds, so its result depends on the seed alone. It gives up on a large graph as soon as a part of it
 /// proves too wide.
-std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const OrderBudget& budget,
-                                           WorkMeter& meter);
+std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const OrderBudget& effort,
+                                           Budget& budget);
 
 /// Tries a few neighbourhoods of a large graph, which together are a small share of it.
-bool has_too_wide_part(const InteractionGraph& graph, const OrderBudget& budget, WorkMeter& meter);
+bool has_too_wide_part(const InteractionGraph& graph, const OrderBudget& effort, Budget& budget);
 
 }  // namespace cavity

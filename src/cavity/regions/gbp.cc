@@ -82,7 +82,7 @@ Answer generalised_bp(const FactorGraph& model, const Evidence& evidence, const 
                             budget);
     const auto [regions, cost, description] = choose_regions(tables, options, memory - tables.bytes, budget);
     require_memory(tables.bytes + cost.bytes, "generalised BP on " + description, memory);
-    const double work_left = budget.seconds_left() * Budget::kWorkPerSecond;
+    const double work_left = budget.work_left();
     if (kLeastPassesOverARegion * cost.largest > std::clamp(work_left, 1e8, 0x1p56)) {
         fail<LimitError>("a region of {:.3g} entries is too large for the limit on time or work",
                          cost.largest);

@@ -4,7 +4,6 @@
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/regions/region_graph.h"
-#include "cavity/regions/search_meter.h"
 
 namespace cavity {
 
@@ -50,7 +49,7 @@ class RegionIndex {
 
 class KikuchiBuilder {
   public:
-    KikuchiBuilder(const FactorGraph& model, Budget& budget) : model_(model), meter_(budget) {}
+    KikuchiBuilder(const FactorGraph& model, Budget& budget) : model_(model), budget_(budget) {}
 
     RegionGraph build(const Lists<VariableId>& clusters) {
         find_outer(clusters);
@@ -76,7 +75,7 @@ class KikuchiBuilder {
         const auto propose = [&](std::span<const VariableId> variables) {
             const std::set<VariableId> distinct(variables.begin(), variables.end());
             if (!distinct.empty()) candidates.emplace(distinct.begin(), distinct.end());
-            meter_.spend(300);
+            budget_.require(300, "the search for regions");
         };
         for (size_t i = 0; i < clusters.size(); ++i) propose(clusters[i]);
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) propose(model_.scope(factor));
@@ -107,7 +106,7 @@ class KikuchiBuilder {
                 std::ranges::set_intersection(region, regions_.outer[other], std::back_inserter(overlap));
                 if (overlap.size() > 1 && overlap.size() < region.size()) waiting_.insert(overlap);
             }
-            meter_.spend(100 + 60.0 * outer_.holding(variable).size());
+            budget_.require(100 + 60.0 * outer_.holding(variable).size(), "the search for regions");
         }
     }
 
@@ -136,7 +135,7 @@ class KikuchiBuilder {
     }
 
     const FactorGraph& model_;
-    SearchMeter meter_;
+    Budget& budget_;
     RegionGraph regions_;
     Lists<uint32_t> all_links_;
     RegionIndex outer_{regions_.outer, model_.variable_count()},

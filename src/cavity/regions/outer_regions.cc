@@ -93,11 +93,7 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
 
 OuterRegions::OuterRegions(const FactorGraph& model, const RegionGraph& regions, const RegionCost& cost,
                            size_t threads, Budget& budget)
-    : model_(model),
-      regions_(regions),
-      caches_(regions.outer.size()),
-      heartbeat_(budget),
-      contractor_(threads, heartbeat_.meter()) {
+    : model_(model), regions_(regions), caches_(regions.outer.size()), contractor_(threads, budget) {
     size_t total = 0;
     for (size_t inner = 0; inner < regions.inner.size(); ++inner) {
         const auto size = static_cast<size_t>(region_entries(model, regions.inner[inner]));

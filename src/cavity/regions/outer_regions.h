@@ -6,7 +6,6 @@
 #include "cavity/graph/answer.h"
 #include "cavity/regions/region_graph.h"
 #include "cavity/tables/contraction.h"
-#include "cavity/tables/heartbeat.h"
 
 namespace cavity {
 
@@ -84,7 +83,6 @@ class OuterRegions {
     std::vector<State> shape_;
     std::vector<InputTable> inputs_;
     double work_ = 0;
-    Heartbeat heartbeat_;
     Contractor contractor_;
 };
 

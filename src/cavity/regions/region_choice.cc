@@ -64,7 +64,7 @@ class RegionChooser {
     /// Whether this many join graphs can be built and still leave most of the budget for the sweeps.
     bool has_time_to_build(double builds) const {
         const double work = builds * kWorkPerJoinedEdge * graph_.edge_count();
-        return budget_.seconds_left() * Budget::kWorkPerSecond - work > work_left_ / 2;
+        return budget_.work_left() - work > work_left_ / 2;
     }
 
     InteractionGraph interactions() const {
@@ -102,10 +102,9 @@ class RegionChooser {
     }
 
     std::vector<VariableId> elimination_order(const InteractionGraph& graph) const {
-        Heartbeat heartbeat(budget_);
         const OrderBudget effort{
             .affordable_entries = work_left_ / 20, .seed = options_.seed, .threads = options_.threads};
-        if (auto order = find_order(graph, effort, heartbeat.meter())) return std::move(order->variables);
+        if (auto order = find_order(graph, effort, budget_)) return std::move(order->variables);
         std::vector<VariableId> order = graph.breadth_first(0, false);
         std::ranges::reverse(order);
         return order;
@@ -170,7 +169,7 @@ class RegionChooser {
     double bytes_;
     Budget& budget_;
 
-    double work_left_ = std::clamp(budget_.seconds_left() * Budget::kWorkPerSecond, 1.0, 1e16);
+    double work_left_ = std::clamp(budget_.work_left(), 1.0, 1e16);
 };
 
 }  // namespace

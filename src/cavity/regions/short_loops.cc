@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cavity/regions/search_meter.h"
-
 namespace cavity {
 
 namespace {
@@ -14,7 +12,7 @@ class LoopSearch {
   public:
     LoopSearch(const Lists<uint32_t>& neighbours, size_t longest,
                FunctionRef<void(std::span<const uint32_t>)> visit, Budget& budget)
-        : neighbours_(neighbours), longest_(longest), visit_(visit), meter_(budget) {}
+        : neighbours_(neighbours), longest_(longest), visit_(visit), budget_(budget) {}
 
     void search_from(uint32_t root) {
         for (const uint32_t node : neighbours_[root]) closes_[node] = true;
@@ -37,7 +35,7 @@ class LoopSearch {
     }
 
     void extend() {
-        meter_.spend(10.0 * neighbours_[path_.back()].size());
+        budget_.require(10.0 * neighbours_[path_.back()].size(), "the search for short loops");
         for (const uint32_t next : neighbours_[path_.back()]) {
             const bool closes = path_.size() > 1 && closes_[next];
             const bool is_last = path_.size() + 1 == longest_;
@@ -54,7 +52,7 @@ class LoopSearch {
     const Lists<uint32_t>& neighbours_;
     size_t longest_;
     FunctionRef<void(std::span<const uint32_t>)> visit_;
-    SearchMeter meter_;
+    Budget& budget_;
     std::vector<bool> closes_ = std::vector<bool>(neighbours_.size());
     std::vector<uint32_t> path_;
 };

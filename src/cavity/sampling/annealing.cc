@@ -97,7 +97,7 @@ Annealer::Annealer(const ScaledTables& tables, uint64_t seed, Budget& budget) : 
     while (betas_.back() < 1) {
         // Since β rises by at most a share of itself, a hopeless run shows after its first step.
         const double fewest_steps = betas_.back() == 0 ? 0 : -std::log(betas_.back()) / std::log1p(kMostRise);
-        if (fewest_steps * bath_.sweep_work >= budget.seconds_left() * Budget::kWorkPerSecond)
+        if (fewest_steps * bath_.sweep_work >= budget.work_left())
             fail<LimitError>("annealing is too slow for the limit on time or work");
         cooling.step_to(betas_.emplace_back(cooling.next_beta()));
     }
@@ -131,8 +131,7 @@ Answer anneal_populations(const SampledModel& model, Budget& budget) {
     const double own_bytes = tables.bytes() + model.reduced.scopes.bytes() + Populations::bytes(model);
     const double bytes_each = Populations::bytes_in_a_round(model) + Annealer::batch_bytes(model);
     model.require_bytes(own_bytes + bytes_each, "annealing");
-    Heartbeat heartbeat(budget);
-    tables.write(Scale::log, heartbeat.meter());
+    tables.write(Scale::log, budget);
 
     Budget pilot(budget, kShareForPilotRun);
     const Annealer annealer(tables, model.options.seed, pilot);

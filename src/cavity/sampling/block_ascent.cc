@@ -27,13 +27,12 @@ double slack_at(double log_value) {
 bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer) {
     ScaledTables tables(model.reduced);
     model.require_bytes(tables.bytes(), "a search of blocks");
-    if (kWorkPerTableByte * tables.bytes() > kNegligibleWork + budget.seconds_left() * Budget::kWorkPerSecond)
+    if (kWorkPerTableByte * tables.bytes() > kNegligibleWork + budget.work_left())
         fail<LimitError>("the tables are too large for a search of blocks within the limit on time or work");
     RandomStream random(model.options.seed, 0);
     auto states = model.find_possible(answer.assignment, random, budget);
     if (!states) return false;
-    Heartbeat heartbeat(budget);
-    tables.write(Scale::log, heartbeat.meter());
+    tables.write(Scale::log, budget);
 
     BlockMaker maker(model, 1);
     double clique_entries = maker.smallest_cliques();
@@ -50,7 +49,7 @@ bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, 
                    model.bytes_left() - tables.bytes();
             if (!fits || budget.exhausted()) break;
             PartTables sliced(block, tables, 1);
-            Propagation messages(block.model, block.tree, 1, 1, heartbeat.meter());
+            Propagation messages(block.model, block.tree, 1, 1, budget);
             messages.collect(sliced.hold(*states), Reduction::max);
             std::vector<State> best(block.variables.size());
             read_best(block.tree, messages, 0, best);

@@ -39,7 +39,6 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
         model_.graph.breadth_first(random_.below(model_.size()), random_.below(2) == 0);
     std::ranges::rotate(all, all.begin() + random_.below(all.size()));
     if (is_dense_) random_.shuffle(all);
-    Heartbeat heartbeat(budget);
     for (size_t first = 0; first < all.size() && !budget.exhausted(); first += tile_size_) {
         const auto tile = std::span(all).subspan(first, std::min(tile_size_, all.size() - first));
         std::vector<float> readiness(tile.size());
@@ -49,7 +48,7 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
         }
         const Narrowing narrowing{most_clique_entries, readiness};
         OrderTrial trial = greedy_order(FillGraph(model_.graph.induced(tile)), {true, true, 1}, random_,
-                                        HUGE_VAL, heartbeat.meter(), &narrowing);
+                                        HUGE_VAL, budget, &narrowing);
         for (VariableId& variable : trial.order->variables) ++times_in_block_[variable = tile[variable]];
         blocks.push_back(parts_.make(std::move(trial.order->variables), false));
         budget.spend(3 * trial.steps + kWorkPerBlockVariable * tile.size());

@@ -25,10 +25,9 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
     if (model.size() >= kMostGreedyVariables || model.graph.has_core(std::log2(kMostGreedyEntries)))
         return orders;
 
-    Heartbeat heartbeat(budget);
     RandomStream random(model.options.seed, ~uint64_t{0});
-    OrderTrial greedy = greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries,
-                                     heartbeat.meter());
+    OrderTrial greedy =
+        greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries, budget);
     budget.spend(3 * greedy.steps);
     if (!greedy.order) return orders;
     orders.push_back(greedy.order->variables);

@@ -30,14 +30,13 @@ class GibbsChains {
     GibbsChains(const SampledModel& model, std::span<const std::vector<State>> starts, Budget& budget)
         : model_(model),
           budget_(budget),
-          heartbeat_(budget),
           tables_(model.reduced),
           maker_(model, kChainStreams + kGroups),
           own_bytes_(tables_.bytes() + ChainMeans::bytes(model.first_state.back(), kChains) +
                      1.0 * kChains * model.size() * sizeof(State)),
           clique_entries_(maker_.smallest_cliques()) {
         model.require_bytes(own_bytes_, "Gibbs sampling");
-        tables_.write(Scale::linear, heartbeat_.meter());
+        tables_.write(Scale::linear, budget_);
         means_.emplace(model.first_state, kChains);
         for (size_t chain = 0; chain < kChains; ++chain) {
             if (chain % kChainLanes == 0) {
@@ -93,7 +92,7 @@ class GibbsChains {
         answer.marginals = model_.expand(summary.means, 1);
         answer.standard_errors = model_.expand(summary.standard_errors, 0);
         answer.r_hat = summary.r_hat;
-        tables_.write(Scale::log, heartbeat_.meter());  // Linear entries may have been rounded up.
+        tables_.write(Scale::log, budget_);  // Linear entries may have been rounded up.
         std::vector<State> states(model_.size());
         double heaviest = kLogZero;
         for (size_t chain = 0; chain < kChains; ++chain) {
@@ -181,7 +180,7 @@ class GibbsChains {
         };
         step_groups();
         if (std::ranges::count(is_done, false) > 0) {
-            tables_.write(Scale::log, heartbeat_.meter());
+            tables_.write(Scale::log, budget_);
             step_groups();
         }
         for (const VariableId variable : block.variables) means_->count(variable);
@@ -191,7 +190,7 @@ class GibbsChains {
     bool step(const ModelPart& block, size_t index) {
         Group& group = groups_[index];
         PartTables tables(block, tables_, kChainLanes);
-        Propagation messages(block.model, block.tree, kChainLanes, 1, heartbeat_.meter());
+        Propagation messages(block.model, block.tree, kChainLanes, 1, budget_);
         messages.collect(tables.hold(group.states), Reduction::sum);
         for (size_t lane = 0; lane < kChainLanes; ++lane) {
             if (!messages.in_range(lane)) return false;
@@ -216,7 +215,6 @@ class GibbsChains {
 
     const SampledModel& model_;
     Budget& budget_;
-    Heartbeat heartbeat_;
     ScaledTables tables_;
     BlockMaker maker_;
     double own_bytes_, clique_entries_;

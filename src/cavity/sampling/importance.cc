@@ -44,12 +44,11 @@ WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& 
     const double batch_bytes = 1.0 * DrawBatch::kCount * model.size() * (sizeof(State) + sizeof(uint16_t));
     const double bytes = (1 - kShareOfMemoryForDraws) * model.bytes_left() - own_bytes - batch_bytes;
     Budget planning(budget, kShareForLayouts);
-    const double pass_work = budget.seconds_left() * Budget::kWorkPerSecond / kPlannedPasses;
+    const double pass_work = budget.work_left() / kPlannedPasses;
     std::vector<BucketLayout> layouts = BucketLayout::largest(model, bytes, pass_work, planning);
     model.require_bytes(own_bytes + layouts[0].bytes + population_bytes(model, layouts[0], 1),
                         "importance sampling");
-    Heartbeat heartbeat(budget);
-    tables.write(Scale::log, heartbeat.meter());
+    tables.write(Scale::log, budget);
 
     // Orders with as many splits differ much in how strong the couplings are that they split.
     Budget trials(budget, kShareForTrials);
@@ -110,7 +109,7 @@ void ImportanceSampler::draw(RandomStream& random, std::span<DrawBatch> batches,
 void ImportanceSampler::add_draws(Budget& budget) {
     const double room =
         kShareOfMemoryForDraws * model_.bytes_left() / population_bytes(model_, buckets_.layout, batches_);
-    const double round_work = std::min(kWorkOfARound, budget.seconds_left() * Budget::kWorkPerSecond / 32);
+    const double round_work = std::min(kWorkOfARound, budget.work_left() / 32);
     const double affordable = round_work / (bucket_draw_work(buckets_.layout) * batches_);
     do {
         populations_.add_round(

@@ -4,7 +4,6 @@
 #include "cavity/base/budget.h"
 #include "cavity/base/philox.h"
 #include "cavity/sampling/sampler_options.h"
-#include "cavity/tables/heartbeat.h"
 #include "cavity/tables/reduced_model.h"
 
 namespace cavity {

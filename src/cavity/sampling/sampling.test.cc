@@ -32,7 +32,7 @@ std::pair<double, double> scores(const Answer& answer, const Answer& truth) {
 
 ScaledTables logarithms_of(const SampledModel& model) {
     const ProgressCallback silent;
-    WorkMeter meter(silent);
+    Budget meter = Budget::all_or_nothing(silent);
     ScaledTables tables(model.reduced);
     tables.write(Scale::log, meter);
     return tables;

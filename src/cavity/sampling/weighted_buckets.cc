@@ -35,8 +35,7 @@ WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables
     }
     copy_factors(tables);
 
-    Heartbeat heartbeat(budget);
-    CliqueWorker worker(threads, heartbeat.meter());
+    CliqueWorker worker(threads, budget);
     const double seconds_before = budget.seconds_spent();
     pass_up(worker, 1, false, budget);
     double pass_seconds = 2 * (budget.seconds_spent() - seconds_before);

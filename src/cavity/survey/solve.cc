@@ -12,13 +12,13 @@ namespace cavity::survey {
 
 namespace {
 
-/// Only a time limit ends it; the rounds count their own work.
+/// Only a time limit ends it; the rounds count their own work. Progress is shown in seconds of the clock.
 Budget budget_for(const SolveOptions& options, const Stopwatch& stopwatch) {
     const auto report = [&](const Progress&) {
         if (options.progress)
             options.progress({"seconds", stopwatch.seconds(), options.time_limit.value_or(0)});
     };
-    return {options.time_limit, std::numeric_limits<double>::infinity(), report};
+    return {options.time_limit, HUGE_VAL, report};
 }
 
 /// The values that unit propagation forces, or nothing if it refutes the formula.

@@ -12,7 +12,7 @@ namespace cavity {
 
 /// What one thread needs to work on a clique.
 struct CliqueWorker {
-    CliqueWorker(size_t threads, WorkMeter& meter) : contractor(threads, meter) {}
+    CliqueWorker(size_t threads, Budget& budget) : contractor(threads, budget) {}
 
     void contract(Algebra algebra, std::span<const OutputTable> targets, size_t shifts = 0) {
         contractor.run({algebra, shape, inputs, targets, shifts});

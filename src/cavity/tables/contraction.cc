@@ -66,19 +66,19 @@ size_t table_size(std::span<const State> shape, AxisMask axes) {
     return size;
 }
 
-Contractor::Contractor(size_t threads, WorkMeter& meter)
-    : threads_(threads), meter_(meter), nest_(std::make_unique<LoopNest>()) {}
+Contractor::Contractor(size_t threads, Budget& budget)
+    : threads_(threads), budget_(budget), nest_(std::make_unique<LoopNest>()) {}
 
 Contractor::~Contractor() = default;
 
 void Contractor::run(const Contraction& contraction) {
     const AxisMask split = choose_split(contraction);
     if (split != 0) return run_in_pieces(contraction, split);
-    run_loops(contraction, 0, *nest_, meter_);
+    run_loops(contraction, 0, *nest_, budget_);
 }
 
 void Contractor::report_work() {
-    meter_.add(std::exchange(nest_->unreported_work, 0));
+    budget_.advance(std::exchange(nest_->unreported_work, 0));
 }
 
 void Contractor::run_in_pieces(const Contraction& whole, AxisMask split) {
@@ -102,8 +102,8 @@ void Contractor::run_in_pieces(const Contraction& whole, AxisMask split) {
             table.values += piece_offset(whole.shape, split, piece, table.axes);
         LoopNest own_nest;
         run_loops({whole.algebra, whole.shape, inputs, outputs, whole.shifts}, split,
-                  alone ? *nest_ : own_nest, meter_);
-        if (!alone) meter_.add(own_nest.unreported_work);
+                  alone ? *nest_ : own_nest, budget_);
+        if (!alone) budget_.advance(own_nest.unreported_work);
     });
 
     for (size_t i = 0; i < unshared.size(); ++i) {
@@ -114,7 +114,7 @@ void Contractor::run_in_pieces(const Contraction& whole, AxisMask split) {
         }
         const InputTable copy{unshared[i].axes, unshared[i].values};
         const Algebra algebra = takes_maximum ? Algebra::max_sum : Algebra::sum_product;
-        run_loops({algebra, shape, {&copy, 1}, whole.outputs.subspan(i, 1)}, 0, *nest_, meter_);
+        run_loops({algebra, shape, {&copy, 1}, whole.outputs.subspan(i, 1)}, 0, *nest_, budget_);
     }
 }
 

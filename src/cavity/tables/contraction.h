@@ -12,7 +12,7 @@
 #include <memory>
 #include <span>
 
-#include "cavity/base/work_meter.h"
+#include "cavity/base/budget.h"
 #include "cavity/factors/potential.h"
 
 namespace cavity {
@@ -76,18 +76,18 @@ struct LoopNest;
 class Contractor {
   public:
     /// Large contractions are shared among `threads`, which does not change the result.
-    Contractor(size_t threads, WorkMeter& meter);
+    Contractor(size_t threads, Budget& budget);
     ~Contractor();
 
     void run(const Contraction& contraction);
-    /// Tells the meter of work too small to have been reported yet.
+    /// Tells the budget of work too small to have been reported yet.
     void report_work();
 
   private:
     void run_in_pieces(const Contraction& contraction, AxisMask split);
 
     size_t threads_;
-    WorkMeter& meter_;
+    Budget& budget_;
     std::unique_ptr<LoopNest> nest_;
 };
 

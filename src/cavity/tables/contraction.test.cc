@@ -56,7 +56,7 @@ void check_contraction(const std::vector<State>& shape, Algebra algebra, RandomS
     } while (next_assignment(x, shape));
 
     const ProgressCallback no_progress;
-    WorkMeter meter(no_progress);
+    Budget meter = Budget::all_or_nothing(no_progress);
     Contractor(2, meter).run({algebra, shape, inputs, outputs, inputs.size() / 2});
     for (size_t i = 0; i < outputs.size(); ++i) {
         for (size_t j = 0; j < expected[i].size(); ++j) {
@@ -87,7 +87,7 @@ TEST(Contraction, AgreesWhenSplitAmongThreads) {
 
 TEST(Contraction, StopsWhenTheCallbackThrows) {
     const ProgressCallback cancel = [](const Progress&) { throw std::runtime_error("cancelled"); };
-    WorkMeter meter(cancel);
+    Budget meter = Budget::all_or_nothing(cancel);
     const std::vector<State> shape(45, 2);
     double sum = 0;
     const OutputTable output{0, &sum};

@@ -64,6 +64,6 @@ struct LoopNest {
 };
 
 /// Builds the loops and runs them on the best vector target.
-void run_loops(const Contraction& contraction, AxisMask fixed, LoopNest& nest, WorkMeter& meter);
+void run_loops(const Contraction& contraction, AxisMask fixed, LoopNest& nest, Budget& budget);
 
 }  // namespace cavity

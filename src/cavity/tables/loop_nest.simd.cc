@@ -159,7 +159,7 @@ void reduce(const LoopNest& nest, const Access& table, const double* block, doub
 template <Scale S, Reduction R>
 class Loops {
   public:
-    Loops(LoopNest& nest, WorkMeter& meter) : nest_(nest), meter_(meter), block_(nest.block) {}
+    Loops(LoopNest& nest, Budget& budget) : nest_(nest), budget_(budget), block_(nest.block) {}
 
     void run(bool has_inputs) {
         const size_t needed = LoopNest::scratch_blocks(nest_.depth) * block_;
@@ -193,7 +193,8 @@ class Loops {
         const LoopNest::Level& level = nest_.levels[depth];
         const size_t block = block_;
         nest_.unreported_work += block * (level.inputs.size() + 2);
-        if (nest_.unreported_work > kWorkBetweenReports) meter_.add(std::exchange(nest_.unreported_work, 0));
+        if (nest_.unreported_work > kWorkBetweenReports)
+            budget_.advance(std::exchange(nest_.unreported_work, 0));
 
         if (!level.constants.empty()) {
             double constant = Inputs::one();
@@ -242,21 +243,21 @@ class Loops {
     }
 
     LoopNest& nest_;
-    WorkMeter& meter_;
+    Budget& budget_;
     size_t block_;
 };
 
 }  // namespace
 
-void build_and_run(const Contraction& contraction, AxisMask fixed, LoopNest& nest, WorkMeter& meter) {
+void build_and_run(const Contraction& contraction, AxisMask fixed, LoopNest& nest, Budget& budget) {
     nest.build(contraction, fixed, kLanes);
     switch (contraction.algebra) {
         case Algebra::sum_product:
-            return Loops<Scale::linear, Reduction::sum>(nest, meter).run(!contraction.inputs.empty());
+            return Loops<Scale::linear, Reduction::sum>(nest, budget).run(!contraction.inputs.empty());
         case Algebra::max_sum:
-            return Loops<Scale::log, Reduction::max>(nest, meter).run(!contraction.inputs.empty());
+            return Loops<Scale::log, Reduction::max>(nest, budget).run(!contraction.inputs.empty());
         case Algebra::sum_exp:
-            return Loops<Scale::log, Reduction::sum>(nest, meter).run(!contraction.inputs.empty());
+            return Loops<Scale::log, Reduction::sum>(nest, budget).run(!contraction.inputs.empty());
     }
 }
 
@@ -268,8 +269,8 @@ namespace cavity {
 
 HWY_EXPORT(build_and_run);
 
-void run_loops(const Contraction& contraction, AxisMask fixed, LoopNest& nest, WorkMeter& meter) {
-    HWY_DYNAMIC_DISPATCH(build_and_run)(contraction, fixed, nest, meter);
+void run_loops(const Contraction& contraction, AxisMask fixed, LoopNest& nest, Budget& budget) {
+    HWY_DYNAMIC_DISPATCH(build_and_run)(contraction, fixed, nest, budget);
 }
 
 }  // namespace cavity

@@ -130,7 +130,7 @@ void ReducedModel::slice(std::span<const VariableId> scope, std::span<const Stat
     walk_table({first, axes.end()}, 0, [&](size_t entry) { *result++ = table[entry]; });
 }
 
-void ReducedModel::evaluate(FactorId factor, double* result, WorkMeter* meter) const {
+void ReducedModel::evaluate(FactorId factor, double* result, Budget* budget) const {
     const auto scope = model_->scope(factor);
     const PotentialView potential = model_->potential(factor);
     if (potential.kind == PotentialKind::table)
@@ -142,14 +142,14 @@ void ReducedModel::evaluate(FactorId factor, double* result, WorkMeter* meter) c
         for (size_t slot = 0; slot < scope.size(); ++slot)
             assignment[slot] = states(scope[slot])[choice[slot]];
         result[entry] = potential.at(assignment, potential.lossless_scale());
-        if (++entry % 65536 == 0 && meter != nullptr) meter->add(0);
+        if (++entry % 65536 == 0 && budget != nullptr) budget->advance();
     } while (next_assignment(choice, shape));
 }
 
-const double* ReducedModel::entries(const Table& table, Buffer<double>& room, WorkMeter& meter) const {
+const double* ReducedModel::entries(const Table& table, Buffer<double>& room, Budget& budget) const {
     if (table.values != nullptr) return table.values;
     room.resize(largest_waiting_);
-    evaluate(table.factor, room.data(), &meter);
+    evaluate(table.factor, room.data(), &budget);
     return room.data();
 }
 

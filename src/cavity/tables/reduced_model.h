@@ -3,8 +3,8 @@
 #include <memory>
 #include <memory_resource>
 
+#include "cavity/base/budget.h"
 #include "cavity/base/function_ref.h"
-#include "cavity/base/work_meter.h"
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 #include "cavity/orders/interaction_graph.h"
@@ -42,7 +42,7 @@ class ReducedModel {
     explicit ReducedModel(std::vector<State> cardinalities) : cardinalities(std::move(cardinalities)) {}
 
     /// A table's entries, which are written into `room` if they had to wait.
-    const double* entries(const Table& table, Buffer<double>& room, WorkMeter& meter) const;
+    const double* entries(const Table& table, Buffer<double>& room, Budget& budget) const;
     /// Equal for tables of one shape whose entries are known to be equal.
     std::pair<const double*, uint64_t> identity(const Table& table) const;
 
@@ -86,7 +86,7 @@ class ReducedModel {
     void close_scope(Table table, size_t size);
     void slice(std::span<const VariableId> scope, std::span<const State> shape, const double* table,
                double* result) const;
-    void evaluate(FactorId factor, double* result, WorkMeter* meter) const;
+    void evaluate(FactorId factor, double* result, Budget* budget) const;
     void drop_ignored_variables(Table& table, size_t size);
     double* allocate(size_t entries);
 

@@ -47,7 +47,7 @@ double ScaledTables::bytes() const {
     return (starts_.back() + 2.0 * starts_.size()) * sizeof(double) + 1.0 * copies_.size() * sizeof(uint32_t);
 }
 
-void ScaledTables::write(Scale scale, WorkMeter& meter) {
+void ScaledTables::write(Scale scale, Budget& budget) {
     scale_ = scale;
     values_.resize(starts_.back());
     least_.clear();
@@ -57,11 +57,11 @@ void ScaledTables::write(Scale scale, WorkMeter& meter) {
     for (size_t table = 0; table < copies_.size(); ++table) {
         if (copies_[table] == least_.size()) {
             const std::span copy(&values_[starts_[copies_[table]]], entries(table));
-            std::copy_n(model.entries(model.tables[table], room, meter), copy.size(), copy.begin());
+            std::copy_n(model.entries(model.tables[table], room, budget), copy.size(), copy.begin());
             const FactorRange range = finish_table(copy, model.tables[table].scale, scale);
             least_.push_back(range.least);
             log_largest.push_back(range.log_largest);
-            if (copy.size() >= 1024 || least_.size() % 1024 == 0) meter.add(0);
+            if (copy.size() >= 1024 || least_.size() % 1024 == 0) budget.advance();
         }
         log_total += log_largest[copies_[table]];
     }

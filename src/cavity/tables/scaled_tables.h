@@ -20,7 +20,7 @@ class ScaledTables {
     explicit ScaledTables(const ReducedModel& model);
     double bytes() const;
 
-    void write(Scale scale, WorkMeter& meter);
+    void write(Scale scale, Budget& budget);
 
     Scale scale() const { return scale_; }
     const double* values(size_t table) const { return &values_[starts_[copies_[table]]]; }

@@ -175,7 +175,7 @@ class TableModel::Builder {
 
     void multiply(size_t i) {
         const ReducedModel::Table& table = reduced_.tables[i];
-        const double* values = reduced_.entries(table, room_, meter_);
+        const double* values = reduced_.entries(table, room_, budget_);
         axes_.clear();
         for (const State states : shape_) axes_.push_back({0, reduced_.all_states(states)});
         const auto scope = reduced_.scopes[i];
@@ -226,8 +226,6 @@ class TableModel::Builder {
     const Evidence& evidence_;
     size_t memory_limit_;
     Budget& budget_;
-    ProgressCallback heartbeat_ = [this](const Progress&) { budget_.spend(0); };
-    WorkMeter meter_{heartbeat_};
     size_t unreported_ = 0;
     std::map<std::pair<const double*, uint64_t>, Stored> known_;
     std::map<std::vector<uint32_t>, Stored> known_whole_;

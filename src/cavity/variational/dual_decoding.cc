@@ -39,8 +39,7 @@ void DualDescent::score(VariableId variable, std::span<const int32_t> states, co
         });
         for (size_t i = 0; i < row.size(); ++i) belief_[i] += row[i];
     }
-    meter_.step();
-    meter_.step();
+    budget_.tick(2 * model_.work_per_variable);
 }
 
 void DualDescent::fix_in_order(std::span<int32_t> states) {

@@ -8,7 +8,6 @@ DualDescent::DualDescent(const NodeModel& model, Budget& budget)
     : model_(model),
       graph_(model.graph),
       budget_(budget),
-      meter_(model, 1, budget),
       messages_(model.edge_rows()),
       domains_(graph_),
       conflicts_(graph_.variable_count()) {
@@ -56,7 +55,7 @@ bool DualDescent::sweep() {
         const VariableId variable = step < count ? step : 2 * count - 1 - step;
         with_states(graph_.cardinality(variable),
                     [&](auto states) { update(variable, states, step >= count); });
-        if (!meter_.step()) return false;
+        if (!budget_.tick(model_.work_per_variable)) return false;
     }
     return true;
 }
@@ -77,7 +76,7 @@ double DualDescent::bound() {
             }
             sum += model_.subtract_largest(belief);
         });
-        meter_.step();
+        budget_.tick(model_.work_per_variable);
     }
     return static_cast<double>(sum);
 }

@@ -47,7 +47,6 @@ class DualDescent {
     const NodeModel& model_;
     const FactorGraph& graph_;
     Budget& budget_;
-    SweepMeter meter_;
     RaggedArray messages_;  ///< n, by edge. A state that cannot occur has -infinity.
     Domains domains_;
     std::vector<uint32_t> conflicts_;  ///< How often a choice for each variable has failed.

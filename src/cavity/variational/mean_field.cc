@@ -24,7 +24,7 @@ constexpr double kLeastLogWeightProduct = -690;
 class ProductDistribution {
   public:
     ProductDistribution(const NodeModel& model, Budget& budget)
-        : q(model.graph.cardinalities(), 0), model_(model), meter_(model, 1.5, budget) {
+        : q(model.graph.cardinalities(), 0), model_(model), budget_(budget) {
         size_t arity = 1;
         for (const FactorId factor : model.couplings)
             arity = std::max(arity, model.graph.scope(factor).size());
@@ -91,8 +91,9 @@ class ProductDistribution {
     }
 
     double sweep(double inverse_temperature, double floor) {
+        const double work = 1.5 * model_.work_per_variable;
         double change = 0;
-        for (VariableId variable = 0; variable < q.size() && (has_time_ = meter_.step()); ++variable) {
+        for (VariableId variable = 0; variable < q.size() && (has_time_ = budget_.tick(work)); ++variable) {
             with_states(q[variable].size(), [&](auto states) {
                 change = std::max(change, update(variable, states, inverse_temperature, floor));
             });
@@ -118,7 +119,7 @@ class ProductDistribution {
     }
 
     const NodeModel& model_;
-    SweepMeter meter_;
+    Budget& budget_;
     double least_log_weight_;
     bool has_time_ = true;
     SlotKernels kernels_{model_.graph};

@@ -28,6 +28,7 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
         }
     }
     sweep_work += 10.0 * unary.values.size();
+    work_per_variable = (sweep_work + 1) / (graph.variable_count() + 1);
     require_memory(tables.bytes + (message_entries + 4.0 * unary.values.size()) * sizeof(double),
                    "a variational method", options.memory_limit);
     slots = Lists<Slot>::grouped(graph.variable_count(), [&](const auto& add) {
@@ -51,10 +52,5 @@ RaggedArray NodeModel::edge_rows() const {
         lengths[slot.edge] = graph.cardinality(graph.scope(slot.factor)[slot.place]);
     return {lengths, 0};
 }
-
-SweepMeter::SweepMeter(const NodeModel& model, double weight, Budget& budget)
-    : budget_(budget),
-      work_per_step_(weight * (model.sweep_work + 1) / (model.graph.variable_count() + 1)),
-      period_(static_cast<size_t>(20'000 / work_per_step_)) {}
 
 }  // namespace cavity

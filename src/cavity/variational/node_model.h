@@ -38,27 +38,9 @@ struct NodeModel {
     RaggedArray unary;
     Lists<Slot> slots;
     std::vector<FactorId> couplings;  ///< The tables on two variables or more.
-    /// Of sending every message once, in the units of a `Budget`.
+    /// The work of sending every message once, in the units of a `Budget`.
     double sweep_work = 0;
-};
-
-/// Spends a sweep's work in pieces, so that a long one can be cancelled, or ended early.
-class SweepMeter {
-  public:
-    /// A sweep costs `weight` times the model's `sweep_work`.
-    SweepMeter(const NodeModel& model, double weight, Budget& budget);
-
-    /// Call it for each variable. Returns false once the budget is spent.
-    bool step() {
-        if (++steps_ >= period_) has_more_ = budget_.spend(std::exchange(steps_, 0) * work_per_step_);
-        return has_more_;
-    }
-
-  private:
-    Budget& budget_;
-    double work_per_step_;
-    size_t period_, steps_ = 0;
-    bool has_more_ = true;
+    double work_per_variable = 0;  ///< The mean variable's part of that.
 };
 
 }  // namespace cavity

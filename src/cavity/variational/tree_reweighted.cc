@@ -29,7 +29,7 @@ class ReweightedMessages {
         : beliefs(model.graph.cardinalities(), 1),
           model_(model),
           weights_(model, budget),
-          meter_(model, kWorkOfSumsOverMaxima, budget),
+          budget_(budget),
           messages_(model.edge_rows()),
           log_beliefs_(model.graph.cardinalities(), 0) {
         for (VariableId variable = 0; variable < beliefs.size(); ++variable) normalise_row(beliefs[variable]);
@@ -45,7 +45,7 @@ class ReweightedMessages {
             with_states(beliefs[variable].size(), [&](auto states) {
                 residual = std::max(residual, update(variable, states, damping));
             });
-            if (!meter_.step()) return std::nullopt;
+            if (!budget_.tick(kWorkOfSumsOverMaxima * model_.work_per_variable)) return std::nullopt;
         }
         return residual;
     }
@@ -65,7 +65,7 @@ class ReweightedMessages {
                                                         : own * message[i] + (parent > 0 ? parent * *row : 0);
             }
             sum += model_.subtract_largest(field_);
-            meter_.step();
+            budget_.tick(kWorkOfSumsOverMaxima * model_.work_per_variable);
             const double root = weights_.root[variable];
             if (root == 0) continue;
             double total = 0;
@@ -130,7 +130,7 @@ class ReweightedMessages {
 
     const NodeModel& model_;
     ForestWeights weights_;
-    SweepMeter meter_;
+    Budget& budget_;
     RaggedArray messages_, log_beliefs_;
     /// Keeps messages that run away round hard constraints from swamping the bound in rounding errors.
     double floor_ = -100 * (model_.tables.log_range + 10);

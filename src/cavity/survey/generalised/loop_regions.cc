@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "cavity/base/budget.h"
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/orders/order_search.h"
 #include "cavity/regions/short_loops.h"
-#include "cavity/tables/heartbeat.h"
 
 namespace cavity::survey {
 
@@ -107,10 +107,9 @@ class LoopChooser {
         const auto graph =
             InteractionGraph::of_scopes(std::vector<State>(edges.size(), problem_.symbols()), scopes);
 
-        Heartbeat heartbeat(budget_);
         budget_.spend(5000.0 * edges.size());
-        const auto order = find_order(graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10},
-                                      heartbeat.meter());
+        const auto order =
+            find_order(graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10}, budget_);
         if (!order) return false;
         const Lists<VariableId> separators =
             EliminationTree::of(graph, order->variables, HUGE_VAL)->separators;
