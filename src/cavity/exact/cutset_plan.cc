@@ -1,5 +1,6 @@
 #include "cavity/exact/cutset_plan.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/orders/contraction_tree.h"
 
 namespace cavity {
@@ -8,11 +9,8 @@ namespace {
 
 /// Islands seldom cut the memory by more than this factor, so they are not tried where more is needed.
 constexpr double kMostGainFromIslands = 64;
-/// Clearing, scaling or dividing a message's entry.
-constexpr double kOperationsPerMessageEntry = 4;
 /// No tree is smaller, however many variables are held.
 constexpr double kLeastBytesPerTable = 64;
-constexpr double kWorkPerPlannedVariable = 1000;
 
 /// The search lasts for at most this share of its best plan's time.
 constexpr double kShareOfRun = 0.08;
@@ -45,8 +43,7 @@ class CutsetSearch {
             order.insert(order.end(), own.begin(), own.end());
         }
         consider(order, {});
-        const double first_work =
-            8.0 * kFirstSweeps * ContractionTree::kWorkPerRotation * plain_.reduced.scopes.size();
+        const double first_work = 8.0 * kFirstSweeps * Costs::kRotation * plain_.reduced.scopes.size();
         if (order.size() >= ContractionTree::kMostVariables || first_work > budget_.work_left())
             return std::move(best_);
 
@@ -110,7 +107,7 @@ class CutsetSearch {
 
     /// Returns the seconds that the plan would take, if it fits.
     std::optional<double> consider(std::vector<VariableId> order, const std::vector<VariableId>& held) {
-        budget_.spend(kWorkPerPlannedVariable * order.size());
+        budget_.spend(Costs::kPlannedVariable * order.size());
         CutsetPlan plan{held, maker_.make(std::move(order), plain_.reduction == Reduction::sum)};
         const CliqueTree& tree = plan.part.tree;
         for (const VariableId variable : plan.part.variables) plan.wanted.push_back(plain_.wanted[variable]);
@@ -125,13 +122,13 @@ class CutsetSearch {
         }
 
         for (size_t clique = 0; clique < tree.size(); ++clique) {
-            const double work =
-                tree.cliques[clique].work + kOperationsPerMessageEntry * tree.cliques[clique].separator_size;
-            plan.slice_operations += work * (plan.reach[clique] ? 1 + ExactPlan::kDownwardWork : 1);
+            const double work = tree.cliques[clique].work +
+                                Costs::kOperationsPerMessageEntry * tree.cliques[clique].separator_size;
+            plan.slice_operations += work * (plan.reach[clique] ? 1 + Costs::kDownwardPerUpward : 1);
         }
         if (plan.islands && plain_.query.task == Task::marginals)
             plan.slice_operations += plan.islands->repeated_work;
-        if (scale_ == Scale::log) plan.slice_operations *= ExactPlan::kWorkInLogarithms;
+        if (scale_ == Scale::log) plan.slice_operations *= Costs::kLogPerLinear;
         plan.slices = slices_of(held);
         const double seconds = plan.seconds();
         note(seconds);

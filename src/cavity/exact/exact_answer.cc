@@ -1,5 +1,6 @@
 #include "cavity/exact/exact_answer.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/base/error.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
@@ -81,7 +82,7 @@ Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const Exa
         plan.reduction);
     if (!messages.in_range(0)) {
         require_memory(plan.bytes(1, Scale::log), "an exact answer in logarithms", options.memory_limit);
-        meter.expect("operations", ExactPlan::kWorkInLogarithms * plan.cost.operations);
+        meter.expect("operations", Costs::kLogPerLinear * plan.cost.operations);
         messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log, meter), plan.reduction);
     }
     if (messages.log_total(0) == kLogZero) evidence.fail_as_impossible();

@@ -1,5 +1,6 @@
 #include "cavity/exact/exact_plan.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/exact/barren.h"
@@ -25,9 +26,6 @@ constexpr double kMostGainInAPart = 16;
 /// Beyond this many entries, the time of a search is better spent on annealing than on more greedy orders.
 constexpr double kEntriesWorthAnnealing = 0x1p28;
 constexpr double kUsesOfAPlanForCases = 100;
-constexpr double kOperationsPerFreshByte = 1;
-constexpr double kOperationsPerWaitingState = 30;
-constexpr double kOperationsPerDraw = 100;
 /// The rest of a work limit is kept for the parts that were left out.
 constexpr double kMostShareOfTree = 0.9;
 
@@ -196,9 +194,9 @@ void ExactPlan::count_cost() {
             std::max<double>(cost.largest_clique, table_size(shape, axis_bit(shape.size()) - 1));
         cost.operations += operations_at(clique);
     }
-    cost.operations += kOperationsPerWaitingState * tree->waiting_states;
-    cost.operations +=
-        kOperationsPerFreshByte * cost.bytes + kOperationsPerDraw * result_bytes() / sizeof(State);
+    cost.operations += Costs::kOperationsPerWaitingState * tree->waiting_states;
+    cost.operations += Costs::kOperationsPerFreshByte * cost.bytes +
+                       Costs::kOperationsPerDraw * result_bytes() / sizeof(State);
 }
 
 /// The memory of the samples or the best assignments. There are no more of the best than there are
@@ -212,7 +210,7 @@ double ExactPlan::result_bytes() const {
 }
 
 double ExactPlan::operations_at(size_t clique) const {
-    return tree->cliques[clique].work * (reach[clique] ? 1 + kDownwardWork : 1);
+    return tree->cliques[clique].work * (reach[clique] ? 1 + Costs::kDownwardPerUpward : 1);
 }
 
 double ExactPlan::own_bytes() const {

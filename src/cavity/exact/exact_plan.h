@@ -12,9 +12,6 @@ class Propagation;
 /// A model, reduced for one query and its evidence, with a junction tree and what that will cost.
 /// The model, the evidence and the query must be checked, and must outlive the plan.
 struct ExactPlan {
-    /// The work of a downward pass and of a pass in logarithms, relative to an upward pass in linear numbers.
-    static constexpr double kDownwardWork = 1.5, kWorkInLogarithms = 2.5;
-
     /// For a plan that will answer many cases, `observable` lists the variables that they may observe.
     ///
     /// `earlier` is a plan for the same question on other values. The model is reduced anew, which rechecks

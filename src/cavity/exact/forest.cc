@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/float_environment.h"
 #include "cavity/factors/single_factor.h"
 #include "cavity/factors/wide_table.h"
@@ -329,8 +330,6 @@ Forest Forest::with_values(const FactorGraph& model) const {
 }
 
 ExactCost Forest::cost(const FactorGraph& model) {
-    constexpr double kOperationsToStartAFactor = 300;
-    constexpr double kOperationsPerValue = 10;
     ExactCost cost{.cliques = model.factor_count()};
     double numbers = std::accumulate(model.cardinalities().begin(), model.cardinalities().end(),
                                      1.0 * model.variable_count());
@@ -340,8 +339,8 @@ ExactCost Forest::cost(const FactorGraph& model) {
         const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
         cost.width = std::max(cost.width, potential.arity() - 1);
         cost.largest_clique = std::max(cost.largest_clique, potential.table_size());
-        cost.operations +=
-            kOperationsToStartAFactor + kOperationsPerValue * (potential.values.size() + states);
+        cost.operations += Costs::kOperationsToStartATable +
+                           Costs::kOperationsPerForestValue * (potential.values.size() + states);
         numbers += 1 + std::ranges::max(potential.shape);
     }
     cost.bytes = numbers * sizeof(double);

@@ -167,7 +167,7 @@ TEST(JunctionTree, NewValuesKeepTheTreeUnlessTheyChangeTheReducedScopes) {
                       flat = grid_model(7, 7, 2, 1, 0);
     const Query query;
     const ExactOptions options;
-    WorkMeter meter(options.progress);
+    Budget meter = Budget::all_or_nothing(options.progress);
     // No search would choose the order of the variables' numbers, so a tree that has it was taken over.
     ExactPlan earlier(model, {}, query, options, meter);
     earlier.tree.emplace(earlier.reduced,

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/error.h"
 #include "cavity/exact/exact_plan.h"
@@ -16,8 +17,6 @@ namespace {
 
 /// Nearly every model is settled within so many conflicts.
 constexpr double kQuickConflicts = 256;
-/// In a budget's units: for each edge, propagating zeros and decomposing before that, or planning a tree.
-constexpr double kWorkPerPropagatedEdge = 100, kWorkPerPlannedEdge = 3000;
 /// A gate with more entries is cheaper to read as a chain.
 constexpr double kMostEntriesOfAGateRead = 32;
 /// A component whose tree would take longer is left to the search.
@@ -67,7 +66,7 @@ std::optional<bool> has_weight(const FactorGraph& model, const Domains& domains,
         const PotentialId id = model.potential_id(factor);
         if (!copies.contains(id)) copies[id] = part.add_potential(model.potential(factor));
         part.add_factor(scope, copies[id]);
-        if (!budget.spend(kWorkPerPlannedEdge * scope.size())) return std::nullopt;
+        if (!budget.spend(Costs::kPlannedEdge * scope.size())) return std::nullopt;
     }
     options.work_limit = std::min(kMostSecondsOfAComponent, budget.seconds_left() / 2);
     options.gives_up_early = true;
@@ -132,7 +131,7 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, std::vec
 bool prove_possible(const FactorGraph& model, const Evidence& evidence, const ExactOptions& options,
                     Budget& budget) {
     if (std::ranges::count(potentials_with_zeros(model), true) == 0) return true;
-    if (kWorkPerPropagatedEdge * model.edge_count() > budget.work_left()) return false;
+    if (Costs::kPropagatedEdge * model.edge_count() > budget.work_left()) return false;
     const auto decomposed = decompose(model, evidence, Reduction::sum, kMostEntriesOfAGateRead);
     const FactorGraph& whole = decomposed ? *decomposed : model;
     std::vector<FactorId> all(whole.factor_count());

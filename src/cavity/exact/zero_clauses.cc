@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/lists.h"
 
 namespace cavity {
 
 namespace {
 
-/// In a budget's units. A conflict also costs a unit for each literal of the formula.
-constexpr double kWorkPerEntryRead = 30, kWorkPerLiteral = 100, kWorkPerConflict = 3e4;
 constexpr double kFirstConflicts = 64;
 
 }  // namespace
@@ -61,7 +60,7 @@ bool ZeroClauses::add(FactorId factor) {
             add_outside(scope[last], begin, end);
             solver_.add(0);
         }
-        unpaid_work_ += kWorkPerEntryRead * counts[last];
+        budget_.tick(Costs::kEntryRead * counts[last]);
         if (!is_within_limits()) return false;
     } while (next_assignment(std::span(places).first(last), std::span(counts).first(last)));
     return true;
@@ -73,7 +72,7 @@ int32_t ZeroClauses::at_least(VariableId variable, State place) {
         propositions_ += domains_.count(variable) - 1;
     }
     ++literals_;
-    unpaid_work_ += kWorkPerLiteral;
+    budget_.tick(Costs::kLiteral);
     return bases_[variable] + place;
 }
 
@@ -83,12 +82,12 @@ void ZeroClauses::add_outside(VariableId variable, State begin, State end) {
 }
 
 bool ZeroClauses::is_within_limits() {
-    if (unpaid_work_ > 1e4 && !budget_.spend(std::exchange(unpaid_work_, 0))) return false;
-    return Cadical::bytes(propositions_, literals_) <= most_bytes_ && propositions_ < 1 << 30;
+    return budget_.tick(0) && Cadical::bytes(propositions_, literals_) <= most_bytes_ &&
+           propositions_ < 1 << 30;
 }
 
 std::optional<bool> ZeroClauses::solve(double most_conflicts) {
-    const double work_each = kWorkPerConflict + literals_;
+    const double work_each = Costs::kConflict + literals_;
     for (double conflicts = kFirstConflicts;
          is_loaded_ && conflicts <= most_conflicts && !budget_.exhausted(); conflicts *= 2) {
         if (!budget_.timed()) conflicts = std::min(conflicts, 1 + budget_.work_left() / work_each);

@@ -38,7 +38,7 @@ class ZeroClauses {
     Cadical solver_;
     std::vector<int32_t> bases_;  ///< x ≥ s is the proposition `bases_[x] + s`.
     int32_t propositions_ = 0;
-    double literals_ = 0, unpaid_work_ = 0;
+    double literals_ = 0;
     bool is_loaded_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/exact/possibility.h"
 #include "cavity/infer/candidates.h"
@@ -18,11 +19,7 @@ namespace {
 /// Other methods are tried if the budget pays for this many sweeps of Gibbs sampling. Without a limit from
 /// the user it must be many, so that a large model gets BP's answer in BP's time.
 constexpr double kFewestSweeps = 30, kFewestSweepsUnasked = 1000;
-constexpr double kSweepWorkPerVariable = 1500, kSweepWorkPerEdge = 100, kSweepWorkPerEntry = 10;
 constexpr size_t kSweepsBeforeOtherMethods = 2000;
-constexpr double kBpWorkPerEdge = 3, kBpWorkPerState = 0.5, kBpWorkPerEntry = 0.25;
-/// Max-product searches a noisy-OR once for each of its variables.
-constexpr double kBpWorkPerPairOfCauses = 30;
 /// The time that BP needs outside its sweeps, against that of compiling the model.
 constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
@@ -38,15 +35,15 @@ constexpr double kShareForProof = 0.04, kMostSecondsForProof = 0.1;
 constexpr double kGapOfExactAnswer = 1e-9;
 
 double bp_sweep_work(const FactorGraph& model, Task task) {
-    double work = kBpWorkPerEdge * 100;
+    double work = Costs::kBpSweep;
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const PotentialView potential = model.potential(factor);
         const double arity = potential.arity();
         const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
         work += task == Task::map && potential.kind == PotentialKind::noisy_or
-                    ? kBpWorkPerPairOfCauses * arity * arity
-                    : std::max(kBpWorkPerEdge * arity,
-                               kBpWorkPerState * states + kBpWorkPerEntry * potential.values.size());
+                    ? Costs::kBpPairOfCauses * arity * arity
+                    : std::max(Costs::kBpEdge * arity,
+                               Costs::kBpState * states + Costs::kBpEntry * potential.values.size());
     }
     return work;
 }
@@ -191,12 +188,12 @@ void refuse_if_impossible(const FactorGraph& model, const Evidence& evidence, co
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds) {
     const double affordable =
         seconds * Budget::kWorkPerSecond / (options.has_limit() ? kFewestSweeps : kFewestSweepsUnasked);
-    double work = kSweepWorkPerVariable * model.variable_count() + kSweepWorkPerEdge * model.edge_count();
+    double work = Costs::kGibbsVariable * model.variable_count() + Costs::kGibbsEdge * model.edge_count();
     for (FactorId factor = 0; factor < model.factor_count() && work <= affordable; ++factor) {
         const PotentialView potential = model.potential(factor);
         const bool is_split =
             potential.kind != PotentialKind::table && potential.arity() > 3 && !options.factor_beliefs;
-        work += kSweepWorkPerEntry * (is_split ? std::min(potential.table_size(), 1024.0 * potential.arity())
+        work += Costs::kGibbsEntry * (is_split ? std::min(potential.table_size(), 1024.0 * potential.arity())
                                                : potential.table_size());
     }
     return work <= affordable;

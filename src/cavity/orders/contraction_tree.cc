@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/base/costs.h"
+
 namespace cavity {
 
 namespace {
@@ -150,7 +152,7 @@ void ContractionTree::cool(size_t sweeps, double first_beta, RandomStream& rando
             }
         }
         const size_t rotations = kSweepsAtOneBeta * (nodes_.size() - leaves_);
-        if (!budget.spend(kWorkPerRotation * (rotations + tolerances.size()))) return;
+        if (!budget.spend(Costs::kRotation * (rotations + tolerances.size()))) return;
     }
 }
 

@@ -23,7 +23,6 @@ class ContractionTree {
     static constexpr size_t kMostVariables = size_t{1} << 16;
     /// From the first, cooling forgets the tree. From the second it only adapts it to a change of the cutset.
     static constexpr double kHotBeta = 1, kWarmBeta = 3;
-    static constexpr double kWorkPerRotation = 35;
 
     /// The order must have at most `kMostOrderEntries`.
     ContractionTree(std::span<const State> cardinalities, const Lists<VariableId>& scopes,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/regions/region_graph.h"
@@ -75,7 +76,7 @@ class KikuchiBuilder {
         const auto propose = [&](std::span<const VariableId> variables) {
             const std::set<VariableId> distinct(variables.begin(), variables.end());
             if (!distinct.empty()) candidates.emplace(distinct.begin(), distinct.end());
-            budget_.require(300, "the search for regions");
+            budget_.require(Costs::kProposedRegion, "the search for regions");
         };
         for (size_t i = 0; i < clusters.size(); ++i) propose(clusters[i]);
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) propose(model_.scope(factor));
@@ -106,7 +107,8 @@ class KikuchiBuilder {
                 std::ranges::set_intersection(region, regions_.outer[other], std::back_inserter(overlap));
                 if (overlap.size() > 1 && overlap.size() < region.size()) waiting_.insert(overlap);
             }
-            budget_.require(100 + 60.0 * outer_.holding(variable).size(), "the search for regions");
+            budget_.require(Costs::kRegionVariable + Costs::kOverlap * outer_.holding(variable).size(),
+                            "the search for regions");
         }
     }
 

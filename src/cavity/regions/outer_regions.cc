@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cavity/base/costs.h"
 #include "cavity/tables/table_scaling.h"
 
 namespace cavity {
@@ -21,14 +22,8 @@ constexpr double kLeastDrift = 1e-3;
 /// For each outer region and each link.
 constexpr double kIndexBytes = 64;
 
-constexpr double kWorkPerContraction = 500;
-constexpr double kWorkPerContractedEntry = 1.6;
-constexpr double kWorkPerCachedEntry = 0.4;
-constexpr double kWorkPerLink = 50;
-constexpr double kWorkPerLinkEntry = 3;
-
 double contraction_cost(double entries) {
-    return kWorkPerContraction + kWorkPerContractedEntry * entries;
+    return Costs::kContraction + Costs::kContractedEntry * entries;
 }
 
 std::vector<State> shape_of(const FactorGraph& model, std::span<const VariableId> variables) {
@@ -68,10 +63,10 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
         numbers += size * (linked.size() + 2);
         largest_update = std::max(largest_update, size * (linked.size() + 3));
         for (const uint32_t outer : linked) {
-            const double cached = 2 * kWorkPerCachedEntry * entries[outer];
+            const double cached = 2 * Costs::kCachedEntry * entries[outer];
             const double contracted = contraction_cost(entries[outer]);
             const double sending = entries[outer] <= kAlwaysCachedEntries ? cached : contracted;
-            sweep_work += kWorkPerLink + kWorkPerLinkEntry * size + sending / (regions.is_join_graph ? 2 : 1);
+            sweep_work += Costs::kLink + Costs::kLinkEntry * size + sending / (regions.is_join_graph ? 2 : 1);
             if (!may_cache(entries[outer])) continue;
             work_saved += contracted - cached;
             const auto all = regions.outer[outer];
@@ -219,7 +214,7 @@ bool OuterRegions::send_from_cache(const Link& link, double* message) {
         while (entry != end) sums[0] += belief[*entry++];
         message[i] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    work_ += kWorkPerCachedEntry * (entry - link.plan);
+    work_ += Costs::kCachedEntry * (entry - link.plan);
     if (!is_trusted(message, incoming, link.size)) return false;
     const bool is_short = link.size < kTablePadding;  // A vector's latency would outlast these.
     if (!is_short) take_logarithms({message, link.size});
@@ -241,7 +236,7 @@ void OuterRegions::send(size_t index, double* message) {
 
 void OuterRegions::rescale(size_t index, const double* ratios, double largest_change) {
     const Link& link = links_[index];
-    work_ += kWorkPerLink + kWorkPerLinkEntry * link.size;
+    work_ += Costs::kLink + Costs::kLinkEntry * link.size;
     if (link.plan == nullptr) return;
     Cache& cache = caches_[link.region];
     cache.drift += largest_change + kLeastDrift;
@@ -256,7 +251,7 @@ void OuterRegions::rescale(size_t index, const double* ratios, double largest_ch
         }
         while (entry != end) belief[*entry++] *= ratio;
     }
-    work_ += kWorkPerCachedEntry * (entry - link.plan);
+    work_ += Costs::kCachedEntry * (entry - link.plan);
 }
 
 }  // namespace cavity

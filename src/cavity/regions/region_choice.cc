@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/orders/order_search.h"
 #include "cavity/regions/short_loops.h"
@@ -18,8 +19,6 @@ constexpr double kSweepsOnAJoinGraph = 200;
 constexpr double kSweepsOnStrips = 2000;
 /// The narrowest are the plaquettes of a square lattice. Below the default's, a join graph is the better buy.
 constexpr size_t kNarrowestStrips = 4, kNarrowestStripsByDefault = 8, kWidestStrips = 24;
-constexpr double kWorkPerStripVariable = 300;
-constexpr double kWorkPerJoinedEdge = 400;
 /// What finding an order and trying its junction tree cost.
 constexpr double kBuildsOfASearch = 2;
 constexpr size_t kMostLoopsPerFactor = 64;
@@ -63,7 +62,7 @@ class RegionChooser {
 
     /// Whether this many join graphs can be built and still leave most of the budget for the sweeps.
     bool has_time_to_build(double builds) const {
-        const double work = builds * kWorkPerJoinedEdge * graph_.edge_count();
+        const double work = builds * Costs::kJoinedEdge * graph_.edge_count();
         return budget_.work_left() - work > work_left_ / 2;
     }
 
@@ -111,7 +110,7 @@ class RegionChooser {
     }
 
     RegionChoice join_graph(std::span<const VariableId> order, double most_entries) const {
-        budget_.spend(kWorkPerJoinedEdge * graph_.edge_count());
+        budget_.spend(Costs::kJoinedEdge * graph_.edge_count());
         RegionGraph regions = RegionGraph::join_graph(graph_, order, most_entries);
         const bool is_tree = regions.is_tree();
         return describe(std::move(regions), is_tree ? "a junction tree" : "a join graph");
@@ -127,10 +126,10 @@ class RegionChooser {
         const auto sweeps = [&](size_t width) {
             return width == kNarrowestStrips || options_.region_entries ? 1 : kSweepsOnStrips;
         };
-        if (kWorkPerStripVariable * graph.size() * sweeps(narrowest) > work_left_) return std::nullopt;
+        if (Costs::kStripVariable * graph.size() * sweeps(narrowest) > work_left_) return std::nullopt;
         const std::optional<Torus> torus = Torus::find(graph);
         const std::optional<Strips> strips = torus ? std::nullopt : std::optional(Strips(graph));
-        budget_.spend(Strips::kSearches * 10.0 * graph.neighbours.items.size());
+        budget_.spend(Strips::kSearches * Costs::kLoopStep * graph.neighbours.items.size());
         std::optional<RegionChoice> best;
         for (size_t width = narrowest; width <= kWidestStrips; width += 2) {
             const Lists<VariableId> clusters = torus ? torus->clusters(width) : strips->clusters(width);

@@ -16,7 +16,6 @@ constexpr double kFloorMargin = 100;
 /// Keeps ratios of messages, and their inverses, finite.
 constexpr double kMostLogRatio = 300;
 constexpr double kNotableGrowth = 0.1;
-constexpr double kWorkBetweenChecks = 50'000;
 
 /// A few numbers are done sooner one by one. Most are changes, which soon need only a short series.
 template <typename Size>
@@ -166,23 +165,19 @@ void RegionMessages::update(size_t region, Size size, const Rule& rule, Sweep& s
 RegionMessages::Sweep RegionMessages::sweep(const Rule& rule) {
     Sweep sweep;
     const size_t count = updated_regions();
-    double work = 0;
     for (size_t i = 0; i < count && sweep.is_complete; ++i) {
         const size_t region = is_backward_ ? count - 1 - i : i;
         with_known_size<2, 3, 4, 9>(starts_[region + 1] - starts_[region],
                                     [&](auto size) { update(region, size, rule, sweep); });
-        work += outer_.take_work();
-        if (work > kWorkBetweenChecks)
-            sweep.is_complete = budget_.spend(std::exchange(work, 0)) || i + 1 == count;
+        sweep.is_complete = budget_.tick(outer_.take_work()) || i + 1 == count;
     }
-    budget_.spend(work);
     is_backward_ = !is_backward_;
     return sweep;
 }
 
 std::span<const double> RegionMessages::belief(uint32_t region, std::span<const VariableId> variables) {
     outer_.marginalise(region, variables, table_);
-    budget_.spend(outer_.take_work());
+    budget_.tick(outer_.take_work());
     subtract_largest(table_.data(), table_.size());
     for (double& entry : table_) entry = std::exp(entry);
     normalise_row(table_);
@@ -206,7 +201,7 @@ void RegionMessages::read(Answer& answer) {
     long double log_z = model_.log_constant - inner_terms();
     for (uint32_t region = 0; region < regions_.outer.size(); ++region) {
         log_z += outer_.summarise(region, readings[region], marginals);
-        budget_.spend(outer_.take_work());
+        budget_.tick(outer_.take_work());
     }
     if (log_z == kLogZero) evidence_.fail_as_impossible();
     for (VariableId variable = 0; variable < marginals.size(); ++variable) normalise_row(marginals[variable]);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
+
 namespace cavity {
 
 namespace {
@@ -35,7 +37,7 @@ class LoopSearch {
     }
 
     void extend() {
-        budget_.require(10.0 * neighbours_[path_.back()].size(), "the search for short loops");
+        budget_.require(Costs::kLoopStep * neighbours_[path_.back()].size(), "the search for short loops");
         for (const uint32_t next : neighbours_[path_.back()]) {
             const bool closes = path_.size() > 1 && closes_[next];
             const bool is_last = path_.size() + 1 == longest_;

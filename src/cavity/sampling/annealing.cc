@@ -1,6 +1,8 @@
 #include "cavity/sampling/annealing.h"
 
 #include <algorithm>
+
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/sampling/populations.h"
 
@@ -16,8 +18,6 @@ constexpr double kShareForPilotRun = 0.08;
 /// Each step of the pilot is divided, so that the budget pays for this many populations, or for more.
 constexpr double kPlannedPopulations = 100, kMostDivisions = 64;
 constexpr double kMostInAnAnnealedRound = 4;
-/// Scoring a whole assignment, for each table.
-constexpr double kWorkPerScoredTable = 4;
 
 /// One population on its way from β = 0 to 1.
 class Cooling {
@@ -61,7 +61,7 @@ class Cooling {
                                    [old = scores_](size_t parent) { return old[parent]; });
         }
         bath_.sweep(beta, random_, batch_, scores_);
-        budget_.spend(bath_.sweep_work + 5 * kCount);
+        budget_.spend(bath_.sweep_work + Costs::kAnnealingStep * kCount);
     }
 
     /// From the scores to the model itself, with its zeros.
@@ -71,7 +71,7 @@ class Cooling {
             batch_.log_weights[draw] +=
                 bath_.is_penalised(assignment_) ? kLogZero : bath_.tables.log_constant();
         }
-        budget_.spend(2 * kWorkPerScoredTable * kCount * bath_.tables.model.tables.size());
+        budget_.spend(2 * Costs::kScoredTable * kCount * bath_.tables.model.tables.size());
     }
 
   private:

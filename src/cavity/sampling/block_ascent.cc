@@ -1,5 +1,6 @@
 #include "cavity/sampling/block_ascent.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/junction/assignments.h"
@@ -14,8 +15,8 @@ constexpr size_t kSweepsBeforeGrowth = 6, kSweepsBeforeEnd = 30;
 /// Blocks grow only if the budget then leaves this many sweeps.
 constexpr double kFewestAscentSweeps = 20;
 constexpr double kAscentGrowth = 4;
-/// Writing out a large noisy-OR visits every input for each entry, and cannot be cut short.
-constexpr double kWorkPerTableByte = 16, kNegligibleWork = 1e6;
+/// Writing out the tables cannot be cut short, so it may pass the budget by only this much work.
+constexpr double kNegligibleWork = 1e6;
 
 /// Values this close differ by rounding.
 double slack_at(double log_value) {
@@ -27,7 +28,7 @@ double slack_at(double log_value) {
 bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer) {
     ScaledTables tables(model.reduced);
     model.require_bytes(tables.bytes(), "a search of blocks");
-    if (kWorkPerTableByte * tables.bytes() > kNegligibleWork + budget.work_left())
+    if (Costs::kTableByte * tables.bytes() > kNegligibleWork + budget.work_left())
         fail<LimitError>("the tables are too large for a search of blocks within the limit on time or work");
     RandomStream random(model.options.seed, 0);
     auto states = model.find_possible(answer.assignment, random, budget);
@@ -41,7 +42,8 @@ bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, 
         return value >= answer.log_value_upper.value_or(HUGE_VAL) - slack_at(value);
     };
     bool can_grow = true;
-    for (size_t idle = 0; (tireless || idle < kSweepsBeforeEnd) && !closes_gap() && budget.spend(1e4);) {
+    for (size_t idle = 0;
+         (tireless || idle < kSweepsBeforeEnd) && !closes_gap() && budget.spend(Costs::kBlockSweep);) {
         const double started = budget.seconds_spent();
         bool fits = true;
         for (const ModelPart& block : maker.sweep(clique_entries, budget)) {

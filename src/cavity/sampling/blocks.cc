@@ -1,5 +1,6 @@
 #include "cavity/sampling/blocks.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/orders/greedy_order.h"
 
 namespace cavity {
@@ -9,7 +10,6 @@ namespace {
 constexpr size_t kSparseTile = 4096;
 /// Ordering a tile takes the square of its degrees, and a dense one would lose most of its variables anyway.
 constexpr size_t kDenseTile = 48, kDenseDegree = 48;
-constexpr double kWorkPerBlockVariable = 700;
 
 }  // namespace
 
@@ -51,7 +51,7 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
                                         HUGE_VAL, budget, &narrowing);
         for (VariableId& variable : trial.order->variables) ++times_in_block_[variable = tile[variable]];
         blocks.push_back(parts_.make(std::move(trial.order->variables), false));
-        budget.spend(3 * trial.steps + kWorkPerBlockVariable * tile.size());
+        budget.spend(Costs::kOrderStep * trial.steps + Costs::kBlockVariable * tile.size());
     }
     return blocks;
 }
@@ -61,8 +61,9 @@ double BlockMaker::work(const ModelPart& block, size_t cases) {
     for (size_t clique = 0; clique < block.tree.size(); ++clique)
         entries += 1.0 * block.tree.cliques[clique].separator_size * block.tree.shape(clique)[0];
     const double tables = block.tree.table_starts.back();
-    return (500 + 40.0 * cases) * block.tree.size() + 60.0 * block.sources.size() +
-           cases * (1.2 * entries + 0.5 * tables);
+    return (Costs::kBlockClique + Costs::kChainClique * cases) * block.tree.size() +
+           Costs::kBlockTable * block.sources.size() +
+           cases * (Costs::kChainEntry * entries + Costs::kChainTableEntry * tables);
 }
 
 double BlockMaker::run_bytes(const ModelPart& block, size_t cases, Scale scale) const {

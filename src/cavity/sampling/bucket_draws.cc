@@ -1,10 +1,10 @@
 #include "cavity/sampling/bucket_draws.h"
 
+#include "cavity/base/costs.h"
+
 namespace cavity {
 
 namespace {
-
-constexpr double kWorkPerWeight = 3;
 
 /// Copies only the states that buckets still to come will read. The rest are traced back once, at the end,
 /// which keeps the work linear in the model.
@@ -81,13 +81,13 @@ double bucket_draw_bytes(const BucketLayout& layout) {
 }
 
 double bucket_draw_work(const BucketLayout& layout) {
-    double work = 2.0 * (layout.turns() + 1);
+    double work = Costs::kDrawnVariable * (layout.turns() + 1);
     for (size_t bucket = 0; bucket < layout.buckets.size(); ++bucket) {
         const double states = layout.shape(bucket)[0];
-        work += states;
+        work += Costs::kDrawnState * states;
         for (const BucketLayout::Input& input : layout.inputs[bucket]) {
-            const double work_per_load = input.size > 1 << 14 ? 2 : 0.5;
-            work += work_per_load * states + 0.1 * std::popcount(input.axes);
+            const double work_per_load = input.size > 1 << 14 ? Costs::kFarLoad : Costs::kNearLoad;
+            work += work_per_load * states + Costs::kDrawnAxis * std::popcount(input.axes);
         }
     }
     return DrawBatch::kCount * work;
@@ -107,10 +107,10 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
             extend_draws(buckets, turn, drawn, random, batches[i], held.first(i == 0 ? held.size() : 0));
         drawn = turn;
         if (turn > 0) resampler.resample_if_uneven(turn, !held.empty(), random);
-        work += kWorkPerWeight * DrawBatch::kCount * batches.size();
+        work += Costs::kDrawWeight * DrawBatch::kCount * batches.size();
     }
     resampler.finish();
-    return work + resampler.copied_states() / 2.0;
+    return work + Costs::kCopiedState * resampler.copied_states();
 }
 
 }  // namespace cavity

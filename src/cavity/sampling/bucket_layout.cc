@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 #include "cavity/orders/contraction_tree.h"
 #include "cavity/orders/greedy_order.h"
@@ -11,7 +12,6 @@ namespace cavity {
 
 namespace {
 
-constexpr double kWorkPerBucketEntry = 4, kWorkPerInput = 400;
 /// Beyond this a greedy order is slow to find, and no better than a sweep.
 constexpr double kMostGreedyEntries = 1e40;
 constexpr size_t kMostGreedyVariables = 1 << 16;
@@ -28,7 +28,7 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
     RandomStream random(model.options.seed, ~uint64_t{0});
     OrderTrial greedy =
         greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries, budget);
-    budget.spend(3 * greedy.steps);
+    budget.spend(Costs::kOrderStep * greedy.steps);
     if (!greedy.order) return orders;
     orders.push_back(greedy.order->variables);
     if (greedy.order->entries > kMostOrderEntries || greedy.order->entries < 1e4 * model.size())
@@ -98,7 +98,7 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
         }
         scratch = std::max(scratch, outputs * sizeof(double) + contraction_bytes(shape(bucket)));
         pass_work +=
-            kWorkPerBucketEntry * buckets.entries[bucket] + kWorkPerInput * (inputs[bucket].size() + 1);
+            Costs::kBucketEntry * buckets.entries[bucket] + Costs::kBucketInput * (inputs[bucket].size() + 1);
     }
     bytes = 1.0 * size * sizeof(double) + scratch + inputs.bytes() + 2 * buckets.variables.bytes() +
             6.0 * sizeof(double) * buckets.size();
@@ -106,7 +106,7 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
 
 std::vector<BucketLayout> BucketLayout::largest(const SampledModel& model, double bytes, double work,
                                                 Budget& budget) {
-    const double most_entries = std::min(bytes / sizeof(double), work / kWorkPerBucketEntry);
+    const double most_entries = std::min(bytes / sizeof(double), work / Costs::kBucketEntry);
     const double most_bits = std::log2(std::clamp<double>(most_entries, 2, kMaxTableEntries));
     std::vector<BucketLayout> layouts;
     const auto orders = candidate_orders(model, budget);
@@ -117,7 +117,7 @@ std::vector<BucketLayout> BucketLayout::largest(const SampledModel& model, doubl
              high - low > 0.4 && !(budget.exhausted() && (best || !layouts.empty()));) {
             const double bits = (low + high) / 2;
             BucketLayout layout(model.reduced, order, std::exp2(bits));
-            budget.spend(kWorkPerInput * layout.inputs.items.size());
+            budget.spend(Costs::kLaidOutInput * layout.inputs.items.size());
             const bool fits = layout.bytes <= bytes && layout.pass_work <= work;
             (fits ? low : high) = bits;
             if (!fits && budget.exhausted() && high < 3) break;

@@ -1,5 +1,6 @@
 #include "cavity/sampling/gibbs.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
 #include "cavity/base/parallel.h"
@@ -168,7 +169,7 @@ class GibbsChains {
                           (tables_.scale() == Scale::log ? 2 : 1));
         }
         sweeps_ += pool_sweeps_;
-        return budget_.spend(1e4);
+        return budget_.spend(Costs::kBlockSweep);
     }
 
     void step(const ModelPart& block) {

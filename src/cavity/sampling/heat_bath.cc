@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
+
 namespace cavity {
 
 namespace {
@@ -29,14 +31,15 @@ HeatBath::HeatBath(const ScaledTables& tables) : tables(tables) {
     floor = kPenaltyPerRange * least - kLeastPenalty;
 
     for (VariableId variable = 0; variable < tables_of.size(); ++variable) {
-        double work_per_state = 1.5;
+        double work_per_state = Costs::kBathState;
         for (const uint32_t table : tables_of[variable]) {
             const auto scope = model.scopes[table];
             const bool gathers =
                 scope.size() > 2 || model.cardinalities[scope[0] + scope.back() - variable] > 2;
-            work_per_state += gathers && scope.size() > 1 ? 0.6 : 0.25;
+            work_per_state += gathers && scope.size() > 1 ? Costs::kBathGatheredEntry : Costs::kBathEntry;
         }
-        sweep_work += DrawBatch::kCount * (3 + work_per_state * model.cardinalities[variable]);
+        sweep_work +=
+            DrawBatch::kCount * (Costs::kBathVariable + work_per_state * model.cardinalities[variable]);
     }
 }
 

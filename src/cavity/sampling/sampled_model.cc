@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 #include "cavity/graph/domain_search.h"
 #include "cavity/tables/decompose.h"
@@ -12,7 +13,6 @@ namespace {
 
 /// Chains of small factors are rigid, which slows mixing, so a gate stays one table up to this size.
 constexpr double kMostSampledGateEntries = 1024;
-constexpr double kWorkPerChoice = 500;
 constexpr size_t kRetreatsPerVariable = 8;
 
 }  // namespace
@@ -61,7 +61,7 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
 
     size_t steps = 0, retreats_left = 1000 + kRetreatsPerVariable * size();
     const auto choose = [&](VariableId variable) -> std::optional<State> {
-        if (++steps % 256 == 0 && !budget.spend(256 * kWorkPerChoice)) return std::nullopt;
+        if (++steps % 256 == 0 && !budget.spend(256 * Costs::kChoice)) return std::nullopt;
         const auto possible = domains.possible(variable);
         State state = variable < preferred.size() ? preferred[variable] : random.below(possible.size());
         while (possible[state] == 0) state = (state + 1) % possible.size();

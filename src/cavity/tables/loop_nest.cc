@@ -5,6 +5,8 @@
 #include <bit>
 #include <numeric>
 
+#include "cavity/base/costs.h"
+
 namespace cavity {
 
 namespace {
@@ -166,16 +168,15 @@ double contraction_bytes(std::span<const State> shape) {
 }
 
 double contraction_work(std::span<const State> shape, std::span<const InputTable> inputs) {
-    constexpr double kWorkToStartATable = 300;
     const BlockShape blocking(shape);
     const LevelOrder order(blocking.first_axis, inputs);
     std::array<double, kMaxAxes + 1> entries_at;
     entries_at[0] = static_cast<double>(blocking.row * blocking.rows);
     for (size_t i = 1; i <= blocking.first_axis; ++i)
         entries_at[i] = entries_at[i - 1] * shape[order.axis(i)];
-    double work = 2 * (entries_at[blocking.first_axis] + kWorkToStartATable);
+    double work = 2 * (entries_at[blocking.first_axis] + Costs::kOperationsToStartATable);
     for (const InputTable& input : inputs)
-        work += entries_at[order.innermost_level(input.axes)] + kWorkToStartATable;
+        work += entries_at[order.innermost_level(input.axes)] + Costs::kOperationsToStartATable;
     return work;
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/decompose.h"
@@ -95,7 +96,7 @@ class TableModel::Builder {
         }
         if (const auto known = known_whole_.find(key); known != known_whole_.end()) {
             add_factor(free, known->second);
-            spend(0);
+            budget_.tick(Costs::kTable);
         } else if (const std::optional<Stored> stored = add_whole(scope, potential)) {
             known_whole_.emplace(std::move(key), *stored);
         }
@@ -128,11 +129,6 @@ class TableModel::Builder {
         }
         std::ranges::sort(free);
         return free;
-    }
-
-    void spend(size_t entries_written) {
-        unreported_ += 200 + 8 * entries_written;
-        if (unreported_ > 100'000) budget_.spend(std::exchange(unreported_, 0));
     }
 
     void add_constant(double log_value) {
@@ -195,7 +191,7 @@ class TableModel::Builder {
         }
         stored.potential = store();
         add_factor(scope_, stored);
-        spend(table_.size());
+        budget_.tick(Costs::kTable + Costs::kTableEntry * table_.size());
         return stored;
     }
 
@@ -226,7 +222,6 @@ class TableModel::Builder {
     const Evidence& evidence_;
     size_t memory_limit_;
     Budget& budget_;
-    size_t unreported_ = 0;
     std::map<std::pair<const double*, uint64_t>, Stored> known_;
     std::map<std::vector<uint32_t>, Stored> known_whole_;
     std::unordered_map<size_t, PotentialId> by_hash_;

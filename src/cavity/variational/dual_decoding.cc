@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/graph/domain_search.h"
 #include "cavity/variational/dual_descent.h"
 
@@ -39,7 +40,7 @@ void DualDescent::score(VariableId variable, std::span<const int32_t> states, co
         });
         for (size_t i = 0; i < row.size(); ++i) belief_[i] += row[i];
     }
-    budget_.tick(2 * model_.work_per_variable);
+    budget_.tick(Costs::kDecodingPerMaxima * model_.work_per_variable);
 }
 
 void DualDescent::fix_in_order(std::span<int32_t> states) {
@@ -70,8 +71,7 @@ void DualDescent::search(std::span<int32_t> states) {
     };
     const auto may_retreat = [&](VariableId variable) {
         ++conflicts_[variable];
-        --conflicts_left;
-        return conflicts_left > 0 && (conflicts_left % 64 != 0 || budget_.spend(1e5));
+        return --conflicts_left > 0 && budget_.tick(Costs::kRetreat);
     };
     search_domains(domains, order, model_.evidence, choose, may_retreat);
     for (VariableId variable = 0; variable < states.size(); ++variable) {

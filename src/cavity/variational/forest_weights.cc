@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/disjoint_sets.h"
 
 namespace cavity {
@@ -12,7 +13,6 @@ namespace {
 constexpr size_t kUsualForests = 32;
 /// More are made while a table is in none.
 constexpr size_t kMostForests = 256;
-constexpr double kWorkPerForestEdge = 30;
 constexpr double kLeastStrength = 0.02;
 
 /// How far a table is from a sum of unary terms, judged by its last variable against the others.
@@ -118,7 +118,7 @@ ForestWeights::ForestWeights(const NodeModel& model, Budget& budget)
             }
         }
         ++forests;
-        budget.spend(kWorkPerForestEdge * graph.edge_count());
+        budget.spend(Costs::kForestEdge * graph.edge_count());
     } while (forests < (unused > 0 ? kMostForests : kUsualForests) && budget.seconds_left() > kept);
 
     // The tables that are left share the weight of one more forest, each being alone in its own.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/philox.h"
 #include "cavity/graph/bayesian_network.h"
@@ -91,7 +92,7 @@ class ProductDistribution {
     }
 
     double sweep(double inverse_temperature, double floor) {
-        const double work = 1.5 * model_.work_per_variable;
+        const double work = Costs::kMeansPerMaxima * model_.work_per_variable;
         double change = 0;
         for (VariableId variable = 0; variable < q.size() && (has_time_ = budget_.tick(work)); ++variable) {
             with_states(q[variable].size(), [&](auto states) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 
 namespace cavity {
@@ -24,10 +25,11 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
         } else {
             couplings.push_back(factor);
             const bool is_table = graph.potential(factor).kind == PotentialKind::table;
-            sweep_work += scope.size() * (25 + (is_table ? 0.3 : 30) * values.size());
+            sweep_work += scope.size() *
+                          (Costs::kSlot + (is_table ? Costs::kSlotEntry : Costs::kGateInput) * values.size());
         }
     }
-    sweep_work += 10.0 * unary.values.size();
+    sweep_work += Costs::kNodeState * unary.values.size();
     work_per_variable = (sweep_work + 1) / (graph.variable_count() + 1);
     require_memory(tables.bytes + (message_entries + 4.0 * unary.values.size()) * sizeof(double),
                    "a variational method", options.memory_limit);

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/loopy/oscillation_control.h"
 #include "cavity/variational/forest_weights.h"
@@ -21,7 +22,6 @@ namespace cavity {
 namespace {
 
 constexpr size_t kMostReweightedSweeps = 100'000;
-constexpr double kWorkOfSumsOverMaxima = 5;
 
 class ReweightedMessages {
   public:
@@ -45,7 +45,7 @@ class ReweightedMessages {
             with_states(beliefs[variable].size(), [&](auto states) {
                 residual = std::max(residual, update(variable, states, damping));
             });
-            if (!budget_.tick(kWorkOfSumsOverMaxima * model_.work_per_variable)) return std::nullopt;
+            if (!budget_.tick(Costs::kSumsPerMaxima * model_.work_per_variable)) return std::nullopt;
         }
         return residual;
     }
@@ -65,7 +65,7 @@ class ReweightedMessages {
                                                         : own * message[i] + (parent > 0 ? parent * *row : 0);
             }
             sum += model_.subtract_largest(field_);
-            budget_.tick(kWorkOfSumsOverMaxima * model_.work_per_variable);
+            budget_.tick(Costs::kSumsPerMaxima * model_.work_per_variable);
             const double root = weights_.root[variable];
             if (root == 0) continue;
             double total = 0;
@@ -144,7 +144,7 @@ Answer tree_reweighted(const FactorGraph& model, const Evidence& evidence, const
                        Budget& budget) {
     const Stopwatch stopwatch;
     const NodeModel nodes(model, evidence, Reduction::sum, options, budget);
-    const double closing = kWorkOfSumsOverMaxima * nodes.sweep_work / Budget::kWorkPerSecond;
+    const double closing = Costs::kSumsPerMaxima * nodes.sweep_work / Budget::kWorkPerSecond;
     ReweightedMessages messages(nodes, budget);
     Answer answer{.method = Method::trw};
     OscillationControl control;

@@ -11,7 +11,6 @@ namespace {
 
 /// The double loop steadies only the regions, so the plain edges are damped meanwhile.
 constexpr double kDampingBesideDoubleLoop = 0.5;
-constexpr double kPlainWorkBetweenChecks = 50'000;
 
 }  // namespace
 
@@ -84,16 +83,13 @@ RegionMessages::Sweep CoverMessages::sweep(const Rule& rule) {
     if (rule.is_inner_loop) return RegionMessages::sweep(rule);
     const double damping = rule.is_convex ? kDampingBesideDoubleLoop : rule.damping;
     Sweep plain;
-    double work = 0;
     for (uint32_t node = 0; node < problem_.rule_of.size() && plain.is_complete; ++node) {
         if (plain_.degree(node) == 0) continue;
         const auto heard = plain_.listen(node);
         plain_.reply(node, finals(node), damping, plain);
         if (regions_.covers.entries[node] != kNoVariable) tell_regions(node, heard);
-        work += plain_.work(node);
-        if (work > kPlainWorkBetweenChecks) plain.is_complete = budget_.spend(std::exchange(work, 0));
+        plain.is_complete = budget_.tick(plain_.work(node));
     }
-    budget_.spend(work);
     const Sweep inside = RegionMessages::sweep(rule);
     return {std::max(plain.residual, inside.residual), plain.residual_sum + inside.residual_sum,
             plain.is_growing || inside.is_growing, plain.is_complete && inside.is_complete};

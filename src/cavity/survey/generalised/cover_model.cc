@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 
 namespace cavity::survey {
@@ -109,7 +110,7 @@ CoverModel::CoverModel(const CoverProblem& problem, const std::vector<bool>& is_
     Builder builder(*this, problem, groups);
     for (uint32_t node = 0; node < ends_at.size(); ++node) {
         if (!ends_at[node].empty() || !has_plain_edges[node])
-            budget.spend(500.0 * builder.add_node(node, ends_at[node], has_plain_edges[node]));
+            budget.spend(Costs::kCoverTable * builder.add_node(node, ends_at[node], has_plain_edges[node]));
     }
 }
 

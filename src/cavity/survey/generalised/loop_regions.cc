@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cavity/base/budget.h"
+#include "cavity/base/costs.h"
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/orders/order_search.h"
@@ -107,7 +108,7 @@ class LoopChooser {
         const auto graph =
             InteractionGraph::of_scopes(std::vector<State>(edges.size(), problem_.symbols()), scopes);
 
-        budget_.spend(5000.0 * edges.size());
+        budget_.spend(Costs::kTangledEdge * edges.size());
         const auto order =
             find_order(graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10}, budget_);
         if (!order) return false;

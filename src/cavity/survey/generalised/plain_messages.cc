@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/known_size.h"
 #include "cavity/graph/bayesian_network.h"
 
@@ -17,7 +18,6 @@ constexpr double kFaintStates = 1e-10, kLeastStateWeight = 1e-150;
 constexpr size_t kMostEdgesInOrder = 32;
 constexpr double kNotableRise = 1.1;
 constexpr size_t kNodesAhead = 2;
-constexpr double kWorkPerEnd = 15, kWorkPerTransition = 2;
 
 /// Returns the logarithm of what they were divided by.
 double keep_in_range(std::span<double> states, double total) {
@@ -53,7 +53,7 @@ PlainMessages::PlainMessages(const CoverProblem& problem, const std::vector<bool
 }
 
 double PlainMessages::work(uint32_t node) const {
-    return degree(node) * (kWorkPerEnd + kWorkPerTransition * transitions(node, 0).size());
+    return degree(node) * (Costs::kPlainEnd + Costs::kPlainTransition * transitions(node, 0).size());
 }
 
 std::span<const double> PlainMessages::listen(uint32_t node) {

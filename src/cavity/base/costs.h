@@ -1,0 +1,113 @@
+#pragma once
+
+namespace cavity {
+
+/// What the steps of each method cost. Limits on work, and choices between methods, go by these and never by
+/// the clock, so that results repeat.
+///
+/// Each is in a `Budget`'s units, nanoseconds of one core, for the item that its comment names. The benchmark
+/// `infer/costs.perf.cc` prints processor time over counted work for each group. Change a group when those
+/// ratios leave the range from 1/2 to 2.
+struct Costs {
+    // Writing a model out as tables.
+    static constexpr double kTable = 200;     ///< For each table.
+    static constexpr double kTableEntry = 8;  ///< For each of its entries.
+    /// For each byte, at worst: an entry of a noisy-OR visits every input.
+    static constexpr double kTableByte = 16;
+
+    // Elimination orders.
+    static constexpr double kOrderStep = 3;  ///< For each step that an `OrderTrial` counts.
+    static constexpr double kRotation = 35;  ///< For each rotation tried in annealing a `ContractionTree`.
+    static constexpr double kPlannedVariable = 1000;  ///< For each variable, in building a clique tree.
+    static constexpr double kPlannedEdge = 3000;      ///< For each edge, in making a whole `ExactPlan`.
+
+    // Hard zeros.
+    static constexpr double kPropagatedEdge =
+        100;                                  ///< For each edge, to decompose a model and propagate zeros.
+    static constexpr double kChoice = 500;    ///< For each state chosen in a search of the domains.
+    static constexpr double kRetreat = 1560;  ///< For each choice that such a search takes back.
+    static constexpr double kEntryRead = 30;  ///< For each entry read in turning zeros into clauses.
+    static constexpr double kLiteral = 100;   ///< For each literal given to CaDiCaL.
+    static constexpr double kConflict = 3e4;  ///< For each of its conflicts, plus 1 for each literal.
+
+    // A sweep of loopy BP. A factor costs by its edges, or by its states and entries if that is more.
+    static constexpr double kBpSweep = 300;   ///< For each sweep.
+    static constexpr double kBpEdge = 3;      ///< For each edge.
+    static constexpr double kBpState = 0.5;   ///< For each state of each edge.
+    static constexpr double kBpEntry = 0.25;  ///< For each entry of a table.
+    /// For each pair of a noisy-OR's variables, since max-product searches it once for each of them.
+    static constexpr double kBpPairOfCauses = 30;
+
+    // Generalised BP.
+    static constexpr double kLoopStep = 10;  ///< For each neighbour met in a search for loops or strips.
+    static constexpr double kProposedRegion = 300;  ///< For each cluster offered as a Kikuchi region.
+    static constexpr double kRegionVariable = 100;  ///< For each variable of a region, in finding overlaps.
+    static constexpr double kOverlap = 60;          ///< For each other region that holds that variable.
+    static constexpr double kJoinedEdge = 400;      ///< For each edge of the model, in building a join graph.
+    static constexpr double kStripVariable = 300;   ///< For each variable in a sweep over strips, at least.
+    static constexpr double kLink = 50;             ///< For each message between two regions.
+    static constexpr double kLinkEntry = 3;         ///< For each entry of that message.
+    static constexpr double kContraction = 500;     ///< For each outer region that is summed afresh.
+    static constexpr double kContractedEntry = 1.6;  ///< For each of its entries.
+    static constexpr double kCachedEntry = 0.4;      ///< For each entry of an outer region that is cached.
+
+    // Generalised survey propagation.
+    static constexpr double kTangledEdge = 5000;   ///< For each edge of a tangle of loops, in ordering it.
+    static constexpr double kCoverTable = 500;     ///< For each table of a `CoverModel`.
+    static constexpr double kPlainEnd = 15;        ///< For each end of a plain edge, in a sweep.
+    static constexpr double kPlainTransition = 2;  ///< For each transition of the automaton at that end.
+
+    // The variational methods. These price a sweep of maxima, of which the other sweeps are multiples.
+    static constexpr double kSlot = 25;              ///< For each message from a table to a variable.
+    static constexpr double kSlotEntry = 0.3;        ///< For each entry of that table.
+    static constexpr double kGateInput = 30;         ///< For each input, if that table is a gate kept whole.
+    static constexpr double kNodeState = 10;         ///< For each state of each variable.
+    static constexpr double kMeansPerMaxima = 1.5;   ///< The multiple for mean field.
+    static constexpr double kSumsPerMaxima = 5;      ///< The multiple for tree reweighting.
+    static constexpr double kDecodingPerMaxima = 2;  ///< The multiple for decoding an assignment.
+    static constexpr double kForestEdge = 30;        ///< For each edge, in drawing a spanning forest.
+
+    // Importance sampling.
+    static constexpr double kLaidOutInput = 400;  ///< For each input of a mini-bucket, in laying them out.
+    static constexpr double kBucketInput = 400;   ///< For each input, in a pass up and down.
+    static constexpr double kBucketEntry = 4;     ///< For each entry of a mini-bucket, in such a pass.
+    static constexpr double kDrawnVariable = 2;   ///< For each variable of a draw.
+    static constexpr double kDrawnState = 1;      ///< For each state of each of its mini-buckets.
+    static constexpr double kNearLoad = 0.5;      ///< For each entry that it reads from a small input.
+    static constexpr double kFarLoad = 2;         ///< For each entry from an input beyond the cache.
+    static constexpr double kDrawnAxis = 0.1;     ///< For each axis of each input.
+    static constexpr double kDrawWeight = 3;      ///< For each update of a draw's weight.
+    static constexpr double kCopiedState = 0.5;   ///< For each state copied in resampling.
+
+    // Annealing, for each draw.
+    static constexpr double kAnnealingStep = 5;        ///< For each step of β.
+    static constexpr double kBathVariable = 3;         ///< For each variable in a sweep of the heat bath.
+    static constexpr double kBathState = 1.5;          ///< For each of its states.
+    static constexpr double kBathEntry = 0.25;         ///< For each entry that is picked from at most two.
+    static constexpr double kBathGatheredEntry = 0.6;  ///< For each entry that must be gathered.
+    static constexpr double kScoredTable = 4;          ///< For each table, in scoring a whole assignment.
+
+    // Blocks, for Gibbs sampling and the search for a likeliest assignment.
+    static constexpr double kBlockSweep = 1e4;       ///< For each sweep.
+    static constexpr double kBlockVariable = 700;    ///< For each variable of a tile, in making its block.
+    static constexpr double kBlockClique = 500;      ///< For each clique, in a pass up and down.
+    static constexpr double kBlockTable = 60;        ///< For each table, in such a pass.
+    static constexpr double kChainClique = 40;       ///< For each clique and chain.
+    static constexpr double kChainEntry = 1.2;       ///< For each entry of a clique and each chain.
+    static constexpr double kChainTableEntry = 0.5;  ///< For each entry of a table and each chain.
+    /// A forecast of a sweep of all the chains, for each variable, edge and table entry of the model.
+    static constexpr double kGibbsVariable = 1500, kGibbsEdge = 100, kGibbsEntry = 10;
+
+    // Exact inference counts operations, each the product or sum of one entry. `ExactCost` turns them to
+    // time.
+    static constexpr double kOperationsToStartATable = 300;   ///< For each table of a contraction, or factor.
+    static constexpr double kOperationsPerForestValue = 10;   ///< For each number of a factor in a forest.
+    static constexpr double kOperationsPerMessageEntry = 4;   ///< To clear, scale or divide it.
+    static constexpr double kOperationsPerFreshByte = 1;      ///< For the page faults.
+    static constexpr double kOperationsPerWaitingState = 30;  ///< To write out a structured factor.
+    static constexpr double kOperationsPerDraw = 100;         ///< For each variable of a sample.
+    static constexpr double kDownwardPerUpward = 1.5;  ///< A pass down a tree, as a multiple of the pass up.
+    static constexpr double kLogPerLinear = 2.5;  ///< A pass in logarithms, as a multiple of a linear one.
+};
+
+}  // namespace cavity

@@ -1,0 +1,192 @@
+// Calibrates `Costs`. Each method runs alone on models of many shapes, and is named after the group of costs
+// that it spends. The column `time/work` is processor time over counted work, and `limit` is the share of the
+// limit that was used.
+//
+//     build/perf_infer --benchmark_filter=gibbs/
+//
+// Names that end in `/clock` run under a time limit instead, and need a core to themselves.
+
+#include <benchmark/benchmark.h>
+
+#include <ctime>
+
+#include "cavity/base/error.h"
+
+#include "cavity/infer/anytime.h"
+#include "cavity/sampling/annealing.h"
+#include "cavity/sampling/block_ascent.h"
+#include "cavity/sampling/gibbs.h"
+#include "cavity/sampling/importance.h"
+
+namespace cavity {
+namespace {
+
+constexpr double kLimitSeconds = 0.3;
+
+/// Builds a model from tables whose logarithms are uniform within ±`strength`.
+class RoughModel {
+  public:
+    RoughModel(size_t variables, State states, double strength, double share_of_zeros = 0)
+        : strength_(strength), share_of_zeros_(share_of_zeros) {
+        model_.add_variables(variables, states);
+        for (VariableId variable = 0; variable < variables; ++variable) add({variable});
+    }
+
+    FactorGraph grid(VariableId width) {
+        for (VariableId variable = 0; variable < size(); ++variable) {
+            if (variable % width > 0) add({variable - 1, variable});
+            if (variable >= width) add({variable - width, variable});
+        }
+        return std::move(model_);
+    }
+
+    FactorGraph all_pairs() {
+        for (VariableId a = 0; a < size(); ++a) {
+            for (VariableId b = 0; b < a; ++b) add({b, a});
+        }
+        return std::move(model_);
+    }
+
+    FactorGraph random(size_t factors, size_t arity) {
+        while (factors-- > 0) add(scope(arity, size()));
+        return std::move(model_);
+    }
+
+    /// Every variable is joined to two of the first `count`.
+    FactorGraph hubs(VariableId count) {
+        for (VariableId variable = count; variable < size(); ++variable) {
+            for (const VariableId hub : scope(2, count)) add({hub, variable});
+        }
+        return std::move(model_);
+    }
+
+    /// Every variable is a noisy-OR of some of the first `causes`.
+    FactorGraph noisy_ors(VariableId causes, size_t inputs) {
+        for (VariableId effect = causes; effect < size(); ++effect) {
+            std::vector<VariableId> variables = scope(inputs, causes);
+            variables.push_back(effect);
+            std::vector<double> chances(inputs);
+            for (double& chance : chances) chance = 0.9 * random_.uniform();
+            model_.add_factor(variables, Potential::noisy_or(chances, 0.01));
+        }
+        return std::move(model_);
+    }
+
+  private:
+    VariableId size() const { return model_.variable_count(); }
+
+    std::vector<VariableId> scope(size_t arity, VariableId bound) {
+        std::vector<VariableId> variables;
+        while (variables.size() < arity) {
+            const VariableId next = random_.below(bound);
+            if (std::ranges::count(variables, next) == 0) variables.push_back(next);
+        }
+        return variables;
+    }
+
+    /// The first entry is never zero, so some assignment is possible.
+    void add(const std::vector<VariableId>& scope) {
+        std::vector<double> entries(static_cast<size_t>(std::pow(model_.cardinality(0), scope.size())));
+        for (double& entry : entries) {
+            const bool is_zero =
+                scope.size() > 1 && &entry != entries.data() && random_.uniform() < share_of_zeros_;
+            entry = is_zero ? kLogZero : strength_ * (2 * random_.uniform() - 1);
+        }
+        model_.add_table(scope, entries, Scale::log);
+    }
+
+    double strength_, share_of_zeros_;
+    RandomStream random_{1, 0};
+    FactorGraph model_;
+};
+
+constexpr std::pair<const char*, FactorGraph (*)()> kModels[] = {
+    {"grid", [] { return RoughModel(1600, 2, 2).grid(40); }},
+    {"large_grid", [] { return RoughModel(40'000, 2, 2).grid(200); }},
+    {"many_states", [] { return RoughModel(400, 24, 3).grid(20); }},
+    {"extreme", [] { return RoughModel(900, 3, 400).grid(30); }},
+    {"sparse", [] { return RoughModel(3000, 3, 2).random(6000, 2); }},
+    {"dense", [] { return RoughModel(60, 2, 1).all_pairs(); }},
+    {"large_dense", [] { return RoughModel(300, 2, 0.3).all_pairs(); }},
+    {"triples", [] { return RoughModel(40, 2, 0.2).random(10'000, 3); }},
+    {"wide_tables", [] { return RoughModel(200, 2, 1).random(200, 9); }},
+    {"hubs", [] { return RoughModel(5000, 2, 1).hubs(60); }},
+    {"zeros", [] { return RoughModel(600, 4, 1, 0.15).random(900, 3); }},
+    {"noisy_or", [] { return RoughModel(400, 2, 2).noisy_ors(150, 14); }},
+};
+
+using Job = void (*)(const FactorGraph&, InferOptions, Budget&);
+
+template <auto Run, auto Options, Task Wanted = Task::marginals>
+void run(const FactorGraph& model, InferOptions options, Budget& budget) {
+    options.task = Wanted;
+    Run(model, {}, std::invoke(Options, options), budget);
+}
+
+InferOptions unchanged(const InferOptions& options) {
+    return options;
+}
+
+void anneal(const FactorGraph& model, InferOptions options, Budget& budget) {
+    const Evidence none;
+    anneal_populations(SampledModel(model, none, options.sampler_options()), budget);
+}
+
+void ascend(const FactorGraph& model, InferOptions options, Budget& budget) {
+    const Evidence none;
+    options.task = Task::map;
+    Answer start{.log_value = kLogZero};
+    ascend_by_blocks(SampledModel(model, none, options.sampler_options()), true, budget, start);
+}
+
+constexpr std::pair<const char*, Job> kJobs[] = {
+    {"bp", run<budgeted_bp, unchanged>},
+    {"max_product", run<budgeted_bp, unchanged, Task::map>},
+    {"gbp", run<generalised_bp, &InferOptions::gbp_options>},
+    {"mean_field", run<mean_field, &InferOptions::variational_options>},
+    {"trw", run<tree_reweighted, &InferOptions::variational_options>},
+    {"dual", run<dual_map, &InferOptions::variational_options, Task::map>},
+    {"importance", run<importance_sampling, &InferOptions::sampler_options>},
+    {"annealing", anneal},
+    {"gibbs", run<gibbs_sampling, &InferOptions::sampler_options>},
+    {"blocks", ascend},
+    {"several", run<best_of_several, unchanged>},
+    {"several_map", run<best_of_several, unchanged, Task::map>},
+};
+
+void compare_with_time(benchmark::State& state, Job job, FactorGraph (*make)(), bool by_the_clock) {
+    const FactorGraph model = make();
+    InferOptions options;
+    options.threads = 1;
+    (by_the_clock ? options.time_limit : options.work_limit) = kLimitSeconds;
+    for ([[maybe_unused]] auto _ : state) {
+        Budget budget = options.budget();
+        const std::clock_t start = std::clock();
+        try {
+            job(model, options, budget);
+        } catch (const LimitError&) {
+            state.SetLabel("refused");
+        }
+        const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+        state.counters["limit"] = seconds / kLimitSeconds;
+        if (!by_the_clock) state.counters["time/work"] = seconds / budget.seconds_spent();
+    }
+}
+
+[[maybe_unused]] const bool kIsRegistered = [] {
+    for (const bool by_the_clock : {false, true}) {
+        for (const auto& [method, job] : kJobs) {
+            for (const auto& [shape, make] : kModels) {
+                const std::string name =
+                    std::string(method) + "/" + shape + (by_the_clock ? "/clock" : "/work");
+                benchmark::RegisterBenchmark(name.c_str(), compare_with_time, job, make, by_the_clock)
+                    ->Iterations(1)
+                    ->Unit(benchmark::kMillisecond);
+            }
+        }
+    }
+    return true;
+}();
+
+}  // namespace
+}  // namespace cavity
