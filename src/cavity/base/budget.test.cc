@@ -25,6 +25,13 @@ TEST(Budget, SpendsSmallStepsInBatches) {
     EXPECT_THROW(budget.require(0, "a search"), LimitError);
 }
 
+TEST(Budget, StopsStepsOnlyWhereAPartIsOfNoUse) {
+    Budget approximate(0.0, 1);
+    EXPECT_NO_THROW(approximate.advance());
+    EXPECT_THROW(Budget::all_or_nothing({}, 0.0).advance(), LimitError);
+    EXPECT_NO_THROW(Budget::all_or_nothing({}, std::nullopt, 0).advance(1e18));
+}
+
 TEST(Budget, IgnoresWorkUnderATimeLimit) {
     Budget budget(1e6, 1);
     EXPECT_TRUE(budget.spend(1e18));

@@ -1,19 +1,26 @@
 #pragma once
 
+#include <array>
+
 namespace cavity {
 
 /// What the steps of each method cost. Limits on work, and choices between methods, go by these and never by
 /// the clock, so that results repeat.
 ///
 /// Each is in a `Budget`'s units, nanoseconds of one core, for the item that its comment names. The benchmark
-/// `infer/costs.perf.cc` prints processor time over counted work for each group. Change a group when those
-/// ratios leave the range from 1/2 to 2.
+/// `infer/costs.perf.cc` prints processor time over counted work for each method on discrete models. Change
+/// a method's group when those ratios leave the range from 1/2 to 2.
 struct Costs {
+    /// Work that cannot be cut short may pass a limit by this much.
+    static constexpr double kNegligible = 1e6;
+
     // Writing a model out as tables.
     static constexpr double kTable = 200;     ///< For each table.
     static constexpr double kTableEntry = 8;  ///< For each of its entries.
     /// For each byte, at worst: an entry of a noisy-OR visits every input.
     static constexpr double kTableByte = 16;
+    static constexpr double kScaledTable = 100;  ///< For each table that a sampler reduces and scales.
+    static constexpr double kScaledEntry = 2;    ///< For each of its entries.
 
     // Elimination orders.
     static constexpr double kOrderStep = 3;  ///< For each step that an `OrderTrial` counts.
@@ -22,21 +29,25 @@ struct Costs {
     static constexpr double kPlannedEdge = 3000;      ///< For each edge, in making a whole `ExactPlan`.
 
     // Hard zeros.
-    static constexpr double kPropagatedEdge =
-        100;                                  ///< For each edge, to decompose a model and propagate zeros.
-    static constexpr double kChoice = 500;    ///< For each state chosen in a search of the domains.
-    static constexpr double kRetreat = 1560;  ///< For each choice that such a search takes back.
-    static constexpr double kEntryRead = 30;  ///< For each entry read in turning zeros into clauses.
-    static constexpr double kLiteral = 100;   ///< For each literal given to CaDiCaL.
-    static constexpr double kConflict = 3e4;  ///< For each of its conflicts, plus 1 for each literal.
+    static constexpr double kPropagatedEdge = 100;  ///< For each edge, to decompose and propagate.
+    static constexpr double kSearchedEdge = 10;     ///< For each edge, in starting a search of the domains.
+    static constexpr double kChoice = 500;          ///< For each state chosen in a search of the domains.
+    static constexpr double kRetreat = 1560;        ///< For each choice that such a search takes back.
+    static constexpr double kEntryRead = 30;        ///< For each entry read in turning zeros into clauses.
+    static constexpr double kLiteral = 60;          ///< For each literal given to CaDiCaL.
+    static constexpr double kConflict = 3e4;        ///< For each of its conflicts, plus 1 for each literal.
 
-    // A sweep of loopy BP. A factor costs by its edges, or by its states and entries if that is more.
-    static constexpr double kBpSweep = 300;   ///< For each sweep.
-    static constexpr double kBpEdge = 3;      ///< For each edge.
-    static constexpr double kBpState = 0.5;   ///< For each state of each edge.
-    static constexpr double kBpEntry = 0.25;  ///< For each entry of a table.
+    // Loopy BP. In a sweep, a factor costs by its edges, or by its states and entries if that is more.
+    static constexpr double kBpSetUpEdge = 30;  ///< For each edge, to compile and to read the results.
+    static constexpr double kBpSetUpEntry = 2;  ///< For each entry of each distinct table, likewise.
+    static constexpr double kBpSweep = 300;     ///< For each sweep.
+    static constexpr double kBpEdge = 2;        ///< For each edge.
+    static constexpr double kBpState = 0.4;     ///< For each state of each edge.
+    static constexpr double kBpEntry = 0.15;    ///< For each entry of a table.
     /// For each pair of a noisy-OR's variables, since max-product searches it once for each of them.
     static constexpr double kBpPairOfCauses = 30;
+    /// The multiples of that sweep for each `Precision`, under sum-product and max-product.
+    static constexpr std::array kBpSums = {1.0, 2.0, 10.0}, kBpMaxima = {0.75, 1.5, 3.0};
 
     // Generalised BP.
     static constexpr double kLoopStep = 10;  ///< For each neighbour met in a search for loops or strips.
@@ -45,7 +56,7 @@ struct Costs {
     static constexpr double kOverlap = 60;          ///< For each other region that holds that variable.
     static constexpr double kJoinedEdge = 400;      ///< For each edge of the model, in building a join graph.
     static constexpr double kStripVariable = 300;   ///< For each variable in a sweep over strips, at least.
-    static constexpr double kLink = 50;             ///< For each message between two regions.
+    static constexpr double kLink = 35;             ///< For each message between two regions.
     static constexpr double kLinkEntry = 3;         ///< For each entry of that message.
     static constexpr double kContraction = 500;     ///< For each outer region that is summed afresh.
     static constexpr double kContractedEntry = 1.6;  ///< For each of its entries.
@@ -54,18 +65,21 @@ struct Costs {
     // Generalised survey propagation.
     static constexpr double kTangledEdge = 5000;   ///< For each edge of a tangle of loops, in ordering it.
     static constexpr double kCoverTable = 500;     ///< For each table of a `CoverModel`.
+    static constexpr double kCoverEnd = 100;       ///< For each end of an edge, in setting up.
     static constexpr double kPlainEnd = 15;        ///< For each end of a plain edge, in a sweep.
     static constexpr double kPlainTransition = 2;  ///< For each transition of the automaton at that end.
 
     // The variational methods. These price a sweep of maxima, of which the other sweeps are multiples.
-    static constexpr double kSlot = 25;              ///< For each message from a table to a variable.
-    static constexpr double kSlotEntry = 0.3;        ///< For each entry of that table.
-    static constexpr double kGateInput = 30;         ///< For each input, if that table is a gate kept whole.
-    static constexpr double kNodeState = 10;         ///< For each state of each variable.
-    static constexpr double kMeansPerMaxima = 1.5;   ///< The multiple for mean field.
-    static constexpr double kSumsPerMaxima = 5;      ///< The multiple for tree reweighting.
-    static constexpr double kDecodingPerMaxima = 2;  ///< The multiple for decoding an assignment.
-    static constexpr double kForestEdge = 30;        ///< For each edge, in drawing a spanning forest.
+    static constexpr double kSlot = 20;         ///< For each message from a table to a variable.
+    static constexpr double kSquareSlot = 2;    ///< The same, if the table is a square of up to 4 by 4.
+    static constexpr double kSlotRow = 0.45;    ///< For each assignment of the table's other variables.
+    static constexpr double kSlotEntry = 0.12;  ///< For each entry of the table.
+    static constexpr double kGateInput = 70;  ///< For each input, if the table is a gate that is kept whole.
+    static constexpr double kNodeState = 4;   ///< For each state of each variable.
+    static constexpr double kMeansPerMaxima = 2;  ///< The multiple for mean field.
+    static constexpr double kSumsPerMaxima = 5;   ///< The multiple for tree reweighting.
+    static constexpr double kDecodedSlot = 25;    ///< What decoding an assignment adds for each message.
+    static constexpr double kForestEdge = 30;     ///< For each edge, in drawing a spanning forest.
 
     // Importance sampling.
     static constexpr double kLaidOutInput = 400;  ///< For each input of a mini-bucket, in laying them out.
@@ -93,13 +107,26 @@ struct Costs {
     static constexpr double kBlockClique = 500;      ///< For each clique, in a pass up and down.
     static constexpr double kBlockTable = 60;        ///< For each table, in such a pass.
     static constexpr double kChainClique = 40;       ///< For each clique and chain.
-    static constexpr double kChainEntry = 1.2;       ///< For each entry of a clique and each chain.
+    static constexpr double kChainOperation = 0.25;  ///< For each operation in a clique, and each chain.
     static constexpr double kChainTableEntry = 0.5;  ///< For each entry of a table and each chain.
     /// A forecast of a sweep of all the chains, for each variable, edge and table entry of the model.
     static constexpr double kGibbsVariable = 1500, kGibbsEdge = 100, kGibbsEntry = 10;
 
-    // Exact inference counts operations, each the product or sum of one entry. `ExactCost` turns them to
-    // time.
+    // Gaussian models. These forecasts only choose between iterating and eliminating, so their ratios matter.
+    static constexpr double kIteratedRow = 2.5;        ///< For each row, in a step of an iteration.
+    static constexpr double kIteratedEdge = 1;         ///< For each entry below the diagonal, likewise.
+    static constexpr double kOrderedNode = 120;        ///< For each node, in finding an order.
+    static constexpr double kOrderedEdge = 30;         ///< For each edge, likewise.
+    static constexpr double kSeparatorPair = 0.3;      ///< For each pair of nodes in the first separator.
+    static constexpr double kDissectedNode = 200;      ///< For each node, when METIS finds one separator.
+    static constexpr double kDissectedEdge = 70;       ///< For each edge, likewise.
+    static constexpr double kFront = 50;               ///< For each front.
+    static constexpr double kPivot = 30;               ///< For each of its pivots.
+    static constexpr double kFrontMessageEntry = 0.5;  ///< For each entry of its message.
+    static constexpr double kMultiplication = 0.03;    ///< For each multiplication in eliminating it.
+    static constexpr double kFactorEntry = 1.5;        ///< For each entry of R, to store it and solve by it.
+
+    // Exact inference counts operations on entries instead. `ExactCost` turns those into seconds.
     static constexpr double kOperationsToStartATable = 300;   ///< For each table of a contraction, or factor.
     static constexpr double kOperationsPerForestValue = 10;   ///< For each number of a factor in a forest.
     static constexpr double kOperationsPerMessageEntry = 4;   ///< To clear, scale or divide it.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cavity/base/costs.h"
 #include "cavity/gaussian/amplification.h"
 #include "cavity/gaussian/elimination/forecast.h"
 
@@ -12,7 +13,6 @@ namespace cavity::gaussian {
 namespace {
 
 // Nanoseconds, on the scale of `FrontTree`'s forecasts.
-constexpr double kStepPerRow = 2.5, kStepPerEdge = 1.0;
 constexpr double kTrifle = 1e6;
 
 /// The order is sought when the iterations to come cost this many times as much. If the factor then proves
@@ -20,7 +20,7 @@ constexpr double kTrifle = 1e6;
 constexpr double kOrderingStake = 3;
 
 double step_cost(const SymmetricMatrix& a) {
-    return kStepPerRow * a.size() + kStepPerEdge * a.edge_count();
+    return Costs::kIteratedRow * a.size() + Costs::kIteratedEdge * a.edge_count();
 }
 
 void require_definite_pairs(const SymmetricMatrix& a) {

@@ -19,7 +19,7 @@ namespace {
 /// Other methods are tried if the budget pays for this many sweeps of Gibbs sampling. Without a limit from
 /// the user it must be many, so that a large model gets BP's answer in BP's time.
 constexpr double kFewestSweeps = 30, kFewestSweepsUnasked = 1000;
-constexpr size_t kSweepsBeforeOtherMethods = 2000;
+constexpr size_t kSweepsBeforeOtherMethods = 2000, kSweepsUnderAWorkLimit = 10'000;
 /// The time that BP needs outside its sweeps, against that of compiling the model.
 constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
@@ -29,7 +29,8 @@ constexpr double kShareForRefuting = 0.05, kShareForBp = 0.15, kShareForMeanFiel
                  kShareForFirstChains = 0.25, kShareForDual = 0.3;
 /// After a pilot run with fewer effective samples than this, importance sampling gets no longer trial.
 constexpr double kHopefulSamples = 1.5;
-/// Of a junction tree's time, for a try at a proof, which comes soon or never.
+/// The share of the junction tree's forecast time that TRW-S may spend first on proving an assignment
+/// optimal.
 constexpr double kShareForProof = 0.04, kMostSecondsForProof = 0.1;
 /// The most by which a bound may pass the log value of an assignment that is called exact.
 constexpr double kGapOfExactAnswer = 1e-9;
@@ -48,8 +49,41 @@ double bp_sweep_work(const FactorGraph& model, Task task) {
     return work;
 }
 
-size_t affordable_sweeps(const Budget& budget, double sweep_work, double most) {
-    return static_cast<size_t>(std::clamp(budget.work_left() / sweep_work, 1.0, most));
+double bp_set_up_work(const FactorGraph& model) {
+    double work = Costs::kBpSetUpEdge * model.edge_count();
+    for (PotentialId id = 0; id < model.potentials().size(); ++id)
+        work += Costs::kBpSetUpEntry * model.potentials()[id].values.size();
+    return work;
+}
+
+/// With `most_sweeps`, counted work limits the run too, unless the user has given a number of sweeps.
+Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+              std::optional<size_t> most_sweeps, Budget& budget) {
+    const Stopwatch stopwatch;
+    const double sweep_work = bp_sweep_work(model, options.task);
+    const auto& multiples = options.task == Task::map ? Costs::kBpMaxima : Costs::kBpSums;
+    const LoopyPlan plan(model, options.threads, options.schedule);
+    BpOptions limits = options;
+    if (!options.max_iter) limits.max_iter = most_sweeps;
+    const bool is_counted = most_sweeps && !options.max_iter && !budget.timed();
+    budget.spend(bp_set_up_work(model));
+    if (is_counted)
+        limits.max_iter =
+            std::clamp<double>(budget.work_left() / (multiples[0] * sweep_work), 1, *most_sweeps);
+    const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
+    if (budget.timed())
+        limits.time_limit = std::max(budget.seconds_left() - reading * stopwatch.seconds(), 1e-9);
+
+    // The run reports its own progress, so the budget hears of its work afterwards.
+    LoopyRun run(plan, options.task, limits);
+    double work = 0;
+    run.pay_for_sweep = [&](Precision precision) {
+        work += sweep_work * multiples[static_cast<size_t>(precision)];
+        return !is_counted || work < budget.work_left();
+    };
+    Answer answer = run.answer(evidence);
+    budget.spend(work);
+    return answer;
 }
 
 class Anytime {
@@ -138,6 +172,7 @@ class Anytime {
         const SampledModel sampled(model_, evidence_, sampler_options(options_));
         std::vector<std::vector<State>> starts;
         attempt(1, [&](Budget& all) {
+            if (!ImportanceSampler::can_start(sampled, all)) return;
             Budget fitting(all, kShareForBuckets);
             ImportanceSampler sampler(sampled, fitting);
             Budget pilot(all, kShareForPilot);
@@ -201,29 +236,14 @@ bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options,
 
 Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                    Budget& budget) {
-    const double sweep_work = bp_sweep_work(model, options.task);
-    BpOptions limits = options;
-    if (!budget.timed() && options.work_limit && !options.max_iter)
-        limits.max_iter = affordable_sweeps(budget, sweep_work, 10'000);
-    const Stopwatch stopwatch;
-    const LoopyPlan plan(model, options.threads, options.schedule);
-    const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
-    if (budget.timed())
-        limits.time_limit = std::max(budget.seconds_left() - reading * stopwatch.seconds(), 1e-9);
-    Answer answer = LoopyRun(plan, options.task, limits).answer(evidence);
-    budget.spend(sweep_work * answer.iterations);
-    return answer;
+    return run_bp(model, evidence, options,
+                  options.work_limit ? std::optional(kSweepsUnderAWorkLimit) : std::nullopt, budget);
 }
 
 Answer best_of_several(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                        Budget& budget) {
     Budget share(budget, kShareForBp);
-    InferOptions brief = options;
-    brief.max_iter =
-        options.max_iter.value_or(share.timed() ? kSweepsBeforeOtherMethods
-                                                : affordable_sweeps(share, bp_sweep_work(model, options.task),
-                                                                    kSweepsBeforeOtherMethods));
-    Answer bp = budgeted_bp(model, evidence, brief, share);
+    Answer bp = run_bp(model, evidence, options, kSweepsBeforeOtherMethods, share);
     Anytime anytime(model, evidence, options, budget);
     return options.task == Task::map ? anytime.search(std::move(bp)) : anytime.estimate(std::move(bp));
 }

@@ -22,7 +22,7 @@ void refuse_if_impossible(const FactorGraph& model, const Evidence& evidence, co
 /// Whether a budget of so many seconds pays for more than BP.
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds);
 
-/// Loopy BP, which stops when the budget's clock does. Counted work is charged to it afterwards.
+/// Loopy BP, charged to the budget. The budget stops it only if the user has set a limit.
 Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                    Budget& budget);
 

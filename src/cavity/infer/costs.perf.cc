@@ -12,6 +12,8 @@
 
 #include "cavity/base/error.h"
 
+#include "cavity/exact/exact_answer.h"
+#include "cavity/exact/possibility.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/sampling/annealing.h"
 #include "cavity/sampling/block_ascent.h"
@@ -154,6 +156,36 @@ constexpr std::pair<const char*, Job> kJobs[] = {
     {"several_map", run<best_of_several, unchanged, Task::map>},
 };
 
+/// The work of a junction tree is only forecast, so this charges the forecast.
+void answer_exactly(const FactorGraph& model, InferOptions, Budget& budget) {
+    const ExactOptions options{.threads = 1};
+    budget.spend(forecast_exact(model, {}, {}, options).cost->seconds() * Budget::kWorkPerSecond);
+    exact_answer(model, {}, {}, options);
+}
+
+void refute(const FactorGraph& model, InferOptions options, Budget& budget) {
+    prove_possible(model, {}, options.exact_options(), budget);
+}
+
+/// There is one more pigeon than there are holes, which takes a search very long to see.
+FactorGraph pigeons() {
+    constexpr State kHoles = 14;
+    FactorGraph model;
+    model.add_variables(kHoles + 1, kHoles);
+    for (VariableId a = 0; a <= kHoles; ++a) {
+        for (VariableId b = 0; b < a; ++b) model.add_factor(std::array{b, a}, Potential::potts(kHoles, 0, 1));
+    }
+    return model;
+}
+
+constexpr std::pair<const char*, FactorGraph (*)()> kNarrowModels[] = {
+    {"grid", [] { return RoughModel(720, 2, 2).grid(18); }},
+    {"large_grid", [] { return RoughModel(100'000, 2, 2).grid(4); }},
+    {"many_states", [] { return RoughModel(120, 24, 3).grid(4); }},
+    {"extreme", [] { return RoughModel(400, 3, 400).grid(10); }},
+    {"dense", [] { return RoughModel(25, 2, 1).all_pairs(); }},
+};
+
 void compare_with_time(benchmark::State& state, Job job, FactorGraph (*make)(), bool by_the_clock) {
     const FactorGraph model = make();
     InferOptions options;
@@ -173,16 +205,19 @@ void compare_with_time(benchmark::State& state, Job job, FactorGraph (*make)(), 
     }
 }
 
+void add(const std::string& method, Job job, const char* shape, FactorGraph (*make)(), bool by_the_clock) {
+    const std::string name = method + "/" + shape + (by_the_clock ? "/clock" : "/work");
+    benchmark::RegisterBenchmark(name.c_str(), compare_with_time, job, make, by_the_clock)
+        ->Iterations(1)
+        ->Unit(benchmark::kMillisecond);
+}
+
 [[maybe_unused]] const bool kIsRegistered = [] {
+    for (const auto& [shape, make] : kNarrowModels) add("exact", answer_exactly, shape, make, false);
     for (const bool by_the_clock : {false, true}) {
+        add("refutation", refute, "pigeons", pigeons, by_the_clock);
         for (const auto& [method, job] : kJobs) {
-            for (const auto& [shape, make] : kModels) {
-                const std::string name =
-                    std::string(method) + "/" + shape + (by_the_clock ? "/clock" : "/work");
-                benchmark::RegisterBenchmark(name.c_str(), compare_with_time, job, make, by_the_clock)
-                    ->Iterations(1)
-                    ->Unit(benchmark::kMillisecond);
-            }
+            for (const auto& [shape, make] : kModels) add(method, job, shape, make, by_the_clock);
         }
     }
     return true;

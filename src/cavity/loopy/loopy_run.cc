@@ -135,6 +135,7 @@ void LoopyRun::iterate(Answer& answer, const Stopwatch& stopwatch, FunctionRef<v
         if (answer.iterations % sweeps_per_report == 0)
             progress.report({"sweeps", 1.0 * answer.iterations, 1.0 * most_sweeps});
         if (options_.time_limit && stopwatch.seconds() > *options_.time_limit) break;
+        if (pay_for_sweep && !pay_for_sweep(messages_.precision())) break;
     }
 }
 

@@ -22,6 +22,9 @@ class LoopyRun {
     /// Makes the next `answer` start from uniform messages, in the same memory.
     void forget() { messages_.forget(); }
 
+    /// If set, it hears of each sweep's precision, and ends the run by returning false.
+    std::function<bool(Precision)> pay_for_sweep;
+
   private:
     Precision first_precision() const;
     double residual_of(const Messages::Sweep& sweep, double damping);

@@ -38,7 +38,7 @@ class LeastScore {
 }  // namespace
 
 OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& random, double most_entries,
-                        Budget& budget, const Narrowing* narrowing) {
+                        Budget& budget, const Narrowing* narrowing, double most_steps) {
     const size_t steps_before = graph.steps();
     std::vector<float> handicaps(graph.size());
     for (float& handicap : handicaps) handicap = 1 + greed.noise * 0x1p-32 * random.bits32();
@@ -66,7 +66,7 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
             continue;
         }
         order.entries += entries;
-        if (order.entries > most_entries) return {std::nullopt, steps()};
+        if (order.entries > most_entries || steps() > most_steps) return {std::nullopt, steps()};
         order.variables.push_back(variable);
         next.remove(variable);
         for (const VariableId changed : graph.eliminate(variable)) {

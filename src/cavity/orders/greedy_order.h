@@ -8,7 +8,7 @@ namespace cavity {
 
 /// One attempt at an elimination order.
 struct OrderTrial {
-    std::optional<EliminationOrder> order;  ///< Absent if it was abandoned for having too many entries.
+    std::optional<EliminationOrder> order;  ///< Absent if it took too many entries or steps.
     double steps = 0;                       ///< A measure of the time that it took.
 };
 
@@ -29,7 +29,7 @@ struct Narrowing {
 };
 
 OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& random, double most_entries,
-                        Budget& budget, const Narrowing* narrowing = nullptr);
+                        Budget& budget, const Narrowing* narrowing = nullptr, double most_steps = HUGE_VAL);
 
 /// Breadth-first search in reverse, which moves one front across the graph.
 OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mirrored, double most_entries);

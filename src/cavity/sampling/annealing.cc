@@ -40,6 +40,7 @@ class Cooling {
             batch.read(draw, assignment_);
             scores_[draw] = bath.score(assignment_);
         }
+        budget.spend(scoring_work());
     }
 
     double next_beta() const {
@@ -71,11 +72,13 @@ class Cooling {
             batch_.log_weights[draw] +=
                 bath_.is_penalised(assignment_) ? kLogZero : bath_.tables.log_constant();
         }
-        budget_.spend(2 * Costs::kScoredTable * kCount * bath_.tables.model.tables.size());
+        budget_.spend(scoring_work());
     }
 
   private:
     static constexpr size_t kCount = DrawBatch::kCount;
+
+    double scoring_work() const { return Costs::kScoredTable * kCount * bath_.tables.model.tables.size(); }
 
     const HeatBath& bath_;
     RandomStream& random_;

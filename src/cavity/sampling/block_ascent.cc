@@ -15,8 +15,6 @@ constexpr size_t kSweepsBeforeGrowth = 6, kSweepsBeforeEnd = 30;
 /// Blocks grow only if the budget then leaves this many sweeps.
 constexpr double kFewestAscentSweeps = 20;
 constexpr double kAscentGrowth = 4;
-/// Writing out the tables cannot be cut short, so it may pass the budget by only this much work.
-constexpr double kNegligibleWork = 1e6;
 
 /// Values this close differ by rounding.
 double slack_at(double log_value) {
@@ -28,7 +26,7 @@ double slack_at(double log_value) {
 bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer) {
     ScaledTables tables(model.reduced);
     model.require_bytes(tables.bytes(), "a search of blocks");
-    if (Costs::kTableByte * tables.bytes() > kNegligibleWork + budget.work_left())
+    if (Costs::kTableByte * tables.bytes() > Costs::kNegligible + budget.work_left())
         fail<LimitError>("the tables are too large for a search of blocks within the limit on time or work");
     RandomStream random(model.options.seed, 0);
     auto states = model.find_possible(answer.assignment, random, budget);

@@ -57,13 +57,16 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
 }
 
 double BlockMaker::work(const ModelPart& block, size_t cases) {
-    double entries = 0;
-    for (size_t clique = 0; clique < block.tree.size(); ++clique)
-        entries += 1.0 * block.tree.cliques[clique].separator_size * block.tree.shape(clique)[0];
+    // A clique's operations include starting each input and its own two passes, which the cases share.
+    const double inputs = block.sources.size() + 3.0 * block.tree.size();
+    double operations = -Costs::kOperationsToStartATable * inputs;
+    for (const CliqueTree::Clique& clique : block.tree.cliques)
+        operations +=
+            clique.work + (clique.parent == CliqueTree::kRoot ? Costs::kOperationsToStartATable : 0);
     const double tables = block.tree.table_starts.back();
     return (Costs::kBlockClique + Costs::kChainClique * cases) * block.tree.size() +
            Costs::kBlockTable * block.sources.size() +
-           cases * (Costs::kChainEntry * entries + Costs::kChainTableEntry * tables);
+           cases * (Costs::kChainOperation * operations + Costs::kChainTableEntry * tables);
 }
 
 double BlockMaker::run_bytes(const ModelPart& block, size_t cases, Scale scale) const {

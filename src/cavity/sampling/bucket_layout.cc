@@ -26,8 +26,8 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
         return orders;
 
     RandomStream random(model.options.seed, ~uint64_t{0});
-    OrderTrial greedy =
-        greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries, budget);
+    OrderTrial greedy = greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries,
+                                     budget, nullptr, budget.work_left() / Costs::kOrderStep);
     budget.spend(Costs::kOrderStep * greedy.steps);
     if (!greedy.order) return orders;
     orders.push_back(greedy.order->variables);
@@ -109,7 +109,9 @@ std::vector<BucketLayout> BucketLayout::largest(const SampledModel& model, doubl
     const double most_entries = std::min(bytes / sizeof(double), work / Costs::kBucketEntry);
     const double most_bits = std::log2(std::clamp<double>(most_entries, 2, kMaxTableEntries));
     std::vector<BucketLayout> layouts;
-    const auto orders = candidate_orders(model, budget);
+    // No order can help where the tables alone cost more than a pass may.
+    std::vector<std::vector<VariableId>> orders;
+    if (Costs::kBucketInput * model.reduced.tables.size() <= work) orders = candidate_orders(model, budget);
     for (const std::vector<VariableId>& order : std::views::reverse(orders)) {
         std::optional<BucketLayout> best;
         // Bisects the logarithm of the bound on a mini-bucket's entries, and goes on while nothing fits.
@@ -126,7 +128,10 @@ std::vector<BucketLayout> BucketLayout::largest(const SampledModel& model, doubl
         if (best) layouts.push_back(*std::move(best));
         if (budget.exhausted() || (!layouts.empty() && layouts.back().splits() == 0)) break;
     }
-    if (layouts.empty()) layouts.emplace_back(model.reduced, model.graph.breadth_first(0, false), 1);
+    if (layouts.empty()) {
+        layouts.emplace_back(model.reduced, model.graph.breadth_first(0, false), 1);
+        budget.spend(Costs::kLaidOutInput * layouts[0].inputs.items.size());
+    }
     std::ranges::stable_sort(layouts, {}, &BucketLayout::splits);
     const double most_splits = kMostSplitsPerFewest * layouts[0].splits();
     std::erase_if(layouts, [&](const BucketLayout& layout) { return layout.splits() > most_splits; });

@@ -287,11 +287,13 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
     try {
         Budget starting(budget, kShareForStarts);
         Budget fitting(starting, 0.7);
-        ImportanceSampler sampler(sampled, fitting);
-        sampler.run(starting);
-        starts = sampler.resampled();
-        draws = sampler.answer();
-        can_check = sampler.can_vouch_for_chains();
+        if (ImportanceSampler::can_start(sampled, budget)) {
+            ImportanceSampler sampler(sampled, fitting);
+            sampler.run(starting);
+            starts = sampler.resampled();
+            draws = sampler.answer();
+            can_check = sampler.can_vouch_for_chains();
+        }
     } catch (const LimitError&) {
         starts.clear();  // Chains need less memory than mini-buckets, and can search for their own starts.
     }

@@ -1,5 +1,6 @@
 #include "cavity/sampling/importance.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
@@ -13,9 +14,11 @@ constexpr double kLogLeeway = 3, kLogLeewayPerSplit = 0.3;
 /// A population has a batch for so many splits, within these bounds.
 constexpr double kSplitsPerBatch = 48, kMostBatches = 16;
 constexpr double kShareForProposal = 0.3;
+/// A population cannot be cut short, so it may cost only this share of the budget for the proposal.
+constexpr double kPopulationPerProposal = 0.25;
 /// The mini-buckets are made small enough for this many passes.
 constexpr double kPlannedPasses = 24;
-/// Of the time for the proposal: for finding layouts, and then for comparing them by a few passes each.
+/// The shares of the proposal's budget for finding layouts, and then for comparing them by a few passes each.
 constexpr double kShareForLayouts = 0.4, kShareForTrials = 0.55;
 constexpr size_t kTrialPasses = 3;
 /// Populations are drawn in rounds of a size that does not depend on the threads.
@@ -32,9 +35,20 @@ double population_bytes(const SampledModel& model, const BucketLayout& layout, s
     return batches * bucket_draw_bytes(layout) + Populations::bytes_in_a_round(model);
 }
 
-size_t batches_for(const SampledModel& model, const BucketLayout& layout) {
+/// Resampling can copy far more than the draws compute, so a large population's cost is found by a trial.
+double work_of_a_batch(const SampledModel& model, const WeightedBuckets& buckets, Budget& budget) {
+    if (buckets.layout.splits() < kSplitsPerBatch || buckets.log_bound() == kLogZero)
+        return bucket_draw_work(buckets.layout);
+    RandomStream random(model.options.seed, 0);
+    DrawBatch batch;
+    const double work = draw_with_resampling(buckets, random, {&batch, 1}, {});
+    budget.spend(work);
+    return work;
+}
+
+size_t batches_for(const SampledModel& model, const BucketLayout& layout, double affordable) {
     const double room = kShareOfMemoryForDraws * model.bytes_left() / population_bytes(model, layout, 1);
-    return std::clamp(std::min(1 + layout.splits() / kSplitsPerBatch, room), 1.0, kMostBatches);
+    return std::clamp(std::min({1 + layout.splits() / kSplitsPerBatch, room, affordable}), 1.0, kMostBatches);
 }
 
 }  // namespace
@@ -63,15 +77,25 @@ WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& 
 }
 
 ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget)
+    : ImportanceSampler(model, budget, kPopulationPerProposal * budget.work_left()) {}
+
+ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget, double population_work)
     : model_(model),
       tables_(model.reduced),
       buckets_(fit(model, tables_, budget)),
-      batches_(batches_for(model, buckets_.layout)),
+      batch_work_(work_of_a_batch(model, buckets_, budget)),
+      batches_(batches_for(model, buckets_.layout, population_work / batch_work_)),
       populations_(model, batches_, 0),
       witnesses_(model, tables_,
                  model.bytes_left() - tables_.bytes() - Populations::bytes(model) - buckets_.layout.bytes,
                  batches_ * bucket_draw_bytes(buckets_.layout)) {
     if (buckets_.log_bound() == kLogZero) model.evidence.fail_as_impossible();
+}
+
+bool ImportanceSampler::can_start(const SampledModel& model, const Budget& budget) {
+    const double per_input =
+        Costs::kLaidOutInput + Costs::kBucketInput / 2 + DrawBatch::kCount * Costs::kDrawWeight;
+    return per_input * model.reduced.scopes.items.size() <= Costs::kNegligible + budget.work_left() / 2;
 }
 
 void ImportanceSampler::restore_floored_entries(DrawBatch& batch) const {
@@ -110,7 +134,7 @@ void ImportanceSampler::add_draws(Budget& budget) {
     const double room =
         kShareOfMemoryForDraws * model_.bytes_left() / population_bytes(model_, buckets_.layout, batches_);
     const double round_work = std::min(kWorkOfARound, budget.work_left() / 32);
-    const double affordable = round_work / (bucket_draw_work(buckets_.layout) * batches_);
+    const double affordable = round_work / (batch_work_ * batches_);
     do {
         populations_.add_round(
             std::clamp(std::min(room, affordable), 1.0, kMostInARound),
@@ -126,8 +150,7 @@ void ImportanceSampler::search_for_missed(Budget& budget) {
         draw(random, batches, held, budget);
         return log_mean_weight(batches);
     };
-    witnesses_.search(populations_.log_heaviest(), bucket_draw_work(buckets_.layout) * batches_, weigh,
-                      budget);
+    witnesses_.search(populations_.log_heaviest(), batch_work_ * batches_, weigh, budget);
     populations_.set_missed(witnesses_.missed(populations_.log_heaviest()));
 }
 

@@ -12,6 +12,10 @@ class ImportanceSampler {
     /// Throws `LimitError` if even the smallest do not fit, and `ImpossibleEvidence` if the bound is zero.
     ImportanceSampler(const SampledModel& model, Budget& budget);
 
+    /// Whether the smallest mini-buckets and one batch of draws, which cannot be cut short, would leave most
+    /// of `budget` for another method.
+    static bool can_start(const SampledModel& model, const Budget& budget);
+
     /// Adds draws, at least one population, until the budget is spent or they are precise enough. A share of
     /// it goes to a search for weight that they have missed.
     void run(Budget& budget);
@@ -34,6 +38,7 @@ class ImportanceSampler {
     Answer answer() const;
 
   private:
+    ImportanceSampler(const SampledModel& model, Budget& budget, double population_work);
     static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
     void restore_floored_entries(DrawBatch& batch) const;
     void draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
@@ -46,7 +51,8 @@ class ImportanceSampler {
     const SampledModel& model_;
     ScaledTables tables_;
     WeightedBuckets buckets_;
-    size_t batches_;  ///< In a population.
+    double batch_work_;  ///< The work of drawing one batch.
+    size_t batches_;     ///< In a population.
     Populations populations_;
     Witnesses witnesses_;
 };

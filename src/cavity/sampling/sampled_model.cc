@@ -46,6 +46,7 @@ RaggedArray SampledModel::expand(std::span<const double> by_state, double certai
 std::optional<std::vector<State>> SampledModel::find_possible(std::span<const State> preferred,
                                                               RandomStream& random, Budget& budget) const {
     const FactorGraph& whole = decomposed ? *decomposed : model;
+    budget.spend(Costs::kSearchedEdge * whole.edge_count());
     Domains domains(whole);
     domains.apply(evidence);
     if (!domains.propagate()) evidence.fail_as_impossible();

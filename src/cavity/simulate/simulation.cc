@@ -75,9 +75,14 @@ FrameRange Simulation::next_range(double seconds, size_t workers) {
     constexpr double kLongestRange = 1 << 24;  // Bounds the memory of a trace.
     if (!tally_) return {};
     const double affordable = frames_per_second_ * std::min(seconds, deadline_ - clock_.seconds());
-    FrameRange range =
-        tally_->take(experiment_->least_range(),
-                     static_cast<uint64_t>(std::clamp(affordable, 0.0, kLongestRange)), workers);
+    double longest = kLongestRange;
+    if (rule_.time_limit) {
+        // Even one batch can be too slow, so ranges start from one frame and grow as their speed is learnt.
+        const double by_deadline = frames_per_second_ * (deadline_ - clock_.seconds());
+        longest = std::clamp(std::min(8.0 * point().counts.frames, by_deadline), 1.0, longest);
+    }
+    FrameRange range = tally_->take(std::min<uint64_t>(experiment_->least_range(), longest),
+                                    static_cast<uint64_t>(std::clamp(affordable, 0.0, longest)), workers);
     range.level = point().level;
     return range;
 }

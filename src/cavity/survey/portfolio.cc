@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 
 namespace cavity::survey {
@@ -226,6 +227,10 @@ class Portfolio {
 
     bool try_complete_solver() {
         if (budget_.exhausted() || problem_.complete_solver_bytes() > usable_memory()) return false;
+        // A solver that could not be loaded in time would only take long to free.
+        if (!complete_solver_ &&
+            Costs::kLiteral * problem_.encoded_literals() > budget_.work_left() + Costs::kNegligible)
+            return false;
         if (!complete_solver_) complete_solver_ = problem_.start_complete_solver(options_.seed, budget_);
         // The larger a random problem, the slower a conflict and the fainter the hope of a proof.
         const bool is_long_shot =

@@ -71,6 +71,7 @@ class FormulaProblem final : public Problem {
     }
 
     double complete_solver_bytes() const override { return Cadical::bytes(variable_count(), edge_count()); }
+    double encoded_literals() const override { return edge_count(); }
     std::unique_ptr<CompleteSolver> start_complete_solver(uint64_t seed, Budget& budget) const override {
         return std::make_unique<CompleteSolver>(formula_, seed, budget);
     }
@@ -122,9 +123,11 @@ class ColouringProblem final : public Problem {
     }
 
     double complete_solver_bytes() const override {
-        const double colours = colouring_.colours;
-        if (colours * (variable_count() + edge_count()) > kMaxVariables) return INFINITY;
-        return Cadical::bytes(colours * variable_count(), colours * (variable_count() + edge_count()));
+        if (encoded_literals() > kMaxVariables) return INFINITY;
+        return Cadical::bytes(1.0 * colouring_.colours * variable_count(), encoded_literals());
+    }
+    double encoded_literals() const override {
+        return 1.0 * colouring_.colours * (variable_count() + edge_count());
     }
     std::unique_ptr<CompleteSolver> start_complete_solver(uint64_t seed, Budget& budget) const override {
         const auto clique =

@@ -45,6 +45,8 @@ class Problem {
                         Budget& budget) const = 0;
 
     virtual double complete_solver_bytes() const = 0;
+    /// The size of the formula that the complete solver is given.
+    virtual double encoded_literals() const = 0;
     virtual std::unique_ptr<CompleteSolver> start_complete_solver(uint64_t seed, Budget& budget) const = 0;
     /// From the complete solver's variables to this problem's.
     virtual Values decode(Values truth) const = 0;

@@ -14,12 +14,14 @@ namespace {
 
 template <typename Messages>
 Surveys iterate(Messages& messages, const SurveyOptions& options) {
+    const Stopwatch stopwatch;
     ProgressReporter reporter(options.progress);
     Surveys result;
     while (!result.converged && result.iterations < options.max_iter) {
         result.change = messages.sweep(options.damping).largest;
         result.converged = result.change < options.tol;
         reporter.report({"sweeps", static_cast<double>(++result.iterations), 0});
+        if (options.time_limit && stopwatch.seconds() > *options.time_limit) break;
     }
     result.complexity = messages.complexity();
     return result;

@@ -24,6 +24,7 @@ struct SurveyOptions {
     double damping = 0;
     uint64_t seed = 0;
     ProgressCallback progress;
+    std::optional<double> time_limit;  ///< Seconds after which no further sweep starts.
 
     template <typename Visit>
     void describe(Visit&& visit) {

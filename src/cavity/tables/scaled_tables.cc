@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cavity/base/costs.h"
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/table_scaling.h"
 
@@ -66,6 +67,7 @@ void ScaledTables::write(Scale scale, Budget& budget) {
         log_total += log_largest[copies_[table]];
     }
     log_constant_ = static_cast<double>(log_total);
+    budget.spend(Costs::kScaledTable * copies_.size() + Costs::kScaledEntry * values_.size());
 }
 
 double ScaledTables::log_entry(size_t table, std::span<const State> assignment) const {

@@ -40,7 +40,7 @@ void DualDescent::score(VariableId variable, std::span<const int32_t> states, co
         });
         for (size_t i = 0; i < row.size(); ++i) belief_[i] += row[i];
     }
-    budget_.tick(Costs::kDecodingPerMaxima * model_.work_per_variable);
+    budget_.tick(model_.work_per_variable + Costs::kDecodedSlot * model_.slots[variable].size());
 }
 
 void DualDescent::fix_in_order(std::span<int32_t> states) {

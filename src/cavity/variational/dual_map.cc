@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/philox.h"
 #include "cavity/variational/dual_descent.h"
 
@@ -27,8 +28,9 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
                 Budget& budget) {
     const Stopwatch stopwatch;
     const NodeModel nodes(model, evidence, Reduction::max, options, budget);
-    // A bound and a decoding must follow the last sweep.
-    const double closing = 6 * nodes.sweep_work / Budget::kWorkPerSecond;
+    const double scoring_work = nodes.sweep_work + Costs::kDecodedSlot * nodes.slots.items.size();
+    // A bound and a decoding, which scores each variable a few times, must follow the last sweep.
+    const double closing = (nodes.sweep_work + 4 * scoring_work) / Budget::kWorkPerSecond;
     DualDescent descent(nodes, budget);
     Answer answer{.method = Method::trw};
     std::vector<State> best;
@@ -61,7 +63,7 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
 
     RandomStream random(options.seed, 0);
     const double affordable =
-        (2.0 * answer.iterations + kFreeWorkOnParts / (nodes.sweep_work + 1)) / kSweepsOnAPart;
+        (2.0 * answer.iterations + kFreeWorkOnParts / (scoring_work + 1)) / kSweepsOnAPart;
     for (size_t part = 0, last_gain = 0; part < std::min<double>(last_gain + kPartsWithoutGain, affordable);
          ++part) {
         if (!has_stopped || is_closed() || value == kLogZero || budget.seconds_left() < 4 * closing) break;

@@ -7,6 +7,22 @@
 
 namespace cavity {
 
+namespace {
+
+/// The work of a table's maxima to all its variables.
+double work_of_messages(const PotentialView& table) {
+    const double entries = table.values.size();
+    if (table.kind != PotentialKind::table)
+        return table.arity() * (Costs::kSlot + Costs::kGateInput * entries);
+    const bool is_unrolled = table.arity() == 2 && table.shape[0] == table.shape[1] && table.shape[0] <= 4;
+    double work =
+        table.arity() * ((is_unrolled ? Costs::kSquareSlot : Costs::kSlot) + Costs::kSlotEntry * entries);
+    for (const State states : table.shape) work += Costs::kSlotRow * entries / states;
+    return work;
+}
+
+}  // namespace
+
 NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reduction reduction,
                      const VariationalOptions& options, Budget& budget)
     : gates(model, evidence, reduction),
@@ -24,9 +40,7 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
             std::ranges::transform(unary[scope[0]], values, unary[scope[0]].begin(), std::plus());
         } else {
             couplings.push_back(factor);
-            const bool is_table = graph.potential(factor).kind == PotentialKind::table;
-            sweep_work += scope.size() *
-                          (Costs::kSlot + (is_table ? Costs::kSlotEntry : Costs::kGateInput) * values.size());
+            sweep_work += work_of_messages(graph.potential(factor));
         }
     }
     sweep_work += Costs::kNodeState * unary.values.size();

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "cavity/base/costs.h"
 #include "cavity/gaussian/elimination/ordering.h"
 
 namespace cavity::gaussian {
@@ -77,7 +78,7 @@ class Dissection {
 
     /// `border` is the number of rows in the enclosing separator, which predicts the size of this part's own.
     void cut(const BlockGraph& graph, std::span<const uint32_t> names, double border) {
-        const double at_stake = kMultiplicationCost * border * border * border;
+        const double at_stake = Costs::kMultiplication * border * border * border;
         if (is_cancelled_ || graph.edge_count() == 0 || at_stake < separator_cost(graph))
             return keep_together(names);
         const std::vector<idx_t> sides = find_sides(graph);

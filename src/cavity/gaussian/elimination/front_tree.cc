@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 #include "cavity/gaussian/elimination/ordering.h"
 
 namespace cavity::gaussian {
 
 namespace {
-
-// Nanoseconds.
-constexpr double kFrontCost = 50, kPivotCost = 30, kMessageEntryCost = 0.5;
 
 /// The fronts of the nodes, which are named by their places in `Fill`.
 struct Grouping {
@@ -130,9 +128,9 @@ void FrontTree::note_slots(const Front& front, std::span<uint32_t> slots) const 
 }
 
 double FrontTree::front_cost(double pivots, double separator) {
-    return kFrontCost + pivots * (kPivotCost + kFactorEntryCost * (pivots + separator)) +
-           kMessageEntryCost * separator * separator / 2 +
-           kMultiplicationCost * elimination_multiplications(pivots, separator);
+    return Costs::kFront + pivots * (Costs::kPivot + Costs::kFactorEntry * (pivots + separator)) +
+           Costs::kFrontMessageEntry * separator * separator / 2 +
+           Costs::kMultiplication * elimination_multiplications(pivots, separator);
 }
 
 double FrontTree::solving_cost() const {

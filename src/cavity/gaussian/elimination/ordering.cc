@@ -8,14 +8,13 @@
 #include <thread>
 #include <utility>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
 
 namespace cavity::gaussian {
 
 namespace {
-
-constexpr double kOrderingPerNode = 120, kOrderingPerEdge = 30, kOrderingPerSeparatorPair = 0.3;
 
 /// Dissection takes about five rounds of separators, and saves about half of the work on a mesh.
 constexpr double kSeparatorsToRepay = 10;
@@ -53,7 +52,7 @@ double cost_of_band(const BlockGraph& graph) {
         uint32_t first = node;
         for (const uint32_t neighbour : graph.neighbours[node]) first = std::min(first, neighbour);
         const double reach = graph.offsets[node] - graph.offsets[first];
-        cost += graph.dimension(node) * reach * (kFactorEntryCost + kMultiplicationCost * reach / 2);
+        cost += graph.dimension(node) * reach * (Costs::kFactorEntry + Costs::kMultiplication * reach / 2);
     }
     return cost;
 }
@@ -93,7 +92,7 @@ class NodeSearch {
 };
 
 bool dissection_may_pay(const BlockGraph& graph, double multiplications) {
-    return kMultiplicationCost * multiplications > kSeparatorsToRepay * separator_cost(graph) &&
+    return Costs::kMultiplication * multiplications > kSeparatorsToRepay * separator_cost(graph) &&
            kDissectionBytesPerLink * (graph.size() + graph.edge_count()) <= usable_memory() / 4.0;
 }
 
@@ -121,7 +120,7 @@ Fill find_order(const BlockGraph& graph, size_t threads, ProgressReporter& repor
 }
 
 double least_ordering_cost(size_t nodes, size_t edges) {
-    return kOrderingPerNode * nodes + kOrderingPerEdge * edges;
+    return Costs::kOrderedNode * nodes + Costs::kOrderedEdge * edges;
 }
 
 double ordering_cost(const BlockGraph& graph) {
@@ -129,7 +128,7 @@ double ordering_cost(const BlockGraph& graph) {
     // separators.
     const double separator = estimate_separator(graph);
     return least_ordering_cost(graph.size(), graph.edge_count()) +
-           kOrderingPerSeparatorPair * separator * separator;
+           Costs::kSeparatorPair * separator * separator;
 }
 
 }  // namespace cavity::gaussian

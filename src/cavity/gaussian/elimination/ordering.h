@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/progress.h"
 #include "cavity/gaussian/elimination/fill.h"
 
@@ -27,14 +28,9 @@ Buffer<uint32_t> dissect(const BlockGraph& graph, const std::atomic<bool>& is_ca
 /// Sorts `order` by piece, stably.
 Buffer<uint32_t> order_by_pieces(std::span<const uint32_t> order, std::span<const uint32_t> piece_of);
 
-// Nanoseconds on one current core. Only the ratios of such costs matter.
-
-constexpr double kMultiplicationCost = 0.03;
-/// An entry of R is paid for in fresh memory and in every solve.
-constexpr double kFactorEntryCost = 1.5;
 /// The time in which METIS finds one separator.
 inline double separator_cost(const BlockGraph& graph) {
-    return 200.0 * graph.size() + 70.0 * graph.edge_count();
+    return Costs::kDissectedNode * graph.size() + Costs::kDissectedEdge * graph.edge_count();
 }
 
 }  // namespace cavity::gaussian

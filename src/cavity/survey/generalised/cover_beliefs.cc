@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/base/fail.h"
 #include "cavity/regions/region_solver.h"
@@ -16,9 +17,11 @@ namespace {
 /// Loops can give weight to covers that plain surveys rule out, so they start from softened ones.
 constexpr double kLeastStartWithLoops = 1e-2;
 constexpr double kLeastFrozenToStartFrom = 1e-3;
-/// Of making tables: what takes no time to speak of, and what an end costs beside its entries.
+/// Tables with fewer entries than this take no time to speak of. Each end counts as so many entries more.
 constexpr double kNegligibleEntries = 2e6, kEntriesWorthAnEnd = 1000;
-/// The rest of the budget is for reading the results.
+/// The share of a time limit that plain surveys may take to find the start.
+constexpr double kShareForStart = 0.5;
+/// The sweeps get at most this share of the budget, and the rest is for reading the results.
 constexpr double kShareOfSweeps = 0.95;
 
 GbpOptions region_options(const GeneralisedOptions& options) {
@@ -81,10 +84,21 @@ CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes
                                 const GeneralisedOptions& options) {
     Budget budget(options.time_limit, GeneralisedOptions::kDefaultWorkSeconds, options.progress);
     options.check();
-    SurveyForm form = plain_surveys({.tol = std::max(options.tol / 10, 1e-14),
-                                     .damping = 0.2,
-                                     .seed = options.seed,
-                                     .progress = options.progress});
+    // Reading the results costs about half a sweep. Neither it nor the set-up can be cut short.
+    const double reading_work = PlainMessages::sweep_work(problem) / 2;
+    const double fixed_work = Costs::kCoverEnd * problem.ends.size() + reading_work;
+    if (budget.timed() && fixed_work > budget.work_left() + Costs::kNegligible) {
+        fail<LimitError>(
+            "setting up the surveys and reading them takes about {:.2g} s, but the time limit is {} s",
+            fixed_work / Budget::kWorkPerSecond, *options.time_limit);
+    }
+    const double start_seconds = kShareForStart * (budget.work_left() - fixed_work) / Budget::kWorkPerSecond;
+    SurveyForm form =
+        plain_surveys({.tol = std::max(options.tol / 10, 1e-14),
+                       .damping = 0.2,
+                       .seed = options.seed,
+                       .progress = options.progress,
+                       .time_limit = budget.timed() ? std::optional(start_seconds) : std::nullopt});
     const LoopRegions loops(problem, options.regions == SurveyRegions::loops ? options.loop_length : 0,
                             options.region_entries, budget);
     if (!loops.clusters.empty()) {
@@ -96,7 +110,8 @@ CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes
         for (std::vector<State>& ties : form.ties) std::iota(ties.begin(), ties.end(), 0);
     }
     const auto regions = cover_regions(problem, loops, options, budget);
-    Budget sweeping(budget, kShareOfSweeps);
+    Budget sweeping(
+        budget, std::min(kShareOfSweeps, 1 - reading_work / std::max(budget.work_left(), reading_work + 1)));
     CoverMessages messages(problem, *regions, std::move(form), sweeping);
     const Answer answer =
         solve_regions(regions->graph, messages, RegionSolver::automatic, region_options(options), sweeping);

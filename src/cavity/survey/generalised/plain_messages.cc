@@ -52,6 +52,18 @@ PlainMessages::PlainMessages(const CoverProblem& problem, const std::vector<bool
     for (double& weight : form_.sent) weight = std::max(weight, kFloor);
 }
 
+double PlainMessages::sweep_work(const CoverProblem& problem) {
+    std::vector<double> transitions;
+    for (const NodeAutomaton& rule : problem.rules) {
+        transitions.push_back(0);
+        for (State from = 0; from < rule.states(); ++from) transitions.back() += rule.steps[0][from].size();
+    }
+    double work = 0;
+    for (const auto& end : problem.ends)
+        work += Costs::kPlainEnd + Costs::kPlainTransition * transitions[problem.rule_of[end.node]];
+    return work;
+}
+
 double PlainMessages::work(uint32_t node) const {
     return degree(node) * (Costs::kPlainEnd + Costs::kPlainTransition * transitions(node, 0).size());
 }

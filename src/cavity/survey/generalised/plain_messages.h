@@ -34,6 +34,8 @@ class PlainMessages {
     size_t degree(uint32_t node) const { return ends_at_[node].size(); }
     /// Of `listen` and `reply`, in a budget's units.
     double work(uint32_t node) const;
+    /// The work of a sweep if every edge were plain.
+    static double sweep_work(const CoverProblem& problem);
 
     /// The weight of each of the automaton's states once it has read the node's plain edges, in units of
     /// e^`log_unit()`.
