@@ -20,7 +20,7 @@ namespace {
 /// the user it must be many, so that a large model gets BP's answer in BP's time.
 constexpr double kFewestSweeps = 30, kFewestSweepsUnasked = 1000;
 constexpr size_t kSweepsBeforeOtherMethods = 2000, kSweepsUnderAWorkLimit = 10'000;
-/// The time that BP needs outside its sweeps, against that of compiling the model.
+/// The time that BP needs to read marginals or decode an assignment, as a multiple of its time to compile.
 constexpr double kReadingPerCompiling = 1, kDecodingPerCompiling = 8;
 
 /// Each stage's share of what is left when it starts.
@@ -56,7 +56,8 @@ double bp_set_up_work(const FactorGraph& model) {
     return work;
 }
 
-/// With `most_sweeps`, counted work limits the run too, unless the user has given a number of sweeps.
+/// Unless the user has given a number of sweeps, `most_sweeps` is that number and counted work limits the
+/// run.
 Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
               std::optional<size_t> most_sweeps, Budget& budget) {
     const Stopwatch stopwatch;
@@ -91,7 +92,7 @@ class Anytime {
     Anytime(const FactorGraph& model, const Evidence& evidence, const InferOptions& options, Budget& budget)
         : model_(model), evidence_(evidence), options_(options), budget_(budget) {
         if (!options_.memory_limit) options_.memory_limit = {usable_memory() / 2};
-        // These are about BP, and would cut the other methods short.
+        // The user meant these options for BP, and they would cut the other methods short.
         options_.max_iter.reset();
         options_.damping.reset();
         options_.tol = BpOptions::kDefaultTolerance;
@@ -146,7 +147,7 @@ class Anytime {
     }
 
   private:
-    /// Of the approximations, only BP and GBP give them.
+    /// BP and GBP are the only approximations that give factor beliefs.
     Answer with_factor_beliefs(Candidates found) {
         attempt(1, [&](Budget& all) {
             found.gbp = generalised_bp(model_, evidence_, gbp_options(options_), all);
@@ -166,8 +167,7 @@ class Anytime {
         }
     }
 
-    /// Mini-buckets where they are close, chains where they mix, and annealing where there are modes to
-    /// weigh.
+    /// Tries importance sampling, then Gibbs chains, then annealing, until one of them converges.
     void sample(Candidates& found) {
         const SampledModel sampled(model_, evidence_, sampler_options(options_));
         std::vector<std::vector<State>> starts;

@@ -38,7 +38,7 @@ double distance_between(const Answer& a, const Answer& b) {
                               [](double p, double q) { return std::abs(p - q); });
 }
 
-/// Of two kinds of importance samples, one that found clearly less weight has missed some.
+/// Compares two estimates by importance sampling. One that found clearly less weight has missed some.
 bool is_sounder(const Answer& a, const Answer& b) {
     const double lead = *a.log_z - *b.log_z;
     const bool is_clear =

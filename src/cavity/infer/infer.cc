@@ -16,7 +16,7 @@ namespace {
 /// The share of a time limit that is kept for an approximation, in case an exact answer is slower than
 /// foretold.
 constexpr double kTimeKeptFromExact = 0.1;
-/// And for the end of the last step, and for gathering the results.
+/// The share that is kept for ending the last step and gathering the results.
 constexpr double kTimeKeptForResults = 0.01;
 
 /// Nothing if the model has a cycle, or the method or the query is not one for two passes.

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kWeightOfABit = 32;
 constexpr double kColdBeta = 12;
-/// Storing and scaling an entry of a node's result, against multiplying one.
+/// Storing and scaling an entry of a node's result costs as much as this many multiplications.
 constexpr float kCostOfResult = 2;
 /// A variable's merit is multiplied by a draw from [1, 1 + noise), so that attempts differ.
 constexpr double kHoldingNoise = 0.1, kReleasingNoise = 0.5;

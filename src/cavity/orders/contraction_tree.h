@@ -21,7 +21,7 @@ namespace cavity {
 class ContractionTree {
   public:
     static constexpr size_t kMostVariables = size_t{1} << 16;
-    /// From the first, cooling forgets the tree. From the second it only adapts it to a change of the cutset.
+    /// Cooling from `kHotBeta` forgets the tree. From `kWarmBeta` it only adapts the tree to a new cutset.
     static constexpr double kHotBeta = 1, kWarmBeta = 3;
 
     /// The order must have at most `kMostOrderEntries`.
@@ -29,7 +29,7 @@ class ContractionTree {
                     std::span<const VariableId> order);
 
     const std::vector<VariableId>& held() const { return held_; }
-    /// Of the variables that are not held.
+    /// The elimination order of the variables that are not held.
     std::vector<VariableId> order() const;
     /// About the entries that all nodes read and write, for one state of the held variables.
     double cost() const;

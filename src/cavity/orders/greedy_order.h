@@ -23,8 +23,7 @@ struct Greed {
 /// Keeps an order's cliques small by leaving variables out of it.
 struct Narrowing {
     double most_clique_entries;
-    /// Of a clique that is too large, the variable with the largest product of this and its degree is left
-    /// out.
+    /// A clique that is too large loses the variable with the largest product of this number and its degree.
     std::span<const float> readiness;
 };
 

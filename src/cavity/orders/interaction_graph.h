@@ -37,7 +37,8 @@ struct EliminationTree {
     /// parent.
     Lists<VariableId> separators;
     std::vector<VariableId> parents;  ///< `kNoVariable` for a root.
-    double entries = 0;               ///< Of the tables on each variable with its separator.
+    /// The total size of the tables on each variable and its separator.
+    double entries = 0;
 
     /// Gives up, with nothing, once the entries pass `most_entries`.
     static std::optional<EliminationTree> of(const InteractionGraph& graph, std::span<const VariableId> order,

@@ -22,7 +22,7 @@ struct MiniBuckets {
     Lists<VariableId> variables;             ///< In elimination order, so the one that goes is the first.
     std::vector<double> entries;
     std::vector<uint32_t> parents;  ///< Who gets each one's message; `kNone` where that is a constant.
-    std::vector<uint32_t> homes;    ///< Of each scope; `kNone` for an empty one.
+    std::vector<uint32_t> homes;    ///< The mini-bucket that holds each scope, or `kNone` if it is empty.
 };
 
 }  // namespace cavity

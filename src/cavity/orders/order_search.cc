@@ -66,7 +66,8 @@ class Search {
         if (index < kFirstRandomTrial) return sweep_order(graph_, 0, index == 1, most_entries);
         if (index % 32 == 31)
             return sweep_order(graph_, random.below(graph_.size()), random.below(2) == 0, most_entries);
-        // Weighted and per degree is the best on most models, with much noise, but not on all.
+        // Noisy, weighted fill per degree is the best score on most models, but not on all, so each part is
+        // drawn.
         const Greed greed{random.below(6) != 0, random.below(6) != 0, 3 * std::pow(16, -random.uniform())};
         return greedy_order(start_, greed, random, most_entries, budget_);
     }

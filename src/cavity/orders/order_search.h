@@ -24,7 +24,8 @@ struct OrderBudget {
 
 struct EliminationOrder {
     std::vector<VariableId> variables;  ///< The first is eliminated first.
-    double entries = 0;                 ///< Of the tables on each variable and its neighbours at its turn.
+    /// The total size of the tables on each variable and its neighbours at its turn.
+    double entries = 0;
 };
 
 /// The best of randomised min-fill and weighted min-fill orders and of breadth-first sweeps, which suit

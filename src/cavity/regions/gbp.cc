@@ -12,7 +12,7 @@ namespace cavity {
 
 namespace {
 
-/// The passes over a region that the shortest run makes.
+/// Even the shortest run passes over each region this often, so the budget must pay for that.
 constexpr double kLeastPassesOverARegion = 10;
 
 void write_factor_beliefs(const TableModel& tables, const Evidence& evidence, const RegionGraph& regions,

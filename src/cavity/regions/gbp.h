@@ -11,7 +11,7 @@
 
 namespace cavity {
 
-/// Of `BpOptions`, it heeds `damping`, `max_iter`, `tol`, `factor_beliefs` and `threads`.
+/// Generalised BP heeds only `damping`, `max_iter`, `tol`, `factor_beliefs` and `threads` from `BpOptions`.
 struct GbpOptions : BpOptions, RegionOptions {
     Task task = Task::marginals;
     size_t memory_limit = 0;  ///< For the tables; 0 is half of all memory.

@@ -9,11 +9,11 @@
 
 namespace cavity {
 
-/// What a region graph takes.
+/// The memory and the work that solving a region graph takes.
 struct RegionCost {
-    double bytes = 0;         ///< Of messages, beliefs, caches and scratch space, for any solver.
-    double sweep_work = 0;    ///< In the units of a `Budget`.
-    double reading_work = 0;  ///< Of the marginals and log Z.
+    double bytes = 0;         ///< The memory for messages, beliefs, caches and scratch space.
+    double sweep_work = 0;    ///< The work of one sweep, in a `Budget`'s units.
+    double reading_work = 0;  ///< The work of reading the marginals and log Z.
     double largest = 0;       ///< The entries of the largest region.
     double most_cached_entries;
 

@@ -17,9 +17,10 @@ namespace {
 constexpr double kSweepsOnATree = 8;
 constexpr double kSweepsOnAJoinGraph = 200;
 constexpr double kSweepsOnStrips = 2000;
-/// The narrowest are the plaquettes of a square lattice. Below the default's, a join graph is the better buy.
+/// Strips of width 4 are the plaquettes of a square lattice. Unless the user asks for strips, a join graph is
+/// preferred to any that are narrower than `kNarrowestStripsByDefault`.
 constexpr size_t kNarrowestStrips = 4, kNarrowestStripsByDefault = 8, kWidestStrips = 24;
-/// What finding an order and trying its junction tree cost.
+/// Finding an order and trying its junction tree cost as much as building this many join graphs.
 constexpr double kBuildsOfASearch = 2;
 constexpr size_t kMostLoopsPerFactor = 64;
 constexpr size_t kLoopsAlwaysAllowed = 20'000;

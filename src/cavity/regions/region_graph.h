@@ -14,7 +14,7 @@ namespace cavity {
 /// Every variable is in an outer region, and each region lists its variables in ascending order.
 struct RegionGraph {
     Lists<VariableId> outer;
-    Lists<FactorId> factors;  ///< Of each outer region.
+    Lists<FactorId> factors;  ///< The factors that each outer region holds.
     Lists<VariableId> inner;
     Lists<uint32_t> links;  ///< The outer regions of each inner one. A link goes by its place in `items`.
     std::vector<double> counting_numbers;  ///< c_β.

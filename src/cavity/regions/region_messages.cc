@@ -17,7 +17,8 @@ constexpr double kFloorMargin = 100;
 constexpr double kMostLogRatio = 300;
 constexpr double kNotableGrowth = 0.1;
 
-/// A few numbers are done sooner one by one. Most are changes, which soon need only a short series.
+/// A short row is quicker in scalar code. Most entries are changes of messages, which soon become so small
+/// that a short series suffices.
 template <typename Size>
 void exponentiate(double* table, Size size) {
     if (!kIsKnownSize<Size> || size > 4) return take_exponentials({table, size});
@@ -108,7 +109,7 @@ void RegionMessages::update(size_t region, Size size, const Rule& rule, Sweep& s
     for (size_t i = 0; i < size; ++i)
         next[i] = belief[i] == kLogZero ? kLogZero : (raised - counting) * anchor[i];
     for (size_t j = 0; j < links; ++j) {
-        // Along a join graph, only the message that runs with the sweep has news.
+        // In a join graph, only the message that runs in the sweep's direction can have changed.
         const bool is_fresh = rule.is_convex || !regions_.is_join_graph || j == is_backward_;
         double* message = row(j);
         const double* incoming = outer_.incoming(first_link + j);

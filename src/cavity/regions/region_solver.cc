@@ -10,7 +10,7 @@ namespace {
 
 /// A weight too small to matter may be growing until it does. It is watched for this many sweeps.
 constexpr size_t kSweepsOfPatience = 50;
-/// The default where the sweeps are so small that the budget would allow more.
+/// The default limit on sweeps. It binds only where they are so cheap that the budget would allow more.
 constexpr size_t kMostRegionSweeps = 1'000'000;
 
 /// On a tree, message passing goes on until only rounding is left, and is then exact.

@@ -10,7 +10,7 @@ namespace cavity {
 
 namespace {
 
-/// Streams below these belong to mini-buckets.
+/// Annealing's random streams start here. Lower ones belong to importance sampling.
 constexpr uint64_t kAnnealingStreams = uint64_t{1} << 61;
 /// A step of the pilot spreads the logarithms of the weights by this much, or raises β by a share of itself.
 constexpr double kSpreadOfAStep = 1, kMostRise = 0.25;
@@ -65,7 +65,7 @@ class Cooling {
         budget_.spend(bath_.sweep_work + Costs::kAnnealingStep * kCount);
     }
 
-    /// From the scores to the model itself, with its zeros.
+    /// Corrects the weights from the heat bath's scores to the model itself. A draw on a hard zero gets none.
     void finish() {
         for (size_t draw = 0; draw < kCount; ++draw) {
             batch_.read(draw, assignment_);

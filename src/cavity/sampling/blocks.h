@@ -12,7 +12,7 @@ class BlockMaker {
     /// The model must outlive it.
     BlockMaker(const SampledModel& model, uint64_t stream);
 
-    /// Cliques with room for two variables or more.
+    /// The least bound on a clique's entries, which leaves room for two typical variables.
     double smallest_cliques() const;
 
     /// Smaller tiles make smaller blocks. Returns false if they had one variable.
@@ -24,9 +24,9 @@ class BlockMaker {
     bool has_covered_all() const { return std::ranges::count(times_in_block_, 0U) == 0; }
     void forget() { std::ranges::fill(times_in_block_, 0); }
 
-    /// Of one pass up a block's tree and back, for so many cases at once, in a budget's units.
+    /// The work of one pass up a block's tree and back, for so many cases at once.
     static double work(const ModelPart& block, size_t cases);
-    /// What that needs beside the block itself.
+    /// The memory that such a pass needs beside the block itself.
     double run_bytes(const ModelPart& block, size_t cases, Scale scale) const;
 
   private:

@@ -59,11 +59,12 @@ class BucketResampler {
     const BucketLayout& layout_;
     Resampler resampler_;
     size_t draws_;
-    std::vector<uint32_t> first_bucket_;  ///< Of those that have each variable, the last to be drawn.
+    /// For each variable, the mini-bucket that reads it last in a draw.
+    std::vector<uint32_t> first_bucket_;
     size_t listed_from_, copied_states_ = 0;
     std::vector<VariableId> live_;
     Lists<uint16_t> parents_;    ///< For each resampling, the draw from which each was copied.
-    Lists<VariableId> retired_;  ///< And the variables that it was the first to leave alone.
+    Lists<VariableId> retired_;  ///< For each resampling, the variables that it stopped copying.
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 
 namespace cavity {
 
-/// Of one batch. Work is in a budget's units.
+/// The memory and the work that drawing one batch takes.
 double bucket_draw_bytes(const BucketLayout& layout);
 double bucket_draw_work(const BucketLayout& layout);
 

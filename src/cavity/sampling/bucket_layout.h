@@ -34,12 +34,13 @@ struct BucketLayout {
 
     MiniBuckets buckets;
     std::vector<State> extents;  ///< Beside `buckets.variables.items`.
-    /// In a bucket that was split, each mini-bucket's last is a shift, on the variables that they all have.
+    /// The tables that each mini-bucket multiplies. In a bucket that was split, the last is a shift on the
+    /// variables that all its mini-buckets share.
     Lists<Input> inputs;
     std::vector<size_t> up_starts, down_starts;
-    size_t size = 0;  ///< Of the array.
+    size_t size = 0;  ///< The length of the array.
     double bytes = 0;
-    double pass_work = 0;  ///< Up and down, in a budget's units.
+    double pass_work = 0;  ///< The work of one pass up and down.
 };
 
 }  // namespace cavity

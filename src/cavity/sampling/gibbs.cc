@@ -14,16 +14,17 @@ namespace cavity {
 namespace {
 
 constexpr size_t kChainLanes = kTablePadding, kGroups = 2, kChains = kChainLanes * kGroups;
-/// Streams below these belong to importance sampling.
+/// The chains' random streams start here. Lower ones belong to importance sampling.
 constexpr uint64_t kChainStreams = uint64_t{1} << 62;
 constexpr size_t kFirstSweeps = 8, kMostPooledSweeps = 64;
-/// In fewer, chains can agree while they are all still on their way to the heaviest mode.
+/// In fewer sweeps, chains can agree while they are all still on their way to the heaviest mode.
 constexpr size_t kFewestSweepsToAgree = 50;
 /// Blocks grow only if the budget then leaves this many sweeps.
 constexpr double kFewestSweepsAfterGrowth = 100;
 constexpr double kGrowth = 4;
 constexpr double kShareForStarts = 0.1;
-/// Of the mean variable, in states other than its likeliest.
+/// Chains are frozen if the mean variable spends less than this share of the time outside its likeliest
+/// state.
 constexpr double kLeastTimeOffTheMode = 0.05;
 
 class GibbsChains {
@@ -50,7 +51,7 @@ class GibbsChains {
         }
     }
 
-    /// Each round is the later half of the samples.
+    /// Samples in rounds of growing length. Each round becomes the later half of the samples in R-hat.
     void run() {
         count_starts();
         fill_pool(kFirstSweeps);
@@ -71,7 +72,7 @@ class GibbsChains {
                 return;
             const double sweeps_left =
                 budget_.seconds_left() / (budget_.seconds_spent() - started + 1e-9) * done;
-            // What is dropped must be made up for.
+            // Earlier samples are dropped only if the budget can replace them.
             const bool drops = !agree && sweeps_left > done;
             kept = drops ? 0 : (kept == 0 ? earlier_sweeps_ : kept) + done;
             earlier_sweeps_ = done;
@@ -116,7 +117,7 @@ class GibbsChains {
         return groups_[chain / kChainLanes].states[variable * kChainLanes + chain % kChainLanes];
     }
 
-    /// They stand for the samples until the first round is done.
+    /// The starting states stand for the samples until the first round is done.
     void count_starts() {
         for (VariableId variable = 0; variable < model_.size(); ++variable) {
             means_->count(variable);

@@ -22,7 +22,7 @@ class HeatBath {
     const ScaledTables& tables;
     Lists<uint32_t> tables_of;  ///< For each variable.
     double floor;
-    double sweep_work = 0;  ///< In a budget's units.
+    double sweep_work = 0;  ///< The work of one sweep of a batch.
 };
 
 }  // namespace cavity

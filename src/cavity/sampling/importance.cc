@@ -11,7 +11,7 @@ namespace {
 /// How far ln U may be above the logarithm of the total weight. Resampling makes up for a little slack in
 /// each of many buckets, but much in a few can hide a mode.
 constexpr double kLogLeeway = 3, kLogLeewayPerSplit = 0.3;
-/// A population has a batch for so many splits, within these bounds.
+/// A population has one batch of draws for every so many splits, up to `kMostBatches`.
 constexpr double kSplitsPerBatch = 48, kMostBatches = 16;
 constexpr double kShareForProposal = 0.3;
 /// A population cannot be cut short, so it may cost only this share of the budget for the proposal.

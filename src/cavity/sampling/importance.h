@@ -52,7 +52,7 @@ class ImportanceSampler {
     ScaledTables tables_;
     WeightedBuckets buckets_;
     double batch_work_;  ///< The work of drawing one batch.
-    size_t batches_;     ///< In a population.
+    size_t batches_;     ///< The number of batches in a population.
     Populations populations_;
     Witnesses witnesses_;
 };

@@ -13,7 +13,7 @@ size_t estimated_states(const SampledModel& model) {
     return model.options.task == Task::marginals ? model.first_state.back() : 0;
 }
 
-/// Four for each pick, but fewer where they would take more than a hundredth of the memory from mini-buckets.
+/// There are four candidates for each pick, or fewer where they would take over a hundredth of the memory.
 size_t candidate_count(const SampledModel& model) {
     const double room = 0.01 * model.bytes_left() / (Populations::kPicks * model.size() * sizeof(State) + 1);
     return Populations::kPicks * static_cast<size_t>(std::clamp(room, 1.0, 4.0));

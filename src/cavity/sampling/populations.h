@@ -36,7 +36,7 @@ class Populations {
     /// Draws so many side by side. The result does not depend on the threads.
     void add_round(size_t count, Sampler sampler);
 
-    /// It joins the estimates as one more sample, so all of it counts in their errors.
+    /// The missed weight joins the estimates as one more sample, so all of it counts in their errors.
     void set_missed(Missed missed) { missed_ = std::move(missed); }
 
     double effective() const { return with_missed().effective_draws(); }
@@ -50,8 +50,8 @@ class Populations {
     bool is_precise_enough() const;
     /// Up to `most` independent assignments, each picked by weight from its own share of the populations.
     std::vector<std::vector<State>> picks(size_t most = kPicks) const;
-    /// Of up to four times as many such assignments, the one that is furthest from all of `others`. It stands
-    /// for a mode that is too light to be among those. There must be a pick.
+    /// Returns the candidate for a pick that is furthest from all of `others`. It stands for a mode that is
+    /// too light to be among them. There must be at least one pick.
     const std::vector<State>& outlier(std::span<const std::vector<State>> others) const;
     /// Adds the estimates and a lower bound, and keeps log Z within the answer's bounds. Where no draw had
     /// positive weight there are none. `tables` must be logarithms.

@@ -11,16 +11,16 @@ namespace cavity {
 
 namespace {
 
-/// Streams below these belong to mini-buckets, and those from twice these on to annealing.
+/// The witnesses' random streams start here, between those of importance sampling and those of annealing.
 constexpr uint64_t kWitnessStreams = uint64_t{1} << 60;
 /// A budget that pays for more annealed populations than this cools them more slowly instead.
 constexpr double kPlannedAnnealings = 32;
-/// More of one annealed population's draws would mostly be copies.
+/// More witnesses than this from one annealed population would mostly be copies of each other.
 constexpr double kMostWitnessesEach = 16;
 constexpr double kMostAnnealingsInARound = 4;
-/// Witnesses with no weights only give a verdict, for which these are enough.
+/// Witnesses found by search have no weights, and show only whether a mode is missed. This many suffice.
 constexpr size_t kMostWitnessesBySearch = 32;
-/// τ against the heaviest population drawn, which an ordinary witness may well pass by a little.
+/// τ is twice the heaviest population drawn, since an ordinary witness may pass that by a little.
 constexpr double kLogMargin = std::numbers::ln2;
 
 }  // namespace

@@ -186,10 +186,10 @@ class Decimator {
     const float idle_weight_ = problem_->idle_weight();
 
     Values settled_;               ///< In the first problem's numbering.
-    std::vector<uint32_t> names_;  ///< Of the present problem's variables, in that numbering.
+    std::vector<uint32_t> names_;  ///< The first problem's number for each variable of the present one.
     size_t settled_count_ = 0;
     size_t fixed_count_ = 0;    ///< In the present problem.
-    size_t carried_count_ = 0;  ///< Those of them that it began with.
+    size_t carried_count_ = 0;  ///< How many of those were fixed when it was built.
 
     std::vector<Rating> ratings_;
     Shortlist cheapest_, dearest_;

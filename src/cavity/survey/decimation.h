@@ -13,7 +13,7 @@
 
 namespace cavity::survey {
 
-/// Of a free variable's best value, or of a fixed variable's own.
+/// What it costs to fix a free variable to its best value, or to keep a fixed variable at its own.
 struct Rating {
     uint32_t value;
     float risk;    ///< The share of clusters that do not allow the value.

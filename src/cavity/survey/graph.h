@@ -14,7 +14,7 @@ using Edge = std::array<uint32_t, 2>;
 /// A simple undirected graph. Vertices count from 0.
 class Graph {
   public:
-    /// Of equal edges, in either direction, the first is kept. A self-loop is an `InputError`.
+    /// An edge that repeats an earlier one, in either direction, is dropped. A self-loop is an `InputError`.
     explicit Graph(size_t vertex_count = 0, std::vector<Edge> edges = {});
 
     size_t vertex_count() const { return neighbours_.size(); }

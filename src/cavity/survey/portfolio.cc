@@ -19,12 +19,12 @@ enum class Kind : unsigned char {
 
 constexpr size_t kSmallVariables = 300;
 constexpr size_t kLargeVariables = 5000;
-/// By `Kind`, when neither attempts nor a time limit is given.
+/// The number of rounds for each `Kind`, when neither attempts nor a time limit is given.
 constexpr std::array<size_t, 3> kDefaultRounds = {7, 5, 4};
 /// Only attempts that fail at once, over and over, come to this before a time limit.
 constexpr size_t kMostRounds = 1000;
 
-/// By round; the last serves from then on.
+/// The plan of decimation for each round. The last serves all later rounds.
 constexpr std::array<DecimationPlan, 5> kSurveyPlans = {{{Rule::survey, 0.02, 0.5, 2e-3},
                                                          {Rule::survey, 0.0035, 0.9, 4e-4},
                                                          {Rule::survey, 0.001, 0.9, 2e-4},
@@ -266,7 +266,7 @@ class Portfolio {
     /// A hub can keep them from settling, since each of its flips changes a large part of the problem.
     std::vector<Values> guesses_{Values()};
     bool has_guessed_hubs_ = false;
-    std::optional<size_t> surveys_failed_;  ///< The round.
+    std::optional<size_t> surveys_failed_;  ///< The round in which surveys were given up.
     /// Trivial surveys promised an easy problem that was not, so it may be less random than it looks.
     bool is_doubted_ = false;
     Values walker_;  ///< Local search goes on from where it stopped.

@@ -8,7 +8,8 @@ namespace cavity {
 
 namespace {
 
-/// Of all the tables on counts together, which are written out before any memory limit is consulted.
+/// The most entries in all the tables on counts together. They are written before any memory limit is
+/// checked.
 constexpr double kMostEntriesOnCounts = 0x1p20;
 
 bool gains_from_parts(const PotentialView& potential, double most_entries) {

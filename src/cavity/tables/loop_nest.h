@@ -54,7 +54,7 @@ struct LoopNest {
     static size_t scratch_blocks(size_t depth) { return 2 * depth + 4; }
 
     size_t row, padded_row, block;
-    size_t depth;               ///< Of the innermost level. Level 0 is outside all loops.
+    size_t depth;               ///< The number of the innermost level. Level 0 is outside all loops.
     std::vector<Level> levels;  ///< May be longer than needed, to keep their memory.
     std::vector<Access> accesses;
     Buffer<uint32_t> places;

@@ -68,10 +68,10 @@ class ReducedModel {
                             FunctionRef<const double*(VariableId)> row_of) const;
     double bytes() const;
 
-    std::vector<State> cardinalities;  ///< Of the free variables.
+    std::vector<State> cardinalities;  ///< The states left to each free variable.
     Lists<VariableId> scopes;          ///< Those of the tables, then the regions.
     std::vector<Table> tables;
-    long double log_constant = 0;  ///< Of the factors left with no variable.
+    long double log_constant = 0;  ///< ln of the product of the factors that have no free variable.
 
   private:
     struct Domain {

@@ -10,7 +10,7 @@ namespace cavity {
 
 FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
     if (scale == Scale::linear && wanted == Scale::log) {
-        // Before dividing, which could lose the smallest entries.
+        // Logarithms are taken before dividing, which could lose the smallest entries.
         for (double& entry : table) entry = std::log(entry);
         scale = Scale::log;
     }

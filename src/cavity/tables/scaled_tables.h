@@ -27,7 +27,7 @@ class ScaledTables {
     size_t entries(size_t table) const;
     /// The least entry that is not zero, as a linear number; 0 if it is too small for that scale.
     double least(size_t table) const { return least_[copies_[table]]; }
-    /// All that was divided out.
+    /// The logarithm of the product of all that the tables were divided by.
     double log_constant() const { return log_constant_; }
     /// The logarithm of a table's entry, given a state for each free variable.
     double log_entry(size_t table, std::span<const State> assignment) const;

@@ -18,7 +18,7 @@ namespace {
 constexpr double kMostUnsplitEntries = 1024;
 /// Smaller tables are not worth comparing with the others.
 constexpr size_t kLeastSharedEntries = 16;
-/// Nor are those below this worth looking up before they are written.
+/// A smaller potential is converted for each of its factors, which is quicker than looking it up.
 constexpr double kLeastRememberedEntries = 256;
 /// How many scopes are tried as the host of a table.
 constexpr size_t kMostHostsTried = 256;

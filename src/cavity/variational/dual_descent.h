@@ -19,7 +19,7 @@ class DualDescent {
 
     /// Forwards, then backwards. Returns false if the budget ran out first.
     bool sweep();
-    /// Of the largest `log_value` of the model's graph.
+    /// An upper bound on the largest `log_value` of the model's graph.
     double bound();
 
     /// Fixes the variables one by one, each at its best state given those before, and then changes single

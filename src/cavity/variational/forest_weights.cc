@@ -11,7 +11,7 @@ namespace cavity {
 namespace {
 
 constexpr size_t kUsualForests = 32;
-/// More are made while a table is in none.
+/// More forests than usual are drawn, up to this many, while some table is in none of them.
 constexpr size_t kMostForests = 256;
 constexpr double kLeastStrength = 0.02;
 

@@ -10,7 +10,7 @@
 
 namespace cavity {
 
-/// Of `BpOptions`, these methods heed `max_iter` and `tol`, and tree-reweighted BP `damping`.
+/// These methods heed only `max_iter` and `tol` from `BpOptions`. Tree-reweighted BP also heeds `damping`.
 struct VariationalOptions : BpOptions {
     Task task = Task::marginals;
     size_t memory_limit = 0;  ///< For the tables; 0 is all memory.

@@ -17,7 +17,7 @@ namespace {
 /// Loops can give weight to covers that plain surveys rule out, so they start from softened ones.
 constexpr double kLeastStartWithLoops = 1e-2;
 constexpr double kLeastFrozenToStartFrom = 1e-3;
-/// Tables with fewer entries than this take no time to speak of. Each end counts as so many entries more.
+/// Writing this many entries takes no time to speak of. An end of an edge costs as much as 1000 of them.
 constexpr double kNegligibleEntries = 2e6, kEntriesWorthAnEnd = 1000;
 /// The share of a time limit that plain surveys may take to find the start.
 constexpr double kShareForStart = 0.5;

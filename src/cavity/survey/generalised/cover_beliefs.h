@@ -9,7 +9,7 @@ namespace cavity::survey {
 struct CoverBeliefs {
     /// All but `surveys`. The biases are those of the first `valued_nodes`.
     GeneralisedSurveys summary;
-    RaggedArray marginals;  ///< Of the edges' symbols.
+    RaggedArray marginals;  ///< For each edge, the distribution of its symbol.
 };
 
 CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes,

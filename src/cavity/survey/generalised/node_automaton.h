@@ -38,9 +38,10 @@ struct NodeAutomaton {
     std::array<std::vector<std::vector<Step>>, 2> steps;
 
     State states() const { return outcome_of.size(); }
-    /// Of a table that reads some edges in the middle of a node's chain.
+    /// The size of a table that reads some edges in the middle of a node's chain.
     double link_entries(size_t edges) const { return std::pow(symbols, edges) * states() * states(); }
-    /// Of one that is the whole chain. If the node has other edges too, it starts from any state.
+    /// The size of a table that is the whole chain. If the node has other edges too, it starts from any
+    /// state.
     double chain_entries(size_t edges, bool has_others) const {
         return std::pow(symbols, edges) * (has_others ? states() : 1) * outcomes;
     }

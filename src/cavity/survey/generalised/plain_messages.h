@@ -8,8 +8,8 @@ namespace cavity::survey {
 
 /// Where the messages on the model of covers start, and how they may be restricted.
 struct SurveyForm {
-    /// [end][symbol]: what plain survey propagation sends. Rows that the nodes will revise unheard may be
-    /// anything.
+    /// [end][symbol]: the first messages, from plain survey propagation. A sweep goes through the nodes in
+    /// order, so a row may hold anything if its sender comes before its receiver.
     std::vector<double> sent;
     /// By the parity of an end: for each symbol, the one whose weight it shares in a survey.
     std::array<std::vector<State>, 2> ties;
@@ -32,7 +32,7 @@ class PlainMessages {
     PlainMessages(const CoverProblem& problem, const std::vector<bool>& is_plain, SurveyForm form);
 
     size_t degree(uint32_t node) const { return ends_at_[node].size(); }
-    /// Of `listen` and `reply`, in a budget's units.
+    /// The work of one `listen` and `reply` at a node.
     double work(uint32_t node) const;
     /// The work of a sweep if every edge were plain.
     static double sweep_work(const CoverProblem& problem);
