@@ -35,7 +35,7 @@ struct Costs {
     static constexpr double kRetreat = 1560;        ///< For each choice that such a search takes back.
     static constexpr double kEntryRead = 30;        ///< For each entry read in turning zeros into clauses.
     static constexpr double kLiteral = 60;          ///< For each literal given to CaDiCaL.
-    static constexpr double kConflict = 3e4;        ///< For each of its conflicts, plus 1 for each literal.
+    static constexpr double kConflict = 8000;       ///< For each of its conflicts, plus 1 for each literal.
 
     // Loopy BP. In a sweep, a factor costs by its edges, or by its states and entries if that is more.
     static constexpr double kBpSetUpEdge = 30;  ///< For each edge, to compile and to read the results.

@@ -12,9 +12,10 @@
 
 #include "cavity/base/error.h"
 
-#include "cavity/exact/exact_answer.h"
+#include "cavity/exact/exact_plan.h"
 #include "cavity/exact/possibility.h"
 #include "cavity/infer/anytime.h"
+#include "cavity/infer/method_options.h"
 #include "cavity/sampling/annealing.h"
 #include "cavity/sampling/block_ascent.h"
 #include "cavity/sampling/gibbs.h"
@@ -108,6 +109,7 @@ constexpr std::pair<const char*, FactorGraph (*)()> kModels[] = {
     {"many_states", [] { return RoughModel(400, 24, 3).grid(20); }},
     {"extreme", [] { return RoughModel(900, 3, 400).grid(30); }},
     {"sparse", [] { return RoughModel(3000, 3, 2).random(6000, 2); }},
+    {"large_sparse", [] { return RoughModel(20'000, 3, 2).random(50'000, 2); }},
     {"dense", [] { return RoughModel(60, 2, 1).all_pairs(); }},
     {"large_dense", [] { return RoughModel(300, 2, 0.3).all_pairs(); }},
     {"triples", [] { return RoughModel(40, 2, 0.2).random(10'000, 3); }},
@@ -122,7 +124,7 @@ using Job = void (*)(const FactorGraph&, InferOptions, Budget&);
 template <auto Run, auto Options, Task Wanted = Task::marginals>
 void run(const FactorGraph& model, InferOptions options, Budget& budget) {
     options.task = Wanted;
-    Run(model, {}, std::invoke(Options, options), budget);
+    Run(model, {}, Options(options), budget);
 }
 
 InferOptions unchanged(const InferOptions& options) {
@@ -131,26 +133,26 @@ InferOptions unchanged(const InferOptions& options) {
 
 void anneal(const FactorGraph& model, InferOptions options, Budget& budget) {
     const Evidence none;
-    anneal_populations(SampledModel(model, none, options.sampler_options()), budget);
+    anneal_populations(SampledModel(model, none, sampler_options(options)), budget);
 }
 
 void ascend(const FactorGraph& model, InferOptions options, Budget& budget) {
     const Evidence none;
     options.task = Task::map;
     Answer start{.log_value = kLogZero};
-    ascend_by_blocks(SampledModel(model, none, options.sampler_options()), true, budget, start);
+    ascend_by_blocks(SampledModel(model, none, sampler_options(options)), true, budget, start);
 }
 
 constexpr std::pair<const char*, Job> kJobs[] = {
     {"bp", run<budgeted_bp, unchanged>},
     {"max_product", run<budgeted_bp, unchanged, Task::map>},
-    {"gbp", run<generalised_bp, &InferOptions::gbp_options>},
-    {"mean_field", run<mean_field, &InferOptions::variational_options>},
-    {"trw", run<tree_reweighted, &InferOptions::variational_options>},
-    {"dual", run<dual_map, &InferOptions::variational_options, Task::map>},
-    {"importance", run<importance_sampling, &InferOptions::sampler_options>},
+    {"gbp", run<generalised_bp, gbp_options>},
+    {"mean_field", run<mean_field, variational_options>},
+    {"trw", run<tree_reweighted, variational_options>},
+    {"dual", run<dual_map, variational_options, Task::map>},
+    {"importance", run<importance_sampling, sampler_options>},
     {"annealing", anneal},
-    {"gibbs", run<gibbs_sampling, &InferOptions::sampler_options>},
+    {"gibbs", run<gibbs_sampling, sampler_options>},
     {"blocks", ascend},
     {"several", run<best_of_several, unchanged>},
     {"several_map", run<best_of_several, unchanged, Task::map>},
@@ -159,8 +161,11 @@ constexpr std::pair<const char*, Job> kJobs[] = {
 /// The work of a junction tree is only forecast, so this charges the forecast.
 void answer_exactly(const FactorGraph& model, InferOptions, Budget& budget) {
     const ExactOptions options{.threads = 1};
-    budget.spend(forecast_exact(model, {}, {}, options).cost->seconds() * Budget::kWorkPerSecond);
-    exact_answer(model, {}, {}, options);
+    const Evidence none;
+    const Query query;
+    const ExactPlan plan(model, none, query, options, budget);
+    budget.spend(plan.cost.seconds() * Budget::kWorkPerSecond);
+    run_exact_plan(plan, none, options, budget);
 }
 
 void refute(const FactorGraph& model, InferOptions options, Budget& budget) {
@@ -179,7 +184,7 @@ FactorGraph pigeons() {
 }
 
 constexpr std::pair<const char*, FactorGraph (*)()> kNarrowModels[] = {
-    {"grid", [] { return RoughModel(720, 2, 2).grid(18); }},
+    {"grid", [] { return RoughModel(640, 2, 2).grid(16); }},
     {"large_grid", [] { return RoughModel(100'000, 2, 2).grid(4); }},
     {"many_states", [] { return RoughModel(120, 24, 3).grid(4); }},
     {"extreme", [] { return RoughModel(400, 3, 400).grid(10); }},

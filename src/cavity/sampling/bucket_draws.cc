@@ -48,7 +48,7 @@ class BucketResampler {
         }
     }
 
-    size_t copied_states() const { return copied_states_; }
+    double work() const { return Costs::kCopiedState * copied_states_; }
 
   private:
     void inherit(VariableId variable, std::span<const uint16_t> sources) {
@@ -95,7 +95,8 @@ double bucket_draw_work(const BucketLayout& layout) {
 }
 
 double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random,
-                            std::span<DrawBatch> batches, std::span<const State> held) {
+                            std::span<DrawBatch> batches, std::span<const State> held,
+                            double most_copying_work) {
     const BucketLayout& layout = buckets.layout;
     for (DrawBatch& batch : batches) start_draws(buckets, batch);
     BucketResampler resampler(layout, batches);
@@ -107,11 +108,13 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
         for (size_t i = 0; i < batches.size(); ++i)
             extend_draws(buckets, turn, drawn, random, batches[i], held.first(i == 0 ? held.size() : 0));
         drawn = turn;
-        if (turn > 0) resampler.resample_if_uneven(turn, !held.empty(), random);
+        const double allowed = most_copying_work * (layout.turns() - turn) / layout.turns();
+        if (turn > 0 && resampler.work() <= allowed)
+            resampler.resample_if_uneven(turn, !held.empty(), random);
         work += Costs::kDrawWeight * DrawBatch::kCount * batches.size();
     }
     resampler.finish();
-    return work + Costs::kCopiedState * resampler.copied_states();
+    return work + resampler.work();
 }
 
 }  // namespace cavity

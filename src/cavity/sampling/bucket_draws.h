@@ -24,7 +24,11 @@ void extend_draws(const WeightedBuckets& buckets, size_t begin, size_t end, Rand
 
 /// Sequential Monte Carlo: draws all the batches together, and resamples them whenever their weights grow
 /// uneven. If an assignment is `held`, the first draw is that one, and always survives. Returns the work.
+///
+/// On a wide graph, resampling copies a number of states that grows as the square of the variables. So it is
+/// put off whenever its copies run ahead of `most_copying_work`, spread evenly over the turns.
 double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random,
-                            std::span<DrawBatch> batches, std::span<const State> held = {});
+                            std::span<DrawBatch> batches, std::span<const State> held = {},
+                            double most_copying_work = HUGE_VAL);
 
 }  // namespace cavity

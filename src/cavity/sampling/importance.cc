@@ -36,12 +36,13 @@ double population_bytes(const SampledModel& model, const BucketLayout& layout, s
 }
 
 /// Resampling can copy far more than the draws compute, so a large population's cost is found by a trial.
-double work_of_a_batch(const SampledModel& model, const WeightedBuckets& buckets, Budget& budget) {
+double work_of_a_batch(const SampledModel& model, const WeightedBuckets& buckets, double most_work,
+                       Budget& budget) {
     if (buckets.layout.splits() < kSplitsPerBatch || buckets.log_bound() == kLogZero)
         return bucket_draw_work(buckets.layout);
     RandomStream random(model.options.seed, 0);
     DrawBatch batch;
-    const double work = draw_with_resampling(buckets, random, {&batch, 1}, {});
+    const double work = draw_with_resampling(buckets, random, {&batch, 1}, {}, most_work);
     budget.spend(work);
     return work;
 }
@@ -77,14 +78,12 @@ WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& 
 }
 
 ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget)
-    : ImportanceSampler(model, budget, kPopulationPerProposal * budget.work_left()) {}
-
-ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget, double population_work)
     : model_(model),
+      most_work_(kPopulationPerProposal * budget.work_left()),
       tables_(model.reduced),
       buckets_(fit(model, tables_, budget)),
-      batch_work_(work_of_a_batch(model, buckets_, budget)),
-      batches_(batches_for(model, buckets_.layout, population_work / batch_work_)),
+      batch_work_(work_of_a_batch(model, buckets_, most_work_, budget)),
+      batches_(batches_for(model, buckets_.layout, most_work_ / batch_work_)),
       populations_(model, batches_, 0),
       witnesses_(model, tables_,
                  model.bytes_left() - tables_.bytes() - Populations::bytes(model) - buckets_.layout.bytes,
@@ -125,7 +124,7 @@ bool ImportanceSampler::can_vouch_for_chains() const {
 
 void ImportanceSampler::draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
                              Budget& budget) const {
-    budget.spend(draw_with_resampling(buckets_, random, batches, held));
+    budget.spend(draw_with_resampling(buckets_, random, batches, held, most_work_));
     if (buckets_.floored_tables.empty()) return;
     for (DrawBatch& batch : batches) restore_floored_entries(batch);
 }

@@ -38,7 +38,6 @@ class ImportanceSampler {
     Answer answer() const;
 
   private:
-    ImportanceSampler(const SampledModel& model, Budget& budget, double population_work);
     static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
     void restore_floored_entries(DrawBatch& batch) const;
     void draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
@@ -49,6 +48,7 @@ class ImportanceSampler {
     double log_largest_share() const { return buckets_.log_bound() - populations_.log_total_weight(); }
 
     const SampledModel& model_;
+    double most_work_;  ///< What one population may cost.
     ScaledTables tables_;
     WeightedBuckets buckets_;
     double batch_work_;  ///< The work of drawing one batch.
