@@ -41,9 +41,10 @@ class Budget {
         if ((gathered_ += work) >= kWorkPerBatch) has_more_ = spend(std::exchange(gathered_, 0));
         return has_more_;
     }
-    /// Like `tick`, but once the budget is spent it throws a `LimitError` that names the `activity`.
+    /// Like `tick`, for work that is of no use until it is finished. It may go a little past the budget, so
+    /// that a small job always ends. After that it throws a `LimitError` that names the `activity`.
     void require(double work, std::string_view activity) {
-        if (!tick(work)) fail_during(activity);
+        if (!tick(work) && (overdraft_ += work) > kMostOverdraft) fail_during(activity);
     }
 
     /// Starts a new count of steps for `advance`. The `total` is 0 where it is unknown.
@@ -63,7 +64,7 @@ class Budget {
     std::optional<double> time_limit() const { return timed_ ? std::optional(seconds_left()) : std::nullopt; }
 
   private:
-    static constexpr double kWorkPerBatch = 5e4;
+    static constexpr double kWorkPerBatch = 5e4, kMostOverdraft = 2e5;
 
     Budget(std::optional<double> time_limit, double counted_seconds, ProgressCallback progress,
            bool is_all_or_nothing);
@@ -71,7 +72,7 @@ class Budget {
 
     Budget* whole_ = nullptr;
     bool timed_, is_all_or_nothing_ = false, has_more_ = true;
-    double seconds_, gathered_ = 0;
+    double seconds_, gathered_ = 0, overdraft_ = 0;
     Stopwatch stopwatch_;
     std::atomic<uint64_t> work_ = 0;  ///< Whole units, so that the order of the additions does not matter.
     std::string_view unit_;

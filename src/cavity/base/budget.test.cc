@@ -22,7 +22,8 @@ TEST(Budget, SpendsSmallStepsInBatches) {
     while (budget.tick(100)) work += 100;
     EXPECT_NEAR(work, 0.01 * Budget::kWorkPerSecond, 1e5);
     EXPECT_FALSE(budget.tick(0));
-    EXPECT_THROW(budget.require(0, "a search"), LimitError);
+    budget.require(100, "a short search");
+    EXPECT_THROW(budget.require(1e6, "a long search"), LimitError);
 }
 
 TEST(Budget, StopsStepsOnlyWhereAPartIsOfNoUse) {

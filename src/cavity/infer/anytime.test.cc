@@ -4,6 +4,8 @@
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/candidates.h"
+#include "cavity/sampling/gibbs.h"
+#include "cavity/sampling/importance.h"
 
 namespace cavity {
 namespace {
@@ -35,6 +37,32 @@ TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {
     options.method = Method::bp;
     EXPECT_LT(largest_difference(answer.marginals, truth.marginals),
               largest_difference(infer(model, {}, options).marginals, truth.marginals) / 4);
+}
+
+TEST(Anytime, SamplersKeepAWorkLimitOnAWideGraph) {
+    constexpr VariableId kVariables = 4000;
+    RandomModels random(1);
+    FactorGraph model;
+    model.add_variables(kVariables, 2);
+    for (VariableId edge = 0; edge < 3 * kVariables; ++edge) {
+        const VariableId a = edge % kVariables, b = (a + 1 + random.below(kVariables - 1)) % kVariables;
+        model.add_table(std::array{a, b}, std::array{9.0, 1.0, 2.0, 7.0});
+    }
+    for (const auto sample : {importance_sampling, gibbs_sampling}) {
+        Budget budget(std::nullopt, 0.1);
+        sample(model, {}, {}, budget);
+        EXPECT_LT(budget.seconds_spent(), 0.12);
+    }
+}
+
+TEST(Anytime, BpInLogarithmsGetsFewerSweepsForTheSameWork) {
+    const FactorGraph model = grid_model(13, 13, 2, 4, 4);
+    InferOptions options = on_a_budget(Task::marginals, 0.002, 0);
+    options.method = Method::bp;
+    options.tol = 0;
+    const size_t narrow_sweeps = infer(model, {}, options).iterations;
+    options.precision = Precision::log;
+    EXPECT_LT(2 * infer(model, {}, options).iterations, narrow_sweeps);
 }
 
 TEST(Anytime, GivesFactorBeliefsFromLargerRegions) {

@@ -145,6 +145,15 @@ TEST(Simulation, ATimeLimitReachesEveryPoint) {
     for (const ErrorRatePoint& point : rates.points) EXPECT_GT(point.counts.frames, 0);
 }
 
+TEST(Simulation, UnderATimeLimitRangesGrowFromOneFrame) {
+    const auto experiment = tripled(5);
+    Simulation simulation(experiment, {1}, {.time_limit = 1e6});
+    const FrameRange first = simulation.next_range(1, 1);
+    EXPECT_EQ(first.count, 1);
+    simulation.add(first, experiment->run(first, {}), 1e-6);
+    EXPECT_EQ(simulation.next_range(1, 1).count, 8);
+}
+
 TEST(ErrorRateInterval, IsClopperAndPearsons) {
     EXPECT_NEAR(error_rate_interval(0, 100).high, 1 - std::pow(0.025, 0.01), 1e-12);
     EXPECT_NEAR(error_rate_interval(100, 100).low, std::pow(0.025, 0.01), 1e-12);

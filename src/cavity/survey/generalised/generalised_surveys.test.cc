@@ -286,5 +286,10 @@ TEST(GeneralisedSurveys, RestrictedMessagesDoNotCollapse) {
     EXPECT_REFUSED(find_generalised_surveys(random_graph(10, 2, 0), 9), "2 to 5 colours");
 }
 
+TEST(GeneralisedSurveys, RefuseATimeLimitThatCannotPayForSettingUp) {
+    const GeneralisedOptions hurried{.regions = SurveyRegions::bethe, .time_limit = 1e-6};
+    EXPECT_THROW(find_generalised_surveys(random_formula(10'000, 4.2, 3, 1), hurried), LimitError);
+}
+
 }  // namespace
 }  // namespace cavity::survey
