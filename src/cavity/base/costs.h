@@ -38,12 +38,14 @@ struct Costs {
     static constexpr double kConflict = 8000;       ///< For each of its conflicts, plus 1 for each literal.
 
     // Loopy BP. In a sweep, a factor costs by its edges, or by its states and entries if that is more.
-    static constexpr double kBpSetUpEdge = 30;  ///< For each edge, to compile and to read the results.
-    static constexpr double kBpSetUpEntry = 2;  ///< For each entry of each distinct table, likewise.
-    static constexpr double kBpSweep = 300;     ///< For each sweep.
-    static constexpr double kBpEdge = 2;        ///< For each edge.
-    static constexpr double kBpState = 0.4;     ///< For each state of each edge.
-    static constexpr double kBpEntry = 0.15;    ///< For each entry of a table.
+    static constexpr double kBpSetUpEdge = 30;     ///< For each edge, to compile and to read the results.
+    static constexpr double kBpSetUpEntry = 2;     ///< For each entry of each distinct table, likewise.
+    static constexpr double kBpDecodedEdge = 150;  ///< For each edge, in decoding assignments.
+    static constexpr double kBpSweep = 300;        ///< For each sweep.
+    static constexpr double kBpEdge = 1.6;         ///< For each edge.
+    static constexpr double kBpAddress = 0.6;      ///< For each address that a gather reads.
+    static constexpr double kBpState = 0.4;        ///< For each state of each edge.
+    static constexpr double kBpEntry = 0.15;       ///< For each entry of a table.
     /// For each pair of a noisy-OR's variables, since max-product searches it once for each of them.
     static constexpr double kBpPairOfCauses = 30;
     /// The multiples of that sweep for each `Precision`, under sum-product and max-product.

@@ -35,8 +35,9 @@ constexpr double kShareForProof = 0.04, kMostSecondsForProof = 0.1;
 /// The most by which a bound may pass the log value of an assignment that is called exact.
 constexpr double kGapOfExactAnswer = 1e-9;
 
-double bp_sweep_work(const FactorGraph& model, Task task) {
-    double work = Costs::kBpSweep;
+double bp_sweep_work(const FactorGraph& model, const Layout& layout, Task task) {
+    double work =
+        Costs::kBpSweep + Costs::kBpAddress * (layout.variable_routes.size() + layout.factor_routes.size());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const PotentialView potential = model.potential(factor);
         const double arity = potential.arity();
@@ -49,8 +50,9 @@ double bp_sweep_work(const FactorGraph& model, Task task) {
     return work;
 }
 
-double bp_set_up_work(const FactorGraph& model) {
-    double work = Costs::kBpSetUpEdge * model.edge_count();
+double bp_set_up_work(const FactorGraph& model, Task task) {
+    double work =
+        (Costs::kBpSetUpEdge + (task == Task::map ? Costs::kBpDecodedEdge : 0)) * model.edge_count();
     for (PotentialId id = 0; id < model.potentials().size(); ++id)
         work += Costs::kBpSetUpEntry * model.potentials()[id].values.size();
     return work;
@@ -61,13 +63,13 @@ double bp_set_up_work(const FactorGraph& model) {
 Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
               std::optional<size_t> most_sweeps, Budget& budget) {
     const Stopwatch stopwatch;
-    const double sweep_work = bp_sweep_work(model, options.task);
     const auto& multiples = options.task == Task::map ? Costs::kBpMaxima : Costs::kBpSums;
     const LoopyPlan plan(model, options.threads, options.schedule);
+    const double sweep_work = bp_sweep_work(model, plan.layout(options.schedule), options.task);
     BpOptions limits = options;
     if (!options.max_iter) limits.max_iter = most_sweeps;
     const bool is_counted = most_sweeps && !options.max_iter && !budget.timed();
-    budget.spend(bp_set_up_work(model));
+    budget.spend(bp_set_up_work(model, options.task));
     if (is_counted)
         limits.max_iter =
             std::clamp<double>(budget.work_left() / (multiples[0] * sweep_work), 1, *most_sweeps);

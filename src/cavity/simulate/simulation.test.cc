@@ -151,7 +151,7 @@ TEST(Simulation, UnderATimeLimitRangesGrowFromOneFrame) {
     const FrameRange first = simulation.next_range(1, 1);
     EXPECT_EQ(first.count, 1);
     simulation.add(first, experiment->run(first, {}), 1e-6);
-    EXPECT_EQ(simulation.next_range(1, 1).count, 8);
+    EXPECT_EQ(simulation.next_range(1, 1).count, 8 - 8 % experiment->least_range());
 }
 
 TEST(ErrorRateInterval, IsClopperAndPearsons) {
