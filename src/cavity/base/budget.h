@@ -38,13 +38,15 @@ class Budget {
     /// Like `spend`, but cheap enough for an inner loop, and for one thread only. It gathers work and spends
     /// it in batches, so its result can be one batch out of date.
     bool tick(double work) {
-        if ((gathered_ += work) >= kWorkPerBatch) has_more_ = spend(std::exchange(gathered_, 0));
+        gathered_ += work;
+        if (gathered_ >= kWorkPerBatch) has_more_ = spend(std::exchange(gathered_, 0));
         return has_more_;
     }
     /// Like `tick`, for work that is of no use until it is finished. It may go a little past the budget, so
     /// that a small job always ends. After that it throws a `LimitError` that names the `activity`.
     void require(double work, std::string_view activity) {
-        if (!tick(work) && (overdraft_ += work) > kMostOverdraft) fail_during(activity);
+        if (!tick(work)) overdraft_ += work;
+        if (overdraft_ > kMostOverdraft) fail_during(activity);
     }
 
     /// Starts a new count of steps for `advance`. The `total` is 0 where it is unknown.

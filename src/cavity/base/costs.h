@@ -11,7 +11,7 @@ namespace cavity {
 /// `infer/costs.perf.cc` prints processor time over counted work for each method on discrete models. Change
 /// a method's group when those ratios leave the range from 1/2 to 2.
 struct Costs {
-    /// Work that cannot be cut short may pass a limit by this much.
+    /// Work too small to notice. What cannot be cut short may pass a limit by this much.
     static constexpr double kNegligible = 1e6;
 
     // Writing a model out as tables.
@@ -109,8 +109,10 @@ struct Costs {
     static constexpr double kBlockClique = 500;      ///< For each clique, in a pass up and down.
     static constexpr double kBlockTable = 60;        ///< For each table, in such a pass.
     static constexpr double kChainClique = 40;       ///< For each clique and chain.
-    static constexpr double kChainOperation = 0.25;  ///< For each operation in a clique, and each chain.
+    static constexpr double kChainOperation = 0.18;  ///< For each operation in a clique, and each chain.
     static constexpr double kChainTableEntry = 0.5;  ///< For each entry of a table and each chain.
+    /// For each entry of a message in the search, whose large blocks pay for fresh memory in every pass.
+    static constexpr double kSearchedMessageEntry = 2;
     /// A forecast of a sweep of all the chains, for each variable, edge and table entry of the model.
     static constexpr double kGibbsVariable = 1500, kGibbsEdge = 100, kGibbsEntry = 10;
 

@@ -12,9 +12,6 @@ namespace cavity::gaussian {
 
 namespace {
 
-// Nanoseconds, on the scale of `FrontTree`'s forecasts.
-constexpr double kTrifle = 1e6;
-
 /// The order is sought when the iterations to come cost this many times as much. If the factor then proves
 /// too dear, the search has added no more than the inverse of this to the time.
 constexpr double kOrderingStake = 3;
@@ -124,9 +121,9 @@ bool Plan::elimination_pays(double steps_done, double steps_left, ProgressReport
 
 bool Plan::elimination_is_trifling(ProgressReporter& reporter) const {
     constexpr double kFewestStepsWithAProbe = 60;
-    return !amplification_by_dominance(a) && analysis->takes_under(kTrifle, a) &&
+    return !amplification_by_dominance(a) && analysis->takes_under(Costs::kNegligible, a) &&
            analysis->tree(a, reporter)->factoring_cost <
-               std::max(2 * kTrifle, kFewestStepsWithAProbe * step_cost(a)) &&
+               std::max(2 * Costs::kNegligible, kFewestStepsWithAProbe * step_cost(a)) &&
            has_room_to_eliminate(reporter);
 }
 

@@ -2,12 +2,14 @@
 // that it spends. The column `time/work` is processor time over counted work, and `limit` is the share of the
 // limit that was used.
 //
-//     build/perf_infer --benchmark_filter=gibbs/
+//     CAVITY_SECONDS=3 build/perf_infer --benchmark_filter=gibbs/
 //
+// The limit is 0.3 s by default. Try a longer one too, under which blocks and regions outgrow the cache.
 // Names that end in `/clock` run under a time limit instead, and need a core to themselves.
 
 #include <benchmark/benchmark.h>
 
+#include <cstdlib>
 #include <ctime>
 
 #include "cavity/base/error.h"
@@ -24,7 +26,10 @@
 namespace cavity {
 namespace {
 
-constexpr double kLimitSeconds = 0.3;
+double limit_seconds() {
+    const char* given = std::getenv("CAVITY_SECONDS");
+    return given != nullptr ? std::stod(given) : 0.3;
+}
 
 /// Builds a model from tables whose logarithms are uniform within ±`strength`.
 class RoughModel {
@@ -109,6 +114,7 @@ constexpr std::pair<const char*, FactorGraph (*)()> kModels[] = {
     {"many_states", [] { return RoughModel(400, 24, 3).grid(20); }},
     {"extreme", [] { return RoughModel(900, 3, 400).grid(30); }},
     {"sparse", [] { return RoughModel(3000, 3, 2).random(6000, 2); }},
+    {"small_sparse", [] { return RoughModel(300, 3, 2).random(1200, 2); }},
     {"large_sparse", [] { return RoughModel(20'000, 3, 2).random(50'000, 2); }},
     {"dense", [] { return RoughModel(60, 2, 1).all_pairs(); }},
     {"large_dense", [] { return RoughModel(300, 2, 0.3).all_pairs(); }},
@@ -119,10 +125,10 @@ constexpr std::pair<const char*, FactorGraph (*)()> kModels[] = {
     {"noisy_or", [] { return RoughModel(400, 2, 2).noisy_ors(150, 14); }},
 };
 
-using Job = void (*)(const FactorGraph&, InferOptions, Budget&);
+using Job = void (*)(const FactorGraph&, InferOptions&, Budget&);
 
 template <auto Run, auto Options, Task Wanted = Task::marginals>
-void run(const FactorGraph& model, InferOptions options, Budget& budget) {
+void run(const FactorGraph& model, InferOptions& options, Budget& budget) {
     options.task = Wanted;
     Run(model, {}, Options(options), budget);
 }
@@ -131,12 +137,12 @@ InferOptions unchanged(const InferOptions& options) {
     return options;
 }
 
-void anneal(const FactorGraph& model, InferOptions options, Budget& budget) {
+void anneal(const FactorGraph& model, InferOptions& options, Budget& budget) {
     const Evidence none;
     anneal_populations(SampledModel(model, none, sampler_options(options)), budget);
 }
 
-void ascend(const FactorGraph& model, InferOptions options, Budget& budget) {
+void ascend(const FactorGraph& model, InferOptions& options, Budget& budget) {
     const Evidence none;
     options.task = Task::map;
     Answer start{.log_value = kLogZero};
@@ -159,7 +165,7 @@ constexpr std::pair<const char*, Job> kJobs[] = {
 };
 
 /// The work of a junction tree is only forecast, so this charges the forecast.
-void answer_exactly(const FactorGraph& model, InferOptions, Budget& budget) {
+void answer_exactly(const FactorGraph& model, InferOptions&, Budget& budget) {
     const ExactOptions options{.threads = 1};
     const Evidence none;
     const Query query;
@@ -168,7 +174,7 @@ void answer_exactly(const FactorGraph& model, InferOptions, Budget& budget) {
     run_exact_plan(plan, none, options, budget);
 }
 
-void refute(const FactorGraph& model, InferOptions options, Budget& budget) {
+void refute(const FactorGraph& model, InferOptions& options, Budget& budget) {
     prove_possible(model, {}, options.exact_options(), budget);
 }
 
@@ -195,7 +201,7 @@ void compare_with_time(benchmark::State& state, Job job, FactorGraph (*make)(), 
     const FactorGraph model = make();
     InferOptions options;
     options.threads = 1;
-    (by_the_clock ? options.time_limit : options.work_limit) = kLimitSeconds;
+    (by_the_clock ? options.time_limit : options.work_limit) = limit_seconds();
     for ([[maybe_unused]] auto _ : state) {
         Budget budget = options.budget();
         const std::clock_t start = std::clock();
@@ -205,7 +211,7 @@ void compare_with_time(benchmark::State& state, Job job, FactorGraph (*make)(), 
             state.SetLabel("refused");
         }
         const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-        state.counters["limit"] = seconds / kLimitSeconds;
+        state.counters["limit"] = seconds / limit_seconds();
         if (!by_the_clock) state.counters["time/work"] = seconds / budget.seconds_spent();
     }
 }

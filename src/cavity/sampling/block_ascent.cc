@@ -55,7 +55,10 @@ bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, 
             read_best(block.tree, messages, 0, best);
             for (size_t place = 0; place < best.size(); ++place)
                 (*states)[block.variables[place]] = best[place];
-            budget.spend(BlockMaker::work(block, 1) / 2);
+            double message_entries = 0;
+            for (const CliqueTree::Clique& clique : block.tree.cliques)
+                message_entries += clique.separator_size;
+            budget.spend(BlockMaker::work(block, 1) / 2 + Costs::kSearchedMessageEntry * message_entries);
         }
         const double before = std::exchange(value, tables.log_value(*states));
         idle = value > before + slack_at(before) ? 0 : idle + 1;
