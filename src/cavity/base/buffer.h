@@ -7,7 +7,8 @@
 
 namespace cavity {
 
-/// Aligned to a cache line; large blocks ask for huge pages, which makes touching them several times faster.
+/// The block is aligned to a cache line. Large blocks ask for huge pages, which makes touching them several
+/// times faster.
 void* allocate_aligned(size_t bytes);
 void free_aligned(void* block, size_t bytes) noexcept;
 

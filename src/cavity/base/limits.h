@@ -8,7 +8,7 @@ namespace cavity {
 
 constexpr size_t kMaxVariables = size_t{1} << 30;
 constexpr size_t kMaxStates = size_t{1} << 24;
-/// Factors in a model, and the sum of their arities.
+/// The limit on the number of factors in a model, and on the sum of their arities.
 constexpr size_t kMaxEdges = size_t{1} << 31;
 constexpr size_t kMaxTableArity = 64;
 constexpr size_t kMaxTableEntries = size_t{1} << 30;
@@ -28,7 +28,7 @@ size_t usable_memory();
 /// Throws `LimitError`, with the size needed, unless `bytes` fit in `limit` (0: in `usable_memory()`).
 void require_memory(double bytes, std::string_view what, size_t limit = 0);
 
-/// "512 B", "1.5 MiB", "3.2e+12 EiB".
+/// Formats a size, as in "512 B", "1.5 MiB" or "3.2e+12 EiB".
 std::string format_bytes(double bytes);
 
 /// Reads "4G", "512MiB", "1.5 gb" or "1000". Units are powers of 1024.

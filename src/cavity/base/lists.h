@@ -23,7 +23,7 @@ void counting_sort(size_t keys, auto& starts, const auto& emit, const auto& allo
     starts.pop_back();
 }
 
-/// The same, where there is room for the items already.
+/// This overload is for callers that have already allocated room for the items.
 void counting_sort(size_t keys, auto& starts, const auto& emit, const auto& put) {
     counting_sort(keys, starts, emit, [](size_t) {}, put);
 }

@@ -27,7 +27,7 @@ class ForkSafeMutex {
 /// How many forks lie between this process and the one that loaded the library.
 uint32_t fork_depth();
 
-/// A value that threads take turns on. A child that was forked during another thread's turn finds a new one.
+/// A value behind a mutex. A child forked while another thread held the lock gets a default value.
 template <typename T>
 class Guarded {
   public:

@@ -44,7 +44,7 @@ E parse_enum(std::string_view what, std::string_view name) {
 }
 
 double parse_real(std::string_view what, std::string_view text);
-/// Takes "1e6" too.
+/// Parses a whole number up to `largest`, which may be written as "1e6".
 uint64_t parse_count(std::string_view what, std::string_view text, uint64_t largest);
 bool parse_switch(std::string_view what, std::string_view text);
 

@@ -16,7 +16,7 @@ struct Progress {
     std::string_view detail = {};  ///< Shown beside the count.
 };
 
-/// Hears of long work ten times a second, on the thread that started the work. It cancels by throwing.
+/// Long work calls this up to ten times a second, on the thread that started it. It cancels by throwing.
 using ProgressCallback = std::function<void(const Progress&)>;
 
 class Stopwatch {
@@ -28,7 +28,7 @@ class Stopwatch {
     Clock::time_point start_ = Clock::now();
 };
 
-/// Passes reports on to a callback. Any thread may report; only those of the one that made it get through.
+/// Passes reports on to a callback. Any thread may report; only the creating thread's reports are passed.
 class ProgressReporter {
   public:
     /// `callback` may be empty, and must outlive the reporter.

@@ -32,14 +32,14 @@ constexpr size_t symbol_count(Modulation modulation, size_t n) {
     return (n + bits_per_symbol(modulation) - 1) / bits_per_symbol(modulation);
 }
 
-/// A binary-input channel. `noise` is the standard deviation beside amplitudes of +-1, or the probability of
-/// a flip or an erasure.
+/// A binary-input channel. `noise` is the standard deviation of the noise on signals of +-1, or the
+/// probability of a flip or an erasure.
 struct NoisyChannel {
     ChannelKind kind = ChannelKind::awgn;
     double noise = 0;
 };
 
-/// The channel at Eb/N0 in dB for a code of this rate, or with this probability.
+/// Makes the channel for a `level`, which is Eb/N0 in dB for a code of this rate, or a probability.
 NoisyChannel channel_at_level(ChannelKind kind, double level, double rate);
 /// The inverse of `channel_at_level`.
 double level_of(const NoisyChannel& channel, double rate);
@@ -55,13 +55,14 @@ class Channel {
     /// Throws `InputError` if a frame of `n` bits has fewer symbols than blocks.
     void check_frame(size_t n) const;
 
-    /// Draws from the Philox stream (seed, frame), from block 2^32 on; earlier blocks are left to the caller.
+    /// Sends `bits` and writes the receiver's LLRs. The noise comes from the Philox stream (seed, frame),
+    /// from block 2^32 on; earlier blocks are left to the caller.
     void transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits, std::span<float> llrs) const;
 
   private:
     ChannelKind kind_;
     Modulation modulation_;
-    uint32_t blocks_;  ///< 0 but for block fading.
+    uint32_t blocks_;  ///< 0 except under block fading.
     /// Half the distance between neighbouring amplitudes, in standard deviations of the noise; or the
     /// probability.
     double strength_;

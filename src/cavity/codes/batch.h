@@ -11,10 +11,10 @@ namespace cavity {
 template <typename Workspace>
 class Pool;
 
-/// Turns rows of k bits into rows of n.
+/// Encodes rows of k message bits into rows of n bits.
 Buffer<uint8_t> encode_batch(const Code& code, std::span<const uint8_t> messages, size_t threads = 1);
 
-/// A row for each frame; see `DecodedFrames`.
+/// The results for a batch, with a row for each frame. `DecodedFrames` describes the fields.
 struct DecodedBatch {
     Buffer<uint8_t> bits;
     Buffer<float> llrs;
@@ -34,13 +34,13 @@ class CodeDecoder {
     const std::string& description() const { return description_; }
     size_t full_batch() const { return full_batch_; }
 
+    /// Decodes frames of n LLRs each. With `soft_output`, the result has the message bits' posterior LLRs.
     DecodedBatch decode(std::span<const float> llrs, bool soft_output = false, size_t threads = 1,
                         const ProgressCallback& progress = {}) const;
-    /// A frame may lie beyond the range of a float. Its soft output then rounds to infinities or signed
-    /// zeros.
+    /// These LLRs may exceed the range of a float. The soft output then rounds to infinities or signed zeros.
     DecodedBatch decode(std::span<const double> llrs, bool soft_output = false, size_t threads = 1,
                         const ProgressCallback& progress = {}) const;
-    /// On this thread, for whole frames that are known to hold no NaN.
+    /// Decodes on the calling thread. The caller must ensure that the frames are whole and hold no NaN.
     void decode_into(std::span<const float> llrs, const DecodedFrames& out) const;
 
   private:

@@ -19,7 +19,7 @@ struct DecodedFrames {
     std::span<uint8_t> bits;         ///< The k message bits.
     std::span<float> llrs;           ///< Their posterior LLRs; left empty when they are not wanted.
     std::span<uint8_t> valid;        ///< Whether the decoder ended on a codeword.
-    std::span<uint32_t> iterations;  ///< How many it ran.
+    std::span<uint32_t> iterations;  ///< The iterations that the decoder ran.
     /// If set, a decoder whose frames can take seconds calls this now and then. It cancels by throwing.
     std::function<void()> poll;
 };
@@ -39,7 +39,7 @@ class FrameDecoder {
     virtual void decode(std::span<const float> llrs, const DecodedFrames& out) = 0;
 };
 
-/// Immutable, so threads share it.
+/// A channel code: an encoder, and a factory of decoders. It is immutable, so threads may share it.
 class Code {
   public:
     virtual ~Code() = default;
@@ -50,7 +50,7 @@ class Code {
     virtual size_t n() const = 0;
     /// Turns k bits a frame into n.
     virtual void encode(std::span<const uint8_t> messages, std::span<uint8_t> words) const = 0;
-    /// Throws `InputError` for options that do not suit this code.
+    /// Makes a decoder for one thread. Throws `InputError` for options that do not suit this code.
     virtual std::unique_ptr<FrameDecoder> decoder(const DecodingOptions& options) const = 0;
 };
 

@@ -8,13 +8,13 @@
 
 namespace cavity {
 
-/// The first two are for LDPC codes, the others for trellis codes.
+/// `sum_product` and `min_sum` are for LDPC codes, and the last three for trellis codes.
 enum class DecodingMethod : unsigned char { automatic, sum_product, min_sum, log_map, max_log_map, viterbi };
 constexpr std::array<const char*, 6> names_of(DecodingMethod) {
     return {"auto", "sum-product", "min-sum", "log-map", "max-log-map", "viterbi"};
 }
 
-/// What is left unset, the code chooses. Setting what the method does not use is an error.
+/// The code chooses a value for each unset option. Setting one that the method does not use is an error.
 struct DecodingOptions {
     DecodingMethod method = DecodingMethod::automatic;
     std::optional<SweepSchedule> schedule;

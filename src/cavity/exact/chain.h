@@ -19,16 +19,17 @@ namespace cavity {
 
 constexpr size_t kMaxChainStates = size_t{1} << 16;
 
-/// Returns ln e_t for the steps from `first` on, a row for each, in `scratch` or in memory of its own. The
-/// size of `scratch` tells how many. It is asked for each step more than once, in no fixed order, and from
-/// several threads where there are several sequences.
+/// Returns ln e_t with a row for each step from `first` on, as many rows as fit in `scratch`. They may lie in
+/// `scratch` or in the reader's own memory. Each step is requested more than once, in no fixed order, and
+/// from several threads if there are several sequences.
 using LikelihoodReader = std::function<const double*(size_t first, std::span<double> scratch)>;
 
-/// Rows that lie in memory, or in a memory map, which must outlive the reader.
+/// Makes a reader of rows in memory or in a memory map. The rows must outlive it.
 LikelihoodReader stored_likelihoods(std::span<const double> log_likelihood, size_t states);
 
-/// `emission` has a row for each state, with the probability of each symbol. The symbol -1 is a step with no
-/// observation. The symbols, integers of 8 to 64 bits, must outlive the reader.
+/// Makes a reader of discrete observations. `emission` has a row for each state, with the probability of each
+/// symbol. The symbol -1 is a step with no observation. The symbols, integers of 8 to 64 bits, must outlive
+/// the reader.
 template <typename Symbol>
 LikelihoodReader symbol_likelihoods(std::span<const Symbol> symbols, std::span<const double> emission,
                                     size_t states);
@@ -36,8 +37,8 @@ LikelihoodReader symbol_likelihoods(std::span<const Symbol> symbols, std::span<c
 /// One sequence or several, under one model. Weights are used as given: rows need not sum to 1.
 struct Chain {
     std::span<const double> initial;
-    /// One matrix, with a row for each state that is left, or one for each step of the longest sequence but
-    /// its last.
+    /// Holds A(i, j) row-major, for a move from i to j. It is either one matrix, or one for each step of the
+    /// longest sequence except the last step.
     std::span<const double> transition;
     /// The sequences lie one after another, and steps are numbered through all of them.
     LikelihoodReader log_likelihood;
@@ -64,7 +65,7 @@ struct ChainOptions {
 template <typename T>
 struct ChainOutput {
     std::span<T> all;
-    /// Gets consecutive blocks in order, on the calling thread, which then does all the work.
+    /// Receives consecutive blocks in order. If it is set, all the work is done on the calling thread.
     std::function<void(size_t first, std::span<const T> block)> on_block;
 };
 
@@ -77,11 +78,11 @@ struct ChainSummary {
     size_t working_bytes = 0;
 };
 
-/// The posteriors have a row for each step. No result depends on the options, to the last bit.
+/// Computes ln Z, and the posteriors with a row for each step. The options change no bit of the result.
 ChainSummary forward_backward(const Chain& chain, const ChainOutput<double>& posteriors,
                               const ChainOptions& options = {}, bool count_transitions = false);
 
-/// The path has a state for each step. Ties go to the lower state, at the earliest step first.
+/// Finds the likeliest path, a state for each step. Ties go to the lower state, at the earliest step first.
 ChainSummary viterbi(const Chain& chain, const ChainOutput<int32_t>& path, const ChainOptions& options = {});
 
 }  // namespace cavity

@@ -8,14 +8,16 @@
 
 namespace cavity {
 
-/// Another way to an exact answer, which may fail. It is told the counted seconds that it would save.
+/// Tries another way to an exact answer, and may fail. Its argument is the seconds of counted work that
+/// success would save.
 using Shortcut = std::function<std::optional<Answer>(double)>;
 
-/// Like `exact_answer` for a plain query, but it anneals a slow tree, and fits a large one into the memory
-/// limit by islands and by conditioning. The options' own limits on time are ignored, in favour of `budget`.
-/// A `shortcut` is tried before a tree that fits but has large cliques.
+/// Like `exact_answer` for a plain query, but it improves a slow elimination order by annealing, and fits a
+/// large tree into memory by checkpoints (the island algorithm) and by conditioning. The options' own limits
+/// on time are ignored, in favour of `budget`. A `shortcut` is tried before a tree that fits but has large
+/// cliques.
 ///
-/// Throws `LimitError` as soon as the budget is seen to be too small, which leaves most of it.
+/// Throws `LimitError` as soon as the budget proves too small, which leaves most of it unspent.
 Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
                           const ExactOptions& options, Budget& budget, const Shortcut& shortcut = {});
 

@@ -10,9 +10,9 @@ namespace cavity {
 /// Answers a query exactly, on a junction tree made for it and its evidence.
 ///
 /// Throws `LimitError`, with the size needed and before any large allocation, if that passes the options'
-/// limits. Only the marginals that were asked for are filled in. `log_z` is absent if parts of the model that
-/// those do not depend on had to be left out. If the limits then end before the evidence is shown to be
-/// possible in those parts, the answer is not `exact`.
+/// limits. Only the marginals that were asked for are filled in. Parts of the model that do not affect them
+/// may be left out to fit, and `log_z` is then absent. If the limits run out before the evidence is shown to
+/// be possible in those parts, the answer is not `exact`.
 Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,
                     const ExactOptions& options = {});
 

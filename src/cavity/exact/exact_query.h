@@ -12,7 +12,7 @@ namespace cavity {
 /// What to compute. The less is asked for, the more of a model can be left out.
 struct Query {
     Task task = Task::marginals;
-    /// Whose marginals are wanted. None means all or, beside `joint`, those of `joint`.
+    /// The variables whose marginals are wanted. If empty, they are those of `joint`, or else all.
     std::vector<VariableId> variables;
     std::vector<VariableId> joint;  ///< Variables whose joint marginal is wanted.
     size_t best = 0;                ///< With `Task::map`, how many of the likeliest assignments to list.
@@ -21,7 +21,8 @@ struct Query {
 
     /// Throws `InputError` unless the parts suit the model and the task.
     void check(const FactorGraph& model) const;
-    /// The same for a table of cases with these columns, which gives marginals, log Z or one assignment.
+    /// Checks the query for a table of cases with these columns. It may ask only for marginals, log Z or one
+    /// assignment.
     void check_for_cases(const FactorGraph& model, std::span<const VariableId> columns) const;
     bool needs_cliques() const { return !joint.empty() || best != 0 || samples != 0; }
     /// Whether it asks for no more than marginals, log Z or one assignment.
@@ -35,13 +36,13 @@ struct ExactOptions {
     std::optional<double> work_limit;
     /// Work that is still running after this many seconds is stopped.
     std::optional<double> time_limit;
-    /// Stops looking at a model that is far beyond the limits, even though the refusal then cannot give its
-    /// size.
+    /// If set, the search for an order stops early on a model far beyond the limits. The refusal then cannot
+    /// give the size needed.
     bool gives_up_early = false;
     uint64_t seed = 0;
     size_t threads = 0;
     ProgressCallback progress;
-    /// The order will be annealed and conditioned if need be, so memory does not rule it out.
+    /// Set if the caller will anneal the order and condition on variables, so that memory is no obstacle.
     bool anneals = false;
 
     size_t memory_allowed() const;
@@ -49,12 +50,12 @@ struct ExactOptions {
 
 /// What an exact answer takes, with the best elimination order that was found.
 struct ExactCost {
-    /// What one thread does in a second on a slow day. Fixed, so that a choice made by it repeats.
+    /// A cautious speed for one thread. It is fixed, so that choices based on it repeat.
     static constexpr double kOperationsPerSecond = 3e9;
 
-    size_t width = 0;  ///< The variables of the widest clique, less one.
+    size_t width = 0;  ///< The number of variables in the widest clique, less one.
     size_t cliques = 0;
-    double largest_clique = 0;  ///< Its entries, which are never stored together.
+    double largest_clique = 0;  ///< In table entries. The whole table is never stored.
     double operations = 0;
     double bytes = 0;
 

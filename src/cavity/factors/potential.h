@@ -13,8 +13,8 @@ using State = uint32_t;
 
 /// The forms of a potential ψ(x_1, ..., x_k), with what `values` and `states` hold for each.
 ///
-/// Those up to `potts` hold weights on a scale, and those from `parity` on are automata. Pickles store the
-/// numbers.
+/// The kinds up to `potts` hold weights or their logarithms, and those from `parity` on are computed by small
+/// automata. Pickles store the enum's values, so new kinds go at the end.
 enum class PotentialKind : unsigned char {
     table,   ///< values: every entry, the last variable running fastest.
     sparse,  ///< states: k per listed entry, in ascending order; values: those entries. The rest are zero.
@@ -35,13 +35,13 @@ constexpr auto names_of(PotentialKind) {
 /// A non-negative function of a few discrete variables, in memory that something else owns.
 struct PotentialView {
     PotentialKind kind = PotentialKind::table;
-    Scale scale = Scale::linear;   ///< Of the values of a table, a sparse table or a Potts potential.
+    Scale scale = Scale::linear;   ///< Applies to the kinds `table`, `sparse` and `potts`.
     std::span<const State> shape;  ///< The number of states of each variable.
     std::span<const double> values;
     std::span<const State> states;
 
     size_t arity() const { return shape.size(); }
-    /// The entries of the full table: a double, as it can pass 2^64.
+    /// The number of entries in the full table. It is a double, as it can pass 2^64.
     double table_size() const;
     /// ψ, or ln ψ, at one state of each variable.
     double at(std::span<const State> assignment, Scale wanted) const;
@@ -52,7 +52,7 @@ struct PotentialView {
         return kind == PotentialKind::truncated_linear || kind == PotentialKind::noisy_or ? Scale::log
                                                                                           : scale;
     }
-    /// False promises that every entry is positive.
+    /// If this is false, every entry is positive.
     bool may_be_zero() const;
     /// Throws `InputError` unless the parts fit together and every number is in range.
     void check() const;
@@ -61,7 +61,7 @@ struct PotentialView {
 /// A potential that owns its numbers.
 class Potential {
   public:
-    /// Checks and copies.
+    /// Checks the view, and copies its numbers.
     explicit Potential(const PotentialView& view);
 
     static Potential table(std::vector<State> shape, std::vector<double> entries,
@@ -72,7 +72,7 @@ class Potential {
     static Potential potts(State states, double same, double different, Scale scale = Scale::linear);
     static Potential truncated_linear(State states, double slope, double cap);
     static Potential parity(size_t arity, State modulus = 2, State remainder = 0);
-    /// In these three, the output follows the inputs in the factor's scope.
+    /// For OR, AND and noisy-OR, the output is the last variable of the factor's scope.
     static Potential logical_or(size_t inputs);
     static Potential logical_and(size_t inputs);
     static Potential noisy_or(std::vector<double> probabilities, double leak = 0);

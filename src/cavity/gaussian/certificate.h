@@ -45,17 +45,17 @@ struct CertificateOptions {
     void check() const { check_sweep_settings(damping, {}, 0); }
 };
 
-/// An empty field is one that could not be decided, or that does not exist because the precisions diverge.
+/// The findings of `certify`. A field is empty if it is undecided, or undefined as the precisions diverge.
 struct Certificate {
     size_t rows = 0, non_zeros = 0;
     bool forest = false;
-    double dominance = 0;  ///< The largest sum of a row's other magnitudes over its diagonal entry.
+    double dominance = 0;              ///< See `SymmetricMatrix::dominance`.
     bool diagonally_dominant = false;  ///< Strictly, in every row.
     SpectralBounds walk_radius;
     std::optional<bool> walk_summable, positive_definite, precisions_converge;
-    std::optional<SpectralBounds> mean_radius;      ///< Of G.
-    std::optional<SpectralBounds> absolute_radius;  ///< Of |G|.
-    std::optional<double> damping;                  ///< The one asked about, or else one that works.
+    std::optional<SpectralBounds> mean_radius;      ///< The spectral radius of G.
+    std::optional<SpectralBounds> absolute_radius;  ///< The spectral radius of |G|.
+    std::optional<double> damping;                  ///< The damping given, or else one that works.
     std::optional<SpectralBounds> damped_radius;
     Judgement synchronous, damped, asynchronous;
     /// What elimination, and so exact variances, would take.
@@ -87,8 +87,8 @@ struct Certificate {
     }
 };
 
-/// Takes an indefinite matrix too. The work is counted: a few seconds at most, or some solves' worth if A is
-/// large.
+/// Judges whether Gaussian BP converges on `a`, which may be indefinite. The work is limited to a few
+/// seconds, or to that of a few solves if A is large.
 Certificate certify(const SymmetricMatrix& a, const CertificateOptions& options = {});
 
 }  // namespace cavity::gaussian

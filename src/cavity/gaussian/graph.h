@@ -10,7 +10,7 @@ namespace cavity::gaussian {
 
 /// `x` and `variances` hold one variable after another; `LinearModel::offsets` says where.
 struct GraphSolution : Solution {
-    /// Each variable's, row-major, one after another. Empty where `variances` is.
+    /// Each variable's covariance matrix, row-major, one after another. It is empty if `variances` is.
     Buffer<double> covariances;
 };
 
@@ -21,9 +21,9 @@ struct GraphSolution : Solution {
 /// Both calls throw `NotPositiveDefinite` if the factors are found to leave a variable undetermined.
 class Graph : public LinearModel {
   public:
-    /// `Method::gabp` passes messages between the factors and whole variables.
+    /// Finds the means, and the covariances if asked. `Method::gabp` passes messages on whole variables.
     GraphSolution solve(const SolveOptions& options = {});
-    /// It uses the options' `memory_limit`, `threads` and `progress`.
+    /// Gives the determinant, samples and covariances. It uses only `memory_limit`, `threads` and `progress`.
     Posterior posterior(const SolveOptions& options = {});
 
   private:

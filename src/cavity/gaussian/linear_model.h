@@ -12,14 +12,14 @@ namespace cavity::gaussian {
 /// three spans holds one item for each measurement, or one that they all share.
 struct Measurements {
     size_t arity = 1;
-    size_t rows = 1;  ///< The numbers in a value.
+    size_t rows = 1;  ///< The dimension of each measured value.
     std::span<const uint32_t> variables;
     std::span<const double> jacobians;
     std::span<const double> values;
-    std::span<const double> covariances;  ///< Of the noise; positive definite.
+    std::span<const double> covariances;  ///< The noise's covariances, which must be positive definite.
 };
 
-/// The same measurements, scaled so that their noise is standard normal.
+/// A batch of measurements, scaled so that their noise is standard normal.
 struct WhitenedBatch {
     size_t count = 0, rows = 0, columns = 0;
     /// Each holds an item for each measurement, or one that they all share.
@@ -33,7 +33,7 @@ struct WhitenedBatch {
     const double* value(size_t k) const { return &values[values.size() == rows ? 0 : k * rows]; }
 };
 
-/// One of them: the factor exp(-|value - jacobian x|^2 / 2) on the variables of `scope`.
+/// One whitened measurement: the factor exp(-|value - jacobian x|^2 / 2) on the variables of `scope`.
 struct WhitenedFactor {
     std::span<const uint32_t> scope;
     size_t rows, columns;
@@ -46,18 +46,19 @@ using FactorsOfVariables = Lists<uint32_t>;
 /// matrix J, and the precision matrix is A = J^T J.
 class LinearModel {
   public:
-    static constexpr size_t kMostDimensions = 1024;  ///< Of a variable, of a factor, and of a value.
+    /// The limit on the dimension of a variable, of a factor's whole scope, and of a measured value.
+    static constexpr size_t kMostDimensions = 1024;
 
     // A call that throws changes nothing. Each call that adds factors makes a *batch*, and returns its
     // number.
 
-    /// Returns the first one's index.
+    /// Adds `count` variables, and returns the index of the first.
     uint32_t add_variables(size_t count, size_t dimension);
     size_t add_measurements(const Measurements& batch);
     size_t add_prior(uint32_t variable, std::span<const double> mean, std::span<const double> covariance);
-    /// A factor on n numbers, given as the n rows of [J^T C^-1 J | J^T C^-1 value].
+    /// Adds a factor on n dimensions in information form, as the n rows of [J^T C^-1 J | J^T C^-1 value].
     size_t add_information(std::span<const uint32_t> scope, std::span<const double> information);
-    /// `variables` holds the scopes, one after another.
+    /// Adds measurements that are already whitened. `variables` holds their scopes, one after another.
     size_t add_whitened(std::span<const uint32_t> variables, WhitenedBatch batch);
     /// Gives a batch new numbers. It keeps its variables, so the `arity` and `variables` of `numbers` are
     /// unused.
@@ -67,12 +68,12 @@ class LinearModel {
     size_t factor_count() const { return scopes_.size(); }
     /// The length of x.
     size_t size() const { return offsets_.back(); }
-    /// The numbers in all the variables' own covariances.
+    /// The total number of entries in the variables' own covariance matrices.
     size_t covariance_size() const { return covariance_size_; }
     /// Where a variable's numbers begin in x. The entry after the last is the length of x.
     const std::vector<uint32_t>& offsets() const { return offsets_; }
     size_t dimension(uint32_t variable) const { return offsets_[variable + 1] - offsets_[variable]; }
-    /// The numbers in these variables. Throws unless they exist and differ.
+    /// The total dimension of these variables. Throws unless they exist and are distinct.
     size_t dimension(std::span<const uint32_t> scope) const;
     /// Throws `NotPositiveDefinite`, naming the variable of a row of x.
     [[noreturn]] void fail_as_undetermined(size_t row) const;
@@ -95,7 +96,7 @@ class LinearModel {
     }
     FactorsOfVariables factors_of_variables() const;
 
-    /// Their factors are consecutive, in this order.
+    /// The factors are numbered through the batches, in this order.
     const std::vector<WhitenedBatch>& batches() const { return batches_; }
     /// The scopes of a batch's factors, one after another.
     std::span<const uint32_t> variables_of(size_t batch) const;

@@ -16,7 +16,7 @@ namespace cavity::gaussian {
 enum class Method {
     automatic,
     gabp,    ///< Gaussian belief propagation.
-    cg,      ///< Conjugate gradients, preconditioned by one sweep of it.
+    cg,      ///< Conjugate gradients, preconditioned by one sweep of BP.
     direct,  ///< Elimination: a sparse Cholesky or QR factorisation.
     tree,    ///< Two exact passes, where the graph has no cycle.
 };
@@ -24,7 +24,7 @@ constexpr auto names_of(Method) {
     return std::array{"auto", "gabp", "cg", "direct", "tree"};
 }
 
-/// BP's own are exact only on a tree.
+/// Which variances to compute. BP's are exact only on a tree.
 enum class Variances { exact, bp };
 constexpr auto names_of(Variances) {
     return std::array{"exact", "bp"};
@@ -61,7 +61,7 @@ struct SolveOptions {
     bool runs_every_iteration() const { return tol == 0 && max_iter; }
 };
 
-/// The bytes that elimination may take where nobody has asked for it.
+/// The bytes that elimination may take when it was chosen automatically.
 inline size_t automatic_memory(std::optional<ByteCount> limit) {
     return limit ? limit->bytes : usable_memory() / 2;
 }
@@ -70,7 +70,7 @@ using cavity::Status;
 
 /// With several right-hand sides, everything but `x` describes the one that fared worst.
 struct Solution {
-    Method method = Method::automatic;  ///< The one that gave `x`.
+    Method method = Method::automatic;  ///< The method that gave `x`.
     Status status = Status::unfinished;
     std::string reason;         ///< Why it has not converged.
     double residual = 1;        ///< |b - A x| / |b|, recomputed from A.

@@ -19,7 +19,7 @@ class Posterior {
               const SolveOptions& options);
 
     size_t size() const { return mean_.x.size(); }
-    /// Throws, as do `log_z` and `sample`, if elimination did not converge on it.
+    /// Throws if refinement of the mean did not converge. So do `log_z` and `sample`.
     const Buffer<double>& mean() const;
     /// ln det A.
     double log_determinant() const;
@@ -30,7 +30,8 @@ class Posterior {
 
     /// Independent draws, one after another. Draw k depends only on `seed` and k.
     Buffer<double> sample(size_t count, uint64_t seed = 0) const;
-    /// The entries of A^-1 in these rows and columns, row-major. It takes a solve for each of the fewer.
+    /// The entries of A^-1 in these rows and columns, row-major. It costs one solve for each index of the
+    /// shorter list.
     Buffer<double> covariance(std::span<const uint32_t> rows, std::span<const uint32_t> columns) const;
 
   private:

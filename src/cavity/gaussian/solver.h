@@ -13,8 +13,9 @@ namespace cavity::gaussian {
 
 class Plan;
 
-/// Keeps what does not depend on b: the factor, the preconditioner or BP's precisions, and the variances.
-/// Threads may share one. Whatever finds that A is not positive definite throws `NotPositiveDefinite`.
+/// Solves A x = b for many b. It keeps what does not depend on b: the factor, the preconditioner or BP's
+/// precisions, and the variances. Threads may share one. Whatever finds that A is not positive definite
+/// throws `NotPositiveDefinite`.
 class Solver {
   public:
     /// `Method::automatic` weighs the cost of a factor against this many solves.
@@ -27,14 +28,14 @@ class Solver {
     /// x.
     Solution solve(std::span<const double> b, std::span<const double> start = {}, size_t count = 1) const;
 
-    /// The determinant, samples and covariances, all from one factor. It eliminates, whatever the method.
+    /// Gives the determinant, samples and covariances. It factorises A, whatever the method.
     Posterior posterior(std::span<const double> b) const;
 
     /// A solver with the same options for another matrix. If this one has found an order of elimination, and
     /// the new matrix has no entry outside this one's pattern, the two share it.
     Solver with_values(SymmetricMatrix a) const;
 
-    /// `automatic` if so few solves are expected that each chooses for itself.
+    /// The method chosen. It stays `automatic` if so few solves are expected that each chooses for itself.
     Method method() const { return method_; }
     const SymmetricMatrix& matrix() const;
 
@@ -50,7 +51,7 @@ class Solver {
     Method method_;
 };
 
-/// Solves once, for `count` right-hand sides.
+/// Solves A x = b once. `b` holds `count` right-hand sides, one after another.
 Solution solve(SymmetricMatrix a, std::span<const double> b, const SolveOptions& options = {},
                std::span<const double> start = {}, size_t count = 1);
 

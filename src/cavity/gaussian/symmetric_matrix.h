@@ -16,7 +16,7 @@ struct NotPositiveDefinite : InputError {
     NotPositiveDefinite(const std::string& message, std::optional<size_t> where)
         : InputError(message), row(where) {}
 
-    std::optional<size_t> row;  ///< One that takes part in the fault, where that is known.
+    std::optional<size_t> row;  ///< A row that is involved, if one is known.
 };
 
 using RowsByColumn = Lists<uint32_t, uint32_t>;
@@ -37,17 +37,18 @@ struct LowerTriangle {
     void check() const;
 };
 
-/// A finite symmetric matrix with a positive diagonal. Whatever makes one refuses any other, and counts rows
-/// from 1 in its messages.
+/// A finite symmetric matrix with a positive diagonal. The constructors refuse any other matrix, and their
+/// messages count rows from 1.
 ///
 /// Mirrored entries may differ by `kAsymmetry` sqrt(A_ii A_jj), as those of a computed product do. The lower
-/// one counts.
+/// one is used.
 class SymmetricMatrix {
   public:
     static constexpr double kAsymmetry = 1e-12;
     static constexpr size_t kMostEdges = size_t{1} << 29;
 
-    /// From both triangles in compressed rows, or columns, each ascending. `Index` is int32_t or int64_t.
+    /// Takes both triangles as compressed rows or columns, with sorted indices. `Index` is int32_t or
+    /// int64_t.
     template <typename Index>
     static SymmetricMatrix from_compressed(std::span<const Index> starts, std::span<const Index> columns,
                                            std::span<const double> values);
@@ -60,19 +61,19 @@ class SymmetricMatrix {
     const Buffer<double>& diagonal() const { return diagonal_; }
     const LowerTriangle& lower() const { return lower_; }
 
-    /// The largest sum of a row's other magnitudes over its diagonal entry.
+    /// The largest ratio, over the rows i, of Σ_{j≠i} |A_ij| to A_ii.
     double dominance() const { return dominance_; }
     /// Whether `dominance()` is at most 1, but for rounding. No eigenvalue is then negative.
     bool is_dominant() const { return dominance_ <= 1 + 1e-13; }
     /// Whether no entry off the diagonal is positive.
     bool is_attractive() const { return is_attractive_; }
-    /// x^T A x / |x|^T |A| |x| for x = 1 if A is attractive, and else 1. It is tiny for the commonest kind of
-    /// nearly singular matrix, the Laplacian of a graph with little on top.
+    /// For an attractive A, this is x^T A x / |x|^T |A| |x| at x = (1, ..., 1); otherwise it is 1. It is tiny
+    /// for the commonest nearly singular matrix, a graph Laplacian plus a small diagonal.
     double constant_curvature() const { return constant_curvature_; }
     size_t largest_degree() const { return largest_degree_; }
 
-    /// Where short rows vary in length at random, the end of each would be mispredicted, and a pass is
-    /// quicker as one loop over the edges. This then holds each edge's row, and is otherwise empty.
+    /// Holds each edge's row if the rows are short and vary in length at random, and is otherwise empty. One
+    /// loop over the edges then avoids a mispredicted branch at the end of each row.
     const Buffer<uint32_t>& ragged_rows() const { return ragged_rows_; }
     bool is_ragged() const { return !ragged_rows_.empty(); }
 

@@ -34,7 +34,7 @@ constexpr auto names_of(Variances) {
     return std::array{"auto", "scalar", "per-element"};
 }
 
-/// What phase retrieval shares with the general methods.
+/// The options that `phase_retrieval` shares with `estimate`.
 struct RunOptions {
     Variances variances = Variances::automatic;
     size_t max_iter = 3000;
@@ -49,7 +49,7 @@ struct RunOptions {
               "From the norms of rows and columns, or from each entry (auto: only if sparse)");
         visit("max_iter", max_iter, "Most iterations");
         visit("tol", tol, "The accuracy wanted of x, as a share of its norm; 0 runs every iteration");
-        visit("seed", seed, "For the random start that a non-convex loss gets");
+        visit("seed", seed, "Seed of the random start that a non-convex loss gets");
         visit("threads", threads, "Threads to use; 0 is all");
     }
     void check() const;
@@ -79,9 +79,9 @@ struct EstimateOptions {
 
 using cavity::Status;
 
-/// An entry for each iteration.
+/// The course of a run. Each vector has an entry for each iteration.
 struct History {
-    /// Of x, undamped and relative to its norm; infinite where the iteration blew up.
+    /// The undamped change of x, relative to its norm. It is infinite where the iteration blew up.
     std::vector<double> change;
     std::vector<double> damping;
     std::vector<double> v0, v1;  ///< Means over the variables.
@@ -94,21 +94,22 @@ struct History {
     }
 };
 
-/// Unless it converged, this is the best iterate; with `tol` 0, the last. It is always finite.
+/// The result of a run, which is always finite. Without convergence it is the best iterate, or the last if
+/// `tol` is 0.
 struct Estimate {
     Status status = Status::unfinished;
     std::vector<double> x, v0, v1;
     History history;
     Temperature temperature;
-    /// From phase retrieval: the norm of y - |A x| as a share of that of y, and the standard deviation of the
+    /// Phase retrieval gives the norm of y - |A x| as a share of that of y, and the standard deviation of the
     /// noise that explains it, which is 0 for an exact fit.
     std::optional<double> misfit, noise;
 
     size_t iterations() const { return history.change.size(); }
 };
 
-/// Without `start`, x starts at zero or, for a non-convex loss, at random. The minimum of a convex energy is
-/// `converged` only with a certificate; see certificate.h and minimiser.h.
+/// Estimates x from y. Without `start`, x starts at zero or, for a non-convex loss, at random. The minimum of
+/// a convex energy is `converged` only with a certificate of its accuracy.
 Estimate estimate(const Matrix& matrix, std::span<const double> y, const Loss& loss,
                   const Regularizer& regularizer, const EstimateOptions& options = {},
                   std::span<const double> start = {});

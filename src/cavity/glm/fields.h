@@ -16,7 +16,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 ///     g      Gamma0    Gamma1     from a loss
 ///     B      Lambda0   Lambda1    into a regulariser
 ///
-/// `between` belongs to the spread between states, and is zero in GAMP; `within`, to the spread within one.
+/// `between` concerns the spread between states, and is zero in GAMP. `within` concerns that in one state.
 template <typename T>
 struct FieldPointers {
     T* mean = nullptr;

@@ -11,12 +11,14 @@
 
 namespace cavity::glm {
 
-/// A product takes `mean` through A and, with `squares`, the other two fields through its squared entries.
+/// Says how to multiply. `mean` is multiplied by A and, with `squares`, the other two fields by the matrix of
+/// A's squared entries.
 struct Product {
     bool transposed = false;
     bool squares = false;
     size_t threads = 1;
-    bool has_slow_steps = false;  ///< Each call of a sweep's step costs so much that few, long ones are best.
+    /// Set if a `RowStep` is costly to call, so that it should get many rows at once.
+    bool has_slow_steps = false;
 };
 
 /// Replaces the products in the rows [begin, end) by the messages that go back. Calls may be concurrent.
@@ -39,6 +41,7 @@ struct SparseRows {
     SparseRows transposed(size_t column_count) const;
 };
 
+/// The matrix A of a model. Use a `DenseMatrix`, a `SparseMatrix` or an `OperatorMatrix`.
 class Matrix {
   public:
     enum class Kind { dense, sparse, products_only };
@@ -51,7 +54,7 @@ class Matrix {
     Kind kind() const { return kind_; }
 
     virtual void multiply(const Product& product, ConstFields in, Fields out) const = 0;
-    /// `middle` = A `in`; `step` on every row; `out` = A^T `middle`.
+    /// Sets `middle` = A `in`, applies `step` to every row, and sets `out` = A^T `middle`.
     virtual void sweep(const Product& product, ConstFields in, Fields middle, RowStep step, Fields out) const;
     virtual void copy_row(size_t row, double* entries) const = 0;
     virtual SparseRows entries() const;

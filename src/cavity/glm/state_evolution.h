@@ -55,12 +55,13 @@ struct EvolutionOptions {
     void check() const;
 };
 
-/// An entry for each iteration. `error` is the mean squared error, rho - 2 r + q.
+/// Each vector has an entry for each iteration. `error` is the mean squared error, rho - 2 r + q.
 struct Evolution {
     Status status = Status::unfinished;
     std::vector<double> overlap, q, v0, v1, error;
 };
 
+/// Predicts the course of the iteration on a large problem with `alpha` observations per unknown.
 Evolution state_evolution(double alpha, const Loss& loss, const Regularizer& regularizer,
                           const EvolutionOptions& options = {});
 

@@ -56,16 +56,16 @@ struct RegionBelief {
 
 /// The result of inference on a discrete model. It always says how it was reached.
 struct Answer {
-    Method method = Method::bp;  ///< The one that ran; never `automatic`.
+    Method method = Method::bp;  ///< The method that ran; never `automatic`.
     bool exact = false;
     bool converged = false;
     size_t iterations = 0;
     double seconds = 0;
-    /// Where `Method::automatic` fell back to an approximation, what stood in the way.
+    /// If `Method::automatic` fell back to an approximation, this says why.
     std::string why_not_exact;
-    /// How the method went about it, in a phrase for people: "conditioning on 3 variables". May be empty.
+    /// A phrase for display, such as "conditioning on 3 variables". It may be empty.
     std::string details;
-    std::vector<double> residuals;  ///< Of each sweep of an iterative method.
+    std::vector<double> residuals;  ///< The residual after each sweep of an iterative method.
 
     /// ln Σ_x Π_a ψ_a(x_a) over the assignments that agree with the evidence. Absent for `Task::map`.
     std::optional<double> log_z;
@@ -76,15 +76,15 @@ struct Answer {
     /// On request, a row per factor in table order; empty for a structured factor whose table would be huge.
     RaggedArray factor_beliefs;
     std::optional<FreeEnergy> free_energy;  ///< Comes with `factor_beliefs`.
-    /// From generalised BP, whose `log_z` is minus the Kikuchi free energy. Comes with `factor_beliefs`.
+    /// Generalised BP gives these with `factor_beliefs`. Its `log_z` is minus the Kikuchi free energy.
     std::vector<RegionBelief> regions;
 
-    /// From a sampler: the standard errors of `marginals`, row for row, and of `log_z`.
+    /// A sampler gives the standard errors of `marginals`, row for row, and of `log_z`.
     RaggedArray standard_errors;
     std::optional<double> log_z_standard_error;
-    /// From importance sampling, (Σ w)² / Σ w².
+    /// The effective sample size of importance sampling, (Σ w)² / Σ w².
     std::optional<double> effective_samples;
-    /// From Gibbs sampling, the largest R-hat of any state. Well above 1, the chains disagree.
+    /// The largest R-hat of any state in Gibbs sampling. If it is well above 1, the chains disagree.
     std::optional<double> r_hat;
 
     /// With `Task::map`, a state per variable, and ln Π_a ψ_a there, soft evidence included.

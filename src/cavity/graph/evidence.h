@@ -7,7 +7,7 @@
 
 namespace cavity {
 
-/// In a row of states, a variable that was not observed.
+/// Marks an unobserved variable in a row of states.
 constexpr int32_t kUnobserved = -1;
 
 /// What is known about some variables. Each item multiplies the model, so two on one variable both count.
@@ -25,7 +25,7 @@ struct Evidence {
     std::vector<Observation> observations;
     std::vector<Likelihood> likelihoods;
 
-    /// From a state, or `kUnobserved`, for each variable.
+    /// Makes evidence from a row that holds a state, or `kUnobserved`, for each variable.
     static Evidence from_row(const FactorGraph& model, std::span<const int32_t> states);
 
     void observe(const FactorGraph& model, std::string_view variable, std::string_view state);

@@ -13,7 +13,7 @@ namespace cavity {
 
 using FactorId = uint32_t;
 
-/// A discrete model p(x) = Π_a ψ_a(x_a) / Z, as a person builds it.
+/// A discrete model p(x) = Π_a ψ_a(x_a) / Z, built up from variables and factors.
 ///
 /// A call that throws `InputError` leaves the model as it was. Spans and views last until the next change.
 class FactorGraph {
@@ -29,13 +29,13 @@ class FactorGraph {
 
     FactorId add_factor(std::span<const VariableId> scope, PotentialId potential);
     FactorId add_factor(std::span<const VariableId> scope, const PotentialView& potential);
-    /// The last variable of the scope runs fastest in `entries`.
+    /// Adds a factor with a dense table. The last variable of the scope runs fastest in `entries`.
     FactorId add_table(std::span<const VariableId> scope, std::span<const double> entries,
                        Scale scale = Scale::linear);
 
-    /// Adds a factor for each of the scopes, which lie one after another, and returns the first.
+    /// Adds a factor for each scope, all with one potential, and returns the first. `scopes` is concatenated.
     FactorId add_factors(std::span<const VariableId> scopes, const PotentialView& shared);
-    /// The same with a table each; `entries` holds one table of this shape after another.
+    /// Adds a factor with its own table for each scope. `entries` concatenates the tables, all of one shape.
     FactorId add_tables(std::span<const VariableId> scopes, std::span<const State> shape,
                         std::span<const double> entries, Scale scale = Scale::linear);
 
@@ -52,7 +52,7 @@ class FactorGraph {
 
     size_t variable_count() const { return cardinalities_.size(); }
     size_t factor_count() const { return potential_ids_.size(); }
-    /// An edge is a place in a scope. A factor's edges are numbered from `first_edge(factor)`.
+    /// An edge joins a factor to one of its variables. A factor's edges count from `first_edge(factor)`.
     size_t edge_count() const { return scopes_.size(); }
     size_t first_edge(FactorId factor) const { return first_edges_[factor]; }
 

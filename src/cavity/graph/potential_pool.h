@@ -16,7 +16,7 @@ class PotentialPool {
     void reserve(size_t potentials, size_t values);
 
     size_t size() const { return records_.size(); }
-    /// Valid until the next `add`.
+    /// The view is valid until the next `add`.
     PotentialView operator[](PotentialId id) const {
         const Record& record = records_[id];
         const Form& form = forms_[record.form];

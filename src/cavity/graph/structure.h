@@ -10,7 +10,7 @@ namespace cavity {
 struct Structure {
     size_t variables = 0, factors = 0, edges = 0;
     size_t most_states = 0, largest_arity = 0, largest_degree = 0;
-    /// Of the dense and sparse tables, a shared one counting once.
+    /// These count the entries of dense and sparse tables. A shared table counts once.
     size_t table_entries = 0, zero_entries = 0;
     size_t components = 0;
     size_t independent_cycles = 0;  ///< 0 for a forest.
@@ -19,8 +19,8 @@ struct Structure {
     explicit Structure(const FactorGraph& model);
 };
 
-/// Why the model is not one normalised conditional factor per variable with no directed cycle; nothing if it
-/// is.
+/// Says why the model is not a Bayesian network, or returns nothing if it is one. A network has one
+/// normalised conditional factor per variable, and no directed cycle.
 std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack = 0);
 
 }  // namespace cavity

@@ -10,11 +10,11 @@
 namespace cavity {
 
 struct InferOptions : BpOptions, RegionOptions {
-    /// What `Method::automatic` allows an exact answer where no time limit is given, by its operation count.
+    /// Without a limit, `Method::automatic` is exact if the operation count forecasts at most this long.
     static constexpr double kDefaultExactSeconds = 60;
-    /// The counted work that an approximation may take where no limit is given.
+    /// Without a limit, an approximation may take this many seconds of counted work.
     static constexpr double kDefaultWorkSeconds = 10;
-    /// A sampler then ends sooner, once no standard error is above this.
+    /// Without a limit, a sampler also stops once no standard error is above this.
     static constexpr double kDefaultPrecision = 1e-3;
 
     Task task = Task::marginals;
@@ -48,21 +48,23 @@ struct InferOptions : BpOptions, RegionOptions {
     void check() const;
 
     Query as_query() const { return {task, query, joint, best, samples, factor_beliefs}; }
-    /// The limits within which the method is exact.
+    /// The limits and settings that exact inference gets from these options.
     ExactOptions exact_options() const;
     /// Whether the user has said how long to go on.
     bool has_limit() const { return time_limit || work_limit; }
-    /// Whether an exact answer may trade time for memory. That needs some limit on time, as `automatic` has.
+    /// Whether exact inference may condition on variables to save memory. That takes longer, so it needs a
+    /// limit on time, which `automatic` has by default.
     bool conditions() const { return as_query().is_plain() && (method == Method::automatic || has_limit()); }
-    /// What an approximate method may spend, from now on.
+    /// The budget of an approximate method. Its clock starts at this call.
     Budget budget() const { return {time_limit, work_limit.value_or(kDefaultWorkSeconds), progress}; }
 };
 
 /// Answers one query. `Answer::exact` and `Answer::converged` say how far the result can be trusted.
 Answer infer(const FactorGraph& model, const Evidence& evidence = {}, const InferOptions& options = {});
 
-/// What `Method::automatic` would run where `forecast_exact` finds an obstacle: `exact`, by islands or
-/// conditioning; `bp`; or `automatic` where it would try several approximations and keep the best.
+/// Says what `Method::automatic` would run on a model that `forecast_exact` refuses. It returns `exact` if
+/// checkpoints or conditioning make the model fit, `bp`, or `automatic` if several approximations would be
+/// tried and the best kept.
 Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& evidence,
                                 const InferOptions& options);
 

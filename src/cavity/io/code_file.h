@@ -8,18 +8,18 @@
 
 namespace cavity {
 
-/// The size of the frames in hand, for a code whose name leaves that open. 0 is unknown.
+/// The size of the caller's frames, for a code whose name does not give it. 0 means unknown.
 struct FrameSize {
     size_t k = 0;
     size_t n = 0;
 };
 
-/// From a name such as "nr:k=8448,n=25344", or from a file of a parity-check matrix.
+/// Makes a code from a name such as "nr:k=8448,n=25344", or from a file of a parity-check matrix.
 std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size = {},
                                       AlistOrder order = AlistOrder::automatic);
 
-/// The whole matrix, punctured columns too, of such a file or of an LDPC code's name. A file's matrix need
-/// not make a code: it may have full rank, or be too large to encode.
+/// Returns the parity-check matrix of a file or of a named LDPC code, punctured columns included. A file's
+/// matrix need not make a code: it may have full rank, or be too large to encode.
 BinaryMatrix load_check_matrix(const std::string& name_or_path, AlistOrder order = AlistOrder::automatic);
 
 }  // namespace cavity

@@ -11,7 +11,7 @@ namespace cavity {
 /// a likelihood (`"rain": [0.8, 0.1]`) or `null`. The content decides which. "-" is standard input.
 Evidence load_evidence(const std::string& path, const FactorGraph& model);
 
-/// `name` stands for the text in error messages.
+/// Reads evidence from text, as `load_evidence` does from a file. Error messages call the text `name`.
 Evidence parse_evidence(std::string_view text, const FactorGraph& model, const std::string& name = "<text>");
 
 }  // namespace cavity

@@ -22,13 +22,13 @@ constexpr auto names_of(ModelFormat) {
 /// The format that a path's extension names, in any letter case and before any ".gz".
 std::optional<ModelFormat> model_format_of(std::string_view path);
 
-/// The same, refusing a path that names none.
+/// Like `model_format_of`, but throws `InputError` if the path names no format.
 ModelFormat model_format_to_write(std::string_view path);
 
 /// Reads a file, or standard input for "-". With no format given or named by the path, the content decides.
 FactorGraph load_model(const std::string& path, std::optional<ModelFormat> format = {});
 
-/// `name` stands for the text in error messages.
+/// Reads a model from text. Error messages call the text `name`.
 FactorGraph parse_model(std::string_view text, std::optional<ModelFormat> format = {},
                         const std::string& name = "<text>");
 
@@ -36,7 +36,7 @@ FactorGraph parse_model(std::string_view text, std::optional<ModelFormat> format
 /// writing.
 void save_model(const FactorGraph& model, const std::string& path, std::optional<ModelFormat> format = {});
 
-/// The same into an output that the caller commits.
+/// Writes a model to `out`, which the caller then commits.
 void write_model(const FactorGraph& model, Output& out, ModelFormat format);
 
 }  // namespace cavity

@@ -92,7 +92,7 @@ class Output {
     char* next_ = buffer_.data();
 };
 
-/// What `write` writes, as text.
+/// Runs `write`, and returns what it wrote as a string.
 std::string written_by(FunctionRef<void(Output&)> write);
 
 /// Refuses an output that is one of the inputs, or that is another of the outputs under a different name.

@@ -4,7 +4,7 @@
 
 namespace cavity {
 
-/// The answer to a question about a file. With `automatic`, the file must show it.
+/// A yes-or-no option about a file. With `automatic`, the file's content must settle it.
 enum class YesOrNo : unsigned char { automatic, yes, no };
 constexpr auto names_of(YesOrNo) {
     return std::array{"auto", "yes", "no"};

@@ -28,7 +28,7 @@ class BinaryMatrix {
     /// A matrix with no columns yet.
     explicit BinaryMatrix(size_t row_count);
 
-    /// From the coordinates of entries, in any order. Repeated entries add modulo 2.
+    /// Builds a matrix from the coordinates of its ones, in any order. Repeated entries add modulo 2.
     static BinaryMatrix from_entries(size_t row_count, size_t column_count, std::span<const uint32_t> rows,
                                      std::span<const uint32_t> columns);
 

@@ -21,13 +21,13 @@ constexpr auto names_of(RegionSolver) {
     return std::array{"auto", "message-passing", "double-loop"};
 }
 
-/// What generalised BP takes beyond the options of BP.
+/// The options that generalised BP has in addition to those of BP.
 struct RegionOptions {
     RegionKind region_kind = RegionKind::automatic;
     size_t loop_length = 4;
     std::optional<size_t> region_entries;
     RegionSolver region_solver = RegionSolver::automatic;
-    /// Clusters for the cluster variation method. With the kind `loops` they are added to those.
+    /// Your own clusters for the cluster variation method. With the kind `loops`, they join the short loops.
     std::vector<std::vector<VariableId>> regions;
 
     template <typename Visit>

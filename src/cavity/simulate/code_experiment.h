@@ -16,7 +16,7 @@ struct LinkOptions {
     void describe(auto&& visit) {
         visit("channel", channel, "The noise");
         visit("blocks", blocks, "For block-fading: how many independent fades a frame meets");
-        visit("modulation", modulation, "For awgn, rayleigh and block-fading");
+        visit("modulation", modulation, "Modulation for awgn, rayleigh and block-fading");
         visit("all_zero", all_zero, "Send the all-zero word; a bit left undecided is wrong half the time");
     }
     void check() const;
@@ -27,11 +27,12 @@ struct NamedCode {
     std::shared_ptr<const Code> code;
 };
 
-/// The code that `name` stood for up to release 0.3.0, if that has changed and `earlier` simulated it. Its
-/// name says so, by a `bg`. `name` may join several transmissions with " + ".
+/// Helps to resume results of releases up to 0.3.0. If `name` then meant another code, and `earlier`
+/// simulated that, this returns it under a name with an explicit `bg`. `name` may join several transmissions
+/// with " + ".
 std::optional<NamedCode> former_code(std::string_view name, const Setting& earlier);
 
-/// Message, encoder, channel, decoder.
+/// Simulates a channel code: each frame's message is encoded, sent through the channel and decoded.
 class CodeExperiment final : public Experiment {
   public:
     CodeExperiment(std::string name, std::shared_ptr<const CodeDecoder> decoder, const LinkOptions& link,

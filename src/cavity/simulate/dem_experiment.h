@@ -7,7 +7,7 @@ namespace cavity {
 
 class ShotSampler;
 
-/// Shots of a decoder's own error model. A shot is an error if any observable is predicted wrongly.
+/// Samples and decodes shots of a decoder's own error model. A shot fails if any observable is wrong.
 class DemExperiment final : public Experiment {
   public:
     DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed);

@@ -8,7 +8,7 @@
 
 namespace cavity {
 
-/// The counts over consecutive frames, with their state after each error, where a run may stop.
+/// The counts over consecutive frames. They are also kept after each error, so that a run can end there.
 struct Trace {
     std::vector<Counts> at_errors;
     Counts total;

@@ -9,7 +9,8 @@ namespace cavity {
 
 class Tally;
 
-/// A point ends at the first limit that it meets. With none given, those are 100 errors and 10^6 frames.
+/// Says when to stop at a point (one level of noise): at the first limit that is met. If none is given, the
+/// limits are 100 errors and 10^6 frames.
 struct StoppingRule {
     std::optional<uint64_t> errors;
     std::optional<uint64_t> frames;
@@ -29,27 +30,27 @@ struct StoppingRule {
 /// experiment's `run` there, and give the trace to `add`. Either way, the counts are the same.
 class Simulation {
   public:
-    /// It goes on from `earlier`, all of whose points it keeps; without `levels` it works on those.
+    /// Resumes from `earlier` if that is given, and keeps all its points. Empty `levels` means its levels.
     Simulation(std::shared_ptr<const Experiment> experiment, std::vector<double> levels,
                const StoppingRule& rule, const std::optional<ErrorRates>& earlier = {});
     Simulation(Simulation&&) noexcept;
     ~Simulation();
 
-    /// Is given the counts of an unfinished run after each point and every few seconds, on one thread at a
-    /// time.
+    /// Receives the counts so far after each point and every few seconds, on one thread at a time.
     using Checkpoint = std::function<void(const ErrorRates&)>;
 
     /// If `progress` cancels, `rates` still holds all that was counted. `threads` = 0 uses all.
     void run(size_t threads = 1, const ProgressCallback& progress = {}, const Checkpoint& checkpoint = {});
 
-    /// About `seconds` of work for one of `workers`. It is empty while the last frames of a point are out.
+    /// Hands out about `seconds` of work for one of `workers`. The range is empty while the last frames of a
+    /// point are still being run.
     FrameRange next_range(double seconds, size_t workers);
-    /// `seconds` is the time that the range took.
+    /// Counts the result of a range, which took `seconds` to run.
     void add(const FrameRange& range, Trace trace, double seconds);
     bool is_finished() const { return !tally_; }
 
     ErrorRates rates() const;
-    /// Of the point in hand. Its text lasts until the next call.
+    /// The progress at the current point. Its text lasts until the next call.
     Progress progress();
 
   private:
@@ -63,8 +64,8 @@ class Simulation {
     size_t next_ = 0;
     std::unique_ptr<Tally> tally_;
     Stopwatch clock_;
-    double counted_until_ = 0, deadline_ = 0;  ///< On `clock_`.
-    double frames_per_second_ = 0;             ///< Of one worker, at this point.
+    double counted_until_ = 0, deadline_ = 0;  ///< In seconds on `clock_`.
+    double frames_per_second_ = 0;             ///< One worker's speed at the current point.
     std::string label_;
 };
 

@@ -44,11 +44,12 @@ struct Formula {
     void check() const;
     /// `values` has a 0 or a 1 for each variable.
     bool is_satisfied_by(std::span<const uint8_t> values) const;
-    /// Without tautologies and repeated literals, as the algorithms need it. `sources` receives the edge that
-    /// each new edge came from.
+    /// Returns a copy without tautologies and repeated literals. `sources` receives the edge that each new
+    /// edge came from.
     Formula normalised(std::vector<uint32_t>* sources = nullptr) const;
-    /// The clauses, none of them empty, grouped by the size of their connected component: the smallest first,
-    /// and those within a factor of about 8 together. Variables keep their numbers.
+    /// Splits the clauses, none of which may be empty, by the size of their connected component. Small
+    /// components come first, and those within a factor of about 8 share a formula. Variables keep their
+    /// numbers.
     std::vector<Formula> split_by_size() &&;
     /// For each literal, the clauses that hold it.
     Lists<uint32_t> occurrences() const;

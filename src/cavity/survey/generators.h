@@ -5,11 +5,11 @@
 
 namespace cavity::survey {
 
-/// round(alpha N) independent clauses, each on k distinct variables with uniform signs. A seed gives the same
-/// formula on every processor.
+/// Draws round(alpha N) independent clauses, each on k distinct variables with uniform signs. A seed gives
+/// the same formula on every processor.
 Formula random_formula(size_t variables, double alpha, size_t k, uint64_t seed);
 
-/// A uniform choice among the graphs with round(mean_degree N / 2) edges.
+/// Draws uniformly among the graphs with N vertices and round(mean_degree N / 2) edges.
 Graph random_graph(size_t vertices, double mean_degree, uint64_t seed);
 
 }  // namespace cavity::survey

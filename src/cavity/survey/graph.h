@@ -19,12 +19,12 @@ class Graph {
 
     size_t vertex_count() const { return neighbours_.size(); }
     std::span<const Edge> edges() const { return edges_; }
-    /// In the order of the edges.
+    /// A vertex's neighbours, in the order of the edges.
     std::span<const uint32_t> neighbours(size_t vertex) const { return neighbours_[vertex]; }
     size_t degree(size_t vertex) const { return neighbours(vertex).size(); }
 
     Buffer<uint32_t> by_falling_degree() const;
-    /// The edges whose ends have one colour.
+    /// Counts the edges whose ends have the same colour.
     size_t count_conflicts(std::span<const uint32_t> colours) const;
     /// The graph on `vertices`, numbered by their place there. Edges keep their order and direction.
     Graph induced(std::span<const uint32_t> vertices) const;

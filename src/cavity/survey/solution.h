@@ -29,12 +29,12 @@ constexpr std::array<const char*, 9> names_of(Engine) {
 
 struct DecimationPlan {
     Rule rule = Rule::survey;
-    double fraction = 0.01;  ///< The most of the free variables that a step fixes.
-    double backtrack = 0;    ///< The most variables that it releases for each one fixed; below 1.
-    /// Sweeps between steps go on until a message changes by less than this on average. The largest change
-    /// would ask more sweeps of larger problems, for no gain.
+    double fraction = 0.01;  ///< The largest share of the free variables that a step fixes.
+    double backtrack = 0;    ///< The most variables that a step releases for each one fixed; below 1.
+    /// Sweeps between steps go on until a message changes by less than this on average. A test of the largest
+    /// change would cost larger problems more sweeps, for no gain.
     double tol = 1e-3;
-    bool is_reweighted = false;  ///< Beliefs of a formula, in the fields of `planting.h`.
+    bool is_reweighted = false;  ///< Whether BP on a formula is reweighted to find a planted solution.
 
     Engine engine() const {
         if (is_reweighted) return Engine::reweighted_bp;
@@ -50,7 +50,8 @@ struct Snapshot {
     double frozen;      ///< The mean chance that a free variable is frozen.
 };
 
-/// `trivial`: the messages have nothing more to say. `no_clusters`: Σ is well below 0.
+/// Why a decimation stopped. `trivial` means that the messages no longer favour any value, and `no_clusters`
+/// that the complexity Σ is well below 0.
 enum class Ending : unsigned char { trivial, unconverged, contradiction, no_clusters, out_of_time };
 constexpr std::array<const char*, 5> names_of(Ending) {
     return {"trivial", "unconverged", "contradiction", "no-clusters", "out-of-time"};
@@ -58,7 +59,7 @@ constexpr std::array<const char*, 5> names_of(Ending) {
 
 struct Decimation {
     DecimationPlan plan;
-    size_t variable_count = 0;  ///< At its start, after simplification.
+    size_t variable_count = 0;  ///< The number at the start, after simplification.
     Ending ending = Ending::trivial;
     size_t steps = 0;
     size_t sweeps = 0;
@@ -67,7 +68,7 @@ struct Decimation {
     std::vector<Snapshot> history;  ///< The first step, the last, and one for every few sweeps.
 };
 
-/// `impossible` is said only with a proof.
+/// `impossible` is reported only with a proof.
 enum class Status : unsigned char { solved, impossible, unknown };
 using StatusNames = std::array<const char*, 3>;
 constexpr StatusNames kFormulaStatusNames = {"satisfiable", "unsatisfiable", "unknown"};
@@ -75,9 +76,10 @@ constexpr StatusNames kGraphStatusNames = {"colorable", "uncolorable", "unknown"
 
 struct Solution {
     Status status = Status::unknown;
-    /// Those that gave the answer, in the order in which they fixed variables. Empty if it is unknown.
+    /// The engines that gave the answer, in the order in which they fixed variables; none if it is unknown.
     std::vector<Engine> engines;
-    /// Checked against the input. An unsolved formula has none, and an unsolved graph the best colouring met.
+    /// The solution, checked against the input. An unsolved formula has none, and an unsolved graph has the
+    /// best colouring found.
     Values values;
     size_t conflicts = 0;                 ///< The edges whose ends have one colour.
     std::vector<Decimation> decimations;  ///< All that were run, in order.

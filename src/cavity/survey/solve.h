@@ -39,12 +39,13 @@ struct SolveOptions {
     void check() const;
 };
 
+/// Searches for an assignment that satisfies the formula, or for a proof that none does.
 Solution solve_sat(const Formula& formula, const SolveOptions& options = {});
 
-/// Colours count from 0.
+/// Searches for a proper colouring, or for a proof that there is none. Colours count from 0.
 Solution color(const Graph& graph, size_t colours, const SolveOptions& options = {});
 
-/// "bsp + local-search", or "none".
+/// Names the engines that gave the answer, as in "bsp + local-search", or returns "none".
 std::string describe_engines(const Solution& solution);
 
 }  // namespace cavity::survey

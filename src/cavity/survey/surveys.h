@@ -44,16 +44,17 @@ struct Surveys {
     /// [variable][value]: the share of clusters in which it is frozen to each value (false and true, or the
     /// colours) and, last, in which it is free.
     Buffer<double> biases;
-    /// Σ, the logarithm of the number of clusters, or under BP of solutions. Not divided by the variables.
+    /// Σ, the logarithm of the number of clusters, or under BP of solutions. It is not per variable.
     double complexity = 0;
     /// The mean chance that a variable is frozen. It is 0 at the trivial fixed point.
     double frozen = 0;
     bool converged = false;
     size_t iterations = 0;
-    double change = 0;  ///< The largest, in the last sweep.
+    double change = 0;  ///< The largest change of a message in the last sweep.
 };
 
-/// Throws `InputError` if unit propagation refutes the formula, since its surveys are then undefined.
+/// Iterates the messages towards a fixed point. Throws `InputError` if unit propagation refutes the formula,
+/// since its surveys are then undefined.
 Surveys find_surveys(const Formula& formula, const SurveyOptions& options = {});
 Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& options = {});
 

@@ -15,7 +15,7 @@ struct SyndromeBatch {
     std::span<const uint8_t> syndromes;
     /// Empty, or a row for each shot that replaces the model's priors.
     std::span<const double> priors;
-    /// Whether to return BP's posteriors. Not for `automatic` and `relay`, whose beliefs are not
+    /// Whether to return BP's posteriors. `automatic` and `relay` refuse this, since their beliefs are not
     /// probabilities.
     bool soft_output = false;
 };
@@ -24,7 +24,7 @@ struct SyndromeBatch {
 struct Corrections {
     /// Whether the correction meets the syndrome. If not, it is the decoder's last guess.
     std::vector<uint8_t> valid;
-    /// Sweeps, summed over all of a relay's chains.
+    /// The number of sweeps, summed over all of a relay's chains.
     std::vector<uint32_t> iterations;
     /// The observables that each correction flips, in rows of `packed_size(observables)` bytes.
     std::vector<uint8_t> observables;
@@ -48,7 +48,7 @@ class SyndromeDecoder {
     const ErrorModel& model() const;
     const SyndromeOptions& options() const;
 
-    /// May be called from several threads at once. `threads` = 0 uses all.
+    /// Decodes a batch of shots. It may be called from several threads at once. `threads` = 0 uses all.
     Corrections decode(const SyndromeBatch& batch, size_t threads = 1,
                        const ProgressCallback& progress = {}) const;
 

@@ -19,7 +19,7 @@ constexpr std::array<const char*, 2> names_of(OsdSearch) {
     return {"combination-sweep", "exhaustive"};
 }
 
-/// What is left unset takes the method's own default. Setting what the method does not use is an error.
+/// An unset option takes the method's default. Setting one that the method does not use is an error.
 struct SyndromeOptions {
     SyndromeMethod method = SyndromeMethod::automatic;
     std::optional<uint32_t> max_iter;

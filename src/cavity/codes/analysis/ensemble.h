@@ -11,11 +11,11 @@
 
 namespace cavity {
 
-/// Nodes that are alike.
+/// A class of nodes that have the same number of edges of each type.
 struct NodeClass {
     struct Sockets {
         uint32_t edge_type;
-        uint32_t count;  ///< On one node.
+        uint32_t count;  ///< Edges of this type on each node.
     };
     std::vector<Sockets> sockets;
     double nodes = 0;          ///< How many there are, in any unit.
@@ -28,7 +28,7 @@ struct Ensemble {
     std::vector<NodeClass> variables, checks;
     /// Message bits per bit sent. Redundant checks put it above the design rate.
     double rate = 0;
-    const char* structure = "degrees";  ///< What it keeps of the design that it stands for.
+    const char* structure = "degrees";  ///< What it keeps of the design, such as "degrees" or "protograph".
 
     /// (variables - checks) / bits sent.
     double design_rate() const;

@@ -27,9 +27,9 @@ struct ExitOptions {
         visit("channel", channel, "The noise");
         visit("ebn0", ebn0, "Eb/N0 in dB, for awgn and rayleigh");
         visit("p", p, "The probability of a flip or an erasure, for bsc and bec");
-        visit("points", points, "On each curve");
+        visit("points", points, "Points on each curve");
         visit("max_iter", max_iter, "Most iterations of the measured decoder");
-        visit("seed", seed, "Of the measured decoder's noise");
+        visit("seed", seed, "Seed of the measured decoder's noise");
     }
     void check() const;
 
@@ -38,7 +38,7 @@ struct ExitOptions {
     double abscissa(size_t point) const { return static_cast<double>(point) / (points - 1); }
 };
 
-/// In bits.
+/// A point of an EXIT curve. Both coordinates are mutual information in bits.
 struct ExitPoint {
     double a_priori, extrinsic;
 };
@@ -47,16 +47,16 @@ struct ExitPoint {
 struct Trajectory {
     std::vector<ExitPoint> steps;
 
-    /// Takes what a half sent, measured on a finite sample.
+    /// Adds a step, given the extrinsic information that the next half was measured to send.
     void add(double extrinsic);
 };
 
 struct ExitChart {
-    std::array<const char*, 2> names;  ///< Of the halves.
+    std::array<const char*, 2> names;  ///< The names of the decoder's two halves.
     double rate;
     NoisyChannel channel;
     std::array<std::vector<ExitPoint>, 2> curves;
-    /// Unset if the tunnel is open, and else the first half's point at which long codes get stuck.
+    /// The point on the first half's curve at which long codes get stuck. It is unset if the tunnel is open.
     std::optional<ExitPoint> stall;
     Trajectory trajectory;
 };

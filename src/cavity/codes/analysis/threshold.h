@@ -18,18 +18,18 @@ struct Threshold {
     /// Beyond this, decoding cannot remove the last errors. Unset where it always can.
     std::optional<NoisyChannel> stability_bound;
 
-    /// To the Shannon limit: in dB, or as a difference of probabilities.
+    /// The distance to the Shannon limit, in dB or as a difference of probabilities.
     double gap() const;
 };
 
-/// Unset for an ensemble whose errors do not vanish even on a channel with little noise.
+/// Runs density evolution. Returns nothing if errors do not vanish even on a channel with little noise.
 std::optional<Threshold> ensemble_threshold(const Ensemble& ensemble, ChannelKind kind,
                                             const ProgressCallback& progress = {});
 
-/// Unset if decoding near zero errors is stable on every channel.
+/// The most noise at which decoding is stable near zero errors, or nothing if it is on every channel.
 std::optional<NoisyChannel> stability_bound(const Ensemble& ensemble, ChannelKind kind);
 
-/// The relative accuracy in the noise to which thresholds and verdicts are taken.
+/// The relative accuracy, in the noise, of this ensemble's threshold.
 double evolution_tolerance(const Ensemble& ensemble, ChannelKind kind);
 
 }  // namespace cavity

@@ -9,20 +9,21 @@ namespace cavity {
 /// For each degree, the share of all edges that meet a node of that degree. The shares add up to 1.
 using EdgeShares = std::map<uint32_t, double>;
 
-/// From "3" or "2:0.4+4:0.6". `key` names it in an error.
+/// Parses text such as "3" or "2:0.4+4:0.6". Error messages call it `key`.
 EdgeShares parse_edge_shares(std::string_view key, const std::string& text);
 
 struct LdpcRecipe {
     uint32_t n = 0;
-    EdgeShares lambda;  ///< Of columns.
-    EdgeShares rho;     ///< Of rows.
+    EdgeShares lambda;  ///< The degree distribution of the columns (variables).
+    EdgeShares rho;     ///< The degree distribution of the rows (checks).
     /// Progressive edge growth (Hu, Eleftheriou and Arnold, 2005) takes each edge to a check as far from its
     /// column as can be. Otherwise edges fall at random. Both avoid cycles of length 4 where they can.
     bool peg = false;
     uint64_t seed = 0;
 };
 
-/// Node counts are rounded to fit n. Columns of high degree come first, where the message tends to lie.
+/// Constructs a parity-check matrix, with node counts rounded to fit n. Columns of high degree come first,
+/// where the message tends to lie.
 BinaryMatrix construct_checks(const LdpcRecipe& recipe);
 
 /// A shifted identity in a matrix of square blocks: its row i has a one in its column (i + shift) mod size.

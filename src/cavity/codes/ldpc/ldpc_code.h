@@ -12,13 +12,13 @@ namespace cavity {
 /// What defines a code by its parity checks. Each list holds columns of `checks`.
 struct LdpcDefinition {
     BinaryMatrix checks;
-    /// The column of each bit sent. One that is left out is punctured, and one may be repeated. Unset: all
-    /// that are not `known`, in order.
+    /// The column of each bit sent. One that is left out is punctured, and one may be repeated. By default,
+    /// all columns that are not `known` are sent in order.
     std::optional<Support> sent;
     /// Columns that are always zero, and never sent: filler, or shortening.
     Support known;
-    /// The column of each message bit. Unset: the first columns if they will do, or else the encoder's
-    /// choice.
+    /// The column of each message bit. By default they are the first columns, if those can hold the message;
+    /// otherwise the encoder chooses.
     std::optional<Support> information;
 };
 
@@ -41,7 +41,7 @@ class LdpcCode final : public Code {
     std::span<const uint32_t> information() const { return *definition_.information; }
     /// The columns that are neither sent nor known.
     Support punctured() const;
-    /// With nothing left unset.
+    /// The definition, with every default filled in.
     const LdpcDefinition& definition() const { return definition_; }
     /// The size of the circulants that were found in H; 1 if there are none.
     size_t circulant_size() const;
@@ -52,8 +52,8 @@ class LdpcCode final : public Code {
     std::shared_ptr<const Plan> plan_;
 };
 
-/// Soft combining: the code whose frame is the frames of several transmissions of one word, end to end.
-/// They may differ only in what they send.
+/// Defines a code for soft combining: its frame is the frames of several transmissions of one word, end to
+/// end. The transmissions may differ only in the columns that they send.
 LdpcDefinition combine_transmissions(std::span<const LdpcCode* const> transmissions);
 
 }  // namespace cavity

@@ -10,7 +10,7 @@ class TrellisEncoder;
 constexpr size_t kDefaultConvolutionalK = 1024;
 constexpr size_t kMaxConvolutionalK = size_t{1} << 24;
 
-/// A word holds each step's outputs in the order of the generators, less those that are punctured.
+/// A convolutional code. A word holds each step's unpunctured outputs, in the order of the generators.
 class ConvolutionalCode final : public Code {
   public:
     /// `pattern` repeats along the outputs, and is true for those that are sent.
@@ -32,7 +32,7 @@ class ConvolutionalCode final : public Code {
     size_t k_;
     bool terminated_;
     std::vector<bool> pattern_;
-    size_t outputs_, n_;  ///< Before and after puncturing.
+    size_t outputs_, n_;  ///< Bits in a word before and after puncturing.
 };
 
 }  // namespace cavity

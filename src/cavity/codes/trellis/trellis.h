@@ -34,7 +34,8 @@ struct TrellisView {
 
 class Trellis {
   public:
-    /// The longest polynomial sets m. A feedback of 0 is none; a generator equal to it sends the input.
+    /// The longest polynomial sets m. `feedback` = 0 means none. A generator equal to the feedback sends the
+    /// input bit itself.
     explicit Trellis(std::span<const uint32_t> generators, uint32_t feedback = 0);
 
     uint32_t memory() const { return memory_; }

@@ -21,7 +21,7 @@ class TurboCode final : public Code {
     std::unique_ptr<FrameDecoder> decoder(const DecodingOptions& options) const override;
 
     std::span<const uint16_t> interleaver() const { return interleaver_; }
-    /// Either encoder alone, sending (x, z).
+    /// The trellis of one constituent encoder, which sends (x, z).
     const Trellis& constituent() const;
 
   private:

@@ -49,6 +49,7 @@ struct GeneralisedSurveys : Surveys {
     size_t loops = 0, loops_left_out = 0;
 };
 
+/// Like `find_surveys`, but accounts for short loops by making them regions.
 GeneralisedSurveys find_generalised_surveys(const Formula& formula, const GeneralisedOptions& options = {});
 GeneralisedSurveys find_generalised_surveys(const Graph& graph, size_t colours,
                                             const GeneralisedOptions& options = {});
