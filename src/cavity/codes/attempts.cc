@@ -13,11 +13,11 @@ namespace cavity {
 
 namespace {
 
-/// LLRs that are too small by less than this factor cost too little to be worth two attempts.
+/// A hopeless frame is rescaled on its first attempt only if its waterfall gain is above this.
 constexpr double kLargestHarmlessGain = 1.3;
-/// True LLRs ask for more only in a fade that is 24 dB too deep.
+/// Correctly scaled LLRs have a larger waterfall gain only in a fade 24 dB below the waterfall.
 constexpr double kLargestGainOfAFade = 16;
-/// In nats, a `weak_size` that even Rayleigh fading stays above in its waterfall.
+/// A `weak_size` below this many nats counts as erased. Even Rayleigh fading stays above it in its waterfall.
 constexpr double kErasedSize = 0.07;
 
 class IterativeDecoder final : public FrameDecoder {
@@ -55,7 +55,7 @@ class IterativeDecoder final : public FrameDecoder {
         }
         retry(quickest(), second, out);
 
-        // The third attempt goes on from the reading that is still credible.
+        // The third attempt builds on the first, or on the second if the given scale was refuted or blank.
         for (const Attempt& attempt : second) {
             Attempt& credible = first[attempt.frame];
             const bool is_disbelieved =
@@ -104,7 +104,8 @@ class IterativeDecoder final : public FrameDecoder {
         const std::span<const float> heard = heard_in(failed.frame);
         if (failed.is_rescaled) {
             const double weak = weak_size(heard, k_);
-            // Most hopeless frames are true, so they get floats only if the gain has erased their weak LLRs.
+            // Most hopeless frames are correctly scaled, so they are overstated only if the gain is too large
+            // for a fade, or has left their weak LLRs as good as erased.
             failed.is_overstated = failed.claim > Claim::hopeless || failed.gain > kLargestGainOfAFade ||
                                    failed.gain * weak < kErasedSize;
             if (failed.is_overstated) failed.gain = parts_.overstated_size / weak;

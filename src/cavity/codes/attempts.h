@@ -1,16 +1,16 @@
 #pragma once
 
-// How the iterative decoders, LDPC and turbo, stay as good as float decoding while they work in narrow
-// numbers and on LLRs of unknown scale. A frame gets up to three attempts, and the first to decode it is
-// kept.
+// The driver of the iterative decoders, LDPC and turbo. It keeps them as good as float decoding, although
+// they work in narrow integers and on LLRs whose scale may be wrong. The *gain* is the factor by which an
+// attempt multiplies the LLRs. A frame gets up to three attempts, and the first to decode it is kept.
 //
-//  1. Its LLRs are believed. If they claim to be easy, the decoder's beliefs may refute them and end this.
+//  1. The LLRs are used as given. If they claim an easy frame, the attempt ends once `refutes` holds.
 //  2. They are multiplied by `waterfall_gain`, if that is far from 1.
-//  3. Floats take over, if narrow numbers may have been at fault. LLRs that are no longer believed are then
-//     overstated so far that the decoder only compares their sizes, which needs no scale at all.
+//  3. The float decoder runs, if the integers may have been at fault. LLRs whose scale proved wrong get a
+//     gain so large that the decoder only compares their sizes, and their scale no longer matters.
 //
-// LLRs that are hopeless if true lose nothing by taking the second attempt first. If all attempts fail, the
-// result at face value stands, unless that was refuted or blank.
+// A frame that cannot be decoded at its given scale takes the second attempt first. If all attempts fail, the
+// result at the given scale is kept, unless that scale was refuted or the frame was `Claim::blank`.
 
 #include <cmath>
 
@@ -23,7 +23,7 @@ namespace cavity {
 enum class Outcome : unsigned char {
     decoded,
     failed,
-    trapped,  ///< It failed with its numbers near their limits.
+    trapped,  ///< It failed with its integers near saturation.
     refuted,  ///< The beliefs showed that the LLRs are too large.
 };
 
@@ -31,9 +31,9 @@ enum class Outcome : unsigned char {
 struct Attempt {
     size_t frame = 0;
     double gain = 1;
-    bool is_rescaled = false;  ///< Otherwise the gain only makes room; see llr_range.h.
+    bool is_rescaled = false;  ///< If false, the gain only keeps floats in range (llr_range.h).
     Claim claim = Claim::ordinary;
-    bool is_watched = false;     ///< Whether to ask `refutes` after a few steps, and of a decoded frame.
+    bool is_watched = false;     ///< Whether to test `refutes` after a few sweeps and on a codeword.
     bool is_overstated = false;  ///< Whether the gain is too large on purpose.
     bool is_brief = false;       ///< It cannot succeed, and runs only until its soft output has settled.
     bool stands = true;          ///< Whether to write the result even if it fails.
@@ -43,13 +43,13 @@ struct Attempt {
 /// An attempt on each of some frames of a batch.
 struct Round {
     std::span<Attempt> attempts;
-    /// Completes an attempt, and returns the LLRs for it, times its gain. They last until the next call.
+    /// Fills in an attempt's settings, and returns its LLRs times its gain. They last until the next call.
     FunctionRef<std::span<const float>(Attempt&)> begin;
     std::span<const float> llrs;  ///< The batch as it was given.
     const DecodedFrames& out;
 };
 
-/// Message passing in one type of number.
+/// A decoder that works in one numeric type, integer or float.
 class MessagePasser {
   public:
     virtual ~MessagePasser() = default;
@@ -59,7 +59,7 @@ class MessagePasser {
     virtual void run(const Round& round) = 0;
 };
 
-/// The waterfall gains that are too near 1 to be worth an attempt. By default, all are.
+/// The range of `waterfall_gain` that is too near 1 to be worth an attempt. The default is every gain.
 struct IdleGains {
     double least = 0, most = HUGE_VAL;
 
@@ -69,14 +69,14 @@ struct IdleGains {
 struct IterativeDecoderParts {
     std::string description;
     size_t k, n;
-    /// If some bits are sent twice: for each LLR, the number of the sum that it goes into.
+    /// If some bits are sent more than once, this maps each received LLR to the sum that it is added to.
     std::span<const uint32_t> repeats;
     IdleGains idle_gains;
     /// Integers decode as well as floats on frames whose `sensitivity` is at least this.
     double least_sensitivity;
     /// In nats, the `weak_size` at which the float decoder only compares sizes, and clips none that matter.
     double overstated_size;
-    std::unique_ptr<MessagePasser> narrow, wide;  ///< In integers and in floats. One may be null.
+    std::unique_ptr<MessagePasser> narrow, wide;  ///< The integer and float decoders. One may be null.
 };
 
 std::unique_ptr<FrameDecoder> make_iterative_decoder(IterativeDecoderParts parts);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a frame's LLRs claim, and the checks on that claim.
+// Tests of whether a frame's LLRs are correctly scaled.
 //
 // An LLR of size x claims that its sign is wrong with chance p = 1 / (1 + e^x), and so that it carries
 // 1 - h(p) bits of information, h being the binary entropy. Callers often hold only a multiple of the true
@@ -12,7 +12,7 @@
 
 namespace cavity {
 
-/// How a frame would fare if its LLRs were true.
+/// How a frame would fare if its LLRs were correctly scaled.
 enum class Claim : unsigned char {
     blank,     ///< It carries less than a quarter of its message.
     hopeless,  ///< It carries fewer bits than its message has, so no decoder recovers that.
@@ -21,26 +21,27 @@ enum class Claim : unsigned char {
 };
 
 /// Classifies a frame by the information that its LLRs claim, against its `k` message bits. If the first
-/// eighth is clearly ordinary, the rest is not read. That shortcut can only lead to believing the LLRs.
+/// eighth is clearly ordinary, the rest is not read. At worst, that shortcut leaves the LLRs as given.
 Claim claim_of(std::span<const float> llrs, size_t k);
 
 /// The gain with which a frame claims a little more than its k bits, as true LLRs do in a code's waterfall.
 /// It is 1 if no gain changes the claim.
 double waterfall_gain(std::span<const float> llrs, size_t k);
 
-/// The size of a frame's weakest LLRs, within a factor of 1.5. It passes over one for every 8 redundant
-/// bits, which a code can do without.
+/// The size of a frame's weakest LLRs, within a factor of 1.5. It ignores the very smallest, one for every 8
+/// redundant bits, since a code can do without those.
 double weak_size(std::span<const float> llrs, size_t k);
 
-/// The bits that an LLR's claim gains, on average, across the octave of gains around 1. Erasures do not
-/// count. It is 0.1 to 0.3 for Gaussian noise in a waterfall, and less where LLRs are very faint or very
-/// strong. The lower it is, the more decibels a decoder pays for the little that narrow numbers lose.
+/// The mean rise in the bits that an LLR claims, as the gain goes from 1/√2 to √2. Erasures do not count. It
+/// is 0.1 to 0.3 for Gaussian noise in a waterfall, and less where LLRs are very small or very large. The
+/// lower it is, the more decibels a decoder loses to quantisation.
 double sensitivity(std::span<const float> llrs);
 
-/// Whether the `beliefs` of a decoder go against more LLRs of size `sure` or above than true LLRs allow.
-/// From 6.5 nats on, fewer than one in 1,024 is wrong on any Gaussian channel. The LLRs lie `stride` apart.
+/// Whether the LLRs are shown to be too large: the `beliefs` contradict the signs of too many whose size is
+/// `sure` or more. From 6.5 nats on, fewer than one in 1,024 is wrong on any Gaussian channel. The LLRs lie
+/// `stride` apart.
 ///
-/// A codeword that passes also owes nothing to clipping at that size, which only favours its rivals.
+/// If a codeword passes, clipping the LLRs at `sure` did not cause it: that only favours other codewords.
 template <typename Belief, typename Llr>
 bool refutes(std::span<const Belief> beliefs, const Llr* llrs, size_t stride, Llr sure) {
     uint32_t overturned = 0;

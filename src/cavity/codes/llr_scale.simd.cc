@@ -22,8 +22,8 @@ namespace {
 
 using Bytes = hn::ScalableTag<uint8_t>;
 
-/// The sizes of `gain` times some LLRs, in quarter octaves: the top bits of their floats. Grade 128 starts at
-/// 1/32 nat, and grade 0 is an erasure.
+/// Grades the sizes of `gain` times the LLRs in quarter octaves, from the top bits of their floats. Grade 128
+/// starts at 1/32 nat, and grade 0 is an erasure.
 HWY_INLINE hn::Vec<Bytes> grades_of(const float* llrs, float gain) {
     constexpr int kLowest = 4 * (127 - 5) - 128;
 #if HWY_TARGET == HWY_SCALAR
@@ -46,9 +46,11 @@ HWY_INLINE hn::Vec<Bytes> grades_of(const float* llrs, float gain) {
 
 }  // namespace
 
-/// The bits that `gain` times the LLRs claim. It sums integers, so every processor finds the same.
+/// Returns the bits that `gain` times the LLRs claim, and sets `heard` to the number that are not erased. It
+/// sums integers, so every processor gets the same result.
 double claimed_bits_here(std::span<const float> llrs, float gain, size_t& heard) {
-    // 1 - h in the middle of each grade: up to 1/2 nat in units of 2^-12, and what is added above in 2^-8.
+    // The tables hold 1 - h at the middle of each grade. The first goes up to 1/2 nat, in units of 2^-12
+    // bits. The second holds what larger sizes add to that, in units of 2^-8 bits.
     alignas(16) static constexpr uint8_t kFaint[16] = {0,  1,  2,  3,  4,  5,  8,   10,
                                                        15, 22, 30, 40, 58, 86, 119, 160};
     alignas(16) static constexpr uint8_t kStrong[16] = {0,   4,   11,  18,  27,  40,  60,  81,
@@ -101,7 +103,7 @@ double count_sizes(std::span<const float> llrs, double least) {
     return static_cast<double>(HWY_DYNAMIC_DISPATCH(count_sizes_here)(llrs, static_cast<float>(least)));
 }
 
-/// A code as a frame's erasures leave it, in bits.
+/// The redundancy, in bits, that a code has left when only `heard` of its LLRs are not erased.
 struct Punctured {
     Punctured(double heard, double k)
         : redundancy(std::max(heard - k, heard / 64)), margin(std::min(k, redundancy)) {}
@@ -124,7 +126,7 @@ Claimed claimed_by_first(size_t count, std::span<const float> llrs) {
 Claim classify(Claimed claimed, size_t k) {
     const auto [bits, heard] = claimed;
     const Punctured code(heard, k);
-    const double chance = std::sqrt(2 * code.margin);  // How far what a frame carries strays from its claim.
+    const double chance = std::sqrt(2 * code.margin);  // The random spread of a frame's information, in bits.
     if (bits < k / 4.0) return Claim::blank;
     if (bits < k - chance) return Claim::hopeless;
     // Frames in a waterfall use more than 0.3 of the redundancy, and carry less than twice the message.
@@ -147,7 +149,7 @@ double waterfall_gain(std::span<const float> llrs, size_t k) {
     if (largest == 0) return 1;
     const double heard = count_sizes(llrs, least);
     const Punctured code(heard, k);
-    // Hard decisions that have lost most of their redundancy to erasures leave no room for errors.
+    // If erasures took most of the redundancy, hard decisions can only be decoded by taking them as sure.
     if (least == largest && llrs.size() - heard > code.redundancy) return std::max(kSureLlr / largest, 1.0);
 
     // Infinities mark bits that the caller knows, and so may the largest size. The others set the scale.
@@ -159,7 +161,7 @@ double waterfall_gain(std::span<const float> llrs, size_t k) {
         scale_llrs(llrs, range_gain, in_range.data());
         llrs = in_range;
     }
-    // At the low end of the search the largest LLR is faint, and at the high end the least is sure.
+    // Bisect between a gain that makes the largest LLR negligible and one that makes the least sure.
     double low = std::max(0x1p-5 / (range_gain * largest), 0x1p-120);
     double high = std::min(kSureLlr / (range_gain * least), 0x1p120);
     const auto narrow_down = [&](double gain) { (claimed_bits(llrs, gain) < wanted ? low : high) = gain; };

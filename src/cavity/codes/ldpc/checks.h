@@ -15,26 +15,26 @@ struct LdpcRule {
     float steps_per_nat = 1;
     float scaling = 1;
     float offset = 0;              ///< In nats.
-    float small_check_offset = 0;  ///< The same, for checks up to degree `kLargestSmallCheck`.
+    float small_check_offset = 0;  ///< The offset for checks up to degree `kLargestSmallCheck`.
 };
 
-/// Aligned arrays of the rule's type.
+/// The memory of a sweep. The pointers are to aligned arrays of the rule's `type`.
 struct LdpcState {
     void* beliefs;
     void* messages;
     void* scratch;  ///< Room for 3 `max_degree` vectors.
-    /// LLRs that will soon be read. A sweep fetches some while it computes, and drops those from the span.
+    /// LLRs that will soon be read. A sweep prefetches some while it computes, and drops those from the span.
     std::span<const float> upcoming;
 };
 
-/// Lanes in this processor's vectors.
+/// The number of lanes of this type in the processor's vectors.
 size_t ldpc_vector_width(LlrType type);
 
-/// The `fresh` lanes take their messages as zero.
+/// Updates every check once. The `fresh` lanes hold new frames, so their old messages are read as zero.
 void run_sweep(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh);
 
-/// Across frames: those of `lanes` in which the signs of the beliefs meet every check. Across circulants:
-/// `lanes` if they do, and else none.
+/// Returns those of `lanes` whose hard decisions satisfy every check. A program across circulants holds one
+/// frame, so it returns either `lanes` or 0.
 LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes);
 
 }  // namespace cavity

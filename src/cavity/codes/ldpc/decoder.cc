@@ -16,14 +16,14 @@ namespace {
 /// Min-sum's correction where the user gives none, in nats.
 constexpr float kUsualOffset = 0.5F;
 
-/// With fewer message bits, a frame says too little of its scale to be rescaled before floats have tried it.
+/// Codes with fewer message bits default to floats: a frame has too few LLRs to estimate its gain.
 constexpr size_t kLeastInt8Message = 64;
 
-/// Frames of a lower `sensitivity` are mostly finer than an int8 step or beyond its range. At rates near 1,
-/// so are those of Gaussian noise, and the limit is lower.
+/// In a frame of lower `sensitivity`, most LLRs are below one int8 step or beyond int8's range. At rates near
+/// 1 that holds for ordinary Gaussian noise too, so `make_ldpc_decoder` lowers the limit there.
 constexpr double kLeastInt8Sensitivity = 0.08;
 
-/// True LLRs that fail ask for such gains, unless they are hopeless.
+/// Correctly scaled frames that fail have a waterfall gain in this range, unless they are hopeless.
 constexpr IdleGains kIdleLdpcGains = {1 / 1.5, 1.6};
 
 /// From this size on, in nats, sum-product is nearly min-sum.
@@ -48,7 +48,7 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
         .schedule = options.schedule.value_or(SweepSchedule::layered),
         .scaling = static_cast<float>(options.scaling.value_or(1)),
         .offset = static_cast<float>(std::min(options.offset.value_or(corrected ? 0 : kUsualOffset), 1e30))};
-    // Min-sum overstates less on small checks, and codes of low rate are made of those.
+    // Min-sum overestimates less on checks of low degree, which make up codes of low rate.
     rule.small_check_offset = corrected ? rule.offset : rule.offset / 2;
     rule.steps_per_nat = kUsualSteps;
     if (method == min_sum && rule.offset > 0) {

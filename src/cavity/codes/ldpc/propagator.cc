@@ -18,10 +18,11 @@ namespace {
 /// The second-level cache of a current processor.
 constexpr size_t kLdpcCacheBytes = 1 << 20;
 
-/// About a millisecond's work.
+/// Vector edge updates between calls of `poll`: about a millisecond's work.
 constexpr size_t kEdgesPerPoll = 1 << 18;
 
-/// Sweeps between looks for saturation. A frame that it has trapped often falls apart again later.
+/// Sweeps between tests for saturation. A test at the end is not enough, since a saturated frame's beliefs
+/// often collapse again.
 constexpr uint32_t kSaturationPeriod = 8;
 
 /// By this sweep, beliefs have begun to overturn LLRs that are too large.
@@ -70,7 +71,7 @@ size_t LdpcPropagator<T>::full_batch() const {
     return prefers_circulants(frames) ? 8 : frames;
 }
 
-/// Compares the vector operations that each way spends on a circulant.
+/// Compares the vector operations that each of the two layouts spends on a circulant.
 template <typename T>
 bool LdpcPropagator<T>::prefers_circulants(size_t frames) const {
     if (!graph_.rows_are_independent) return true;

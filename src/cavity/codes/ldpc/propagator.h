@@ -24,12 +24,12 @@ class LdpcPropagator final : public MessagePasser {
     void run(const Round& round) override;
 
   private:
-    /// A program with the memory that it runs on.
+    /// A sweep program, with the memory that it runs on.
     struct Machine {
         Machine(SweepProgram planned, size_t row_room);
         SweepProgram program;
         Buffer<T> numbers;  ///< The beliefs come first.
-        Buffer<T> rows;     ///< Frames on their way in or out.
+        Buffer<T> rows;     ///< Staging room for frames that enter or leave the decoder.
     };
     /// A frame being decoded.
     struct Job {
@@ -42,17 +42,17 @@ class LdpcPropagator final : public MessagePasser {
     bool prefers_circulants(size_t frames) const;
     void decode_across_circulants();
     void decode_across_frames();
-    /// Takes the next frame, and leaves in `row` a number for each place that is received.
+    /// Starts the next attempt, and writes its quantised LLRs to `row`, one for each received bit.
     Job receive(T* row, size_t lane);
-    /// Whether these beliefs, at the places that are received, refute the frame in `lane`.
+    /// Applies `refutes` to the LLRs of the frame in `lane`, given the beliefs of its received bits.
     bool refutes_inputs(const T* beliefs, size_t lane) const;
     void sweep(Machine& machine, LaneMask fresh);
     /// Counts a sweep, and says whether to report the frame even if it is no codeword.
     bool advance(Job& job) const;
     bool may_stop(const Job& job) const { return settings_.early_stop || job.iterations == job.max_iter; }
-    /// Whether this is a time to hold the frame's beliefs against its LLRs.
+    /// Whether to test the frame with `refutes_inputs` after this sweep.
     static bool is_examined(const Job& job, bool is_codeword);
-    /// Writes a frame's result, and returns whether that is its last.
+    /// Records the attempt's outcome and any result, and returns whether the attempt is over.
     bool report(Job& job, const T* message, bool is_codeword, bool is_refuted);
 
     const DecodingGraph& graph_;
@@ -60,12 +60,12 @@ class LdpcPropagator final : public MessagePasser {
     size_t k_, width_;
     float steps_per_nat_;
     std::optional<Machine> rings_, lanes_;
-    Buffer<T> inputs_;  ///< What each lane started from, if its frame is watched.
+    Buffer<T> inputs_;  ///< Each lane's quantised LLRs, kept if its attempt `is_watched`.
 
-    // The round in hand.
+    // The state of the current round.
     const Round* round_ = nullptr;
     std::span<Attempt> waiting_;
-    size_t fetched_ = 0;  ///< LLRs that have been asked into the cache.
+    size_t fetched_ = 0;  ///< The batch's LLRs have been prefetched up to this index.
     size_t unpolled_edges_ = 0;
 };
 
