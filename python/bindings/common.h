@@ -59,7 +59,7 @@ auto copy_to_numpy(const auto& values) {
 /// A progress callback that lets Ctrl-C through and shows a bar, for work inside `without_gil`.
 void report_progress(const Progress& progress);
 
-/// Closes the bar, if one was shown. It must end while the GIL is held.
+/// Closes the progress bar, if one was shown, when it is destroyed. The GIL must be held then.
 struct ProgressScope {
     ProgressScope() = default;
     ProgressScope(const ProgressScope&) = delete;

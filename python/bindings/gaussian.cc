@@ -133,7 +133,8 @@ void bind_gaussian_solver(nb::module_& module) {
         });
 }
 
-/// For each batch six sizes and the log-volume; then all the scopes, and all the whitened numbers.
+/// Returns what a pickle stores: each batch's six sizes and log-volume, then all the scopes, and all the
+/// whitened numbers.
 nb::tuple stored_batches(const gaussian::Graph& graph) {
     std::vector<uint64_t> sizes;
     std::vector<double> log_volumes, numbers;

@@ -73,8 +73,8 @@ nb::tuple estimate_parts(const glm::Estimate& e) {
                           e.misfit, e.noise);
 }
 
-/// `fields` has the rows mean, between, within and, for a loss, y. The result's are phi, mean, between,
-/// within.
+/// `fields` has the rows mean, between, within and, for a loss, y. The result has the rows phi, mean,
+/// between, within.
 ArrayOut<double> evaluate_glm_channel(nb::handle penalty, const ArrayIn<double>& fields, double beta,
                                       double s) {
     const size_t count = fields.shape(1);

@@ -10,7 +10,7 @@ namespace cavity::python {
 
 namespace {
 
-/// Not from True or False, so that a mask is never taken for the indices 0 and 1.
+/// Converts an integer key. True and False do not count, so that a mask is never taken for indices.
 std::optional<int64_t> as_integer(nb::handle key) {
     int64_t integer = 0;
     if (PyBool_Check(key.ptr()) || !PyIndex_Check(key.ptr()) || !nb::try_cast(key, integer))

@@ -79,7 +79,7 @@ void bind_potential(nb::module_& module) {
         });
 }
 
-/// An iterator is run out before the model is read, since it may add the variables that it gives.
+/// An iterator is exhausted before the model is read, since it may add the variables that it gives.
 std::vector<VariableId> scope_in(const Model& model, nb::handle keys) {
     const nb::object listed = PyIter_Check(keys.ptr()) ? nb::list(keys) : nb::borrow(keys);
     return to_scope(model.read(), listed);

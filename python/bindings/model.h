@@ -8,7 +8,7 @@
 namespace cavity::python {
 
 struct KeyedGraph : FactorGraph {
-    /// The user knows the variables by numbers that are not their indices, so a number could mean either.
+    /// Set if the variables' names are numbers other than their indices, so that a number is ambiguous.
     bool refuses_numbers = false;
 };
 
@@ -29,19 +29,20 @@ class Model {
     std::shared_ptr<KeyedGraph> graph_;
 };
 
-/// A variable from its name or its index, as the package gives them.
+/// Finds a variable by name or index, for calls from the package itself. A number is always an index.
 VariableId known_variable(const FactorGraph& model, nb::handle key);
-/// The same as a user gives them.
+/// Finds a variable by a user's key. A number is refused if the model `refuses_numbers`.
 VariableId to_variable(const KeyedGraph& model, nb::handle key);
-/// From one variable, or from several.
+/// Converts one key, or a sequence of keys, to variables.
 std::vector<VariableId> to_scope(const KeyedGraph& model, nb::handle keys);
-/// The same, except that a tuple which names a variable is that one.
+/// Like `to_scope`, except that a tuple which is a variable's name means that variable.
 std::vector<VariableId> to_variables(const KeyedGraph& model, nb::handle keys);
 
 /// A cell of a table of cases: a state as in evidence, or `kUnobserved` for a blank or a word such as "NA".
 int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle cell);
 
-/// From None, or a mapping of variables to a state (its name or its index) or to a sequence of likelihoods.
+/// Converts None, or a mapping of variables to a state (its name or its index) or to a sequence of
+/// likelihoods.
 Evidence to_evidence(const KeyedGraph& model, nb::handle evidence);
 
 }  // namespace cavity::python

@@ -15,7 +15,7 @@ constexpr int kModelPickleVersion = 2;
 template <template <typename> typename Array>
 struct FlatModel {
     Array<uint32_t> cardinalities, scopes, potential_of;
-    /// It may end early: the factors beyond are not conditionals.
+    /// This may be shorter than the list of factors; the rest are not conditionals.
     Array<uint32_t> is_conditional;
     /// Five numbers for each run of potentials that differ in their values alone: the kind, the scale, the
     /// arity, and how many values and states each has.
@@ -69,7 +69,7 @@ nb::bytes value_bytes(const PotentialPool& pool) {
     return bytes;
 }
 
-/// All but the values.
+/// Flattens everything but the potentials' values, which `value_bytes` gives.
 FlatModel<Buffer> flatten(const FactorGraph& model) {
     const PotentialPool& pool = model.potentials();
     FlatModel<Buffer> flat;

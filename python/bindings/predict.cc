@@ -9,7 +9,7 @@ namespace cavity::python {
 
 namespace {
 
-/// A code, or the texts of lambda and rho.
+/// `design` is a code, or the texts of lambda and rho.
 CodeDesign design_from(nb::handle design) {
     if (!nb::isinstance<nb::tuple>(design)) return nb::cast<std::shared_ptr<const Code>>(design);
     return DegreeDistributions::parse(to_text(design[0]), to_text(design[1]));

@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kCountsWidth = 5;
 
-/// A row for each error, and then the total.
+/// Returns a row of counts for each error, and a last row with the total.
 ArrayOut<uint64_t> trace_to_rows(Trace trace) {
     trace.at_errors.push_back(trace.total);
     std::vector<uint64_t> rows;

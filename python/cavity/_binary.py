@@ -25,7 +25,7 @@ def as_bits(values: ArrayLike, what: str) -> NDArray[Any]:
 
 
 def as_binary_matrix(matrix: Any, what: str) -> _core.BinaryMatrix:
-    """From a dense array-like or any SciPy sparse type, which is never expanded."""
+    """Converts a dense array-like, or any SciPy sparse matrix without making it dense."""
     if hasattr(matrix, "tocoo") and matrix.ndim == 2:
         matrix = matrix.tocoo(copy=True)
         matrix.sum_duplicates()

@@ -58,7 +58,7 @@ class Code:
 
     @property
     def rate(self) -> float:
-        """k / n."""
+        """The code rate, k / n."""
         return self.k / self.n
 
     def encode(self, bits: ArrayLike, threads: int = 1) -> NDArray[np.uint8]:
@@ -138,7 +138,7 @@ def wrap_code(core: _core.Code, name: str) -> Code:
 
 
 def noise_level(channel: str, ebn0_db: Any, p: Any, required: bool = True) -> Any:
-    """Whichever of the two the channel takes."""
+    """Returns `ebn0_db` or `p`, whichever the channel takes."""
     takes_p = str(channel).lower() in ("bsc", "bec")
     wanted, other = (p, ebn0_db) if takes_p else (ebn0_db, p)
     if other is not None or (required and wanted is None):

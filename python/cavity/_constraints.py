@@ -54,7 +54,7 @@ class Formula:
 
     @property
     def literals(self) -> NDArray[np.int32]:
-        """Of all the clauses, end to end. Clause c is `literals[starts[c]:starts[c + 1]]`."""
+        """All the clauses' literals, end to end. Clause c is `literals[starts[c]:starts[c + 1]]`."""
         return self._core.literals()
 
     @property
@@ -77,7 +77,7 @@ class Formula:
         return self._core.is_satisfied_by(values)
 
     def save(self, path: Path) -> None:
-        """As DIMACS, compressed if the name ends in .gz."""
+        """Writes a DIMACS .cnf file, compressed if the name ends in .gz."""
         self._core.save(as_path(path))
 
     def __repr__(self) -> str:
@@ -97,7 +97,7 @@ class Formula:
 
 
 class Graph:
-    """Pairs of vertices, which count from 0. Of equal edges, in either direction, the first is kept.
+    """Pairs of vertices, which count from 0. An edge that repeats, in either direction, is kept once.
 
     `edges` may also be a SciPy sparse adjacency matrix, or a NetworkX graph whose nodes are 0 to n - 1.
     """
@@ -136,7 +136,7 @@ class Graph:
         return self._core.edges()
 
     def save(self, path: Path) -> None:
-        """As DIMACS, which counts from 1; compressed if the name ends in .gz."""
+        """Writes a DIMACS .col file, which counts from 1. It is compressed if the name ends in .gz."""
         self._core.save(as_path(path))
 
     def __repr__(self) -> str:
@@ -154,7 +154,7 @@ def load_cnf(path: Path) -> Formula:
 
 
 def load_col(path: Path) -> Graph:
-    """The file's vertex 1 becomes vertex 0."""
+    """Reads a DIMACS .col file. The file's vertex 1 becomes vertex 0."""
     return Graph._of(_core.read_col(as_path(path)))
 
 
@@ -165,7 +165,7 @@ def random_formula(variables: int, alpha: float, k: int = 3, *, seed: int = 0) -
 
 
 def random_graph(vertices: int, mean_degree: float, *, seed: int = 0) -> Graph:
-    """A uniform choice among the graphs with round(mean_degree * vertices / 2) edges."""
+    """Draws uniformly among the graphs with round(mean_degree * vertices / 2) edges."""
     count, degree = as_count(vertices, "vertices"), as_real(mean_degree, "mean_degree")
     return Graph._of(_core.random_graph(count, degree, as_seed(seed)))
 

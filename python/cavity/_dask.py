@@ -33,7 +33,7 @@ class Cluster:
         client.register_plugin(PlanPlugin(key, pickled))
 
     def thread_count(self) -> int:
-        """Asked again now and then, since a cluster may grow."""
+        """The cluster's threads. They are counted again now and then, since a cluster may grow."""
         if time.monotonic() > self._counted_at + _SECONDS_BETWEEN_COUNTS:
             self._threads = max(1, sum(self._client.nthreads().values()))
             self._counted_at = time.monotonic()

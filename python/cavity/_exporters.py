@@ -45,7 +45,7 @@ def to_pgmpy(model: Model, kind: str) -> Any:
 
 
 def to_pyagrum(model: Model, kind: str) -> Any:
-    """The axes of its tables run in the reverse order of their variables' names."""
+    """Converts a model. The axes of pyAgrum's tables run in the reverse order of their variables' names."""
     gum = require("pyagrum", "pyagrum")
     is_bayesian = _choose_kind(model, kind, ["markov"]) == "bayesian"
     network = gum.BayesNet() if is_bayesian else gum.MarkovRandomField()

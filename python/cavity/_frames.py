@@ -75,6 +75,6 @@ def status_columns(batch: "BatchResult") -> dict[str, NDArray[Any]]:
 
 
 def assigned_variables(batch: "BatchResult") -> Sequence[int]:
-    """Those of the columns of `batch.assignment`."""
+    """The variable that each column of `batch.assignment` belongs to."""
     count = batch.assignment.shape[1]
     return batch._query if batch._query and count else range(count)

@@ -60,7 +60,7 @@ def table(header: Iterable[object], rows: Iterable[Iterable[object]], count: int
 
 
 def card(title: str, facts: Mapping[str, object], *tables: Markup) -> str:
-    """A title, the facts that are not None, and the tables. The classes keep MathJax off users' dollars."""
+    """A title, the facts that are not None, and the tables. CSS classes stop MathJax from reading "$"."""
     lines = "".join(
         f"<tr><th{_LEFT}>{cell(name)}</th><td{_LEFT}>{cell(value, _LONGEST_FACT)}</td></tr>"
         for name, value in facts.items()
@@ -82,7 +82,7 @@ def attributes_html(*names: str) -> Any:
 
 
 def batch_summary(decoded: Any, unit: str) -> str:
-    """For a decoder's result, which has a `method`, and `valid` and `iterations` for each row."""
+    """Summarises a decoder's result, which has a `method`, and `valid` and `iterations` for each row."""
     count, failed = np.size(decoded.valid), np.flatnonzero(np.logical_not(decoded.valid))
     facts = {"method": decoded.method, unit: f"{count:,}", "valid": f"{count - len(failed):,}"}
     if len(failed) > 0:

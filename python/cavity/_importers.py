@@ -12,7 +12,7 @@ from cavity.model import FactorGraph
 
 
 def from_pgmpy(network: Any) -> FactorGraph:
-    """From a `DiscreteBayesianNetwork`, `DiscreteMarkovNetwork`, `FactorGraph` or `JunctionTree` of pgmpy.
+    """Converts pgmpy's `DiscreteBayesianNetwork`, `DiscreteMarkovNetwork`, `FactorGraph` or `JunctionTree`.
 
     Variables and states keep their names, as text.
     """
@@ -64,7 +64,7 @@ def _order(label: Any, states: list[Any], listed: list[Any]) -> list[int]:
 
 
 def from_pyagrum(network: Any) -> FactorGraph:
-    """From a `BayesNet` or a `MarkovRandomField` of pyAgrum. Variables keep their names and their labels."""
+    """Converts pyAgrum's `BayesNet` or `MarkovRandomField`. Variables keep their names and their labels."""
     gum = require("pyagrum", "pyagrum")
     is_bayesian = isinstance(network, gum.BayesNet)
     if not is_bayesian and not isinstance(network, gum.MarkovRandomField):

@@ -104,7 +104,7 @@ def _by_edge(graph: Any, given: Any) -> list[tuple[tuple[Any, ...], Any]]:
 
 
 def _is_symmetric(table: Any) -> bool:
-    """True too for what is no matrix of numbers, which is refused later for that."""
+    """Also returns True for anything that is not a matrix of numbers, which a later check refuses."""
     try:
         array = table.to_table(log=True) if isinstance(table, Potential) else np.asarray(table, np.float64)
     except (TypeError, ValueError):

@@ -9,9 +9,9 @@ from cavity import _core
 _MOST_PLANS_KEPT = 4
 
 plans: dict[str, Any] = {}
-"""The objects whose owners will take them away again, by key."""
+"""The plans that stay until their owners remove them, by key."""
 _recent_plans: dict[str, Any] = {}
-"""Those from a plain executor, which has no way to tell each worker that a job has ended."""
+"""The latest plans from a plain executor, which cannot tell each worker that a job has ended."""
 _lock = _core.Lock()
 
 

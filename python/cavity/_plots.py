@@ -20,12 +20,12 @@ def axes(ax: Any = None, size: tuple[float, float] | None = None) -> Any:
 
 
 def literal(text: object) -> str:
-    """A user's text, which matplotlib must not read as mathematics."""
+    """Escapes a user's text, so that matplotlib does not read it as mathematics."""
     return str(text).replace("$", r"\$")
 
 
 def shorten(text: object, longest: int) -> str:
-    """On one line, and cut in the middle, since names often differ only at their ends."""
+    """Puts text on one line, and cuts it in the middle, since names often differ only at their ends."""
     whole = "".join(c if c.isprintable() else " " for c in str(text))
     tail = (longest - 1) // 3
     return whole if len(whole) <= longest else f"{whole[: longest - 1 - tail]}…{whole[len(whole) - tail :]}"
@@ -63,5 +63,5 @@ def plot_course(ax: Any, curves: Mapping[str, ArrayLike], step: str, title: str,
     if len(curves) > 1 or "label" in style:
         ax.legend()
     if "label" in style:
-        ax.set_title("")  # It would speak for one run of several.
+        ax.set_title("")  # A title would describe only one of the runs.
     return ax

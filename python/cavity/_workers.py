@@ -54,7 +54,7 @@ class Workers:
 
     @property
     def wants_more(self) -> bool:
-        """Two tasks for each worker, so that it never waits for the next."""
+        """Whether to submit another task. Two for each worker keep it from waiting."""
         return len(self._pending) < 2 * self.count
 
     def submit(self, label: Any, *arguments: Any) -> None:

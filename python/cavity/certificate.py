@@ -12,7 +12,7 @@ class Certificate:
     """Mooij and Kappen's condition: the messages' influence on each other has a radius below 1."""
 
     holds: bool
-    """If so, sum-product BP reaches its only fixed point from any start. If not, nothing is known."""
+    """If true, sum-product BP reaches its only fixed point from any start. If false, nothing is known."""
     radius_lower: float
     radius_upper: float
 

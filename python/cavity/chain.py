@@ -56,7 +56,7 @@ class Posteriors(_Result):
     posteriors: Any
     """An array with a row for each step; None where `on_block` alone took them."""
     log_z: Any
-    """A float, or an array with one for each sequence."""
+    """The log-likelihood: a float, or an array with one for each sequence."""
     transition_counts: NDArray[np.float64] | None
     """The expected number of moves from the row's state to the column's, if asked for."""
 
@@ -70,7 +70,7 @@ class ViterbiPath(_Result):
     path: Any
     """An array with a state for each step; None where `on_block` alone took them."""
     log_value: Any
-    """A float, or an array with one for each sequence."""
+    """The logarithm of the path's weight: a float, or an array with one for each sequence."""
 
     _repr_html_ = attributes_html("log_value", "possible", "path")
 
@@ -94,13 +94,13 @@ def forward_backward(
         transition: (K, K) weights from the row's state to the column's, or (T - 1, K, K), one for each step.
         log_likelihood: (T, K), or (N, T, K) for N sequences; `Symbols`; or a function that returns the rows
             from `start` up to `stop`. A memory map is read a block at a time.
-        lengths: Of sequences that lie one after another. One number is a single sequence, which a function
+        lengths: The lengths of concatenated sequences. One number means a single sequence, which a function
             needs.
         transition_counts: Whether to sum P(state i at t, state j at t + 1) over all steps and sequences.
         out: Takes the posteriors: a writable C-ordered float64 array, which may be a memory map.
         on_block: Called with `(start, block)` on consecutive blocks of rows, which then are not kept.
         memory_limit: Bytes, or a size such as "8M", of working memory. It changes no result.
-        threads: To share the sequences among; all by default.
+        threads: How many threads share the sequences; all by default.
     """
     chain = _Chain(initial, transition, log_likelihood, lengths, memory_limit, threads)
     output = _Output(out, on_block, np.float64, chain.step_shape, (chain.states,))
@@ -130,7 +130,7 @@ def viterbi(
 
 
 class _Output:
-    """Where the results go, each step's being of shape `row`."""
+    """Where the results go. Each step's result has the shape `row`."""
 
     def __init__(
         self,

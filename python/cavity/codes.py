@@ -27,7 +27,7 @@ __all__ = [
 
 
 def load(code: str | os.PathLike[str], *, alist_order: str = "auto") -> Code:
-    """From a name such as "nr:k=8448,n=25344" or "lte:k=6144", or a file (.alist, .qc or .mtx).
+    """Makes a code from a name such as "nr:k=8448,n=25344", or from a file (.alist, .qc or .mtx).
 
     `alist_order` is "rows-first" for an .alist file from the ldpc package, or "columns-first" for MacKay's.
     """

@@ -32,11 +32,11 @@ class ErrorRates:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """From `save`, or from any output of `cavity simulate`."""
+        """Reads a file from `save`, or any output of `cavity simulate`."""
         return cls(_core.read_error_rates(as_path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As CSV for a name that ends in .csv, and otherwise as JSON. Another format's name is refused."""
+        """Writes CSV if the name ends in .csv, and otherwise JSON. Another format's name is refused."""
         _core.save_error_rates(self.json, as_path(path))
 
     def __getattr__(self, key: str) -> NDArray[Any]:

@@ -52,7 +52,7 @@ def potts(states: int, same: float, different: float, *, log: bool = False) -> P
 
 
 def truncated_linear(states: int, slope: float, cap: float = math.inf) -> Potential:
-    """exp(-min(slope * |x - y|, cap))."""
+    """A potential on two variables, exp(-min(slope * |x - y|, cap))."""
     return Potential.truncated_linear(
         as_count(states, "states"), as_real(slope, "slope"), as_real(cap, "cap")
     )

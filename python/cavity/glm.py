@@ -66,7 +66,7 @@ class Estimate:
     v0: Array
     """Each unknown's variance between states."""
     v1: Array
-    """Its variance within a state; at beta = inf, in units of 1 / beta."""
+    """Each unknown's variance within a state; at beta = inf, in units of 1 / beta."""
     beta: float
     s: float
     history: History
@@ -116,7 +116,7 @@ class Evolution:
 
 
 def _variances(course: History | Evolution) -> dict[str, Array]:
-    """Without replica symmetry breaking, one of them is zero throughout."""
+    """The variances to plot. Without replica symmetry breaking, one of the two is zero throughout."""
     return {f"mean {name}": values for name in ("v0", "v1") if (values := getattr(course, name)).any()}
 
 

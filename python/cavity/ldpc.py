@@ -117,7 +117,7 @@ def nr(
 
 
 def wifi(n: int, rate: str) -> LdpcCode:
-    """IEEE 802.11n, with a rate such as "1/2"."""
+    """An IEEE 802.11n code, with a rate such as "1/2"."""
     return _named("wifi", n=n, rate=rate)
 
 
@@ -147,7 +147,7 @@ def construct(
 
 
 def quasi_cyclic(shifts: ArrayLike, z: int, **keywords: Any) -> LdpcCode:
-    """From a base matrix: -1 is a zero block, and s puts the one of row i in column (i + s) mod z.
+    """Expands a base matrix: -1 is a zero block, and s puts the one of row i in column (i + s) mod z.
 
     The keywords are those of `LdpcCode`.
     """

@@ -186,11 +186,11 @@ class FactorGraph:
         self._model.save(as_path(path), _as_format(format))
 
     def to_pgmpy(self, kind: str = "auto") -> Any:
-        """As pgmpy's "bayesian" network if this is one, else as its "markov" network; or a "factor-graph"."""
+        """Converts to pgmpy. `kind` is "bayesian" (the default if it is one), "markov" or "factor-graph"."""
         return _exporters.to_pgmpy(self._model, kind)
 
     def to_pyagrum(self, kind: str = "auto") -> Any:
-        """As pyAgrum's "bayesian" network if this is one, and otherwise as its "markov" random field."""
+        """Converts to pyAgrum. `kind` is "bayesian" (the default if this is one) or "markov"."""
         return _exporters.to_pyagrum(self._model, kind)
 
     def plot(

@@ -41,7 +41,7 @@ class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc, name-define
 
 
 def decoders() -> dict[str, Decoder]:
-    """Under the names "cavity", "cavity-relay", "cavity-bp-osd" and "cavity-bp-lsd"."""
+    """The decoders "cavity", "cavity-relay", "cavity-bp-osd" and "cavity-bp-lsd"."""
     return {
         "cavity": Decoder(),
         "cavity-relay": Decoder("relay"),

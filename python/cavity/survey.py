@@ -127,7 +127,7 @@ class _Search:
 
     @property
     def history(self) -> History:
-        """Of the last decimation by surveys or, failing that, by beliefs. It is empty if none was run."""
+        """The course of the last decimation by surveys or, failing that, by beliefs. Empty if none ran."""
         return self._plotted()[-1].history if self.decimations else _history(np.empty((0, 4)))
 
     def plot(self, ax: Any = None) -> Any:
@@ -184,7 +184,7 @@ class Coloring(_Search):
 
 
 def solve_sat(clauses: Any, **options: Any) -> SatResult:
-    """`clauses` is a `Formula`, what makes one, or the path of a .cnf file.
+    """Seeks a satisfying assignment. `clauses` is a `Formula`, its clauses, or the path of a .cnf file.
 
     The options are method, time_limit, attempts, fraction, backtrack and seed.
     """
@@ -194,7 +194,10 @@ def solve_sat(clauses: Any, **options: Any) -> SatResult:
 
 
 def color(edges: Any, colors: int = 3, **options: Any) -> Coloring:
-    """`edges` is a `Graph`, what makes one, or the path of a .col file. The options are `solve_sat`'s."""
+    """Seeks a proper colouring. `edges` is a `Graph`, its edges, or the path of a .col file.
+
+    The options are those of `solve_sat`.
+    """
     count = as_count(colors, "colors")
     status, engine, seconds, runs, values, conflicts = _core.color(as_graph(edges)._core, count, options)
     return Coloring(status, engine, seconds, _decimations(runs), values.astype(np.int32), conflicts)

@@ -104,7 +104,7 @@ class SyndromeDecoder:
 
     @classmethod
     def from_dem(cls, dem: Any, method: str = "auto", **options: Any) -> Self:
-        """From a `stim.DetectorErrorModel`, its text, a path or an open file.
+        """Makes a decoder from a `stim.DetectorErrorModel`, its text, a path or an open file.
 
         Mechanisms with the same detectors and observables become one column, where the first of them stood.
 
@@ -184,12 +184,12 @@ class SyndromeDecoder:
 
     @property
     def check_matrix(self) -> Any:
-        """As a SciPy `csc_array`."""
+        """The checks H, as a SciPy `csc_array`."""
         return to_scipy(self._decoder.model.checks)
 
     @property
     def observable_matrix(self) -> Any:
-        """As a SciPy `csc_array`."""
+        """The logical observables, one in each row, as a SciPy `csc_array`."""
         return to_scipy(self._decoder.model.observables)
 
     @property
@@ -239,6 +239,6 @@ def _read_dem(dem: Any) -> _core.ErrorModel:
 
 
 def _names_a_file(text: str) -> bool:
-    """Every instruction holds a space or a parenthesis, and none ends like a file's name."""
+    """Tells a path from a model's text, in which every instruction holds a space or a parenthesis."""
     is_name = re.fullmatch(r"[^\s(#]+|[^\n#]+\.dem(\.gz)?", text, re.IGNORECASE)
     return bool(is_name) or ("\n" not in text and os.path.isfile(text))

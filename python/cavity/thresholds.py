@@ -43,7 +43,7 @@ class Threshold:
     """The noise at which the channel's capacity equals the rate."""
     shannon_ebn0_db: float | None
     gap: float
-    """To the Shannon limit: in dB, or as a difference of probabilities."""
+    """The distance to the Shannon limit, in dB or as a difference of probabilities."""
     stability_bound: float | None
     """The noise beyond which the last errors grow again."""
     stability_ebn0_db: float | None
@@ -65,9 +65,9 @@ class ExitChart:
     stall: tuple[float, float] | None
     """The first curve's point at which long codes get stuck, if they do."""
     curves: dict[str, NDArray[np.float64]] = field(repr=False)
-    """Of "variable" and "check" nodes, or of the "first" and "second" decoders."""
+    """The two curves by name: "variable" and "check" nodes, or the "first" and "second" decoders."""
     trajectory: NDArray[np.float64] = field(repr=False)
-    """Measured on a real decoder. Its rows belong to the two curves in turn."""
+    """The steps measured on a real decoder. Its rows belong to the two curves in turn."""
 
     @property
     def open(self) -> bool:
@@ -110,7 +110,7 @@ def threshold(
     rho: Degrees | None = None,
     channel: str = "awgn",
 ) -> Threshold:
-    """The most noise that long codes bear: those like an LDPC or turbo `code`, or those with given degrees.
+    """The most noise at which long codes decode, given an LDPC or turbo `code` or degree distributions.
 
     >>> round(threshold(regular=(3, 6), channel="bec").threshold, 5)
     0.42944

@@ -28,12 +28,12 @@ class GraphSolution(Solution):
     _covariances: Array | None = field(repr=False)
 
     def mean(self, variables: ArrayLike) -> Array:
-        """Of one variable, or of an array of variables of one dimension d. The shape gains an axis of d."""
+        """The mean of one variable, or of an array of variables of dimension d. It adds an axis of d."""
         indices, d = self._select(variables)
         return np.asarray(self.x[self.offsets[indices][..., np.newaxis] + np.arange(d)])
 
     def covariance(self, variables: ArrayLike) -> Array:
-        """The same for each variable's own covariance. The shape gains two axes."""
+        """Each variable's own covariance matrix. It adds two axes to the shape of `variables`."""
         if self._covariances is None:
             raise InputError(self.reason or 'there are no covariances; solve with variances="exact" or "bp"')
         indices, d = self._select(variables)
@@ -88,18 +88,18 @@ class FactorGraph:
         return self._graph.factor_count
 
     def add_variable(self, dimension: int = 1) -> int:
-        """Returns its index."""
+        """Adds a vector variable, and returns its index."""
         return int(self.add_variables(1, dimension)[0])
 
     def add_variables(self, count: int, dimension: int = 1) -> NDArray[np.int64]:
-        """Returns their indices."""
+        """Adds vector variables of one dimension, and returns their indices."""
         count = as_count(count, "count")
         with self._lock:
             first = self._graph.add_variables(count, as_count(dimension, "dimension"))
         return np.arange(first, first + count)
 
     def add_prior(self, variable: ArrayLike, mean: ArrayLike, covariance: ArrayLike) -> int:
-        """variable = mean + noise of that covariance. Returns the batch's number."""
+        """Adds the prior variable = mean + noise of that covariance. Returns the batch's number."""
         return self.add_measurement([variable], [1], mean, covariance)
 
     def add_measurement(
@@ -109,7 +109,7 @@ class FactorGraph:
         value: ArrayLike,
         covariance: ArrayLike,
     ) -> int:
-        """value = Σ jacobians[k] @ variables[k] + noise of that covariance.
+        """Adds the measurement value = Σ jacobians[k] @ variables[k] + noise of that covariance.
 
         Returns the number of this batch of factors, for `replace_measurement`.
         """
@@ -163,7 +163,7 @@ class FactorGraph:
     def solve(
         self, method: str = "auto", variances: str | bool | None = None, tol: float = 1e-8, **options: Any
     ) -> GraphSolution:
-        """The arguments are those of `gaussian.solve`. "gabp" passes messages on whole variables."""
+        """Finds the means. The options are `gaussian.solve`'s; "gabp" passes messages on whole variables."""
         with self._lock:
             fields = self._graph.solve(with_variances(variances, {"method": method, "tol": tol, **options}))
             return GraphSolution(**fields, offsets=self._graph.offsets())
@@ -185,7 +185,7 @@ class FactorGraph:
         return self._posterior(options).sample(as_count(count, "count"), as_count(seed, "seed"))
 
     def covariance(self, first: ArrayLike, second: ArrayLike | None = None, **options: Any) -> Array:
-        """Between two variables, or two lists of variables, as a matrix. `second` is `first` by default."""
+        """The covariance matrix between two variables or lists of them. `second` is `first` by default."""
         lists = (
             as_indices(each, "variables").ravel() for each in (first, first if second is None else second)
         )

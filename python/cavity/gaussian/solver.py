@@ -21,7 +21,7 @@ class Solution:
     """With several right-hand sides, everything but `x` describes the one that fared worst."""
 
     method: str
-    """The one that gave `x`: "tree", "gabp", "cg" or "direct"."""
+    """The method that gave `x`: "tree", "gabp", "cg" or "direct"."""
     status: str
     """One of "converged", "unfinished" and "diverged". In the last two, `x` is the best so far."""
     reason: str
@@ -86,7 +86,7 @@ class Solver:
         return self._solver.method
 
     def solve(self, b: ArrayLike | None = None, start: ArrayLike | None = None) -> Solution:
-        """`b` has the shape (n,), or (n, k) for k right-hand sides, as have `start` and `x`."""
+        """Solves A x = b. `b`, `start` and `x` have the shape (n,), or (n, k) for k right-hand sides."""
         size = self._solver.size
         rhs = np.ones(size) if b is None else _as_columns(b)
         if len(rhs) != size:
