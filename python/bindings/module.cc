@@ -1,6 +1,7 @@
 #include "cavity/base/mutex.h"
 #include "cavity/base/out_of_memory.h"
 #include "cavity/base/vector_target.h"
+#include "cavity/io/plumbing/byte_stream.h"
 #include "common.h"
 
 namespace cavity::python {
@@ -26,6 +27,10 @@ void bind_belief_propagation(nb::module_& module);
 NB_MODULE(_core, module) {
     using namespace cavity;
     using namespace cavity::python;
+    ByteStream::after_signal = [] {
+        const nb::gil_scoped_acquire gil;
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    };
     module.attr("version") = CAVITY_VERSION;
     module.def("vector_target", &vector_target);
     module.def("limit_vector_target", &limit_vector_target);

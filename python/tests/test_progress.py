@@ -84,6 +84,32 @@ def test_python_is_silent_off_a_terminal():
     assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT) == b""
 
 
+def load_from_a_silent_pipe(handler):
+    """Loads a model from standard input, on which nothing comes until an alarm's `handler` has run."""
+    script = f"""
+import os, signal, cavity
+reading, writing = os.pipe()
+os.dup2(reading, 0)
+def send(*_):
+    os.write(writing, b"MARKOV 1 3 0")
+    os.close(writing)
+signal.signal(signal.SIGALRM, {handler})
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+print(cavity.load("-").cardinalities)
+"""
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+
+
+def test_a_read_goes_on_after_a_signal():
+    assert load_from_a_silent_pipe("send").stdout == "[3]\n"
+
+
+def test_ctrl_c_ends_the_wait_for_a_pipe():
+    shown = load_from_a_silent_pipe("signal.default_int_handler").stderr
+    assert "KeyboardInterrupt" in shown and "InputError" not in shown
+
+
 def test_python_in_a_notebook(tmp_path, monkeypatch):
     pytest.importorskip("tqdm")
     pytest.importorskip("ipykernel")

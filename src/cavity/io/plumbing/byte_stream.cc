@@ -19,12 +19,22 @@ namespace {
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 constexpr size_t kRawBlock = size_t{1} << 16;
 constexpr size_t kLargestRead = size_t{1} << 30;  // zlib counts in ints.
+
+/// Repeats a system call for as long as signals interrupt it.
+auto despite_signals(auto call) {
+    while (true) {
+        const auto result = call();
+        if (result >= 0 || errno != EINTR) return result;
+        if (ByteStream::after_signal != nullptr) ByteStream::after_signal();
+    }
+}
 }  // namespace
 
 ByteStream::ByteStream(const std::string& path, Content content)
     : name_(path == "-" ? "<stdin>" : path),
       may_only_seem_gzip_(content == Content::binary && !is_gzip_path(path)) {
-    descriptor_ = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    descriptor_ = despite_signals(
+        [&] { return path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC); });
     if (descriptor_ < 0) fail("cannot read {}: {}", name_, std::strerror(errno));
     struct stat status{};
     if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) size_on_disk_ = status.st_size;
@@ -40,7 +50,8 @@ void ByteStream::EndInflation::operator()(z_stream_s* stream) const {
 }
 
 size_t ByteStream::read_raw(std::span<char> block) {
-    const ssize_t count = ::read(descriptor_, block.data(), std::min(block.size(), kLargestRead));
+    const ssize_t count = despite_signals(
+        [&] { return ::read(descriptor_, block.data(), std::min(block.size(), kLargestRead)); });
     if (count < 0) fail("cannot read {}: {}", name_, std::strerror(errno));
     has_ended_ = count == 0;
     return count;

@@ -31,6 +31,10 @@ class ByteStream {
     /// Valid after the first `fill`.
     bool is_gzip() const { return gzip_ != nullptr; }
 
+    /// Waiting on a pipe goes on after a signal that was handled. If this is set, it is called first, and may
+    /// cancel by throwing. Python runs its handlers here, so that Ctrl-C still ends the wait.
+    static inline void (*after_signal)() = nullptr;
+
     /// Fills `block` and returns its size, or less at the end.
     size_t fill(std::span<char> block);
 
