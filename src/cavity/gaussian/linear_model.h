@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "cavity/base/lists.h"
 #include "cavity/gaussian/symmetric_matrix.h"
 
 namespace cavity::gaussian {

@@ -139,15 +139,6 @@ void LowerTriangle::check() const {
         fail("a lower triangle has entries outside its rows");
 }
 
-RowsByColumn LowerTriangle::rows_by_column() const {
-    const size_t size = starts.size() - 1;
-    return RowsByColumn::grouped(size, [&](const auto& add) {
-        for (uint32_t i = 0; i < size; ++i) {
-            for (uint32_t e = starts[i]; e < starts[i + 1]; ++e) add(columns[e], i);
-        }
-    });
-}
-
 template <typename Index>
 SymmetricMatrix SymmetricMatrix::from_compressed(std::span<const Index> starts,
                                                  std::span<const Index> columns,

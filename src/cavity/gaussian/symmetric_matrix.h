@@ -7,7 +7,6 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/base/error.h"
-#include "cavity/base/lists.h"
 
 namespace cavity::gaussian {
 
@@ -19,8 +18,6 @@ struct NotPositiveDefinite : InputError {
     std::optional<size_t> row;  ///< A row that is involved, if one is known.
 };
 
-using RowsByColumn = Lists<uint32_t, uint32_t>;
-
 /// The entries left of the diagonal, by rows. Each is an *edge* of the matrix's graph.
 struct LowerTriangle {
     Buffer<uint32_t> starts = {0};  ///< Row i has the edges from `starts[i]` to `starts[i + 1]`.
@@ -31,8 +28,6 @@ struct LowerTriangle {
     bool has_adjacent(size_t row) const {
         return starts[row + 1] > starts[row] && columns[starts[row + 1] - 1] + 1 == row;
     }
-    /// The rows of each column's edges, ascending.
-    RowsByColumn rows_by_column() const;
     /// Throws unless the layout is as described. Nothing else checks it.
     void check() const;
 };

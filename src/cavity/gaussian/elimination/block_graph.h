@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cavity/base/lists.h"
 #include "cavity/gaussian/symmetric_matrix.h"
 
 namespace cavity::gaussian {

@@ -47,7 +47,6 @@ class NumberRows {
     std::optional<std::string_view> next_line();
     size_t parse(std::string_view line, Buffer<double>& values);
 
-    bool has_row_labels() const { return has_row_labels_; }
     /// "name:line" of the line last handed out.
     std::string place() const;
 
