@@ -15,7 +15,7 @@ namespace cavity {
 ///     while (!converged && budget.spend(work_of_a_sweep)) sweep();
 ///
 /// By default it counts work, so that results repeat. Only a time limit makes it read the clock. A unit of
-/// work is about a nanosecond of one core, and `costs.h` prices each step in those units. Any thread may
+/// work is about a nanosecond of one core, and one table prices each step in those units. Any thread may
 /// spend, but results are repeatable only if decisions are taken where the threads have met.
 class Budget {
   public:

@@ -1,6 +1,7 @@
 #pragma once
 
-// Whether Gaussian BP converges, known before it is run. gabp.h has the notation.
+// Whether Gaussian BP converges, known before it is run. A is scaled to a unit diagonal. Node i sends its
+// neighbour j the precision w_ij = -A_ij^2 / Q_ij, where Q_ij = 1 + sum_{k != j} w_ki.
 //
 // A is walk-summable if |I - A| has a spectral radius below 1, and BP then converges under every schedule.
 // Su and Wu's conditions are weaker, and necessary too. Synchronous BP converges if and only if

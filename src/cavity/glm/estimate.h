@@ -1,8 +1,8 @@
 #pragma once
 
 // Estimates x from y and A under the energy H(x) = sum_mu l(y_mu, [A x]_mu) + sum_i J(x_i), by generalised
-// approximate survey propagation (Lucibello, Saglietti and Lu, 2019). With the channels of channel.h, and
-// k = 0, 1:
+// approximate survey propagation (Lucibello, Saglietti and Lu, 2019). With a `Loss` and a `Regularizer` as
+// the channels, and k = 0, 1:
 //
 //     Vk = A^2 vk                omega = A x - g (V1 + s V0)
 //     (g, Gamma0, Gamma1) = loss(y, omega, V0, V1)

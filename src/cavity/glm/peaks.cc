@@ -5,6 +5,7 @@
 
 #include "cavity/glm/channel.h"
 #include "cavity/glm/quadrature.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 

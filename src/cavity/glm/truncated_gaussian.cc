@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "cavity/glm/channel.h"
+#include "cavity/glm/vectors.h"
 
 namespace cavity::glm {
 

@@ -34,11 +34,11 @@ struct CaseAnswers {
 
     size_t rows() const { return log_values.size(); }
     bool possible(size_t row) const { return statuses[row].possible; }
-    /// Those of `variables`, one after another.
+    /// A row's marginals of `variables`, one after another.
     std::span<const double> marginals_of(size_t row) const {
         return {marginals.data() + row * first_state.back(), first_state.back()};
     }
-    /// Of `variables[column]`.
+    /// The marginal of `variables[column]` in a row.
     std::span<const double> marginal(size_t column, size_t row) const {
         return marginals_of(row).subspan(first_state[column], first_state[column + 1] - first_state[column]);
     }
@@ -56,8 +56,9 @@ struct CaseAnswers {
     std::vector<size_t> first_state{0};
     Buffer<double> marginals;
     Buffer<int32_t> assignments;
-    Buffer<double>
-        log_values;  ///< log Z or, for `Task::map`, the assignment's; -infinity for an impossible row.
+    /// Each row's log Z or, for `Task::map`, its assignment's log value. It is -infinity for an impossible
+    /// row.
+    Buffer<double> log_values;
     std::vector<Status> statuses;
 };
 

@@ -12,6 +12,7 @@
 namespace cavity {
 
 using VariableId = uint32_t;
+constexpr VariableId kNoVariable = ~VariableId{0};
 
 /// The names of variables and states. Those without a name go by their index, and cost no memory.
 class Names {

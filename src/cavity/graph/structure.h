@@ -20,7 +20,8 @@ struct Structure {
 };
 
 /// Says why the model is not a Bayesian network, or returns nothing if it is one. A network has one
-/// normalised conditional factor per variable, and no directed cycle.
+/// normalised conditional factor per variable, and no directed cycle. A conditional counts as normalised if
+/// the sum of each row is within `slack` of 1, on top of float64's rounding.
 std::optional<std::string> why_not_bayesian(const FactorGraph& model, double slack = 0);
 
 }  // namespace cavity

@@ -7,8 +7,6 @@
 
 namespace cavity {
 
-constexpr VariableId kNoVariable = ~VariableId{0};
-
 /// Variables, joined where they share a scope.
 struct InteractionGraph {
     std::vector<State> cardinalities;

@@ -75,7 +75,7 @@ TEST(ShortLoops, CountsThoseOfThePetersenGraphAndOfACube) {
     EXPECT_EQ(count(10, 4, petersen), 0);
     EXPECT_EQ(count(10, 5, petersen), 12);
     EXPECT_EQ(count(10, 10, petersen), 22);
-    // Of a cube's 16 hexagons, 12 go round two faces and so have a chord.
+    // A cube has 16 hexagons, of which 12 go round two faces and so have a chord.
     EXPECT_EQ(count(8, 8, [](uint32_t a, uint32_t b) { return std::has_single_bit(a ^ b); }), 6 + 4);
 }
 

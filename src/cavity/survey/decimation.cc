@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cavity/survey/shortlist.h"
+#include "cavity/survey/values.h"
 
 namespace cavity::survey {
 

@@ -67,7 +67,7 @@ TEST(Variational, TreeMethodsAreTightOnForests) {
 }
 
 TEST(Variational, TakeANoisyOrOfManyInputs) {
-    // Of 80 causes of an effect that is seen, one is enough, and input 30 is the strongest.
+    // An effect that is seen has 80 causes. One is enough, and input 30 is the strongest.
     FactorGraph model;
     model.add_variables(81, 2);
     std::vector<VariableId> scope(81, 0);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cavity/base/limits.h"
+#include "cavity/base/options.h"
 #include "cavity/io/plumbing/plain_text.h"
 #include "cavity/io/syndromes/stim_target.h"
 #include "cavity/parity/bits.h"

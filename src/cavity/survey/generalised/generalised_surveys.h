@@ -1,6 +1,8 @@
 #pragma once
 
-// Generalised survey propagation: the cluster variation method on the model of covers (`node_automaton.h`).
+// Generalised survey propagation: the cluster variation method on the model of covers. In that model each
+// edge has a symbol for the warnings that cross it, and each node allows only the consistent patterns of
+// symbols. Plain survey propagation is BP on the same model.
 
 #include "cavity/survey/surveys.h"
 
