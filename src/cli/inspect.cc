@@ -1,6 +1,5 @@
 #include "cavity/base/error.h"
 #include "cavity/exact/exact_answer.h"
-#include "cavity/exact/forest.h"
 #include "cavity/graph/structure.h"
 #include "cavity/infer/infer.h"
 #include "cavity/io/check_matrix_file.h"
@@ -54,7 +53,7 @@ void add_certificate(const BpCertificate& certificate, Report& report) {
 void add_forecast(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                   bool is_forest, Report& report) {
     if (is_forest) {
-        add_cost(Forest::cost(model), report);
+        add_cost(forest_cost(model), report);
         report.add("auto_method", std::string("exact"));
         return;
     }

@@ -51,6 +51,11 @@ struct Costs {
     /// The multiples of that sweep for each `Precision`, under sum-product and max-product.
     static constexpr std::array kBpSums = {1.0, 2.0, 10.0}, kBpMaxima = {0.75, 1.5, 3.0};
 
+    // Choices within loopy BP. These are ratios, and no budget is charged with them.
+    static constexpr double kBpStatePerEntry = 8;   ///< A state of a message, as a multiple of a dense entry.
+    static constexpr double kBpSparsePerDense = 2;  ///< A state listed in a sparse table, likewise.
+    static constexpr double kBpQueuedPerSwept = 32;  ///< An update from the queue, against one in a sweep.
+
     // Generalised BP.
     static constexpr double kLoopStep = 10;  ///< For each neighbour met in a search for loops or strips.
     static constexpr double kProposedRegion = 300;  ///< For each cluster offered as a Kikuchi region.
@@ -137,6 +142,8 @@ struct Costs {
     static constexpr double kOperationsPerFreshByte = 1;      ///< For the page faults.
     static constexpr double kOperationsPerWaitingState = 30;  ///< To write out a structured factor.
     static constexpr double kOperationsPerDraw = 100;         ///< For each variable of a sample.
+    static constexpr double kOperationsPerOrderEntry = 6;     ///< A typical figure, which guides the search.
+    static constexpr float kOperationsPerResultEntry = 2;     ///< To store and scale it, in annealing a tree.
     static constexpr double kDownwardPerUpward = 1.5;  ///< A pass down a tree, as a multiple of the pass up.
     static constexpr double kLogPerLinear = 2.5;  ///< A pass in logarithms, as a multiple of a linear one.
 };

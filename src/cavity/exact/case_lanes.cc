@@ -11,21 +11,21 @@ void BeliefSums::add(FactorId factor, std::span<const double> belief, double wei
 }
 
 CaseLanes::CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& answers, BeliefSums* beliefs,
-                     size_t threads, Budget& meter)
+                     size_t threads, Budget& budget)
     : shared_(shared),
       plan_(shared.plan),
       cases_(cases),
       answers_(answers),
       beliefs_(beliefs),
-      meter_(meter),
-      messages_(plan_.reduced, *plan_.tree, shared.lanes, threads, meter) {}
+      budget_(budget),
+      messages_(plan_.reduced, *plan_.tree, shared.lanes, threads, budget) {}
 
 void CaseLanes::answer(std::span<const size_t> rows) {
     rows_ = rows;
     observe();
     for (const Scale scale : {Scale::linear, Scale::log}) {
         if (waiting_.empty() || (scale == Scale::linear && plan_.reduction == Reduction::max)) continue;
-        messages_.collect(shared_.tables(scale, meter_), plan_.reduction);
+        messages_.collect(shared_.tables(scale, budget_), plan_.reduction);
         ready_.clear();
         std::erase_if(waiting_, [&](size_t lane) {
             if (!messages_.in_range(lane)) return false;

@@ -22,7 +22,7 @@ class CaseLanes {
   public:
     /// With `beliefs`, the answers must be those of `Task::log_z`.
     CaseLanes(const CasePlan& shared, const Cases& cases, CaseAnswers& answers, BeliefSums* beliefs,
-              size_t threads, Budget& meter);
+              size_t threads, Budget& budget);
 
     /// Takes a row for each lane, or fewer.
     void answer(std::span<const size_t> rows);
@@ -42,7 +42,7 @@ class CaseLanes {
     CaseAnswers& answers_;
     BeliefSums* beliefs_;
     double total_weight_ = 0;  ///< The weight of the rows whose beliefs are in the messages' regions.
-    Budget& meter_;
+    Budget& budget_;
     Propagation messages_;
     std::span<const size_t> rows_;
     /// Lanes that still need an answer, and those that this pass gives one.

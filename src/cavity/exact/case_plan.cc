@@ -19,12 +19,12 @@ constexpr double kSavedByLanes = 0.4;
 }  // namespace
 
 CasePlan::CasePlan(const FactorGraph& model, std::vector<VariableId> observable, Query asked, Evidence shared,
-                   ExactOptions limits, Budget& meter, const ExactPlan* earlier)
+                   ExactOptions limits, Budget& budget, const ExactPlan* earlier)
     : columns(std::move(observable)),
       query(std::move(asked)),
       evidence(std::move(shared)),
       options(std::move(limits)),
-      plan(model, evidence, query, options, meter, &columns, earlier),
+      plan(model, evidence, query, options, budget, &columns, earlier),
       lanes(Propagation::kMostCases) {
     options.progress = nullptr;
     plan.require_fit(options);
@@ -52,9 +52,9 @@ size_t CasePlan::threads_that_fit(double more_bytes) const {
     return static_cast<size_t>(std::clamp(spare / (bytes_per_thread() + more_bytes + 1), 0.0, 1e6));
 }
 
-const CliqueTables& CasePlan::tables(Scale scale, Budget& meter) const {
+const CliqueTables& CasePlan::tables(Scale scale, Budget& budget) const {
     return tables_[static_cast<size_t>(scale)].get(
-        [&] { return CliqueTables(plan.reduced, *plan.tree, scale, meter); });
+        [&] { return CliqueTables(plan.reduced, *plan.tree, scale, budget); });
 }
 
 void CasePlan::list_costly_cliques() {

@@ -13,12 +13,12 @@ class CasePlan {
   public:
     /// `earlier` is as for `ExactPlan`.
     CasePlan(const FactorGraph& model, std::vector<VariableId> observable, Query asked, Evidence shared,
-             ExactOptions limits, Budget& meter, const ExactPlan* earlier = nullptr);
+             ExactOptions limits, Budget& budget, const ExactPlan* earlier = nullptr);
 
     /// How many threads can each hold messages and `more_bytes` at once; 0 if none can.
     size_t threads_that_fit(double more_bytes = 0) const;
     /// The tables are made on first use.
-    const CliqueTables& tables(Scale scale, Budget& meter) const;
+    const CliqueTables& tables(Scale scale, Budget& budget) const;
     /// Whether a row's evidence shrinks the tree so much that a plan made for that row alone is quicker.
     bool deserves_own_plan(std::span<const int32_t> row) const;
 

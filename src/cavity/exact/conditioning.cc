@@ -32,12 +32,12 @@ std::string describe(const CutsetPlan& plan) {
 class SliceRun {
   public:
     SliceRun(const ExactPlan& plain, const CutsetPlan& plan, const ScaledTables& tables, size_t threads,
-             Budget& meter)
+             Budget& budget)
         : plain_(plain),
           plan_(plan),
           whole_(tables),
           tables_(plan.part, tables, 1),
-          messages_(plan.part.model, plan.part.tree, 1, threads, meter,
+          messages_(plan.part.model, plan.part.tree, 1, threads, budget,
                     plan.islands ? &*plan.islands : nullptr),
           first_state_(first_states(plain.reduced.cardinalities)),
           means_(plain.query.task == Task::marginals ? first_state_.back() : 0),
@@ -148,8 +148,8 @@ class Conditioner {
         : evidence_(evidence),
           options_(for_annealing(options, budget)),
           budget_(budget),
-          meter_(Budget::all_or_nothing(options_.progress, budget.time_limit())),
-          plain_(model, evidence, query, options_, meter_) {
+          exact_budget_(Budget::all_or_nothing(options_.progress, budget.time_limit())),
+          plain_(model, evidence, query, options_, exact_budget_) {
         if (!plain_.tree) plain_.require_fit(options_);
     }
 
@@ -172,15 +172,15 @@ class Conditioner {
         }
         if (fits && (plain_.cost.seconds() < kQuickSeconds || is_thin)) {
             try {
-                return run_exact_plan(plain_, evidence_, options_, meter_);
+                return run_exact_plan(plain_, evidence_, options_, exact_budget_);
             } catch (const LimitError&) {
                 if (budget_.exhausted()) throw;  // Otherwise it needed logarithms, and they did not fit.
             }
         }
         for (Scale scale = first_scale();; scale = Scale::log) {
             const std::optional<CutsetPlan> chosen = plan(scale);
-            if (!chosen) return run_exact_plan(plain_, evidence_, options_, meter_);
-            tables_->write(scale, meter_);
+            if (!chosen) return run_exact_plan(plain_, evidence_, options_, exact_budget_);
+            tables_->write(scale, exact_budget_);
             if (auto answer = run(*chosen)) return *std::move(answer);
         }
     }
@@ -220,14 +220,14 @@ class Conditioner {
     std::optional<Answer> run(const CutsetPlan& plan) {
         const Budget whole(budget_, 1);
         const double allowed = whole.seconds_left();
-        meter_.expect("operations", plan.slices * plan.slice_operations);
-        SliceRun slices(plain_, plan, *tables_, threads_that_fit(plan.bytes, options_), meter_);
+        exact_budget_.expect("operations", plan.slices * plan.slice_operations);
+        SliceRun slices(plain_, plan, *tables_, threads_that_fit(plan.bytes, options_), exact_budget_);
         while (slices.share_done() < 1) {
             const double spent = whole.seconds_spent(), done = slices.share_done();
             if (spent > kTrialShare * allowed && done * plan.slices >= kSlicesInATrial &&
                 spent > allowed * done)
                 fail_as_too_slow(spent / done);
-            meter_.advance();
+            exact_budget_.advance();
             if (!slices.add_next_slice()) return std::nullopt;
         }
         return slices.answer(evidence_);
@@ -236,7 +236,7 @@ class Conditioner {
     const Evidence& evidence_;
     ExactOptions options_;
     Budget& budget_;
-    Budget meter_;
+    Budget exact_budget_;
     ExactPlan plain_;
     std::optional<ScaledTables> tables_;
 };

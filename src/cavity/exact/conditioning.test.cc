@@ -94,14 +94,12 @@ TEST(ContractionTree, CoolingBeatsMinFillOnAGrid) {
     const FactorGraph model = grid_model(14, 14, 2, 1);
     const ReducedModel reduced(model, {}, {});
     const auto graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
-    const ProgressCallback silent;
-    Budget meter = Budget::all_or_nothing(silent);
+    Budget budget(std::nullopt, 1);
     RandomStream random(0, 0);
     const EliminationOrder greedy =
-        *greedy_order(FillGraph(graph), {true, false, 0}, random, HUGE_VAL, meter).order;
+        *greedy_order(FillGraph(graph), {true, false, 0}, random, HUGE_VAL, budget).order;
     ContractionTree tree(reduced.cardinalities, reduced.scopes, greedy.variables);
     EXPECT_LE(EliminationTree::of(graph, tree.order(), HUGE_VAL)->entries, 2 * greedy.entries);
-    Budget budget(std::nullopt, 1);
     tree.cool(400, ContractionTree::kHotBeta, random, budget);
     EXPECT_THAT(tree.order(), testing::UnorderedElementsAreArray(greedy.variables));
     EXPECT_LT(EliminationTree::of(graph, tree.order(), HUGE_VAL)->entries, greedy.entries / 2);

@@ -1,5 +1,8 @@
 #include "cavity/exact/exact_answer.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "cavity/base/costs.h"
 #include "cavity/base/error.h"
 #include "cavity/base/limits.h"
@@ -26,10 +29,10 @@ void write_regions(const ExactPlan& plan, const Evidence& evidence, const Propag
     if (beliefs) beliefs->finish(evidence, answer);
 }
 
-void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages, Budget& meter,
+void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages, Budget& budget,
                 Answer& answer) {
     std::vector<State> assignment(plan.model.variable_count());
-    list_best(*plan.tree, messages, std::max<size_t>(plan.query.best, 1), meter,
+    list_best(*plan.tree, messages, std::max<size_t>(plan.query.best, 1), budget,
               [&](std::span<const State> free_states) {
                   plan.reduced.expand_assignment(free_states, assignment);
                   const double log_value = plan.model.log_value(assignment) + evidence.log_value(assignment);
@@ -46,11 +49,11 @@ void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagati
 }
 
 void write_samples(const ExactPlan& plan, const ExactOptions& options, const Propagation& messages,
-                   Budget& meter, Answer& answer) {
+                   Budget& budget, Answer& answer) {
     const size_t variables = plan.model.variable_count();
     answer.samples.resize(plan.query.samples * variables);
     if (variables == 0) return;
-    meter.expect("samples", plan.query.samples);
+    budget.expect("samples", plan.query.samples);
     parallel_for(options.threads, plan.query.samples, 1 + 16384 / variables, [&](size_t begin, size_t end) {
         std::vector<State> free_states(plan.tree->size());
         for (size_t sample = begin; sample < end; ++sample) {
@@ -59,7 +62,7 @@ void write_samples(const ExactPlan& plan, const ExactOptions& options, const Pro
             plan.reduced.expand_assignment(free_states,
                                            std::span(answer.samples).subspan(sample * variables, variables));
         }
-        meter.advance(end - begin);
+        budget.advance(end - begin);
     });
 }
 
@@ -72,25 +75,25 @@ size_t threads_that_fit(double bytes, const ExactOptions& options) {
 }
 
 Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
-                      Budget& meter) {
+                      Budget& budget) {
     const Query& query = plan.query;
-    meter.expect("operations", plan.cost.operations);
-    Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan.cost.bytes, options), meter);
+    budget.expect("operations", plan.cost.operations);
+    Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan.cost.bytes, options), budget);
     std::optional<CliqueTables> tables;
-    messages.collect(
-        tables.emplace(plan.reduced, *plan.tree, query.task == Task::map ? Scale::log : Scale::linear, meter),
-        plan.reduction);
+    messages.collect(tables.emplace(plan.reduced, *plan.tree,
+                                    query.task == Task::map ? Scale::log : Scale::linear, budget),
+                     plan.reduction);
     if (!messages.in_range(0)) {
         require_memory(plan.bytes(1, Scale::log), "an exact answer in logarithms", options.memory_limit);
-        meter.expect("operations", Costs::kLogPerLinear * plan.cost.operations);
-        messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log, meter), plan.reduction);
+        budget.expect("operations", Costs::kLogPerLinear * plan.cost.operations);
+        messages.collect(tables.emplace(plan.reduced, *plan.tree, Scale::log, budget), plan.reduction);
     }
     if (messages.log_total(0) == kLogZero) evidence.fail_as_impossible();
 
     Answer answer{.method = Method::exact, .exact = true, .converged = true};
-    if (query.task == Task::map) write_best(plan, evidence, messages, meter, answer);
+    if (query.task == Task::map) write_best(plan, evidence, messages, budget, answer);
     if (query.task != Task::map && !plan.left_out) answer.log_z = messages.log_total(0);
-    if (query.samples != 0) write_samples(plan, options, messages, meter, answer);
+    if (query.samples != 0) write_samples(plan, options, messages, budget, answer);
     if (query.task == Task::marginals) {
         messages.distribute(plan.wanted, plan.reach);
         answer.marginals = plan.reduced.expand_rows(plan.model, plan.marginal_variables, 1,
@@ -120,13 +123,31 @@ ExactForecast forecast_exact(const FactorGraph& model, const Evidence& evidence,
                              const ExactOptions& options) {
     evidence.check(model);
     query.check(model);
-    Budget meter = Budget::all_or_nothing(options.progress);
+    Budget budget = Budget::all_or_nothing(options.progress);
     try {
-        const ExactPlan plan(model, evidence, query, options, meter);
+        const ExactPlan plan(model, evidence, query, options, budget);
         return {plan.tree ? std::optional(plan.cost) : std::nullopt, plan.obstacle(options)};
     } catch (const LimitError& error) {
         return {std::nullopt, error.what()};
     }
+}
+
+ExactCost forest_cost(const FactorGraph& model) {
+    ExactCost cost{.cliques = model.factor_count()};
+    double numbers = std::accumulate(model.cardinalities().begin(), model.cardinalities().end(),
+                                     1.0 * model.variable_count());
+    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
+        const PotentialView potential = model.potential(factor);
+        if (potential.arity() == 0) continue;
+        const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
+        cost.width = std::max(cost.width, potential.arity() - 1);
+        cost.largest_clique = std::max(cost.largest_clique, potential.table_size());
+        cost.operations += Costs::kOperationsToStartATable +
+                           Costs::kOperationsPerForestValue * (potential.values.size() + states);
+        numbers += 1 + std::ranges::max(potential.shape);
+    }
+    cost.bytes = numbers * sizeof(double);
+    return cost;
 }
 
 }  // namespace cavity

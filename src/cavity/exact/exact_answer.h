@@ -25,4 +25,8 @@ struct ExactForecast {
 ExactForecast forecast_exact(const FactorGraph& model, const Evidence& evidence, const Query& query,
                              const ExactOptions& options = {});
 
+/// What all the marginals take on a model without a cycle. `infer` needs no junction tree there, as each
+/// factor serves as a clique.
+ExactCost forest_cost(const FactorGraph& model);
+
 }  // namespace cavity

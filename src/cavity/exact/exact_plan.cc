@@ -17,8 +17,7 @@ namespace {
 
 /// Above this, a chain of small factors is cheaper than a gate's table.
 constexpr double kMostGateEntries = 32;
-/// Typical ratios to an order's entries, which only guide the search.
-constexpr double kOperationsPerEntry = 6;
+/// A typical ratio of memory to an order's entries, which only guides the search.
 constexpr double kBytesPerEntry = 0.5;
 /// A first order can have this many times the entries of the best.
 constexpr double kMostGainFromSearch = 65536;
@@ -56,8 +55,8 @@ std::vector<bool> barren_for(const FactorGraph& model, const Evidence& evidence,
 OrderBudget order_budget(const ExactOptions& options, double uses) {
     OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
     budget.affordable_entries = options.memory_allowed() / kBytesPerEntry;
-    const double entries_in_time =
-        options.work_limit.value_or(HUGE_VAL) * ExactCost::kOperationsPerSecond / kOperationsPerEntry;
+    const double entries_in_time = options.work_limit.value_or(HUGE_VAL) * ExactCost::kOperationsPerSecond /
+                                   Costs::kOperationsPerOrderEntry;
     budget.affordable_entries = std::min(budget.affordable_entries, entries_in_time);
     if (options.gives_up_early) {
         const double scale = std::max(options.anneals ? entries_in_time : budget.affordable_entries, 0x1p24);
@@ -77,10 +76,10 @@ std::string describe_too_wide(const ExactOptions& options) {
 }
 
 ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                        const ExactOptions& options, Budget& meter, const std::vector<VariableId>* observable,
-                        bool fitted_before) {
+                        const ExactOptions& options, Budget& budget,
+                        const std::vector<VariableId>* observable, bool fitted_before) {
     if (!fitted_before && needs_every_variable(query) &&
-        starts_too_wide(model, evidence, order_budget(options, 1), meter)) {
+        starts_too_wide(model, evidence, order_budget(options, 1), budget)) {
         throw LimitError(describe_too_wide(options));
     }
     return {model, evidence, barren_for(model, evidence, query, observable)};
@@ -89,7 +88,7 @@ ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, cons
 }  // namespace
 
 ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                     const ExactOptions& options, Budget& meter, const std::vector<VariableId>* observable,
+                     const ExactOptions& options, Budget& budget, const std::vector<VariableId>* observable,
                      const ExactPlan* earlier)
     : model(model),
       query(query),
@@ -97,7 +96,7 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
       decomposed(decompose(model, evidence, reduction,
                            query.factor_beliefs ? FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
       marginal_variables(variables_of(model, query)),
-      reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, meter, observable,
+      reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, budget, observable,
                          earlier != nullptr)) {
     reduced.add_region(query.joint);
     for (FactorId factor = 0; query.factor_beliefs && factor < model.factor_count(); ++factor) {
@@ -110,7 +109,7 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
         tree.emplace(*earlier->tree).number_tables(reduced);
         count_cost();
     } else {
-        build_tree(options, uses, meter);
+        build_tree(options, uses, budget);
     }
     if (needs_every_variable(query) || query.task != Task::marginals || observable != nullptr ||
         !obstacle(options))
@@ -122,7 +121,7 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
     }
     std::erase(roots, kNoVariable);
     left_out = reduced.keep_connected_to(roots);
-    if (left_out) build_tree(options, uses, meter);
+    if (left_out) build_tree(options, uses, budget);
 }
 
 void ExactPlan::check_left_out(const Evidence& evidence, const ExactOptions& options, Budget& budget,
@@ -169,13 +168,13 @@ void ExactPlan::for_each_region(const Propagation& messages, double total_weight
     }
 }
 
-void ExactPlan::build_tree(const ExactOptions& options, double uses, Budget& meter) {
+void ExactPlan::build_tree(const ExactOptions& options, double uses, Budget& budget) {
     tree.reset();
-    meter.advance();
+    budget.advance();
     const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
-    const auto order = find_order(graph, order_budget(options, uses), meter);
+    const auto order = find_order(graph, order_budget(options, uses), budget);
     if (!order) return;
-    meter.advance();
+    budget.advance();
     tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
     count_cost();
 }

@@ -18,8 +18,8 @@ struct ExactPlan {
     /// all that depends on its values. If that leaves the same scopes, the earlier tree is taken without a
     /// search.
     ExactPlan(const FactorGraph& model, const Evidence& evidence, const Query& query,
-              const ExactOptions& options, Budget& meter, const std::vector<VariableId>* observable = nullptr,
-              const ExactPlan* earlier = nullptr);
+              const ExactOptions& options, Budget& budget,
+              const std::vector<VariableId>* observable = nullptr, const ExactPlan* earlier = nullptr);
 
     /// Why the plan cannot run within the limits; nothing if it can.
     std::optional<std::string> obstacle(const ExactOptions& options) const;
@@ -55,7 +55,7 @@ struct ExactPlan {
     ExactCost cost;
 
   private:
-    void build_tree(const ExactOptions& options, double uses, Budget& meter);
+    void build_tree(const ExactOptions& options, double uses, Budget& budget);
     void count_cost();
     double result_bytes() const;
 };
@@ -66,6 +66,6 @@ size_t threads_that_fit(double bytes, const ExactOptions& options);
 
 /// Runs a plan that fits.
 Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
-                      Budget& meter);
+                      Budget& budget);
 
 }  // namespace cavity

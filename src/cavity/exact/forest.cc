@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cavity/base/costs.h"
 #include "cavity/base/float_environment.h"
 #include "cavity/factors/single_factor.h"
 #include "cavity/factors/wide_table.h"
@@ -327,24 +326,6 @@ std::optional<Forest> Forest::compile(const FactorGraph& model) {
 Forest Forest::with_values(const FactorGraph& model) const {
     check_same_structure(*model_, model);
     return {model, order_};
-}
-
-ExactCost Forest::cost(const FactorGraph& model) {
-    ExactCost cost{.cliques = model.factor_count()};
-    double numbers = std::accumulate(model.cardinalities().begin(), model.cardinalities().end(),
-                                     1.0 * model.variable_count());
-    for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-        const PotentialView potential = model.potential(factor);
-        if (potential.arity() == 0) continue;
-        const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
-        cost.width = std::max(cost.width, potential.arity() - 1);
-        cost.largest_clique = std::max(cost.largest_clique, potential.table_size());
-        cost.operations += Costs::kOperationsToStartATable +
-                           Costs::kOperationsPerForestValue * (potential.values.size() + states);
-        numbers += 1 + std::ranges::max(potential.shape);
-    }
-    cost.bytes = numbers * sizeof(double);
-    return cost;
 }
 
 Answer Forest::answer(const Evidence& evidence, Task task, bool factor_beliefs,

@@ -24,9 +24,6 @@ class Forest {
     /// result. Throws `InputError`, naming the first difference, for any other model.
     Forest with_values(const FactorGraph& model) const;
 
-    /// What marginals take on a model without a cycle, each factor being a clique.
-    static ExactCost cost(const FactorGraph& model);
-
     /// Any number of threads may call this at once.
     Answer answer(const Evidence& evidence, Task task, bool factor_beliefs = false,
                   const ProgressCallback& progress = {}) const;

@@ -35,7 +35,7 @@ class CaseBatch {
               if (progress)
                   progress({"rows", static_cast<double>(rows_done_), static_cast<double>(cases_.rows)});
           }),
-          meter_(Budget::all_or_nothing(in_rows_)) {
+          budget_(Budget::all_or_nothing(in_rows_)) {
         // Threads take rows of their own where memory allows and rows are short, and otherwise share each
         // clique.
         const double groups_per_task = kWorkPerTask / (shared.plan.cost.operations * shared.lanes + 1);
@@ -87,15 +87,15 @@ class CaseBatch {
         for (size_t row = begin; row < end; ++row) {
             if (shared_.deserves_own_plan(cases_.row(row)) && answer_on_own_plan(row, beliefs)) {
                 ++rows_done_;
-                meter_.advance();
+                budget_.advance();
             } else {
                 group.push_back(row);
             }
             if (group.empty() || (group.size() < shared_.lanes && row + 1 < end)) continue;
-            if (!lanes) lanes.emplace(shared_, cases_, answers_, beliefs, clique_threads_, meter_);
+            if (!lanes) lanes.emplace(shared_, cases_, answers_, beliefs, clique_threads_, budget_);
             lanes->answer(group);
             rows_done_ += group.size();
-            meter_.advance();
+            budget_.advance();
             group.clear();
         }
         if (lanes) lanes->finish();
@@ -109,7 +109,7 @@ class CaseBatch {
                                    .gives_up_early = true,
                                    .seed = shared_.options.seed,
                                    .threads = clique_threads_,
-                                   .progress = [&](const Progress&) { meter_.advance(); }};
+                                   .progress = [&](const Progress&) { budget_.advance(); }};
         const Query query{.task = answers_.task, .variables = shared_.query.variables};
         try {
             const Answer answer = exact_answer(shared_.plan.model, cases_.evidence(row, shared_.evidence),
@@ -132,7 +132,7 @@ class CaseBatch {
     CaseAnswers& answers_;
     std::atomic<size_t> rows_done_ = 0;
     ProgressCallback in_rows_;
-    Budget meter_;
+    Budget budget_;
     size_t grain_, row_threads_, clique_threads_;
 };
 
@@ -166,16 +166,16 @@ JunctionTree::JunctionTree(const FactorGraph& model, std::vector<VariableId> col
     Query for_each_row = query;
     for_each_row.factor_beliefs = false;  // They are only ever summed.
     for_each_row.check_for_cases(model, columns);
-    Budget meter = Budget::all_or_nothing(options.progress);
-    plan_ = std::make_shared<const CasePlan>(model, std::move(columns), query, shared, options, meter);
+    Budget budget = Budget::all_or_nothing(options.progress);
+    plan_ = std::make_shared<const CasePlan>(model, std::move(columns), query, shared, options, budget);
 }
 
 JunctionTree JunctionTree::with_values(const FactorGraph& model, const ProgressCallback& progress) const {
     const CasePlan& old = *plan_;
     check_same_structure(old.plan.model, model);
-    Budget meter(progress);
+    Budget budget = Budget::all_or_nothing(progress);
     return JunctionTree(std::make_shared<const CasePlan>(model, old.columns, old.query, old.evidence,
-                                                         old.options, meter, &old.plan));
+                                                         old.options, budget, &old.plan));
 }
 
 const ExactCost& JunctionTree::cost() const {

@@ -167,17 +167,17 @@ TEST(JunctionTree, NewValuesKeepTheTreeUnlessTheyChangeTheReducedScopes) {
                       flat = grid_model(7, 7, 2, 1, 0);
     const Query query;
     const ExactOptions options;
-    Budget meter = Budget::all_or_nothing(options.progress);
+    Budget budget = Budget::all_or_nothing(options.progress);
     // No search would choose the order of the variables' numbers, so a tree that has it was taken over.
-    ExactPlan earlier(model, {}, query, options, meter);
+    ExactPlan earlier(model, {}, query, options, budget);
     earlier.tree.emplace(earlier.reduced,
                          InteractionGraph::of_scopes(earlier.reduced.cardinalities, earlier.reduced.scopes),
                          query.variables_or_all(model), false);
-    EXPECT_EQ(ExactPlan(other, {}, query, options, meter, nullptr, &earlier).tree->variables.items,
+    EXPECT_EQ(ExactPlan(other, {}, query, options, budget, nullptr, &earlier).tree->variables.items,
               earlier.tree->variables.items);
-    EXPECT_NE(ExactPlan(other, {}, query, options, meter).tree->variables.items,
+    EXPECT_NE(ExactPlan(other, {}, query, options, budget).tree->variables.items,
               earlier.tree->variables.items);
-    EXPECT_EQ(ExactPlan(flat, {}, query, options, meter, nullptr, &earlier).cost.width, 0);
+    EXPECT_EQ(ExactPlan(flat, {}, query, options, budget, nullptr, &earlier).cost.width, 0);
 }
 
 TEST(JunctionTree, NewValuesMayEndWhatTheOldOnesAllowed) {

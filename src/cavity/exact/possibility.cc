@@ -71,13 +71,13 @@ std::optional<bool> has_weight(const FactorGraph& model, const Domains& domains,
     options.work_limit = std::min(kMostSecondsOfAComponent, budget.seconds_left() / 2);
     options.gives_up_early = true;
     options.anneals = false;
-    Budget meter = Budget::all_or_nothing(options.progress, budget.time_limit());
+    Budget exact_budget = Budget::all_or_nothing(options.progress, budget.time_limit());
     try {
         const Query total{.task = Task::log_z};
-        const ExactPlan plan(part, states_left, total, options, meter);
+        const ExactPlan plan(part, states_left, total, options, exact_budget);
         plan.require_fit(options);
         budget.spend(plan.cost.seconds() * Budget::kWorkPerSecond);
-        run_exact_plan(plan, states_left, options, meter);
+        run_exact_plan(plan, states_left, options, exact_budget);
         return true;
     } catch (const ImpossibleEvidence&) {
         return false;

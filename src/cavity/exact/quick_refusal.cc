@@ -6,8 +6,8 @@
 
 namespace cavity {
 
-bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& budget,
-                     Budget& meter) {
+bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& effort,
+                     Budget& budget) {
     constexpr size_t kFewestVariables = size_t{1} << 18;
     if (model.variable_count() < kFewestVariables) return false;
     const size_t window = model.variable_count() / 16;
@@ -38,8 +38,8 @@ bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const O
         part.add_factor(model.scope(factor), copy);
     }
     const ReducedModel reduced(part, {}, {});
-    return has_too_wide_part(InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes), budget,
-                             meter);
+    return has_too_wide_part(InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes), effort,
+                             budget);
 }
 
 }  // namespace cavity

@@ -9,7 +9,7 @@ namespace cavity {
 /// all of it.
 ///
 /// It looks only at what no reduction can change: variables that no evidence and no hard zero touches.
-bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& budget,
-                     Budget& meter);
+bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& effort,
+                     Budget& budget);
 
 }  // namespace cavity

@@ -53,9 +53,9 @@ void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::
     });
 }
 
-void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, Budget& meter,
+void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, Budget& budget,
                FunctionRef<void(std::span<const State>)> found) {
-    meter.expect("assignments", count);
+    budget.expect("assignments", count);
     std::vector<State> listed;
     std::vector<State> assignment(tree.size());
     std::vector<Departure> heap;
@@ -84,7 +84,7 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
         taken = heap.back();
         heap.pop_back();
         std::copy_n(&listed[taken->source * tree.size()], tree.size(), assignment.begin());
-        meter.advance(1);
+        budget.advance(1);
     }
 }
 

@@ -17,7 +17,7 @@ void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::
 /// An assignment's loss against the best is the sum of what each variable loses by not taking its best state,
 /// given the variables before it. So the rest are split by where they first leave one already found (Lawler,
 /// 1972; Nilsson, 1998).
-void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, Budget& meter,
+void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, Budget& budget,
                FunctionRef<void(std::span<const State>)> found);
 
 /// An exact draw from the posterior, after a sum was collected.

@@ -8,7 +8,7 @@
 
 namespace cavity {
 
-CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& meter)
+CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& budget)
     : scale(wanted), values(tree.table_starts.back() + kTablePadding), least_product(tree.size(), 1) {
     std::fill_n(&values[tree.table_starts.back()], kTablePadding, 0);
     long double log_total = model.log_constant;
@@ -26,12 +26,12 @@ CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Sc
                     axes[tree.place_among(clique, factor.axes, scope[slot])] = {
                         size, model.all_states(model.cardinalities[scope[slot]])};
                 }
-                const double* source = model.entries(model.tables[factor.scope], room, meter);
+                const double* source = model.entries(model.tables[factor.scope], room, budget);
                 const std::span table(&values[tree.table_starts[factor.table]], size);
                 double* next = table.data();
                 walk_table(axes, 0, [&](size_t entry) { *next++ = source[entry]; });
                 ranges.push_back(finish_table(table, model.tables[factor.scope].scale, wanted));
-                if (size >= 1024 || ranges.size() % 1024 == 0) meter.advance();
+                if (size >= 1024 || ranges.size() % 1024 == 0) budget.advance();
             }
             log_total += ranges[factor.table].log_largest;
             least_product[clique] *= ranges[factor.table].least;

@@ -13,7 +13,7 @@ struct CliqueTables {
     };
 
     CliqueTables() = default;
-    CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& meter);
+    CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& budget);
 
     Scale scale = Scale::linear;
     Buffer<double> values;  ///< Laid out by `places` or, if there are none, by `CliqueTree::table_starts`.

@@ -19,14 +19,14 @@ size_t padded_size(size_t entries, size_t cases) {
 }  // namespace
 
 Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
-                         Budget& meter, const TreeIslands* islands)
+                         Budget& budget, const TreeIslands* islands)
     : model_(model),
       tree_(tree),
       islands_(islands),
       cases_(cases),
       threads_(threads),
-      meter_(meter),
-      worker_(threads, meter),
+      budget_(budget),
+      worker_(threads, budget),
       message_starts_(tree.size()),
       first_state_(first_states(model.cardinalities)),
       largest_(tree.size() * cases),
@@ -123,7 +123,7 @@ void Propagation::for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, s
     }
     schedule_->for_each_piece(threads_, upward, [&](std::span<const uint32_t> cliques, bool alone) {
         std::optional<CliqueWorker> own;
-        CliqueWorker& worker = alone ? worker_ : own.emplace(1, meter_);
+        CliqueWorker& worker = alone ? worker_ : own.emplace(1, budget_);
         for (size_t i = 0; i < cliques.size(); ++i) step(worker, cliques[in_turn(i, cliques.size())]);
         if (own) own->contractor.report_work();
     });

@@ -30,7 +30,7 @@ class Propagation {
 
     /// With `islands`, which must outlive it, it keeps only the messages between them.
     Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
-                Budget& meter, const TreeIslands* islands = nullptr);
+                Budget& budget, const TreeIslands* islands = nullptr);
 
     /// The memory that a propagation needs.
     static double bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
@@ -96,7 +96,7 @@ class Propagation {
     const TreeIslands* islands_;
     Reduction reduction_ = Reduction::sum;
     size_t cases_, threads_;
-    Budget& meter_;
+    Budget& budget_;
     std::optional<SubtreeSchedule> schedule_;
     CliqueWorker worker_;
 

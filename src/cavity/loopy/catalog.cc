@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "cavity/base/costs.h"
 #include "cavity/loopy/routes.h"
 
 namespace cavity {
@@ -176,13 +177,13 @@ void Catalog::choose_sparse_rules(std::span<const PotentialId> mostly_zero) {
     }
     for (const auto& [id, sparse] : candidates) rule_uses[sparse] += potential_uses[id];
     const auto cost_per_factor = [&](RuleId id, double entry_cost) {
-        constexpr double kCostPerState = 8;
-        return (entry_cost + kCostPerState * rule(id).message_size()) /
+        return (entry_cost + Costs::kBpStatePerEntry * rule(id).message_size()) /
                std::clamp<size_t>(rule_uses[id], 1, kBlockWidth);
     };
     for (const auto& [id, sparse] : candidates) {
         const double dense_cost = cost_per_factor(rule_of(id), model_.potentials()[id].table_size());
-        if (cost_per_factor(sparse, 2.0 * rule(sparse).states.size()) < dense_cost) rule_of_[id] = sparse;
+        if (cost_per_factor(sparse, Costs::kBpSparsePerDense * rule(sparse).states.size()) < dense_cost)
+            rule_of_[id] = sparse;
     }
     for (PotentialId id = 0; id < originals_.size(); ++id) rule_of_[id] = rule_of_[originals_[id]];
 }

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "cavity/base/costs.h"
+
 namespace cavity {
 
 ResidualSchedule::ResidualSchedule(const Catalog& catalog, const Layout& layout)
@@ -127,7 +129,7 @@ bool OpeningSweeps::suit(const Layout& layout) {
 }
 
 SweepReport OpeningSweeps::sample(const SweepKernels& kernels, MessageArrays arrays, double tolerance) {
-    constexpr size_t kSampledBlocks = 61, kCostInQueue = 32;
+    constexpr size_t kSampledBlocks = 61;
     const auto& blocks = arrays.layout->factor_blocks;
     PackedArray residuals;
     arrays.residuals = &residuals;
@@ -144,7 +146,7 @@ SweepReport OpeningSweeps::sample(const SweepKernels& kernels, MessageArrays arr
                 changing += residuals.get(row + lane) > tolerance ? 1 : 0;
         }
     }
-    is_broad_ = changing * kCostInQueue > sampled;
+    is_broad_ = changing * Costs::kBpQueuedPerSwept > sampled;
     return report;
 }
 

@@ -11,8 +11,6 @@ namespace {
 
 constexpr int kWeightOfABit = 32;
 constexpr double kColdBeta = 12;
-/// Storing and scaling an entry of a node's result costs as much as this many multiplications.
-constexpr float kCostOfResult = 2;
 /// A variable's merit is multiplied by a draw from [1, 1 + noise), so that attempts differ.
 constexpr double kHoldingNoise = 0.1, kReleasingNoise = 0.5;
 
@@ -25,7 +23,7 @@ const auto kEntriesOfWeight = [] {
 float node_cost(size_t product_weight, size_t result_weight) {
     constexpr size_t kLast = kEntriesOfWeight.size() - 1;
     return kEntriesOfWeight[std::min(product_weight, kLast)] +
-           kCostOfResult * kEntriesOfWeight[std::min(result_weight, kLast)];
+           Costs::kOperationsPerResultEntry * kEntriesOfWeight[std::min(result_weight, kLast)];
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ InteractionGraph graph_of_edges(std::vector<State> cardinalities, const EdgeList
 std::optional<size_t> width_found(size_t variables, const EdgeList& edges) {
     const InteractionGraph graph = graph_of_edges(std::vector<State>(variables, 2), edges);
     const ProgressCallback no_progress;
-    Budget meter = Budget::all_or_nothing(no_progress);
-    const auto order = find_order(graph, {.affordable_entries = 1e6}, meter);
+    Budget budget = Budget::all_or_nothing(no_progress);
+    const auto order = find_order(graph, {.affordable_entries = 1e6}, budget);
     if (!order) return std::nullopt;
     EXPECT_EQ(std::set(order->variables.begin(), order->variables.end()).size(), variables);
     const EliminationTree tree = *EliminationTree::of(graph, order->variables, HUGE_VAL);

@@ -32,9 +32,9 @@ std::pair<double, double> scores(const Answer& answer, const Answer& truth) {
 
 ScaledTables logarithms_of(const SampledModel& model) {
     const ProgressCallback silent;
-    Budget meter = Budget::all_or_nothing(silent);
+    Budget budget = Budget::all_or_nothing(silent);
     ScaledTables tables(model.reduced);
-    tables.write(Scale::log, meter);
+    tables.write(Scale::log, budget);
     return tables;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/budget.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/philox.h"
 #include "cavity/survey/clause_messages.h"
@@ -13,15 +14,14 @@ namespace cavity::survey {
 namespace {
 
 template <typename Messages>
-Surveys iterate(Messages& messages, const SurveyOptions& options) {
-    const Stopwatch stopwatch;
+Surveys iterate(Messages& messages, const SurveyOptions& options, const Budget& budget) {
     ProgressReporter reporter(options.progress);
     Surveys result;
     while (!result.converged && result.iterations < options.max_iter) {
         result.change = messages.sweep(options.damping).largest;
         result.converged = result.change < options.tol;
         reporter.report({"sweeps", static_cast<double>(++result.iterations), 0});
-        if (options.time_limit && stopwatch.seconds() > *options.time_limit) break;
+        if (budget.exhausted()) break;
     }
     result.complexity = messages.complexity();
     return result;
@@ -72,6 +72,7 @@ template Buffer<float> first_surveys(const Graph&, size_t, uint64_t);
 template Buffer<double> first_surveys(const Graph&, size_t, uint64_t);
 
 Surveys find_surveys(const Formula& written, const SurveyOptions& options) {
+    const Budget budget(options.time_limit, HUGE_VAL);
     options.check();
     written.check();
     std::vector<uint32_t> sources;
@@ -80,7 +81,7 @@ Surveys find_surveys(const Formula& written, const SurveyOptions& options) {
         fail("unit propagation shows that the formula is unsatisfiable, so it has no surveys");
 
     ClauseMessages<double> messages(formula, first_surveys<double>(formula, options.seed), options.rule);
-    Surveys result = iterate(messages, options);
+    Surveys result = iterate(messages, options, budget);
     const Buffer<double> surveys = messages.surveys(formula);
     result.surveys.assign(written.edge_count(), 0);
     for (size_t edge = 0; edge < sources.size(); ++edge) result.surveys[sources[edge]] = surveys[edge];
@@ -97,6 +98,7 @@ Surveys find_surveys(const Formula& written, const SurveyOptions& options) {
 }
 
 Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& options) {
+    const Budget budget(options.time_limit, HUGE_VAL);
     options.check();
     if (colours < 2) fail("surveys need at least 2 colours, but got {}", colours);
     if (colours > kMaxSurveyColours)
@@ -105,7 +107,7 @@ Surveys find_surveys(const Graph& graph, size_t colours, const SurveyOptions& op
     const std::vector<ColourSet> barred(graph.vertex_count(), 0);
     ColourMessages<double> messages(graph, colours, barred,
                                     first_surveys<double>(graph, colours, options.seed), options.rule);
-    Surveys result = iterate(messages, options);
+    Surveys result = iterate(messages, options, budget);
     result.surveys = messages.surveys();
     for (uint32_t v = 0; v < graph.vertex_count(); ++v) {
         for (size_t c = 0; c < colours; ++c) result.biases.push_back(messages.frozen(v, c));

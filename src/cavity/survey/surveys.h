@@ -1,7 +1,7 @@
 #pragma once
 
-// The fixed point of survey propagation, in float64. `clause_messages.h` and `colour_messages.h` have the
-// equations.
+// The fixed point of survey propagation, in float64. The equations are those of Braunstein, Mézard and
+// Zecchina (2005) for a formula, and of Mulet, Pagnani, Weigt and Zecchina (2002) for a colouring.
 
 #include "cavity/base/buffer.h"
 #include "cavity/base/options.h"
@@ -24,7 +24,7 @@ struct SurveyOptions {
     double damping = 0;
     uint64_t seed = 0;
     ProgressCallback progress;
-    std::optional<double> time_limit;  ///< Seconds after which no further sweep starts.
+    std::optional<double> time_limit;  ///< Seconds from the call after which no further sweep starts.
 
     template <typename Visit>
     void describe(Visit&& visit) {

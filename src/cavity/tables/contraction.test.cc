@@ -56,8 +56,8 @@ void check_contraction(const std::vector<State>& shape, Algebra algebra, RandomS
     } while (next_assignment(x, shape));
 
     const ProgressCallback no_progress;
-    Budget meter = Budget::all_or_nothing(no_progress);
-    Contractor(2, meter).run({algebra, shape, inputs, outputs, inputs.size() / 2});
+    Budget budget = Budget::all_or_nothing(no_progress);
+    Contractor(2, budget).run({algebra, shape, inputs, outputs, inputs.size() / 2});
     for (size_t i = 0; i < outputs.size(); ++i) {
         for (size_t j = 0; j < expected[i].size(); ++j) {
             ASSERT_NEAR(outputs[i].values[j], expected[i][j], 1e-11 * (1 + std::abs(expected[i][j])));
@@ -87,11 +87,11 @@ TEST(Contraction, AgreesWhenSplitAmongThreads) {
 
 TEST(Contraction, StopsWhenTheCallbackThrows) {
     const ProgressCallback cancel = [](const Progress&) { throw std::runtime_error("cancelled"); };
-    Budget meter = Budget::all_or_nothing(cancel);
+    Budget budget = Budget::all_or_nothing(cancel);
     const std::vector<State> shape(45, 2);
     double sum = 0;
     const OutputTable output{0, &sum};
-    EXPECT_THROW(Contractor(2, meter).run({Algebra::sum_product, shape, {}, {&output, 1}}),
+    EXPECT_THROW(Contractor(2, budget).run({Algebra::sum_product, shape, {}, {&output, 1}}),
                  std::runtime_error);
 }
 
