@@ -18,6 +18,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     best = cavity._core.vector_target()
     if config.getoption("narrower") and best in VECTOR_TARGETS[:-1]:
         assert cavity._core.limit_vector_target(VECTOR_TARGETS[VECTOR_TARGETS.index(best) + 1])

@@ -26,9 +26,7 @@ def watch(command, pattern, columns=100):
     """All that the command writes to a terminal, where Ctrl-C is pressed once `pattern` has appeared."""
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal)
-    signal.signal(signal.SIGINT, inherited)
     shown, was_pressed, deadline = b"", False, time.monotonic() + 60
     try:
         while (is_ready := select.select([screen], [], [], 0.05)[0]) or process.poll() is None:
