@@ -125,12 +125,12 @@ def test_the_name_of_a_code_gets_suggestions():
             cavity.codes.load(name)
 
 
-def start_writing(folder, *arguments):
-    """A process that has begun its output files."""
+def start_writing(folder, *arguments, awaited=".cavity-*"):
+    """A process that has begun its output files, so that a file matches `awaited`."""
     process = subprocess.Popen(
         [PROGRAM, *arguments], cwd=folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE
     )
-    while not list(folder.glob(".cavity-*")):
+    while not list(folder.glob(awaited)):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
     return process
@@ -155,7 +155,7 @@ def test_a_signal_leaves_the_old_file_and_nothing_else(number, tmp_path, example
 def test_simulate_keeps_its_counts_when_signalled_as_timeout_does(tmp_path, examples):
     endless = "--errors", "1e15", "--frames", "1e15", "--threads", "1"
     with start_writing(
-        tmp_path, "simulate", "--dem", examples / "repetition.dem", *endless, "-o", "r.json"
+        tmp_path, "simulate", "--dem", examples / "repetition.dem", *endless, "-o", "r.json", awaited="r.json"
     ) as process:
         for _ in range(2):
             process.terminate()
