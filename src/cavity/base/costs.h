@@ -38,18 +38,18 @@ struct Costs {
     static constexpr double kConflict = 8000;       ///< For each of its conflicts, plus 1 for each literal.
 
     // Loopy BP. In a sweep, a factor costs by its edges, or by its states and entries if that is more.
-    static constexpr double kBpSetUpEdge = 30;     ///< For each edge, to compile and to read the results.
-    static constexpr double kBpSetUpEntry = 2;     ///< For each entry of each distinct table, likewise.
+    static constexpr double kBpSetUpEdge = 50;     ///< For each edge, to compile and to read the results.
+    static constexpr double kBpSetUpEntry = 3;     ///< For each entry of each distinct table, likewise.
     static constexpr double kBpDecodedEdge = 150;  ///< For each edge, in decoding assignments.
     static constexpr double kBpSweep = 300;        ///< For each sweep.
     static constexpr double kBpEdge = 1.6;         ///< For each edge.
-    static constexpr double kBpAddress = 0.6;      ///< For each address that a gather reads.
+    static constexpr double kBpAddress = 1.3;      ///< For each address that a gather reads.
     static constexpr double kBpState = 0.4;        ///< For each state of each edge.
-    static constexpr double kBpEntry = 0.15;       ///< For each entry of a table.
+    static constexpr double kBpEntry = 0.25;       ///< For each entry of a table.
     /// For each pair of a noisy-OR's variables, since max-product searches it once for each of them.
     static constexpr double kBpPairOfCauses = 30;
     /// The multiples of that sweep for each `Precision`, under sum-product and max-product.
-    static constexpr std::array kBpSums = {1.0, 2.0, 10.0}, kBpMaxima = {0.75, 1.5, 3.0};
+    static constexpr std::array kBpSums = {1.0, 2.0, 15.0}, kBpMaxima = {1.0, 2.0, 5.0};
 
     // Choices within loopy BP. These are ratios, and no budget is charged with them.
     static constexpr double kBpStatePerEntry = 8;   ///< A state of a message, as a multiple of a dense entry.
@@ -63,30 +63,30 @@ struct Costs {
     static constexpr double kOverlap = 60;          ///< For each other region that holds that variable.
     static constexpr double kJoinedEdge = 400;      ///< For each edge of the model, in building a join graph.
     static constexpr double kStripVariable = 300;   ///< For each variable in a sweep over strips, at least.
-    static constexpr double kLink = 35;             ///< For each message between two regions.
+    static constexpr double kLink = 45;             ///< For each message between two regions.
     static constexpr double kLinkEntry = 3;         ///< For each entry of that message.
     static constexpr double kContraction = 500;     ///< For each outer region that is summed afresh.
-    static constexpr double kContractedEntry = 1.6;  ///< For each of its entries.
-    static constexpr double kCachedEntry = 0.4;      ///< For each entry of an outer region that is cached.
+    static constexpr double kContractedEntry = 2;   ///< For each of its entries.
+    static constexpr double kCachedEntry = 0.5;     ///< For each entry of an outer region that is cached.
 
     // Generalised survey propagation.
     static constexpr double kTangledEdge = 5000;   ///< For each edge of a tangle of loops, in ordering it.
     static constexpr double kCoverTable = 500;     ///< For each table of a `CoverModel`.
-    static constexpr double kCoverEnd = 100;       ///< For each end of an edge, in setting up.
-    static constexpr double kPlainEnd = 15;        ///< For each end of a plain edge, in a sweep.
-    static constexpr double kPlainTransition = 2;  ///< For each transition of the automaton at that end.
+    static constexpr double kCoverEnd = 150;       ///< For each end of an edge, in setting up.
+    static constexpr double kPlainEnd = 35;        ///< For each end of a plain edge, in a sweep.
+    static constexpr double kPlainTransition = 4;  ///< For each transition of the automaton at that end.
 
     // The variational methods. These price a sweep of maxima, of which the other sweeps are multiples.
-    static constexpr double kSlot = 20;         ///< For each message from a table to a variable.
-    static constexpr double kSquareSlot = 2;    ///< The same, if the table is a square of up to 4 by 4.
-    static constexpr double kSlotRow = 0.45;    ///< For each assignment of the table's other variables.
-    static constexpr double kSlotEntry = 0.12;  ///< For each entry of the table.
-    static constexpr double kGateInput = 70;  ///< For each input, if the table is a gate that is kept whole.
-    static constexpr double kNodeState = 4;   ///< For each state of each variable.
-    static constexpr double kMeansPerMaxima = 2;  ///< The multiple for mean field.
-    static constexpr double kSumsPerMaxima = 5;   ///< The multiple for tree reweighting.
-    static constexpr double kDecodedSlot = 25;    ///< What decoding an assignment adds for each message.
-    static constexpr double kForestEdge = 30;     ///< For each edge, in drawing a spanning forest.
+    static constexpr double kSlot = 20;        ///< For each message from a table to a variable.
+    static constexpr double kSquareSlot = 3;   ///< The same, if the table is a square of up to 4 by 4.
+    static constexpr double kSlotRow = 0.45;   ///< For each assignment of the table's other variables.
+    static constexpr double kSlotEntry = 0.2;  ///< For each entry of the table.
+    static constexpr double kGateInput = 70;   ///< For each input, if the table is a gate that is kept whole.
+    static constexpr double kNodeState = 7;    ///< For each state of each variable.
+    static constexpr double kMeansPerMaxima = 2.3;  ///< The multiple for mean field.
+    static constexpr double kSumsPerMaxima = 5;     ///< The multiple for tree reweighting.
+    static constexpr double kDecodedSlot = 25;      ///< What decoding an assignment adds for each message.
+    static constexpr double kForestEdge = 30;       ///< For each edge, in drawing a spanning forest.
 
     // Importance sampling.
     static constexpr double kLaidOutInput = 400;  ///< For each input of a mini-bucket, in laying them out.
@@ -94,7 +94,7 @@ struct Costs {
     static constexpr double kBucketEntry = 4;     ///< For each entry of a mini-bucket, in such a pass.
     static constexpr double kDrawnVariable = 2;   ///< For each variable of a draw.
     static constexpr double kDrawnState = 1;      ///< For each state of each of its mini-buckets.
-    static constexpr double kNearLoad = 0.5;      ///< For each entry that it reads from a small input.
+    static constexpr double kNearLoad = 0.7;      ///< For each entry that it reads from a small input.
     static constexpr double kFarLoad = 2;         ///< For each entry from an input beyond the cache.
     static constexpr double kDrawnAxis = 0.1;     ///< For each axis of each input.
     static constexpr double kDrawWeight = 3;      ///< For each update of a draw's weight.
@@ -109,13 +109,13 @@ struct Costs {
     static constexpr double kScoredTable = 4;          ///< For each table, in scoring a whole assignment.
 
     // Blocks, for Gibbs sampling and the search for a likeliest assignment.
-    static constexpr double kBlockSweep = 1e4;       ///< For each sweep.
-    static constexpr double kBlockVariable = 700;    ///< For each variable of a tile, in making its block.
-    static constexpr double kBlockClique = 500;      ///< For each clique, in a pass up and down.
-    static constexpr double kBlockTable = 60;        ///< For each table, in such a pass.
-    static constexpr double kChainClique = 40;       ///< For each clique and chain.
-    static constexpr double kChainOperation = 0.18;  ///< For each operation in a clique, and each chain.
-    static constexpr double kChainTableEntry = 0.5;  ///< For each entry of a table and each chain.
+    static constexpr double kBlockSweep = 1e4;        ///< For each sweep.
+    static constexpr double kBlockVariable = 700;     ///< For each variable of a tile, in making its block.
+    static constexpr double kBlockClique = 500;       ///< For each clique, in a pass up and down.
+    static constexpr double kBlockTable = 110;        ///< For each table, in such a pass.
+    static constexpr double kChainClique = 40;        ///< For each clique and chain.
+    static constexpr double kChainOperation = 0.18;   ///< For each operation in a clique, and each chain.
+    static constexpr double kChainTableEntry = 0.65;  ///< For each entry of a table and each chain.
     /// For each entry of a message in the search, whose large blocks pay for fresh memory in every pass.
     static constexpr double kSearchedMessageEntry = 2;
     /// A forecast of a sweep of all the chains, for each variable, edge and table entry of the model.

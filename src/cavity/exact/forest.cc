@@ -1,7 +1,6 @@
 #include "cavity/exact/forest.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "cavity/base/float_environment.h"
 #include "cavity/factors/single_factor.h"

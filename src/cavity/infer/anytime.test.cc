@@ -55,6 +55,13 @@ TEST(Anytime, SamplersKeepAWorkLimitOnAWideGraph) {
     }
 }
 
+TEST(Anytime, ImportanceSamplingRefusesATimeLimitThatItCannotKeep) {
+    const FactorGraph model = grid_model(60, 60, 2, 1);
+    Budget timed(1e-3, HUGE_VAL), counted(std::nullopt, 1e-3);
+    EXPECT_REFUSED(importance_sampling(model, {}, {}, timed), "the first importance samples take about");
+    EXPECT_EQ(importance_sampling(model, {}, {}, counted).iterations, 1);
+}
+
 TEST(Anytime, BpInLogarithmsGetsFewerSweepsForTheSameWork) {
     const FactorGraph model = grid_model(13, 13, 2, 4, 4);
     InferOptions options = on_a_budget(Task::marginals, 0.002, 0);

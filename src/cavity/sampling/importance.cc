@@ -47,6 +47,16 @@ double work_of_a_batch(const SampledModel& model, const WeightedBuckets& buckets
     return work;
 }
 
+/// What cannot be cut short: one layout, a pass up it, a trial batch and the first population.
+double least_work(const SampledModel& model) {
+    double work = 0;
+    for (const VariableId variable : model.reduced.scopes.items) {
+        const double draw = Costs::kDrawWeight + Costs::kFarLoad * model.reduced.cardinalities[variable];
+        work += Costs::kLaidOutInput + Costs::kBucketInput / 2 + 2 * DrawBatch::kCount * draw;
+    }
+    return work;
+}
+
 size_t batches_for(const SampledModel& model, const BucketLayout& layout, double affordable) {
     const double room = kShareOfMemoryForDraws * model.bytes_left() / population_bytes(model, layout, 1);
     return std::clamp(std::min({1 + layout.splits() / kSplitsPerBatch, room, affordable}), 1.0, kMostBatches);
@@ -92,9 +102,7 @@ ImportanceSampler::ImportanceSampler(const SampledModel& model, Budget& budget)
 }
 
 bool ImportanceSampler::can_start(const SampledModel& model, const Budget& budget) {
-    const double per_input =
-        Costs::kLaidOutInput + Costs::kBucketInput / 2 + DrawBatch::kCount * Costs::kDrawWeight;
-    return per_input * model.reduced.scopes.items.size() <= Costs::kNegligible + budget.work_left() / 2;
+    return least_work(model) <= Costs::kNegligible + budget.work_left() / 2;
 }
 
 void ImportanceSampler::restore_floored_entries(DrawBatch& batch) const {
@@ -135,10 +143,12 @@ void ImportanceSampler::add_draws(Budget& budget) {
     const double round_work = std::min(kWorkOfARound, budget.work_left() / 32);
     const double affordable = round_work / (batch_work_ * batches_);
     do {
+        const double started = budget.seconds_spent();
         populations_.add_round(
             std::clamp(std::min(room, affordable), 1.0, kMostInARound),
             [&](RandomStream& random, std::span<DrawBatch> batches) { draw(random, batches, {}, budget); });
-    } while (!budget.exhausted() && !is_precise_enough());
+        round_seconds_ = budget.seconds_spent() - started;
+    } while (wants_a_round(budget));
     populations_.set_missed(witnesses_.missed(populations_.log_heaviest()));
 }
 
@@ -164,7 +174,7 @@ void ImportanceSampler::run(Budget& budget) {
         Budget searching(budget, std::min(1.0, seconds / budget.seconds_left()));
         search_for_missed(searching);
     }
-    if (!budget.exhausted() && !is_precise_enough()) add_draws(budget);
+    if (wants_a_round(budget)) add_draws(budget);
 }
 
 std::vector<std::vector<State>> ImportanceSampler::resampled() const {
@@ -193,6 +203,13 @@ Answer importance_sampling(const FactorGraph& model, const Evidence& evidence, c
     if (options.task == Task::map)
         fail("the method 'importance' gives marginals and log Z, but no MAP assignment");
     const SampledModel sampled(model, evidence, options);
+    if (budget.timed() && least_work(sampled) > Costs::kNegligible + budget.work_left()) {
+        fail<LimitError>(
+            "the first importance samples take about {:.2g} s, which the time limit does not leave; raise "
+            "it, or "
+            "use the method 'auto'",
+            least_work(sampled) / Budget::kWorkPerSecond);
+    }
     Budget fitting(budget, kShareForProposal);
     ImportanceSampler sampler(sampled, fitting);
     sampler.run(budget);

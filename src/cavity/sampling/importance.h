@@ -12,7 +12,7 @@ class ImportanceSampler {
     /// Throws `LimitError` if even the smallest do not fit, and `ImpossibleEvidence` if the bound is zero.
     ImportanceSampler(const SampledModel& model, Budget& budget);
 
-    /// Whether the smallest mini-buckets and one batch of draws, which cannot be cut short, would leave most
+    /// Whether the smallest mini-buckets and the first draws, which cannot be cut short, would leave most
     /// of `budget` for another method.
     static bool can_start(const SampledModel& model, const Budget& budget);
 
@@ -43,6 +43,10 @@ class ImportanceSampler {
     void draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
               Budget& budget) const;
     void add_draws(Budget& budget);
+    /// Whether more draws are needed, and the budget would pay for another round like the last.
+    bool wants_a_round(const Budget& budget) const {
+        return budget.seconds_left() > round_seconds_ && !is_precise_enough();
+    }
     void search_for_missed(Budget& budget);
     /// The logarithm of the most that one draw could weigh, against all so far.
     double log_largest_share() const { return buckets_.log_bound() - populations_.log_total_weight(); }
@@ -55,6 +59,7 @@ class ImportanceSampler {
     size_t batches_;     ///< The number of batches in a population.
     Populations populations_;
     Witnesses witnesses_;
+    double round_seconds_ = 0;  ///< What the last round of populations took from its budget.
 };
 
 /// Marginals or log Z. Throws `LimitError` if no draw had positive weight.

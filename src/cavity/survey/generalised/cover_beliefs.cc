@@ -84,8 +84,8 @@ CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes
                                 const GeneralisedOptions& options) {
     Budget budget(options.time_limit, GeneralisedOptions::kDefaultWorkSeconds, options.progress);
     options.check();
-    // Reading the results costs about half a sweep. Neither it nor the set-up can be cut short.
-    const double reading_work = PlainMessages::sweep_work(problem) / 2;
+    // Reading the results costs about a sweep. Neither it nor the set-up can be cut short.
+    const double reading_work = PlainMessages::sweep_work(problem);
     const double fixed_work = Costs::kCoverEnd * problem.ends.size() + reading_work;
     if (budget.timed() && fixed_work > budget.work_left() + Costs::kNegligible) {
         fail<LimitError>(
