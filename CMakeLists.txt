@@ -6,6 +6,7 @@ option(CAVITY_TESTS "Build the C++ tests and benchmarks" OFF)
 option(CAVITY_PYTHON "Build the Python extension" OFF)
 option(CAVITY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(CAVITY_FUZZ "Build the readers' fuzzer, which needs clang" OFF)
+set(CAVITY_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO for wherever the CUDA toolkit is found")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -16,9 +17,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-psabi;-fno-math-errno>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  add_compile_options(-Wno-restrict) # g++ 12 misreports std::string concatenation.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>) # g++ 12 misreports std::string concatenation.
 endif()
 if(CAVITY_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -Og -g1 -D_GLIBCXX_ASSERTIONS)
@@ -57,6 +59,9 @@ target_include_directories(cavity PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_link_libraries(cavity PRIVATE
   $<BUILD_INTERFACE:cavity_internal> CaDiCaL::CaDiCaL fmt::fmt hwy::hwy Iconv::Iconv METIS::METIS pugixml::pugixml
   TBB::tbb ZLIB::ZLIB)
+if(CAVITY_CUDA AND NOT CAVITY_SANITIZE AND NOT CAVITY_FUZZ)
+  include(cmake/cuda.cmake)
+endif()
 
 if(CAVITY_PROGRAM)
   cavity_sources(program_sources src/cli LIBRARY)

@@ -11,7 +11,8 @@ foreach(header IN LISTS public_headers)
 endforeach()
 install(EXPORT cavity NAMESPACE cavity:: FILE cavity-targets.cmake DESTINATION ${config_folder})
 write_basic_package_version_file(cavity-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/cavity-config.cmake cmake/FindCaDiCaL.cmake cmake/FindMETIS.cmake
+configure_file(cmake/cavity-config.cmake cavity-config.cmake @ONLY)
+install(FILES cmake/FindCaDiCaL.cmake cmake/FindMETIS.cmake ${PROJECT_BINARY_DIR}/cavity-config.cmake
   ${PROJECT_BINARY_DIR}/cavity-config-version.cmake DESTINATION ${config_folder})
 if(CAVITY_PROGRAM)
   install(TARGETS cavity_program)

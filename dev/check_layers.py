@@ -23,7 +23,7 @@ def faults() -> Iterator[str]:
     if unmatched := row_of.keys() ^ {folder.name for folder in LIBRARY.iterdir()}:
         yield f"docs/architecture.md and src/cavity/ disagree on: {', '.join(sorted(unmatched))}"
         return
-    for path in sorted([*LIBRARY.rglob("*.h"), *LIBRARY.rglob("*.cc")]):
+    for path in sorted(LIBRARY.rglob("*.*")):
         if ".test." in path.name or ".perf." in path.name:
             continue
         name, text = path.relative_to(LIBRARY), path.read_text()

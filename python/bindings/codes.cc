@@ -57,6 +57,7 @@ void bind_codes(nb::module_& module) {
                  const auto options = parse_options<DecodingOptions>(keywords);
                  without_gil([&] { new (self) CodeDecoder(code, options); });
              })
+        .def_prop_ro("device", [](const CodeDecoder& decoder) { return name_of(decoder.options().device); })
         .def_prop_ro("description", &CodeDecoder::description)
         .def("decode", &decode_codewords<float>)
         .def("decode", &decode_codewords<double>);

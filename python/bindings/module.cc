@@ -1,6 +1,7 @@
 #include "cavity/base/mutex.h"
 #include "cavity/base/out_of_memory.h"
 #include "cavity/base/vector_target.h"
+#include "cavity/cuda/gpu.h"
 #include "cavity/io/plumbing/byte_stream.h"
 #include "common.h"
 
@@ -34,6 +35,7 @@ NB_MODULE(_core, module) {
     module.attr("version") = CAVITY_VERSION;
     module.def("vector_target", &vector_target);
     module.def("limit_vector_target", &limit_vector_target);
+    module.def("gpu_name", &gpu_name);
     nb::class_<ForkSafeMutex>(module, "Lock", "A lock that a forked child finds free.")
         .def(nb::init<>())
         .def("__enter__", [](ForkSafeMutex& mutex) { without_gil([&] { mutex.lock(); }); })

@@ -67,6 +67,8 @@ void bind_syndrome(nb::module_& module) {
              })
         .def_prop_ro("method",
                      [](const SyndromeDecoder& decoder) { return name_of(decoder.options().method); })
+        .def_prop_ro("device",
+                     [](const SyndromeDecoder& decoder) { return name_of(decoder.options().device); })
         .def_prop_ro("model", &SyndromeDecoder::model)
         .def("decode", &decode_syndromes, "syndromes"_a, "priors"_a.none(), "soft_output"_a, "threads"_a);
 }

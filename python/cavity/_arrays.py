@@ -72,6 +72,13 @@ def as_count(value: int, what: str) -> int:
     return int(count)
 
 
+def decoding_threads(threads: int | None, device: str, executor: object) -> int:
+    """One by default, but all where they feed a GPU that this process has to itself."""
+    if threads is None:
+        return 0 if device == "cuda" and executor is None else 1
+    return as_count(threads, "threads")
+
+
 def as_cases(states: ArrayLike, columns: int) -> NDArray[np.int32]:
     rows = as_integers(states, "states", np.int32)
     if rows.ndim != 2 or rows.shape[1] != columns:

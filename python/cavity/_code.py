@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_numbers
+from cavity._arrays import as_count, as_numbers, decoding_threads
 from cavity._binary import as_bits
 from cavity._core import InputError
 from cavity._html import attributes_html, batch_summary
@@ -76,7 +76,7 @@ class Code:
         method: str = "auto",
         *,
         soft: bool = True,
-        threads: int = 1,
+        threads: int | None = None,
         executor: Any = None,
         **options: Any,
     ) -> Decoded:
@@ -84,6 +84,7 @@ class Code:
 
         `soft=False` saves the time that `llrs` takes. `executor` is a `concurrent.futures` executor or a Dask
         client. The other keywords are the options of `cavity decode`, such as `schedule` and `max_iter`.
+        `threads=0` uses all cores. The default is one thread, or all of them with `device="cuda"`.
         """
         frames = _frames(as_numbers(llrs, "llrs"), self.n, "LLRs")
         if frames.dtype.kind in "bu":
@@ -94,7 +95,7 @@ class Code:
         frames = np.ascontiguousarray(frames, np.float64 if is_wide else np.float32)
         options["method"] = method
         decoder = self._decoder(options)
-        settings = bool(soft), as_count(threads, "threads")
+        settings = bool(soft), decoding_threads(threads, decoder.device, executor)
         if executor is None:
             bits, posteriors, valid, iterations = decoder.decode(frames, *settings)
         else:

@@ -13,13 +13,13 @@ from cavity import _core
 from cavity._extras import require
 from cavity.syndrome import SyndromeDecoder
 
-__all__ = ["Decoder", "decoders"]
+__all__ = ["Decoder", "cuda_decoders", "decoders"]
 
 sinter = require("sinter", "sinter")
 
 
 class Decoder(sinter.Decoder):  # type: ignore[misc, name-defined]
-    """Takes the method and options of `SyndromeDecoder`. One thread: sinter runs a process per core."""
+    """Takes the method and options of `SyndromeDecoder`, `device` among them."""
 
     def __init__(self, method: str = "auto", **options: Any) -> None:
         self.options = {"method": method, **options}
@@ -40,11 +40,16 @@ class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc, name-define
         return self.decoder.decode(bit_packed_detection_event_data, packed=True).packed_observables
 
 
+def _named_decoders(**options: Any) -> dict[str, Decoder]:
+    others = {f"cavity-{method}": Decoder(method, **options) for method in ("relay", "bp-osd", "bp-lsd")}
+    return {"cavity": Decoder(**options), **others}
+
+
 def decoders() -> dict[str, Decoder]:
     """The decoders "cavity", "cavity-relay", "cavity-bp-osd" and "cavity-bp-lsd"."""
-    return {
-        "cavity": Decoder(),
-        "cavity-relay": Decoder("relay"),
-        "cavity-bp-osd": Decoder("bp-osd"),
-        "cavity-bp-lsd": Decoder("bp-lsd"),
-    }
+    return _named_decoders()
+
+
+def cuda_decoders() -> dict[str, Decoder]:
+    """The decoders of `decoders`, under the same names, with `device="cuda"`."""
+    return _named_decoders(device="cuda")

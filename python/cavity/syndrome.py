@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_count, as_integers, as_numbers, as_path, as_reals
+from cavity._arrays import as_integers, as_numbers, as_path, as_reals, decoding_threads
 from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
 from cavity._core import InputError
 from cavity._html import attributes_html, batch_summary
@@ -127,7 +127,7 @@ class SyndromeDecoder:
     def decode(
         self,
         syndromes: ArrayLike,
-        threads: int = 1,
+        threads: int | None = None,
         packed: bool = False,
         *,
         priors: ArrayLike | None = None,
@@ -136,6 +136,7 @@ class SyndromeDecoder:
     ) -> SyndromeResult:
         """Decodes one syndrome, or one in each row. `threads=0` uses all cores.
 
+        The default is one thread, or all of them for a decoder made with `device="cuda"`.
         With `packed`, a row holds eight checks to a byte, the first in the lowest bit, as Stim packs them.
         `priors` replaces the decoder's own with a row for each shot, for erasures or soft readout.
         `soft` asks the methods "bp", "bp-osd" and "bp-lsd" for `llrs`. `executor` is a `concurrent.futures`
@@ -148,7 +149,7 @@ class SyndromeDecoder:
                 raise InputError(
                     f"expected priors of shape {expected}, a row for each shot, but got {priors.shape}"
                 )
-        work = partial(_decode_piece, bool(soft), as_count(threads, "threads"))
+        work = partial(_decode_piece, bool(soft), decoding_threads(threads, self._decoder.device, executor))
         arrays = [np.atleast_2d(array) for array in (rows, priors) if array is not None]
         if executor is None:
             found = work(self, *arrays)

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
-#include "cavity/base/parallel.h"
 #include "cavity/base/text.h"
+#include "cavity/cuda/gpu.h"
 #include "cavity/io/check_matrix_file.h"
 #include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
@@ -211,8 +211,8 @@ class Decode final : public DecoderCommand {
         const size_t shot_bytes = 1 + packed_size(model.checks.row_count()) +
                                   packed_size(model.observables.row_count()) +
                                   (own_priors ? 8 * model.priors.size() : 0);
-        const size_t block =
-            thread_count(threads_) * std::clamp<size_t>((size_t{16} << 20) / shot_bytes, 1, 16384);
+        const size_t block = worker_count(decoder.options().device, threads_) *
+                             std::clamp<size_t>((size_t{16} << 20) / shot_bytes, 1, 16384);
 
         ProgressLine line;
         const ProgressCallback show = line.callback();

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cavity/base/fail.h"
-#include "cavity/base/parallel.h"
 #include "cavity/codes/batch.h"
+#include "cavity/cuda/gpu.h"
 #include "cavity/io/channel_codes/frames_file.h"
 #include "cavity/io/code_file.h"
 #include "cavity/io/plumbing/csv_writer.h"
@@ -95,8 +95,8 @@ void decode_frames(const FrameDecoding& job) {
     FrameReader reader(job.in_path, FrameReader::Values::llrs, job.tables);
     const CodeDecoder decoder(load_code(job.code, {.n = reader.row_width()}, job.alist_order), job.options);
     const size_t n = decoder.code().n();
-    const size_t block =
-        thread_count(job.threads) * round_up(1 + (size_t{1} << 18) / n, decoder.full_batch());
+    const size_t block = worker_count(job.options.device, job.threads) *
+                         round_up(1 + (size_t{1} << 18) / n, decoder.full_batch());
     FrameReport report(job, decoder.code().k(), reader.frame_count(n));
     ProgressLine line;
     const ProgressCallback show = line.callback();

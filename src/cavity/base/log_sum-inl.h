@@ -7,6 +7,8 @@
 
 #include <hwy/highway.h>
 
+#include "cavity/base/minimax.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 
@@ -17,14 +19,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// logarithm.
 template <typename V>
 HWY_INLINE V max_star(V a, V b) {
-    constexpr float kTerms[] = {-1.14105721e-9F, 5.9838729e-8F,  -1.2859675e-6F, 1.45277772e-5F,
-                                -8.9358739e-5F,  2.37894365e-4F, 4.29221125e-4F, -3.85309761e-3F,
-                                -0.044067445F,   0.977353409F};
     const hn::DFromV<V> d;
     const V gap = hn::Min(hn::Abs(hn::Sub(a, b)), hn::Set(d, 16));
-    V root = hn::Set(d, kTerms[0]);
+    V root = hn::Set(d, kMaxStarTerms[0]);
 #pragma GCC unroll 9
-    for (size_t i = 1; i < 10; ++i) root = hn::MulAdd(root, gap, hn::Set(d, kTerms[i]));
+    for (size_t i = 1; i < kMaxStarTerms.size(); ++i)
+        root = hn::MulAdd(root, gap, hn::Set(d, kMaxStarTerms[i]));
     const V square = hn::Mul(root, root), fourth = hn::Mul(square, square), eighth = hn::Mul(fourth, fourth);
     return hn::MulAdd(eighth, eighth, hn::Max(a, b));
 }

@@ -44,7 +44,11 @@ NoisyChannel channel_at_level(ChannelKind kind, double level, double rate);
 /// The inverse of `channel_at_level`.
 double level_of(const NoisyChannel& channel, double rate);
 
-/// Modulates, adds noise, and demodulates to exact LLRs.
+/// Where in a frame's Philox stream the noise and the fades begin.
+constexpr uint64_t kNoiseBlock = uint64_t{1} << 32, kFadingBlock = uint64_t{2} << 32;
+
+/// Modulates, adds noise, and demodulates to exact LLRs. It changes only together with its twin in
+/// channel.cuh.
 class Channel {
   public:
     /// `level` is Eb/N0 in dB for `rate` message bits per bit sent, or the probability of a flip or erasure.
@@ -58,6 +62,11 @@ class Channel {
     /// Sends `bits` and writes the receiver's LLRs. The noise comes from the Philox stream (seed, frame),
     /// from block 2^32 on; earlier blocks are left to the caller.
     void transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits, std::span<float> llrs) const;
+
+    constexpr ChannelKind kind() const { return kind_; }
+    constexpr Modulation modulation() const { return modulation_; }
+    constexpr uint32_t blocks() const { return blocks_; }
+    constexpr double strength() const { return strength_; }
 
   private:
     ChannelKind kind_;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
 #include <cstring>
 #include <numbers>
 #include <utility>
 
 #include "cavity/base/buffer.h"
 #include "cavity/base/fail.h"
+#include "cavity/base/minimax.h"
 #include "cavity/base/options.h"
 #include "cavity/base/philox.h"
 
@@ -23,10 +23,8 @@ HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kPairs = 16;  // Of normals, made together whatever the vector width.
+constexpr size_t kPairs = 16;  // Pairs of normals are made this many at a time, whatever the vector width.
 constexpr size_t kTile = 512;  // Real samples worked on at a time.
-constexpr uint64_t kNoiseBlock = uint64_t{1} << 32;
-constexpr uint64_t kFadingBlock = uint64_t{2} << 32;
 
 constexpr hn::CappedTag<float, kPairs> kFloats;
 constexpr hn::RebindToUnsigned<decltype(kFloats)> kWords;
@@ -34,15 +32,15 @@ constexpr hn::RebindToSigned<decltype(kFloats)> kInts;
 constexpr size_t kLanes = hn::MaxLanes(kFloats);
 using Floats = hn::Vec<decltype(kFloats)>;
 
-/// From the highest power down.
-HWY_INLINE Floats polynomial(Floats x, float highest, std::same_as<float> auto... terms) {
-    Floats sum = hn::Set(kFloats, highest);
-    ((sum = hn::MulAdd(sum, x, hn::Set(kFloats, terms))), ...);
+template <size_t kCount>
+HWY_INLINE Floats polynomial(Floats x, const std::array<float, kCount>& terms) {
+    Floats sum = hn::Set(kFloats, terms[0]);
+#pragma GCC unroll 8
+    for (size_t i = 1; i < kCount; ++i) sum = hn::MulAdd(sum, x, hn::Set(kFloats, terms[i]));
     return sum;
 }
 
-/// sqrt(-2 ln u) for u uniform in (0, 1]: the length of a pair of normals. The polynomials here and below are
-/// minimax, within 2e-7, and take a third of the time of a general logarithm, sine and cosine.
+/// sqrt(-2 ln u) for u uniform in (0, 1]: the length of a pair of normals.
 HWY_INLINE Floats draw_radius(const uint32_t* words) {
     const auto whole =
         hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::ShiftRight<1>(hn::LoadU(kWords, words))));
@@ -52,8 +50,7 @@ HWY_INLINE Floats draw_radius(const uint32_t* words) {
     const auto lowest = hn::BitCast(kInts, hn::Set(kFloats, std::numbers::sqrt2_v<float> / 2));
     const auto n = hn::And(hn::Sub(u, lowest), hn::Set(kInts, -(1 << 23)));  // In the place of an exponent.
     const auto x = hn::Sub(hn::BitCast(kFloats, hn::Sub(u, n)), hn::Set(kFloats, 1));
-    const auto slope = polynomial(x, 0.207571336F, -0.326761356F, 0.344248838F, -0.397684911F, 0.499431196F,
-                                  -0.666712151F, 1.00000689F, -1.99999984F);
+    const auto slope = polynomial(x, kLogTerms);
     const auto octaves =
         hn::Mul(hn::ConvertTo(kFloats, n), hn::Set(kFloats, -0x1p-22F * std::numbers::ln2_v<float>));
     return hn::Sqrt(hn::MulAdd(x, slope, octaves));
@@ -74,10 +71,8 @@ void fill_normals(uint64_t seed, uint64_t stream, uint64_t block, size_t count, 
             const auto t = hn::Mul(hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::Add(word, word))),
                                    hn::Set(kFloats, 0x1p-31F));
             const auto square = hn::Mul(t, t);
-            const auto cosine =
-                polynomial(square, 8.58190603e-4F, -0.0208106274F, 0.253650744F, -1.23369821F, 0.999999953F);
-            const auto sine = hn::Mul(t, polynomial(square, 1.5082059e-4F, -4.67222797e-3F, 0.0796884806F,
-                                                    -0.64596336F, 1.57079629F));
+            const auto cosine = polynomial(square, kCosineTerms);
+            const auto sine = hn::Mul(t, polynomial(square, kSineTerms));
             hn::Store(hn::Mul(radius, cosine), kFloats, normals + i);
             hn::Store(hn::Mul(radius, sine), kFloats, normals + i + kPairs);
         }
@@ -107,7 +102,7 @@ void fill_block_fading(const Fading& fading, uint64_t seed, uint64_t stream, siz
                        float* gains) {
     const size_t end = first + round_up(count, kPairs);
     HWY_ALIGN float drawn[kPairs];
-    uint64_t group = ~uint64_t{0};  // Of the blocks in `drawn`.
+    uint64_t group = ~uint64_t{0};  // The group of blocks whose fades are in `drawn`.
     for (size_t sample = first; sample < end;) {
         const uint64_t block = sample / fading.samples_per_symbol * fading.blocks / fading.symbols;
         if (std::exchange(group, block / kPairs) != block / kPairs)
@@ -206,6 +201,8 @@ void send_amplitudes(const Fading& fading, float strength, uint64_t seed, uint64
             demodulate(&bits[start], llrs + start);
             continue;
         }
+        if (size < Depth * kTile)
+            std::ranges::fill(tile.bits, 0);  // Zeros fill a last symbol that is part empty.
         tile.for_each_run(size, [&](size_t j, size_t sample, size_t place, size_t count) {
             std::memcpy(tile.bits + j * kTile + sample, bits.data() + start + place, count);
         });
@@ -281,8 +278,8 @@ void Channel::check_frame(size_t n) const {
 
 void Channel::transmit(uint64_t seed, uint64_t frame, std::span<const uint8_t> bits,
                        std::span<float> llrs) const {
-    HWY_DYNAMIC_DISPATCH(transmit_frame)(kind_, modulation_, blocks_, strength_, seed, frame, bits,
-                                         llrs.data());
+    HWY_DYNAMIC_DISPATCH(transmit_frame)
+    (kind_, modulation_, blocks_, strength_, seed, frame, bits, llrs.data());
 }
 
 NoisyChannel channel_at_level(ChannelKind kind, double level, double rate) {

@@ -73,9 +73,8 @@ class IterativeDecoder final : public FrameDecoder {
     MessagePasser& quickest() const { return parts_.narrow ? *parts_.narrow : *parts_.wide; }
 
     void plan_first(Attempt& attempt, std::span<const float> heard) const {
-        attempt.claim = claim_of(heard, k_);
-        attempt.is_watched = attempt.claim == Claim::easy;
-        if (parts_.narrow && attempt.claim <= Claim::hopeless) {
+        attempt = Attempt::at_face_value(claim_of(heard, k_), attempt.frame);
+        if (parts_.narrow && attempt.may_be_rescaled()) {
             const double gain = waterfall_gain(heard, k_);
             attempt.is_rescaled = gain > kLargestHarmlessGain;
             if (attempt.is_rescaled) attempt.gain = gain;

@@ -29,6 +29,13 @@ enum class Outcome : unsigned char {
 
 /// One run of a decoder on one frame.
 struct Attempt {
+    /// How a frame's first attempt begins.
+    static constexpr Attempt at_face_value(Claim claim, size_t frame = 0) {
+        return {.frame = frame, .claim = claim, .is_watched = claim == Claim::easy};
+    }
+    /// Whether a first attempt in narrow numbers should look for a better gain before it runs.
+    constexpr bool may_be_rescaled() const { return claim <= Claim::hopeless; }
+
     size_t frame = 0;
     double gain = 1;
     bool is_rescaled = false;  ///< If false, the gain only keeps floats in range (llr_range.h).

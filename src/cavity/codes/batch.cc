@@ -10,6 +10,7 @@
 #include "cavity/base/pool.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/llr_range.h"
+#include "cavity/cuda/gpu.h"
 
 namespace cavity {
 
@@ -23,13 +24,13 @@ size_t count_frames(size_t values, size_t width, std::string_view what) {
 /// Pieces of equal size: full batches where there are enough to keep every thread busy, and longer ones where
 /// there are many, since a decoder fetches ahead only within its piece.
 template <typename Real>
-size_t frames_per_piece(size_t frames, size_t n, size_t full_batch, size_t threads) {
+size_t frames_per_piece(size_t frames, size_t n, size_t full_batch, size_t workers) {
     // Doubles are narrowed into a copy, which should stay in the cache.
     constexpr size_t kLongPieceLlrs = size_t{1} << (std::is_same_v<Real, float> ? 20 : 17);
     constexpr size_t kPiecesPerThread = 8;
-    const size_t longer = std::min(kLongPieceLlrs / n, frames / kPiecesPerThread / thread_count(threads));
+    const size_t longer = std::min(kLongPieceLlrs / n, frames / kPiecesPerThread / workers);
     const size_t least = std::max(full_batch, longer);
-    const size_t pieces = round_up(std::max<size_t>(1, frames / least), thread_count(threads));
+    const size_t pieces = round_up(std::max<size_t>(1, frames / least), workers);
     return std::max<size_t>(1, (frames + pieces - 1) / pieces);
 }
 
@@ -118,21 +119,22 @@ DecodedBatch CodeDecoder::decode_batch(std::span<const Real> llrs, bool soft_out
     result.resize(frames, code_->k(), soft_output);
     ProgressReporter reporter(progress);
     std::atomic<size_t> done = 0;
-    parallel_for(threads, frames, frames_per_piece<Real>(frames, n, full_batch_, threads),
-                 [&](size_t begin, size_t end) {
-                     DecodedFrames out = result.rows(begin, end);
-                     out.poll = [&] {
-                         reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
-                     };
-                     out.poll();
-                     try {
-                         decode_piece(llrs.subspan(begin * n, (end - begin) * n), out);
-                     } catch (const InputError&) {
-                         refuse_nan(llrs, n);  // Says where it is.
-                         throw;
-                     }
-                     done += end - begin;
-                 });
+    const size_t grain =
+        frames_per_piece<Real>(frames, n, full_batch_, worker_count(options_.device, threads));
+    share_out(options_.device, threads, frames, grain, [&](size_t begin, size_t end) {
+        DecodedFrames out = result.rows(begin, end);
+        out.poll = [&] {
+            reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});
+        };
+        out.poll();
+        try {
+            decode_piece(llrs.subspan(begin * n, (end - begin) * n), out);
+        } catch (const InputError&) {
+            refuse_nan(llrs, n);  // Says where it is.
+            throw;
+        }
+        done += end - begin;
+    });
     return result;
 }
 

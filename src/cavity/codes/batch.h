@@ -31,6 +31,7 @@ class CodeDecoder {
     explicit CodeDecoder(std::shared_ptr<const Code> code, const DecodingOptions& options = {});
 
     const Code& code() const { return *code_; }
+    const DecodingOptions& options() const { return options_; }
     const std::string& description() const { return description_; }
     size_t full_batch() const { return full_batch_; }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "cavity/base/device.h"
 #include "cavity/parity/sweep_options.h"
 
 namespace cavity {
@@ -23,6 +24,7 @@ struct DecodingOptions {
     std::optional<double> offset;
     bool early_stop = true;
     std::optional<LlrType> precision;
+    Device device = Device::cpu;
 
     void describe(auto&& visit) {
         visit("method", method, "Decoder");
@@ -32,6 +34,7 @@ struct DecodingOptions {
         visit("offset", offset, "Subtracted from the size of min-sum's messages");
         visit("early_stop", early_stop, "Stop a frame as soon as it is decoded");
         visit("precision", precision, "Type of an LDPC decoder's messages");
+        visit("device", device, "Where an LDPC code's sweeps run (cpu)");
     }
     void check() const;
 };

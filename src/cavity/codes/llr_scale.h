@@ -37,6 +37,14 @@ double weak_size(std::span<const float> llrs, size_t k);
 /// lower it is, the more decibels a decoder loses to quantisation.
 double sensitivity(std::span<const float> llrs);
 
+template <typename Belief, typename Llr>
+constexpr bool overturns(Belief belief, Llr llr, Llr sure) {
+    return ((llr >= sure) & (belief < 0)) | ((llr <= -sure) & (belief > 0));
+}
+constexpr bool is_refutation(size_t overturned, size_t count) {
+    return overturned > count / 1024;
+}
+
 /// Whether the LLRs are shown to be too large: the `beliefs` contradict the signs of too many whose size is
 /// `sure` or more. From 6.5 nats on, fewer than one in 1,024 is wrong on any Gaussian channel. The LLRs lie
 /// `stride` apart.
@@ -45,12 +53,8 @@ double sensitivity(std::span<const float> llrs);
 template <typename Belief, typename Llr>
 bool refutes(std::span<const Belief> beliefs, const Llr* llrs, size_t stride, Llr sure) {
     uint32_t overturned = 0;
-    for (size_t i = 0; i < beliefs.size(); ++i) {
-        const Llr llr = llrs[i * stride];
-        const Belief belief = beliefs[i];
-        overturned += ((llr >= sure) & (belief < 0)) | ((llr <= -sure) & (belief > 0));
-    }
-    return overturned > beliefs.size() / 1024;
+    for (size_t i = 0; i < beliefs.size(); ++i) overturned += overturns(beliefs[i], llrs[i * stride], sure);
+    return is_refutation(overturned, beliefs.size());
 }
 
 }  // namespace cavity

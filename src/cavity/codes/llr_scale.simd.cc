@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "cavity/base/buffer.h"
+#include "cavity/codes/llr_claim.h"
 #include "cavity/codes/llr_range.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,12 +23,11 @@ namespace {
 
 using Bytes = hn::ScalableTag<uint8_t>;
 
-/// Grades the sizes of `gain` times the LLRs in quarter octaves, from the top bits of their floats. Grade 128
-/// starts at 1/32 nat, and grade 0 is an erasure.
+/// The grades of `gain` times the LLRs, as llr_claim.h defines them.
 HWY_INLINE hn::Vec<Bytes> grades_of(const float* llrs, float gain) {
-    constexpr int kLowest = 4 * (127 - 5) - 128;
 #if HWY_TARGET == HWY_SCALAR
-    return hn::Set(Bytes(), std::clamp((std::bit_cast<int>(std::abs(gain * *llrs)) >> 21) - kLowest, 0, 255));
+    return hn::Set(Bytes(),
+                   std::clamp((std::bit_cast<int>(std::abs(gain * *llrs)) >> 21) - kLowestGrade, 0, 255));
 #else
     const hn::ScalableTag<float> d;
     const hn::ScalableTag<uint16_t> halves;
@@ -37,7 +37,7 @@ HWY_INLINE hn::Vec<Bytes> grades_of(const float* llrs, float gain) {
     const auto pair = [&](size_t i) HWY_ATTR {
         const auto tops = hn::ConcatOdd(halves, scaled(i + 1), scaled(i));
         const auto grades =
-            hn::SaturatedSub(hn::ShiftRight<6>(hn::Add(tops, tops)), hn::Set(halves, kLowest));
+            hn::SaturatedSub(hn::ShiftRight<6>(hn::Add(tops, tops)), hn::Set(halves, kLowestGrade));
         return hn::BitCast(Bytes(), hn::Min(grades, hn::Set(halves, 255)));
     };
     return hn::ConcatEven(Bytes(), pair(2), pair(0));
@@ -49,22 +49,18 @@ HWY_INLINE hn::Vec<Bytes> grades_of(const float* llrs, float gain) {
 /// Returns the bits that `gain` times the LLRs claim, and sets `heard` to the number that are not erased. It
 /// sums integers, so every processor gets the same result.
 double claimed_bits_here(std::span<const float> llrs, float gain, size_t& heard) {
-    // The tables hold 1 - h at the middle of each grade. The first goes up to 1/2 nat, in units of 2^-12
-    // bits. The second holds what larger sizes add to that, in units of 2^-8 bits.
-    alignas(16) static constexpr uint8_t kFaint[16] = {0,  1,  2,  3,  4,  5,  8,   10,
-                                                       15, 22, 30, 40, 58, 86, 119, 160};
-    alignas(16) static constexpr uint8_t kStrong[16] = {0,   4,   11,  18,  27,  40,  60,  81,
-                                                        101, 130, 162, 187, 206, 224, 236, 246};
     const Bytes d;
     const hn::ScalableTag<uint64_t> wide;
-    const ByteTable<Bytes> faint(kFaint), strong(kStrong);
+    const ByteTable<Bytes> faint(kFaintBits.data()), strong(kStrongBits.data());
     auto faint_sums = hn::Zero(wide), strong_sums = hn::Zero(wide);
     size_t count = 0;
     const auto add = [&](const float* first) HWY_ATTR {
         const auto grades = grades_of(first, gain);
         count += hn::Lanes(d) - hn::CountTrue(d, hn::Eq(grades, hn::Zero(d)));
-        faint_sums = hn::Add(faint_sums, hn::SumsOf8(faint(hn::SaturatedSub(grades, hn::Set(d, 128)))));
-        strong_sums = hn::Add(strong_sums, hn::SumsOf8(strong(hn::SaturatedSub(grades, hn::Set(d, 143)))));
+        faint_sums =
+            hn::Add(faint_sums, hn::SumsOf8(faint(hn::SaturatedSub(grades, hn::Set(d, kFaintGrade)))));
+        strong_sums =
+            hn::Add(strong_sums, hn::SumsOf8(strong(hn::SaturatedSub(grades, hn::Set(d, kStrongGrade)))));
     };
     for (; llrs.size() >= hn::Lanes(d); llrs = llrs.subspan(hn::Lanes(d))) add(llrs.data());
     if (!llrs.empty()) {
@@ -103,44 +99,14 @@ double count_sizes(std::span<const float> llrs, double least) {
     return static_cast<double>(HWY_DYNAMIC_DISPATCH(count_sizes_here)(llrs, static_cast<float>(least)));
 }
 
-/// The redundancy, in bits, that a code has left when only `heard` of its LLRs are not erased.
-struct Punctured {
-    Punctured(double heard, double k)
-        : redundancy(std::max(heard - k, heard / 64)), margin(std::min(k, redundancy)) {}
-    double redundancy;
-    double margin;  ///< A code's waterfall lies about a quarter of this above k.
-};
-
-struct Claimed {
-    double bits, heard;
-};
-
-/// What the frame would claim if all its LLRs were like the first `count`.
-Claimed claimed_by_first(size_t count, std::span<const float> llrs) {
-    const double copies = static_cast<double>(llrs.size()) / count;
-    size_t heard = 0;
-    const double bits = HWY_DYNAMIC_DISPATCH(claimed_bits_here)(llrs.first(count), 1, heard);
-    return {copies * bits, copies * heard};
-}
-
-Claim classify(Claimed claimed, size_t k) {
-    const auto [bits, heard] = claimed;
-    const Punctured code(heard, k);
-    const double chance = std::sqrt(2 * code.margin);  // The random spread of a frame's information, in bits.
-    if (bits < k / 4.0) return Claim::blank;
-    if (bits < k - chance) return Claim::hopeless;
-    // Frames in a waterfall use more than 0.3 of the redundancy, and carry less than twice the message.
-    return heard - bits < 0.3 * code.redundancy || bits > 2 * (k + chance) ? Claim::easy : Claim::ordinary;
-}
-
 }  // namespace
 
 Claim claim_of(std::span<const float> llrs, size_t k) {
-    if (const size_t count = round_up(llrs.size() / 8 + 1, 64); count < llrs.size()) {
-        const Claimed sample = claimed_by_first(count, llrs);
-        if (sample.bits >= k && classify(sample, k) == Claim::ordinary) return Claim::ordinary;
-    }
-    return classify(claimed_by_first(llrs.size(), llrs), k);
+    return claim_by_sums(llrs.size(), k, [&](size_t count) {
+        size_t heard = 0;
+        const double bits = HWY_DYNAMIC_DISPATCH(claimed_bits_here)(llrs.first(count), 1, heard);
+        return Claimed{bits, static_cast<double>(heard)};
+    });
 }
 
 double waterfall_gain(std::span<const float> llrs, size_t k) {

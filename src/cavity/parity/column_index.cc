@@ -19,7 +19,7 @@ void ColumnIndex::add(uint64_t fingerprint) {
 void ColumnIndex::link(uint32_t column) {
     const size_t bucket = fingerprints_[column] & (heads_.size() - 1);
     next_[column] = std::exchange(heads_[bucket], column);
-    filters_[bucket] |= filter_bit(fingerprints_[column]);
+    filters_[bucket] |= filter_bits(fingerprints_[column]);
 }
 
 }  // namespace cavity

@@ -21,11 +21,16 @@ class ColumnIndex {
 
     uint64_t fingerprint_of(uint32_t column) const { return fingerprints_[column]; }
 
+    /// Most searches fail, and this tells nearly all of those, without a branch.
+    bool may_hold(uint64_t fingerprint) const {
+        return (filter_bits(fingerprint) & ~filters_[fingerprint & (heads_.size() - 1)]) == 0;
+    }
+
     /// A column with this fingerprint for which `confirm(column)` holds, or `kAbsent`.
     template <typename Confirm>
     uint32_t find(uint64_t fingerprint, const Confirm& confirm) const {
         const size_t bucket = fingerprint & (heads_.size() - 1);
-        if ((filters_[bucket] & filter_bit(fingerprint)) == 0) return kAbsent;
+        if (!may_hold(fingerprint)) return kAbsent;
         for (uint32_t column = heads_[bucket]; column != kAbsent; column = next_[column]) {
             if (fingerprints_[column] == fingerprint && confirm(column)) return column;
         }
@@ -33,13 +38,13 @@ class ColumnIndex {
     }
 
   private:
-    static uint16_t filter_bit(uint64_t fingerprint) { return 1U << (fingerprint >> 60); }
+    static uint32_t filter_bits(uint64_t fingerprint) { return 1U << (fingerprint >> 59); }
     void link(uint32_t column);
 
     std::vector<uint64_t> fingerprints_;
     std::vector<uint32_t> next_;
     std::vector<uint32_t> heads_{kAbsent};
-    std::vector<uint16_t> filters_{0};  ///< Most searches fail, and one bit tells nearly all of those.
+    std::vector<uint32_t> filters_{0};
 };
 
 }  // namespace cavity

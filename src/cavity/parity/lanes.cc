@@ -1,8 +1,8 @@
 #include "cavity/parity/lanes.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "cavity/base/fail.h"
@@ -10,17 +10,6 @@
 #include "cavity/parity/bits.h"
 
 namespace cavity {
-
-namespace {
-
-/// Stands for an infinite float32 LLR. No sum of messages moves it, and differences with it are never NaN.
-constexpr float kCertainLlr = 1e30F;
-
-int16_t to_fixed_point(float fraction) {
-    return std::clamp<long>(std::lrint(fraction * 0x1p15F), -32767, 32767);
-}
-
-}  // namespace
 
 Lanes::Lanes(const TannerGraph& graph, std::span<const float> priors, const SweepRule& rule)
     : graph_(graph), rule_(rule), llrs_(priors), priors_(priors.size() * number_size()) {
@@ -30,9 +19,10 @@ Lanes::Lanes(const TannerGraph& graph, std::span<const float> priors, const Swee
     if (rule.type == LlrType::int8 && (rule.check_rule != CheckRule::min_sum || rule.trend_decay > 0)) {
         fail("int8 lanes offer neither sum-product nor trends");
     }
-    for (size_t v = 0; v < priors.size(); ++v) {
-        write_llr(priors_, v, priors[v]);
-        if (rule.memory) salts_.push_back(static_cast<int16_t>(scramble(v) | 1));
+    for (size_t cell = 0; cell < priors.size(); ++cell) {
+        const uint32_t v = graph.variable_in(cell);
+        write_llr(priors_, cell, priors[v]);
+        if (rule.memory) salts_.push_back(MemoryStrengths::salt(v));
     }
 }
 
@@ -79,10 +69,9 @@ void Lanes::lay_out(Block& block) {
 }
 
 void Lanes::write_llr(Buffer<std::byte>& array, size_t index, float llr) const {
-    const float units =
-        std::copysign(std::clamp(std::abs(llr) * rule_.units_per_nat, rule_.least_prior, kCertainLlr), llr);
+    const float units = rule_.units_of(llr);
     if (rule_.type == LlrType::int8) {
-        array[index] = static_cast<std::byte>(std::lrint(std::clamp(units, -127.0F, 127.0F)));
+        array[index] = static_cast<std::byte>(static_cast<int8_t>(units));
     } else {
         std::memcpy(&array[index * sizeof units], &units, sizeof units);
     }
@@ -104,7 +93,8 @@ void Lanes::load(size_t lane, std::span<const uint32_t> syndrome, std::span<cons
     lanes_[lane].changes = changes;
     for (const uint32_t check : syndrome) block.syndromes[check] ^= bit_of(lane);
     if (!changes.empty() && block.lane_priors.empty()) give_lanes_own_priors(block);
-    for (const auto [v, llr] : changes) write_llr(block.lane_priors, v * width_ + place_of(lane), llr);
+    for (const auto [v, llr] : changes)
+        write_llr(block.lane_priors, graph_.cell_of(v) * width_ + place_of(lane), llr);
     block.busy |= bit_of(lane);
     block.state.fresh |= bit_of(lane);
     restart(lane, {});
@@ -113,16 +103,16 @@ void Lanes::load(size_t lane, std::span<const uint32_t> syndrome, std::span<cons
 void Lanes::restart(size_t lane, const MemoryStrengths& strengths) {
     SweepBlock& state = block_of(lane).state;
     state.restarted |= bit_of(lane);
-    state.centres[place_of(lane)] = to_fixed_point((strengths.low + strengths.high) / 2);
-    state.spreads[place_of(lane)] = to_fixed_point((strengths.high - strengths.low) / 2);
-    state.multipliers[place_of(lane)] = static_cast<int16_t>(scramble(strengths.key) | 1);
+    state.centres[place_of(lane)] = strengths.centre();
+    state.spreads[place_of(lane)] = strengths.spread();
+    state.multipliers[place_of(lane)] = strengths.multiplier();
 }
 
 void Lanes::release(size_t lane) {
     Block& block = block_of(lane);
     for (const uint32_t check : lanes_[lane].syndrome) block.syndromes[check] ^= bit_of(lane);
     for (const auto [v, llr] : lanes_[lane].changes)
-        write_llr(block.lane_priors, v * width_ + place_of(lane), llrs_[v]);
+        write_llr(block.lane_priors, graph_.cell_of(v) * width_ + place_of(lane), llrs_[v]);
     block.busy &= ~bit_of(lane);
 }
 
@@ -145,8 +135,8 @@ void Lanes::sweep() {
 LaneMask Lanes::unsatisfied_lanes(const Block& block) {
     residuals_ = block.syndromes;
     LaneMask* residuals = residuals_.data();
-    for (const auto [variable, lanes] : std::span(block.ones).first(block.one_count)) {
-        for (const uint32_t check : graph_.checks_of(variable)) residuals[check] ^= lanes;
+    for (const auto [cell, lanes] : std::span(block.ones).first(block.one_count)) {
+        for (const uint32_t check : graph_.checks_of(graph_.variable_in(cell))) residuals[check] ^= lanes;
     }
     LaneMask unsatisfied = 0;
     for (const LaneMask residual : residuals_) unsatisfied |= residual;
@@ -159,6 +149,7 @@ const Support& Lanes::decision(size_t lane) {
     if ((block.listed & bit_of(lane)) == 0) {
         list_decisions(lane - place_of(lane), (block.solved | bit_of(lane)) & ~block.listed);
     }
+    std::ranges::sort(lanes_[lane].decision);
     return lanes_[lane].decision;
 }
 
@@ -168,33 +159,32 @@ void Lanes::list_decisions(size_t first_lane, LaneMask lanes) {
     for_each_one(lanes, [&](uint32_t place) { first[place].decision.clear(); });
     for (const LaneOnes& one : std::span(block.ones).first(block.one_count)) {
         for_each_one(one.lanes & lanes,
-                     [&](uint32_t place) { first[place].decision.push_back(one.variable); });
+                     [&](uint32_t place) { first[place].decision.push_back(graph_.variable_in(one.cell)); });
     }
     block.listed |= lanes;
 }
 
-void Lanes::read_llrs(const void* array, size_t lane, std::span<float> llrs) const {
-    const float nats_per_unit = 1 / rule_.units_per_nat;
+template <typename Index>
+void Lanes::read_llrs(const void* array, size_t lane, std::span<float> llrs, const Index& index_of) const {
+    const SweepRule rule = rule_;  // A copy cannot alias the LLRs.
     const auto read = [&](const auto* numbers) {
-        for (size_t v = 0; v < llrs.size(); ++v) {
-            const float units = numbers[v * width_ + place_of(lane)];
-            llrs[v] = std::abs(units) < kCertainLlr ? units * nats_per_unit : units * INFINITY;
-        }
+        for (size_t i = 0; i < llrs.size(); ++i)
+            llrs[i] = rule.nats_of(numbers[index_of(i) * width_ + place_of(lane)]);
     };
     if (rule_.type == LlrType::int8) return read(static_cast<const int8_t*>(array));
     read(static_cast<const float*>(array));
 }
 
 void Lanes::read_beliefs(size_t lane, std::span<float> llrs) const {
-    read_llrs(block_of(lane).state.beliefs, lane, llrs);
+    read_llrs(block_of(lane).state.beliefs, lane, llrs, [&](size_t v) { return graph_.cell_of(v); });
 }
 
 void Lanes::read_messages(size_t lane, std::span<float> llrs) const {
-    read_llrs(block_of(lane).state.messages, lane, llrs);
+    read_llrs(block_of(lane).state.messages, lane, llrs, std::identity());
 }
 
 void Lanes::read_trends(size_t lane, std::span<float> llrs) const {
-    read_llrs(block_of(lane).state.trends, lane, llrs);
+    read_llrs(block_of(lane).state.trends, lane, llrs, [&](size_t v) { return graph_.cell_of(v); });
 }
 
 }  // namespace cavity

@@ -11,13 +11,6 @@ struct PriorChange {
     float llr;
 };
 
-/// Memory strengths, spread evenly over [low, high] within (-1, 1). `key` fixes which variable draws which.
-struct MemoryStrengths {
-    float low = 0;
-    float high = 0;
-    uint64_t key = 0;
-};
-
 /// Independent runs of belief propagation on one graph, swept together. What a lane computes depends neither
 /// on its neighbours nor on how many there are.
 class Lanes {
@@ -41,10 +34,10 @@ class Lanes {
 
     /// Whether the last sweep's hard decision meets the lane's syndrome.
     bool solved(size_t lane) const { return (block_of(lane).solved & bit_of(lane)) != 0; }
-    /// The variables whose belief is negative, in no particular order.
+    /// The variables whose belief is negative, in ascending order.
     const Support& decision(size_t lane);
     void read_beliefs(size_t lane, std::span<float> llrs) const;
-    /// The checks' last messages, one for each edge.
+    /// The checks' last messages, one for each entry of the graph's `by_turn()`.
     void read_messages(size_t lane, std::span<float> llrs) const;
     /// Needs a rule with `trend_decay`.
     void read_trends(size_t lane, std::span<float> llrs) const;
@@ -75,7 +68,8 @@ class Lanes {
 
     void lay_out(Block& block);
     void write_llr(Buffer<std::byte>& array, size_t index, float llr) const;
-    void read_llrs(const void* array, size_t lane, std::span<float> llrs) const;
+    template <typename Index>
+    void read_llrs(const void* array, size_t lane, std::span<float> llrs, const Index& index_of) const;
     void give_lanes_own_priors(Block& block);
     LaneMask unsatisfied_lanes(const Block& block);
     void list_decisions(size_t first_lane, LaneMask lanes);

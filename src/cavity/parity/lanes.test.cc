@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cavity/base/testing.test.h"
-#include "cavity/parity/lane_scheduler.h"
+#include "cavity/parity/chains.h"
 #include "cavity/parity/random_matrix.test.h"
 
 namespace cavity {
@@ -37,7 +37,7 @@ class PlainSweeps {
         const std::vector<double> previous = beliefs;
         if (!layered) beliefs = biases_;
         size_t edge = 0;
-        for (uint32_t check = 0; check < graph_.check_count(); ++check) {
+        for (const uint32_t check : graph_.check_order()) {
             const std::span<const uint32_t> variables = graph_.variables_of(check);
             std::vector<double> q;
             for (const uint32_t v : variables)
@@ -115,9 +115,7 @@ class LanesTest : public testing::Test {
                         << sweep << " " << lane << " " << v;
                     if (std::signbit(beliefs[v]) && beliefs[v] != 0) ones.push_back(v);
                 }
-                Support decision = lanes.decision(lane);
-                std::ranges::sort(decision);
-                ASSERT_EQ(decision, ones);
+                ASSERT_EQ(lanes.decision(lane), ones);
                 ASSERT_EQ(lanes.solved(lane), graph.matrix().times(ones) == syndromes[lane]);
             }
         }
@@ -130,17 +128,17 @@ class LanesTest : public testing::Test {
         for (Support& syndrome : syndromes)
             syndrome = graph.matrix().times(random_support(errors, priors.size(), 0.02));
         std::vector<std::vector<float>> beliefs(70, priors);
-        Lanes lanes(graph, priors, rule);
+        const std::unique_ptr<ChainRunner> runner = make_chain_runner(Device::cpu, graph, priors, rule);
+        const ChainPlan plan{.sweeps = 6, .leg_sweeps = 4, .strengths = {-0.4F, 0.95F, 1}};
         for (size_t first = 0; first < 70; first += batch) {
-            const auto start = [&](const RunningJob& job) {
-                lanes.load(job.first_lane, syndromes[first + job.index]);
-                lanes.restart(job.first_lane, {-0.4F, 0.95F, first + job.index});
+            std::vector<ChainJob> jobs;
+            for (size_t i = first; i < first + batch; ++i)
+                jobs.push_back({syndromes[i], {}, uint32_t(i % 3)});
+            const auto hear = [](size_t, std::span<const uint32_t>) { return true; };
+            const auto finish = [&](size_t job, uint32_t, ChainEnds& ends) {
+                ends.read_beliefs(0, beliefs[first + job]);
             };
-            const auto finished = [&](const RunningJob& job) {
-                lanes.read_beliefs(job.first_lane, beliefs[first + job.index]);
-                return lanes.solved(job.first_lane) || job.sweeps == 2 + (first + job.index) % 5;
-            };
-            run_in_lanes(lanes, batch, 1, start, finished, [] {});
+            runner->run(plan, jobs, {hear, finish, [] {}});
         }
         return beliefs;
     }

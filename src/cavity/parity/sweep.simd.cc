@@ -12,6 +12,8 @@ HWY_BEFORE_NAMESPACE();
 namespace cavity::HWY_NAMESPACE {
 namespace {
 
+// A variable is named here by its cell in the `TannerGraph`.
+//
 // The functions below copy their rule and pointers: stores of int8 may alias anything that is behind a
 // reference, and would make the compiler load every pointer again.
 
@@ -80,14 +82,14 @@ class Strengths<D, true> {
 
 /// Gives variables their bias for this sweep.
 template <typename D>
-HWY_NOINLINE void open_variables(D d, std::span<const uint32_t> variables, const SweepRule rule,
+HWY_NOINLINE void open_variables(D d, size_t begin, size_t end, const SweepRule rule,
                                  const SweepBlock& shared, const Strengths<D> strengths) {
     using Math = LlrMath<D>;
     const SweepArrays block = shared;
     const auto* priors = static_cast<const hn::TFromD<D>*>(block.priors);
     const auto fresh = mask_of(d, shared.fresh);
     const auto restarted = mask_of(d, shared.restarted);
-    for (const uint32_t v : variables) {
+    for (size_t v = begin; v < end; ++v) {
         const auto prior = block.lane_priors ? hn::Load(d, priors + v * hn::Lanes(d)) : hn::Set(d, priors[v]);
         auto belief = hn::IfThenElse(fresh, prior, hn::Load(d, vector_at(d, block.beliefs, v)));
         auto bias = prior;
@@ -108,19 +110,20 @@ HWY_NOINLINE void open_variables(D d, std::span<const uint32_t> variables, const
 }
 
 template <CheckRule kRule, SweepSchedule kSchedule, typename D>
-HWY_NOINLINE void update_checks(D d, const BinaryMatrix& by_check, size_t begin, size_t end,
-                                const SweepRule rule, const SweepBlock& shared) {
+HWY_NOINLINE void update_checks(D d, const TannerGraph& graph, size_t begin, size_t end, const SweepRule rule,
+                                const SweepBlock& shared) {
     using Math = LlrMath<D>;
     using T = hn::TFromD<D>;
     constexpr bool kLayered = kSchedule == SweepSchedule::layered;
     const SweepArrays block = shared;
-    const uint32_t* starts = by_check.starts().data();
-    const uint32_t* edges = by_check.rows().data();
+    const uint32_t* starts = graph.by_turn().starts().data();
+    const uint32_t* edges = graph.by_turn().rows().data();
+    const uint32_t* checks = graph.check_order().data();
     const auto kept = mask_of(d, ~shared.restarted);
     const auto limit = hn::Set(d, static_cast<T>(rule.max_message));
-    for (size_t check = begin; check < end; ++check) {
-        const uint32_t* variables = edges + starts[check];
-        T* messages = vector_at(d, block.messages, starts[check]);
+    for (size_t turn = begin; turn < end; ++turn) {
+        const uint32_t* variables = edges + starts[turn];
+        T* messages = vector_at(d, block.messages, starts[turn]);
         const auto incoming = [&](size_t i) HWY_ATTR {
             const auto belief =
                 hn::Load(d, vector_at(d, kLayered ? block.beliefs : block.previous, variables[i]));
@@ -133,8 +136,8 @@ HWY_NOINLINE void update_checks(D d, const BinaryMatrix& by_check, size_t begin,
             hn::Store(after, d, belief);
             hn::Store(Math::kFloat ? r : hn::Sub(after, before), d, vector_at(d, messages, i));
         };
-        const size_t degree = starts[check + 1] - starts[check];
-        const auto odd = mask_of(d, block.syndromes[check]);
+        const size_t degree = starts[turn + 1] - starts[turn];
+        const auto odd = mask_of(d, block.syndromes[checks[turn]]);
         T* scratch = static_cast<T*>(block.scratch);
         if constexpr (kRule == CheckRule::min_sum) {
             min_sum_messages(d, degree, odd, limit, rule.scaling, scratch, incoming, outgoing);
@@ -188,9 +191,8 @@ size_t sweep_strips(D d, const TannerGraph& graph, const SweepRule& rule, const 
     LaneOnes* end = ones;
     TannerGraph::Strip last{};
     for (const TannerGraph::Strip& strip : graph.strips()) {
-        open_variables(d, graph.opening_order().first(strip.opened_end).subspan(last.opened_end), rule, block,
-                       strengths);
-        update(d, graph.transpose(), last.checks_end, strip.checks_end, rule, block);
+        open_variables(d, last.opened_end, strip.opened_end, rule, block, strengths);
+        update(d, graph, last.checks_end, strip.checks_end, rule, block);
         end = close_variables(d, graph.closing_order().first(strip.closed_end).subspan(last.closed_end), rule,
                               block, end);
         last = strip;

@@ -8,6 +8,11 @@ namespace cavity {
 
 /// A check matrix laid out for sweeps. Rows are checks, columns are variables, and edges are numbered by
 /// check.
+///
+/// Checks that share a variable have different *levels*, and a sweep updates the lower one first. Every order
+/// that keeps to this gives the same result: a GPU takes a whole level at once, and a processor stays as near
+/// to the matrix's own order as it can. It keeps the variables' numbers in *cells*, in the order in which a
+/// sweep first needs them, so that it reads memory in sequence.
 class TannerGraph {
   public:
     /// A sweep goes through the checks a strip at a time. It prepares each variable just before the first
@@ -32,22 +37,35 @@ class TannerGraph {
     const BinaryMatrix& matrix() const { return by_variable_; }
     const BinaryMatrix& transpose() const { return by_check_; }
 
+    std::span<const uint32_t> levels() const { return levels_; }
+    std::span<const uint32_t> check_order() const { return check_order_; }
+    /// Column t holds the cells of the t-th check in that order. A sweep keeps its messages so too.
+    const BinaryMatrix& by_turn() const { return by_turn_; }
+    uint32_t cell_of(size_t variable) const { return cells_[variable]; }
+    uint32_t variable_in(size_t cell) const { return opened_[cell]; }
     std::span<const Strip> strips() const { return strips_; }
-    std::span<const uint32_t> opening_order() const { return opened_; }
+    /// The cells, in the order in which the strips decide them.
     std::span<const uint32_t> closing_order() const { return closed_; }
 
     /// If the graph has no cycle, a number of sweeps after which BP is exact on any schedule.
     std::optional<size_t> sweeps_to_exactness() const;
 
   private:
+    void choose_levels();
+    void order_checks();
     void cut_strips();
+    void number_cells();
 
     BinaryMatrix by_variable_;
     BinaryMatrix by_check_;
+    BinaryMatrix by_turn_;
     size_t max_check_degree_ = 0;
     size_t max_variable_degree_ = 0;
+    std::vector<uint32_t> levels_;
+    std::vector<uint32_t> check_order_;
     std::vector<Strip> strips_;
     std::vector<uint32_t> opened_;
+    std::vector<uint32_t> cells_;
     std::vector<uint32_t> closed_;
 };
 

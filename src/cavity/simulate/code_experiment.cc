@@ -9,7 +9,9 @@
 #include "cavity/codes/code_name.h"
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/codes/ldpc/standards.h"
+#include "cavity/cuda/gpu.h"
 #include "cavity/simulate/fingerprint.h"
+#include "cavity/simulate/gpu/gpu_link.h"
 
 namespace cavity {
 
@@ -64,12 +66,16 @@ struct CodeExperiment::Workspace {
     Buffer<uint8_t> messages, words;
     Buffer<float> llrs;
     DecodedBatch decoded;
+    std::unique_ptr<GpuLink> gpu;
+    std::vector<FrameVerdict> verdicts;  ///< There is one for each frame of the current batch.
+    Support open;                        ///< The frames that have no final verdict yet.
 };
 
 CodeExperiment::CodeExperiment(std::string name, std::shared_ptr<const CodeDecoder> decoder,
                                const LinkOptions& link, uint64_t seed)
     : decoder_(std::move(decoder)), link_(link), workspaces_(std::make_shared<Pool<Workspace>>()) {
     link.check();
+    device_ = decoder_->options().device;
     setting_ = {.name = std::move(name),
                 .fingerprint = fingerprint_of(decoder_->code()),
                 .k = decoder_->code().k(),
@@ -98,48 +104,66 @@ Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll)
     while (trace.total.frames < range.count) {
         report();
         const uint64_t count = std::min<uint64_t>(least_range(), range.count - trace.total.frames);
-        run_batch({range.level, range.first + trace.total.frames, count}, report, space, trace);
+        run_batch({range.level, range.first + trace.total.frames, count}, report, space);
+        for (const auto [wrong, iterations, is_valid] : space.verdicts)
+            trace.add_frame(wrong > 0, wrong, is_valid, iterations);
     }
     workspaces_->give_back(std::move(space));
     return trace;
 }
 
-void CodeExperiment::run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space,
-                               Trace& trace) const {
-    const size_t k = setting_.k, n = setting_.n;
+void CodeExperiment::run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space) const {
+    space.verdicts.assign(batch.count, {});
+    if constexpr (kHasCuda) {
+        if (device_ == Device::cuda && !space.gpu) space.gpu = make_gpu_link(*decoder_, link_.all_zero);
+    }
+    if (space.gpu)
+        space.gpu->run(channel_at(batch.level), key_of(batch.level), batch.first, space.verdicts, poll);
+    space.open.clear();
+    for (uint32_t i = 0; i < batch.count; ++i) {
+        if (!space.verdicts[i].is_valid) space.open.push_back(i);
+    }
+    if (!space.open.empty()) run_open_frames(batch, poll, space);
+}
+
+/// Draws the frames on this thread, and gives them to the whole decoder.
+void CodeExperiment::run_open_frames(const FrameRange& batch, FunctionRef<void()> poll,
+                                     Workspace& space) const {
+    const size_t k = setting_.k, n = setting_.n, count = space.open.size();
     const uint64_t key = key_of(batch.level);
     const auto row = [](auto& rows, size_t i, size_t width) {
         return std::span(rows).subspan(i * width, width);
     };
-    space.messages.resize(batch.count * k);
-    space.words.resize(batch.count * n);
-    space.llrs.resize(batch.count * n);
-    space.decoded.resize(batch.count, k, link_.all_zero);
+    space.messages.resize(count * k);
+    space.words.resize(count * n);
+    space.llrs.resize(count * n);
+    space.decoded.resize(count, k, link_.all_zero);
 
     if (link_.all_zero) {
         std::ranges::fill(space.messages, 0);
         std::ranges::fill(space.words, 0);
     } else {
-        for (size_t i = 0; i < batch.count; ++i) draw_bits(key, batch.first + i, row(space.messages, i, k));
+        for (size_t i = 0; i < count; ++i)
+            draw_bits(key, batch.first + space.open[i], row(space.messages, i, k));
         decoder_->code().encode(space.messages, space.words);
     }
     const Channel channel = channel_at(batch.level);
-    for (size_t i = 0; i < batch.count; ++i)
-        channel.transmit(key, batch.first + i, row(space.words, i, n), row(space.llrs, i, n));
-    DecodedFrames out = space.decoded.rows(0, batch.count);
+    for (size_t i = 0; i < count; ++i)
+        channel.transmit(key, batch.first + space.open[i], row(space.words, i, n), row(space.llrs, i, n));
+    DecodedFrames out = space.decoded.rows(0, count);
     out.poll = poll;
     decoder_->decode_into(space.llrs, out);
 
-    for (size_t i = 0; i < batch.count; ++i) {
+    for (size_t i = 0; i < count; ++i) {
         const bool valid = space.decoded.valid[i] != 0;
         const std::span message = row(space.messages, i, k);
         if (link_.all_zero && !valid) {
             // A decoder that knows nothing of a bit says 0, so such a bit is compared with a random one.
-            draw_bits(key, batch.first + i, message);
+            draw_bits(key, batch.first + space.open[i], message);
             for (size_t j = 0; j < k; ++j) message[j] &= out.llrs[i * k + j] == 0;
         }
-        const size_t wrong = hamming_distance(message, row(space.decoded.bits, i, k));
-        trace.add_frame(wrong > 0, wrong, valid, space.decoded.iterations[i]);
+        const uint32_t wrong = hamming_distance(message, row(space.decoded.bits, i, k));
+        space.verdicts[space.open[i]] = {wrong, space.decoded.iterations[i], valid};
     }
 }
 

@@ -46,7 +46,8 @@ class CodeExperiment final : public Experiment {
     struct Workspace;
 
     Channel channel_at(double level) const;
-    void run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space, Trace& trace) const;
+    void run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space) const;
+    void run_open_frames(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space) const;
 
     std::shared_ptr<const CodeDecoder> decoder_;
     LinkOptions link_;

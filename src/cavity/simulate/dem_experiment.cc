@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cavity/base/fail.h"
+#include "cavity/base/pool.h"
 #include "cavity/simulate/fingerprint.h"
 #include "cavity/simulate/shot_sampler.h"
 
@@ -36,10 +37,18 @@ std::string description_of(SyndromeOptions options) {
 
 }  // namespace
 
+struct DemExperiment::ShotSources {
+    explicit ShotSources(const ErrorModel& model) : sampler(model) {}
+
+    ShotSampler sampler;
+    Pool<std::unique_ptr<ShotSource>> idle;
+};
+
 DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed)
-    : decoder_(std::move(decoder)), sampler_(std::make_shared<ShotSampler>(decoder_.model())) {
+    : decoder_(std::move(decoder)), sources_(std::make_shared<ShotSources>(decoder_.model())) {
     if (decoder_.model().observables.row_count() == 0)
         fail("the error model has no observables, so there are no logical errors to count");
+    device_ = decoder_.options().device;
     setting_ = {.name = std::move(name),
                 .fingerprint = fingerprint_of(decoder_.model()),
                 .k = decoder_.model().observables.row_count(),
@@ -55,19 +64,14 @@ void DemExperiment::check_level(double level) const {
 
 Trace DemExperiment::run(const FrameRange& range, const ProgressCallback& poll) const {
     constexpr uint64_t kShotsAtOnce = 4096;
-    const size_t detector_bytes = packed_size(setting_.n), observable_bytes = packed_size(setting_.k);
-    std::vector<uint8_t> detectors, flips;
+    const size_t observable_bytes = packed_size(setting_.k);
+    std::unique_ptr<ShotSource> source =
+        sources_->idle.take_or([&] { return make_shot_source(device_, sources_->sampler); });
     Trace trace;
     while (trace.total.frames < range.count) {
         const size_t shots = std::min(kShotsAtOnce, range.count - trace.total.frames);
         if (poll) poll({"shots", static_cast<double>(trace.total.frames), static_cast<double>(range.count)});
-        detectors.resize(shots * detector_bytes);
-        flips.resize(shots * observable_bytes);
-        for (size_t i = 0; i < shots; ++i) {
-            RandomStream random(key_of(0), range.first + trace.total.frames + i);
-            sampler_->sample(random, std::span(detectors).subspan(i * detector_bytes, detector_bytes),
-                             std::span(flips).subspan(i * observable_bytes, observable_bytes));
-        }
+        const auto [detectors, flips] = source->draw(key_of(0), range.first + trace.total.frames, shots);
         const Corrections found = decoder_.decode({shots, detectors}, 1, poll);
         for (size_t i = 0; i < shots; ++i) {
             size_t wrong = 0;
@@ -76,6 +80,7 @@ Trace DemExperiment::run(const FrameRange& range, const ProgressCallback& poll) 
             trace.add_frame(wrong > 0, wrong, found.valid[i] != 0, found.iterations[i]);
         }
     }
+    sources_->idle.give_back(std::move(source));
     return trace;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "cavity/base/device.h"
 #include "cavity/base/progress.h"
 #include "cavity/simulate/error_rates.h"
 
@@ -32,6 +33,8 @@ class Experiment {
     virtual ~Experiment() = default;
 
     const Setting& setting() const { return setting_; }
+    /// Where its sweeps run. The counts do not depend on this, so it is no part of the setting.
+    Device device() const { return device_; }
     /// Throws `InputError` for a level that the channel does not have.
     virtual void check_level(double level) const = 0;
     /// The fewest frames that are worth a call.
@@ -44,6 +47,7 @@ class Experiment {
     uint64_t key_of(double level) const;
 
     Setting setting_;
+    Device device_ = Device::cpu;
 };
 
 }  // namespace cavity

@@ -3,7 +3,43 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cavity/cuda/gpu.h"
+#include "cavity/simulate/gpu/gpu_shots.h"
+
 namespace cavity {
+
+namespace {
+
+class CpuShotSource final : public ShotSource {
+  public:
+    explicit CpuShotSource(const ShotSampler& sampler) : sampler_(sampler) {}
+
+    PackedShots draw(uint64_t key, uint64_t first, size_t count) override {
+        const size_t detectors = sampler_.usual_detectors().size(),
+                     observables = sampler_.usual_observables().size();
+        detectors_.resize(count * detectors);
+        observables_.resize(count * observables);
+        for (size_t i = 0; i < count; ++i) {
+            RandomStream random(key, first + i);
+            sampler_.sample(random, std::span(detectors_).subspan(i * detectors, detectors),
+                            std::span(observables_).subspan(i * observables, observables));
+        }
+        return {detectors_, observables_};
+    }
+
+  private:
+    const ShotSampler& sampler_;
+    std::vector<uint8_t> detectors_, observables_;
+};
+
+}  // namespace
+
+std::unique_ptr<ShotSource> make_shot_source(Device device, const ShotSampler& sampler) {
+    if constexpr (kHasCuda) {
+        if (device == Device::cuda) return make_gpu_shot_source(sampler);
+    }
+    return std::make_unique<CpuShotSource>(sampler);
+}
 
 ShotSampler::ShotSampler(const ErrorModel& model)
     : model_(model),

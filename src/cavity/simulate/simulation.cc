@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "cavity/base/fail.h"
-#include "cavity/base/parallel.h"
+#include "cavity/cuda/gpu.h"
 #include "cavity/simulate/tally.h"
 
 namespace cavity {
@@ -99,7 +99,7 @@ void Simulation::add(const FrameRange& range, Trace trace, double seconds) {
 
 void Simulation::run(size_t threads, const ProgressCallback& progress, const Checkpoint& checkpoint) {
     constexpr double kSecondsPerRange = 0.2, kSecondsPerCheckpoint = 5;
-    threads = thread_count(threads);
+    const size_t workers = worker_count(experiment_->device(), threads);
     std::mutex mutex;
     const ProgressCallback report_point = [&](const Progress&) {
         std::unique_lock lock(mutex);
@@ -122,7 +122,7 @@ void Simulation::run(size_t threads, const ProgressCallback& progress, const Che
     const auto work = [&](size_t, size_t) {
         std::unique_lock lock(mutex);
         for (const size_t point_in_hand = next_; !failed && next_ == point_in_hand;) {
-            const FrameRange range = next_range(kSecondsPerRange, threads);
+            const FrameRange range = next_range(kSecondsPerRange, workers);
             if (range.count == 0) return;
             lock.unlock();
             const Stopwatch clock;
@@ -137,7 +137,7 @@ void Simulation::run(size_t threads, const ProgressCallback& progress, const Che
             }
         }
     };
-    while (!is_finished()) parallel_for(threads, threads, 1, work);
+    while (!is_finished()) share_out(experiment_->device(), threads, workers, 1, work);
 }
 
 ErrorRates Simulation::rates() const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cavity/parity/lane_scheduler.h"
+#include "cavity/parity/chains.h"
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/osd.h"
 
@@ -40,9 +40,10 @@ SweepRule bp_rule(const TannerGraph& graph, std::span<const float> weights, cons
 class BpSolver final : public Solver {
   public:
     BpSolver(const TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options)
-        : options_(options),
+        : graph_(graph),
+          options_(options),
           sweeps_to_exactness_(graph.sweeps_to_exactness()),
-          lanes_(graph, weights, bp_rule(graph, weights, options)),
+          runner_(make_chain_runner(options.device, graph, weights, bp_rule(graph, weights, options))),
           weights_(weights),
           trends_(weights.size()),
           osd_(graph, options.osd_order.value_or(0),
@@ -50,42 +51,51 @@ class BpSolver final : public Solver {
           lsd_(graph) {}
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
-        const auto start = [&](const RunningJob& job) {
-            lanes_.load(job.first_lane, shots[job.index]->syndrome, shots[job.index]->changes);
+        if (shots.empty()) return;
+        const bool is_soft = !shots.front()->posteriors.empty();
+        const bool runs_to_exactness = is_soft && sweeps_to_exactness_;
+        ChainPlan plan{.sweeps = options_.max_iter.value_or(kDefaultBpSweeps),
+                       .kept = is_soft ? KeptBeliefs::of_all_jobs : KeptBeliefs::of_unfinished_jobs};
+        if (runs_to_exactness)
+            plan.sweeps = std::min<size_t>(*sweeps_to_exactness_, options_.max_iter.value_or(UINT32_MAX));
+        jobs_.clear();
+        for (Shot* shot : shots) {
+            shot->valid = false;
+            jobs_.push_back({shot->syndrome, shot->changes, runs_to_exactness ? 0U : 1U});
+        }
+        const auto hear = [&](size_t job, std::span<const uint32_t> solution) {
+            shots[job]->correction.assign(solution.begin(), solution.end());
+            return shots[job]->valid = true;
         };
-        const auto finished = [&](const RunningJob& job) {
-            if (!may_stop(*shots[job.index], job)) return false;
-            finish(*shots[job.index], job, poll);
-            return true;
+        const auto finish = [&](size_t job, uint32_t sweeps, ChainEnds& ends) {
+            Shot& shot = *shots[job];
+            shot.iterations += sweeps;
+            if (is_soft) ends.read_beliefs(0, shot.posteriors);
+            if (runs_to_exactness) {
+                shot.correction = ends.decision(0);
+                shot.valid = graph_.matrix().times(shot.correction) == shot.syndrome;
+            }
+            if (!shot.valid) finish_unsolved(shot, ends, poll);
         };
-        run_in_lanes(lanes_, shots.size(), 1, start, finished, poll);
+        runner_->run(plan, jobs_, {hear, finish, poll});
     }
 
   private:
-    bool may_stop(const Shot& shot, const RunningJob& job) const {
-        if (sweeps_to_exactness_ && !shot.posteriors.empty()) {
-            return job.sweeps >= *sweeps_to_exactness_ || job.sweeps == options_.max_iter;
-        }
-        return lanes_.solved(job.first_lane) || job.sweeps == options_.max_iter.value_or(kDefaultBpSweeps);
-    }
-
-    void finish(Shot& shot, const RunningJob& job, Poll poll) {
-        shot.iterations += job.sweeps;
-        shot.valid = lanes_.solved(job.first_lane);
-        lanes_.read_beliefs(job.first_lane, shot.posteriors);
-        if (!shot.valid && options_.method != SyndromeMethod::bp) {
+    void finish_unsolved(Shot& shot, ChainEnds& ends, Poll poll) {
+        if (options_.method != SyndromeMethod::bp) {
             poll();
-            lanes_.read_trends(job.first_lane, trends_);
+            ends.read_trends(0, trends_);
             if (options_.method == SyndromeMethod::bp_osd) osd_.solve(shot, trends_, weights_.of(shot), poll);
             if (options_.method == SyndromeMethod::bp_lsd) lsd_.solve(shot, trends_, weights_.of(shot), poll);
-            if (shot.valid) return;
         }
-        shot.correction = lanes_.decision(job.first_lane);
+        if (!shot.valid) shot.correction = ends.decision(0);
     }
 
+    const TannerGraph& graph_;
     SyndromeOptions options_;
     std::optional<size_t> sweeps_to_exactness_;
-    Lanes lanes_;
+    std::unique_ptr<ChainRunner> runner_;
+    std::vector<ChainJob> jobs_;
     ShotWeights weights_;
     std::vector<float> trends_;
     OrderedStatistics osd_;

@@ -7,6 +7,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/base/parallel.h"
+#include "cavity/cuda/gpu.h"
 #include "cavity/syndrome/plan_pool.h"
 
 namespace cavity {
@@ -42,10 +43,12 @@ void check_batch(const SyndromeBatch& batch, const ErrorModel& model, const Synd
 }
 
 /// Long pieces keep the lanes full; short ones share out evenly, and end soon after a cancellation.
-size_t shots_per_piece(size_t shots, size_t edges, size_t threads) {
-    const size_t most = std::clamp<size_t>((size_t{1} << 27) / (edges + 1), 256, 4096);
-    const size_t pieces = round_up((shots + most - 1) / most, threads);
-    return std::max<size_t>(16, pieces == 0 ? 0 : (shots + pieces - 1) / pieces);
+size_t shots_per_piece(size_t shots, size_t edges, Device device, size_t threads) {
+    const size_t scale = device == Device::cuda ? 2 : 1;
+    const size_t most = scale * std::clamp<size_t>((size_t{1} << 27) / (edges + 1), 256, 4096);
+    const size_t pieces = round_up((shots + most - 1) / most, thread_count(threads));
+    return std::max<size_t>(device == Device::cuda ? 256 : 16,
+                            pieces == 0 ? 0 : (shots + pieces - 1) / pieces);
 }
 
 }  // namespace
@@ -56,6 +59,7 @@ class SyndromeDecoder::Engine {
         : model(std::move(error_model)), options(chosen) {
         options.check();
         model.check();
+        require_device(options.device);
         // Most of what a plan and a solver keep for each check, before any of it is allocated.
         require_memory(64.0 * model.checks.row_count(), "a decoder with this many checks");
         const bool keep_columns = !options.uses_relay();
@@ -69,14 +73,14 @@ class SyndromeDecoder::Engine {
         const SyndromePlan& plan = pool.plan(model, options, keep_columns);
         Corrections result = allocate_results(batch);
 
-        const size_t grain = shots_per_piece(batch.shots, plan.edge_count(), thread_count(threads));
+        const size_t grain = shots_per_piece(batch.shots, plan.edge_count(), options.device, threads);
         std::vector<Support> pieces((batch.shots + grain - 1) / grain);
         ProgressReporter reporter(progress);
         std::atomic<size_t> done = 0;
         const auto poll = [&] {
             reporter.report({"shots", static_cast<double>(done), static_cast<double>(batch.shots)});
         };
-        parallel_for(threads, batch.shots, grain, [&](size_t begin, size_t end) {
+        share_out(options.device, threads, batch.shots, grain, [&](size_t begin, size_t end) {
             poll();
             SolverWorkspace workspace = pool.take(plan);
             workspace.shots.resize(std::max(workspace.shots.size(), end - begin));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "cavity/base/device.h"
 #include "cavity/base/options.h"
 #include "cavity/parity/sweep_options.h"
 
@@ -36,6 +37,8 @@ struct SyndromeOptions {
     std::optional<uint32_t> osd_order;
     std::optional<OsdSearch> osd_search;
 
+    Device device = Device::cpu;
+
     template <typename Visit>
     void describe(Visit&& visit) {
         visit("method", method, "The decoder");
@@ -51,6 +54,7 @@ struct SyndromeOptions {
         visit("scaling", scaling, "Factor on min-sum's messages (0.625; 1 in a relay)");
         visit("osd_order", osd_order, "bp-osd: how many columns outside the basis to search (0)");
         visit("osd_search", osd_search, "bp-osd: how to search them (combination-sweep)");
+        visit("device", device, "Where the sweeps run (cpu)");
     }
 
     bool uses_relay() const { return method == SyndromeMethod::automatic || method == SyndromeMethod::relay; }

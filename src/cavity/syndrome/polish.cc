@@ -39,7 +39,10 @@ SearchGraph::SearchGraph(BinaryMatrix checks)
 }
 
 Polisher::Polisher(const SearchGraph& graph)
-    : graph_(graph), heads_(graph.tanner.check_count(), kEnd), occupied_(heads_.size()) {}
+    : graph_(graph),
+      heads_(graph.tanner.check_count(), kEnd),
+      occupied_(heads_.size()),
+      candidates_(graph.tanner.max_check_degree()) {}
 
 void Polisher::link(const Support& chosen, uint32_t place) {
     for (const uint32_t check : graph_.tanner.checks_of(chosen[place])) {
@@ -126,7 +129,14 @@ bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weigh
     if (check != kEnd) {
         // Whatever replaces the pair has one member on each check that the pair flips.
         const uint64_t sum = columns.fingerprint_of(a) ^ columns.fingerprint_of(b);
+        uint32_t* const candidates = candidates_.data();
+        size_t count = 0;
         for (const uint32_t c : graph_.tanner.variables_of(check)) {
+            const uint64_t rest = sum ^ columns.fingerprint_of(c);
+            candidates[count] = c;
+            count += static_cast<int>(rest == 0) | static_cast<int>(columns.may_hold(rest));
+        }
+        for (const uint32_t c : std::span(candidates, count)) {
             const uint64_t rest = sum ^ columns.fingerprint_of(c);
             if (rest == 0) consider(weights[c], {a, b, c}, 3);
             columns.find(rest, [&](uint32_t d) {

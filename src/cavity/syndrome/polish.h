@@ -48,7 +48,7 @@ class Polisher {
     uint32_t sparsest_odd_check(uint32_t a, uint32_t b) const;
 
     const SearchGraph& graph_;
-    std::vector<uint32_t> heads_, occupied_;
+    std::vector<uint32_t> heads_, occupied_, candidates_;
     std::vector<Link> links_;
     /// For each place in the correction; `kEnd` once it has been replaced.
     std::vector<uint32_t> last_partner_;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "cavity/parity/lane_scheduler.h"
+#include "cavity/parity/chains.h"
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/relay_units.h"
 
@@ -49,7 +49,7 @@ class RelaySolver final : public Solver {
                 if (!shot->valid) searches_.push_back({shot, options_.solutions.value_or(kDefaultSolutions)});
             }
             for (size_t stage = 0; stage < kRelayStages.size() && !searches_.empty(); ++stage) {
-                run_stage(lanes_of(type), stage, poll);
+                run_stage(runner_of(type), stage, poll);
                 std::erase_if(searches_, [](const Search& search) { return search.wanted == 0; });
                 // Those that lack most take longest. Started last, they would leave the other lanes idle.
                 std::ranges::sort(searches_, std::greater(), &Search::wanted);
@@ -62,96 +62,83 @@ class RelaySolver final : public Solver {
         Shot* shot;
         uint32_t wanted;  ///< Solutions still to collect.
     };
-    struct Chain {
-        uint64_t key;  ///< Names the chain and its leg.
-        uint32_t leg_end;
-    };
 
-    Lanes& lanes_of(LlrType type) {
-        std::optional<Lanes>& lanes = lanes_[static_cast<size_t>(type)];
-        if (lanes) return *lanes;
+    ChainRunner& runner_of(LlrType type) {
+        std::unique_ptr<ChainRunner>& runner = runners_[static_cast<size_t>(type)];
+        if (runner) return *runner;
         SweepRule rule = units_.rule(type);
         rule.schedule = options_.schedule.value_or(SweepSchedule::layered);
         rule.scaling = options_.scaling.value_or(1);
-        return lanes.emplace(graph_.tanner, shared_weights_, rule);
+        runner = make_chain_runner(options_.device, graph_.tanner, shared_weights_, rule);
+        return *runner;
     }
 
-    void run_stage(Lanes& lanes, size_t stage, Poll poll) {
-        const uint32_t chain_count = kRelayStages[stage].chains;
-        const bool is_last = stage + 1 == kRelayStages.size();
-        const uint32_t budget = std::min(kRelayStages[stage].sweeps, options_.max_iter.value_or(UINT32_MAX));
-        const uint32_t sweeps = is_last ? options_.max_iter.value_or(budget) : budget;
+    ChainPlan plan_of(size_t stage) const {
+        const auto [chains, sweeps] = kRelayStages[stage];
+        ChainPlan plan{.chains = chains, .sweeps = std::min(sweeps, options_.max_iter.value_or(sweeps))};
+        if (stage == 0) {
+            plan.strengths.low = plan.strengths.high = options_.gamma_first.value_or(kDefaultGammaFirst);
+            return plan;
+        }
+        plan.leg_sweeps = kLegSweeps;
+        plan.strengths = {static_cast<float>(options_.gamma_min.value_or(kDefaultGammaMin)),
+                          static_cast<float>(options_.gamma_max.value_or(kDefaultGammaMax)),
+                          scramble(options_.seed) + stage * kMaxBlockLanes};
+        if (stage + 1 == kRelayStages.size()) {
+            plan.sweeps = options_.max_iter.value_or(sweeps);
+            plan.kept = KeptBeliefs::of_unfinished_jobs;
+        }
+        return plan;
+    }
 
-        const auto start = [&](const RunningJob& job) {
-            const Shot& shot = *searches_[job.index].shot;
-            for (uint32_t chain = 0; chain < chain_count; ++chain) {
-                const size_t lane = job.first_lane + chain;
-                lanes.load(lane, shot.syndrome, shot.changes);
-                chains_[lane].key = scramble(scramble(options_.seed) + stage * kMaxBlockLanes + chain);
-                stage == 0 ? start_first_leg(lanes, lane) : start_leg(lanes, lane, 0);
-            }
+    void run_stage(ChainRunner& runner, size_t stage, Poll poll) {
+        const ChainPlan plan = plan_of(stage);
+        jobs_.clear();
+        for (const auto [shot, wanted] : searches_)
+            jobs_.push_back({shot->syndrome, shot->changes, stage == 0 ? 1 : wanted});
+        const auto hear = [&](size_t job, std::span<const uint32_t> solution) {
+            return collect(searches_[job], solution, stage == 0);
         };
-        const auto finished = [&](const RunningJob& job) {
-            Search& search = searches_[job.index];
-            search.shot->iterations += chain_count;
-            for (size_t lane = job.first_lane; lane < job.first_lane + chain_count; ++lane) {
-                if (lanes.solved(lane)) collect(search, lanes.decision(lane), stage == 0);
-                if (search.wanted == 0) return true;
-                if (lanes.solved(lane) || job.sweeps == chains_[lane].leg_end)
-                    start_leg(lanes, lane, job.sweeps);
-            }
-            if (job.sweeps < sweeps) return false;
-            if (!is_last) return true;
-            if (!search.shot->valid) search.shot->correction = lanes.decision(job.first_lane);
-            if (options_.method == SyndromeMethod::automatic) {
-                repair_chains(search, lanes, job.first_lane, chain_count, poll);
-            }
-            return true;
+        const auto finish = [&](size_t job, uint32_t sweeps, ChainEnds& ends) {
+            Search& search = searches_[job];
+            search.shot->iterations += plan.chains * sweeps;
+            if (search.wanted == 0 || plan.kept == KeptBeliefs::none) return;
+            if (!search.shot->valid) search.shot->correction = ends.decision(0);
+            if (options_.method == SyndromeMethod::automatic) repair_chains(search, ends, plan.chains, poll);
         };
-        run_in_lanes(lanes, searches_.size(), chain_count, start, finished, poll);
+        runner.run(plan, jobs_, {hear, finish, poll});
     }
 
-    void start_first_leg(Lanes& lanes, size_t lane) {
-        const auto gamma = static_cast<float>(options_.gamma_first.value_or(kDefaultGammaFirst));
-        lanes.restart(lane, {gamma, gamma});
-        chains_[lane].leg_end = kRelayStages[0].sweeps;
-    }
-
-    void start_leg(Lanes& lanes, size_t lane, uint32_t sweeps) {
-        lanes.restart(
-            lane, {static_cast<float>(options_.gamma_min.value_or(kDefaultGammaMin)),
-                   static_cast<float>(options_.gamma_max.value_or(kDefaultGammaMax)), ++chains_[lane].key});
-        chains_[lane].leg_end = sweeps + kLegSweeps;
-    }
-
-    void collect(Search& search, const Support& solution, bool from_first_leg) {
+    /// Returns false for a solution that holds a forbidden variable.
+    bool collect(Search& search, std::span<const uint32_t> solution, bool from_first_leg) {
         Shot& shot = *search.shot;
         const std::span<const float> weights = weights_.of(shot);
-        if (std::isinf(weight_of(solution, weights))) return;
+        if (std::isinf(weight_of(solution, weights))) return false;
         search.wanted = from_first_leg || search.wanted == 0 ? 0 : search.wanted - 1;
+        Support& kept = shot.valid ? candidate_ : shot.correction;
+        kept.assign(solution.begin(), solution.end());
         if (std::exchange(shot.valid, true)) {
-            candidate_ = solution;
             polisher_.polish(candidate_, weights, shot.correction);
             polisher_.combine(shot.correction, candidate_, weights);
-        } else {
-            shot.correction = solution;
-            if (!from_first_leg) polisher_.polish(shot.correction, weights);
+        } else if (!from_first_leg) {
+            polisher_.polish(shot.correction, weights);
         }
+        return true;
     }
 
     /// Repairs each chain's last guess where it misses the syndrome, by flipping its least certain variables.
     /// On a large graph no chain is right everywhere at once, but each place is right in some chain.
-    void repair_chains(Search& search, Lanes& lanes, size_t first_lane, size_t chain_count, Poll poll) {
+    void repair_chains(Search& search, ChainEnds& ends, uint32_t chain_count, Poll poll) {
         Shot& shot = *search.shot;
         beliefs_.resize(shared_weights_.size());
-        for (size_t lane = first_lane; lane < first_lane + chain_count; ++lane) {
+        for (uint32_t chain = 0; chain < chain_count; ++chain) {
             const std::span<const float> weights = weights_.of(shot);
-            Support guess = lanes.decision(lane);
+            Support guess = ends.decision(chain);
             std::erase_if(guess, [&](uint32_t v) { return std::isinf(weights[v]); });
             Shot repair{graph_.tanner.matrix().times(guess)};
             repair.syndrome.insert(repair.syndrome.end(), shot.syndrome.begin(), shot.syndrome.end());
             cancel_pairs(repair.syndrome);
-            lanes.read_beliefs(lane, beliefs_);
+            ends.read_beliefs(chain, beliefs_);
             for (float& belief : beliefs_) belief = std::abs(belief);
             lsd_.solve(repair, beliefs_, weights, poll);
             if (!repair.valid) return;
@@ -168,8 +155,8 @@ class RelaySolver final : public Solver {
     ShotWeights weights_;
     Polisher polisher_;
     LocalisedStatistics lsd_;
-    std::array<std::optional<Lanes>, 2> lanes_;
-    std::array<Chain, kMaxBlockLanes> chains_{};
+    std::array<std::unique_ptr<ChainRunner>, 2> runners_;  ///< For each type of number.
+    std::vector<ChainJob> jobs_;
     std::vector<Search> searches_;
     Support candidate_;
     std::vector<float> beliefs_;

@@ -10,13 +10,13 @@ namespace cavity {
 /// A syndrome to explain. No prior LLR is negative here, so each is the *weight* of choosing its variable,
 /// and the lightest correction is the likeliest. An infinite weight forbids the variable.
 struct Shot {
-    Support syndrome;
+    Support syndrome;                  ///< It ascends.
     std::vector<PriorChange> changes;  ///< At most one for each variable.
 
     Support correction;  ///< In no particular order.
     bool valid = false;
     uint32_t iterations = 0;
-    std::span<float> posteriors;  ///< Where to put soft output, if it is wanted.
+    std::span<float> posteriors;  ///< Where to put soft output, if the whole batch wants it.
 };
 
 /// Called often during long work. It cancels by throwing.

@@ -100,7 +100,8 @@ std::vector<float> received_columns(const WorkingGraph& graph, const Channel& ch
 /// Short codes are averaged over several frames. One that has been decoded keeps its last values.
 Trajectory ldpc_trajectory(const WorkingGraph& graph, const Channel& channel, const ExitOptions& options) {
     const TannerGraph tanner(graph.checks);
-    const std::span variable_of = tanner.transpose().rows();
+    Support variable_of;
+    for (const uint32_t cell : tanner.by_turn().rows()) variable_of.push_back(tanner.variable_in(cell));
     const size_t frames = std::clamp<size_t>(100000 / variable_of.size(), 1, 32);
     const SweepRule rule{
         .check_rule = CheckRule::sum_product, .schedule = SweepSchedule::flooding, .max_message = 80};

@@ -1,7 +1,9 @@
 #pragma once
 
 // The kernel that runs a `SweepProgram`. Its update is that of parity/sweep.h with a zero syndrome.
+// Its arithmetic changes only together with its twin in gpu/checks.cuh.
 
+#include "cavity/codes/ldpc/numbers.h"
 #include "cavity/codes/ldpc/sweep_program.h"
 
 namespace cavity {
@@ -17,6 +19,18 @@ struct LdpcRule {
     float offset = 0;              ///< In nats.
     float small_check_offset = 0;  ///< The offset for checks up to degree `kLargestSmallCheck`.
 };
+
+/// Min-sum's largest size and its offset, in the units of the rule's `type`.
+struct MinSumSizes {
+    float limit, offset;
+};
+
+inline MinSumSizes min_sum_sizes(const LdpcRule& rule, float offset_in_nats) {
+    if (rule.type == LlrType::float32) return {kLargestFloatMessage, offset_in_nats};
+    const float offset = std::min(std::round(offset_in_nats * rule.steps_per_nat), 127.0F);
+    // The limit applies before the corrections, so it is raised to leave the largest message as it is.
+    return {std::min((kLargestInt8Message + offset) / rule.scaling, 127.0F), offset};
+}
 
 /// The memory of a sweep. The pointers are to aligned arrays of the rule's `type`.
 struct LdpcState {

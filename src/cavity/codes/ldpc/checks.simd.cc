@@ -21,14 +21,9 @@ template <typename T>
 using Vectors = hn::CappedTag<T, kMaxBlockLanes>;
 
 template <typename D>
-HWY_INLINE MinSumRule<D> make_min_sum(D d, const LdpcRule& rule, float offset) {
+HWY_INLINE MinSumRule<D> make_min_sum(D d, const LdpcRule& rule, float offset_in_nats) {
     using T = hn::TFromD<D>;
-    float limit = kLargestFloatMessage;
-    if constexpr (!LlrMath<D>::kFloat) {
-        offset = std::min(std::round(offset * rule.steps_per_nat), 127.0F);
-        // The limit applies before the corrections, so it is raised to leave the largest message as it is.
-        limit = std::min((kLargestInt8Message + offset) / rule.scaling, 127.0F);
-    }
+    const auto [limit, offset] = min_sum_sizes(rule, offset_in_nats);
     return {hn::Set(d, static_cast<T>(limit)), rule.scaling, static_cast<T>(offset)};
 }
 

@@ -7,6 +7,15 @@
 
 namespace cavity {
 
+/// Calls `visit` on each run of sorted circulants that share a row of blocks.
+template <typename Visit>
+void for_each_layer(std::span<const Circulant> circulants, const Visit& visit) {
+    for (size_t begin = 0, end = 0; begin < circulants.size(); begin = end) {
+        while (end < circulants.size() && circulants[end].row == circulants[begin].row) ++end;
+        visit(circulants.subspan(begin, end - begin));
+    }
+}
+
 /// A matrix as circulants, perhaps after reordering its rows and columns. Any matrix has a form of size 1.
 struct CirculantForm {
     /// A circulant's row that lacks its one, as where DVB-S2's accumulator starts.

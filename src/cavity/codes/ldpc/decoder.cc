@@ -6,8 +6,10 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
+#include "cavity/codes/ldpc/gpu/gpu_passer.h"
 #include "cavity/codes/ldpc/numbers.h"
 #include "cavity/codes/ldpc/propagator.h"
+#include "cavity/cuda/gpu.h"
 
 namespace cavity {
 
@@ -28,6 +30,33 @@ constexpr IdleGains kIdleLdpcGains = {1 / 1.5, 1.6};
 
 /// From this size on, in nats, sum-product is nearly min-sum.
 constexpr double kMinSumSize = 32;
+
+std::string describe_ldpc_settings(const LdpcSettings& settings, bool widens) {
+    const LdpcRule& rule = settings.rule;
+    std::string name = rule.type == LlrType::int8 ? "min-star" : "sum-product";
+    if (rule.check_rule == CheckRule::min_sum) {
+        name = "min-sum";
+        if (rule.scaling != 1) name += fmt::format(", scaling {}", rule.scaling);
+        if (rule.offset != 0) name += fmt::format(", offset {}", rule.offset);
+        if (rule.small_check_offset != rule.offset)
+            name += fmt::format(" ({} on small checks)", rule.small_check_offset);
+    }
+    return fmt::format("{} {}, {}{}, {} iterations{}", name_of(rule.schedule), name, name_of(rule.type),
+                       widens ? " then float32" : "", settings.max_iter,
+                       settings.early_stop ? "" : " without early stopping");
+}
+
+std::unique_ptr<MessagePasser> make_passer(Device device, const DecodingGraph& graph,
+                                           const LdpcSettings& settings) {
+    require_device(device);
+    if constexpr (kHasCuda) {
+        if (device == Device::cuda) return make_gpu_passer(graph, settings);
+    }
+    if (settings.rule.type == LlrType::int8) return std::make_unique<LdpcPropagator<int8_t>>(graph, settings);
+    return std::make_unique<LdpcPropagator<float>>(graph, settings);
+}
+
+}  // namespace
 
 LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOptions& options) {
     using enum DecodingMethod;
@@ -66,23 +95,6 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
             .early_stop = options.early_stop};
 }
 
-std::string describe_ldpc_settings(const LdpcSettings& settings, bool widens) {
-    const LdpcRule& rule = settings.rule;
-    std::string name = rule.type == LlrType::int8 ? "min-star" : "sum-product";
-    if (rule.check_rule == CheckRule::min_sum) {
-        name = "min-sum";
-        if (rule.scaling != 1) name += fmt::format(", scaling {}", rule.scaling);
-        if (rule.offset != 0) name += fmt::format(", offset {}", rule.offset);
-        if (rule.small_check_offset != rule.offset)
-            name += fmt::format(" ({} on small checks)", rule.small_check_offset);
-    }
-    return fmt::format("{} {}, {}{}, {} iterations{}", name_of(rule.schedule), name, name_of(rule.type),
-                       widens ? " then float32" : "", settings.max_iter,
-                       settings.early_stop ? "" : " without early stopping");
-}
-
-}  // namespace
-
 std::unique_ptr<FrameDecoder> make_ldpc_decoder(const DecodingGraph& graph, const DecodingOptions& options) {
     LdpcSettings settings = choose_ldpc_settings(graph, options);
     const bool narrow = settings.rule.type == LlrType::int8, wide = options.precision != LlrType::int8;
@@ -95,9 +107,10 @@ std::unique_ptr<FrameDecoder> make_ldpc_decoder(const DecodingGraph& graph, cons
                                 .idle_gains = narrow || is_default ? kIdleLdpcGains : IdleGains(),
                                 .least_sensitivity = std::min(kLeastInt8Sensitivity, (1 - rate) / 2),
                                 .overstated_size = kMinSumSize};
-    if (narrow) parts.narrow = std::make_unique<LdpcPropagator<int8_t>>(graph, settings);
+    if (narrow) parts.narrow = make_passer(options.device, graph, settings);
     settings.rule.type = LlrType::float32;
-    if (wide) parts.wide = std::make_unique<LdpcPropagator<float>>(graph, settings);
+    // The few frames that integers leave to floats finish on the processor, so both devices give one result.
+    if (wide) parts.wide = make_passer(narrow ? Device::cpu : options.device, graph, settings);
     return make_iterative_decoder(std::move(parts));
 }
 

@@ -20,6 +20,13 @@ class LdpcEncoder {
         uint32_t target, source, count;
     };
 
+    // A GPU encodes from these; `solve` shows their use.
+    size_t column_count() const { return column_count_; }
+    std::span<const Addition> message_additions() const { return message_additions_; }
+    std::span<const Addition> parity_additions() const { return parity_additions_; }
+    std::span<const uint32_t> gap_places() const { return gap_places_; }
+    std::span<const uint64_t> gap_inverse() const { return gap_inverse_; }
+
   private:
     template <typename Word>
     void encode_slices(std::span<const uint8_t> messages, std::span<uint8_t> words) const;

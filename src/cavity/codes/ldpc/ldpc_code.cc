@@ -89,6 +89,14 @@ size_t LdpcCode::circulant_size() const {
     return plan_->graph.size;
 }
 
+const LdpcEncoder& LdpcCode::encoder() const {
+    return plan_->encoder;
+}
+
+const DecodingGraph& LdpcCode::decoding_graph() const {
+    return plan_->graph;
+}
+
 LdpcDefinition combine_transmissions(std::span<const LdpcCode* const> transmissions) {
     if (transmissions.empty()) fail("there is no transmission to combine");
     LdpcDefinition all = transmissions[0]->definition();

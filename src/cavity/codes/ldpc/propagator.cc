@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/codes/ldpc/lane_transfer.h"
 #include "cavity/codes/ldpc/numbers.h"
-#include "cavity/codes/ldpc/quantizer.h"
-#include "cavity/codes/llr_range.h"
 #include "cavity/parity/bits.h"
 
 namespace cavity {
@@ -20,23 +17,6 @@ constexpr size_t kLdpcCacheBytes = 1 << 20;
 
 /// Vector edge updates between calls of `poll`: about a millisecond's work.
 constexpr size_t kEdgesPerPoll = 1 << 18;
-
-/// Sweeps between tests for saturation. A test at the end is not enough, since a saturated frame's beliefs
-/// often collapse again.
-constexpr uint32_t kSaturationPeriod = 8;
-
-/// By this sweep, beliefs have begun to overturn LLRs that are too large.
-constexpr uint32_t kExaminedSweep = 2;
-
-/// By this sweep, the beliefs of a hopeless frame have settled.
-constexpr uint32_t kBriefSweeps = 4;
-
-bool is_saturated(std::span<const int8_t> beliefs) {
-    constexpr int8_t kHigh = 84;  // Two thirds of the range.
-    uint32_t high = 0;
-    for (const int8_t belief : beliefs) high += belief >= kHigh || belief <= -kHigh;
-    return 2 * high > beliefs.size();
-}
 
 /// An odd multiple of the padding, so that rows spread over the cache's sets.
 size_t row_stride(size_t count) {
@@ -60,8 +40,7 @@ LdpcPropagator<T>::LdpcPropagator(const DecodingGraph& graph, const LdpcSettings
     : graph_(graph),
       settings_(settings),
       k_(graph.information.size()),
-      width_(ldpc_vector_width(settings.rule.type)),
-      steps_per_nat_(sizeof(T) == 1 ? settings.rule.steps_per_nat : 1) {}
+      width_(ldpc_vector_width(settings.rule.type)) {}
 
 template <typename T>
 size_t LdpcPropagator<T>::full_batch() const {
@@ -93,18 +72,13 @@ template <typename T>
 auto LdpcPropagator<T>::receive(T* row, size_t lane) -> Job {
     Attempt& attempt = waiting_.front();
     waiting_ = waiting_.subspan(1);
-    if (!quantize_llrs(round_->begin(attempt), steps_per_nat_, row))
-        fail("an LLR is NaN; an unknown bit has the LLR 0");
-    const bool is_watched = attempt.is_watched && sizeof(T) == 1;  // Floats clip nothing.
-    if (is_watched) {
+    const FrameRun run = receive_frame(settings_, *round_, attempt, row);
+    if (run.is_watched) {
         const size_t heard = graph_.received.size();
         inputs_.resize(std::max(inputs_.size(), (lane + 1) * heard));
         std::copy_n(row, heard, &inputs_[lane * heard]);
     }
-    const bool is_brief = attempt.is_brief && settings_.early_stop;
-    return {.attempt = &attempt,
-            .max_iter = is_brief ? std::min(settings_.max_iter, kBriefSweeps) : settings_.max_iter,
-            .is_watched = is_watched};
+    return {&attempt, run};
 }
 
 template <typename T>
@@ -136,36 +110,10 @@ void LdpcPropagator<T>::sweep(Machine& machine, LaneMask fresh) {
 }
 
 template <typename T>
-bool LdpcPropagator<T>::advance(Job& job) const {
-    ++job.iterations;
-    return job.iterations == job.max_iter || is_examined(job, false) ||
-           (sizeof(T) == 1 && job.iterations % kSaturationPeriod == 0);
-}
-
-template <typename T>
-bool LdpcPropagator<T>::is_examined(const Job& job, bool is_codeword) {
-    return job.is_watched && (is_codeword || job.iterations == kExaminedSweep);
-}
-
-template <typename T>
 bool LdpcPropagator<T>::report(Job& job, const T* message, bool is_codeword, bool is_refuted) {
-    Attempt& attempt = *job.attempt;
-    const DecodedFrames& out = round_->out;
-    const size_t frame = attempt.frame;
-    const bool is_last = is_refuted || job.iterations == job.max_iter;
-    const auto is_decided = [&] { return std::count(message, message + k_, 0) == 0; };
-    bool valid = false;
-    if (attempt.stands ? is_codeword || is_last : is_codeword && is_decided()) {
-        float* llrs = out.llrs.empty() ? nullptr : &out.llrs[frame * k_];
-        valid = read_decisions({message, k_}, steps_per_nat_, &out.bits[frame * k_], llrs) && is_codeword;
-        if (llrs != nullptr) scale_llrs({llrs, k_}, 1 / attempt.gain, llrs);
-        out.valid[frame] = valid;
-        out.iterations[frame] = valid ? job.iterations : settings_.max_iter;
-    }
-    if constexpr (sizeof(T) == 1) job.saturated |= !valid && is_saturated({message, k_});
-    using enum Outcome;
-    attempt.outcome = is_refuted ? refuted : valid ? decoded : job.saturated ? trapped : failed;
-    return valid || is_last;
+    job.run.is_codeword = is_codeword;
+    job.run.is_refuted = is_refuted;
+    return report_frame(settings_, job.run, std::span(message, k_), *job.attempt, round_->out);
 }
 
 template <typename T>
@@ -188,13 +136,13 @@ void LdpcPropagator<T>::decode_across_circulants() {
             std::copy_n(places + b * size, std::min(size, width_), beliefs + b * stride + size);
         }
         for (bool done = false; !done;) {
-            sweep(*rings_, job.iterations == 0 ? ~LaneMask{0} : 0);
-            const bool due = advance(job);
+            sweep(*rings_, job.run.iterations == 0 ? ~LaneMask{0} : 0);
+            const bool due = job.run.advance();
             const bool is_codeword =
-                may_stop(job) && find_codewords(rings_->program, settings_.rule.type, beliefs, 1) != 0;
+                job.run.may_stop() && find_codewords(rings_->program, settings_.rule.type, beliefs, 1) != 0;
             if (!is_codeword && !due) continue;
             for (size_t b = 0; b < blocks; ++b) std::copy_n(beliefs + b * stride, size, places + b * size);
-            const bool examined = is_examined(job, is_codeword);
+            const bool examined = job.run.is_examined(is_codeword);
             if (examined) graph_.to_received.copy(places, row);
             const bool is_refuted = examined && refutes_inputs(row, 0);
             graph_.to_message.copy(places, row);
@@ -234,14 +182,14 @@ void LdpcPropagator<T>::decode_across_frames() {
 
         LaneMask due = 0, stoppable = 0;
         for_each_one(busy, [&](uint32_t lane) {
-            due |= LaneMask{advance(jobs[lane])} << lane;
-            stoppable |= LaneMask{may_stop(jobs[lane])} << lane;
+            due |= LaneMask{jobs[lane].run.advance()} << lane;
+            stoppable |= LaneMask{jobs[lane].run.may_stop()} << lane;
         });
         const LaneMask codewords = find_codewords(lanes_->program, type, beliefs, stoppable);
         if ((codewords | due) == 0) continue;
         LaneMask examined = 0, refuted = 0;
         for_each_one(codewords | due, [&](uint32_t lane) {
-            examined |= LaneMask{is_examined(jobs[lane], (codewords >> lane & 1) != 0)} << lane;
+            examined |= LaneMask{jobs[lane].run.is_examined((codewords >> lane & 1) != 0)} << lane;
         });
         if (examined != 0) leave_lanes(graph_.received, type, beliefs, examined, in_stride, rows);
         for_each_one(examined, [&](uint32_t lane) {

@@ -1,16 +1,9 @@
 #pragma once
 
 #include "cavity/base/buffer.h"
-#include "cavity/codes/attempts.h"
-#include "cavity/codes/ldpc/checks.h"
+#include "cavity/codes/ldpc/frame_run.h"
 
 namespace cavity {
-
-struct LdpcSettings {
-    LdpcRule rule;
-    uint32_t max_iter;
-    bool early_stop;
-};
 
 /// Belief propagation on frames, in int8 or float. It fills its vectors across frames or across circulants,
 /// whichever is quicker for the batch in hand; the results are the same.
@@ -34,9 +27,7 @@ class LdpcPropagator final : public MessagePasser {
     /// A frame being decoded.
     struct Job {
         Attempt* attempt;
-        uint32_t max_iter;
-        uint32_t iterations = 0;
-        bool is_watched = false, saturated = false;
+        FrameRun run;
     };
 
     bool prefers_circulants(size_t frames) const;
@@ -47,18 +38,12 @@ class LdpcPropagator final : public MessagePasser {
     /// Applies `refutes` to the LLRs of the frame in `lane`, given the beliefs of its received bits.
     bool refutes_inputs(const T* beliefs, size_t lane) const;
     void sweep(Machine& machine, LaneMask fresh);
-    /// Counts a sweep, and says whether to report the frame even if it is no codeword.
-    bool advance(Job& job) const;
-    bool may_stop(const Job& job) const { return settings_.early_stop || job.iterations == job.max_iter; }
-    /// Whether to test the frame with `refutes_inputs` after this sweep.
-    static bool is_examined(const Job& job, bool is_codeword);
     /// Records the attempt's outcome and any result, and returns whether the attempt is over.
     bool report(Job& job, const T* message, bool is_codeword, bool is_refuted);
 
     const DecodingGraph& graph_;
     LdpcSettings settings_;
     size_t k_, width_;
-    float steps_per_nat_;
     std::optional<Machine> rings_, lanes_;
     Buffer<T> inputs_;  ///< Each lane's quantised LLRs, kept if its attempt `is_watched`.
 

@@ -8,14 +8,6 @@ namespace {
 
 using SweepOperation = SweepProgram::Operation;
 
-template <typename Visit>
-void for_each_layer(std::span<const Circulant> circulants, const Visit& visit) {
-    for (size_t begin = 0, end = 0; begin < circulants.size(); begin = end) {
-        while (end < circulants.size() && circulants[end].row == circulants[begin].row) ++end;
-        visit(circulants.subspan(begin, end - begin));
-    }
-}
-
 /// Appends an operation on one item, as part of the last step if it can.
 void add_step(SweepProgram& program, SweepOperation operation, size_t item) {
     if (program.steps.empty() || program.steps.back().operation != operation) {

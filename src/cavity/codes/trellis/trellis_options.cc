@@ -16,6 +16,7 @@ void check_trellis_options(std::string_view family, const DecodingOptions& optio
              list_names(methods.size(), [&](size_t i) { return std::string(name_of(methods.begin()[i])); }));
     }
     if (options.schedule) fail("schedule is for LDPC codes, not {} codes", family);
+    if (options.device != Device::cpu) fail("the device cuda is for LDPC codes, not {} codes", family);
     if (options.offset) fail("offset is for LDPC codes, not {} codes", family);
 }
 

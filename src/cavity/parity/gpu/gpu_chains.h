@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cavity/parity/chains.h"
+
+namespace cavity {
+
+/// Exists only if `kHasCuda`.
+std::unique_ptr<ChainRunner> make_gpu_chain_runner(const TannerGraph& graph, std::span<const float> priors,
+                                                   const SweepRule& rule);
+
+}  // namespace cavity

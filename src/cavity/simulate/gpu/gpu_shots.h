@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cavity/simulate/shot_sampler.h"
+
+namespace cavity {
+
+/// Exists only if `kHasCuda`.
+std::unique_ptr<ShotSource> make_gpu_shot_source(const ShotSampler& sampler);
+
+}  // namespace cavity

@@ -1,0 +1,67 @@
+#include "cavity/cuda/gpu.test.h"
+#include "cavity/syndrome/models.test.h"
+
+namespace cavity {
+namespace {
+
+void expect_same_corrections(const ErrorModel& model, const SyndromeOptions& options, size_t count,
+                             std::span<const double> priors = {}) {
+    const SampledShots shots(model, count, 5);
+    const Corrections expected =
+        decode_all(SyndromeDecoder(model, options), shots.syndromes, priors, false, 0);
+    const Corrections found =
+        decode_all(SyndromeDecoder(model, on_gpu(options)), shots.syndromes, priors, false, 0);
+    EXPECT_TRUE(found.starts == expected.starts && found.columns == expected.columns);
+    EXPECT_TRUE(found.valid == expected.valid && found.iterations == expected.iterations);
+}
+
+TEST_F(OnGpu, TheRelayGivesTheProcessorsCorrections) {
+    const ErrorModel model = toric_code(6, 0.06);
+    for (const size_t count : {1, 1000}) expect_same_corrections(model, {}, count);
+    expect_same_corrections(model, {.max_iter = 3}, 100);
+    expect_same_corrections(model, {.method = SyndromeMethod::relay, .max_iter = 3, .seed = 4}, 100);
+    expect_same_corrections(model, {.schedule = SweepSchedule::flooding, .solutions = 2, .scaling = 0.9},
+                            100);
+}
+
+TEST_F(OnGpu, AMillionShotsGiveTheProcessorsCorrections) {
+    expect_same_corrections(toric_code(6, 0.04), {}, 1'000'000);
+}
+
+TEST_F(OnGpu, SplitBasesGiveTheProcessorsCorrections) {
+    expect_same_corrections(toric_code(33, 0.01, true), {}, 12);
+}
+
+TEST_F(OnGpu, AShotsOwnPriorsGiveTheProcessorsCorrections) {
+    const ErrorModel model = toric_code(5, 0.06);
+    std::vector<double> priors(100 * model.priors.size(), 0.06);
+    for (size_t i = 0; i < priors.size(); i += 7) priors[i] = std::array{0.0, 0.01, 0.2, 0.9}[i % 4];
+    expect_same_corrections(model, {.max_iter = 40}, 100, priors);
+}
+
+TEST_F(OnGpu, EveryCompleteMethodSolvesEveryShot) {
+    const ErrorModel model = toric_code(6, 0.03);
+    const SampledShots shots(model, 200, 6);
+    for (const SyndromeOptions& options : complete_methods()) {
+        const size_t errors =
+            shots.count_logical_errors(decode_all(SyndromeDecoder(model, on_gpu(options)), shots.syndromes));
+        EXPECT_LE(errors, 5 + shots.count_logical_errors(
+                                  decode_all(SyndromeDecoder(model, options), shots.syndromes)));
+    }
+}
+
+TEST_F(OnGpu, SoftOutputIsExactOnATree) {
+    // The syndrome leaves two errors: the first mechanism alone, or the other two.
+    for (const double p : {0.1, 1e-30}) {
+        const ErrorModel model{matrix_of_columns(2, {{0}, {0, 1}, {1}}), {}, {p, 0.2, p * p}};
+        const SyndromeDecoder decoder(model, {.method = SyndromeMethod::bp, .device = Device::cuda});
+        const Corrections found = decode_all(decoder, {{0}}, {}, true);
+        const double llr = std::log(probability_of({0}, model.priors) / probability_of({1, 2}, model.priors));
+        EXPECT_THAT(found.llrs,
+                    testing::Pointwise(testing::FloatNear(1e-4), std::vector<double>{-llr, llr, llr}));
+        EXPECT_TRUE(found.valid[0]);
+    }
+}
+
+}  // namespace
+}  // namespace cavity
