@@ -37,6 +37,7 @@ nav:
       - turbo.md
       - simulation.md
       - thresholds.md
+      - gpu.md
   - Continuous models:
       - gaussian.md
       - glm.md
@@ -68,6 +69,7 @@ nav:
       - LDPC codes: benchmarks/ldpc.md
       - Turbo codes: benchmarks/turbo.md
       - Simulation: benchmarks/simulation.md
+      - GPU: benchmarks/gpu.md
       - Gaussian models: benchmarks/gaussian.md
       - Generalised linear models: benchmarks/glm.md
       - Satisfiability: benchmarks/survey.md
