@@ -47,7 +47,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {
         chosen.read({reinterpret_cast<const char*>(data), size});
     } catch (const cavity::InputError& error) {
-        if (cavity::to_utf8(error.what()) != error.what()) throw;  // Python could not show it.
+        if (cavity::io::to_utf8(error.what()) != error.what()) throw;  // Python could not show it.
     }
     return 0;
 }

@@ -44,11 +44,11 @@ std::string as_file(std::string_view bytes) {
 }
 
 std::string example(const std::string& name) {
-    return std::string(Input(CAVITY_SOURCE_DIR "/examples/" + name).read_all());
+    return std::string(io::Input(CAVITY_SOURCE_DIR "/examples/" + name).read_all());
 }
 
 std::string npy_of(std::string_view kind, size_t rows, size_t columns) {
-    return written_by([&](Output& out) { write_npy_header(out, kind, {rows, columns}); }) +
+    return written_by([&](Output& out) { io::write_npy_header(out, kind, {rows, columns}); }) +
            std::string(rows * columns * (kind[1] - '0'), '\0');
 }
 
@@ -79,9 +79,9 @@ FuzzedReader model_reader(std::string_view name, ModelFormat format, std::vector
 }
 
 void read_cases(std::string_view bytes, const FactorGraph& model) {
-    CasesReader reader(as_file(bytes), model);
+    io::CasesReader reader(as_file(bytes), model);
     reader.describe_carried_columns();
-    for (CasesReader::Block block; reader.read(kRowsAtOnce, block);) continue;
+    for (io::CasesReader::Block block; reader.read(kRowsAtOnce, block);) continue;
 }
 
 /// The length picks what the numbers are to become.
@@ -89,18 +89,18 @@ void read_numbers(std::string_view bytes) {
     const std::string path = as_file(bytes);
     switch (bytes.size() % 4) {
         case 0:
-            return void(read_vector(path, 2));
+            return void(io::read_vector(path, 2));
         case 1:
-            return void(read_columns(path, 2, "b"));
+            return void(io::read_columns(path, 2, "b"));
         case 2:
             return void(read_symmetric_matrix(path));
         default:
-            return void(DesignMatrixFile(path, path));
+            return void(io::DesignMatrixFile(path, path));
     }
 }
 
 void read_matrix_market(std::string_view bytes) {
-    bytes.size() % 5 == 0 ? void(read_binary_matrix(as_file(bytes)).transposed()) : read_numbers(bytes);
+    bytes.size() % 5 == 0 ? void(io::read_binary_matrix(as_file(bytes)).transposed()) : read_numbers(bytes);
 }
 
 /// The first byte gives the format, the kind of bits and whether observables follow, and the second their
@@ -108,21 +108,21 @@ void read_matrix_market(std::string_view bytes) {
 void read_shots(std::string_view bytes) {
     if (bytes.size() < 2) return;
     const auto choice = static_cast<unsigned char>(bytes[0]), width = static_cast<unsigned char>(bytes[1]);
-    ShotReader reader(as_file(bytes.substr(2)),
-                      {static_cast<ShotFormat>(choice % 6), static_cast<ShotBits>(choice / 6 % 3), width,
-                       static_cast<YesOrNo>(choice / 18 % 3), choice / 54U});
+    io::ShotReader reader(as_file(bytes.substr(2)),
+                          {static_cast<io::ShotFormat>(choice % 6), static_cast<io::ShotBits>(choice / 6 % 3),
+                           width, static_cast<YesOrNo>(choice / 18 % 3), choice / 54U});
     for (std::vector<uint8_t> packed; reader.read(kRowsAtOnce, packed) == kRowsAtOnce;) continue;
 }
 
 void read_priors(std::string_view bytes) {
-    PriorsReader reader(as_file(bytes), 3);
+    io::PriorsReader reader(as_file(bytes), 3);
     for (std::vector<double> priors; reader.per_shot() && reader.read(kRowsAtOnce, priors) > 0;) continue;
 }
 
 /// The first byte tells bits from LLRs, and float32 from float64.
 void read_frames(std::string_view bytes) {
     if (bytes.empty()) return;
-    FrameReader reader(as_file(bytes.substr(1)), static_cast<FrameReader::Values>(bytes[0] & 1));
+    io::FrameReader reader(as_file(bytes.substr(1)), static_cast<io::FrameReader::Values>(bytes[0] & 1));
     Buffer<float> llrs;
     Buffer<double> wide_llrs;
     Buffer<uint8_t> bits;
@@ -142,7 +142,7 @@ void read_check_matrix(std::string_view bytes) {
 /// Leaves out what could be the path of a file.
 void read_code_name(std::string_view bytes) {
     if (bytes.find(':') == std::string_view::npos || bytes.starts_with('/') || bytes.starts_with('.')) return;
-    load_code(to_utf8(bytes), {.k = bytes.size() % 3});
+    load_code(io::to_utf8(bytes), {.k = bytes.size() % 3});
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ std::vector<FuzzedReader> fuzzed_readers() {
     const auto both_models = [=](auto read) {
         return [=](std::string_view bytes) { read(bytes, bytes.size() % 4 == 0 ? unnamed : named); };
     };
-    const BinaryMatrix hamming = read_binary_matrix(CAVITY_SOURCE_DIR "/examples/hamming.mtx");
+    const BinaryMatrix hamming = io::read_binary_matrix(CAVITY_SOURCE_DIR "/examples/hamming.mtx");
     return {
         model_reader("uai", ModelFormat::uai,
                      {model_text(named, ModelFormat::uai), model_text(unnamed, ModelFormat::uai),
@@ -194,7 +194,8 @@ std::vector<FuzzedReader> fuzzed_readers() {
          {"Title\nid,soil,leaves,note\n1,dry,,\"a\n\"\"b\"\n2,NA,'wilted,\n", "0;1\n1,0;+2\n;?\n",
           "pump\nworking\n\nbroken\n"}},
         {"regions",
-         both_models([](std::string_view bytes, const FactorGraph& model) { parse_regions(bytes, model); }),
+         both_models(
+             [](std::string_view bytes, const FactorGraph& model) { io::parse_regions(bytes, model); }),
          {"soil pump # c\n\"leaves\"; soil\n", R"([["soil", "pump"], ["fungus"]])", "[[0, 1]]"}},
         {"dem",
          [](std::string_view bytes) { parse_dem(bytes); },

@@ -20,7 +20,8 @@ std::optional<int64_t> as_integer(nb::handle key) {
 
 bool has_numbered_state(const FactorGraph& model, VariableId variable) {
     for (State state = 0; state < model.cardinality(variable); ++state) {
-        if (std::isfinite(spelled_number(model.state_name(variable, state)).value_or(HUGE_VAL))) return true;
+        if (std::isfinite(io::spelled_number(model.state_name(variable, state)).value_or(HUGE_VAL)))
+            return true;
     }
     return false;
 }
@@ -33,10 +34,10 @@ State to_state(const FactorGraph& model, VariableId variable, nb::handle key) {
     if (!model.names().has_state_names(variable)) {
         if (states == 2 && (text == "True" || text == "False")) return text == "True" ? 1 : 0;
     } else if (!nb::isinstance<nb::str>(key) && !has_numbered_state(model, variable)) {
-        const double index = spelled_number(text).value_or(-1);
+        const double index = io::spelled_number(text).value_or(-1);
         if (index >= 0 && index < states && index == std::floor(index)) return static_cast<State>(index);
     }
-    return state_spelled_by(model, variable, text);
+    return io::state_spelled_by(model, variable, text);
 }
 
 bool is_sequence(nb::handle value) {
@@ -103,7 +104,8 @@ int32_t to_case_state(const FactorGraph& model, VariableId variable, nb::handle 
         const std::string whole = to_text(cell);
         const std::string_view text = trim(whole);
         if (text.size() < whole.size()) return to_case_state(model, variable, nb::cast(text));
-        if (text.empty() || is_word_for_unknown(text) || spelled_number(text) == -1) return kUnobserved;
+        if (text.empty() || io::is_word_for_unknown(text) || io::spelled_number(text) == -1)
+            return kUnobserved;
         throw;
     }
 }

@@ -28,14 +28,14 @@ void bind_belief_propagation(nb::module_& module);
 NB_MODULE(_core, module) {
     using namespace cavity;
     using namespace cavity::python;
-    ByteStream::after_signal = [] {
+    io::ByteStream::after_signal = [] {
         const nb::gil_scoped_acquire gil;
         if (PyErr_CheckSignals() != 0) throw nb::python_error();
     };
     module.attr("version") = CAVITY_VERSION;
     module.def("vector_target", &vector_target);
     module.def("limit_vector_target", &limit_vector_target);
-    module.def("gpu_name", &gpu_name);
+    module.def("gpu_name", &cuda::gpu_name);
     nb::class_<ForkSafeMutex>(module, "Lock", "A lock that a forked child finds free.")
         .def(nb::init<>())
         .def("__enter__", [](ForkSafeMutex& mutex) { without_gil([&] { mutex.lock(); }); })

@@ -72,7 +72,7 @@ void bind_error_rates(nb::module_& module) {
     });
     module.def("save_error_rates", [](std::string_view json, const std::string& path) {
         Output out(path);
-        write_error_rates(parse_error_rates(json, "<result>"), output_format(path, {"json", "csv"}), out);
+        write_error_rates(parse_error_rates(json, "<result>"), io::output_format(path, {"json", "csv"}), out);
         out.commit();
     });
 }

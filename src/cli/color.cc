@@ -29,7 +29,7 @@ class Color final : public Command {
         const survey::Solution solution = solve(read_col(path_));
         if (format() == "json") write_json(solution, out);
         if (format() == "csv") write_csv(solution, out);
-        if (format() == "npy") write_npy(out, {solution.values.size()}, solution.values);
+        if (format() == "npy") io::write_npy(out, {solution.values.size()}, solution.values);
         if (format() == "table") write_table(solution, out);
         out.commit();
         if (solution.status == survey::Status::solved) return Exit::answered;
@@ -53,14 +53,14 @@ class Color final : public Command {
     }
 
     static void write_json(const survey::Solution& solution, Output& out) {
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object();
         write_search_fields(solution, survey::kGraphStatusNames, json);
         json.field("conflicts", solution.conflicts).field("colors", solution.values).end_object();
     }
 
     static void write_csv(const survey::Solution& solution, Output& out) {
-        CsvWriter csv(out);
+        io::CsvWriter csv(out);
         csv.row("vertex", "color");
         for (size_t v = 0; v < solution.values.size(); ++v) csv.row(v + 1, solution.values[v]);
     }

@@ -84,7 +84,7 @@ Exit Command::start() {
     }
     if (std::ranges::count(inputs, std::string("-")) > 1) fail("only one input can be standard input");
     check_outputs(outputs, inputs);
-    if (format_.empty()) format_ = output_format(output_path_, formats_by_name());
+    if (format_.empty()) format_ = io::output_format(output_path_, formats_by_name());
     return run();
 }
 

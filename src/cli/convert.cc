@@ -37,7 +37,7 @@ class Convert : public Command {
             fail("give the file to write once: as OUT or with -o");
         const std::string written = !summarises ? format()
                                     : is_check_matrix_path(path)
-                                        ? std::string(format_of(path))
+                                        ? std::string(io::format_of(path))
                                         : std::string(name_of(model_format_to_write(path)));
         Output out(path);
         Report report;

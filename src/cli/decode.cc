@@ -18,17 +18,17 @@ namespace cavity::cli {
 
 namespace {
 
-std::optional<ShotFormat> shot_format_of(const std::string& path) {
-    const std::string_view named = format_of(path);
+std::optional<io::ShotFormat> shot_format_of(const std::string& path) {
+    const std::string_view named = io::format_of(path);
     if (named == "npy") {
         fail(
             "{}: shots are b8, 01, dets, hits, r8 or ptb64, and .npy is only for LLRs; numpy.savetxt writes "
             "rows of bits as 01",
             path);
     }
-    if (named == "csv") return ShotFormat::zero_one;
-    if (std::ranges::count(names_of(ShotFormat{}), named) == 0) return std::nullopt;
-    return parse_enum<ShotFormat>("the extension", named);
+    if (named == "csv") return io::ShotFormat::zero_one;
+    if (std::ranges::count(names_of(io::ShotFormat{}), named) == 0) return std::nullopt;
+    return parse_enum<io::ShotFormat>("the extension", named);
 }
 
 /// Reads the rows that go with `shots` more shots from a file that has one for each shot.
@@ -132,7 +132,7 @@ class Decode final : public DecoderCommand {
         } else if (format() == "csv" && has_one_output) {
             fail("--out and the csv table need different destinations");
         } else if (!out_format_) {
-            to.rows_format = output_format(out_path_, row_formats());
+            to.rows_format = io::output_format(out_path_, row_formats());
         }
         if (out_format_) to.rows_format = name_of(*out_format_);
         return to;
@@ -163,7 +163,7 @@ class Decode final : public DecoderCommand {
             fail("--observables goes with --code; a model has its own");
         if (!code_path_.empty() && observables_path_.empty() == counts_errors())
             fail("with --code, --observables and --obs-in (or --appended-observables) need each other");
-        if (!code_path_.empty() && out_format_ == ShotFormat::dets)
+        if (!code_path_.empty() && out_format_ == io::ShotFormat::dets)
             fail("corrections cannot be written as dets");
         if (flips_format_ && flips_path_.empty()) fail("--obs-in-format goes with --obs-in");
         if (!in_format_) in_format_ = shot_format_of(shots_path());
@@ -179,7 +179,7 @@ class Decode final : public DecoderCommand {
             model.observables = read_ldpc_file(observables_path_, alist_order_).checks;
         if (priors_.empty()) return model;
         const std::optional<double> prior = to_number<double>(priors_);
-        if (!prior && !log_of_decimal(priors_)) {
+        if (!prior && !io::log_of_decimal(priors_)) {
             model.priors = priors_file_.emplace(priors_, model.checks.column_count(), tables_).first();
         } else if (prior && *prior >= 0 && *prior <= 1) {
             model.priors.assign(model.checks.column_count(), *prior);
@@ -191,27 +191,28 @@ class Decode final : public DecoderCommand {
 
     void decode_stream(const SyndromeDecoder& decoder, DecodeReport& report) {
         const ErrorModel& model = decoder.model();
-        const ShotFormat format = in_format_.value_or(ShotFormat::zero_one);
+        const io::ShotFormat format = in_format_.value_or(io::ShotFormat::zero_one);
         const size_t observables = model.observables.row_count();
-        ShotReader shots(shots_path(), {format, dem_path_.empty() ? ShotBits::checks : ShotBits::detectors,
-                                        model.checks.row_count(), appended_, observables, tables_.header});
-        std::optional<ShotReader> flips_file;
+        io::ShotReader shots(shots_path(),
+                             {format, dem_path_.empty() ? io::ShotBits::checks : io::ShotBits::detectors,
+                              model.checks.row_count(), appended_, observables, tables_.header});
+        std::optional<io::ShotReader> flips_file;
         if (!flips_path_.empty()) {
-            flips_file.emplace(flips_path_, ShotLayout{.format = flips_format_.value_or(format),
-                                                       .kind = ShotBits::observables,
-                                                       .width = observables,
-                                                       .header = tables_.header});
+            flips_file.emplace(flips_path_, io::ShotLayout{.format = flips_format_.value_or(format),
+                                                           .kind = io::ShotBits::observables,
+                                                           .width = observables,
+                                                           .header = tables_.header});
         }
         const std::string_view hint =
             flips_file && flips_file->may_have_header() ? "; if its first row is a header, give --header yes"
-            : format == ShotFormat::b8 || format == ShotFormat::ptb64
+            : format == io::ShotFormat::b8 || format == io::ShotFormat::ptb64
                 ? "; if the shots have their observables appended, give --appended-observables"
                 : "";
         const bool own_priors = priors_file_ && priors_file_->per_shot();
         const size_t shot_bytes = 1 + packed_size(model.checks.row_count()) +
                                   packed_size(model.observables.row_count()) +
                                   (own_priors ? 8 * model.priors.size() : 0);
-        const size_t block = worker_count(decoder.options().device, threads_) *
+        const size_t block = cuda::worker_count(decoder.options().device, threads_) *
                              std::clamp<size_t>((size_t{16} << 20) / shot_bytes, 1, 16384);
 
         ProgressLine line;
@@ -236,12 +237,12 @@ class Decode final : public DecoderCommand {
 
     std::string dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_,
         out_path_, soft_path_;
-    std::optional<ShotFormat> in_format_, flips_format_, out_format_;
+    std::optional<io::ShotFormat> in_format_, flips_format_, out_format_;
     YesOrNo appended_ = YesOrNo::automatic;
     AlistOrder alist_order_ = AlistOrder::automatic;
     TableOptions tables_;
     size_t threads_ = 0;
-    std::optional<PriorsReader> priors_file_;
+    std::optional<io::PriorsReader> priors_file_;
 };
 
 }  // namespace

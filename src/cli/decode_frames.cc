@@ -28,7 +28,7 @@ class FrameReport {
         if (!job.to.rows_path.empty())
             bits_.emplace(bits_out_.emplace(job.to.rows_path), job.to.rows_format, k, frame_count);
         if (!job.llrs_path.empty()) {
-            const std::string format = output_format(job.llrs_path, {"text", "csv", "npy"});
+            const std::string format = io::output_format(job.llrs_path, {"text", "csv", "npy"});
             llrs_.emplace(llrs_out_.emplace(job.llrs_path), format, k, frame_count);
         }
         if (format_ == "json") json_.begin_object();
@@ -47,7 +47,7 @@ class FrameReport {
         for (size_t i = 0; i < batch.valid.size(); ++i, ++frames_) {
             if (batch.valid[i] == 0) invalid_.add(frames_);
             const std::span<const uint8_t> bits = std::span(batch.bits).subspan(i * k_, bits_ ? 0 : k_);
-            if (format_ == "json" && !bits_) json_.value(bits_as_text(bits));
+            if (format_ == "json" && !bits_) json_.value(io::bits_as_text(bits));
             if (format_ != "csv") continue;
             csv_.cell(frames_).cell(batch.valid[i] != 0).cell(batch.iterations[i]);
             for (const uint8_t bit : bits) csv_.cell(bit);
@@ -79,11 +79,11 @@ class FrameReport {
     size_t k_;
     std::string aside_;
     Output out_;
-    JsonWriter json_{out_};
-    CsvWriter csv_{out_};
+    io::JsonWriter json_{out_};
+    io::CsvWriter csv_{out_};
     std::optional<Output> bits_out_, llrs_out_;
-    std::optional<FrameWriter<uint8_t>> bits_;
-    std::optional<FrameWriter<float>> llrs_;
+    std::optional<io::FrameWriter<uint8_t>> bits_;
+    std::optional<io::FrameWriter<float>> llrs_;
     size_t frames_ = 0;
     FailedRows invalid_;
 };
@@ -92,10 +92,10 @@ class FrameReport {
 
 void decode_frames(const FrameDecoding& job) {
     const Stopwatch clock;
-    FrameReader reader(job.in_path, FrameReader::Values::llrs, job.tables);
+    io::FrameReader reader(job.in_path, io::FrameReader::Values::llrs, job.tables);
     const CodeDecoder decoder(load_code(job.code, {.n = reader.row_width()}, job.alist_order), job.options);
     const size_t n = decoder.code().n();
-    const size_t block = worker_count(job.options.device, job.threads) *
+    const size_t block = cuda::worker_count(job.options.device, job.threads) *
                          round_up(1 + (size_t{1} << 18) / n, decoder.full_batch());
     FrameReport report(job, decoder.code().k(), reader.frame_count(n));
     ProgressLine line;

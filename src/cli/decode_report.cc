@@ -58,7 +58,7 @@ void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flip
 
 std::span<const uint32_t> DecodeReport::ones_in_row(const Corrections& results, size_t shot) {
     if (settings_.rows_are_corrections) return results.columns_of(shot);
-    find_ones(observables_of(results.observables, shot), ones_);
+    parity::find_ones(observables_of(results.observables, shot), ones_);
     return ones_;
 }
 

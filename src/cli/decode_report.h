@@ -56,11 +56,11 @@ class DecodeReport {
     const ErrorModel& model_;
     Settings settings_;
     std::optional<Output> rows_out_;
-    std::optional<ShotWriter> rows_;
+    std::optional<io::ShotWriter> rows_;
     std::string aside_;
     Output out_;
-    JsonWriter json_{out_};
-    CsvWriter csv_{out_};
+    io::JsonWriter json_{out_};
+    io::CsvWriter csv_{out_};
     Support ones_;
     size_t shots_ = 0;
     size_t logical_errors_ = 0;

@@ -24,11 +24,11 @@ class Encode final : public Command {
     }
 
     Exit run() override {
-        FrameReader reader(in_path_, FrameReader::Values::bits, tables_);
+        io::FrameReader reader(in_path_, io::FrameReader::Values::bits, tables_);
         const auto code = load_code(code_name_, {.k = reader.row_width()}, alist_order_);
         Output out(output_path());
         if (format() != "json") {
-            FrameWriter<uint8_t> writer(out, format(), code->n(), reader.frame_count(code->k()));
+            io::FrameWriter<uint8_t> writer(out, format(), code->n(), reader.frame_count(code->k()));
             encode_stream(*code, reader, [&](std::span<const uint8_t> words) {
                 writer.write(words, words.size() / code->n());
             });
@@ -36,11 +36,11 @@ class Encode final : public Command {
             out.commit();
             return Exit::answered;
         }
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object().field("k", code->k()).field("n", code->n()).key("words").begin_array();
         const size_t frames = encode_stream(*code, reader, [&](std::span<const uint8_t> words) {
             for (; !words.empty(); words = words.subspan(code->n()))
-                json.value(bits_as_text(words.first(code->n())));
+                json.value(io::bits_as_text(words.first(code->n())));
         });
         json.end_array().field("frames", frames).end_object();
         out.commit();
@@ -50,7 +50,7 @@ class Encode final : public Command {
   private:
     std::vector<const char*> formats_by_name() const override { return {"01", "json", "csv", "npy"}; }
 
-    size_t encode_stream(const Code& code, FrameReader& reader,
+    size_t encode_stream(const Code& code, io::FrameReader& reader,
                          FunctionRef<void(std::span<const uint8_t>)> write) const {
         const size_t block = thread_count(threads_) * round_up(1 + (size_t{1} << 20) / code.n(), 64);
         ProgressLine line;

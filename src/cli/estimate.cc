@@ -47,7 +47,7 @@ class Estimate final : public Command {
         const double seconds = clock.seconds();
         if (format() == "json") write_json(result, seconds, out);
         if (format() == "csv") write_csv(result, out);
-        if (format() == "npy") write_npy(out, {result.x.size()}, result.x);
+        if (format() == "npy") io::write_npy(out, {result.x.size()}, result.x);
         if (format() == "table") write_table(result, out);
         out.commit();
         if (result.status == glm::Status::converged) return Exit::answered;
@@ -64,11 +64,11 @@ class Estimate final : public Command {
     glm::Estimate solve() {
         const glm::Loss loss(loss_);
         const glm::Regularizer regularizer(regularizer_);
-        const DesignMatrixFile file(matrix_path_, observations_path_, tables_);
+        const io::DesignMatrixFile file(matrix_path_, observations_path_, tables_);
         const std::vector<double>& y = file.observations();
-        const std::vector<double> start = start_path_.empty()
-                                              ? std::vector<double>()
-                                              : read_vector(start_path_, file.matrix().columns(), tables_);
+        const std::vector<double> start =
+            start_path_.empty() ? std::vector<double>()
+                                : io::read_vector(start_path_, file.matrix().columns(), tables_);
         ProgressLine line;
         options_.run.progress = line.callback();
         const bool is_set =
@@ -81,7 +81,7 @@ class Estimate final : public Command {
 
     void write_json(const glm::Estimate& result, double seconds, Output& out) const {
         const glm::History& history = result.history;
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object().field("method", name_of(options_.method));
         json.field("converged", result.status == glm::Status::converged)
             .field("status", name_of(result.status));
@@ -94,7 +94,7 @@ class Estimate final : public Command {
     }
 
     static void write_csv(const glm::Estimate& result, Output& out) {
-        CsvWriter csv(out);
+        io::CsvWriter csv(out);
         csv.row("index", "x", "v0", "v1");
         for (size_t i = 0; i < result.x.size(); ++i) csv.row(i, result.x[i], result.v0[i], result.v1[i]);
     }

@@ -42,7 +42,7 @@ class ExitChartCommand final : public DesignCommand {
 
   private:
     void write_json(const ExitChart& chart, Output& out) const {
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         const auto write_points = [&](const char* key, const std::vector<ExitPoint>& points) {
             json.key(key).begin_object().field("a_priori",
                                                std::views::transform(points, &ExitPoint::a_priori));
@@ -61,7 +61,7 @@ class ExitChartCommand final : public DesignCommand {
     }
 
     static void write_csv(const ExitChart& chart, Output& out) {
-        CsvWriter csv(out);
+        io::CsvWriter csv(out);
         csv.row("series", "half", "iteration", "a_priori", "extrinsic");
         for (size_t half = 0; half < 2; ++half) {
             for (const auto [in, sent] : chart.curves[half])

@@ -44,7 +44,7 @@ class Generate final : public Command {
 
     void write(const survey::Formula& formula, Output& out) const {
         if (format() != "json") return write_cnf(formula, out);
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object().field("variables", formula.variable_count).key("clauses").begin_array();
         for (size_t c = 0; c < formula.clauses.size(); ++c) {
             json.begin_array();
@@ -56,7 +56,7 @@ class Generate final : public Command {
 
     void write(const survey::Graph& graph, Output& out) const {
         if (format() != "json") return write_col(graph, out);
-        JsonWriter(out)
+        io::JsonWriter(out)
             .begin_object()
             .field("vertices", graph.vertex_count())
             .field("edges", graph.edges())

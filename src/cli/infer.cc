@@ -43,12 +43,12 @@ class Infer : public Command {
     Exit run() override {
         const Stopwatch stopwatch;
         options_.check();
-        const auto style = parse_enum<AnswerFormat>("--format", format());
+        const auto style = parse_enum<io::AnswerFormat>("--format", format());
         check_flags(style);
         Output out(output_path());
         const FactorGraph model = load_model(model_path_, model_format_);
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
-        if (regions_path_) options_.regions = load_regions(*regions_path_, model);
+        if (regions_path_) options_.regions = io::load_regions(*regions_path_, model);
         std::vector<VariableId> query;
         for (const std::string& name : query_) {
             if (const VariableId variable = model.variable(name); std::ranges::count(query, variable) == 0)
@@ -56,14 +56,14 @@ class Infer : public Command {
         }
         for (const std::string& name : joint_) options_.joint.push_back(model.variable(name));
         if (query.empty()) query = options_.joint;
-        if (style != AnswerFormat::uai) options_.query = query;
+        if (style != io::AnswerFormat::uai) options_.query = query;
         if (cases_path_) {
             infer_cases(model, evidence, options_, *cases_path_, carry_, style, out);
             return Exit::answered;
         }
 
-        if (style == AnswerFormat::npy && options_.task == Task::marginals && !asks_for_a_list())
-            require_equal_states(model, options_.as_query().variables_or_all(model));
+        if (style == io::AnswerFormat::npy && options_.task == Task::marginals && !asks_for_a_list())
+            io::require_equal_states(model, options_.as_query().variables_or_all(model));
 
         // The time limit includes reading the model, but at least half of it is left for the answer.
         if (options_.time_limit && options_.method != Method::exact)
@@ -73,25 +73,25 @@ class Infer : public Command {
             options_.progress = progress.callback();
             return infer(model, evidence, options_);
         }();
-        write_answer(model, options_.task, answer, {query, options_.joint}, style, out, options_.threads);
+        io::write_answer(model, options_.task, answer, {query, options_.joint}, style, out, options_.threads);
         out.commit();
-        if (!answer.why_not_exact.empty()) print_message(describe_fallback(answer.why_not_exact));
-        const bool labelled = style == AnswerFormat::table || style == AnswerFormat::json;
-        if (!answer.converged || (!answer.exact && !labelled)) print_message(describe_status(answer));
+        if (!answer.why_not_exact.empty()) print_message(io::describe_fallback(answer.why_not_exact));
+        const bool labelled = style == io::AnswerFormat::table || style == io::AnswerFormat::json;
+        if (!answer.converged || (!answer.exact && !labelled)) print_message(io::describe_status(answer));
         return answer.converged ? Exit::answered : Exit::unfinished;
     }
 
   private:
     bool asks_for_a_list() const { return !joint_.empty() || options_.best != 0 || options_.samples != 0; }
 
-    void check_flags(AnswerFormat style) const {
+    void check_flags(io::AnswerFormat style) const {
         if (!carry_.empty() && !cases_path_) fail("--carry needs --cases");
-        if (asks_for_a_list() && style == AnswerFormat::uai)
+        if (asks_for_a_list() && style == io::AnswerFormat::uai)
             fail("the UAI result format has no place for --joint, --best or --samples; use json or csv");
         if (!joint_.empty() && options_.samples != 0 &&
-            (style == AnswerFormat::csv || style == AnswerFormat::npy))
+            (style == io::AnswerFormat::csv || style == io::AnswerFormat::npy))
             fail("a {} file holds one table, so ask for --joint or for --samples, or use json",
-                 style == AnswerFormat::csv ? "CSV" : ".npy");
+                 style == io::AnswerFormat::csv ? "CSV" : ".npy");
     }
 
     std::string model_path_;

@@ -11,13 +11,13 @@
 namespace cavity::cli {
 
 void infer_cases(const FactorGraph& model, const Evidence& shared, InferOptions options,
-                 const std::string& path, const std::vector<std::string>& carry, AnswerFormat format,
+                 const std::string& path, const std::vector<std::string>& carry, io::AnswerFormat format,
                  Output& out) {
     const Stopwatch stopwatch;
-    CasesReader reader(path, model, carry);
+    io::CasesReader reader(path, model, carry);
     if (const std::string notice = reader.describe_carried_columns(); !notice.empty()) print_message(notice);
     const std::vector<VariableId> variables = options.as_query().variables_or_all(model);
-    CaseAnswersWriter writer(model, options.task, variables, reader.carried_names(), format, out);
+    io::CaseAnswersWriter writer(model, options.task, variables, reader.carried_names(), format, out);
 
     // A block gives each thread a few groups of lanes, unless its answers would then be large.
     constexpr size_t kRowsPerThread = 4096;
@@ -30,7 +30,7 @@ void infer_cases(const FactorGraph& model, const Evidence& shared, InferOptions 
     std::string why_not_exact;
     {
         ProgressLine line;
-        CasesReader::Block block;
+        io::CasesReader::Block block;
         const ProgressCallback show = line.callback();
         ProgressReporter reporter(show);
         options.progress = [&](const Progress& progress) {
@@ -45,7 +45,7 @@ void infer_cases(const FactorGraph& model, const Evidence& shared, InferOptions 
     }
     writer.finish(stopwatch.seconds());
     out.commit();
-    if (!why_not_exact.empty()) print_message(describe_fallback(why_not_exact));
+    if (!why_not_exact.empty()) print_message(io::describe_fallback(why_not_exact));
     if (const std::string flagged = writer.describe_flagged_rows(); !flagged.empty()) print_message(flagged);
 }
 

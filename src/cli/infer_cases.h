@@ -7,7 +7,7 @@ namespace cavity::cli {
 
 /// `cavity infer --cases`: reads, answers and writes a block of rows at a time, and commits the output.
 void infer_cases(const FactorGraph& model, const Evidence& shared, InferOptions options,
-                 const std::string& path, const std::vector<std::string>& carry, AnswerFormat format,
+                 const std::string& path, const std::vector<std::string>& carry, io::AnswerFormat format,
                  Output& out);
 
 }  // namespace cavity::cli

@@ -101,7 +101,7 @@ class Inspect : public Command {
   private:
     Report inspect() {
         if (model_format_) return inspect_model(load_model(model_path_, model_format_));
-        if (const std::string_view named = format_of(model_path_); named == "alist" || named == "qc")
+        if (const std::string_view named = io::format_of(model_path_); named == "alist" || named == "qc")
             return inspect_check_matrix(read_ldpc_file(model_path_, alist_order_).checks);
         const auto loaded = load_model_or_matrix(model_path_);
         if (const auto* model = std::get_if<FactorGraph>(&loaded)) return inspect_model(*model);

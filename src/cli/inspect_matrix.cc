@@ -31,12 +31,12 @@ void add_finding(Report& report, const std::string& name, const T& value) {
 
 std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const std::string& path) {
     using Loaded = std::variant<FactorGraph, gaussian::SymmetricMatrix>;
-    const std::string_view extension = format_of(path);
+    const std::string_view extension = io::format_of(path);
     if (extension == "mtx" || extension == "npy" || extension == "csv") return read_symmetric_matrix(path);
     if (model_format_of(path)) return load_model(path);
-    return parse_whole(path, [](std::string_view text, const std::string& name) -> Loaded {
-        if (!Tokenizer(text, name).accept("%%MatrixMarket")) return parse_model(text, {}, name);
-        return to_symmetric_matrix(parse_matrix_market(text, name), name);
+    return io::parse_whole(path, [](std::string_view text, const std::string& name) -> Loaded {
+        if (!io::Tokenizer(text, name).accept("%%MatrixMarket")) return parse_model(text, {}, name);
+        return io::to_symmetric_matrix(io::parse_matrix_market(text, name), name);
     });
 }
 

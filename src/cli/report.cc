@@ -15,7 +15,7 @@ void Report::add(std::string key, Value value, std::string shown) {
 
 void Report::write(std::string_view format, Output& out) const {
     if (format == "json") {
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object();
         for (const Item& item : items_)
             std::visit([&](const auto& value) { json.field(item.key, value); }, item.value);

@@ -58,11 +58,11 @@ class Sat final : public Command {
     /// A 0 or a 1 for each variable, or nothing where there is no solution.
     static void write_npy(const survey::Solution& solution, Output& out) {
         const size_t count = solution.status == survey::Status::solved ? solution.values.size() : 0;
-        cavity::write_npy(out, {count}, std::span(solution.values).first(count));
+        io::write_npy(out, {count}, std::span(solution.values).first(count));
     }
 
     static void write_json(const survey::Solution& solution, Output& out) {
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object();
         write_search_fields(solution, survey::kFormulaStatusNames, json);
         json.key("assignment");

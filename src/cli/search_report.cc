@@ -19,7 +19,7 @@ void write_search_lines(const survey::Solution& solution, std::string_view prefi
 }
 
 void write_search_fields(const survey::Solution& solution, const survey::StatusNames& names,
-                         JsonWriter& json) {
+                         io::JsonWriter& json) {
     json.field("solved", solution.status == survey::Status::solved);
     json.field("status", names[static_cast<size_t>(solution.status)]);
     json.field("engine", describe_engines(solution)).field("seconds", solution.seconds);

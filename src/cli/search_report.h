@@ -12,6 +12,6 @@ void write_search_lines(const survey::Solution& solution, std::string_view prefi
 
 /// Writes the fields solved, status, engine, seconds and decimations.
 void write_search_fields(const survey::Solution& solution, const survey::StatusNames& names,
-                         JsonWriter& json);
+                         io::JsonWriter& json);
 
 }  // namespace cavity::cli

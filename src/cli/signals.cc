@@ -25,7 +25,7 @@ void install_handler(int signal, void (*handler)(int)) {
 }
 
 void end_by_signal(int signal) {
-    remove_drafts();
+    io::remove_drafts();
     wipe_progress();
     install_handler(signal, SIG_DFL);
     std::raise(signal);

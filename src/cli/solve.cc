@@ -51,10 +51,11 @@ class Solve final : public Command {
         options_.check();
         Output out(output_path());
         gaussian::SymmetricMatrix a = read_symmetric_matrix(matrix_path_, tables_);
-        const Columns b = rhs_path_ ? read_columns(*rhs_path_, a.size(), "the right-hand side", tables_)
-                                    : Columns{std::vector<double>(a.size(), 1)};
-        const Columns start =
-            start_path_ ? read_columns(*start_path_, a.size(), "the start", tables_) : Columns{{}, b.count};
+        const io::Columns b = rhs_path_
+                                  ? io::read_columns(*rhs_path_, a.size(), "the right-hand side", tables_)
+                                  : io::Columns{std::vector<double>(a.size(), 1)};
+        const io::Columns start = start_path_ ? io::read_columns(*start_path_, a.size(), "the start", tables_)
+                                              : io::Columns{{}, b.count};
         if (start.count != b.count)
             fail("the right-hand side has {} columns, but the start has {}", b.count, start.count);
         if (sample_count_ > 0 && b.count > 1)
@@ -79,7 +80,8 @@ class Solve final : public Command {
   private:
     bool eliminates() const { return wants_log_z_ || sample_count_ > 0 || !covariance_rows_.empty(); }
 
-    std::vector<SolveReport> solve_all(gaussian::SymmetricMatrix a, const Columns& b, const Columns& start) {
+    std::vector<SolveReport> solve_all(gaussian::SymmetricMatrix a, const io::Columns& b,
+                                       const io::Columns& start) {
         ProgressLine line;
         options_.progress = line.callback();
         Stopwatch clock;
@@ -97,7 +99,7 @@ class Solve final : public Command {
         return reports;
     }
 
-    SolveReport solve_one(const gaussian::Solver& solver, const Columns& b, const Columns& start,
+    SolveReport solve_one(const gaussian::Solver& solver, const io::Columns& b, const io::Columns& start,
                           const Stopwatch& clock) const {
         SolveReport report{solver.solve(b.values, start.values, b.count), b.count};
         if (eliminates()) {

@@ -51,13 +51,13 @@ std::vector<SolveColumn> all_columns(std::span<const SolveReport> reports) {
     return columns;
 }
 
-void write_solution_csv(Output& out, std::span<const SolveColumn> columns, const Pieces& pieces) {
-    CsvWriter csv(out);
+void write_solution_csv(Output& out, std::span<const SolveColumn> columns, const io::Pieces& pieces) {
+    io::CsvWriter csv(out);
     csv.cell("index");
     for (const SolveColumn& column : columns) csv.cell(column.heading);
     csv.end_row();
     pieces.write(out, [&](Output& piece, size_t begin, size_t end) {
-        CsvWriter row(piece);
+        io::CsvWriter row(piece);
         for (size_t i = begin; i < end; ++i) {
             row.cell(i);
             for (const SolveColumn& column : columns) row.cell(column[i]);
@@ -67,8 +67,8 @@ void write_solution_csv(Output& out, std::span<const SolveColumn> columns, const
 }
 
 void write_solution_npy(Output& out, std::span<const SolveColumn> columns, size_t rows) {
-    if (columns.size() == 1) return write_npy(out, {rows}, std::span(columns[0].values, rows));
-    NpyWriter<double> npy(out, columns.size(), rows);
+    if (columns.size() == 1) return io::write_npy(out, {rows}, std::span(columns[0].values, rows));
+    io::NpyWriter<double> npy(out, columns.size(), rows);
     std::vector<double> row(columns.size());
     for (size_t i = 0; i < rows; ++i) {
         for (size_t k = 0; k < columns.size(); ++k) row[k] = columns[k][i];
@@ -90,16 +90,18 @@ void write_solution_table(Output& out, const SolveReport& report, size_t threads
     };
     out << fmt::format("\n{:>8}", "index");
     for (const SolveColumn& column : columns) out << fmt::format(" {:>{}}", column.heading, width(column));
-    Pieces{report.rows(), columns.size(), threads}.write(out, [&](Output& piece, size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i) {
-            piece << '\n' << fmt::format("{:>8}", i);
-            for (const SolveColumn& column : columns) piece << ' ' << Rounded{column[i], 7, width(column)};
-        }
-    });
+    io::Pieces{report.rows(), columns.size(), threads}.write(
+        out, [&](Output& piece, size_t begin, size_t end) {
+            for (size_t i = begin; i < end; ++i) {
+                piece << '\n' << fmt::format("{:>8}", i);
+                for (const SolveColumn& column : columns)
+                    piece << ' ' << Rounded{column[i], 7, width(column)};
+            }
+        });
     out << '\n';
 }
 
-void write_solution_fields(JsonWriter& json, const SolveReport& report, size_t threads) {
+void write_solution_fields(io::JsonWriter& json, const SolveReport& report, size_t threads) {
     const gaussian::Solution& solution = report.solution;
     const size_t rows = report.rows(), count = report.right_hand_sides;
     json.field("method", name_of(solution.method));
@@ -109,7 +111,7 @@ void write_solution_fields(JsonWriter& json, const SolveReport& report, size_t t
     json.field("backward_error", solution.backward_error).field("seconds", report.seconds);
     if (report.log_determinant) json.field("log_determinant", report.log_determinant);
     if (report.log_z) json.field("log_z", report.log_z);
-    json.key("x").begin_array().members({rows, count, threads}, [&](JsonWriter& piece, size_t i) {
+    json.key("x").begin_array().members({rows, count, threads}, [&](io::JsonWriter& piece, size_t i) {
         if (count > 1) piece.begin_array();
         for (size_t k = 0; k < count; ++k) piece.value(solution.x[k * rows + i]);
         if (count > 1) piece.end_array();
@@ -124,7 +126,7 @@ void write_solution_fields(JsonWriter& json, const SolveReport& report, size_t t
         if (numbers.empty()) return;
         json.key(name).begin_array().members(
             {numbers.size() / rows, rows, threads},
-            [&](JsonWriter& piece, size_t k) { piece.value(numbers.subspan(k * rows, rows)); });
+            [&](io::JsonWriter& piece, size_t k) { piece.value(numbers.subspan(k * rows, rows)); });
         json.end_array();
     };
     write_vectors("covariances", report.covariances);
@@ -132,7 +134,7 @@ void write_solution_fields(JsonWriter& json, const SolveReport& report, size_t t
 }
 
 void write_solution_json(Output& out, std::span<const SolveReport> reports, size_t threads) {
-    JsonWriter json(out);
+    io::JsonWriter json(out);
     write_solution_fields(json.begin_object(), reports[0], threads);
     if (reports.size() > 1) {
         json.key("also").begin_array();

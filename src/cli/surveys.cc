@@ -34,7 +34,8 @@ class SurveysCommand final : public Command {
         }();
         if (format() == "json") write_json(found, out);
         if (format() == "csv") write_csv(found, out);
-        if (format() == "npy") write_npy(out, {found.biases.size() / outcomes(), outcomes()}, found.biases);
+        if (format() == "npy")
+            io::write_npy(out, {found.biases.size() / outcomes(), outcomes()}, found.biases);
         if (format() == "table") write_table(found, out);
         out.commit();
         if (found.converged) return Exit::answered;
@@ -57,7 +58,7 @@ class SurveysCommand final : public Command {
     }
 
     void write_json(const survey::GeneralisedSurveys& found, Output& out) const {
-        JsonWriter json(out);
+        io::JsonWriter json(out);
         json.begin_object().field("exact", found.exact).field("converged", found.converged);
         json.field("iterations", found.iterations)
             .field("loops", found.loops)
@@ -67,7 +68,7 @@ class SurveysCommand final : public Command {
     }
 
     void write_csv(const survey::Surveys& found, Output& out) const {
-        CsvWriter csv(out);
+        io::CsvWriter csv(out);
         csv.cell(colours_ ? "vertex" : "variable");
         for (size_t outcome = 0; outcome < outcomes(); ++outcome) csv.cell(outcome_name(outcome));
         csv.end_row();

@@ -12,6 +12,8 @@
 
 namespace cavity {
 
+using namespace cuda;
+
 /// Sends one frame. All the threads of a block share the work.
 class BlockChannel {
   public:

@@ -9,7 +9,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/codes/llr_range.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -155,4 +155,4 @@ std::unique_ptr<FrameDecoder> make_iterative_decoder(IterativeDecoderParts parts
     return std::make_unique<IterativeDecoder>(std::move(parts));
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

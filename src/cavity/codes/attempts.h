@@ -18,7 +18,7 @@
 #include "cavity/codes/code.h"
 #include "cavity/codes/llr_scale.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 enum class Outcome : unsigned char {
     decoded,
@@ -88,4 +88,4 @@ struct IterativeDecoderParts {
 
 std::unique_ptr<FrameDecoder> make_iterative_decoder(IterativeDecoderParts parts);
 
-}  // namespace cavity
+}  // namespace cavity::codes

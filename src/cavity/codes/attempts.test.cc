@@ -1,7 +1,7 @@
 #include "cavity/codes/frames.test.h"
 #include "cavity/io/code_file.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 /// A code with its float decoder.
@@ -84,4 +84,4 @@ TEST(Attempts, ResultsDependOnNeitherBatchNorTarget) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -14,6 +14,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 size_t count_frames(size_t values, size_t width, std::string_view what) {
@@ -120,8 +122,8 @@ DecodedBatch CodeDecoder::decode_batch(std::span<const Real> llrs, bool soft_out
     ProgressReporter reporter(progress);
     std::atomic<size_t> done = 0;
     const size_t grain =
-        frames_per_piece<Real>(frames, n, full_batch_, worker_count(options_.device, threads));
-    share_out(options_.device, threads, frames, grain, [&](size_t begin, size_t end) {
+        frames_per_piece<Real>(frames, n, full_batch_, cuda::worker_count(options_.device, threads));
+    cuda::share_out(options_.device, threads, frames, grain, [&](size_t begin, size_t end) {
         DecodedFrames out = result.rows(begin, end);
         out.poll = [&] {
             reporter.report({"frames", static_cast<double>(done), static_cast<double>(frames)});

@@ -8,7 +8,7 @@
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/codes/trellis/turbo.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 /// The default decoder on a batch. An item is a message bit. bench/ldpc.py reads the label, and repeats the
@@ -35,4 +35,4 @@ BENCHMARK_CAPTURE(decode_batch, dvbs2, dvbs2_code, "dvbs2:n=64800,rate=1/2", 1.3
 BENCHMARK_CAPTURE(decode_batch, lte, make_lte_code, "lte:k=6144", 0.7, 64);
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

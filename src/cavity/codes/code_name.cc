@@ -10,7 +10,7 @@
 #include "cavity/base/options.h"
 #include "cavity/base/spelling.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 CodeName::CodeName(std::string_view name) {
     std::string text;
@@ -64,4 +64,4 @@ void CodeName::finish() const {
          list_and_suggest(item.key, known_keys_));
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -7,7 +7,7 @@
 #include <vector>
 #include "cavity/codes/ldpc/standards.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// A name such as "nr:k=8448,n=25344" or "conv:171,133,k=100", taken apart. Case and spaces do not matter.
 class CodeName {
@@ -53,4 +53,4 @@ std::unique_ptr<Code> make_lte_code(CodeName& name);
 /// 0.
 std::unique_ptr<Code> make_convolutional_code(CodeName& name, size_t frame_k = 0, size_t frame_n = 0);
 
-}  // namespace cavity
+}  // namespace cavity::codes

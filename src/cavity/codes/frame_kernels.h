@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-namespace cavity {
+namespace cavity::codes {
 
 bool has_nan(std::span<const float> llrs);
 
@@ -16,4 +16,4 @@ void draw_bits(uint64_t seed, uint64_t stream, std::span<uint8_t> bits);
 /// The places at which two rows of equal length differ.
 size_t hamming_distance(std::span<const uint8_t> a, std::span<const uint8_t> b);
 
-}  // namespace cavity
+}  // namespace cavity::codes

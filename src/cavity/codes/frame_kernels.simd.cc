@@ -11,7 +11,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 bool any_nan(const float* values, size_t count) {
@@ -42,11 +42,11 @@ size_t count_differences(const uint8_t* a, const uint8_t* b, size_t count) {
     return different;
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(any_nan);
 HWY_EXPORT(unpack_bit_row);
@@ -70,5 +70,5 @@ size_t hamming_distance(std::span<const uint8_t> a, std::span<const uint8_t> b) 
     return HWY_DYNAMIC_DISPATCH(count_differences)(a.data(), b.data(), a.size());
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

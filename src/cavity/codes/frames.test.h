@@ -6,7 +6,7 @@
 #include "cavity/codes/batch.h"
 #include "cavity/codes/frame_kernels.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 inline DecodedBatch decode_frames(const Code& code, std::span<const float> llrs,
                                   const DecodingOptions& options = {}, size_t at_once = 1 << 30) {
@@ -48,4 +48,4 @@ struct NoisyFrames {
     std::vector<float> llrs;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

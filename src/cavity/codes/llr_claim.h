@@ -8,7 +8,7 @@
 #include "cavity/codes/llr_scale.h"
 #include "cavity/cuda/kernel.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// An LLR's *grade* is its size in quarter octaves: the top 11 bits of its float, less this. Grade 128 starts
 /// at 1/32 nat, and grade 0 is an erasure.
@@ -55,4 +55,4 @@ CAVITY_HOST_DEVICE Claim claim_by_sums(size_t n, size_t k, const Sum& claimed_by
     return classify(claimed_by_first(n), k);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 
 #include <span>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The least and the largest size among the LLRs that are neither 0 nor infinite. Both are 0 if none is.
 struct SizeRange {
@@ -26,4 +26,4 @@ void scale_llrs(std::span<const float> llrs, double gain, float* scaled);
 /// outside a float's range.
 double narrow_llrs(std::span<const double> llrs, std::span<float> narrowed);
 
-}  // namespace cavity
+}  // namespace cavity::codes

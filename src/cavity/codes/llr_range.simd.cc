@@ -14,7 +14,7 @@
 // These loops are plain enough for the compiler, which vectorises them for each target.
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 namespace {
 
 /// Compares magnitudes by their bit patterns, which as integers have the same order.
@@ -71,11 +71,11 @@ double narrow_llrs_here(std::span<const double> llrs, std::span<float> narrowed)
     return gain;
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(finite_sizes_here);
 HWY_EXPORT(gain_into_range_here);
@@ -98,5 +98,5 @@ double narrow_llrs(std::span<const double> llrs, std::span<float> narrowed) {
     return HWY_DYNAMIC_DISPATCH(narrow_llrs_here)(llrs, narrowed);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -5,7 +5,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 /// 99 LLRs of sizes 1 to 7 times `scale`, with an erasure and a bit that is marked as known.
@@ -58,4 +58,4 @@ TEST(LlrRange, NarrowsDoublesOfAnySize) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <span>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// How a frame would fare if its LLRs were correctly scaled.
 enum class Claim : unsigned char {
@@ -57,4 +57,4 @@ bool refutes(std::span<const Belief> beliefs, const Llr* llrs, size_t stride, Ll
     return is_refutation(overturned, beliefs.size());
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

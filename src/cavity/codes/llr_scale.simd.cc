@@ -18,7 +18,7 @@
 #include "cavity/codes/byte_table-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 namespace {
 
 using Bytes = hn::ScalableTag<uint8_t>;
@@ -78,11 +78,11 @@ size_t count_sizes_here(std::span<const float> llrs, float least) {
     return count;
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(claimed_bits_here);
 HWY_EXPORT(count_sizes_here);
@@ -154,5 +154,5 @@ double sensitivity(std::span<const float> llrs) {
     return (claimed_bits(llrs, kHalfOctave) - claimed_bits(llrs, 1 / kHalfOctave)) / heard;
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -5,7 +5,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/channel/channel.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 constexpr size_t kScaleTestBits = 2001;
@@ -81,4 +81,4 @@ TEST(LlrScale, OnlyOverturnedSureLlrsRefute) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -4,7 +4,7 @@
 
 #include "cavity/cuda/kernel.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 constexpr uint32_t kWholeWarp = ~uint32_t{0};
 
@@ -92,4 +92,4 @@ __device__ __forceinline__ void block_gather(uint32_t count, const Load& load, c
     gather(threadIdx.x, blockDim.x, count, load, use);
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -8,7 +8,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/parallel.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 #ifndef CAVITY_CUDA
 std::string gpu_name() {
@@ -41,4 +41,4 @@ void share_out(Device device, size_t threads, size_t count, size_t grain,
     for (std::future<void>& helper : helpers) helper.get();
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -8,7 +8,7 @@
 #include "cavity/base/device.h"
 #include "cavity/base/function_ref.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 /// Whether this build holds the CUDA kernels. Only a branch under `if constexpr (kHasCuda)` may call them.
 #ifdef CAVITY_CUDA
@@ -32,4 +32,4 @@ size_t worker_count(Device device, size_t threads);
 void share_out(Device device, size_t threads, size_t count, size_t grain,
                FunctionRef<void(size_t, size_t)> body);
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -6,7 +6,7 @@
 #include "cavity/cuda/runtime.cuda.h"
 #endif
 
-namespace cavity {
+namespace cavity::cuda {
 namespace {
 
 TEST(ShareOut, VisitsEveryPieceOnce) {
@@ -36,4 +36,4 @@ TEST_F(OnGpu, MoreThanItsMemoryIsRefused) {
 #endif
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/cuda/gpu.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 /// The fixture of the tests that need a GPU. They skip, visibly, where there is none.
 class OnGpu : public testing::Test {
@@ -23,4 +23,4 @@ Options on_gpu(Options options) {
     return options;
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -12,7 +12,7 @@
 #define CAVITY_HOST_DEVICE
 #endif
 
-namespace cavity {
+namespace cavity::cuda {
 
 constexpr uint32_t kWarpSize = 32;
 
@@ -31,4 +31,4 @@ struct BlockMemory {
     size_t bytes_per_block;
 };
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -12,7 +12,7 @@
 
 #include "cavity/cuda/block.cuh"
 
-namespace cavity {
+namespace cavity::cuda {
 
 template <typename To, typename From>
 __device__ __forceinline__ To bits_as(From from) {
@@ -154,4 +154,4 @@ __device__ inline float raised_sum(float a, float change) {
     return a + change;
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -4,7 +4,7 @@
 
 #include "cavity/base/buffer.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 namespace {
 
@@ -62,4 +62,4 @@ PersistentBlocks::Launch PersistentBlocks::prepare(size_t useful) {
     return {{blocks, threads_, shared_bytes_}, {global_.data(), global_bytes_}};
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

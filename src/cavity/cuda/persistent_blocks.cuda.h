@@ -2,7 +2,7 @@
 
 #include "cavity/cuda/runtime.cuda.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 /// The memory and the number of the blocks of a kernel in which each block takes problems from a queue.
 class PersistentBlocks {
@@ -37,4 +37,4 @@ class PersistentBlocks {
     DeviceArray<std::byte> global_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::cuda

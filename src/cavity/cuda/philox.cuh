@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-namespace cavity {
+namespace cavity::cuda {
 
 /// One block of `philox` in base/philox.h.
 __device__ inline std::array<uint32_t, 4> philox_block(uint64_t seed, uint64_t stream, uint64_t block) {
@@ -17,4 +17,4 @@ __device__ inline std::array<uint32_t, 4> philox_block(uint64_t seed, uint64_t s
     return x;
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

@@ -12,7 +12,7 @@
 #include "cavity/base/progress.h"
 #include "cavity/cuda/gpu.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 namespace {
 
@@ -138,4 +138,4 @@ size_t Stream::waiting_count() {
     return waiting_streams;
 }
 
-}  // namespace cavity
+}  // namespace cavity::cuda

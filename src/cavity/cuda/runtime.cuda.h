@@ -12,7 +12,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/cuda/kernel.h"
 
-namespace cavity {
+namespace cavity::cuda {
 
 /// Throws unless `status` is a success.
 void check_cuda(cudaError_t status);
@@ -125,4 +125,4 @@ class MirroredArray {
     size_t size_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::cuda

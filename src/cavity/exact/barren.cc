@@ -2,7 +2,7 @@
 
 #include "cavity/graph/bayesian_network.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 std::vector<bool> find_barren(const FactorGraph& model, const std::vector<bool>& needed) {
     // Where one factor remains, the XOR of all that remain names it.
@@ -28,7 +28,7 @@ std::vector<bool> find_barren(const FactorGraph& model, const std::vector<bool>&
         if (needed[leaf] || remaining[leaf].count != 1 || model.scope(factor).back() != leaf) continue;
         const PotentialView potential = model.potential(factor);
         const bool is_gate = potential.kind == PotentialKind::noisy_or || potential.values.empty();
-        if (!(model.is_conditional(factor) || is_gate) || !is_normalised(potential)) continue;
+        if (!(model.is_conditional(factor) || is_gate) || !graph::is_normalised(potential)) continue;
         barren[leaf] = true;
         for (const VariableId variable : model.scope(factor)) {
             remaining[variable].xored ^= factor;
@@ -38,4 +38,4 @@ std::vector<bool> find_barren(const FactorGraph& model, const std::vector<bool>&
     return barren;
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -3,7 +3,7 @@
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/junction/assignments.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 void BeliefSums::add(FactorId factor, std::span<const double> belief, double weight) {
     const std::span<double> row = sums[factor];
@@ -43,7 +43,7 @@ void CaseLanes::answer(std::span<const size_t> rows) {
 
 double CaseLanes::log_value(size_t lane) const {
     const double total = messages_.log_total(lane);
-    const bool is_zero = answers_.task != Task::map && is_rounded_zero(plan_.model, total) &&
+    const bool is_zero = answers_.task != Task::map && graph::is_rounded_zero(plan_.model, total) &&
                          cases_.evidence(rows_[lane], shared_.evidence).empty();
     return is_zero ? 0 : total;
 }
@@ -73,7 +73,7 @@ void CaseLanes::observe() {
 
 void CaseLanes::write_marginals() {
     messages_.distribute(plan_.wanted, plan_.reach);
-    std::array<double, Propagation::kMostCases> certain;
+    std::array<double, junction::Propagation::kMostCases> certain;
     certain.fill(1);
     for (size_t column = 0; column < answers_.variables.size(); ++column) {
         const VariableId variable = answers_.variables[column];
@@ -94,7 +94,7 @@ void CaseLanes::write_marginals() {
 }
 
 void CaseLanes::add_beliefs() {
-    std::array<double, Propagation::kMostCases> weights{};
+    std::array<double, junction::Propagation::kMostCases> weights{};
     for (const size_t lane : ready_) total_weight_ += weights[lane] = beliefs_->weight_of(rows_[lane]);
     messages_.distribute(std::vector<bool>(plan_.wanted.size()), plan_.reach, weights.data());
 }
@@ -110,11 +110,11 @@ void CaseLanes::write_assignments() {
     std::vector<State> free_states(plan_.tree->size());
     std::vector<State> states(plan_.model.variable_count());
     for (const size_t lane : ready_) {
-        read_best(*plan_.tree, messages_, lane, free_states);
+        junction::read_best(*plan_.tree, messages_, lane, free_states);
         plan_.reduced.expand_assignment(free_states, states);
         int32_t* row = answers_.assignments.data() + rows_[lane] * answers_.variables.size();
         for (const VariableId variable : answers_.variables) *row++ = states[variable];
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

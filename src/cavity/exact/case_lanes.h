@@ -3,7 +3,7 @@
 #include "cavity/exact/case_plan.h"
 #include "cavity/junction/propagation.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// The weighted sums of the factor beliefs of some rows.
 struct BeliefSums {
@@ -43,10 +43,10 @@ class CaseLanes {
     BeliefSums* beliefs_;
     double total_weight_ = 0;  ///< The weight of the rows whose beliefs are in the messages' regions.
     Budget& budget_;
-    Propagation messages_;
+    junction::Propagation messages_;
     std::span<const size_t> rows_;
     /// Lanes that still need an answer, and those that this pass gives one.
     std::vector<size_t> waiting_, ready_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::exact

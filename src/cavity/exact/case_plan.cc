@@ -2,7 +2,7 @@
 
 #include "cavity/junction/propagation.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -25,12 +25,12 @@ CasePlan::CasePlan(const FactorGraph& model, std::vector<VariableId> observable,
       evidence(std::move(shared)),
       options(std::move(limits)),
       plan(model, evidence, query, options, budget, &columns, earlier),
-      lanes(Propagation::kMostCases) {
+      lanes(junction::Propagation::kMostCases) {
     options.progress = nullptr;
     plan.require_fit(options);
     planning_work_ =
         kPlanningPerVariable * model.variable_count() + kPlanningPerEntry * plan.tree->table_starts.back();
-    while (lanes > kTablePadding && bytes_per_thread() > kCacheBytes) lanes /= 2;
+    while (lanes > tables::kTablePadding && bytes_per_thread() > kCacheBytes) lanes /= 2;
     if (plan.cost.operations > kTooLargeForLanes * planning_work_ || threads_that_fit() == 0) lanes = 1;
     list_costly_cliques();
 
@@ -52,9 +52,9 @@ size_t CasePlan::threads_that_fit(double more_bytes) const {
     return static_cast<size_t>(std::clamp(spare / (bytes_per_thread() + more_bytes + 1), 0.0, 1e6));
 }
 
-const CliqueTables& CasePlan::tables(Scale scale, Budget& budget) const {
+const junction::CliqueTables& CasePlan::tables(Scale scale, Budget& budget) const {
     return tables_[static_cast<size_t>(scale)].get(
-        [&] { return CliqueTables(plan.reduced, *plan.tree, scale, budget); });
+        [&] { return junction::CliqueTables(plan.reduced, *plan.tree, scale, budget); });
 }
 
 void CasePlan::list_costly_cliques() {
@@ -91,4 +91,4 @@ bool CasePlan::deserves_own_plan(std::span<const int32_t> row) const {
     return saved > planning_work_ + kSavedByLanes * plan.cost.operations;
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -5,7 +5,7 @@
 #include "cavity/graph/case_answers.h"
 #include "cavity/junction/clique_tables.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// All that the threads of a `JunctionTree` share. Every choice here depends on the plan and on one row at
 /// most.
@@ -18,7 +18,7 @@ class CasePlan {
     /// How many threads can each hold messages and `more_bytes` at once; 0 if none can.
     size_t threads_that_fit(double more_bytes = 0) const;
     /// The tables are made on first use.
-    const CliqueTables& tables(Scale scale, Budget& budget) const;
+    const junction::CliqueTables& tables(Scale scale, Budget& budget) const;
     /// Whether a row's evidence shrinks the tree so much that a plan made for that row alone is quicker.
     bool deserves_own_plan(std::span<const int32_t> row) const;
 
@@ -36,11 +36,11 @@ class CasePlan {
     double bytes_per_thread() const;
     void list_costly_cliques();
 
-    std::array<Lazy<CliqueTables>, 2> tables_;
+    std::array<Lazy<junction::CliqueTables>, 2> tables_;
 
     double planning_work_;
     std::vector<double> costly_work_;  ///< The work at each clique that has much of it.
     Lists<uint32_t> costly_columns_;   ///< The columns that observe variables of each such clique.
 };
 
-}  // namespace cavity
+}  // namespace cavity::exact

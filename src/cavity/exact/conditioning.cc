@@ -8,6 +8,8 @@
 
 namespace cavity {
 
+using namespace exact;
+
 namespace {
 
 /// A tree that fits is not worth annealing if it is this quick, or its cliques take this few operations each.
@@ -31,15 +33,15 @@ std::string describe(const CutsetPlan& plan) {
 /// Sums, or maximises, over the slices of a plan.
 class SliceRun {
   public:
-    SliceRun(const ExactPlan& plain, const CutsetPlan& plan, const ScaledTables& tables, size_t threads,
-             Budget& budget)
+    SliceRun(const ExactPlan& plain, const CutsetPlan& plan, const tables::ScaledTables& tables,
+             size_t threads, Budget& budget)
         : plain_(plain),
           plan_(plan),
           whole_(tables),
           tables_(plan.part, tables, 1),
           messages_(plan.part.model, plan.part.tree, 1, threads, budget,
                     plan.islands ? &*plan.islands : nullptr),
-          first_state_(first_states(plain.reduced.cardinalities)),
+          first_state_(tables::first_states(plain.reduced.cardinalities)),
           means_(plain.query.task == Task::marginals ? first_state_.back() : 0),
           slices_(static_cast<uint64_t>(plan.slices)),
           stride_(static_cast<uint64_t>(0.618 * plan.slices)),
@@ -104,7 +106,7 @@ class SliceRun {
   private:
     void keep_best(double log_value) {
         std::vector<State> states(plan_.part.variables.size());
-        read_best(plan_.part.tree, messages_, 0, states);
+        junction::read_best(plan_.part.tree, messages_, 0, states);
         best_ = states_;
         for (size_t place = 0; place < states.size(); ++place)
             best_[plan_.part.variables[place]] = states[place];
@@ -124,12 +126,12 @@ class SliceRun {
 
     const ExactPlan& plain_;
     const CutsetPlan& plan_;
-    const ScaledTables& whole_;
-    PartTables tables_;
-    Propagation messages_;
+    const tables::ScaledTables& whole_;
+    junction::PartTables tables_;
+    junction::Propagation messages_;
     std::vector<uint32_t> held_tables_;
     std::vector<size_t> first_state_;
-    WeightedMeans means_;
+    graph::WeightedMeans means_;
     uint64_t slices_, stride_, slice_ = 0;
     std::vector<State> states_, best_;
     double best_log_value_ = kLogZero;
@@ -197,9 +199,9 @@ class Conditioner {
 
     /// Returns nothing where only the plain tree is within the limits, and throws where not even that is.
     std::optional<CutsetPlan> plan(Scale scale) {
-        const double states = first_states(plain_.reduced.cardinalities).back();
+        const double states = tables::first_states(plain_.reduced.cardinalities).back();
         const double own_bytes = plain_.reduced.bytes() + tables_.emplace(plain_.reduced).bytes() +
-                                 states * WeightedMeans::kBytesPerQuantity;
+                                 states * graph::WeightedMeans::kBytesPerQuantity;
         auto best = plan_cutset(plain_, scale, options_.memory_allowed() - own_bytes, options_.seed, budget_);
         if (!best) {
             plain_.require_fit(options_);
@@ -238,7 +240,7 @@ class Conditioner {
     Budget& budget_;
     Budget exact_budget_;
     ExactPlan plain_;
-    std::optional<ScaledTables> tables_;
+    std::optional<tables::ScaledTables> tables_;
 };
 
 }  // namespace

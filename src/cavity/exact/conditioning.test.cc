@@ -8,7 +8,7 @@
 #include "cavity/orders/greedy_order.h"
 #include "cavity/tables/reduced_model.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 Answer conditioned(const FactorGraph& model, const Evidence& evidence, Task task, size_t bytes,
@@ -23,7 +23,7 @@ std::string expect_as_in_one_piece(const FactorGraph& model, const Evidence& evi
     const Answer sliced = conditioned(model, evidence, Task::marginals, bytes);
     const double tolerance = 1e-11 * (1 + std::abs(*whole.log_z));
     EXPECT_TRUE(sliced.exact);
-    EXPECT_LT(largest_difference(sliced.marginals, whole.marginals), 1e-10);
+    EXPECT_LT(graph::largest_difference(sliced.marginals, whole.marginals), 1e-10);
     EXPECT_NEAR(*sliced.log_z, *whole.log_z, tolerance);
     EXPECT_NEAR(*conditioned(model, evidence, Task::log_z, bytes).log_z, *whole.log_z, tolerance);
     EXPECT_NEAR(*conditioned(model, evidence, Task::map, bytes).log_value,
@@ -34,7 +34,7 @@ std::string expect_as_in_one_piece(const FactorGraph& model, const Evidence& evi
 TEST(Conditioning, SlicesRandomModelsWithZerosAndEvidence) {
     size_t with_slices = 0;
     for (uint64_t seed = 0; seed < 6; ++seed) {
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         random.zero_share = seed % 2 * 0.005;
         random.spread = seed < 4 ? 1.5 : 400;  // The last two need logarithms.
         FactorGraph model;
@@ -92,18 +92,18 @@ TEST(Conditioning, RefusesWhatIsTooSlowAndLeavesTheBudget) {
 
 TEST(ContractionTree, CoolingBeatsMinFillOnAGrid) {
     const FactorGraph model = grid_model(14, 14, 2, 1);
-    const ReducedModel reduced(model, {}, {});
-    const auto graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
+    const tables::ReducedModel reduced(model, {}, {});
+    const auto graph = orders::InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
     Budget budget(std::nullopt, 1);
     RandomStream random(0, 0);
-    const EliminationOrder greedy =
-        *greedy_order(FillGraph(graph), {true, false, 0}, random, HUGE_VAL, budget).order;
-    ContractionTree tree(reduced.cardinalities, reduced.scopes, greedy.variables);
-    EXPECT_LE(EliminationTree::of(graph, tree.order(), HUGE_VAL)->entries, 2 * greedy.entries);
-    tree.cool(400, ContractionTree::kHotBeta, random, budget);
+    const orders::EliminationOrder greedy =
+        *orders::greedy_order(orders::FillGraph(graph), {true, false, 0}, random, HUGE_VAL, budget).order;
+    orders::ContractionTree tree(reduced.cardinalities, reduced.scopes, greedy.variables);
+    EXPECT_LE(orders::EliminationTree::of(graph, tree.order(), HUGE_VAL)->entries, 2 * greedy.entries);
+    tree.cool(400, orders::ContractionTree::kHotBeta, random, budget);
     EXPECT_THAT(tree.order(), testing::UnorderedElementsAreArray(greedy.variables));
-    EXPECT_LT(EliminationTree::of(graph, tree.order(), HUGE_VAL)->entries, greedy.entries / 2);
+    EXPECT_LT(orders::EliminationTree::of(graph, tree.order(), HUGE_VAL)->entries, greedy.entries / 2);
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

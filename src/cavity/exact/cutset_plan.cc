@@ -3,7 +3,7 @@
 #include "cavity/base/costs.h"
 #include "cavity/orders/contraction_tree.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -36,7 +36,7 @@ class CutsetSearch {
           budget_(budget, kShareOfBudget) {}
 
     std::optional<CutsetPlan> run() {
-        const CliqueTree& first = *plain_.tree;
+        const junction::CliqueTree& first = *plain_.tree;
         std::vector<VariableId> order;
         for (size_t clique = 0; clique < first.size(); ++clique) {
             const auto own = first.variables[clique].first(first.cliques[clique].own);
@@ -44,10 +44,10 @@ class CutsetSearch {
         }
         consider(order, {});
         const double first_work = 8.0 * kFirstSweeps * Costs::kRotation * plain_.reduced.scopes.size();
-        if (order.size() >= ContractionTree::kMostVariables || first_work > budget_.work_left())
+        if (order.size() >= orders::ContractionTree::kMostVariables || first_work > budget_.work_left())
             return std::move(best_);
 
-        const ContractionTree start(plain_.reduced.cardinalities, plain_.reduced.scopes, order);
+        const orders::ContractionTree start(plain_.reduced.cardinalities, plain_.reduced.scopes, order);
         for (size_t sweeps = kFirstSweeps; worth_more(); sweeps += sweeps / 2) attempt(start, sweeps);
         return std::move(best_);
     }
@@ -65,16 +65,16 @@ class CutsetSearch {
     }
 
     /// Anneals, holds variables until the tree fits, and then tries to exchange them for better ones.
-    void attempt(ContractionTree tree, size_t sweeps) {
-        tree.cool(8 * sweeps, ContractionTree::kHotBeta, random_, budget_);
+    void attempt(orders::ContractionTree tree, size_t sweeps) {
+        tree.cool(8 * sweeps, orders::ContractionTree::kHotBeta, random_, budget_);
         double seconds = make_fit(tree, sweeps);
         ++attempts_;
         for (size_t i = 0;
              i < kExchanges && seconds < 4 * least_seconds_ && !tree.held().empty() && worth_more(); ++i) {
-            ContractionTree other = tree;
+            orders::ContractionTree other = tree;
             other.release_worst(random_);
             if (!other.held().empty()) other.release_worst(random_);
-            other.cool(sweeps, ContractionTree::kWarmBeta, random_, budget_);
+            other.cool(sweeps, orders::ContractionTree::kWarmBeta, random_, budget_);
             const double other_seconds = make_fit(other, sweeps);
             if (other_seconds < seconds) std::tie(tree, seconds) = std::pair(std::move(other), other_seconds);
         }
@@ -87,7 +87,7 @@ class CutsetSearch {
     }
 
     /// Returns the seconds of the plan that fits; infinity if it gave up.
-    double make_fit(ContractionTree& tree, size_t sweeps) {
+    double make_fit(orders::ContractionTree& tree, size_t sweeps) {
         while (true) {
             const double at_least = slices_of(tree.held()) * tree.cost() / ExactCost::kOperationsPerSecond;
             if (at_least > kHopeless * allowed_seconds_) {
@@ -96,7 +96,7 @@ class CutsetSearch {
             }
             if (const auto seconds = consider(tree.order(), tree.held())) return *seconds;
             if (budget_.exhausted() || !tree.hold_best(random_)) return HUGE_VAL;
-            tree.cool(sweeps, ContractionTree::kWarmBeta, random_, budget_);
+            tree.cool(sweeps, orders::ContractionTree::kWarmBeta, random_, budget_);
         }
     }
 
@@ -109,11 +109,11 @@ class CutsetSearch {
     std::optional<double> consider(std::vector<VariableId> order, const std::vector<VariableId>& held) {
         budget_.spend(Costs::kPlannedVariable * order.size());
         CutsetPlan plan{held, maker_.make(std::move(order), plain_.reduction == Reduction::sum)};
-        const CliqueTree& tree = plan.part.tree;
+        const junction::CliqueTree& tree = plan.part.tree;
         for (const VariableId variable : plan.part.variables) plan.wanted.push_back(plain_.wanted[variable]);
-        plan.reach = Propagation::cliques_to_reach(tree, plan.wanted);
-        plan.bytes = plan.part.bytes() + PartTables::bytes(plan.part, plain_.reduced, 1) +
-                     Propagation::bytes(plan.part.model, tree, 1, scale_, plan.reach);
+        plan.reach = junction::Propagation::cliques_to_reach(tree, plan.wanted);
+        plan.bytes = plan.part.bytes() + junction::PartTables::bytes(plan.part, plain_.reduced, 1) +
+                     junction::Propagation::bytes(plan.part.model, tree, 1, scale_, plan.reach);
         if (plan.bytes > kMostGainFromIslands * bytes_ * (1 + tree.size() / 1024.0)) return std::nullopt;
         if (plan.bytes > bytes_) {
             plan.islands.emplace(tree, (plan.bytes - bytes_) / sizeof(double));
@@ -137,7 +137,7 @@ class CutsetSearch {
     }
 
     const ExactPlan& plain_;
-    PartMaker maker_;
+    junction::PartMaker maker_;
     Scale scale_;  ///< A maximum of logarithms costs what a sum of linear numbers does.
     double bytes_;
     RandomStream random_;
@@ -158,4 +158,4 @@ std::optional<CutsetPlan> plan_cutset(const ExactPlan& plain, Scale scale, doubl
     return CutsetSearch(plain, scale, bytes, seed, budget).run();
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -7,12 +7,12 @@
 #include "cavity/exact/exact_plan.h"
 #include "cavity/junction/model_part.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 struct CutsetPlan {
     std::vector<VariableId> held;  ///< Free variables of the reduced model. There may be none.
-    ModelPart part;                ///< The tree on the variables that are not held.
-    std::optional<TreeIslands> islands;
+    junction::ModelPart part;      ///< The tree on the variables that are not held.
+    std::optional<junction::TreeIslands> islands;
     std::vector<bool> wanted, reach;  ///< As in `ExactPlan`, for the part.
     double slices = 1;
     double slice_operations = 0;
@@ -28,4 +28,4 @@ struct CutsetPlan {
 std::optional<CutsetPlan> plan_cutset(const ExactPlan& plain, Scale scale, double bytes, uint64_t seed,
                                       Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -14,41 +14,44 @@
 
 namespace cavity {
 
+using namespace exact;
+
 namespace {
 
-void write_regions(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages,
+void write_regions(const ExactPlan& plan, const Evidence& evidence, const junction::Propagation& messages,
                    Answer& answer) {
-    std::optional<FactorBeliefs> beliefs;
+    std::optional<graph::FactorBeliefs> beliefs;
     if (plan.query.factor_beliefs) beliefs.emplace(plan.model);
     plan.for_each_region(messages, 1, [&](size_t region, std::span<double> table) {
         if (region == 0 ? plan.query.joint.empty() : plan.model.scope(region - 1).empty()) return;
-        normalise_row(table);
+        graph::normalise_row(table);
         region == 0 ? answer.joint.assign(table.begin(), table.end())
                     : beliefs->set_belief(region - 1, table);
     });
     if (beliefs) beliefs->finish(evidence, answer);
 }
 
-void write_best(const ExactPlan& plan, const Evidence& evidence, const Propagation& messages, Budget& budget,
-                Answer& answer) {
+void write_best(const ExactPlan& plan, const Evidence& evidence, const junction::Propagation& messages,
+                Budget& budget, Answer& answer) {
     std::vector<State> assignment(plan.model.variable_count());
-    list_best(*plan.tree, messages, std::max<size_t>(plan.query.best, 1), budget,
-              [&](std::span<const State> free_states) {
-                  plan.reduced.expand_assignment(free_states, assignment);
-                  const double log_value = plan.model.log_value(assignment) + evidence.log_value(assignment);
-                  if (!answer.log_value)
-                      std::tie(answer.assignment, answer.log_value) = std::pair(assignment, log_value);
-                  if (plan.query.best == 0) return;
-                  answer.best_assignments.insert(answer.best_assignments.end(), assignment.begin(),
-                                                 assignment.end());
-                  // Sums in another order can put a tie a rounding error above the one before.
-                  answer.best_log_values.push_back(answer.best_log_values.empty()
-                                                       ? log_value
-                                                       : std::min(log_value, answer.best_log_values.back()));
-              });
+    junction::list_best(
+        *plan.tree, messages, std::max<size_t>(plan.query.best, 1), budget,
+        [&](std::span<const State> free_states) {
+            plan.reduced.expand_assignment(free_states, assignment);
+            const double log_value = plan.model.log_value(assignment) + evidence.log_value(assignment);
+            if (!answer.log_value)
+                std::tie(answer.assignment, answer.log_value) = std::pair(assignment, log_value);
+            if (plan.query.best == 0) return;
+            answer.best_assignments.insert(answer.best_assignments.end(), assignment.begin(),
+                                           assignment.end());
+            // Sums in another order can put a tie a rounding error above the one before.
+            answer.best_log_values.push_back(answer.best_log_values.empty()
+                                                 ? log_value
+                                                 : std::min(log_value, answer.best_log_values.back()));
+        });
 }
 
-void write_samples(const ExactPlan& plan, const ExactOptions& options, const Propagation& messages,
+void write_samples(const ExactPlan& plan, const ExactOptions& options, const junction::Propagation& messages,
                    Budget& budget, Answer& answer) {
     const size_t variables = plan.model.variable_count();
     answer.samples.resize(plan.query.samples * variables);
@@ -58,7 +61,7 @@ void write_samples(const ExactPlan& plan, const ExactOptions& options, const Pro
         std::vector<State> free_states(plan.tree->size());
         for (size_t sample = begin; sample < end; ++sample) {
             RandomStream random(options.seed, sample);
-            draw_sample(*plan.tree, messages, 0, random, free_states);
+            junction::draw_sample(*plan.tree, messages, 0, random, free_states);
             plan.reduced.expand_assignment(free_states,
                                            std::span(answer.samples).subspan(sample * variables, variables));
         }
@@ -68,18 +71,19 @@ void write_samples(const ExactPlan& plan, const ExactOptions& options, const Pro
 
 }  // namespace
 
-size_t threads_that_fit(double bytes, const ExactOptions& options) {
+size_t exact::threads_that_fit(double bytes, const ExactOptions& options) {
     if (options.memory_limit == 0) return options.threads;
-    const double each = std::min(bytes / 2, 4 * SubtreeSchedule::kPieceWork * sizeof(double)) + 1;
+    const double each = std::min(bytes / 2, 4 * junction::SubtreeSchedule::kPieceWork * sizeof(double)) + 1;
     return std::min<double>(thread_count(options.threads), 1 + (options.memory_limit - bytes) / each);
 }
 
-Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
-                      Budget& budget) {
+Answer exact::run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
+                             Budget& budget) {
     const Query& query = plan.query;
     budget.expect("operations", plan.cost.operations);
-    Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan.cost.bytes, options), budget);
-    std::optional<CliqueTables> tables;
+    junction::Propagation messages(plan.reduced, *plan.tree, 1, threads_that_fit(plan.cost.bytes, options),
+                                   budget);
+    std::optional<junction::CliqueTables> tables;
     messages.collect(tables.emplace(plan.reduced, *plan.tree,
                                     query.task == Task::map ? Scale::log : Scale::linear, budget),
                      plan.reduction);
@@ -114,7 +118,7 @@ Answer exact_answer(const FactorGraph& model, const Evidence& evidence, const Qu
     plan.require_fit(options);
     Answer answer = run_exact_plan(plan, evidence, options, budget);
     plan.check_left_out(evidence, options, budget, answer);
-    snap_log_z(model, evidence, answer);
+    graph::snap_log_z(model, evidence, answer);
     answer.seconds = stopwatch.seconds();
     return answer;
 }

@@ -5,7 +5,7 @@
 #include "cavity/exact/junction_tree.h"
 #include "cavity/exact/test_models.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 /// Arguments: the side of a square grid, and the states of each variable.
@@ -28,4 +28,4 @@ void grid_cases(benchmark::State& state) {
 BENCHMARK(grid_cases)->Args({4, 2})->Args({4, 4});
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

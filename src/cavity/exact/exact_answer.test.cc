@@ -7,7 +7,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/tables/decompose.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 using testing::DoubleNear;
@@ -26,14 +26,14 @@ std::vector<double> listed_log_values(const FactorGraph& model, const Evidence& 
 }
 
 void expect_as_listed(const FactorGraph& model, const Evidence& evidence) {
-    const Answer expected = brute_force(model, evidence);
+    const Answer expected = graph::brute_force(model, evidence);
     if (*expected.log_z == kLogZero) {
         EXPECT_THROW(exact_answer(model, evidence, {}), ImpossibleEvidence);
         EXPECT_THROW(exact_answer(model, evidence, {.task = Task::map}), ImpossibleEvidence);
         return;
     }
     const Answer answer = exact_answer(model, evidence, {});
-    EXPECT_LE(largest_difference(answer.marginals, expected.marginals), 1e-10);
+    EXPECT_LE(graph::largest_difference(answer.marginals, expected.marginals), 1e-10);
     EXPECT_NEAR(*answer.log_z, *expected.log_z, 1e-10);
     EXPECT_NEAR(*exact_answer(model, evidence, {.task = Task::log_z}).log_z, *expected.log_z, 1e-10);
 
@@ -58,7 +58,7 @@ TEST(ExactAnswer, AgreesWithBruteForceOnLoopyModels) {
     on_every_target([&] {
         for (int trial = 0; trial < 90; ++trial) {
             SCOPED_TRACE(++seed);
-            RandomModels random(seed);
+            graph::RandomModels random(seed);
             random.zero_share = trial % 2 * 0.1;
             random.spread = std::array{1.5, 150.0, 744.0}[trial % 3];
             const FactorGraph model = random.loopy(2 + random.below(7), random.below(10));
@@ -70,24 +70,26 @@ TEST(ExactAnswer, AgreesWithBruteForceOnLoopyModels) {
 TEST(ExactAnswer, GivesJointMarginalsFactorBeliefsAndChosenMarginals) {
     for (uint64_t seed = 0; seed < 60; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         random.zero_share = seed % 2 * 0.05;
         random.spread = seed % 3 == 0 ? 700 : 2;
         const FactorGraph model = random.loopy(6, 4);
         const Evidence evidence = random.evidence(model);
-        const Answer expected = brute_force(model, evidence);
+        const Answer expected = graph::brute_force(model, evidence);
         if (*expected.log_z == kLogZero) continue;
         const std::vector<VariableId> joint{5, 0, 3};
         const Answer some = exact_answer(model, evidence, {.variables = {2}, .joint = joint});
-        EXPECT_THAT(some.joint, Pointwise(DoubleNear(1e-10), listed_joint(model, evidence, joint)));
-        EXPECT_THAT(some.marginals[2], Pointwise(DoubleNear(1e-10), listed_joint(model, evidence, {{2}})));
+        EXPECT_THAT(some.joint, Pointwise(DoubleNear(1e-10), graph::listed_joint(model, evidence, joint)));
+        EXPECT_THAT(some.marginals[2],
+                    Pointwise(DoubleNear(1e-10), graph::listed_joint(model, evidence, {{2}})));
         EXPECT_TRUE(some.marginals[1].empty());
         EXPECT_NEAR(*some.log_z, *expected.log_z, 1e-10);
 
         const Answer all = exact_answer(model, evidence, {.factor_beliefs = true});
         for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
-            EXPECT_THAT(all.factor_beliefs[factor],
-                        Pointwise(DoubleNear(1e-10), listed_joint(model, evidence, model.scope(factor))));
+            EXPECT_THAT(
+                all.factor_beliefs[factor],
+                Pointwise(DoubleNear(1e-10), graph::listed_joint(model, evidence, model.scope(factor))));
         }
         double entropy = 0;
         for (const double value : listed_log_values(model, evidence))
@@ -100,7 +102,7 @@ TEST(ExactAnswer, SplitsLargeGatesAndSparseFactorsWithoutChangingTheAnswer) {
     using enum PotentialKind;
     for (uint64_t seed = 0; seed < 48; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         const PotentialKind kind =
             std::array{parity, logical_or, logical_and, noisy_or, exactly_one, sparse}[seed % 6];
         const State states = kind == sparse || (kind == parity && seed % 12 == 0) ? 3 : 2;
@@ -151,7 +153,7 @@ TEST(ExactAnswer, MaximisesOverANoisyOrByCountingItsEqualInputs) {
     constexpr VariableId kInputs = 11;
     for (uint64_t seed = 0; seed < 24; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         FactorGraph model;
         model.add_variables(kInputs + 1, 2);
         std::vector<VariableId> scope(kInputs + 1);
@@ -165,7 +167,7 @@ TEST(ExactAnswer, MaximisesOverANoisyOrByCountingItsEqualInputs) {
         model.add_factor(scope, Potential::noisy_or(probabilities, seed / 4 % 2 * 0.01));
         Evidence evidence{.observations = {{3, static_cast<State>(seed % 2)}}};
         if (seed >= 8) evidence.observations.push_back({kInputs, 1});
-        ASSERT_TRUE(decompose(model, evidence, Reduction::max, 32));
+        ASSERT_TRUE(tables::decompose(model, evidence, Reduction::max, 32));
         expect_as_listed(model, evidence);
     }
 }
@@ -181,8 +183,9 @@ TEST(ExactAnswer, SamplesFollowThePosteriorWhateverTheThreads) {
         EXPECT_EQ(answer.samples,
                   exact_answer(model, evidence, {.samples = kSamples}, {.seed = 3, .threads = 2}).samples);
         EXPECT_NE(answer.samples, exact_answer(model, evidence, {.samples = kSamples}, {.seed = 4}).samples);
-        EXPECT_LE(largest_difference(answer.marginals, brute_force(model, evidence).marginals), 1e-10);
-        const std::vector<double> expected = listed_joint(model, evidence, {{0, 1, 2, 3, 4, 5}});
+        EXPECT_LE(graph::largest_difference(answer.marginals, graph::brute_force(model, evidence).marginals),
+                  1e-10);
+        const std::vector<double> expected = graph::listed_joint(model, evidence, {{0, 1, 2, 3, 4, 5}});
         std::vector<double> counts(expected.size());
         for (size_t i = 0; i < kSamples; ++i)
             ++counts[table_index(std::span(answer.samples).subspan(6 * i, 6), model.cardinalities())];
@@ -267,7 +270,7 @@ TEST(ExactAnswer, SurvivesTheLargestLogPotentials) {
     EXPECT_THAT(answer.marginals[4], ElementsAre(0, 1));
     EXPECT_THAT(answer.marginals[8], ElementsAre(1, 0));
     EXPECT_NEAR(answer.marginals[1][0] + answer.marginals[1][1], 1, 1e-15);
-    EXPECT_NEAR(*answer.log_z / *brute_force(model).log_z, 1, 1e-14);
+    EXPECT_NEAR(*answer.log_z / *graph::brute_force(model).log_z, 1, 1e-14);
 }
 
 TEST(ExactAnswer, ThreadsDoNotChangeABit) {
@@ -362,4 +365,4 @@ TEST(ExactAnswer, RefusesAQueryThatDoesNotSuitItsTask) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -11,7 +11,7 @@
 #include "cavity/orders/order_search.h"
 #include "cavity/tables/decompose.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -52,16 +52,16 @@ std::vector<bool> barren_for(const FactorGraph& model, const Evidence& evidence,
     return find_barren(model, needed);
 }
 
-OrderBudget order_budget(const ExactOptions& options, double uses) {
-    OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
+orders::OrderBudget order_budget(const ExactOptions& options, double uses) {
+    orders::OrderBudget budget{.uses = uses, .seed = options.seed, .threads = options.threads};
     budget.affordable_entries = options.memory_allowed() / kBytesPerEntry;
     const double entries_in_time = options.work_limit.value_or(HUGE_VAL) * ExactCost::kOperationsPerSecond /
                                    Costs::kOperationsPerOrderEntry;
     budget.affordable_entries = std::min(budget.affordable_entries, entries_in_time);
     if (options.gives_up_early) {
         const double scale = std::max(options.anneals ? entries_in_time : budget.affordable_entries, 0x1p24);
-        budget.most_entries = std::min(scale * kMostGainFromSearch, kMostOrderEntries);
-        budget.most_entries_in_a_part = std::min(scale * kMostGainInAPart, kMostOrderEntries);
+        budget.most_entries = std::min(scale * kMostGainFromSearch, orders::kMostOrderEntries);
+        budget.most_entries_in_a_part = std::min(scale * kMostGainInAPart, orders::kMostOrderEntries);
     }
     if (options.anneals)
         budget.affordable_entries = std::min(budget.affordable_entries, kEntriesWorthAnnealing);
@@ -75,9 +75,9 @@ std::string describe_too_wide(const ExactOptions& options) {
         format_bytes(order_budget(options, 1).most_entries_in_a_part * sizeof(double)));
 }
 
-ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
-                        const ExactOptions& options, Budget& budget,
-                        const std::vector<VariableId>* observable, bool fitted_before) {
+tables::ReducedModel reduce_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
+                                const ExactOptions& options, Budget& budget,
+                                const std::vector<VariableId>* observable, bool fitted_before) {
     if (!fitted_before && needs_every_variable(query) &&
         starts_too_wide(model, evidence, order_budget(options, 1), budget)) {
         throw LimitError(describe_too_wide(options));
@@ -93,8 +93,9 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
     : model(model),
       query(query),
       reduction(query.task == Task::map ? Reduction::max : Reduction::sum),
-      decomposed(decompose(model, evidence, reduction,
-                           query.factor_beliefs ? FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
+      decomposed(tables::decompose(
+          model, evidence, reduction,
+          query.factor_beliefs ? graph::FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
       marginal_variables(variables_of(model, query)),
       reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, budget, observable,
                          earlier != nullptr)) {
@@ -136,12 +137,12 @@ void ExactPlan::check_left_out(const Evidence& evidence, const ExactOptions& opt
         "query is not connected to";
 }
 
-void ExactPlan::for_each_region(const Propagation& messages, double total_weight,
+void ExactPlan::for_each_region(const junction::Propagation& messages, double total_weight,
                                 FunctionRef<void(size_t, std::span<double>)> visit) const {
     const FactorGraph& graph = decomposed ? *decomposed : model;
     std::vector<double> table;
-    std::vector<WalkAxis> axes;
-    const auto expand = [&](size_t scope, size_t clique, AxisMask mask, const double* posterior) {
+    std::vector<tables::WalkAxis> axes;
+    const auto expand = [&](size_t scope, size_t clique, tables::AxisMask mask, const double* posterior) {
         const size_t region = scope - reduced.tables.size();
         const auto variables = region == 0 ? std::span(query.joint) : graph.scope(region - 1);
         axes.resize(std::popcount(mask));
@@ -156,7 +157,7 @@ void ExactPlan::for_each_region(const Propagation& messages, double total_weight
         }
         require_memory(1.0 * size * sizeof(double), "a joint marginal");
         table.assign(size, 0);
-        walk_table(axes, base, [&](size_t entry) { table[entry] = *posterior++; });
+        tables::walk_table(axes, base, [&](size_t entry) { table[entry] = *posterior++; });
         visit(region, table);
     };
     for (size_t scope = reduced.tables.size(); scope < reduced.scopes.size(); ++scope) {
@@ -171,8 +172,9 @@ void ExactPlan::for_each_region(const Propagation& messages, double total_weight
 void ExactPlan::build_tree(const ExactOptions& options, double uses, Budget& budget) {
     tree.reset();
     budget.advance();
-    const InteractionGraph graph = InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
-    const auto order = find_order(graph, order_budget(options, uses), budget);
+    const orders::InteractionGraph graph =
+        orders::InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
+    const auto order = orders::find_order(graph, order_budget(options, uses), budget);
     if (!order) return;
     budget.advance();
     tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
@@ -184,13 +186,13 @@ void ExactPlan::count_cost() {
     for (const VariableId variable : marginal_variables) {
         if (reduced.free_variable(variable) != kNoVariable) wanted[reduced.free_variable(variable)] = true;
     }
-    reach = Propagation::cliques_to_reach(*tree, wanted);
+    reach = junction::Propagation::cliques_to_reach(*tree, wanted);
     cost = {.cliques = tree->size(), .bytes = bytes(1, Scale::linear)};
     for (size_t clique = 0; clique < tree->size(); ++clique) {
         const auto shape = tree->shape(clique);
         cost.width = std::max(cost.width, shape.size() - 1);
-        cost.largest_clique =
-            std::max<double>(cost.largest_clique, table_size(shape, axis_bit(shape.size()) - 1));
+        cost.largest_clique = std::max<double>(cost.largest_clique,
+                                               tables::table_size(shape, tables::axis_bit(shape.size()) - 1));
         cost.operations += operations_at(clique);
     }
     cost.operations += Costs::kOperationsPerWaitingState * tree->waiting_states;
@@ -218,8 +220,8 @@ double ExactPlan::own_bytes() const {
 
 double ExactPlan::bytes(size_t cases, Scale scale) const {
     const bool scratch_for_logs = scale == Scale::log && reduction == Reduction::sum;
-    return own_bytes() +
-           Propagation::bytes(reduced, *tree, cases, scratch_for_logs ? Scale::log : Scale::linear, reach);
+    return own_bytes() + junction::Propagation::bytes(reduced, *tree, cases,
+                                                      scratch_for_logs ? Scale::log : Scale::linear, reach);
 }
 
 std::optional<std::string> ExactPlan::obstacle(const ExactOptions& options) const {
@@ -243,4 +245,4 @@ void ExactPlan::require_fit(const ExactOptions& options) const {
     if (const auto reason = obstacle(options)) throw LimitError(*reason);
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

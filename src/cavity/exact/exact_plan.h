@@ -5,9 +5,11 @@
 #include "cavity/exact/exact_query.h"
 #include "cavity/junction/clique_tree.h"
 
-namespace cavity {
-
+namespace cavity::junction {
 class Propagation;
+}  // namespace cavity::junction
+
+namespace cavity::exact {
 
 /// A model, reduced for one query and its evidence, with a junction tree and what that will cost.
 /// The model, the evidence and the query must be checked, and must outlive the plan.
@@ -31,7 +33,7 @@ struct ExactPlan {
                         Answer& answer) const;
     /// Calls `visit(region, table)` with each region's posterior over all the states that its variables have
     /// in the model. The cases in `messages` have the `total_weight`, which each table then sums to.
-    void for_each_region(const Propagation& messages, double total_weight,
+    void for_each_region(const junction::Propagation& messages, double total_weight,
                          FunctionRef<void(size_t, std::span<double>)> visit) const;
     double operations_at(size_t clique) const;
     double own_bytes() const;
@@ -44,14 +46,15 @@ struct ExactPlan {
     std::optional<FactorGraph> decomposed;
     std::vector<VariableId> marginal_variables;  ///< The model's, whose marginals the answer has.
     /// Its regions are the joint marginal's, then one for each factor if their beliefs are wanted.
-    ReducedModel reduced;
+    tables::ReducedModel reduced;
     /// The factors of the parts that the query does not depend on, where those were too costly. Z is then
     /// unknown, and may even be 0.
     std::optional<std::vector<FactorId>> left_out;
 
-    std::optional<CliqueTree> tree;  ///< Absent where no order was found; then the rest means nothing.
-    std::vector<bool> wanted;        ///< The free variables among `marginal_variables`.
-    std::vector<bool> reach;         ///< The cliques that the downward pass visits.
+    std::optional<junction::CliqueTree>
+        tree;                  ///< Absent where no order was found; then the rest means nothing.
+    std::vector<bool> wanted;  ///< The free variables among `marginal_variables`.
+    std::vector<bool> reach;   ///< The cliques that the downward pass visits.
     ExactCost cost;
 
   private:
@@ -68,4 +71,4 @@ size_t threads_that_fit(double bytes, const ExactOptions& options);
 Answer run_exact_plan(const ExactPlan& plan, const Evidence& evidence, const ExactOptions& options,
                       Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -9,7 +9,7 @@
 #include "cavity/graph/factor_beliefs.h"
 #include "cavity/graph/same_structure.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -21,8 +21,8 @@ bool is_table_of_weights(const PotentialView& potential) {
 /// message in one direction only, which takes less time than loading a `SingleFactor`.
 struct PairTable {
     static bool suits(const PotentialView& potential) {
-        return is_table_of_weights(potential) && potential.arity() == 2 && potential.shape[0] < kWideTable &&
-               potential.shape[1] < kWideTable;
+        return is_table_of_weights(potential) && potential.arity() == 2 &&
+               potential.shape[0] < factors::kWideTable && potential.shape[1] < factors::kWideTable;
     }
     PairTable(const PotentialView& potential, bool from_last)
         : values(potential.values.data()),
@@ -61,7 +61,7 @@ struct PairTable {
 template <typename S, bool kBinary>
 class ForestPasses {
   public:
-    ForestPasses(const FactorGraph& model, const TreeOrder& order, const Evidence& evidence,
+    ForestPasses(const FactorGraph& model, const schedule::TreeOrder& order, const Evidence& evidence,
                  const ProgressCallback& progress)
         : model_(model),
           order_(order),
@@ -78,7 +78,7 @@ class ForestPasses {
         Answer answer{.log_z = log_total};
         if (task == Task::log_z) return answer;
 
-        std::optional<FactorBeliefs> factor_beliefs;
+        std::optional<graph::FactorBeliefs> factor_beliefs;
         if (with_factor_beliefs) factor_beliefs.emplace(model_);
         distribute(factor_beliefs);
         if (out_of_range()) return std::nullopt;
@@ -163,7 +163,7 @@ class ForestPasses {
     }
 
     void receive(VariableId variable, const auto& message) {
-        Divisor{absorb(variable, message), S::kScale}.multiply_into(total_);
+        factors::Divisor{absorb(variable, message), S::kScale}.multiply_into(total_);
     }
 
     /// Sends a factor's message to its parent, and writes it to `kept` unless that is null. False if the
@@ -228,7 +228,7 @@ class ForestPasses {
     }
 
     /// The pass back, which turns the beliefs into marginals.
-    void distribute(std::optional<FactorBeliefs>& factor_beliefs) {
+    void distribute(std::optional<graph::FactorBeliefs>& factor_beliefs) {
         double* sent = messages_.data() + messages_.size();
         for (size_t step = order_.steps.size(); step-- > 0;) {
             begin_step(step, false);
@@ -301,14 +301,14 @@ class ForestPasses {
     }
 
     const FactorGraph& model_;
-    const TreeOrder& order_;
+    const schedule::TreeOrder& order_;
     const Evidence& evidence_;
     ProgressReporter progress_;
     size_t steps_done_ = 0;
     RaggedArray beliefs_;
     Buffer<double> messages_;  // Upwards, in the order of the steps.
     LogProduct total_;         // All that the beliefs were divided by on the way up.
-    SingleFactor kernel_;
+    factors::SingleFactor kernel_;
     std::optional<PotentialId> loaded_;
     RangeWatch range_;
 };
@@ -316,14 +316,14 @@ class ForestPasses {
 }  // namespace
 
 std::optional<Forest> Forest::compile(const FactorGraph& model) {
-    auto order = order_forest(model.variable_count(), model.factor_count(),
-                              [&](FactorId a) { return model.scope(a); });
+    auto order = schedule::order_forest(model.variable_count(), model.factor_count(),
+                                        [&](FactorId a) { return model.scope(a); });
     if (!order) return std::nullopt;
     return Forest(model, std::move(*order));
 }
 
 Forest Forest::with_values(const FactorGraph& model) const {
-    check_same_structure(*model_, model);
+    graph::check_same_structure(*model_, model);
     return {model, order_};
 }
 
@@ -343,9 +343,9 @@ Answer Forest::answer(const Evidence& evidence, Task task, bool factor_beliefs,
     answer->method = Method::bp;
     answer->exact = answer->converged = true;
     answer->iterations = 1;
-    snap_log_z(*model_, evidence, *answer);
+    graph::snap_log_z(*model_, evidence, *answer);
     answer->seconds = stopwatch.seconds();
     return std::move(*answer);
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -8,7 +8,7 @@
 #include "cavity/graph/evidence.h"
 #include "cavity/schedule/tree_order.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// Exact belief propagation on a factor graph without a cycle: one pass to the roots and one back (Pearl,
 /// 1988).
@@ -29,10 +29,10 @@ class Forest {
                   const ProgressCallback& progress = {}) const;
 
   private:
-    Forest(const FactorGraph& model, TreeOrder order) : model_(&model), order_(std::move(order)) {}
+    Forest(const FactorGraph& model, schedule::TreeOrder order) : model_(&model), order_(std::move(order)) {}
 
     const FactorGraph* model_;
-    TreeOrder order_;
+    schedule::TreeOrder order_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::exact

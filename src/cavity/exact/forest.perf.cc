@@ -4,13 +4,13 @@
 
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 /// Compiles and answers a chain, or a tree in which each variable hangs from a random earlier one.
 void forest(benchmark::State& state, State states, bool is_chain, Task task) {
     const VariableId count = 4'000'000 / (states * states);
-    RandomModels make(1);
+    graph::RandomModels make(1);
     FactorGraph model;
     model.add_variables(count, states);
     for (VariableId i = 1; i < count; ++i) {
@@ -28,4 +28,4 @@ BENCHMARK_CAPTURE(forest, binary_tree, 2, false, Task::marginals);
 BENCHMARK_CAPTURE(forest, tree_of_16_states, 16, false, Task::marginals);
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 Answer forest_answer(const FactorGraph& model, const Evidence& evidence = {}, Task task = Task::marginals) {
@@ -14,12 +14,12 @@ TEST(Forest, AgreesWithBruteForceAtEveryRange) {
     size_t possible = 0;
     for (uint64_t seed = 0; seed < 900; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         make.spread = std::array{1.5, 100.0, 744.0}[seed % 3];
         make.zero_share = seed % 2 == 0 ? 0 : 0.15;
         const FactorGraph model = make.forest(1 + seed % 7);
         const Evidence evidence = make.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const Answer truth = graph::brute_force(model, evidence);
         if (truth.log_z == kLogZero) {
             EXPECT_THROW(forest_answer(model, evidence), ImpossibleEvidence);
             EXPECT_THROW(forest_answer(model, evidence, Task::map), ImpossibleEvidence);
@@ -28,7 +28,7 @@ TEST(Forest, AgreesWithBruteForceAtEveryRange) {
         ++possible;
         const Answer answer = forest_answer(model, evidence);
         EXPECT_TRUE(answer.exact && answer.converged);
-        EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-10);
+        EXPECT_LE(graph::largest_difference(answer.marginals, truth.marginals), 1e-10);
         EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-10);
         EXPECT_NEAR(*forest_answer(model, evidence, Task::log_z).log_z, *truth.log_z, 1e-10);
         const Answer best = forest_answer(model, evidence, Task::map);
@@ -42,7 +42,7 @@ TEST(Forest, AgreesWithBruteForceAtEveryRange) {
 TEST(Forest, PairsOfWeightsAgreeWithBruteForceHoweverTheyAreNumbered) {
     for (uint64_t seed = 0; seed < 400; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         make.spread = seed % 5 == 0 ? 600 : 1.5;
         make.zero_share = seed % 3 == 0 ? 0.1 : 0;
         FactorGraph model;
@@ -60,13 +60,13 @@ TEST(Forest, PairsOfWeightsAgreeWithBruteForceHoweverTheyAreNumbered) {
         }
         model.add_table({}, std::array{0.3});
         const Evidence evidence = make.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const Answer truth = graph::brute_force(model, evidence);
         if (truth.log_z == kLogZero) {
             EXPECT_THROW(forest_answer(model, evidence, Task::map), ImpossibleEvidence);
             continue;
         }
         const Answer answer = forest_answer(model, evidence);
-        EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-10);
+        EXPECT_LE(graph::largest_difference(answer.marginals, truth.marginals), 1e-10);
         EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-10);
         const Answer best = forest_answer(model, evidence, Task::map);
         EXPECT_NEAR(model.log_value(best.assignment) + evidence.log_value(best.assignment), *truth.log_value,
@@ -77,10 +77,10 @@ TEST(Forest, PairsOfWeightsAgreeWithBruteForceHoweverTheyAreNumbered) {
 
 TEST(Forest, FactorBeliefsEnergyAndEntropyAreThoseOfTheJointDistribution) {
     for (uint64_t seed = 0; seed < 100; ++seed) {
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         const FactorGraph model = make.forest(5);
         const Evidence evidence = make.evidence(model);
-        const double log_z = *brute_force(model, evidence).log_z;
+        const double log_z = *graph::brute_force(model, evidence).log_z;
         if (log_z == kLogZero) continue;
         const Answer answer = Forest::compile(model)->answer(evidence, Task::marginals, true);
 
@@ -98,7 +98,7 @@ TEST(Forest, FactorBeliefsEnergyAndEntropyAreThoseOfTheJointDistribution) {
                 beliefs[factor][index] += p;
             }
         } while (next_assignment(x, model.cardinalities()));
-        EXPECT_LE(largest_difference(answer.factor_beliefs, beliefs), 1e-10);
+        EXPECT_LE(graph::largest_difference(answer.factor_beliefs, beliefs), 1e-10);
         EXPECT_NEAR(answer.free_energy->entropy, entropy, 1e-10);
         EXPECT_NEAR(answer.free_energy->energy, entropy - log_z, 1e-10);
     }
@@ -169,4 +169,4 @@ TEST(Forest, RefusesACycleEvenBesideLoneVariables) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

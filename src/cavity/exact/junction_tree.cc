@@ -13,6 +13,8 @@
 
 namespace cavity {
 
+using namespace exact;
+
 namespace {
 
 /// The operations that a thread takes on at once.
@@ -56,7 +58,7 @@ class CaseBatch {
     RaggedArray sum_beliefs(std::span<const double> weights) {
         const double largest = weights.empty() ? 1 : std::ranges::max(weights);
         BeliefSums total{weights, largest > 0 ? std::scalbn(1.0, std::ilogb(largest)) : 1,
-                         FactorBeliefs::rows_for(shared_.plan.model, 0)};
+                         graph::FactorBeliefs::rows_for(shared_.plan.model, 0)};
         Buffer<double>& sums = total.sums.values;
         const double bytes = 1.0 * (sums.size() + total.sums.starts.size()) * sizeof(double);
         const auto tasks_per_thread =
@@ -172,7 +174,7 @@ JunctionTree::JunctionTree(const FactorGraph& model, std::vector<VariableId> col
 
 JunctionTree JunctionTree::with_values(const FactorGraph& model, const ProgressCallback& progress) const {
     const CasePlan& old = *plan_;
-    check_same_structure(old.plan.model, model);
+    graph::check_same_structure(old.plan.model, model);
     Budget budget = Budget::all_or_nothing(progress);
     return JunctionTree(std::make_shared<const CasePlan>(model, old.columns, old.query, old.evidence,
                                                          old.options, budget, &old.plan));
@@ -195,7 +197,7 @@ std::vector<JunctionTree::Clique> JunctionTree::cliques() const {
             if (original[free] != kNoVariable) cliques[i].variables.push_back(original[free]);
         }
         std::ranges::sort(cliques[i].variables);
-        if (const uint32_t parent = plan.tree->cliques[i].parent; parent != CliqueTree::kRoot)
+        if (const uint32_t parent = plan.tree->cliques[i].parent; parent != junction::CliqueTree::kRoot)
             cliques[i].parent = parent;
     }
     return cliques;

@@ -7,7 +7,9 @@
 
 namespace cavity {
 
+namespace exact {
 class CasePlan;
+}  // namespace exact
 
 /// One plan that answers many cases exactly, with a case in each vector lane.
 class JunctionTree {
@@ -55,9 +57,9 @@ class JunctionTree {
                                    const ProgressCallback& progress = {}) const;
 
   private:
-    explicit JunctionTree(std::shared_ptr<const CasePlan> plan) : plan_(std::move(plan)) {}
+    explicit JunctionTree(std::shared_ptr<const exact::CasePlan> plan) : plan_(std::move(plan)) {}
 
-    std::shared_ptr<const CasePlan> plan_;
+    std::shared_ptr<const exact::CasePlan> plan_;
 };
 
 }  // namespace cavity

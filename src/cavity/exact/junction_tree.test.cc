@@ -7,11 +7,11 @@
 #include "cavity/graph/factor_beliefs.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 std::vector<int32_t> random_cases(const FactorGraph& model, std::span<const VariableId> columns, size_t rows,
-                                  RandomModels& random) {
+                                  graph::RandomModels& random) {
     std::vector<int32_t> states;
     for (size_t row = 0; row < rows; ++row) {
         for (const VariableId variable : columns) {
@@ -39,12 +39,12 @@ TEST(JunctionTree, EveryRowAgreesWithBruteForce) {
     on_every_target([&] {
         for (int trial = 0; trial < 12; ++trial) {
             SCOPED_TRACE(++seed);
-            RandomModels random(seed);
+            graph::RandomModels random(seed);
             random.zero_share = trial % 2 * 0.1;
             random.spread = std::array{1.5, 150.0, 744.0}[trial % 3];
             const FactorGraph model = random.loopy(6, 4);
             const Evidence shared = random.evidence(model);
-            if (*brute_force(model, shared).log_z == kLogZero) continue;
+            if (*graph::brute_force(model, shared).log_z == kLogZero) continue;
             const std::vector<VariableId> columns{4, 0, 1, 3};
             const std::vector<int32_t> states = random_cases(model, columns, kRows, random);
             const Query query{.variables =
@@ -54,7 +54,7 @@ TEST(JunctionTree, EveryRowAgreesWithBruteForce) {
                 JunctionTree(model, columns, {.task = Task::map}, shared).query_batch(states, kRows);
             for (size_t row = 0; row < kRows; ++row) {
                 const Evidence evidence = Cases{columns, states, kRows}.evidence(row, shared);
-                const Answer expected = brute_force(model, evidence);
+                const Answer expected = graph::brute_force(model, evidence);
                 ASSERT_EQ(sums.possible(row), *expected.log_z != kLogZero);
                 ASSERT_EQ(best.possible(row), sums.possible(row));
                 if (!sums.possible(row)) {
@@ -76,7 +76,7 @@ TEST(JunctionTree, ARowsAnswerDoesNotDependOnItsBatch) {
     // At this spread, some rows need logarithms and others do not.
     const FactorGraph model = grid_model(4, 5, 3, 1, 60);
     const std::vector<VariableId> columns = Query().variables_or_all(model);
-    RandomModels random(1);
+    graph::RandomModels random(1);
     const std::vector<int32_t> states = random_cases(model, columns, 100, random);
     const JunctionTree tree(model, columns);
     const CaseAnswers together = tree.query_batch(states, 100, 2);
@@ -92,7 +92,7 @@ TEST(JunctionTree, AnswersOnLargeTreesAndInLittleMemory) {
     for (const auto& [side, memory_limit] : {std::pair<size_t, size_t>(17, 0), {10, 300'000}}) {
         const FactorGraph model = grid_model(side, side, 2, 1);
         const std::vector<VariableId> columns{3, 40, 41, 42, 55, 56, 57, 77};
-        RandomModels random(1);
+        graph::RandomModels random(1);
         std::vector<int32_t> states = random_cases(model, columns, 3, random);
         std::fill_n(states.begin(), columns.size(), kUnobserved);
         const CaseAnswers answers =
@@ -133,10 +133,10 @@ TEST(JunctionTree, NewValuesGiveWhatAFreshTreeAndBruteForceDo) {
     size_t compared = 0, impossible = 0;
     for (uint64_t seed = 0; seed < 300; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         auto model = std::make_unique<FactorGraph>(random.loopy(6, 4));
         const Evidence shared = random.evidence(*model);
-        if (*brute_force(*model, shared).log_z == kLogZero) continue;
+        if (*graph::brute_force(*model, shared).log_z == kLogZero) continue;
         const Query& query = queries[seed % 4];
         const std::vector<int32_t> states = random_cases(*model, columns, kRows, random);
         JunctionTree tree(*model, columns, query, shared);
@@ -147,13 +147,14 @@ TEST(JunctionTree, NewValuesGiveWhatAFreshTreeAndBruteForceDo) {
             try {
                 tree = tree.with_values(*next);
             } catch (const ImpossibleEvidence&) {
-                EXPECT_EQ(*brute_force(*next, shared).log_z, kLogZero);
+                EXPECT_EQ(*graph::brute_force(*next, shared).log_z, kLogZero);
                 ++impossible;
                 continue;
             }
             model = std::move(next);  // The old tree and the old model are now gone.
             expect_identical(tree, JunctionTree(*model, columns, query, shared), states, kRows);
-            const Answer expected = brute_force(*model, Cases{columns, states, kRows}.evidence(0, shared));
+            const Answer expected =
+                graph::brute_force(*model, Cases{columns, states, kRows}.evidence(0, shared));
             if (*expected.log_z == kLogZero || query.task == Task::map) continue;
             expect_marginals(tree.query_batch(states, kRows), 0, expected);
             ++compared;
@@ -170,9 +171,10 @@ TEST(JunctionTree, NewValuesKeepTheTreeUnlessTheyChangeTheReducedScopes) {
     Budget budget = Budget::all_or_nothing(options.progress);
     // No search would choose the order of the variables' numbers, so a tree that has it was taken over.
     ExactPlan earlier(model, {}, query, options, budget);
-    earlier.tree.emplace(earlier.reduced,
-                         InteractionGraph::of_scopes(earlier.reduced.cardinalities, earlier.reduced.scopes),
-                         query.variables_or_all(model), false);
+    earlier.tree.emplace(
+        earlier.reduced,
+        orders::InteractionGraph::of_scopes(earlier.reduced.cardinalities, earlier.reduced.scopes),
+        query.variables_or_all(model), false);
     EXPECT_EQ(ExactPlan(other, {}, query, options, budget, nullptr, &earlier).tree->variables.items,
               earlier.tree->variables.items);
     EXPECT_NE(ExactPlan(other, {}, query, options, budget).tree->variables.items,
@@ -181,7 +183,7 @@ TEST(JunctionTree, NewValuesKeepTheTreeUnlessTheyChangeTheReducedScopes) {
 }
 
 TEST(JunctionTree, NewValuesMayEndWhatTheOldOnesAllowed) {
-    RandomModels random(1);
+    graph::RandomModels random(1);
     const auto expect_followed = [&](const FactorGraph& first, const FactorGraph& second,
                                      const Query& query) {
         const std::vector<VariableId> columns{0};
@@ -189,7 +191,7 @@ TEST(JunctionTree, NewValuesMayEndWhatTheOldOnesAllowed) {
         for (const auto& [from, to] : {std::pair(&first, &second), {&second, &first}}) {
             const JunctionTree tree = JunctionTree(*from, columns, query).with_values(*to);
             expect_identical(tree, JunctionTree(*to, columns, query), states, 2);
-            const Answer expected = brute_force(*to);
+            const Answer expected = graph::brute_force(*to);
             const CaseAnswers answers = tree.query_batch(states, 2);
             query.task == Task::map
                 ? [&] { EXPECT_NEAR(answers.log_values[0], *expected.log_value, 1e-10); }()
@@ -264,7 +266,7 @@ void expect_sums(const FactorGraph& model, const Cases& cases, const Evidence& s
                  std::span<const double> weights, const ExpectedCounts& sums, const auto& solve) {
     const double log_z = *solve(shared).log_z;
     EXPECT_NEAR(sums.log_z, log_z, 1e-10);
-    RaggedArray expected = FactorBeliefs::rows_for(model, 0);
+    RaggedArray expected = graph::FactorBeliefs::rows_for(model, 0);
     double total = 0;
     for (size_t row = 0; row < cases.rows; ++row) {
         const Answer answer = solve(cases.evidence(row, shared));
@@ -276,7 +278,7 @@ void expect_sums(const FactorGraph& model, const Cases& cases, const Evidence& s
             expected.values[i] += weight * answer.factor_beliefs.values[i];
     }
     EXPECT_EQ(sums.total_weight, total);
-    EXPECT_LE(largest_difference(sums.counts, expected), 1e-11 * total);
+    EXPECT_LE(graph::largest_difference(sums.counts, expected), 1e-11 * total);
 }
 
 TEST(JunctionTree, ExpectedCountsAgreeWithBruteForce) {
@@ -287,12 +289,12 @@ TEST(JunctionTree, ExpectedCountsAgreeWithBruteForce) {
     on_every_target([&] {
         for (int trial = 0; trial < 12; ++trial) {
             SCOPED_TRACE(++seed);
-            RandomModels random(seed);
+            graph::RandomModels random(seed);
             random.zero_share = trial % 2 * 0.1;
             random.spread = std::array{1.5, 150.0, 744.0}[trial % 3];
             const FactorGraph model = random.loopy(5, 3);
             const Evidence shared = random.evidence(model);
-            if (*brute_force(model, shared).log_z == kLogZero) continue;
+            if (*graph::brute_force(model, shared).log_z == kLogZero) continue;
             const std::vector<int32_t> states = random_cases(model, columns, kRows, random);
             std::vector<double> weights(trial < 3 ? 0 : kRows);
             for (double& weight : weights)
@@ -300,13 +302,14 @@ TEST(JunctionTree, ExpectedCountsAgreeWithBruteForce) {
             const ExpectedCounts sums = JunctionTree(model, columns, {.factor_beliefs = true}, shared)
                                             .expected_counts(states, kRows, weights);
             impossible += std::ranges::count(sums.log_likelihoods, kLogZero);
-            expect_sums(
-                model, {columns, states, kRows}, shared, weights, sums, [&](const Evidence& evidence) {
-                    Answer answer = brute_force(model, evidence);
-                    for (FactorId factor = 0; factor < model.factor_count(); ++factor)
-                        answer.factor_beliefs.push_back(listed_joint(model, evidence, model.scope(factor)));
-                    return answer;
-                });
+            expect_sums(model, {columns, states, kRows}, shared, weights, sums,
+                        [&](const Evidence& evidence) {
+                            Answer answer = graph::brute_force(model, evidence);
+                            for (FactorId factor = 0; factor < model.factor_count(); ++factor)
+                                answer.factor_beliefs.push_back(
+                                    graph::listed_joint(model, evidence, model.scope(factor)));
+                            return answer;
+                        });
         }
     });
     EXPECT_GT(impossible, 0);
@@ -321,7 +324,7 @@ TEST(JunctionTree, CountsOnLargeTreesInLittleMemoryAndBesideHugeGates) {
          {std::pair<const FactorGraph*, size_t>(&large, 0), {&small, 300'000}, {&gated, 0}}) {
         const FactorGraph& model = *pointer;
         const std::vector<VariableId> columns{3, 40, 41, 42, 55, 56, 57, 77};
-        RandomModels random(1);
+        graph::RandomModels random(1);
         std::vector<int32_t> states = random_cases(model, columns, 3, random);
         std::fill_n(states.begin(), columns.size(), kUnobserved);
         const std::vector<double> weights{0.5, 3, 7};
@@ -338,7 +341,7 @@ TEST(JunctionTree, CountsDoNotDependOnTheThreads) {
     constexpr size_t kRows = 150'000;  // One thread takes them in two rounds, and two in one.
     const FactorGraph model = grid_model(2, 2, 2, 1, 200);
     const std::vector<VariableId> columns{0, 3};
-    RandomModels random(1);
+    graph::RandomModels random(1);
     const std::vector<int32_t> states = random_cases(model, columns, kRows, random);
     const std::vector<double> weights = random.entries(kRows, Scale::linear);
     const JunctionTree tree(model, columns, {.factor_beliefs = true});
@@ -364,4 +367,4 @@ TEST(JunctionTree, RefusesBadWeights) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

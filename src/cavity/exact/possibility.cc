@@ -11,7 +11,7 @@
 #include "cavity/exact/zero_clauses.h"
 #include "cavity/tables/decompose.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -29,7 +29,7 @@ std::vector<bool> potentials_with_zeros(const FactorGraph& model) {
 }
 
 /// The sets of `factors` that open variables join, the smallest first.
-std::vector<std::vector<FactorId>> components_of(const FactorGraph& model, const Domains& domains,
+std::vector<std::vector<FactorId>> components_of(const FactorGraph& model, const graph::Domains& domains,
                                                  std::span<const FactorId> factors) {
     DisjointSets sets(factors.size());
     std::vector<std::optional<uint32_t>> first_factor(model.variable_count());
@@ -47,7 +47,7 @@ std::vector<std::vector<FactorId>> components_of(const FactorGraph& model, const
 }
 
 /// Whether the product of `factors` has any weight, by a junction tree on them alone if that is quick.
-std::optional<bool> has_weight(const FactorGraph& model, const Domains& domains,
+std::optional<bool> has_weight(const FactorGraph& model, const graph::Domains& domains,
                                std::span<const FactorId> factors, ExactOptions options, Budget& budget) {
     FactorGraph part;
     Evidence states_left;
@@ -88,7 +88,7 @@ std::optional<bool> has_weight(const FactorGraph& model, const Domains& domains,
 
 /// A search is quick on most constraints, however wide. Elimination is quick on narrow ones, of which some,
 /// such as parity checks, defeat a search. So what a short search leaves open is split between the two.
-std::optional<bool> can_all_hold(const FactorGraph& model, const Domains& domains,
+std::optional<bool> can_all_hold(const FactorGraph& model, const graph::Domains& domains,
                                  std::span<const FactorId> factors, const ExactOptions& options,
                                  Budget& budget) {
     const auto search = [&](std::span<const FactorId> among, double conflicts, double share) {
@@ -114,7 +114,7 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, std::vec
     const std::vector<bool> has_zero = potentials_with_zeros(model);
     std::erase_if(factors, [&](FactorId factor) { return !has_zero[model.potential_id(factor)]; });
     if (factors.empty()) return true;
-    Domains domains(model);
+    graph::Domains domains(model);
     domains.apply(evidence);
     if (!domains.propagate()) evidence.fail_as_impossible();
     // Propagation has taken every zero from a factor with one open variable.
@@ -132,11 +132,11 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, const Ex
                     Budget& budget) {
     if (std::ranges::count(potentials_with_zeros(model), true) == 0) return true;
     if (Costs::kPropagatedEdge * model.edge_count() > budget.work_left()) return false;
-    const auto decomposed = decompose(model, evidence, Reduction::sum, kMostEntriesOfAGateRead);
+    const auto decomposed = tables::decompose(model, evidence, Reduction::sum, kMostEntriesOfAGateRead);
     const FactorGraph& whole = decomposed ? *decomposed : model;
     std::vector<FactorId> all(whole.factor_count());
     std::iota(all.begin(), all.end(), 0);
     return prove_possible(whole, evidence, std::move(all), options, budget);
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

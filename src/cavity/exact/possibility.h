@@ -7,7 +7,7 @@
 #include "cavity/exact/exact_query.h"
 #include "cavity/graph/evidence.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// Returns whether some assignment was found at which all of `factors` and the evidence are positive. False
 /// means that the budget or the options' memory ran out first. Throws `ImpossibleEvidence` if there is none.
@@ -21,4 +21,4 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, std::vec
 bool prove_possible(const FactorGraph& model, const Evidence& evidence, const ExactOptions& options,
                     Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::exact

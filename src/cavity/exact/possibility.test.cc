@@ -6,7 +6,7 @@
 #include "cavity/exact/zero_clauses.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 bool is_proved(const FactorGraph& model, double seconds, const ExactOptions& options = {}) {
@@ -26,15 +26,15 @@ void add_pigeons(FactorGraph& model, VariableId pigeons, State holes) {
 TEST(ZeroClauses, HoldWhereBruteForceFindsWeight) {
     size_t hidden_from_propagation = 0;
     for (uint64_t seed = 0; seed < 1500; ++seed) {
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         random.zero_share = 0.3;
         const FactorGraph model = random.loopy(6, 5);
         std::vector<FactorId> factors;
         for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
             if (!model.scope(factor).empty()) factors.push_back(factor);
         }
-        const bool is_possible = *brute_force(model, {}).log_z > kLogZero;
-        Domains domains(model);
+        const bool is_possible = *graph::brute_force(model, {}).log_z > kLogZero;
+        graph::Domains domains(model);
         if (!domains.propagate()) continue;
         hidden_from_propagation += !is_possible;
         Budget budget(std::nullopt, 1);
@@ -75,4 +75,4 @@ TEST(Possibility, DecidesTheLabelOfAQueryThatLeavesAPartOut) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

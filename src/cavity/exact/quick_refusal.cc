@@ -4,9 +4,9 @@
 
 #include "cavity/tables/reduced_model.h"
 
-namespace cavity {
+namespace cavity::exact {
 
-bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const OrderBudget& effort,
+bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const orders::OrderBudget& effort,
                      Budget& budget) {
     constexpr size_t kFewestVariables = size_t{1} << 18;
     if (model.variable_count() < kFewestVariables) return false;
@@ -37,9 +37,9 @@ bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const O
         if (copy == ~PotentialId{0}) copy = part.add_potential(model.potential(factor));
         part.add_factor(model.scope(factor), copy);
     }
-    const ReducedModel reduced(part, {}, {});
-    return has_too_wide_part(InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes), effort,
-                             budget);
+    const tables::ReducedModel reduced(part, {}, {});
+    return orders::has_too_wide_part(
+        orders::InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes), effort, budget);
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

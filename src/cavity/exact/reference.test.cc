@@ -8,7 +8,7 @@
 #include "cavity/io/model_file.h"
 #include "cavity/io/models/references.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,9 +18,9 @@ const ExactOptions kWithinATest{.memory_limit = size_t{256} << 20, .work_limit =
 
 void expect_reference(const FactorGraph& model, const Answer& answer, const std::string& path,
                       double tolerance) {
-    const nlohmann::json reference = read_reference(path);
+    const nlohmann::json reference = io::read_reference(path);
     EXPECT_NEAR(*answer.log_z, reference["log_z"].get<double>(), tolerance);
-    expect_reference_marginals(model, answer, reference, tolerance);
+    io::expect_reference_marginals(model, answer, reference, tolerance);
 }
 
 /// Calls `check(path without its extensions, model)` on each model of a folder.
@@ -41,7 +41,7 @@ TEST(Reference, BayesianNetworks) {
         const Evidence evidence = load_evidence(stem + ".evidence.json", model);
         expect_reference(model, exact_answer(model, evidence, {}), stem + ".exact.json", 1e-10);
         EXPECT_NEAR(*exact_answer(model, evidence, {.task = Task::log_z}).log_z,
-                    read_reference(stem + ".exact.json")["log_z"].get<double>(), 1e-10);
+                    io::read_reference(stem + ".exact.json")["log_z"].get<double>(), 1e-10);
         ++checked;
     });
     EXPECT_EQ(checked, 15);
@@ -89,7 +89,7 @@ TEST(Reference, CompetitionModels) {
         expect_published(model, answer, stem);
         if (fs::exists(stem + ".map.json")) {
             EXPECT_NEAR(*exact_answer(model, evidence, {.task = Task::map}).log_value,
-                        read_reference(stem + ".map.json")["log_value"].get<double>(), 1e-9);
+                        io::read_reference(stem + ".map.json")["log_value"].get<double>(), 1e-9);
         }
         ++checked;
     });
@@ -97,4 +97,4 @@ TEST(Reference, CompetitionModels) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -3,7 +3,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// Adds a table whose logarithms are uniform in ±spread.
 inline void add_random_table(FactorGraph& model, const std::vector<VariableId>& scope, RandomStream& random,
@@ -41,4 +41,4 @@ inline void add_complete_graph(FactorGraph& model, VariableId variables) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -6,7 +6,7 @@
 #include "cavity/base/costs.h"
 #include "cavity/base/lists.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -14,8 +14,8 @@ constexpr double kFirstConflicts = 64;
 
 }  // namespace
 
-ZeroClauses::ZeroClauses(const FactorGraph& model, const Domains& domains, std::span<const FactorId> factors,
-                         double most_bytes, uint64_t seed, Budget& budget)
+ZeroClauses::ZeroClauses(const FactorGraph& model, const graph::Domains& domains,
+                         std::span<const FactorId> factors, double most_bytes, uint64_t seed, Budget& budget)
     : model_(model),
       domains_(domains),
       most_bytes_(most_bytes),
@@ -82,7 +82,7 @@ void ZeroClauses::add_outside(VariableId variable, State begin, State end) {
 }
 
 bool ZeroClauses::is_within_limits() {
-    return budget_.tick(0) && Cadical::bytes(propositions_, literals_) <= most_bytes_ &&
+    return budget_.tick(0) && sat::Cadical::bytes(propositions_, literals_) <= most_bytes_ &&
            propositions_ < 1 << 30;
 }
 
@@ -97,4 +97,4 @@ std::optional<bool> ZeroClauses::solve(double most_conflicts) {
     return std::nullopt;
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -8,13 +8,13 @@
 #include "cavity/graph/domains.h"
 #include "cavity/sat/cadical.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 class ZeroClauses {
   public:
     /// Reads each factor entry by entry, over the states that are left. It stops when the budget ends or the
     /// clauses pass `most_bytes`, and `solve` then answers nothing. The arguments must outlive this.
-    ZeroClauses(const FactorGraph& model, const Domains& domains, std::span<const FactorId> factors,
+    ZeroClauses(const FactorGraph& model, const graph::Domains& domains, std::span<const FactorId> factors,
                 double most_bytes, uint64_t seed, Budget& budget);
 
     /// Whether some assignment avoids every zero. Conflicts are counted as work, so that without a time limit
@@ -32,14 +32,14 @@ class ZeroClauses {
     bool is_within_limits();
 
     const FactorGraph& model_;
-    const Domains& domains_;
+    const graph::Domains& domains_;
     double most_bytes_;
     Budget& budget_;
-    Cadical solver_;
+    sat::Cadical solver_;
     std::vector<int32_t> bases_;  ///< x ≥ s is the proposition `bases_[x] + s`.
     int32_t propositions_ = 0;
     double literals_ = 0;
     bool is_loaded_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::exact

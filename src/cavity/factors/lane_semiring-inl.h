@@ -9,7 +9,9 @@
 #include "cavity/base/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::factors::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 /// `Semiring` with an independent weight in each lane of the Highway vector `Tag`.
 template <Reduction R, Scale S, typename Tag>
@@ -46,7 +48,7 @@ struct LaneSemiring {
     }
 };
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::factors::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::factors {
 
 MessageRule::MessageRule(const PotentialView& potential)
     : kind(potential.kind), shape(potential.shape), states(potential.states) {
@@ -51,4 +51,4 @@ Divisor write_weights(const PotentialView& potential, Scale wanted, double* weig
     return {largest, potential.scale};
 }
 
-}  // namespace cavity
+}  // namespace cavity::factors

@@ -3,7 +3,7 @@
 #include "cavity/base/log_product.h"
 #include "cavity/factors/potential.h"
 
-namespace cavity {
+namespace cavity::factors {
 
 /// What a message kernel needs to know of a potential, apart from its weights.
 /// Factors with equal rules can be updated side by side, one in each lane of a vector.
@@ -47,4 +47,4 @@ size_t weight_count(const PotentialView& potential);
 /// each probability of a noisy-OR.
 Divisor write_weights(const PotentialView& potential, Scale wanted, double* weights);
 
-}  // namespace cavity
+}  // namespace cavity::factors

@@ -19,7 +19,7 @@
 #include "cavity/factors/trellis-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::factors::HWY_NAMESPACE {
 
 /// Visits the part of a table that starts at `entry`, whose earlier variables have the weight `before`.
 /// Returns its total weight under the messages of its own variables. Two multiply-adds per entry in all.
@@ -167,7 +167,7 @@ HWY_INLINE void structured_messages(const MessageRule& rule, const Weights& weig
     }
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::factors::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

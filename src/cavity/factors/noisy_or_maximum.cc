@@ -4,7 +4,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::factors {
 
 namespace {
 
@@ -108,4 +108,4 @@ void noisy_or_max_message(std::span<const double> probabilities, std::span<const
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::factors

@@ -8,7 +8,7 @@
 //
 // `probabilities` are the potential's values, and `in` holds the logarithms of the incoming messages.
 
-namespace cavity {
+namespace cavity::factors {
 
 /// Writes the assignment that maximises ln ψ(x) + Σ_i in_i(x_i), and returns that maximum.
 double best_noisy_or_assignment(std::span<const double> probabilities, std::span<const double> in,
@@ -18,4 +18,4 @@ double best_noisy_or_assignment(std::span<const double> probabilities, std::span
 void noisy_or_max_message(std::span<const double> probabilities, std::span<const double> in, size_t slot,
                           double* out);
 
-}  // namespace cavity
+}  // namespace cavity::factors

@@ -17,7 +17,9 @@
 #include "cavity/base/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::factors::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 /// Arithmetic on LLRs held as float, or as int8, which saturates.
 template <typename D>
@@ -249,7 +251,7 @@ HWY_INLINE void sum_product_messages(D d, size_t degree, hn::Mask<D> odd, float 
     }
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::factors::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -4,7 +4,9 @@
 
 #include "cavity/cuda/numbers.cuh"
 
-namespace cavity {
+namespace cavity::factors {
+
+using namespace cuda;
 
 /// What a check knows once it has read its incoming LLRs. `others` joins every size but the least.
 template <typename Number>
@@ -90,4 +92,4 @@ struct GpuSumProduct {
     float limit;
 };
 
-}  // namespace cavity
+}  // namespace cavity::factors

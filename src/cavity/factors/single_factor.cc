@@ -7,7 +7,7 @@
 #include "cavity/factors/noisy_or_maximum.h"
 #include "cavity/factors/wide_table.h"
 
-namespace cavity {
+namespace cavity::factors {
 
 namespace {
 
@@ -187,4 +187,4 @@ bool SingleFactor::find_best_path(std::span<State> best) {
     return scratch_[0] > kLogZero;
 }
 
-}  // namespace cavity
+}  // namespace cavity::factors

@@ -5,7 +5,7 @@
 
 #include "cavity/factors/message_rule.h"
 
-namespace cavity {
+namespace cavity::factors {
 
 /// The message kernels for one factor at a time, in float64.
 ///
@@ -62,4 +62,4 @@ class SingleFactor {
     std::vector<State> shape_, assignment_, possible_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::factors

@@ -5,7 +5,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::factors {
 namespace {
 
 using LogMessages = std::vector<std::vector<double>>;
@@ -73,7 +73,7 @@ TEST(SingleFactor, EveryKindAgreesWithItsOwnFullTable) {
     for (uint64_t seed = 0; seed < 1800; ++seed) {
         const auto kind = static_cast<PotentialKind>(seed % names_of(table).size());
         SCOPED_TRACE(std::string(name_of(kind)) + " " + std::to_string(seed));
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         make.zero_share = make.below(2) * 0.2;
         std::vector<State> shape(1 + make.below(8), 2);
         if (kind == potts || kind == truncated_linear) shape.assign(2, 1 + make.below(12));
@@ -90,7 +90,7 @@ TEST(SingleFactor, EveryKindAgreesWithItsOwnFullTable) {
 
 TEST(SingleFactor, WideTablesAgreeOnEveryTarget) {
     on_every_target([] {
-        RandomModels make(1);
+        graph::RandomModels make(1);
         make.zero_share = 0.2;
         for (const std::vector<State>& shape : {std::vector<State>{1, 12}, {7, 16}, {18, 29}}) {
             check_against_table(make.potential(PotentialKind::table, shape),
@@ -101,7 +101,7 @@ TEST(SingleFactor, WideTablesAgreeOnEveryTarget) {
 
 TEST(SingleFactor, MaximisesANoisyOrThatNeedsSeveralWeakCauses) {
     for (uint64_t seed = 0; seed < 30; ++seed) {
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         std::vector<double> probabilities(9);
         LogMessages in;
         for (double& p : probabilities) {
@@ -114,4 +114,4 @@ TEST(SingleFactor, MaximisesANoisyOrThatNeedsSeveralWeakCauses) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::factors

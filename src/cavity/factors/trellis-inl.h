@@ -13,7 +13,7 @@
 #include "cavity/factors/message_rule.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::factors::HWY_NAMESPACE {
 
 /// Calls `visit(from, x, to, ψ)` for each step that reads the state x of the variable at `slot`.
 /// There are as many nodes as a variable has states, and a path that is allowed runs from node 0 to node 0.
@@ -86,7 +86,7 @@ void trellis_messages(const MessageRule& rule, const Weights& weight, const V* i
     }
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::factors::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "cavity/base/semiring.h"
 
-namespace cavity {
+namespace cavity::factors {
 
 /// From this many columns on, it pays to vectorise a single table along its rows.
 constexpr size_t kWideTable = 12;
@@ -11,4 +11,4 @@ constexpr size_t kWideTable = 12;
 void wide_table_messages(Reduction reduction, Scale scale, size_t rows, size_t columns, const double* weights,
                          const double* in, double* out);
 
-}  // namespace cavity
+}  // namespace cavity::factors

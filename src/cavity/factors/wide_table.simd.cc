@@ -7,7 +7,9 @@
 #include "cavity/factors/lane_semiring-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::factors::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 /// Handles `Rows` rows together, so that they share the loads and stores of the columns' messages.
 template <Reduction R, Scale S, size_t Rows>
@@ -61,11 +63,11 @@ void contract_wide_table(Reduction reduction, Scale scale, size_t rows, size_t c
     contract(rows, columns, weights, in, out);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::factors::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::factors {
 
 HWY_EXPORT(contract_wide_table);
 
@@ -74,5 +76,5 @@ void wide_table_messages(Reduction reduction, Scale scale, size_t rows, size_t c
     HWY_DYNAMIC_DISPATCH(contract_wide_table)(reduction, scale, rows, columns, weights, in, out);
 }
 
-}  // namespace cavity
+}  // namespace cavity::factors
 #endif

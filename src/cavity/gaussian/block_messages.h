@@ -49,7 +49,7 @@ class BlockMessages {
     std::vector<size_t> message_starts_, belief_starts_;
     std::vector<double> beliefs_, joint_, floors_, fresh_, pending_changes_;
     std::vector<uint32_t> places_, sweep_order_;
-    ResidualQueue queue_;
+    schedule::ResidualQueue queue_;
     bool is_settled_ = false;
     size_t updates_ = 0;
 };

@@ -83,7 +83,8 @@ class Certifier {
         const double sweeps =
             std::clamp(2e8 / (out_.non_zeros + 1), 100.0, 1.0 * SolveOptions::kDefaultMaxIter);
         const Precisions precisions(a_, sweeps, reporter_);
-        if (precisions.status != Status::unfinished) out_.precisions_converge = precisions.status == Status::converged;
+        if (precisions.status != Status::unfinished)
+            out_.precisions_converge = precisions.status == Status::converged;
         if (out_.positive_definite == false || precisions.is_indefinite()) {
             out_.positive_definite = false;
             return judge_all(Verdict::diverges, "the matrix is not positive definite");
@@ -112,12 +113,12 @@ class Certifier {
             g.multiply_absolute(in, out);
         };
         const size_t products = std::clamp(2e7 / (g.size() + 1), 16.0, 2000.0);
-        out_.absolute_radius = bound_spectral_radius(g.size(), multiply,
-                                                     {.tolerance = 1e-7,
-                                                      .threshold = 1,
-                                                      .max_products = products,
-                                                      .rounding = kGainError,
-                                                      .start = start});
+        out_.absolute_radius = schedule::bound_spectral_radius(g.size(), multiply,
+                                                               {.tolerance = 1e-7,
+                                                                .threshold = 1,
+                                                                .max_products = products,
+                                                                .rounding = kGainError,
+                                                                .start = start});
         out_.asynchronous = judge_radius(*out_.absolute_radius, "the means' iteration without its signs");
         if (out_.asynchronous.verdict != Verdict::diverges) return;
         out_.asynchronous.verdict = Verdict::undecided;

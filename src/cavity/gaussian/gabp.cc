@@ -13,8 +13,8 @@ namespace cavity::gaussian {
 
 namespace {
 
-Status settle_precisions(const SymmetricMatrix& a, const Buffer<double>& values,
-                                      size_t max_sweeps, ProgressReporter& reporter, SweepState& state) {
+Status settle_precisions(const SymmetricMatrix& a, const Buffer<double>& values, size_t max_sweeps,
+                         ProgressReporter& reporter, SweepState& state) {
     bool is_positive = true;
     const auto rule = [&](double value, double cavity, double) {
         is_positive &= cavity > 0;

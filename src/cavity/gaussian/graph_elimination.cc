@@ -56,8 +56,8 @@ GraphStructure::GraphStructure(const LinearModel& model, size_t threads)
     : variable_count(model.variable_count()),
       factor_count(model.factor_count()),
       analysis(std::make_shared<Analysis>(threads)) {
-    const std::optional<TreeOrder> passes =
-        order_forest(variable_count, factor_count, [&](size_t f) { return model.scope(f); });
+    const std::optional<schedule::TreeOrder> passes =
+        schedule::order_forest(variable_count, factor_count, [&](size_t f) { return model.scope(f); });
     if (!passes) return;
     Buffer<uint32_t>& order = forest_order.emplace();
     order.reserve(variable_count);

@@ -66,9 +66,8 @@ Run run_once(const Plan& plan, Method method, std::span<const double> b, std::sp
 }  // namespace
 
 const char* why_unsettled(const Precisions& precisions) {
-    return precisions.status == Status::diverged
-               ? "the precision messages have no fixed point"
-               : "the precision messages did not settle";
+    return precisions.status == Status::diverged ? "the precision messages have no fixed point"
+                                                 : "the precision messages did not settle";
 }
 
 void mark_as_unproved(Solution& solution) {

@@ -71,7 +71,7 @@ class WalkSearch {
             if (square > 1e-200)
                 out_.bounds.lower = std::max<double>(out_.bounds.lower, form / square * (1 - slack));
         };
-        const SpectralBounds found = bound_spectral_radius(
+        const SpectralBounds found = schedule::bound_spectral_radius(
             a_.size(), multiply_and_weigh,
             {.tolerance = 1e-9, .threshold = 1, .max_products = products, .rounding = rounding, .start = x});
         out_.bounds.lower = std::max(out_.bounds.lower, found.lower);

@@ -1,6 +1,6 @@
 #include "cavity/graph/adjacency.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 Adjacency::Adjacency(const FactorGraph& model)
     : factors_(decltype(factors_)::grouped(model.variable_count(), [&](const auto& add) {
@@ -9,4 +9,4 @@ Adjacency::Adjacency(const FactorGraph& model)
           }
       })) {}
 
-}  // namespace cavity
+}  // namespace cavity::graph

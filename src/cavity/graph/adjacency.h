@@ -3,7 +3,7 @@
 #include "cavity/base/lists.h"
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// The factors of each variable, in ascending order.
 class Adjacency {
@@ -16,4 +16,4 @@ class Adjacency {
     Lists<FactorId, uint32_t> factors_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::graph

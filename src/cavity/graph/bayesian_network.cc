@@ -10,7 +10,9 @@
 
 namespace cavity {
 
-double normalise_row(std::span<double> row) {
+using namespace graph;
+
+double graph::normalise_row(std::span<double> row) {
     const double sum = std::accumulate(row.begin(), row.end(), 0.0);
     if (sum > 0) {
         for (double& entry : row) entry /= sum;
@@ -18,7 +20,7 @@ double normalise_row(std::span<double> row) {
     return sum;
 }
 
-bool is_normalised(const PotentialView& potential, double slack) {
+bool graph::is_normalised(const PotentialView& potential, double slack) {
     switch (potential.kind) {
         case PotentialKind::parity:
         case PotentialKind::logical_or:
@@ -43,7 +45,7 @@ bool is_normalised(const PotentialView& potential, double slack) {
     return true;
 }
 
-std::optional<VariableId> find_directed_cycle(const FactorGraph& model) {
+std::optional<VariableId> graph::find_directed_cycle(const FactorGraph& model) {
     // Kahn's algorithm: remove variables without parents until none is left.
     std::vector<size_t> parents_left(model.variable_count(), 0);
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
@@ -102,14 +104,14 @@ std::optional<std::string> why_not_bayesian(const FactorGraph& model, double sla
     return std::nullopt;
 }
 
-bool is_rounded_zero(const FactorGraph& model, double log_z) {
+bool graph::is_rounded_zero(const FactorGraph& model, double log_z) {
     if (std::abs(log_z) > 4 * std::numeric_limits<double>::epsilon() * model.factor_count()) return false;
     FactorId factor = 0;
     while (factor < model.factor_count() && model.is_conditional(factor)) ++factor;
     return factor == model.factor_count();
 }
 
-void snap_log_z(const FactorGraph& model, const Evidence& evidence, Answer& answer) {
+void graph::snap_log_z(const FactorGraph& model, const Evidence& evidence, Answer& answer) {
     if (answer.exact && answer.log_z && evidence.empty() && is_rounded_zero(model, *answer.log_z))
         answer.log_z = 0;
 }

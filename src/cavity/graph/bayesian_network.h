@@ -7,7 +7,7 @@
 #include "cavity/graph/evidence.h"
 #include "cavity/graph/structure.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// Divides a row by its sum, where that is positive, and returns the sum.
 double normalise_row(std::span<double> row);
@@ -28,4 +28,4 @@ bool is_rounded_zero(const FactorGraph& model, double log_z);
 /// Makes an answer's log Z exactly 0 where that is so.
 void snap_log_z(const FactorGraph& model, const Evidence& evidence, Answer& answer);
 
-}  // namespace cavity
+}  // namespace cavity::graph

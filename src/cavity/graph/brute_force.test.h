@@ -7,7 +7,7 @@
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// The answers to every task, by listing all assignments. `log_z` is -infinity where there is none.
 inline Answer brute_force(const FactorGraph& model, const Evidence& evidence = {}) {
@@ -53,4 +53,4 @@ inline std::vector<double> listed_joint(const FactorGraph& model, const Evidence
     return joint;
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -5,7 +5,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/graph/domains.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// A backtracking search that narrows the variables of `order` to one state each, in turn.
 ///
@@ -42,4 +42,4 @@ inline bool search_domains(Domains& domains, std::span<const VariableId> order, 
     return true;
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -7,7 +7,7 @@
 #include "cavity/factors/single_factor.h"
 #include "cavity/graph/adjacency.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// The factors that can rule a state out.
 struct Domains::Constraints {
@@ -74,7 +74,7 @@ void Domains::apply(const Evidence& evidence) {
 bool Domains::revise(FactorId factor) {
     const auto scope = model_->scope(factor);
     if (scope.empty()) return false;  // A constant factor is queued only if it is zero.
-    thread_local SingleFactor kernel;
+    thread_local factors::SingleFactor kernel;
     kernel.load(model_->potential(factor));
     for (size_t slot = 0; slot < scope.size(); ++slot)
         std::ranges::copy(possible(scope[slot]), kernel.in(slot).begin());
@@ -125,4 +125,4 @@ void Domains::undo(size_t mark) {
     waiting_.clear();
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

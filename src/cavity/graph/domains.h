@@ -6,7 +6,7 @@
 
 #include "cavity/graph/evidence.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// The states of each variable that hard zeros have not ruled out.
 ///
@@ -55,4 +55,4 @@ class Domains {
     std::vector<bool> is_waiting_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::graph {
 namespace {
 
 TEST(Domains, KeepEveryPossibleStateAndOnForestsNoOther) {
@@ -47,4 +47,4 @@ TEST(Domains, UndoReturnsFromAContradiction) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -4,7 +4,7 @@
 
 #include "cavity/graph/bayesian_network.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 FactorBeliefs::FactorBeliefs(const FactorGraph& model) : model_(model), beliefs_(rows_for(model, 1)) {
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
@@ -81,4 +81,4 @@ void FactorBeliefs::finish(const Evidence& evidence, Answer& answer) {
     if (energy_known_) answer.free_energy = FreeEnergy{energy, energy + *answer.log_z};
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -4,7 +4,7 @@
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// Builds the factor beliefs b_a(x_a) ∝ ψ_a(x_a) Π_i n_{i→a}(x_i), and from them the energy and the entropy.
 class FactorBeliefs {
@@ -38,4 +38,4 @@ class FactorBeliefs {
     std::vector<double> messages_, weights_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::graph

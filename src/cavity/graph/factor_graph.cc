@@ -11,6 +11,8 @@
 
 namespace cavity {
 
+using namespace graph;
+
 namespace {
 
 std::optional<VariableId> repeated_variable(std::span<const VariableId> scope) {

@@ -5,7 +5,7 @@
 #include "cavity/graph/evidence.h"
 #include "cavity/graph/structure.h"
 
-namespace cavity {
+namespace cavity::graph {
 namespace {
 
 FactorGraph rain_and_wind() {
@@ -95,4 +95,4 @@ TEST(Structure, CountsComponentsAndCycles) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -6,7 +6,7 @@
 
 #include "cavity/graph/brute_force.test.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// Seeded potentials of every kind, and small models made of them.
 struct RandomModels {
@@ -155,4 +155,4 @@ inline double largest_difference(const RaggedArray& a, const RaggedArray& b) {
     return largest;
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -4,7 +4,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 namespace {
 
@@ -58,4 +58,4 @@ void check_same_structure(const FactorGraph& compiled, const FactorGraph& model)
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -7,6 +7,8 @@
 
 namespace cavity {
 
+using namespace graph;
+
 Structure::Structure(const FactorGraph& model)
     : variables(model.variable_count()),
       factors(model.factor_count()),

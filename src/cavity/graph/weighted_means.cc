@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace cavity {
+namespace cavity::graph {
 
 void WeightedMeans::make_room_for(double log_weight) {
     if (log_weight <= log_unit_) return;
@@ -55,4 +55,4 @@ std::vector<double> errors_of_frequencies(std::span<const double> means, std::ve
     return variances;
 }
 
-}  // namespace cavity
+}  // namespace cavity::graph

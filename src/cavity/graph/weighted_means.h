@@ -9,7 +9,7 @@
 
 #include "cavity/factors/potential.h"
 
-namespace cavity {
+namespace cavity::graph {
 
 /// The largest possible standard error of a frequency, reported when nothing is known.
 constexpr double kUnknownError = 0.5;
@@ -62,4 +62,4 @@ class WeightedMeans {
     double w_ = 0, ww_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::graph

@@ -12,7 +12,7 @@
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
-namespace cavity {
+namespace cavity::inference {
 
 namespace {
 
@@ -35,7 +35,7 @@ constexpr double kShareForProof = 0.04, kMostSecondsForProof = 0.1;
 /// The most by which a bound may pass the log value of an assignment that is called exact.
 constexpr double kGapOfExactAnswer = 1e-9;
 
-double bp_sweep_work(const FactorGraph& model, const Layout& layout, Task task) {
+double bp_sweep_work(const FactorGraph& model, const loopy::Layout& layout, Task task) {
     double work =
         Costs::kBpSweep + Costs::kBpAddress * (layout.variable_routes.size() + layout.factor_routes.size());
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
@@ -64,7 +64,7 @@ Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOpt
               std::optional<size_t> most_sweeps, Budget& budget) {
     const Stopwatch stopwatch;
     const auto& multiples = options.task == Task::map ? Costs::kBpMaxima : Costs::kBpSums;
-    const LoopyPlan plan(model, options.threads, options.schedule);
+    const loopy::LoopyPlan plan(model, options.threads, options.schedule);
     const double sweep_work = bp_sweep_work(model, plan.layout(options.schedule), options.task);
     BpOptions limits = options;
     if (!options.max_iter) limits.max_iter = most_sweeps;
@@ -78,7 +78,7 @@ Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOpt
         limits.time_limit = std::max(budget.seconds_left() - reading * stopwatch.seconds(), 1e-9);
 
     // The run reports its own progress, so the budget hears of its work afterwards.
-    LoopyRun run(plan, options.task, limits);
+    loopy::LoopyRun run(plan, options.task, limits);
     double work = 0;
     run.pay_for_sweep = [&](Precision precision) {
         work += sweep_work * multiples[static_cast<size_t>(precision)];
@@ -106,10 +106,11 @@ class Anytime {
         attempt(kShareForMeanField, [&](Budget& share) {
             InferOptions bound_only = options_;
             bound_only.task = Task::log_z;
-            found.mean_field = mean_field(model_, evidence_, variational_options(bound_only), share);
+            found.mean_field =
+                variational::mean_field(model_, evidence_, variational_options(bound_only), share);
         });
         attempt(kShareForGbp, [&](Budget& share) {
-            found.gbp = generalised_bp(model_, evidence_, gbp_options(options_), share);
+            found.gbp = regions::generalised_bp(model_, evidence_, gbp_options(options_), share);
         });
         if (found.gbp && found.gbp->exact) return *std::move(found.gbp);
         attempt(1, [&](Budget&) { sample(found); });
@@ -118,14 +119,14 @@ class Anytime {
 
     Answer search(Answer best) {
         attempt(kShareForDual, [&](Budget& share) {
-            Answer dual = dual_map(model_, evidence_, variational_options(options_), share);
+            Answer dual = variational::dual_map(model_, evidence_, variational_options(options_), share);
             best.log_value_upper = dual.log_value_upper;
             if (dual.proved_optimal || *dual.log_value >= *best.log_value) best = std::move(dual);
         });
         if (best.proved_optimal) return best;
         attempt(1, [&](Budget& share) {
-            const SampledModel sampled(model_, evidence_, sampler_options(options_));
-            if (ascend_by_blocks(sampled, options_.has_limit(), share, best))
+            const sampling::SampledModel sampled(model_, evidence_, sampler_options(options_));
+            if (sampling::ascend_by_blocks(sampled, options_.has_limit(), share, best))
                 best.details += best.details.empty() ? "max-product, then a search of blocks"
                                                      : ", then a search of blocks";
             // No block that was tried can improve it.
@@ -138,7 +139,7 @@ class Anytime {
     std::optional<Answer> prove(double seconds) {
         std::optional<Answer> proved;
         attempt(std::min(seconds / budget_.seconds_left(), kShareForProof), [&](Budget& share) {
-            Answer dual = dual_map(model_, evidence_, variational_options(options_), share);
+            Answer dual = variational::dual_map(model_, evidence_, variational_options(options_), share);
             if (!dual.proved_optimal || *dual.log_value_upper - *dual.log_value > kGapOfExactAnswer) return;
             proved = Answer{.method = Method::exact, .exact = true, .converged = true};
             proved->assignment = std::move(dual.assignment);
@@ -152,7 +153,7 @@ class Anytime {
     /// BP and GBP are the only approximations that give factor beliefs.
     Answer with_factor_beliefs(Candidates found) {
         attempt(1, [&](Budget& all) {
-            found.gbp = generalised_bp(model_, evidence_, gbp_options(options_), all);
+            found.gbp = regions::generalised_bp(model_, evidence_, gbp_options(options_), all);
             found.gbp->regions.clear();
         });
         return std::move(found).choose();
@@ -171,12 +172,12 @@ class Anytime {
 
     /// Tries importance sampling, then Gibbs chains, then annealing, until one of them converges.
     void sample(Candidates& found) {
-        const SampledModel sampled(model_, evidence_, sampler_options(options_));
+        const sampling::SampledModel sampled(model_, evidence_, sampler_options(options_));
         std::vector<std::vector<State>> starts;
         attempt(1, [&](Budget& all) {
-            if (!ImportanceSampler::can_start(sampled, all)) return;
+            if (!sampling::ImportanceSampler::can_start(sampled, all)) return;
             Budget fitting(all, kShareForBuckets);
-            ImportanceSampler sampler(sampled, fitting);
+            sampling::ImportanceSampler sampler(sampled, fitting);
             Budget pilot(all, kShareForPilot);
             sampler.run(pilot);
             const double pilot_seconds = pilot.seconds_spent();
@@ -192,13 +193,13 @@ class Anytime {
         if (found.importance && found.importance->converged) return;
 
         const auto run_chains = [&](Budget& share) {
-            found.gibbs = run_gibbs_chains(sampled, starts, share);
-            distrust_if_frozen(sampled, *found.gibbs);
+            found.gibbs = sampling::run_gibbs_chains(sampled, starts, share);
+            sampling::distrust_if_frozen(sampled, *found.gibbs);
         };
         const bool has_chains = options_.task == Task::marginals;
         if (has_chains) attempt(kShareForFirstChains, run_chains);
         if (!found.gibbs || !found.gibbs->converged)
-            attempt(1, [&](Budget& all) { found.annealed = anneal_populations(sampled, all); });
+            attempt(1, [&](Budget& all) { found.annealed = sampling::anneal_populations(sampled, all); });
         if (has_chains && !found.annealed) attempt(1, run_chains);
     }
 
@@ -219,7 +220,7 @@ std::optional<Answer> prove_by_the_dual(const FactorGraph& model, const Evidence
 void refuse_if_impossible(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                           Budget& budget) {
     Budget share(budget, kShareForRefuting);
-    prove_possible(model, evidence, options.exact_options(), share);
+    exact::prove_possible(model, evidence, options.exact_options(), share);
 }
 
 bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options, double seconds) {
@@ -250,4 +251,4 @@ Answer best_of_several(const FactorGraph& model, const Evidence& evidence, const
     return options.task == Task::map ? anytime.search(std::move(bp)) : anytime.estimate(std::move(bp));
 }
 
-}  // namespace cavity
+}  // namespace cavity::inference

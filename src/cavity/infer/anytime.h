@@ -2,7 +2,7 @@
 
 #include "cavity/infer/method_options.h"
 
-namespace cavity {
+namespace cavity::inference {
 
 /// What `Method::automatic` does where no exact answer is within the limits and the budget pays for more than
 /// BP: it shares that among several approximations, BP first, and keeps the best.
@@ -26,4 +26,4 @@ bool affords_more_than_bp(const FactorGraph& model, const InferOptions& options,
 Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                    Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::inference

@@ -7,7 +7,7 @@
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
-namespace cavity {
+namespace cavity::inference {
 namespace {
 
 InferOptions on_a_budget(Task task, double work, size_t bytes) {
@@ -25,7 +25,7 @@ Answer approximated(const FactorGraph& model, const Evidence& evidence, const In
 }
 
 TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {
-    const FactorGraph model = grid_model(13, 13, 2, 4, 4);
+    const FactorGraph model = exact::grid_model(13, 13, 2, 4, 4);
     const Answer truth = infer(model);
     InferOptions options = on_a_budget(Task::marginals, 0.05, 400 << 10);
     const Answer answer = approximated(model, {}, options);
@@ -35,20 +35,20 @@ TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {
     options.threads = 1;
     EXPECT_EQ(approximated(model, {}, options).marginals.values, answer.marginals.values);
     options.method = Method::bp;
-    EXPECT_LT(largest_difference(answer.marginals, truth.marginals),
-              largest_difference(infer(model, {}, options).marginals, truth.marginals) / 4);
+    EXPECT_LT(graph::largest_difference(answer.marginals, truth.marginals),
+              graph::largest_difference(infer(model, {}, options).marginals, truth.marginals) / 4);
 }
 
 TEST(Anytime, SamplersKeepAWorkLimitOnAWideGraph) {
     constexpr VariableId kVariables = 4000;
-    RandomModels random(1);
+    graph::RandomModels random(1);
     FactorGraph model;
     model.add_variables(kVariables, 2);
     for (VariableId edge = 0; edge < 3 * kVariables; ++edge) {
         const VariableId a = edge % kVariables, b = (a + 1 + random.below(kVariables - 1)) % kVariables;
         model.add_table(std::array{a, b}, std::array{9.0, 1.0, 2.0, 7.0});
     }
-    for (const auto sample : {importance_sampling, gibbs_sampling}) {
+    for (const auto sample : {sampling::importance_sampling, sampling::gibbs_sampling}) {
         Budget budget(std::nullopt, 0.1);
         sample(model, {}, {}, budget);
         EXPECT_LT(budget.seconds_spent(), 0.12);
@@ -56,14 +56,15 @@ TEST(Anytime, SamplersKeepAWorkLimitOnAWideGraph) {
 }
 
 TEST(Anytime, ImportanceSamplingRefusesATimeLimitThatItCannotKeep) {
-    const FactorGraph model = grid_model(60, 60, 2, 1);
+    const FactorGraph model = exact::grid_model(60, 60, 2, 1);
     Budget timed(1e-3, HUGE_VAL), counted(std::nullopt, 1e-3);
-    EXPECT_REFUSED(importance_sampling(model, {}, {}, timed), "the first importance samples take about");
-    EXPECT_EQ(importance_sampling(model, {}, {}, counted).iterations, 1);
+    EXPECT_REFUSED(sampling::importance_sampling(model, {}, {}, timed),
+                   "the first importance samples take about");
+    EXPECT_EQ(sampling::importance_sampling(model, {}, {}, counted).iterations, 1);
 }
 
 TEST(Anytime, BpInLogarithmsGetsFewerSweepsForTheSameWork) {
-    const FactorGraph model = grid_model(13, 13, 2, 4, 4);
+    const FactorGraph model = exact::grid_model(13, 13, 2, 4, 4);
     InferOptions options = on_a_budget(Task::marginals, 0.002, 0);
     options.method = Method::bp;
     options.tol = 0;
@@ -73,7 +74,7 @@ TEST(Anytime, BpInLogarithmsGetsFewerSweepsForTheSameWork) {
 }
 
 TEST(Anytime, GivesFactorBeliefsFromLargerRegions) {
-    const FactorGraph model = grid_model(13, 13, 2, 4, 2);
+    const FactorGraph model = exact::grid_model(13, 13, 2, 4, 2);
     InferOptions options;
     options.factor_beliefs = true;
     const Answer truth = infer(model, {}, options);
@@ -83,18 +84,18 @@ TEST(Anytime, GivesFactorBeliefsFromLargerRegions) {
     EXPECT_TRUE(answer.method == Method::gbp && !answer.exact);
     EXPECT_NEAR(answer.free_energy->entropy - answer.free_energy->energy, *answer.log_z, 1e-4);
     options.method = Method::bp;
-    EXPECT_LT(largest_difference(answer.factor_beliefs, truth.factor_beliefs),
-              largest_difference(infer(model, {}, options).factor_beliefs, truth.factor_beliefs));
+    EXPECT_LT(graph::largest_difference(answer.factor_beliefs, truth.factor_beliefs),
+              graph::largest_difference(infer(model, {}, options).factor_beliefs, truth.factor_beliefs));
 }
 
 TEST(Anytime, BoundsHoldOnRandomModels) {
     for (uint64_t seed = 0; seed < 24; ++seed) {
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         random.zero_share = seed % 2 * 0.05;
         random.spread = seed % 3 == 0 ? 40 : 2;
         const FactorGraph model = random.loopy(8, 8);
         const Evidence evidence = random.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const Answer truth = graph::brute_force(model, evidence);
         if (*truth.log_z == kLogZero) continue;
         const Answer sum = approximated(model, evidence, on_a_budget(Task::log_z, 0.004, 1 << 20));
         EXPECT_LE(sum.log_z_lower.value_or(*sum.log_z), *truth.log_z + 1e-9) << seed;
@@ -106,7 +107,7 @@ TEST(Anytime, BoundsHoldOnRandomModels) {
 }
 
 TEST(Anytime, LeavesALargeModelToBpUnlessGivenTheTime) {
-    const FactorGraph model = grid_model(80, 80, 2, 1);
+    const FactorGraph model = exact::grid_model(80, 80, 2, 1);
     const Answer answer = infer(model);
     EXPECT_TRUE(answer.method == Method::bp && answer.converged && !answer.log_z_upper);
     EXPECT_EQ(forecast_beyond_one_tree(model, {}, {}), Method::bp);
@@ -121,7 +122,7 @@ TEST(Anytime, AWorkLimitCountsWhatASweepOfBpCosts) {
         options.tol = 0;
         return infer(model, {}, options).iterations;
     };
-    EXPECT_GT(sweeps_on(grid_model(3, 3, 2, 1)), 20 * sweeps_on(grid_model(3, 3, 100, 1)));
+    EXPECT_GT(sweeps_on(exact::grid_model(3, 3, 2, 1)), 20 * sweeps_on(exact::grid_model(3, 3, 100, 1)));
 
     FactorGraph gates;
     gates.add_variables(50, 2);
@@ -134,14 +135,14 @@ TEST(Anytime, AWorkLimitCountsWhatASweepOfBpCosts) {
 TEST(Infer, AProofByTheDualSparesASlowTreeOnlyWhereItCloses) {
     FactorGraph attractive;
     attractive.add_variables(25, 2);
-    RandomModels random(1);
+    graph::RandomModels random(1);
     for (VariableId a = 0; a < 25; ++a) {
         attractive.add_table(std::array{a}, random.entries(2, Scale::linear));
         for (VariableId b = 0; b < a; ++b)
             attractive.add_factor(std::array{b, a}, Potential::potts(2, 1.05, 1));
     }
     FactorGraph frustrated;
-    add_complete_graph(frustrated, 25);
+    exact::add_complete_graph(frustrated, 25);
     for (const FactorGraph* model : {&attractive, &frustrated}) {
         const Evidence evidence{.likelihoods = {{3, {0.1, 0.7}}}};
         InferOptions options;
@@ -159,7 +160,7 @@ TEST(Infer, AProofByTheDualSparesASlowTreeOnlyWhereItCloses) {
 
 TEST(Infer, ABayesianNetworkWithoutEvidenceHasALogZOfZero) {
     for (uint64_t seed = 0; seed < 20; ++seed) {
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         FactorGraph model;
         model.add_variables(30, 2);
         for (VariableId child = 0; child < 30; ++child) {
@@ -201,4 +202,4 @@ TEST(Candidates, MessagePassingWinsOnlyWithinTheSamplersNoise) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::inference

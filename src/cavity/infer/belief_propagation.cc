@@ -15,13 +15,13 @@ struct BeliefPropagation::Parts {
     const FactorGraph& model;
     Task task;
     BpOptions options;
-    std::optional<Forest> forest;
-    std::unique_ptr<LoopyPlan> plan;
-    Guarded<std::unique_ptr<LoopyRun>> warm;
+    std::optional<exact::Forest> forest;
+    std::unique_ptr<loopy::LoopyPlan> plan;
+    Guarded<std::unique_ptr<loopy::LoopyRun>> warm;
 
     Answer run(const Evidence& evidence, const BpOptions& chosen) const {
         if (forest) return forest->answer(evidence, task, chosen.factor_beliefs, chosen.progress);
-        return LoopyRun(*plan, task, chosen).answer(evidence);
+        return loopy::LoopyRun(*plan, task, chosen).answer(evidence);
     }
 };
 
@@ -32,15 +32,16 @@ BeliefPropagation::BeliefPropagation(std::unique_ptr<Parts> parts) : parts_(std:
 std::optional<BeliefPropagation> BeliefPropagation::on_a_forest(const FactorGraph& model, Task task,
                                                                 BpOptions options) {
     BeliefPropagation engine(std::make_unique<Parts>(Parts{model, task, std::move(options)}));
-    engine.parts_->forest = Forest::compile(model);
+    engine.parts_->forest = exact::Forest::compile(model);
     return engine.parts_->forest ? std::optional(std::move(engine)) : std::nullopt;
 }
 
 BeliefPropagation::BeliefPropagation(const FactorGraph& model, Task task, BpOptions options)
     : BeliefPropagation(std::make_unique<Parts>(Parts{model, task, std::move(options)})) {
-    parts_->forest = Forest::compile(model);
+    parts_->forest = exact::Forest::compile(model);
     if (parts_->forest) return;
-    parts_->plan = std::make_unique<LoopyPlan>(model, parts_->options.threads, parts_->options.schedule);
+    parts_->plan =
+        std::make_unique<loopy::LoopyPlan>(model, parts_->options.threads, parts_->options.schedule);
 }
 
 BeliefPropagation::BeliefPropagation(BeliefPropagation&&) noexcept = default;
@@ -53,9 +54,9 @@ BeliefPropagation BeliefPropagation::with_values(const FactorGraph& model) const
     if (parts_->forest) {
         parts->forest = parts_->forest->with_values(model);
     } else {
-        check_same_structure(parts_->model, model);
+        graph::check_same_structure(parts_->model, model);
         parts->plan =
-            std::make_unique<LoopyPlan>(model, options.threads, options.schedule, parts_->plan.get());
+            std::make_unique<loopy::LoopyPlan>(model, options.threads, options.schedule, parts_->plan.get());
     }
     return BeliefPropagation(std::move(parts));
 }
@@ -66,8 +67,8 @@ Answer BeliefPropagation::run(const Evidence& evidence) const {
 
 Answer BeliefPropagation::update(const Evidence& evidence) {
     if (parts_->forest) return run(evidence);
-    return parts_->warm.with([&](std::unique_ptr<LoopyRun>& run) {
-        if (!run) run = std::make_unique<LoopyRun>(*parts_->plan, parts_->task, parts_->options);
+    return parts_->warm.with([&](std::unique_ptr<loopy::LoopyRun>& run) {
+        if (!run) run = std::make_unique<loopy::LoopyRun>(*parts_->plan, parts_->task, parts_->options);
         return run->answer(evidence);
     });
 }
@@ -101,7 +102,7 @@ void BeliefPropagation::run_batch(size_t rows, FunctionRef<Evidence(size_t)> evi
     // The rows of a piece share the memory of one run. Its size changes no answer.
     constexpr size_t kPiecesPerWorker = 64;
     parallel_for(workers, rows, 1 + rows / (kPiecesPerWorker * workers), [&](size_t begin, size_t end) {
-        std::optional<LoopyRun> run;
+        std::optional<loopy::LoopyRun> run;
         if (parts_->plan) run.emplace(*parts_->plan, parts_->task, options);
         for (size_t row = begin; row < end; ++row) {
             std::optional<Answer> answer;

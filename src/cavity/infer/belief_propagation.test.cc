@@ -4,11 +4,11 @@
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::inference {
 namespace {
 
 TEST(BeliefPropagation, IsExactOnlyWithoutCycles) {
-    RandomModels make(4);
+    graph::RandomModels make(4);
     FactorGraph model;
     model.add_variables(3, 3);
     make.add_factor(model, {0, 1});
@@ -22,7 +22,7 @@ TEST(BeliefPropagation, RowsOfABatchEqualSingleRuns) {
     constexpr size_t kRows = 40;
     size_t impossible = 0;
     for (uint64_t seed = 0; seed < 8; ++seed) {
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         const FactorGraph model = make.loopy(10, seed % 2 * 4);
         std::vector<int32_t> states(kRows * 10);
         for (size_t i = 0; i < states.size(); ++i)
@@ -34,10 +34,11 @@ TEST(BeliefPropagation, RowsOfABatchEqualSingleRuns) {
         for (size_t row = 0; row < kRows; ++row) {
             const Evidence evidence = Evidence::from_row(model, std::span(states).subspan(row * 10, 10));
             if (answers[row]) {
-                EXPECT_EQ(largest_difference(answers[row]->marginals, engine.run(evidence).marginals), 0);
+                EXPECT_EQ(graph::largest_difference(answers[row]->marginals, engine.run(evidence).marginals),
+                          0);
             } else {
                 ++impossible;
-                EXPECT_EQ(brute_force(model, evidence).log_z, kLogZero);
+                EXPECT_EQ(graph::brute_force(model, evidence).log_z, kLogZero);
             }
         }
     }
@@ -49,7 +50,7 @@ TEST(BeliefPropagation, RowsThatShareARunLeaveNothingBehind) {
     constexpr std::array kSchedules{Schedule::flooding, Schedule::sequential, Schedule::residual};
     for (uint64_t seed = 0; seed < 12; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         make.spread = seed < 6 ? 2 : 200;
         const FactorGraph model = make.loopy(10, 4);
         std::vector<Evidence> cases(kRows);
@@ -81,7 +82,7 @@ TEST(BeliefPropagation, NewValuesGiveWhatAFreshEngineDoes) {
     size_t exact = 0, approximate = 0, impossible = 0;
     for (uint64_t seed = 0; seed < 60; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         const Task task = seed % 4 == 0 ? Task::map : Task::marginals;
         const BpOptions options{
             .schedule = kSchedules[seed % 3], .max_iter = 30, .factor_beliefs = seed % 4 == 1};
@@ -94,7 +95,7 @@ TEST(BeliefPropagation, NewValuesGiveWhatAFreshEngineDoes) {
             engine = engine.with_values(*next);
             model = std::move(next);  // The old engine and the old model are now gone.
             const Evidence evidence = make.evidence(*model);
-            const Answer truth = brute_force(*model, evidence);
+            const Answer truth = graph::brute_force(*model, evidence);
             Answer answer;
             try {
                 answer = engine.update(evidence);
@@ -111,26 +112,27 @@ TEST(BeliefPropagation, NewValuesGiveWhatAFreshEngineDoes) {
             EXPECT_EQ(answer.assignment, fresh.assignment);
             ++(answer.exact ? exact : approximate);
             if (!answer.exact || task == Task::map) continue;
-            EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-10);
+            EXPECT_LE(graph::largest_difference(answer.marginals, truth.marginals), 1e-10);
         }
     }
     EXPECT_TRUE(exact > 20 && approximate > 100 && impossible > 0) << exact << " " << approximate;
 }
 
 TEST(BeliefPropagation, NewValuesNeedTheSameStructure) {
-    const FactorGraph chain = grid_model(1, 6, 2, 1), wide = grid_model(2, 3, 2, 1),
-                      tall = grid_model(3, 2, 2, 1);
+    const FactorGraph chain = exact::grid_model(1, 6, 2, 1), wide = exact::grid_model(2, 3, 2, 1),
+                      tall = exact::grid_model(3, 2, 2, 1);
     EXPECT_REFUSED(BeliefPropagation(chain).with_values(wide), "the number of factors is 7 where it was 5");
     EXPECT_REFUSED(BeliefPropagation(wide).with_values(tall),
                    "the scope of factor 1 is (0, 2) where it was (1, 2)");
 }
 
 TEST(BeliefPropagation, OnAForestRefusesACycle) {
-    const FactorGraph chain = grid_model(1, 5, 3, 1), grid = grid_model(2, 2, 3, 1);
+    const FactorGraph chain = exact::grid_model(1, 5, 3, 1), grid = exact::grid_model(2, 2, 3, 1);
     EXPECT_FALSE(BeliefPropagation::on_a_forest(grid, Task::marginals, {}));
     const auto engine = BeliefPropagation::on_a_forest(chain, Task::marginals, {});
     ASSERT_TRUE(engine);
-    EXPECT_LE(largest_difference(engine->run().marginals, brute_force(chain, {}).marginals), 1e-12);
+    EXPECT_LE(graph::largest_difference(engine->run().marginals, graph::brute_force(chain, {}).marginals),
+              1e-12);
 }
 
 TEST(BeliefPropagation, ChecksItsOptions) {
@@ -141,4 +143,4 @@ TEST(BeliefPropagation, ChecksItsOptions) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::inference

@@ -9,7 +9,7 @@
 #include "cavity/graph/weighted_means.h"
 #include "cavity/sampling/gibbs.h"
 
-namespace cavity {
+namespace cavity::inference {
 
 namespace {
 
@@ -28,7 +28,7 @@ constexpr double kSamplesToBeatStuckChains = 4;
 double noise_of(const Answer& sampled) {
     return std::inner_product(sampled.standard_errors.values.begin(), sampled.standard_errors.values.end(),
                               sampled.marginals.values.begin(), 0.0, std::plus(), [](double error, double p) {
-                                  return error < kUnknownError ? std::min({error, p, 1 - p}) : error;
+                                  return error < graph::kUnknownError ? std::min({error, p, 1 - p}) : error;
                               });
 }
 
@@ -111,7 +111,7 @@ Answer Candidates::choose() && {
     };
     if (best.method == Method::bp) add_detail("message passing");
     if (&for_log_z != &best) add_detail(fmt::format("log Z from {}", name_of(for_log_z.method)));
-    if (gibbs && *gibbs->r_hat > kLargestAgreeingRHat && &best != &*gibbs) {
+    if (gibbs && *gibbs->r_hat > sampling::kLargestAgreeingRHat && &best != &*gibbs) {
         add_detail(fmt::format("Gibbs chains disagreed (R-hat {:.3g})", *gibbs->r_hat));
         best.r_hat = gibbs->r_hat;
     }
@@ -122,4 +122,4 @@ Answer Candidates::choose() && {
     return std::move(best);
 }
 
-}  // namespace cavity
+}  // namespace cavity::inference

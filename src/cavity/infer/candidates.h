@@ -2,7 +2,7 @@
 
 #include "cavity/graph/answer.h"
 
-namespace cavity {
+namespace cavity::inference {
 
 /// The answers of several methods to one query for marginals or log Z.
 ///
@@ -17,4 +17,4 @@ struct Candidates {
     std::optional<Answer> mean_field, gbp, importance, gibbs, annealed;
 };
 
-}  // namespace cavity
+}  // namespace cavity::inference

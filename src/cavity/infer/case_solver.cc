@@ -9,12 +9,14 @@
 
 namespace cavity {
 
+using namespace inference;
+
 CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
                        InferOptions options)
     : CaseSolver(model, std::move(columns), std::move(shared), std::move(options), nullptr) {}
 
 CaseSolver CaseSolver::with_values(const FactorGraph& model) const {
-    check_same_structure(model_, model);
+    graph::check_same_structure(model_, model);
     return {model, columns_, shared_, options_, this};
 }
 

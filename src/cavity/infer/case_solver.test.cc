@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/exact/test_models.test.h"
 
-namespace cavity {
+namespace cavity::inference {
 namespace {
 
 InferOptions within_memory(size_t bytes, Method method = Method::automatic) {
@@ -14,7 +14,7 @@ InferOptions within_memory(size_t bytes, Method method = Method::automatic) {
 }
 
 TEST(ChooseMethod, IsExactWhereThatFitsAndOtherwiseSaysWhy) {
-    const FactorGraph model = grid_model(14, 14, 2, 1);
+    const FactorGraph model = exact::grid_model(14, 14, 2, 1);
     const Answer exact = infer(model);
     EXPECT_TRUE(exact.exact && exact.method == Method::exact && exact.why_not_exact.empty());
 
@@ -32,7 +32,7 @@ TEST(ChooseMethod, IsExactWhereThatFitsAndOtherwiseSaysWhy) {
 }
 
 TEST(ChooseMethod, NeverApproximatesWhatOnlyCliquesCanGive) {
-    const FactorGraph model = grid_model(14, 14, 2, 1);
+    const FactorGraph model = exact::grid_model(14, 14, 2, 1);
     InferOptions options = within_memory(1 << 20);
     options.samples = 1;
     EXPECT_REFUSED(infer(model, {}, options), "memory limit");
@@ -41,7 +41,7 @@ TEST(ChooseMethod, NeverApproximatesWhatOnlyCliquesCanGive) {
 }
 
 TEST(CaseSolver, AnswersEachRowByItselfWhereNoSharedTreeFits) {
-    FactorGraph model = grid_model(14, 14, 2, 1);
+    FactorGraph model = exact::grid_model(14, 14, 2, 1);
     model.add_table({{0}}, {{0, 1}});
     std::vector<VariableId> columns;
     for (VariableId variable = 0; variable < 196; variable += 3) columns.push_back(variable);
@@ -77,7 +77,7 @@ TEST(CaseSolver, ChoosesItsMethodAgainForNewValues) {
     for (const auto& [rows, columns, count] : {std::tuple<size_t, size_t, State>(14, 14, 2), {1, 4, 200}}) {
         std::vector<FactorGraph> models;
         for (const double spread : {0, 1, 2, 0, 0, 1})
-            models.push_back(grid_model(rows, columns, count, 1, spread));
+            models.push_back(exact::grid_model(rows, columns, count, 1, spread));
         for (const Method method : {Method::automatic, Method::bp}) {
             InferOptions options = within_memory(200'000, method);
             options.work_limit = 0.002;
@@ -98,7 +98,7 @@ TEST(CaseSolver, ChoosesItsMethodAgainForNewValues) {
 }
 
 TEST(CaseSolver, GivesEachRowWhatInferWouldWithEveryMethod) {
-    FactorGraph model = grid_model(12, 12, 2, 1);
+    FactorGraph model = exact::grid_model(12, 12, 2, 1);
     model.add_table({{0}}, {{0, 1}});
     const std::vector<VariableId> columns{0, 50};
     const std::vector<int32_t> states{1, 0, 0, 1, kUnobserved, 1};
@@ -116,4 +116,4 @@ TEST(CaseSolver, GivesEachRowWhatInferWouldWithEveryMethod) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::inference

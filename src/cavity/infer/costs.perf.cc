@@ -23,7 +23,7 @@
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
-namespace cavity {
+namespace cavity::inference {
 namespace {
 
 double limit_seconds() {
@@ -139,26 +139,27 @@ InferOptions unchanged(const InferOptions& options) {
 
 void anneal(const FactorGraph& model, InferOptions& options, Budget& budget) {
     const Evidence none;
-    anneal_populations(SampledModel(model, none, sampler_options(options)), budget);
+    sampling::anneal_populations(sampling::SampledModel(model, none, sampler_options(options)), budget);
 }
 
 void ascend(const FactorGraph& model, InferOptions& options, Budget& budget) {
     const Evidence none;
     options.task = Task::map;
     Answer start{.log_value = kLogZero};
-    ascend_by_blocks(SampledModel(model, none, sampler_options(options)), true, budget, start);
+    sampling::ascend_by_blocks(sampling::SampledModel(model, none, sampler_options(options)), true, budget,
+                               start);
 }
 
 constexpr std::pair<const char*, Job> kJobs[] = {
     {"bp", run<budgeted_bp, unchanged>},
     {"max_product", run<budgeted_bp, unchanged, Task::map>},
-    {"gbp", run<generalised_bp, gbp_options>},
-    {"mean_field", run<mean_field, variational_options>},
-    {"trw", run<tree_reweighted, variational_options>},
-    {"dual", run<dual_map, variational_options, Task::map>},
-    {"importance", run<importance_sampling, sampler_options>},
+    {"gbp", run<regions::generalised_bp, gbp_options>},
+    {"mean_field", run<variational::mean_field, variational_options>},
+    {"trw", run<variational::tree_reweighted, variational_options>},
+    {"dual", run<variational::dual_map, variational_options, Task::map>},
+    {"importance", run<sampling::importance_sampling, sampler_options>},
     {"annealing", anneal},
-    {"gibbs", run<gibbs_sampling, sampler_options>},
+    {"gibbs", run<sampling::gibbs_sampling, sampler_options>},
     {"blocks", ascend},
     {"several", run<best_of_several, unchanged>},
     {"several_map", run<best_of_several, unchanged, Task::map>},
@@ -169,13 +170,13 @@ void answer_exactly(const FactorGraph& model, InferOptions&, Budget& budget) {
     const ExactOptions options{.threads = 1};
     const Evidence none;
     const Query query;
-    const ExactPlan plan(model, none, query, options, budget);
+    const exact::ExactPlan plan(model, none, query, options, budget);
     budget.spend(plan.cost.seconds() * Budget::kWorkPerSecond);
-    run_exact_plan(plan, none, options, budget);
+    exact::run_exact_plan(plan, none, options, budget);
 }
 
 void refute(const FactorGraph& model, InferOptions& options, Budget& budget) {
-    prove_possible(model, {}, options.exact_options(), budget);
+    exact::prove_possible(model, {}, options.exact_options(), budget);
 }
 
 /// There is one more pigeon than there are holes, which takes a search very long to see.
@@ -235,4 +236,4 @@ void add(const std::string& method, Job job, const char* shape, FactorGraph (*ma
 }();
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::inference

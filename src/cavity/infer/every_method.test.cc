@@ -12,10 +12,10 @@
 #include "cavity/infer/case_solver.h"
 #include "cavity/sampling/annealing.h"
 
-namespace cavity {
+namespace cavity::inference {
 namespace {
 
-FactorGraph random_network(RandomModels& random) {
+FactorGraph random_network(graph::RandomModels& random) {
     FactorGraph model;
     for (VariableId child = 0; child < 7; ++child) {
         const State states = random.below(4) == 0 ? 3 : 2;
@@ -30,7 +30,7 @@ FactorGraph random_network(RandomModels& random) {
         }
         while (rows.size() < row_count * states) {
             std::vector<double> row = random.entries(states, Scale::linear);
-            if (std::isnormal(normalise_row(row))) rows.insert(rows.end(), row.begin(), row.end());
+            if (std::isnormal(graph::normalise_row(row))) rows.insert(rows.end(), row.begin(), row.end());
         }
         model.add_conditional(child, parents, rows);
     }
@@ -38,7 +38,7 @@ FactorGraph random_network(RandomModels& random) {
 }
 
 /// Binary variables, each in some of these factors.
-FactorGraph random_binary(RandomModels& random, size_t variables, std::span<const size_t> arities) {
+FactorGraph random_binary(graph::RandomModels& random, size_t variables, std::span<const size_t> arities) {
     FactorGraph model;
     model.add_variables(variables, 2);
     for (const size_t arity : arities) {
@@ -52,7 +52,7 @@ FactorGraph random_binary(RandomModels& random, size_t variables, std::span<cons
 }
 
 /// Two layers, each variable of one joined to all of the other: wide enough for conditioning to save memory.
-FactorGraph random_layers(RandomModels& random) {
+FactorGraph random_layers(graph::RandomModels& random) {
     FactorGraph model;
     model.add_variables(6, 4);
     for (VariableId pair = 0; pair < 9; ++pair)
@@ -60,7 +60,7 @@ FactorGraph random_layers(RandomModels& random) {
     return model;
 }
 
-FactorGraph random_shape(RandomModels& random) {
+FactorGraph random_shape(graph::RandomModels& random) {
     const size_t shape = random.below(32);
     // The first factor is too large to be left whole by any method.
     if (shape == 0) return random_binary(random, 11, std::array<size_t, 7>{11, 3, 2, 2, 1, 1, 1});
@@ -82,7 +82,7 @@ class Trial {
         do {
             model_ = has_layers_ ? random_layers(random_) : random_shape(random_);
             evidence_ = random_.evidence(model_);
-            truth_ = brute_force(model_, evidence_);
+            truth_ = graph::brute_force(model_, evidence_);
         } while (!is_possible() && !may_be_impossible);
         slack_ = 1e-13 * (100 + random_.spread * model_.factor_count());
     }
@@ -177,8 +177,8 @@ class Trial {
             annealed.work_limit = 2e-3;
             judge(annealed, "annealed", [&] {
                 Budget budget = annealed.budget();
-                Answer answer =
-                    anneal_populations(SampledModel(model_, evidence_, sampler_options(annealed)), budget);
+                Answer answer = sampling::anneal_populations(
+                    sampling::SampledModel(model_, evidence_, sampler_options(annealed)), budget);
                 if (!answer.log_z) throw LimitError("no draw had positive weight");
                 return answer;
             });
@@ -289,7 +289,7 @@ class Trial {
     }
 
     uint64_t seed_;
-    RandomModels random_;
+    graph::RandomModels random_;
     bool has_layers_ = random_.below(32) == 0;
     FactorGraph model_;
     Evidence evidence_;
@@ -329,4 +329,4 @@ TEST(EveryMethod, GibbsChainsFrozenOnOnePeakDoNotClaimToHaveMixed) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::inference

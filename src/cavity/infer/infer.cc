@@ -11,6 +11,8 @@
 
 namespace cavity {
 
+using namespace inference;
+
 namespace {
 
 /// The share of a time limit that is kept for an approximation, in case an exact answer is slower than
@@ -24,7 +26,7 @@ std::optional<Answer> answer_on_a_forest(const FactorGraph& model, const Evidenc
                                          const InferOptions& options) {
     const bool wants_exact = options.method == Method::automatic || options.method == Method::exact;
     if (wants_exact ? options.as_query().needs_cliques() : options.method != Method::bp) return std::nullopt;
-    const auto forest = Forest::compile(model);
+    const auto forest = exact::Forest::compile(model);
     if (!forest) return std::nullopt;
     Answer answer = forest->answer(evidence, options.task, options.factor_beliefs, options.progress);
     if (wants_exact) answer.method = Method::exact;
@@ -79,16 +81,16 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
         case Method::bp:
             return budgeted_bp(model, evidence, options, budget);
         case Method::gbp:
-            return generalised_bp(model, evidence, gbp_options(options), budget);
+            return regions::generalised_bp(model, evidence, gbp_options(options), budget);
         case Method::trw:
-            return (options.task == Task::map ? dual_map : tree_reweighted)(
+            return (options.task == Task::map ? variational::dual_map : variational::tree_reweighted)(
                 model, evidence, variational_options(options), budget);
         case Method::mean_field:
-            return mean_field(model, evidence, variational_options(options), budget);
+            return variational::mean_field(model, evidence, variational_options(options), budget);
         case Method::importance:
-            return importance_sampling(model, evidence, sampler_options(options), budget);
+            return sampling::importance_sampling(model, evidence, sampler_options(options), budget);
         case Method::gibbs:
-            return gibbs_sampling(model, evidence, sampler_options(options), budget);
+            return sampling::gibbs_sampling(model, evidence, sampler_options(options), budget);
     }
     return answer_exactly_if_possible(model, evidence, options, budget);
 }
@@ -143,7 +145,7 @@ Answer infer(const FactorGraph& model, const Evidence& evidence, const InferOpti
     options.check();
     options.as_query().check(model);
     Answer answer = choose_and_run(model, evidence, options);
-    snap_log_z(model, evidence, answer);
+    graph::snap_log_z(model, evidence, answer);
     answer.seconds = stopwatch.seconds();
     return answer;
 }

@@ -8,19 +8,19 @@
 #include "cavity/sampling/sampler_options.h"
 #include "cavity/variational/variational.h"
 
-namespace cavity {
+namespace cavity::inference {
 
-inline GbpOptions gbp_options(const InferOptions& all) {
+inline regions::GbpOptions gbp_options(const InferOptions& all) {
     return {all, all, all.task, all.memory_limit.value_or(ByteCount()).bytes, all.seed};
 }
 
-inline VariationalOptions variational_options(const InferOptions& all) {
+inline variational::VariationalOptions variational_options(const InferOptions& all) {
     return {all, all.task, all.memory_limit.value_or(ByteCount()).bytes, all.seed};
 }
 
-inline SamplerOptions sampler_options(const InferOptions& all) {
+inline sampling::SamplerOptions sampler_options(const InferOptions& all) {
     return {all.task, all.memory_limit.value_or(ByteCount{usable_memory() / 2}).bytes,
             all.has_limit() ? 0 : InferOptions::kDefaultPrecision, all.seed, all.threads};
 }
 
-}  // namespace cavity
+}  // namespace cavity::inference

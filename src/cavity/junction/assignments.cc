@@ -1,6 +1,6 @@
 #include "cavity/junction/assignments.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 namespace {
 
@@ -102,4 +102,4 @@ void draw_sample(const CliqueTree& tree, const Propagation& messages, size_t lan
     });
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -6,7 +6,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/junction/propagation.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 /// A likeliest assignment of one case, after a maximum was collected. Ties go to the lower state.
 void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::span<State> assignment);
@@ -24,4 +24,4 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
 void draw_sample(const CliqueTree& tree, const Propagation& messages, size_t lane, RandomStream& random,
                  std::span<State> assignment);
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -6,15 +6,16 @@
 #include "cavity/tables/scaled_tables.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::junction {
 
-CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& budget)
-    : scale(wanted), values(tree.table_starts.back() + kTablePadding), least_product(tree.size(), 1) {
-    std::fill_n(&values[tree.table_starts.back()], kTablePadding, 0);
+CliqueTables::CliqueTables(const tables::ReducedModel& model, const CliqueTree& tree, Scale wanted,
+                           Budget& budget)
+    : scale(wanted), values(tree.table_starts.back() + tables::kTablePadding), least_product(tree.size(), 1) {
+    std::fill_n(&values[tree.table_starts.back()], tables::kTablePadding, 0);
     long double log_total = model.log_constant;
-    std::vector<FactorRange> ranges;
+    std::vector<tables::FactorRange> ranges;
     ranges.reserve(tree.table_starts.size());
-    std::vector<WalkAxis> axes;
+    std::vector<tables::WalkAxis> axes;
     Buffer<double> room;
     for (size_t clique = 0; clique < tree.size(); ++clique) {
         for (const CliqueTree::Member& factor : tree.factors[clique]) {
@@ -29,8 +30,8 @@ CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Sc
                 const double* source = model.entries(model.tables[factor.scope], room, budget);
                 const std::span table(&values[tree.table_starts[factor.table]], size);
                 double* next = table.data();
-                walk_table(axes, 0, [&](size_t entry) { *next++ = source[entry]; });
-                ranges.push_back(finish_table(table, model.tables[factor.scope].scale, wanted));
+                tables::walk_table(axes, 0, [&](size_t entry) { *next++ = source[entry]; });
+                ranges.push_back(tables::finish_table(table, model.tables[factor.scope].scale, wanted));
                 if (size >= 1024 || ranges.size() % 1024 == 0) budget.advance();
             }
             log_total += ranges[factor.table].log_largest;
@@ -40,4 +41,4 @@ CliqueTables::CliqueTables(const ReducedModel& model, const CliqueTree& tree, Sc
     log_constant = static_cast<double>(log_total);
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -2,7 +2,7 @@
 
 #include "cavity/junction/clique_tree.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 /// The factors of a clique tree in one scale, each in its clique's order of axes and with 1 as its largest
 /// entry.
@@ -13,7 +13,7 @@ struct CliqueTables {
     };
 
     CliqueTables() = default;
-    CliqueTables(const ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& budget);
+    CliqueTables(const tables::ReducedModel& model, const CliqueTree& tree, Scale wanted, Budget& budget);
 
     Scale scale = Scale::linear;
     Buffer<double> values;  ///< Laid out by `places` or, if there are none, by `CliqueTree::table_starts`.
@@ -24,4 +24,4 @@ struct CliqueTables {
     double log_constant = 0;  ///< All that was divided out.
 };
 
-}  // namespace cavity
+}  // namespace cavity::junction

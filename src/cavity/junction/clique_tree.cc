@@ -5,11 +5,11 @@
 #include <cmath>
 #include <map>
 
-namespace cavity {
+namespace cavity::junction {
 
-CliqueTree::CliqueTree(const ReducedModel& model, const InteractionGraph& graph,
+CliqueTree::CliqueTree(const tables::ReducedModel& model, const orders::InteractionGraph& graph,
                        std::span<const VariableId> order, bool merge) {
-    const EliminationTree elimination = *EliminationTree::of(graph, order, HUGE_VAL);
+    const orders::EliminationTree elimination = *orders::EliminationTree::of(graph, order, HUGE_VAL);
     const auto count = static_cast<VariableId>(order.size());
 
     // A variable joins a child's clique if that already holds all its neighbours. Variables go by their turns
@@ -50,8 +50,8 @@ CliqueTree::CliqueTree(const ReducedModel& model, const InteractionGraph& graph,
     }
 
     const auto axes_within = [&](size_t clique, std::span<const VariableId> part) {
-        AxisMask axes = 0;
-        for (const VariableId variable : part) axes |= axis_bit(axis_of(clique, variable));
+        tables::AxisMask axes = 0;
+        for (const VariableId variable : part) axes |= tables::axis_bit(axis_of(clique, variable));
         return axes;
     };
     for (size_t i = 0; i < size(); ++i) {
@@ -94,7 +94,7 @@ CliqueTree::CliqueTree(const ReducedModel& model, const InteractionGraph& graph,
     count_work();
 }
 
-void CliqueTree::number_tables(const ReducedModel& model) {
+void CliqueTree::number_tables(const tables::ReducedModel& model) {
     constexpr size_t kWorthSharing = 64;
     std::map<std::pair<std::pair<const double*, uint64_t>, std::vector<State>>, uint32_t> shared;
     table_starts.resize(1);
@@ -103,7 +103,7 @@ void CliqueTree::number_tables(const ReducedModel& model) {
     for (size_t clique = 0, i = 0; clique < size(); ++clique) {
         for (; i < factors.starts[clique + 1]; ++i) {
             Member& factor = factors.items[i];
-            const size_t entries = table_size(shape(clique), factor.axes);
+            const size_t entries = tables::table_size(shape(clique), factor.axes);
             factor.table = table_starts.size() - 1;
             if (entries >= kWorthSharing) {
                 std::vector<State> layout;
@@ -115,7 +115,7 @@ void CliqueTree::number_tables(const ReducedModel& model) {
                 factor.table = shared.try_emplace(key, factor.table).first->second;
             }
             if (factor.table == table_starts.size() - 1) {
-                table_starts.push_back(table_starts.back() + round_up(entries, kTablePadding));
+                table_starts.push_back(table_starts.back() + round_up(entries, tables::kTablePadding));
                 if (model.tables[factor.scope].values == nullptr)
                     waiting_states += 1.0 * entries * std::popcount(factor.axes);
             }
@@ -124,13 +124,13 @@ void CliqueTree::number_tables(const ReducedModel& model) {
 }
 
 void CliqueTree::count_work() {
-    std::vector<InputTable> inputs;
+    std::vector<tables::InputTable> inputs;
     for (size_t clique = 0; clique < size(); ++clique) {
         inputs.clear();
         for (const Member& factor : factors[clique]) inputs.push_back({factor.axes, nullptr});
         for (const uint32_t child : children[clique])
             inputs.push_back({cliques[child].axes_in_parent, nullptr});
-        cliques[clique].work = contraction_work(shape(clique), inputs);
+        cliques[clique].work = tables::contraction_work(shape(clique), inputs);
     }
 }
 
@@ -140,4 +140,4 @@ double CliqueTree::bytes() const {
            static_cast<double>(table_starts.back()) * sizeof(double);
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -6,7 +6,7 @@
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/reduced_model.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 /// The structure of a junction tree (Lauritzen and Spiegelhalter, 1988), which holds no numbers.
 ///
@@ -18,7 +18,7 @@ struct CliqueTree {
     struct Clique {
         uint32_t parent;  ///< Comes later in `cliques`.
         uint32_t own;
-        AxisMask axes_in_parent;
+        tables::AxisMask axes_in_parent;
         size_t separator_size;
         double work;  ///< The work of one pass here, as `contraction_work` counts it.
     };
@@ -28,17 +28,17 @@ struct CliqueTree {
         /// A factor's table. Factors with equal entries in equal order share one, and tables are numbered in
         /// the order of their first use.
         uint32_t table;
-        AxisMask axes;
+        tables::AxisMask axes;
     };
 
     /// With `merge`, the cliques are maximal, which saves memory. Without, each has one variable of its own,
     /// which makes it cheap to read assignments back.
-    CliqueTree(const ReducedModel& model, const InteractionGraph& graph, std::span<const VariableId> order,
-               bool merge);
+    CliqueTree(const tables::ReducedModel& model, const orders::InteractionGraph& graph,
+               std::span<const VariableId> order, bool merge);
 
     /// Finds which factors share a table. Only this depends on the values, so after it the tree serves any
     /// model with the same cardinalities and scopes.
-    void number_tables(const ReducedModel& model);
+    void number_tables(const tables::ReducedModel& model);
 
     size_t size() const { return cliques.size(); }
     std::span<const State> shape(size_t clique) const {
@@ -48,8 +48,8 @@ struct CliqueTree {
         return std::ranges::find(variables[clique], variable) - variables[clique].begin();
     }
     /// Which axis a variable is of a table on some of a clique's `axes`.
-    size_t place_among(size_t clique, AxisMask axes, VariableId variable) const {
-        return std::popcount(axes & (axis_bit(axis_of(clique, variable)) - 1));
+    size_t place_among(size_t clique, tables::AxisMask axes, VariableId variable) const {
+        return std::popcount(axes & (tables::axis_bit(axis_of(clique, variable)) - 1));
     }
     double bytes() const;
 
@@ -66,4 +66,4 @@ struct CliqueTree {
     void count_work();
 };
 
-}  // namespace cavity
+}  // namespace cavity::junction

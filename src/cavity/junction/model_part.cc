@@ -1,13 +1,13 @@
 #include "cavity/junction/model_part.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 double ModelPart::bytes() const {
     return 1.0 * (variables.size() + sources.size()) * sizeof(uint32_t) + model.bytes() + tree.bytes() -
            1.0 * tree.table_starts.back() * sizeof(double);
 }
 
-PartMaker::PartMaker(const ReducedModel& whole)
+PartMaker::PartMaker(const tables::ReducedModel& whole)
     : whole_(whole), places_(whole.cardinalities.size(), kNoVariable) {
     tables_of_ = Lists<uint32_t>::grouped(places_.size(), [&](const auto& add) {
         for (uint32_t table = 0; table < whole.tables.size(); ++table) {
@@ -22,7 +22,7 @@ ModelPart PartMaker::make(std::vector<VariableId> order, bool merge) {
         places_[order[place]] = place;
         cardinalities[place] = whole_.cardinalities[order[place]];
     }
-    ReducedModel model(std::move(cardinalities));
+    tables::ReducedModel model(std::move(cardinalities));
     std::vector<uint32_t> sources;
     for (VariableId place = 0; place < order.size(); ++place) {
         for (const uint32_t table : tables_of_[order[place]]) {
@@ -41,11 +41,12 @@ ModelPart PartMaker::make(std::vector<VariableId> order, bool merge) {
 
     std::vector<VariableId> in_turn(order.size());
     std::iota(in_turn.begin(), in_turn.end(), 0);
-    CliqueTree tree(model, InteractionGraph::of_scopes(model.cardinalities, model.scopes), in_turn, merge);
+    CliqueTree tree(model, orders::InteractionGraph::of_scopes(model.cardinalities, model.scopes), in_turn,
+                    merge);
     return {std::move(order), std::move(sources), std::move(model), std::move(tree)};
 }
 
-PartTables::PartTables(const ModelPart& part, const ScaledTables& whole, size_t cases)
+PartTables::PartTables(const ModelPart& part, const tables::ScaledTables& whole, size_t cases)
     : part_(part), whole_(whole), cases_(cases) {
     const CliqueTree& tree = part.tree;
     tables_.scale = whole.scale();
@@ -54,10 +55,10 @@ PartTables::PartTables(const ModelPart& part, const ScaledTables& whole, size_t 
         for (const CliqueTree::Member& factor : tree.factors[clique])
             tables_.least_product[clique] *= whole.least(part.sources[factor.scope]);
     }
-    tables_.values.assign(lay_out(part, whole.model, cases, tables_.places) + kTablePadding, 0);
+    tables_.values.assign(lay_out(part, whole.model, cases, tables_.places) + tables::kTablePadding, 0);
 }
 
-size_t PartTables::lay_out(const ModelPart& part, const ReducedModel& whole, size_t cases,
+size_t PartTables::lay_out(const ModelPart& part, const tables::ReducedModel& whole, size_t cases,
                            std::vector<CliqueTables::Place>& places) {
     size_t size = 0;
     for (size_t clique = 0; clique < part.tree.size(); ++clique) {
@@ -66,20 +67,20 @@ size_t PartTables::lay_out(const ModelPart& part, const ReducedModel& whole, siz
             const bool is_sliced =
                 part.model.scopes[factor.scope].size() < whole.scopes[part.sources[factor.scope]].size();
             places.push_back({size, is_sliced});
-            size += table_size(part.tree.shape(clique), factor.axes) * (is_sliced ? cases : 1);
+            size += tables::table_size(part.tree.shape(clique), factor.axes) * (is_sliced ? cases : 1);
         }
     }
     return size;
 }
 
-double PartTables::bytes(const ModelPart& part, const ReducedModel& whole, size_t cases) {
+double PartTables::bytes(const ModelPart& part, const tables::ReducedModel& whole, size_t cases) {
     std::vector<CliqueTables::Place> places;
     const double entries = lay_out(part, whole, cases, places) + part.tree.size();
     return entries * sizeof(double) + 1.0 * places.size() * sizeof(CliqueTables::Place);
 }
 
 void PartTables::gather(size_t clique, const CliqueTree::Member& factor, std::span<const State> states) {
-    const ReducedModel& whole = whole_.model;
+    const tables::ReducedModel& whole = whole_.model;
     const auto scope = whole.scopes[part_.sources[factor.scope]];
     const auto kept = part_.model.scopes[factor.scope];
     std::array<size_t, Propagation::kMostCases> bases;
@@ -101,7 +102,7 @@ void PartTables::gather(size_t clique, const CliqueTree::Member& factor, std::sp
     const size_t lanes = is_sliced ? cases_ : 1;
     const double* source = whole_.values(part_.sources[factor.scope]);
     double* next = &tables_.values[start];
-    walk_table(axes_, 0, [&](size_t entry) {
+    tables::walk_table(axes_, 0, [&](size_t entry) {
         for (size_t lane = 0; lane < lanes; ++lane) *next++ = source[bases[lane] + entry];
     });
 }
@@ -118,4 +119,4 @@ const CliqueTables& PartTables::hold(std::span<const State> states) {
     return tables_;
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

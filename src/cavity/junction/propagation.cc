@@ -3,7 +3,7 @@
 #include "cavity/base/parallel.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 namespace {
 
@@ -13,13 +13,13 @@ constexpr double kLeastSafeProduct = 0x1p-900;
 constexpr double kLeastSafeSum = 0x1p-400;
 
 size_t padded_size(size_t entries, size_t cases) {
-    return round_up(entries * cases, kTablePadding);
+    return round_up(entries * cases, tables::kTablePadding);
 }
 
 }  // namespace
 
-Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
-                         Budget& budget, const TreeIslands* islands)
+Propagation::Propagation(const tables::ReducedModel& model, const CliqueTree& tree, size_t cases,
+                         size_t threads, Budget& budget, const TreeIslands* islands)
     : model_(model),
       tree_(tree),
       islands_(islands),
@@ -28,7 +28,7 @@ Propagation::Propagation(const ReducedModel& model, const CliqueTree& tree, size
       budget_(budget),
       worker_(threads, budget),
       message_starts_(tree.size()),
-      first_state_(first_states(model.cardinalities)),
+      first_state_(tables::first_states(model.cardinalities)),
       largest_(tree.size() * cases),
       least_(tree.size() * cases),
       in_range_(cases),
@@ -54,7 +54,7 @@ void Propagation::lay_out_messages() {
         end = std::max(end, own_end);
     }
     for (size_t island = 0; island < islands; ++island) place(islands_->cliques[island].back(), end);
-    messages_.resize(end + kTablePadding);
+    messages_.resize(end + tables::kTablePadding);
 }
 
 std::span<double> Propagation::message(size_t clique) {
@@ -69,7 +69,7 @@ std::span<double> Propagation::observations(VariableId variable) {
     if (observable_.empty()) {
         observable_.resize(model_.cardinalities.size());
         observations_.resize(observable_.size() * cases_);
-        findings_.resize(first_state_.back() * cases_ + kTablePadding);
+        findings_.resize(first_state_.back() * cases_ + tables::kTablePadding);
     }
     observable_[variable] = true;
     return std::span(observations_).subspan(variable * cases_, cases_);
@@ -78,39 +78,42 @@ std::span<double> Propagation::observations(VariableId variable) {
 void Propagation::write_findings() {
     for (VariableId variable = 0; variable < observable_.size(); ++variable) {
         if (!observable_[variable]) continue;
-        write_indicators(scale(), by_state(findings_, variable), {&observations_[variable * cases_], cases_});
+        tables::write_indicators(scale(), by_state(findings_, variable),
+                                 {&observations_[variable * cases_], cases_});
     }
 }
 
 template <typename Visit>
 void Propagation::for_each_input(size_t clique, const Visit& visit) const {
-    const AxisMask cases = case_axis(clique);
+    const tables::AxisMask cases = case_axis(clique);
     for (const auto& factor : tree_.factors[clique]) {
         const auto [start, by_case] = tables_->places.empty()
                                           ? CliqueTables::Place{tree_.table_starts[factor.table], false}
                                           : tables_->places[factor.table];
-        visit(InputTable{factor.axes | (by_case ? cases : 0), &tables_->values[start]});
+        visit(tables::InputTable{factor.axes | (by_case ? cases : 0), &tables_->values[start]});
     }
     for (size_t axis = 0; !observable_.empty() && axis < tree_.cliques[clique].own; ++axis) {
         const VariableId variable = tree_.variables[clique][axis];
         if (observable_[variable])
-            visit(InputTable{axis_bit(axis) | cases, &findings_[first_state_[variable] * cases_]});
+            visit(tables::InputTable{tables::axis_bit(axis) | cases,
+                                     &findings_[first_state_[variable] * cases_]});
     }
     for (const uint32_t child : tree_.children[clique]) {
-        visit(InputTable{tree_.cliques[child].axes_in_parent | cases, &messages_[message_starts_[child]]});
+        visit(tables::InputTable{tree_.cliques[child].axes_in_parent | cases,
+                                 &messages_[message_starts_[child]]});
     }
 }
 
-void Propagation::load(CliqueWorker& worker, size_t clique) const {
+void Propagation::load(tables::CliqueWorker& worker, size_t clique) const {
     const auto shape = tree_.shape(clique);
     worker.shape.assign(shape.begin(), shape.end());
     if (cases_ > 1) worker.shape.push_back(cases_);
-    worker.separator = axis_bit(worker.shape.size()) - axis_bit(tree_.cliques[clique].own);
+    worker.separator = tables::axis_bit(worker.shape.size()) - tables::axis_bit(tree_.cliques[clique].own);
     worker.inputs.clear();
-    for_each_input(clique, [&](const InputTable& input) { worker.inputs.push_back(input); });
+    for_each_input(clique, [&](const tables::InputTable& input) { worker.inputs.push_back(input); });
 }
 
-void Propagation::for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step) {
+void Propagation::for_each_clique(bool upward, FunctionRef<void(tables::CliqueWorker&, size_t)> step) {
     const auto in_turn = [&](size_t i, size_t count) { return upward ? i : count - 1 - i; };
     if (islands_ != nullptr) {
         if (!upward) return descend([&](size_t clique) { step(worker_, clique); });
@@ -122,8 +125,8 @@ void Propagation::for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, s
         return;
     }
     schedule_->for_each_piece(threads_, upward, [&](std::span<const uint32_t> cliques, bool alone) {
-        std::optional<CliqueWorker> own;
-        CliqueWorker& worker = alone ? worker_ : own.emplace(1, budget_);
+        std::optional<tables::CliqueWorker> own;
+        tables::CliqueWorker& worker = alone ? worker_ : own.emplace(1, budget_);
         for (size_t i = 0; i < cliques.size(); ++i) step(worker, cliques[in_turn(i, cliques.size())]);
         if (own) own->contractor.report_work();
     });
@@ -143,7 +146,7 @@ void Propagation::descend(FunctionRef<void(size_t)> visit) {
     }
 }
 
-void Propagation::send_up(CliqueWorker& worker, size_t clique) {
+void Propagation::send_up(tables::CliqueWorker& worker, size_t clique) {
     const std::span<double> up = message(clique);
     double* largest = &largest_[clique * cases_];
     double* least = &least_[clique * cases_];
@@ -165,10 +168,11 @@ void Propagation::send_up(CliqueWorker& worker, size_t clique) {
     if (scale() == Scale::log && reduction_ == Reduction::sum) {
         worker.log_sum(worker.scratch(up.size()), up);
     } else {
-        worker.contract_to_separator(scale() == Scale::log ? Algebra::max_sum : Algebra::sum_product, up);
+        worker.contract_to_separator(
+            scale() == Scale::log ? tables::Algebra::max_sum : tables::Algebra::sum_product, up);
     }
-    scale_to_one(scale(), up.data(), tree_.cliques[clique].separator_size * cases_, cases_,
-                 {largest, least, with_zeros.data()});
+    tables::scale_to_one(scale(), up.data(), tree_.cliques[clique].separator_size * cases_, cases_,
+                         {largest, least, with_zeros.data()});
 
     for (size_t lane = 0; scale() == Scale::linear && lane < cases_; ++lane) {
         const bool losses_are_negligible =
@@ -207,7 +211,7 @@ void Propagation::collect(const CliqueTables& tables, Reduction reduction) {
     tables_ = &tables;
     reduction_ = reduction;
     write_findings();
-    for_each_clique(true, [&](CliqueWorker& worker, size_t clique) { send_up(worker, clique); });
+    for_each_clique(true, [&](tables::CliqueWorker& worker, size_t clique) { send_up(worker, clique); });
     sum_scales();
 }
 
@@ -215,14 +219,14 @@ void Propagation::weigh_states(size_t clique, std::span<const State> assignment,
                                std::span<double> weights) const {
     const auto variables = tree_.variables[clique];
     const auto shape = tree_.shape(clique);
-    const AxisMask cases = case_axis(clique);
+    const tables::AxisMask cases = case_axis(clique);
     const bool in_logs = scale() == Scale::log;
     std::ranges::fill(weights, in_logs ? 0 : 1);
     // Every input has the clique's own variable as its first axis.
-    for_each_input(clique, [&](const InputTable& input) {
+    for_each_input(clique, [&](const tables::InputTable& input) {
         size_t offset = 0;
         size_t stride = 1;
-        for (AxisMask rest = input.axes & ~(cases | 1); rest != 0; rest &= rest - 1) {
+        for (tables::AxisMask rest = input.axes & ~(cases | 1); rest != 0; rest &= rest - 1) {
             const int axis = std::countr_zero(rest);
             offset = offset * shape[axis] + assignment[variables[axis]];
             stride *= shape[axis];
@@ -235,4 +239,4 @@ void Propagation::weigh_states(size_t clique, std::span<const State> assignment,
     });
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -21,7 +21,7 @@
 #include "cavity/junction/tree_islands.h"
 #include "cavity/tables/clique_worker.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 /// The messages of one run, for one case or for a multiple of `kTablePadding` cases at once.
 class Propagation {
@@ -29,11 +29,11 @@ class Propagation {
     static constexpr size_t kMostCases = 64;
 
     /// With `islands`, which must outlive it, it keeps only the messages between them.
-    Propagation(const ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
+    Propagation(const tables::ReducedModel& model, const CliqueTree& tree, size_t cases, size_t threads,
                 Budget& budget, const TreeIslands* islands = nullptr);
 
     /// The memory that a propagation needs.
-    static double bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
+    static double bytes(const tables::ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
                         const std::vector<bool>& reach);
     /// The cliques on the way from the roots to the regions and to the `wanted` free variables.
     static std::vector<bool> cliques_to_reach(const CliqueTree& tree, const std::vector<bool>& wanted);
@@ -76,21 +76,23 @@ class Propagation {
   private:
     std::span<double> message(size_t clique);
     std::span<double> by_state(Buffer<double>& tables, VariableId variable) const;
-    AxisMask case_axis(size_t clique) const { return cases_ == 1 ? 0 : axis_bit(tree_.shape(clique).size()); }
+    tables::AxisMask case_axis(size_t clique) const {
+        return cases_ == 1 ? 0 : tables::axis_bit(tree_.shape(clique).size());
+    }
     template <typename Visit>
     void for_each_input(size_t clique, const Visit& visit) const;
-    void for_each_clique(bool upward, FunctionRef<void(CliqueWorker&, size_t)> step);
+    void for_each_clique(bool upward, FunctionRef<void(tables::CliqueWorker&, size_t)> step);
     void lay_out_messages();
     void lay_out_regions();
     void write_findings();
-    void load(CliqueWorker& worker, size_t clique) const;
+    void load(tables::CliqueWorker& worker, size_t clique) const;
 
-    void send_up(CliqueWorker& worker, size_t clique);
-    void send_down(CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
+    void send_up(tables::CliqueWorker& worker, size_t clique);
+    void send_down(tables::CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
                    const std::vector<bool>& reach, const double* weights);
     void sum_scales();
 
-    const ReducedModel& model_;
+    const tables::ReducedModel& model_;
     const CliqueTree& tree_;
     const CliqueTables* tables_ = nullptr;
     const TreeIslands* islands_;
@@ -98,7 +100,7 @@ class Propagation {
     size_t cases_, threads_;
     Budget& budget_;
     std::optional<SubtreeSchedule> schedule_;
-    CliqueWorker worker_;
+    tables::CliqueWorker worker_;
 
     std::vector<size_t> message_starts_, first_state_, region_starts_;
     Buffer<double> messages_, marginals_, regions_;
@@ -111,4 +113,4 @@ class Propagation {
     std::vector<double> log_totals_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -3,7 +3,7 @@
 #include "cavity/junction/propagation.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 namespace {
 
@@ -11,30 +11,30 @@ namespace {
 template <typename Visit>
 void for_each_reached_child(const CliqueTree& tree, size_t clique, const std::vector<bool>& reach,
                             const Visit& visit) {
-    AxisMask previous = 0;
+    tables::AxisMask previous = 0;
     for (const uint32_t child : tree.children[clique]) {
-        const AxisMask axes = tree.cliques[child].axes_in_parent;
+        const tables::AxisMask axes = tree.cliques[child].axes_in_parent;
         if (reach[child]) visit(child, std::exchange(previous, axes) != axes);
     }
 }
 
 }  // namespace
 
-double Propagation::bytes(const ReducedModel& model, const CliqueTree& tree, size_t cases, Scale scale,
-                          const std::vector<bool>& reach) {
+double Propagation::bytes(const tables::ReducedModel& model, const CliqueTree& tree, size_t cases,
+                          Scale scale, const std::vector<bool>& reach) {
     const auto entries = [&](size_t clique) {
-        return std::max<double>(kTablePadding, 1.0 * tree.cliques[clique].separator_size * cases);
+        return std::max<double>(tables::kTablePadding, 1.0 * tree.cliques[clique].separator_size * cases);
     };
     double kept = 2 * cases * std::accumulate(model.cardinalities.begin(), model.cardinalities.end(), 0.0);
     double most_scratch = 0;
     for (size_t clique = 0; clique < tree.size(); ++clique) {
         kept += entries(clique) + 2 * cases + 2;
-        double scratch = contraction_bytes(tree.shape(clique)) / sizeof(double);
+        double scratch = tables::contraction_bytes(tree.shape(clique)) / sizeof(double);
         if (scale == Scale::log) scratch += 2 * entries(clique);
         for_each_reached_child(tree, clique, reach,
                                [&](uint32_t child, bool is_new) { scratch += is_new ? entries(child) : 0; });
         for (const auto& region : tree.regions[clique])
-            kept += 1.0 * table_size(tree.shape(clique), region.axes);
+            kept += 1.0 * tables::table_size(tree.shape(clique), region.axes);
         most_scratch = std::max(most_scratch, scratch);
     }
     return (kept + most_scratch) * sizeof(double);
@@ -53,11 +53,11 @@ std::vector<bool> Propagation::cliques_to_reach(const CliqueTree& tree, const st
 
 // On the way down a clique's message holds p(S) / m(S) or, with logarithms, the plain probabilities p(S).
 // A case's weight enters at the roots, and so multiplies all its p.
-void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
+void Propagation::send_down(tables::CliqueWorker& worker, size_t clique, const std::vector<bool>& wanted,
                             const std::vector<bool>& reach, const double* weights) {
     const bool in_logs = scale() == Scale::log;
     const std::span<double> down = message(clique);
-    const AxisMask cases = case_axis(clique);
+    const tables::AxisMask cases = case_axis(clique);
     size_t posteriors = 0;
     for_each_reached_child(tree_, clique, reach, [&](uint32_t child, bool is_new) {
         posteriors += is_new ? message(child).size() : 0;
@@ -77,7 +77,7 @@ void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vect
         const std::span<double> sum = scratch.last(down.size());
         worker.sum_below_maximum(scratch.subspan(posteriors, down.size()), sum);
         for (size_t i = 0; i < down.size(); ++i) down[i] = sum[i] > 0 ? down[i] / sum[i] : 0;
-        take_logarithms(down);
+        tables::take_logarithms(down);
     }
     worker.inputs.push_back({worker.separator, down.data()});
 
@@ -92,13 +92,15 @@ void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vect
     for (size_t axis = 0; axis < tree_.cliques[clique].own; ++axis) {
         const VariableId variable = tree_.variables[clique][axis];
         if (wanted[variable])
-            worker.outputs.push_back({axis_bit(axis) | cases, &marginals_[first_state_[variable] * cases_]});
+            worker.outputs.push_back(
+                {tables::axis_bit(axis) | cases, &marginals_[first_state_[variable] * cases_]});
     }
     for (const auto& member : tree_.regions[clique]) {
         worker.outputs.push_back(
             {member.axes, &regions_[region_starts_[member.scope - model_.tables.size()]]});
     }
-    worker.contract(in_logs ? Algebra::sum_exp : Algebra::sum_product, worker.outputs, in_logs ? 2 : 0);
+    worker.contract(in_logs ? tables::Algebra::sum_exp : tables::Algebra::sum_product, worker.outputs,
+                    in_logs ? 2 : 0);
 
     next = scratch.data();
     for_each_reached_child(tree_, clique, reach, [&](uint32_t child, bool is_new) {
@@ -107,7 +109,7 @@ void Propagation::send_down(CliqueWorker& worker, size_t clique, const std::vect
         if (in_logs) {
             std::copy_n(next - table.size(), table.size(), table.begin());
         } else {
-            divide_into(table, next - table.size(), cases_, &largest_[child * cases_]);
+            tables::divide_into(table, next - table.size(), cases_, &largest_[child * cases_]);
         }
     });
 }
@@ -127,13 +129,13 @@ void Propagation::distribute(const std::vector<bool>& wanted, const std::vector<
     marginals_.resize(first_state_.back() * cases_);
     std::ranges::fill(marginals_, 0);
     if (region_starts_.empty()) lay_out_regions();
-    for_each_clique(false, [&](CliqueWorker& worker, size_t clique) {
+    for_each_clique(false, [&](tables::CliqueWorker& worker, size_t clique) {
         if (reach[clique]) send_down(worker, clique, wanted, reach, weights);
     });
     // They sum to 1 already but for rounding, which would leave a certain state at 0.9999999999999999.
     for (VariableId variable = 0; variable < wanted.size(); ++variable) {
-        if (wanted[variable]) normalise_cases(by_state(marginals_, variable), cases_);
+        if (wanted[variable]) tables::normalise_cases(by_state(marginals_, variable), cases_);
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

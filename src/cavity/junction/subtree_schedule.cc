@@ -2,7 +2,7 @@
 
 #include "cavity/base/parallel.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 SubtreeSchedule::SubtreeSchedule(const CliqueTree& tree) {
     struct Node {
@@ -53,4 +53,4 @@ void SubtreeSchedule::for_each_piece(size_t threads, bool upward,
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

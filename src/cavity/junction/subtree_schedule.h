@@ -3,7 +3,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/junction/clique_tree.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 /// Cuts a clique tree into connected pieces, and groups into stages those that threads can take at once.
 class SubtreeSchedule {
@@ -24,4 +24,4 @@ class SubtreeSchedule {
     std::vector<size_t> stage_starts_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::junction

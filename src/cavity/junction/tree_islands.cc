@@ -2,12 +2,12 @@
 
 #include <queue>
 
-namespace cavity {
+namespace cavity::junction {
 
 namespace {
 
 double message_entries(const CliqueTree& tree, uint32_t clique) {
-    return static_cast<double>(round_up(tree.cliques[clique].separator_size, kTablePadding));
+    return static_cast<double>(round_up(tree.cliques[clique].separator_size, tables::kTablePadding));
 }
 
 /// Splits the island with the most entries in two, again and again.
@@ -109,4 +109,4 @@ TreeIslands::TreeIslands(const CliqueTree& tree, double entries_to_save) {
     });
 }
 
-}  // namespace cavity
+}  // namespace cavity::junction

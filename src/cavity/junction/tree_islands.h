@@ -6,7 +6,7 @@
 
 #include "cavity/junction/clique_tree.h"
 
-namespace cavity {
+namespace cavity::junction {
 
 struct TreeIslands {
     /// Cuts as little as saves `entries_to_save` message entries or, if that is too many, saves the most.
@@ -24,4 +24,4 @@ struct TreeIslands {
     double repeated_work = 0;  ///< As `contraction_work` counts.
 };
 
-}  // namespace cavity
+}  // namespace cavity::junction

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::loopy {
 
-AssignmentSearch::AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const Domains& domains,
-                                   const ProgressCallback& progress)
+AssignmentSearch::AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence,
+                                   const graph::Domains& domains, const ProgressCallback& progress)
     : plan_(plan), model_(plan.model()), evidence_(evidence), progress_(progress), adjacency_(model_) {
     constexpr size_t kFactorsInCache = size_t{1} << 14;
     order_factors(model_.factor_count() > kFactorsInCache && !domains.model_has_zeros());
@@ -46,7 +46,7 @@ void AssignmentSearch::order_factors(bool follows_model) {
     }
 }
 
-void AssignmentSearch::propose(FactorId factor, Messages& messages, const Domains& domains) {
+void AssignmentSearch::propose(FactorId factor, Messages& messages, const graph::Domains& domains) {
     const auto scope = model_.scope(factor);
     thread_local std::vector<double> storage;
     // A recognised Potts table is searched in linear time.
@@ -66,7 +66,7 @@ void AssignmentSearch::propose(FactorId factor, Messages& messages, const Domain
 
 /// Takes back the latest choices until the domains are consistent again. Returns false if the budget runs
 /// out.
-bool AssignmentSearch::backtrack(std::vector<Choice>& choices, Domains& domains, size_t& position) {
+bool AssignmentSearch::backtrack(std::vector<Choice>& choices, graph::Domains& domains, size_t& position) {
     do {
         if (choices.empty()) evidence_.fail_as_impossible();
         if (retreats_left_ == 0) return false;
@@ -90,7 +90,7 @@ void AssignmentSearch::report(size_t step) {
 
 std::vector<State> AssignmentSearch::decode(Messages& messages) {
     messages.measure();
-    Domains domains = messages.domains();
+    graph::Domains domains = messages.domains();
     std::vector<Choice> choices;
     retreats_left_ = 1000 + order_.size();
     for (size_t position = 0; position < order_.size();) {
@@ -168,7 +168,7 @@ void AssignmentSearch::improve(std::vector<State>& x) {
                 State& state = proposal_[std::ranges::find(scope, variable) - scope.begin()];
                 const Scale scale = potential.lossless_scale();
                 for (state = 0; state < products.size(); ++state)
-                    Divisor{potential.at(proposal_, scale), scale}.multiply_into(products[state]);
+                    factors::Divisor{potential.at(proposal_, scale), scale}.multiply_into(products[state]);
             }
             scores.resize(products.size());
             for (State state = 0; state < scores.size(); ++state)
@@ -186,4 +186,4 @@ void AssignmentSearch::improve(std::vector<State>& x) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

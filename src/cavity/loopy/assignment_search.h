@@ -4,7 +4,7 @@
 #include "cavity/graph/adjacency.h"
 #include "cavity/loopy/messages.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Turns max-product messages into whole assignments, and keeps the best.
 ///
@@ -14,7 +14,7 @@ namespace cavity {
 /// Zeros are propagated after each choice, with a bounded amount of backtracking.
 class AssignmentSearch {
   public:
-    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const Domains& domains,
+    AssignmentSearch(const LoopyPlan& plan, const Evidence& evidence, const graph::Domains& domains,
                      const ProgressCallback& progress);
 
     /// Reads one assignment off the messages. Throws `ImpossibleEvidence` if the search proves that none has
@@ -34,8 +34,8 @@ class AssignmentSearch {
     };
 
     void order_factors(bool follows_model);
-    void propose(FactorId factor, Messages& messages, const Domains& domains);
-    bool backtrack(std::vector<Choice>& choices, Domains& domains, size_t& position);
+    void propose(FactorId factor, Messages& messages, const graph::Domains& domains);
+    bool backtrack(std::vector<Choice>& choices, graph::Domains& domains, size_t& position);
     std::vector<State> decode(Messages& messages);
     void improve(std::vector<State>& x);
     void report(size_t step);
@@ -44,13 +44,13 @@ class AssignmentSearch {
     const FactorGraph& model_;
     const Evidence& evidence_;
     ProgressReporter progress_;
-    Adjacency adjacency_;
+    graph::Adjacency adjacency_;
     Buffer<FactorId> order_;
-    SingleFactor kernel_;
+    factors::SingleFactor kernel_;
     std::vector<State> proposal_;
     size_t retreats_left_ = 0;
     std::vector<State> best_;
     double log_value_ = kLogZero;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

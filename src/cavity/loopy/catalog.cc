@@ -7,11 +7,11 @@
 #include "cavity/base/costs.h"
 #include "cavity/loopy/routes.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 namespace {
 
-bool is_potts_table(const MessageRule& rule, std::span<const double> table) {
+bool is_potts_table(const factors::MessageRule& rule, std::span<const double> table) {
     if (rule.shape.size() != 2 || rule.shape[0] != rule.shape[1]) return false;
     const size_t states = rule.shape[0];
     for (size_t x = 0; x < states; ++x) {
@@ -76,7 +76,7 @@ class RecentTables {
 };
 
 /// The states of a table's positive entries.
-std::vector<State> sparse_pattern(const MessageRule& rule, const PotentialView& table) {
+std::vector<State> sparse_pattern(const factors::MessageRule& rule, const PotentialView& table) {
     const double zero = zero_of(table.scale);
     std::vector<State> pattern;
     std::vector<State> x(rule.shape.size(), 0);
@@ -142,7 +142,7 @@ RuleId Catalog::intern(PotentialKind kind, std::vector<State> shape, std::vector
     const auto [found, is_new] =
         rule_ids_.try_emplace({kind, window, std::move(shape), std::move(states)}, rules_.size());
     if (is_new) {
-        MessageRule& rule = rules_.emplace_back();
+        factors::MessageRule& rule = rules_.emplace_back();
         std::tie(rule.kind, rule.window, rule.shape, rule.states) = found->first;
     }
     return found->second;
@@ -155,13 +155,13 @@ RuleId Catalog::rule_as_given(const PotentialView& potential) {
     }
     if (shape.size() <= 1) return kNoMessages;
     return intern(potential.kind, std::move(shape), {potential.states.begin(), potential.states.end()},
-                  MessageRule(potential).window);
+                  factors::MessageRule(potential).window);
 }
 
 void Catalog::choose_sparse_rules(std::span<const PotentialId> mostly_zero) {
     std::vector<std::pair<PotentialId, RuleId>> candidates;
     for (const PotentialId id : mostly_zero) {
-        const MessageRule dense = rule(rule_of(id));
+        const factors::MessageRule dense = rule(rule_of(id));
         candidates.emplace_back(id, intern(PotentialKind::sparse, {dense.shape.begin(), dense.shape.end()},
                                            sparse_pattern(dense, model_.potentials()[id])));
     }
@@ -190,7 +190,7 @@ void Catalog::choose_sparse_rules(std::span<const PotentialId> mostly_zero) {
 
 PotentialView Catalog::recast(PotentialId id, std::vector<double>& storage) const {
     const PotentialView given = model_.potentials()[id];
-    const MessageRule& chosen = rule(rule_of(id));
+    const factors::MessageRule& chosen = rule(rule_of(id));
     PotentialView potential{chosen.kind, given.scale, chosen.shape, given.values, chosen.states};
     if (chosen.kind == given.kind) return potential;
     if (chosen.kind == PotentialKind::potts) {
@@ -206,4 +206,4 @@ PotentialView Catalog::recast(PotentialId id, std::vector<double>& storage) cons
     return potential;
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -6,7 +6,7 @@
 #include "cavity/factors/message_rule.h"
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 using RuleId = uint32_t;
 
@@ -23,7 +23,7 @@ class Catalog {
     const FactorGraph& model() const { return model_; }
     size_t rule_count() const { return rules_.size(); }
     RuleId rule_of(PotentialId potential) const { return rule_of_[potential]; }
-    const MessageRule& rule(RuleId id) const { return rules_[id]; }
+    const factors::MessageRule& rule(RuleId id) const { return rules_[id]; }
     /// The first potential that is known to equal this one. Only tables of more than four entries are
     /// compared.
     PotentialId original(PotentialId potential) const {
@@ -46,7 +46,7 @@ class Catalog {
     Buffer<RuleId> rule_of_;
     Buffer<PotentialId> originals_;       ///< Empty while no two are known to be equal.
     std::map<RuleKey, RuleId> rule_ids_;  ///< Owns the shapes and states that `rules_` refer to.
-    std::vector<MessageRule> rules_;
+    std::vector<factors::MessageRule> rules_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

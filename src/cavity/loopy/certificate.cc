@@ -21,7 +21,7 @@ constexpr double kStrengthSlack = 1e-12;
 /// The factors that have two free variables or more, with their N.
 class Influences {
   public:
-    Influences(const FactorGraph& model, const Domains& domains, ProgressReporter& progress)
+    Influences(const FactorGraph& model, const graph::Domains& domains, ProgressReporter& progress)
         : model_(model), domains_(domains) {
         std::unordered_map<PotentialId, size_t> known;
         for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
@@ -169,7 +169,7 @@ class Influences {
     }
 
     const FactorGraph& model_;
-    const Domains& domains_;
+    const graph::Domains& domains_;
     std::vector<Factor> factors_;
     std::vector<VariableId> targets_;  ///< The variable that each message goes to.
     std::vector<double> strengths_, others_, sums_, table_;
@@ -182,14 +182,14 @@ class Influences {
 BpCertificate certify_bp(const FactorGraph& model, const Evidence& evidence,
                          const ProgressCallback& progress) {
     evidence.check(model);
-    Domains domains(model);
+    graph::Domains domains(model);
     domains.apply(evidence);
     if (!domains.propagate()) evidence.fail_as_impossible();
     if (Structure(model).independent_cycles == 0) return {{0, 0}};
     ProgressReporter reporter(progress);
     Influences influences(model, domains, reporter);
     const size_t size = influences.message_count();
-    const SpectralSearch search{
+    const schedule::SpectralSearch search{
         .tolerance = 1e-3,
         .threshold = 1,
         .max_products = std::clamp<size_t>(kStepsOfRadiusSearch / (20 * size + 1), 30, 2000)};
@@ -198,7 +198,7 @@ BpCertificate certify_bp(const FactorGraph& model, const Evidence& evidence,
         influences.multiply(in, out);
         reporter.report({"products", 1.0 * ++products, 1.0 * search.max_products});
     };
-    return {bound_spectral_radius(size, multiply, search)};
+    return {schedule::bound_spectral_radius(size, multiply, search)};
 }
 
 }  // namespace cavity

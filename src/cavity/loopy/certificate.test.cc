@@ -4,7 +4,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/loopy/loopy_run.h"
 
-namespace cavity {
+namespace cavity::loopy {
 namespace {
 
 FactorGraph complete_graph_of(VariableId size, const Potential& pair) {
@@ -34,7 +34,7 @@ TEST(Certificate, StrengthsMatchTheirDefinition) {
     // With a second factor on variables 0 and 1 whose N is 1, the radius is the root of the larger of N(0, 1)
     // and N(1, 0).
     for (uint64_t seed = 0; seed < 20; ++seed) {
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         FactorGraph model;
         model.add_variables(std::array<State, 3>{3, 3, 2});
         const std::vector<double> logs = models.entries(18, Scale::log);
@@ -60,7 +60,7 @@ TEST(Certificate, NoCertifiedModelFailsToConverge) {
     size_t certified = 0, failures_without = 0;
     for (uint64_t seed = 0; seed < 600; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         models.spread = 0.5 + seed % 8;
         models.zero_share = seed % 3 * 0.03;
         const FactorGraph model = models.loopy(8, 3 + seed % 7);
@@ -86,4 +86,4 @@ TEST(Certificate, NoCertifiedModelFailsToConverge) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::loopy

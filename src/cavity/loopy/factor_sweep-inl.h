@@ -12,7 +12,10 @@
 #include "cavity/loopy/packed_messages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::loopy::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 /// With `Chosen`, it updates the `chosen_lanes` alone and gives their `residuals`.
 template <typename M, bool Chosen>
@@ -40,7 +43,7 @@ class FactorSweep {
         SweepReport report;
         for (size_t first = piece.begin, last = first; first < piece.end; first = last) {
             while (last < piece.end && blocks[last].rule == blocks[first].rule) ++last;
-            const MessageRule& rule = arrays.catalog->rule(blocks[first].rule);
+            const factors::MessageRule& rule = arrays.catalog->rule(blocks[first].rule);
             const std::span alike(blocks + first, blocks + last);
             report.merge(rule.is_two_by_two_table() || is_ising(rule) ? update_pairs(context, rule, alike)
                                                                       : update_any(context, rule, alike));
@@ -97,7 +100,7 @@ class FactorSweep {
     };
 
     /// Factors of two binary variables, the bulk of many models, never leave the registers.
-    static SweepReport update_pairs(const Context context, const MessageRule& rule,
+    static SweepReport update_pairs(const Context context, const factors::MessageRule& rule,
                                     std::span<const Block> blocks) {
         const bool ising = is_ising(rule);
         const size_t ahead = M::blocks_ahead(2);
@@ -142,7 +145,7 @@ class FactorSweep {
         return tally.report();
     }
 
-    static SweepReport update_any(const Context context, const MessageRule& rule,
+    static SweepReport update_any(const Context context, const factors::MessageRule& rule,
                                   std::span<const Block> blocks) {
         const size_t size = rule.message_size();
         V* in = M::scratch(3 * size + rule.scratch_size());
@@ -202,7 +205,7 @@ class FactorSweep {
         return tally.report();
     }
 
-    static HWY_INLINE void apply_rule(const MessageRule& rule, const Block& block, const T* weights,
+    static HWY_INLINE void apply_rule(const factors::MessageRule& rule, const Block& block, const T* weights,
                                       size_t lane, V* in, V* out, V* scratch) {
         const LaneWeights own{weights + lane, block.lanes};
         if (rule.kind == PotentialKind::table) {
@@ -225,7 +228,7 @@ class FactorSweep {
     }
 
     /// Without this scaling, sums over the q^k paths of an automaton would overflow.
-    static void scale_to_unit_sums(const MessageRule& rule, V* in) {
+    static void scale_to_unit_sums(const factors::MessageRule& rule, V* in) {
         for (const State states : rule.shape) {
             V total = in[0];
             for (State x = 1; x < states; ++x) total = Ring::add(total, in[x]);
@@ -246,7 +249,7 @@ class FactorSweep {
                 log_in[i] = rescale(reinterpret_cast<const T*>(in + i)[lane], Ring::kScale, Scale::log);
             for (size_t slot = 0; slot < arity; ++slot) {
                 double message[2];
-                noisy_or_max_message(probabilities, log_in, slot, message);
+                factors::noisy_or_max_message(probabilities, log_in, slot, message);
                 for (size_t x = 0; x < 2; ++x)
                     reinterpret_cast<T*>(out + 2 * slot + x)[lane] =
                         rescale(message[x], Scale::log, Ring::kScale);
@@ -255,7 +258,7 @@ class FactorSweep {
     }
 
     /// Adds the factor's ln z to log Z, and takes away that of each edge.
-    static HWY_NOINLINE Tally measure(const MessageRule& rule, const V* in, const V* out, V* old,
+    static HWY_NOINLINE Tally measure(const factors::MessageRule& rule, const V* in, const V* out, V* old,
                                       const T* sent, size_t lane, bool is_transposed, Tally tally) {
         tally.add_to_log_z(hn::Max(M::dot(in, out, rule.shape[0]), M::floor()), 1);
         for (const State states : rule.shape) {
@@ -324,7 +327,7 @@ class FactorSweep {
     }
 };
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::loopy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

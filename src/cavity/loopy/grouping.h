@@ -7,7 +7,7 @@
 
 #include "cavity/base/buffer.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Sorts items stably by a 64-bit key that takes few distinct values, in linear time. Returns the groups.
 template <typename KeyOf>
@@ -36,4 +36,4 @@ std::vector<std::span<uint32_t>> group_by(Buffer<uint32_t>& items, const KeyOf& 
     return spans;
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "cavity/loopy/routes.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 HubLanes::HubLanes(const PackedArray& hub_priors, size_t address, std::span<const double> heard, bool whole)
     : priors(hub_priors.precision(), heard.size(), kBlockWidth) {
@@ -26,4 +26,4 @@ HubLanes::HubLanes(const PackedArray& hub_priors, size_t address, std::span<cons
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -2,7 +2,7 @@
 
 #include "cavity/loopy/packed_array.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// A hub's edges are dealt out to the lanes of a block. Each lane then acts as a variable of its own, whose
 /// prior is the hub's times all that the other lanes have heard.
@@ -15,4 +15,4 @@ struct HubLanes {
     double log_divisor = 0;  ///< The logarithm of what the first lane's prior was divided by.
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

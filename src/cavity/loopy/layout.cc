@@ -11,7 +11,7 @@
 #include "cavity/loopy/grouping.h"
 #include "cavity/schedule/colouring.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 namespace {
 
@@ -45,7 +45,7 @@ class FactorGroups {
         : catalog_(catalog), model_(catalog.model()), users_(model_.potentials().size(), 0) {}
 
     /// A table gets blocks of its own, and is stored once, when it has many users or copies would be large.
-    void count(FactorId factor, const MessageRule& rule) {
+    void count(FactorId factor, const factors::MessageRule& rule) {
         constexpr size_t kManyUsers = 8 * kBlockWidth, kManyCopiedEntries = size_t{1} << 16;
         if (rule.kind > PotentialKind::sparse) return;
         const PotentialId table = table_of(factor);
@@ -134,7 +134,7 @@ class LayoutBuilder {
         size_t listed = 0, edges = 0;
         for (FactorId factor = 0; factor < model_.factor_count(); ++factor) {
             if (rule_of(factor) == Catalog::kNoMessages) continue;
-            const MessageRule& rule = catalog_.rule(rule_of(factor));
+            const factors::MessageRule& rule = catalog_.rule(rule_of(factor));
             layout_.factors[listed++] = factor;
             edges += rule.shape.size();
             for_each_message_edge(model_, factor, rule,
@@ -258,7 +258,7 @@ class LayoutBuilder {
 
     /// A hub is no obstacle: it would use up the stages, and be updated after each of them.
     void colour_factors() {
-        LinkColouring colouring(model_.variable_count());
+        schedule::LinkColouring colouring(model_.variable_count());
         const auto is_plain = [&](VariableId variable) { return !is_in_hub(variable); };
         stages_.resize(model_.factor_count());
         std::vector<VariableId> plain;
@@ -286,7 +286,7 @@ class LayoutBuilder {
     /// read and are read in runs. With `by_tiles` the seats are cut into ranges that fit the cache instead,
     /// and the factors that join the same two ranges come together. Then the variables of a range hear from
     /// few places, and so do the factors' first slots.
-    void seat_and_order(std::span<const FactorId> factors, const MessageRule& rule, bool by_tiles) {
+    void seat_and_order(std::span<const FactorId> factors, const factors::MessageRule& rule, bool by_tiles) {
         constexpr uint32_t kRanks = 16, kTiles = 64;
         const Seat last_seat = heard_.size() - 1;
         const int tile_shift = std::bit_width(last_seat / kTiles);
@@ -318,9 +318,9 @@ class LayoutBuilder {
         const uint32_t stage = stage_of(group[0]);
         const RuleId rule_id = rule_of(group[0]);
         const PotentialId table = groups_.table_of(group[0]);
-        const MessageRule& rule = catalog_.rule(rule_id);
+        const factors::MessageRule& rule = catalog_.rule(rule_id);
         std::vector<double> storage;
-        const size_t weights = is_ising(rule) ? 1 : weight_count(catalog_.recast(table, storage));
+        const size_t weights = is_ising(rule) ? 1 : factors::weight_count(catalog_.recast(table, storage));
         const bool shared = groups_.is_shared(group[0]);
         bool stores_table = shared && shared_weights_.try_emplace(table, layout_.weights_size).second;
         if (stores_table) layout_.weights_size += weights;
@@ -362,7 +362,7 @@ class LayoutBuilder {
     };
 
     /// Fills `slots_`, and returns the total length of a factor's messages.
-    size_t describe_slots(const MessageRule& rule) {
+    size_t describe_slots(const factors::MessageRule& rule) {
         const auto& blocks = layout_.variable_blocks;
         size_t length = 0;
         slots_.clear();
@@ -457,7 +457,7 @@ bool Layout::is_same_for(const Catalog& first, const Catalog& second) {
         const RuleId id = first_groups.rule_of(factor);
         if (id != second_groups.rule_of(factor)) return false;
         if (id == Catalog::kNoMessages) continue;
-        const MessageRule &a = first.rule(id), &b = second.rule(id);
+        const factors::MessageRule &a = first.rule(id), &b = second.rule(id);
         first_groups.count(factor, a);
         second_groups.count(factor, b);
         if (is_compared[id]) continue;
@@ -488,4 +488,4 @@ Buffer<Address> Layout::addresses_by_edge(const Catalog& catalog) const {
     return addresses;
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

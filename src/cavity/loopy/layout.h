@@ -4,7 +4,7 @@
 #include "cavity/loopy/packed_array.h"
 #include "cavity/loopy/routes.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Where every message lives, and the order in which a sweep visits them.
 ///
@@ -93,13 +93,13 @@ constexpr size_t stored_length(State states, bool is_transposed) {
 }
 
 /// Whether a rule is the Ising coupling, whose two weights are packed like a two-state message.
-inline bool is_ising(const MessageRule& rule) {
+inline bool is_ising(const factors::MessageRule& rule) {
     return rule.kind == PotentialKind::potts && rule.shape[0] == 2;
 }
 
 /// Calls `visit(edge, variable)` for the edges of a factor that carry messages.
 template <typename Visit>
-void for_each_message_edge(const FactorGraph& model, FactorId factor, const MessageRule& rule,
+void for_each_message_edge(const FactorGraph& model, FactorId factor, const factors::MessageRule& rule,
                            const Visit& visit) {
     const auto scope = model.scope(factor);
     for (size_t slot = 0; slot < scope.size(); ++slot) {
@@ -108,4 +108,4 @@ void for_each_message_edge(const FactorGraph& model, FactorId factor, const Mess
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -5,17 +5,17 @@
 
 #include "cavity/base/parallel.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 namespace {
 
 /// Drops the impossible states from a row, and divides it by its largest entry, which it returns.
-Divisor normalise_prior(std::span<double> row, Scale scale, std::span<const unsigned char> possible,
-                        Scale wanted) {
+factors::Divisor normalise_prior(std::span<double> row, Scale scale, std::span<const unsigned char> possible,
+                                 Scale wanted) {
     for (size_t state = 0; state < row.size(); ++state) {
         if (possible[state] == 0) row[state] = zero_of(scale);
     }
-    return write_weights({.scale = scale, .values = row}, wanted, row.data());
+    return factors::write_weights({.scale = scale, .values = row}, wanted, row.data());
 }
 
 /// The residual schedule shares the sequential one's.
@@ -69,7 +69,7 @@ LoopyPlan::LoopyPlan(const FactorGraph& model, size_t threads, std::optional<Sch
                  });
 }
 
-void LoopyPlan::find_domains(const Evidence& evidence, std::optional<Domains>& domains) const {
+void LoopyPlan::find_domains(const Evidence& evidence, std::optional<graph::Domains>& domains) const {
     evidence.check(model_);
     if (!possible_) Evidence().fail_as_impossible();
     if (domains) {
@@ -110,9 +110,9 @@ double LoopyPlan::pack_weights(std::span<const Layout::FactorBlock> blocks, cons
     LogProduct scale;
     std::vector<double> storage, weights;
     std::optional<PotentialId> current;  // The table that is in `weights`.
-    Divisor divisor;
+    factors::Divisor divisor;
     for (size_t first = 0; const Layout::FactorBlock& block : blocks) {
-        const MessageRule& rule = catalog_->rule(block.rule);
+        const factors::MessageRule& rule = catalog_->rule(block.rule);
         const size_t begin = std::exchange(first, first + block.lanes);
         const std::span<const double*> tables(&plain[begin], block.lanes);
         const bool is_potts = rule.kind == PotentialKind::potts;
@@ -132,8 +132,8 @@ double LoopyPlan::pack_weights(std::span<const Layout::FactorBlock> blocks, cons
             const PotentialId table = ids[begin + lane];
             if (table != std::exchange(current, table)) {
                 const PotentialView potential = catalog_->recast(table, storage);
-                weights.resize(weight_count(potential));
-                divisor = write_weights(potential, wanted, weights.data());
+                weights.resize(factors::weight_count(potential));
+                divisor = factors::write_weights(potential, wanted, weights.data());
             }
             divisor.multiply_into(scale);
             if (block.shared && !(block.stores_table && lane == 0)) continue;
@@ -185,7 +185,7 @@ PackedModel LoopyPlan::pack(const Layout& layout, Precision precision) const {
     return packed;
 }
 
-double LoopyPlan::add_evidence(const Evidence& evidence, const Domains& domains, const Layout& layout,
+double LoopyPlan::add_evidence(const Evidence& evidence, const graph::Domains& domains, const Layout& layout,
                                PackedArray& priors) const {
     // The variables that the evidence reaches, each with its likelihoods if it has any.
     std::vector<std::pair<VariableId, const std::vector<double>*>> changes;
@@ -216,4 +216,4 @@ double LoopyPlan::add_evidence(const Evidence& evidence, const Domains& domains,
     return after.log() - before.log();
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -8,7 +8,7 @@
 #include "cavity/loopy/layout.h"
 #include "cavity/loopy/priors.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// A model's numbers in one layout and precision. Each table and prior is scaled to a largest entry of 1.
 struct PackedModel {
@@ -33,12 +33,12 @@ class LoopyPlan {
     const Catalog& catalog() const { return *catalog_; }
     /// Sets `domains` to the states that the model's zeros and the evidence leave. If it has a value, that
     /// must come from this plan. Throws `ImpossibleEvidence` if a variable has no state left.
-    void find_domains(const Evidence& evidence, std::optional<Domains>& domains) const;
+    void find_domains(const Evidence& evidence, std::optional<graph::Domains>& domains) const;
 
     const Layout& layout(Schedule schedule) const;
     const PackedModel& packed(Schedule schedule, Precision precision) const;
     /// Multiplies the evidence into a copy of the packed priors. Returns what that adds to `log_scale`.
-    double add_evidence(const Evidence& evidence, const Domains& domains, const Layout& layout,
+    double add_evidence(const Evidence& evidence, const graph::Domains& domains, const Layout& layout,
                         PackedArray& priors) const;
 
   private:
@@ -53,11 +53,11 @@ class LoopyPlan {
     const FactorGraph& model_;
     size_t threads_;
     std::optional<Catalog> catalog_;
-    std::optional<Domains> domains_;
+    std::optional<graph::Domains> domains_;
     bool possible_ = false;
     std::optional<Priors> priors_;
     std::shared_ptr<const Layouts> layouts_;
     std::array<std::array<Lazy<PackedModel>, 3>, 2> packed_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

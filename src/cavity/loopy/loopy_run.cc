@@ -5,7 +5,7 @@
 #include "cavity/graph/factor_beliefs.h"
 #include "cavity/loopy/assignment_search.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 namespace {
 
@@ -179,7 +179,7 @@ RaggedArray LoopyRun::read_marginals() const {
     parallel_for(options_.threads, marginals.size(), kVariablesPerPiece, [&](size_t begin, size_t end) {
         for (VariableId variable = begin; variable < end; ++variable) {
             messages_.read_belief(variable, Scale::linear, marginals[variable]);
-            normalise_row(marginals[variable]);
+            graph::normalise_row(marginals[variable]);
         }
     });
     return marginals;
@@ -187,7 +187,7 @@ RaggedArray LoopyRun::read_marginals() const {
 
 void LoopyRun::read_factor_beliefs(const Evidence& evidence, Answer& answer) {
     const FactorGraph& model = plan_.model();
-    FactorBeliefs beliefs(model);
+    graph::FactorBeliefs beliefs(model);
     for (FactorId factor = 0; factor < model.factor_count(); ++factor) {
         const auto scope = model.scope(factor);
         if (plan_.catalog().rule_of(model.potential_id(factor)) != Catalog::kNoMessages) {
@@ -201,4 +201,4 @@ void LoopyRun::read_factor_beliefs(const Evidence& evidence, Answer& answer) {
     beliefs.finish(evidence, answer);
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

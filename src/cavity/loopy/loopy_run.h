@@ -4,7 +4,7 @@
 #include "cavity/loopy/messages.h"
 #include "cavity/loopy/oscillation_control.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Loopy belief propagation: sum-product for marginals and log Z, max-product for MAP.
 ///
@@ -44,4 +44,4 @@ class LoopyRun {
     std::optional<RaggedArray> drifting_beliefs_;  ///< After the last sweep, if messages were only drifting.
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

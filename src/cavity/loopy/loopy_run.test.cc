@@ -5,7 +5,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/loopy/reference_bp.test.h"
 
-namespace cavity {
+namespace cavity::loopy {
 namespace {
 
 constexpr std::array kSchedules = {Schedule::flooding, Schedule::sequential, Schedule::residual};
@@ -19,7 +19,7 @@ Answer run_loopy(const FactorGraph& model, const Evidence& evidence = {}, const 
 
 /// A torus with a random field; `coupling` gives each edge's potential.
 template <typename Coupling>
-FactorGraph torus(RandomModels& make, VariableId rows, VariableId columns, State states,
+FactorGraph torus(graph::RandomModels& make, VariableId rows, VariableId columns, State states,
                   const Coupling& coupling) {
     FactorGraph model;
     model.add_variables(rows * columns, states);
@@ -31,7 +31,7 @@ FactorGraph torus(RandomModels& make, VariableId rows, VariableId columns, State
     return model;
 }
 
-std::vector<VariableId> shuffled(RandomModels& make, VariableId count) {
+std::vector<VariableId> shuffled(graph::RandomModels& make, VariableId count) {
     std::vector<VariableId> order(count);
     std::iota(order.begin(), order.end(), 0);
     for (VariableId i = 0; i < count; ++i) std::swap(order[i], order[make.below(i + 1)]);
@@ -42,20 +42,20 @@ TEST(LoopyRun, ForestsComeOutExactAtEveryRange) {
     on_every_target([] {
         for (uint64_t seed = 0; seed < 360; ++seed) {
             SCOPED_TRACE(seed);
-            RandomModels make(seed);
+            graph::RandomModels make(seed);
             make.spread = std::array{1.5, 40.0, 200.0, 744.0}[seed % 4];
             make.zero_share = seed % 5 < 2 ? 0.15 : 0;
             const FactorGraph model = make.forest(2 + seed % 5);
             const Evidence evidence = make.evidence(model);
             const BpOptions options{.schedule = kSchedules[seed % 3], .precision = kPrecisions[seed / 3 % 3]};
-            const Answer truth = brute_force(model, evidence);
+            const Answer truth = graph::brute_force(model, evidence);
             if (truth.log_z == kLogZero) {
                 EXPECT_THROW(run_loopy(model, evidence, options), ImpossibleEvidence);
                 continue;
             }
             const Answer answer = run_loopy(model, evidence, options);
             EXPECT_TRUE(answer.converged && !answer.exact);
-            EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-5);
+            EXPECT_LE(graph::largest_difference(answer.marginals, truth.marginals), 1e-5);
             EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-4);
             EXPECT_NEAR(*run_loopy(model, evidence, options, Task::map).log_value, *truth.log_value, 1e-4);
         }
@@ -66,7 +66,7 @@ TEST(LoopyRun, FixedPointsAreThoseOfTheEquations) {
     size_t compared = 0;
     for (uint64_t seed = 0; seed < 45; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         make.spread = 0.8;
         const FactorGraph model = make.loopy(8, 4);
         const Evidence evidence = make.evidence(model);
@@ -74,7 +74,7 @@ TEST(LoopyRun, FixedPointsAreThoseOfTheEquations) {
         for (int sweep = 0; sweep < 100; ++sweep) reference.sweep();
         const Answer expected = reference.answer();
         reference.sweep();
-        if (largest_difference(reference.answer().marginals, expected.marginals) > 1e-12) continue;
+        if (graph::largest_difference(reference.answer().marginals, expected.marginals) > 1e-12) continue;
         ++compared;
         on_every_target([&] {
             for (const Precision precision : kPrecisions) {
@@ -87,8 +87,9 @@ TEST(LoopyRun, FixedPointsAreThoseOfTheEquations) {
                                                  .factor_beliefs = true});
                 EXPECT_TRUE(answer.converged);
                 EXPECT_EQ(answer.residuals.size(), answer.iterations);
-                EXPECT_LE(largest_difference(answer.marginals, expected.marginals), 100 * tol);
-                EXPECT_LE(largest_difference(answer.factor_beliefs, expected.factor_beliefs), 100 * tol);
+                EXPECT_LE(graph::largest_difference(answer.marginals, expected.marginals), 100 * tol);
+                EXPECT_LE(graph::largest_difference(answer.factor_beliefs, expected.factor_beliefs),
+                          100 * tol);
                 EXPECT_NEAR(*answer.log_z, *expected.log_z, 100 * tol);
                 EXPECT_NEAR(answer.free_energy->energy, expected.free_energy->energy, 100 * tol);
                 EXPECT_NEAR(answer.free_energy->entropy, expected.free_energy->entropy, 100 * tol);
@@ -128,14 +129,15 @@ void expect_sweeps_like_reference(const FactorGraph& model) {
                 const double total = std::accumulate(beliefs[i].begin(), beliefs[i].end(), 0.0);
                 for (double& p : beliefs[i]) p /= total;
             }
-            EXPECT_LE(largest_difference(beliefs, expected), precision == Precision::float32 ? 1e-5 : 1e-12);
+            EXPECT_LE(graph::largest_difference(beliefs, expected),
+                      precision == Precision::float32 ? 1e-5 : 1e-12);
         }
     });
 }
 
 TEST(LoopyRun, FullBlocksOfEveryKindMatchTheirTablesSweepForSweep) {
     using enum PotentialKind;
-    RandomModels make(7);
+    graph::RandomModels make(7);
     for (const auto& [kind, states] : std::vector<std::pair<PotentialKind, State>>{{table, 2},
                                                                                    {table, 3},
                                                                                    {sparse, 10},
@@ -170,7 +172,7 @@ TEST(LoopyRun, FullBlocksOfEveryKindMatchTheirTablesSweepForSweep) {
 }
 
 TEST(LoopyRun, IrregularGraphsMatchTheirTablesSweepForSweep) {
-    RandomModels make(2);
+    graph::RandomModels make(2);
     for (const std::vector<State>& sizes : {std::vector<State>{8}, {9}, {3, 18}, {2, 4, 5, 23}}) {
         FactorGraph model;
         for (VariableId i = 0; i < 40; ++i) {
@@ -191,7 +193,7 @@ TEST(LoopyRun, IrregularGraphsMatchTheirTablesSweepForSweep) {
 TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
     constexpr VariableId kSize = 10;
     for (const auto& [states, copies] : {std::pair<State, VariableId>{2, 35'000}, {3, 12'000}, {9, 4000}}) {
-        RandomModels make(states);
+        graph::RandomModels make(states);
         make.spread = 0.5;
         FactorGraph one, many;
         one.add_variables(kSize, states);
@@ -232,7 +234,7 @@ TEST(LoopyRun, ShuffledCopiesBeyondTheCacheMatchTheEquationsOfOne) {
             expect_like(reference.answer(), {.schedule = Schedule::sequential, .threads = 1});
         const Answer shared =
             expect_like(reference.answer(), {.schedule = Schedule::sequential, .threads = 2});
-        EXPECT_EQ(largest_difference(alone.marginals, shared.marginals), 0);
+        EXPECT_EQ(graph::largest_difference(alone.marginals, shared.marginals), 0);
         EXPECT_EQ(alone.log_z, shared.log_z);
     }
 }
@@ -249,10 +251,10 @@ TEST(LoopyRun, PriorsOfAnyNumberAndRangeAreKept) {
         model.add_table(std::array{i, 3U}, table);
     }
     for (const Evidence& evidence : {Evidence(), Evidence{{{2, 2}}, {{0, {1e-300, 3e-300, 1}}}}}) {
-        const Answer truth = brute_force(model, evidence);
+        const Answer truth = graph::brute_force(model, evidence);
         for (const Precision precision : kPrecisions) {
             const Answer answer = run_loopy(model, evidence, {.precision = precision});
-            EXPECT_LE(largest_difference(answer.marginals, truth.marginals), 1e-6);
+            EXPECT_LE(graph::largest_difference(answer.marginals, truth.marginals), 1e-6);
             EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-4);
         }
     }
@@ -261,7 +263,7 @@ TEST(LoopyRun, PriorsOfAnyNumberAndRangeAreKept) {
 TEST(LoopyRun, MapOfALargeShuffledTreeBreaksTiesConsistently) {
     // Neighbours prefer to differ, and nothing else tells the states apart.
     constexpr VariableId kSize = 20'000;
-    RandomModels make(6);
+    graph::RandomModels make(6);
     FactorGraph model;
     model.add_variables(kSize, 2);
     for (const VariableId child : shuffled(make, kSize)) {
@@ -275,7 +277,7 @@ TEST(LoopyRun, MapOfALargeShuffledTreeBreaksTiesConsistently) {
 TEST(LoopyRun, HubsMatchTheEquationsUnderEverySchedule) {
     for (const auto& [states, step] : {std::pair<State, VariableId>{2, 1}, {3, 1}, {8, 37}}) {
         constexpr VariableId kRim = 263;
-        RandomModels make(states);
+        graph::RandomModels make(states);
         make.spread = 0.2;
         FactorGraph model;
         model.add_variables(kRim + 1, states);
@@ -294,14 +296,14 @@ TEST(LoopyRun, HubsMatchTheEquationsUnderEverySchedule) {
         for (const Schedule schedule : kSchedules) {
             const Answer answer = run_loopy(model, {}, {.schedule = schedule});
             EXPECT_TRUE(answer.converged);
-            EXPECT_LE(largest_difference(answer.marginals, expected.marginals), 1e-5);
+            EXPECT_LE(graph::largest_difference(answer.marginals, expected.marginals), 1e-5);
             EXPECT_NEAR(*answer.log_z, *expected.log_z, 1e-3);
         }
     }
 }
 
 TEST(LoopyRun, RecognisesPottsEqualAndSparseTables) {
-    RandomModels make(1);
+    graph::RandomModels make(1);
     const auto rule_for = [&](State states, const std::vector<double>& entries) {
         const FactorGraph model =
             torus(make, 3, 25, states, [&] { return Potential::table({states, states}, entries); });
@@ -319,7 +321,7 @@ TEST(LoopyRun, RecognisesPottsEqualAndSparseTables) {
 }
 
 TEST(LoopyRun, NewValuesShareTheLayoutOnlyWhereItStillSuits) {
-    RandomModels make(1);
+    graph::RandomModels make(1);
     const auto band = [&](size_t offset, size_t width) {
         std::vector<double> entries(16 * 16, 0);
         for (size_t i = 0; i < 16 * width; ++i)
@@ -364,13 +366,13 @@ TEST(LoopyRun, NewValuesShareTheLayoutOnlyWhereItStillSuits) {
         old_model.reset();
         const Answer answer = LoopyRun(plan, Task::marginals, options).answer({}),
                      fresh = run_loopy(model, {}, options);
-        EXPECT_EQ(largest_difference(answer.marginals, fresh.marginals), 0);
+        EXPECT_EQ(graph::largest_difference(answer.marginals, fresh.marginals), 0);
         EXPECT_EQ(answer.log_z, fresh.log_z);
     }
 }
 
 TEST(LoopyRun, FindsEqualTablesAmongMoreThanItRemembers) {
-    RandomModels make(1);
+    graph::RandomModels make(1);
     FactorGraph model;
     model.add_variables(2, 3);
     for (size_t pair = 0; pair < 20'000; ++pair) {
@@ -435,7 +437,7 @@ TEST(LoopyRun, DampsByItselfUnlessTold) {
     EXPECT_TRUE(automatic.converged);
     const Answer sequential =
         run_loopy(frustrated_clique(), {}, {.schedule = Schedule::sequential, .damping = 0.5});
-    EXPECT_LE(largest_difference(automatic.marginals, sequential.marginals), 1e-4);
+    EXPECT_LE(graph::largest_difference(automatic.marginals, sequential.marginals), 1e-4);
 }
 
 TEST(LoopyRun, StrongLoopsConvergeOnlyWhereFurtherSweepsStay) {
@@ -457,7 +459,7 @@ TEST(LoopyRun, StrongLoopsConvergeOnlyWhereFurtherSweepsStay) {
     const std::array scopes{0U, 1U, 1U, 2U, 2U, 0U, 0U, 3U, 1U, 3U};
     check(scopes, std::array<double, 20>{-12, -15, 15, -18, 3,  12,  0,   -12, 6, -12,
                                          -12, 27,  -3, 15,  27, -21, -24, 27,  9, -27});
-    RandomModels make(1);
+    graph::RandomModels make(1);
     make.spread = 27;
     for (int trial = 0; trial < 300; ++trial) check(scopes, make.entries(20, Scale::log));
     EXPECT_GT(converged, 150);
@@ -489,7 +491,7 @@ TEST(LoopyRun, ZeroToleranceRunsEverySweep) {
 }
 
 TEST(LoopyRun, WarmStartIsQuickerAndReachesTheSameBeliefs) {
-    RandomModels make(3);
+    graph::RandomModels make(3);
     make.spread = 0.7;
     const FactorGraph model =
         torus(make, 10, 10, 3, [&] { return make.potential(PotentialKind::table, {3, 3}); });
@@ -501,7 +503,7 @@ TEST(LoopyRun, WarmStartIsQuickerAndReachesTheSameBeliefs) {
         const Answer warm = run.answer(changed);
         const Answer cold = run_loopy(model, changed, {.schedule = schedule});
         EXPECT_LT(warm.iterations, cold.iterations);
-        EXPECT_LE(largest_difference(warm.marginals, cold.marginals), 1e-5);
+        EXPECT_LE(graph::largest_difference(warm.marginals, cold.marginals), 1e-5);
     }
 }
 
@@ -523,11 +525,11 @@ TEST(LoopyRun, MapRespectsHardConstraintsAndReportsItsTrueValue) {
     size_t optimal = 0, possible = 0;
     for (uint64_t seed = 0; seed < 200; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels make(seed);
+        graph::RandomModels make(seed);
         make.zero_share = 0.1;
         const FactorGraph model = make.loopy(7, 4);
         const Evidence evidence = make.evidence(model);
-        const double optimum = *brute_force(model, evidence).log_value;
+        const double optimum = *graph::brute_force(model, evidence).log_value;
         const BpOptions options{.schedule = kSchedules[seed % 3], .max_iter = 100};
         if (optimum == kLogZero) {
             EXPECT_THROW(run_loopy(model, evidence, options, Task::map), ImpossibleEvidence);
@@ -544,14 +546,15 @@ TEST(LoopyRun, MapRespectsHardConstraintsAndReportsItsTrueValue) {
 }
 
 TEST(LoopyRun, ResidualScheduleOfALargeModelQueuesOnlyASmallSlowPart) {
-    RandomModels make(4);
+    graph::RandomModels make(4);
     make.spread = 0.3;
     FactorGraph model = torus(make, 80, 80, 2, [&] { return make.potential(PotentialKind::table, {2, 2}); });
-    ASSERT_GT(model.factor_count(), ResidualQueue::kNodesForRounds);
+    ASSERT_GT(model.factor_count(), schedule::ResidualQueue::kNodesForRounds);
     const auto sweeps = [&](Schedule schedule) {
         const Answer answer = run_loopy(model, {}, {.schedule = schedule, .tol = 1e-7});
         EXPECT_TRUE(answer.converged);
-        EXPECT_LE(largest_difference(answer.marginals, run_loopy(model, {}, {.tol = 1e-9}).marginals), 1e-5);
+        EXPECT_LE(graph::largest_difference(answer.marginals, run_loopy(model, {}, {.tol = 1e-9}).marginals),
+                  1e-5);
         return answer.iterations;
     };
     EXPECT_LE(sweeps(Schedule::residual), sweeps(Schedule::sequential));
@@ -564,7 +567,7 @@ TEST(LoopyRun, ResidualScheduleOfALargeModelQueuesOnlyASmallSlowPart) {
 }
 
 TEST(LoopyRun, ThreadsDoNotChangeTheResult) {
-    RandomModels make(5);
+    graph::RandomModels make(5);
     const FactorGraph model =
         torus(make, 100, 120, 12, [&] { return make.potential(PotentialKind::potts, {12, 12}); });
     const LoopyPlan plan(model), shared_out(model, 0, Schedule::flooding);
@@ -575,10 +578,10 @@ TEST(LoopyRun, ThreadsDoNotChangeTheResult) {
         const Answer all =
             LoopyRun(shared_out, Task::marginals, {.schedule = schedule, .max_iter = 3, .threads = 0})
                 .answer({});
-        EXPECT_EQ(largest_difference(one.marginals, all.marginals), 0);
+        EXPECT_EQ(graph::largest_difference(one.marginals, all.marginals), 0);
         EXPECT_EQ(one.log_z, all.log_z);
     }
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::loopy

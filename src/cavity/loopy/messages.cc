@@ -3,7 +3,7 @@
 #include "cavity/base/float_environment.h"
 #include "cavity/base/parallel.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 Messages::Messages(const LoopyPlan& plan, Schedule schedule, Reduction reduction, size_t threads)
     : plan_(plan),
@@ -14,7 +14,7 @@ Messages::Messages(const LoopyPlan& plan, Schedule schedule, Reduction reduction
 
 void Messages::start(const Evidence& evidence, Precision precision) {
     if (is_warm_) {
-        std::optional<Domains> domains;  // Impossible evidence leaves everything as it was.
+        std::optional<graph::Domains> domains;  // Impossible evidence leaves everything as it was.
         plan_.find_domains(evidence, domains);
         // Going through float32 lifts huge logarithms to its floor, from which they can soon recover.
         if (precision_ == Precision::log) to_variables_.convert(Precision::float32);
@@ -46,7 +46,7 @@ void Messages::restart(Precision precision, bool double_loop) {
 }
 
 // A loop of hard constraints would otherwise keep ruling out a state that only the old evidence ruled out.
-void Messages::forget_stale_zeros(const Domains& domains) {
+void Messages::forget_stale_zeros(const graph::Domains& domains) {
     for (const auto& [variable, state] : domains_->exclusions()) {
         if (domains.possible(variable)[state] == 0) continue;
         const auto [index, lane] = layout_.place_of(variable);
@@ -174,4 +174,4 @@ void Messages::read_message_to_factor(size_t edge, VariableId variable, std::spa
     read(to_factors_, edge_addresses_[edge], variable, Scale::log, message);
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -3,7 +3,7 @@
 #include "cavity/loopy/loopy_plan.h"
 #include "cavity/loopy/residual_schedule.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// The messages of one run on a plan, and the sweeps that change them.
 ///
@@ -38,12 +38,12 @@ class Messages {
     void read_message_to_factor(size_t edge, VariableId variable, std::span<double> message);
 
     Precision precision() const { return precision_; }
-    const Domains& domains() const { return *domains_; }
+    const graph::Domains& domains() const { return *domains_; }
     const Layout& layout() const { return layout_; }
 
   private:
     void begin_sweeps(Precision precision);
-    void forget_stale_zeros(const Domains& domains);
+    void forget_stale_zeros(const graph::Domains& domains);
     MessageArrays arrays(double damping = 0);
     SweepReport run(SweepKernels::Kernel kernel, const MessageArrays& arrays,
                     std::span<const Layout::Piece> pieces);
@@ -58,7 +58,7 @@ class Messages {
 
     bool is_warm_ = false;
     Evidence evidence_;
-    std::optional<Domains> domains_;
+    std::optional<graph::Domains> domains_;
     Precision precision_ = Precision::float32;
     SweepKernels kernels_{};
     const PackedArray* weights_ = nullptr;
@@ -72,4 +72,4 @@ class Messages {
     Buffer<Address> edge_addresses_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstddef>
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Decides from the residuals alone how hard to steady an iteration.
 ///
@@ -54,4 +54,4 @@ class OscillationControl {
     double earlier_mean_ = HUGE_VAL;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -2,7 +2,7 @@
 
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 void PackedArray::reset(Precision precision, size_t size, size_t stride) {
     if (precision != precision_) *this = {};
@@ -68,4 +68,4 @@ void PackedArray::convert(Precision precision) {
     *this = std::move(converted);
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

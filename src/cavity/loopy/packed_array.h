@@ -6,7 +6,7 @@
 #include "cavity/factors/potential.h"
 #include "cavity/loopy/bp_options.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// The numbers in a stored message. Messages are scaled to a largest entry of 1, so two states need only one
 /// number: r for the weights (1, r) and -r for (r, 1), or ln m(1) - ln m(0) among logarithms.
@@ -76,4 +76,4 @@ class PackedArray {
     Buffer<double> doubles_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

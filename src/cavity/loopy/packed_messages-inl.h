@@ -12,7 +12,10 @@
 #include "cavity/loopy/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::loopy::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 /// A number of states that the compiler knows, so that a message stays in registers.
 using TwoStates = std::integral_constant<State, 2>;
@@ -299,7 +302,7 @@ struct PackedMessages {
     };
 };
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::loopy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

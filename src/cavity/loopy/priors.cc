@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::loopy {
 
 Priors::Priors(const FactorGraph& model, const Catalog& catalog)
     : model_(model), sources_(model.variable_count(), kUniform) {
@@ -57,4 +57,4 @@ Scale Priors::read(VariableId variable, std::span<double> row) const {
     return table.scale;
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -3,7 +3,7 @@
 #include "cavity/graph/answer.h"
 #include "cavity/loopy/catalog.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// For each variable, the product of its factors that send no messages. The model must outlive this.
 class Priors {
@@ -30,4 +30,4 @@ class Priors {
     double log_constant_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

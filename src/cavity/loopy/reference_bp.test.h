@@ -6,7 +6,7 @@
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Flooding belief propagation straight from its equations, on logarithms and full tables.
 template <typename S>
@@ -123,4 +123,4 @@ class ReferenceBp {
     std::vector<std::vector<Row>> sent_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

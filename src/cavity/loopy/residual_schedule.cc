@@ -5,7 +5,7 @@
 
 #include "cavity/base/costs.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 ResidualSchedule::ResidualSchedule(const Catalog& catalog, const Layout& layout)
     : layout_(layout),
@@ -17,7 +17,7 @@ ResidualSchedule::ResidualSchedule(const Catalog& catalog, const Layout& layout)
     const FactorId* factor = layout.factors.data();
     uint32_t node = first_factor_;
     for (const Layout::FactorBlock& block : layout.factor_blocks) {
-        const MessageRule& rule = catalog.rule(block.rule);
+        const factors::MessageRule& rule = catalog.rule(block.rule);
         largest_arity_ = std::max(largest_arity_, rule.shape.size());
         for (size_t lane = 0; lane < kBlockWidth; ++lane) {
             nodes_[node++].first_neighbour = neighbours_.size();
@@ -125,7 +125,7 @@ SweepReport ResidualSchedule::sweep_queue(const SweepKernels& kernels, MessageAr
 
 bool OpeningSweeps::suit(const Layout& layout) {
     return (layout.variable_blocks.size() + layout.factor_blocks.size()) * kBlockWidth >=
-           ResidualQueue::kNodesForRounds;
+           schedule::ResidualQueue::kNodesForRounds;
 }
 
 SweepReport OpeningSweeps::sample(const SweepKernels& kernels, MessageArrays arrays, double tolerance) {
@@ -156,4 +156,4 @@ void OpeningSweeps::judge(const SweepReport& report) {
     residual_sum_ = std::min(residual_sum_, report.residual_sum);
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -3,7 +3,7 @@
 #include "cavity/loopy/sweep.h"
 #include "cavity/schedule/residual_queue.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// Residual belief propagation (Elidan, McGraw and Koller, 2006), with nodes in the queue rather than
 /// messages.
@@ -53,7 +53,7 @@ class ResidualSchedule {
     Buffer<uint32_t> neighbours_;
     PackedArray residuals_;
     size_t largest_arity_ = 0;
-    ResidualQueue queue_;
+    schedule::ResidualQueue queue_;
     double tolerance_ = 0;
     bool is_quiet_ = false;
 };
@@ -79,4 +79,4 @@ class OpeningSweeps {
     size_t wasted_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::loopy {
 
 Address* Route::write(Address* route, std::array<Address, kBlockWidth> addresses, size_t lanes,
                       bool allows_runs) {
@@ -31,4 +31,4 @@ Address Route::address(size_t lane) const {
     return run_base(run) + static_cast<Address>(lane);
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy

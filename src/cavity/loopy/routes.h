@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// The nodes that are updated together, one in each lane. It is the same for every vector target.
 constexpr size_t kBlockWidth = 16;
@@ -43,4 +43,4 @@ class Route {
     const Address* data_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -3,7 +3,7 @@
 #include "cavity/base/semiring.h"
 #include "cavity/loopy/layout.h"
 
-namespace cavity {
+namespace cavity::loopy {
 
 /// The arrays that a sweep works on, all of one precision.
 struct MessageArrays {
@@ -63,4 +63,4 @@ SweepKernels sweep_kernels(Reduction reduction, Precision precision);
 /// At least `bytes` of aligned memory that belong to this thread until its next call.
 void* sweep_scratch(size_t bytes);
 
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -6,11 +6,11 @@
 #include "cavity/io/model_file.h"
 #include "cavity/loopy/loopy_run.h"
 
-namespace cavity {
+namespace cavity::loopy {
 namespace {
 
 FactorGraph pairwise_model(VariableId side, State states, bool grid, PotentialKind kind) {
-    RandomModels make(1);
+    graph::RandomModels make(1);
     FactorGraph model;
     const VariableId count = side * side;
     model.add_variables(count, states);
@@ -75,4 +75,4 @@ BENCHMARK_CAPTURE(compile_and_read, ising_grid, 512, 2);
 BENCHMARK_CAPTURE(compile_and_read, potts16_grid, 128, 16);
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::loopy

@@ -10,7 +10,10 @@
 #include "cavity/loopy/variable_sweep-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::loopy::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 template <Reduction R, Scale S, typename T>
 SweepKernels kernels_of() {
@@ -28,11 +31,11 @@ SweepKernels choose_kernels(Reduction reduction, Precision precision) {
     return reduction == sum ? kernels_of<sum, Scale::log, double>() : kernels_of<max, Scale::log, double>();
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::loopy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::loopy {
 
 HWY_EXPORT(choose_kernels);
 
@@ -49,5 +52,5 @@ void* sweep_scratch(size_t bytes) {
     return scratch.data();
 }
 
-}  // namespace cavity
+}  // namespace cavity::loopy
 #endif

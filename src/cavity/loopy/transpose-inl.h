@@ -13,7 +13,9 @@
 #include "cavity/loopy/routes.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::loopy::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 /// Lane i's message starts at `base + offsets[i]`, and has room for at least 16 bytes.
 template <typename D>
@@ -57,7 +59,7 @@ class Transposer {
     }
 };
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::loopy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -17,7 +17,10 @@
 #include "cavity/loopy/packed_messages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::loopy::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 template <typename M>
 class VariableSweep {
@@ -234,7 +237,7 @@ class VariableSweep {
     }
 };
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::loopy::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "cavity/base/costs.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 namespace {
 
@@ -218,4 +218,4 @@ std::vector<VariableId> ContractionTree::order() const {
     return order;
 }
 
-}  // namespace cavity
+}  // namespace cavity::orders

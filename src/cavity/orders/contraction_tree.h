@@ -16,7 +16,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/orders/order_search.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 class ContractionTree {
   public:
@@ -74,4 +74,4 @@ class ContractionTree {
     mutable uint64_t mark_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::orders

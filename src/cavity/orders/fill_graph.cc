@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace cavity {
+namespace cavity::orders {
 
 EdgeSet::EdgeSet(size_t variables, size_t expected_edges) {
     constexpr size_t kLargestMatrix = 2048;
@@ -154,4 +154,4 @@ std::span<const VariableId> FillGraph::eliminate(VariableId variable) {
     return changed_;
 }
 
-}  // namespace cavity
+}  // namespace cavity::orders

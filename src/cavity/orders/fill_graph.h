@@ -2,7 +2,7 @@
 
 #include "cavity/orders/interaction_graph.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 /// A set of edges: a bit matrix for a small graph, and a hash table for a large one.
 class EdgeSet {
@@ -72,4 +72,4 @@ class FillGraph {
     size_t steps_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::orders

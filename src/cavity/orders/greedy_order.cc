@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace cavity {
+namespace cavity::orders {
 
 namespace {
 
@@ -104,4 +104,4 @@ EliminationOrder eliminate_simplicial(FillGraph& graph, Budget& budget) {
     return order;
 }
 
-}  // namespace cavity
+}  // namespace cavity::orders

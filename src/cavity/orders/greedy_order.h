@@ -4,7 +4,7 @@
 #include "cavity/orders/fill_graph.h"
 #include "cavity/orders/order_search.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 /// One attempt at an elimination order.
 struct OrderTrial {
@@ -37,4 +37,4 @@ OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mir
 /// them.
 EliminationOrder eliminate_simplicial(FillGraph& graph, Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::orders

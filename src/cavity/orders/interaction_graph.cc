@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::orders {
 
 namespace {
 
@@ -145,4 +145,4 @@ std::optional<EliminationTree> EliminationTree::of(const InteractionGraph& graph
     return tree;
 }
 
-}  // namespace cavity
+}  // namespace cavity::orders

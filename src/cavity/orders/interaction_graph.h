@@ -5,7 +5,7 @@
 #include "cavity/base/lists.h"
 #include "cavity/graph/names.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 /// Variables, joined where they share a scope.
 struct InteractionGraph {
@@ -43,4 +43,4 @@ struct EliminationTree {
                                              double most_entries);
 };
 
-}  // namespace cavity
+}  // namespace cavity::orders

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cavity {
+namespace cavity::orders {
 
 namespace {
 
@@ -85,4 +85,4 @@ MiniBuckets::MiniBuckets(std::span<const State> cardinalities, const Lists<Varia
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::orders

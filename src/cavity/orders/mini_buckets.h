@@ -6,7 +6,7 @@
 
 #include "cavity/orders/interaction_graph.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 /// The structure alone. Mini-buckets are numbered in the order of their variables' turns.
 struct MiniBuckets {
@@ -25,4 +25,4 @@ struct MiniBuckets {
     std::vector<uint32_t> homes;    ///< The mini-bucket that holds each scope, or `kNone` if it is empty.
 };
 
-}  // namespace cavity
+}  // namespace cavity::orders

@@ -6,7 +6,7 @@
 #include "cavity/base/parallel.h"
 #include "cavity/orders/greedy_order.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 namespace {
 
@@ -127,4 +127,4 @@ std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const 
     return order_whole_graph(graph, effort, budget);
 }
 
-}  // namespace cavity
+}  // namespace cavity::orders

@@ -3,7 +3,7 @@
 #include "cavity/base/budget.h"
 #include "cavity/orders/interaction_graph.h"
 
-namespace cavity {
+namespace cavity::orders {
 
 /// No order with more table entries is ever returned, so a table's size fits an integer and its axes a mask.
 constexpr double kMostOrderEntries = 0x1p56;
@@ -40,4 +40,4 @@ std::optional<EliminationOrder> find_order(const InteractionGraph& graph, const 
 /// Tries a few neighbourhoods of a large graph, which together are a small share of it.
 bool has_too_wide_part(const InteractionGraph& graph, const OrderBudget& effort, Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::orders

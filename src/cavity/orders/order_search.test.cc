@@ -6,7 +6,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/orders/fill_graph.h"
 
-namespace cavity {
+namespace cavity::orders {
 namespace {
 
 using EdgeList = std::vector<std::pair<VariableId, VariableId>>;
@@ -101,4 +101,4 @@ TEST(FindOrder, GivesUpOnWhatIsFarTooWide) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::orders

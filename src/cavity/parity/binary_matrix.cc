@@ -10,6 +10,8 @@
 
 namespace cavity {
 
+using namespace parity;
+
 namespace {
 
 void check_matrix_size(size_t count, size_t limit, const char* what) {

@@ -4,7 +4,7 @@
 #include "cavity/parity/column_index.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::parity {
 namespace {
 
 TEST(BinaryMatrix, RepeatedEntriesAddModuloTwo) {
@@ -32,4 +32,4 @@ TEST(ColumnIndex, FindsEachColumnAndNothingElse) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace cavity {
+namespace cavity::parity {
 
 void cancel_pairs(Support& ones) {
     std::ranges::sort(ones);
@@ -28,4 +28,4 @@ void find_ones(std::span<const uint8_t> packed, Support& ones) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -7,7 +7,7 @@
 #include <vector>
 #include "cavity/parity/binary_matrix.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// Sorts `ones` and drops equal places in pairs, which turns a concatenation of vectors into their sum.
 void cancel_pairs(Support& ones);
@@ -28,4 +28,4 @@ constexpr uint64_t scramble(uint64_t x) {
     return x ^ (x >> 31);
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -3,7 +3,7 @@
 #include "cavity/cuda/gpu.h"
 #include "cavity/parity/gpu/gpu_chains.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 namespace {
 
@@ -101,11 +101,11 @@ class LaneRunner final : public ChainRunner {
 
 std::unique_ptr<ChainRunner> make_chain_runner(Device device, const TannerGraph& graph,
                                                std::span<const float> priors, const SweepRule& rule) {
-    require_device(device);
-    if constexpr (kHasCuda) {
+    cuda::require_device(device);
+    if constexpr (cuda::kHasCuda) {
         if (device == Device::cuda) return make_gpu_chain_runner(graph, priors, rule);
     }
     return std::make_unique<LaneRunner>(graph, priors, rule);
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

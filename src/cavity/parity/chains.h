@@ -15,7 +15,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/parity/lanes.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// The jobs whose last beliefs the listener may read.
 enum class KeptBeliefs : unsigned char { none, of_unfinished_jobs, of_all_jobs };
@@ -76,4 +76,4 @@ class ChainRunner {
 std::unique_ptr<ChainRunner> make_chain_runner(Device device, const TannerGraph& graph,
                                                std::span<const float> priors, const SweepRule& rule);
 
-}  // namespace cavity
+}  // namespace cavity::parity

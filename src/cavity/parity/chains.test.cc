@@ -3,8 +3,10 @@
 #include "cavity/cuda/gpu.test.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::parity {
 namespace {
+
+using cuda::OnGpu;
 
 TEST(TannerGraph, ChecksThatShareAVariableRunInTheOrderOfTheirLevels) {
     std::mt19937 random(1);
@@ -157,4 +159,4 @@ TEST_F(OnGpu, AnEndlessChainCanBeCancelled) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::parity

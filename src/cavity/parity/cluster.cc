@@ -4,7 +4,7 @@
 
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 namespace {
 
@@ -107,4 +107,4 @@ void Cluster::add_columns_of(const Image& image, Support& columns) const {
         for_each_one(image[w], [&](uint32_t bit) { columns.push_back(pivots_[64 * w + bit]); });
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

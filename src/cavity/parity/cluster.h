@@ -2,7 +2,7 @@
 
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// Gauss-Jordan elimination over GF(2) on rows that columns have tied together. Each row has a *slot*.
 ///
@@ -59,4 +59,4 @@ inline void add_words(uint64_t* __restrict sum, std::span<const uint64_t> term) 
     for (size_t w = 0; w < term.size(); ++w) sum[w] ^= term[w];
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

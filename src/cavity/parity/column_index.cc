@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace cavity {
+namespace cavity::parity {
 
 void ColumnIndex::add(uint64_t fingerprint) {
     const uint32_t column = fingerprints_.size();
@@ -22,4 +22,4 @@ void ColumnIndex::link(uint32_t column) {
     filters_[bucket] |= filter_bits(fingerprints_[column]);
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -2,7 +2,7 @@
 
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// A linear hash: the fingerprint of a sum of vectors over GF(2) is the XOR of their fingerprints.
 inline uint64_t fingerprint(std::span<const uint32_t> rows) {
@@ -47,4 +47,4 @@ class ColumnIndex {
     std::vector<uint32_t> filters_{0};
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

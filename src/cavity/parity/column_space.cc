@@ -3,7 +3,7 @@
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/elimination.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 namespace {
 
@@ -78,4 +78,4 @@ bool ColumnSpace::rules_out(std::span<const uint32_t> syndrome) const {
     return false;
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -2,7 +2,7 @@
 
 #include "cavity/parity/binary_matrix.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// Recognises, in time linear in its weight, a syndrome that is no sum of a matrix's columns.
 ///
@@ -25,4 +25,4 @@ class ColumnSpace {
     size_t words_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::parity {
 
 void Elimination::reset(std::span<const uint32_t> target) {
     for (Cluster& cluster : std::span(clusters_).first(clusters_used_)) {
@@ -81,4 +81,4 @@ void Elimination::find_solution(Support& columns) const {
     for (const Cluster& cluster : clusters()) cluster.add_columns_of(cluster.target_image(), columns);
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

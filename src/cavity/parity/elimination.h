@@ -2,7 +2,7 @@
 
 #include "cavity/parity/cluster.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// Solves H e = target over GF(2), taking a sparse matrix a column at a time.
 ///
@@ -67,4 +67,4 @@ class Elimination {
     Image column_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

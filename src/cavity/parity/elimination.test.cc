@@ -7,7 +7,7 @@
 #include "cavity/parity/column_space.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::parity {
 namespace {
 
 TEST(Elimination, AgreesWithEnumerationOnRankAndSpan) {
@@ -68,4 +68,4 @@ TEST(Elimination, JoinsClustersOfAnySize) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::parity

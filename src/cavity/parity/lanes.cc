@@ -9,7 +9,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 Lanes::Lanes(const TannerGraph& graph, std::span<const float> priors, const SweepRule& rule)
     : graph_(graph), rule_(rule), llrs_(priors), priors_(priors.size() * number_size()) {
@@ -187,4 +187,4 @@ void Lanes::read_trends(size_t lane, std::span<float> llrs) const {
     read_llrs(block_of(lane).state.trends, lane, llrs, [&](size_t v) { return graph_.cell_of(v); });
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -3,7 +3,7 @@
 #include "cavity/base/buffer.h"
 #include "cavity/parity/sweep.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// One problem's departure from the shared priors.
 struct PriorChange {
@@ -86,4 +86,4 @@ class Lanes {
     std::vector<LaneMask> residuals_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -5,7 +5,7 @@
 #include <random>
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::parity {
 namespace {
 
 /// Shaped like 12 rounds of a [[144,12,12]] code: each variable has 2 to 5 checks, in two successive rounds.
@@ -44,4 +44,4 @@ BENCHMARK_CAPTURE(parity_sweep, min_sum_flooding, SweepRule{.schedule = SweepSch
 BENCHMARK_CAPTURE(parity_sweep, sum_product, SweepRule{.check_rule = CheckRule::sum_product})->Arg(16);
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -7,7 +7,7 @@
 #include "cavity/parity/chains.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::parity {
 namespace {
 
 /// The equations of sweep.h, a number at a time. All its arithmetic is exact for int8.
@@ -195,4 +195,4 @@ TEST(TannerGraph, KnowsWhetherItHasACycle) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -5,7 +5,7 @@
 #include "cavity/parity/binary_matrix.h"
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// Each column is the sum of up to `max_weight` random unit vectors, so some are empty and some are equal.
 inline BinaryMatrix random_binary_matrix(std::mt19937& random, size_t rows, size_t columns,
@@ -40,4 +40,4 @@ inline BinaryMatrix matrix_of_columns(size_t rows, const std::vector<Support>& c
     return matrix;
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

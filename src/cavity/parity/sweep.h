@@ -22,7 +22,7 @@
 #include "cavity/parity/sweep_options.h"
 #include "cavity/parity/tanner_graph.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// Stands for an infinite float32 LLR. No sum of messages moves it, and differences with it are never NaN.
 constexpr float kCertainLlr = 1e30F;
@@ -106,4 +106,4 @@ size_t block_width(LlrType type, size_t lanes);
 /// `ones` needs room for one entry more than there are variables.
 size_t sweep_block(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block, LaneOnes* ones);
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -9,7 +9,11 @@
 #include "cavity/factors/parity_messages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::parity::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
+
 namespace {
 
 // A variable is named here by its cell in the `TannerGraph`.
@@ -225,11 +229,11 @@ size_t sweep_block_here(const TannerGraph& graph, const SweepRule& rule, const S
     return sweep_numbers<float>(graph, rule, block, ones);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::parity::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::parity {
 
 HWY_EXPORT(block_width_here);
 HWY_EXPORT(sweep_block_here);
@@ -242,5 +246,5 @@ size_t sweep_block(const TannerGraph& graph, const SweepRule& rule, const SweepB
     return HWY_DYNAMIC_DISPATCH(sweep_block_here)(graph, rule, block, ones);
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity
 #endif

@@ -5,7 +5,7 @@
 
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 namespace {
 /// Long enough to pay for three loop exits, short enough that its variables stay in the first-level cache.
@@ -120,4 +120,4 @@ std::optional<size_t> TannerGraph::sweeps_to_exactness() const {
     return rounds + 1;
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

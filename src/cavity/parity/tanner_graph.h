@@ -4,7 +4,7 @@
 
 #include "cavity/parity/binary_matrix.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// A check matrix laid out for sweeps. Rows are checks, columns are variables, and edges are numbered by
 /// check.
@@ -69,4 +69,4 @@ class TannerGraph {
     std::vector<uint32_t> closed_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

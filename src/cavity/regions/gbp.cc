@@ -10,19 +10,21 @@
 
 namespace cavity {
 
+using namespace regions;
+
 namespace {
 
 /// Even the shortest run passes over each region this often, so the budget must pay for that.
 constexpr double kLeastPassesOverARegion = 10;
 
-void write_factor_beliefs(const TableModel& tables, const Evidence& evidence, const RegionGraph& regions,
-                          RegionMessages& messages, Answer& answer) {
+void write_factor_beliefs(const tables::TableModel& tables, const Evidence& evidence,
+                          const RegionGraph& regions, RegionMessages& messages, Answer& answer) {
     const FactorGraph& model = tables.original();
     std::vector<uint32_t> homes(tables.graph.factor_count());
     for (uint32_t region = 0; region < regions.outer.size(); ++region) {
         for (const FactorId table : regions.factors[region]) homes[table] = region;
     }
-    FactorBeliefs beliefs(model);
+    graph::FactorBeliefs beliefs(model);
     const std::array certain{1.0};
     for (FactorId factor = 0, table = 0; factor < model.factor_count(); ++factor) {
         const auto scope = model.scope(factor);
@@ -36,8 +38,8 @@ void write_factor_beliefs(const TableModel& tables, const Evidence& evidence, co
     beliefs.finish(evidence, answer);
 }
 
-void write_region_beliefs(const TableModel& tables, const RegionGraph& regions, RegionMessages& messages,
-                          Answer& answer) {
+void write_region_beliefs(const tables::TableModel& tables, const RegionGraph& regions,
+                          RegionMessages& messages, Answer& answer) {
     const auto add = [&](std::span<const VariableId> free, uint32_t holder, double counting) {
         std::vector<VariableId> variables;
         for (const VariableId variable : free) variables.push_back(tables.original_variable(variable));
@@ -65,8 +67,8 @@ void RegionOptions::check() const {
         fail("given regions can be added to loops, but not to the region kind '{}'", name_of(region_kind));
 }
 
-Answer generalised_bp(const FactorGraph& model, const Evidence& evidence, const GbpOptions& options,
-                      Budget& budget) {
+Answer regions::generalised_bp(const FactorGraph& model, const Evidence& evidence, const GbpOptions& options,
+                               Budget& budget) {
     const Stopwatch stopwatch;
     options.BpOptions::check();
     options.RegionOptions::check();
@@ -77,9 +79,10 @@ Answer generalised_bp(const FactorGraph& model, const Evidence& evidence, const 
     }
     const bool lists_beliefs = options.factor_beliefs && options.task == Task::marginals;
     const size_t memory = options.memory_limit != 0 ? options.memory_limit : usable_memory() / 2;
-    const TableModel tables(model, evidence, Reduction::sum,
-                            lists_beliefs ? TableModel::Scopes::whole : TableModel::Scopes::reduced, memory,
-                            budget);
+    const tables::TableModel tables(
+        model, evidence, Reduction::sum,
+        lists_beliefs ? tables::TableModel::Scopes::whole : tables::TableModel::Scopes::reduced, memory,
+        budget);
     const auto [regions, cost, description] = choose_regions(tables, options, memory - tables.bytes, budget);
     require_memory(tables.bytes + cost.bytes, "generalised BP on " + description, memory);
     const double work_left = budget.work_left();

@@ -9,7 +9,7 @@
 #include "cavity/loopy/bp_options.h"
 #include "cavity/regions/region_options.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 /// Generalised BP heeds only `damping`, `max_iter`, `tol`, `factor_beliefs` and `threads` from `BpOptions`.
 struct GbpOptions : BpOptions, RegionOptions {
@@ -23,4 +23,4 @@ struct GbpOptions : BpOptions, RegionOptions {
 Answer generalised_bp(const FactorGraph& model, const Evidence& evidence, const GbpOptions& options,
                       Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::regions

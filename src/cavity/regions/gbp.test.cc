@@ -5,7 +5,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/belief_propagation.h"
 
-namespace cavity {
+namespace cavity::regions {
 namespace {
 
 Answer run_gbp(const FactorGraph& model, RegionOptions regions, const Evidence& evidence = {},
@@ -33,7 +33,7 @@ FactorGraph ising_lattice(VariableId side, bool wraps, FunctionRef<double()> cou
 }
 
 FactorGraph spin_glass(VariableId side, double strength, uint64_t seed) {
-    RandomModels models(seed);
+    graph::RandomModels models(seed);
     return ising_lattice(
         side, false, [&] { return strength * (2 * models.uniform() - 1); },
         [&] { return models.uniform() - 0.5; });
@@ -42,12 +42,12 @@ FactorGraph spin_glass(VariableId side, double strength, uint64_t seed) {
 TEST(Gbp, JunctionTreesAreExact) {
     for (uint64_t seed = 0; seed < 150; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         models.zero_share = seed % 3 == 0 ? 0.15 : 0;
         models.spread = seed % 5 == 0 ? 700 : 2;
         const FactorGraph model = models.loopy(8, 8);
         const Evidence evidence = models.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const Answer truth = graph::brute_force(model, evidence);
         if (*truth.log_z == kLogZero) {
             EXPECT_THROW(run_gbp(model, {}, evidence), ImpossibleEvidence);
             continue;
@@ -55,13 +55,13 @@ TEST(Gbp, JunctionTreesAreExact) {
         const Answer answer = run_gbp(model, {}, evidence, {.factor_beliefs = seed % 2 == 0});
         EXPECT_TRUE(answer.exact && answer.converged);
         EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-9);
-        EXPECT_LT(largest_difference(answer.marginals, truth.marginals), 1e-9);
+        EXPECT_LT(graph::largest_difference(answer.marginals, truth.marginals), 1e-9);
     }
 }
 
 TEST(Gbp, GivenCliquesOfAJunctionTreeAreExactUnderEachSolver) {
     const FactorGraph model = spin_glass(3, 2, 1);
-    const Answer truth = brute_force(model);
+    const Answer truth = graph::brute_force(model);
     RegionOptions options;
     for (VariableId first = 0; first < 6; ++first)
         options.regions.push_back({first + 3, first, first + 1, first + 2});
@@ -71,14 +71,14 @@ TEST(Gbp, GivenCliquesOfAJunctionTreeAreExactUnderEachSolver) {
         EXPECT_TRUE(answer.converged);
         EXPECT_EQ(answer.exact, solver == RegionSolver::message_passing);
         EXPECT_NEAR(*answer.log_z, *truth.log_z, 1e-9);
-        EXPECT_LT(largest_difference(answer.marginals, truth.marginals), 1e-8);
+        EXPECT_LT(graph::largest_difference(answer.marginals, truth.marginals), 1e-8);
     }
 }
 
 TEST(Gbp, BetheRegionsAreBeliefPropagation) {
     for (uint64_t seed = 0; seed < 40; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         FactorGraph model;
         for (size_t i = 0; i < 8; ++i) model.add_variable(2 + models.below(2));
         for (VariableId i = 0; i < 14; ++i) {
@@ -96,8 +96,8 @@ TEST(Gbp, BetheRegionsAreBeliefPropagation) {
             run_gbp(model, {.region_kind = RegionKind::bethe, .region_solver = solver}, evidence, options);
         ASSERT_TRUE(bp.converged && answer.converged);
         EXPECT_NEAR(*answer.log_z, *bp.log_z, 1e-9);
-        EXPECT_LT(largest_difference(answer.marginals, bp.marginals), 1e-8);
-        EXPECT_LT(largest_difference(answer.factor_beliefs, bp.factor_beliefs), 1e-8);
+        EXPECT_LT(graph::largest_difference(answer.marginals, bp.marginals), 1e-8);
+        EXPECT_LT(graph::largest_difference(answer.factor_beliefs, bp.factor_beliefs), 1e-8);
         EXPECT_NEAR(answer.free_energy->entropy, bp.free_energy->entropy, 1e-7);
     }
 }
@@ -135,17 +135,17 @@ TEST(Gbp, RegionBeliefsGiveTheKikuchiEntropy) {
     }
     EXPECT_EQ(kinds, (decltype(kinds){{{4, 1}, 9}, {{2, -1}, 12}, {{1, 1}, 4}}));
     EXPECT_NEAR(entropy, answer.free_energy->entropy, 1e-8);
-    EXPECT_NEAR(*answer.log_z, *brute_force(model).log_z, 2e-3);
+    EXPECT_NEAR(*answer.log_z, *graph::brute_force(model).log_z, 2e-3);
 }
 
 TEST(Gbp, DoubleLoopConvergesOnFrustratedModelsWithZeros) {
     for (uint64_t seed = 0; seed < 30; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         models.spread = 4;
         models.zero_share = seed % 2 * 0.05;
         const FactorGraph model = seed < 5 ? spin_glass(5, 4, seed) : models.loopy(8, 12);
-        if (seed >= 5 && *brute_force(model).log_z == kLogZero) continue;
+        if (seed >= 5 && *graph::brute_force(model).log_z == kLogZero) continue;
         const RegionKind kind =
             std::array{RegionKind::loops, RegionKind::bethe, RegionKind::join_graph}[seed % 3];
         const Answer answer = run_gbp(
@@ -164,7 +164,7 @@ TEST(Gbp, WiderRegionsAreCloser) {
         const Answer answer =
             run_gbp(model, {.region_kind = kind, .region_entries = entries}, {}, {.tol = 1e-6});
         EXPECT_TRUE(answer.converged && !answer.exact);
-        return largest_difference(answer.marginals, truth.marginals);
+        return graph::largest_difference(answer.marginals, truth.marginals);
     };
     const double bethe = error(RegionKind::bethe, 4);
     EXPECT_LT(error(RegionKind::join_graph, 64), bethe);
@@ -174,7 +174,7 @@ TEST(Gbp, WiderRegionsAreCloser) {
 
 TEST(Gbp, StripsGoRoundATorus) {
     for (const VariableId side : {7, 8}) {
-        RandomModels models(side);
+        graph::RandomModels models(side);
         const auto draw = [&] { return 2 * models.uniform() - 1; };
         const FactorGraph model = ising_lattice(side, true, draw, draw);
         const Answer truth = exact_answer(model, {}, {});
@@ -182,7 +182,7 @@ TEST(Gbp, StripsGoRoundATorus) {
             const Answer answer =
                 run_gbp(model, {.region_kind = kind, .region_entries = 256}, {}, {.tol = 1e-5});
             EXPECT_TRUE(answer.converged);
-            return largest_difference(answer.marginals, truth.marginals);
+            return graph::largest_difference(answer.marginals, truth.marginals);
         };
         EXPECT_LT(error(RegionKind::strips), error(RegionKind::bethe) / 30);
     }
@@ -204,4 +204,4 @@ TEST(Gbp, KeepsToItsLimits) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::regions

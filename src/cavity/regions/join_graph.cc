@@ -4,7 +4,7 @@
 #include <cmath>
 #include "cavity/regions/region_graph.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -136,4 +136,4 @@ RegionGraph RegionGraph::join_graph(const FactorGraph& model, std::span<const Va
     return JoinGraphBuilder(model, order, most_entries).build();
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -6,7 +6,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/regions/region_graph.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -152,4 +152,4 @@ RegionGraph RegionGraph::kikuchi(const FactorGraph& model, const Lists<VariableI
     return KikuchiBuilder(model, budget).build(clusters);
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -6,7 +6,7 @@
 #include "cavity/base/costs.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -56,7 +56,7 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
         if (entries[region] <= kAlwaysCachedEntries) numbers += entries[region];
         if (may_cache(entries[region])) cache_bytes += entries[region] * sizeof(double);
     }
-    std::set<std::pair<std::vector<State>, AxisMask>> plans;
+    std::set<std::pair<std::vector<State>, tables::AxisMask>> plans;
     for (size_t region = 0; region < regions.inner.size(); ++region) {
         const double size = region_entries(model, regions.inner[region]);
         const auto linked = regions.links[region];
@@ -70,14 +70,14 @@ RegionCost::RegionCost(const FactorGraph& model, const RegionGraph& regions, dou
             if (!may_cache(entries[outer])) continue;
             work_saved += contracted - cached;
             const auto all = regions.outer[outer];
-            if (plans.emplace(shape_of(model, all), axes_among(all, regions.inner[region])).second)
+            if (plans.emplace(shape_of(model, all), tables::axes_among(all, regions.inner[region])).second)
                 cache_bytes += entries[outer] * sizeof(uint16_t);
         }
     }
     bytes = (numbers + largest_update) * sizeof(double) +
             kIndexBytes * (regions.outer.size() + regions.links.items.size());
     if (largest > kAlwaysCachedEntries && largest < 0x1p56)
-        bytes += contraction_bytes(
+        bytes += tables::contraction_bytes(
             shape_of(model, regions.outer[std::ranges::max_element(entries) - entries.begin()]));
     const bool has_room = bytes + cache_bytes <= memory;
     most_cached_entries = has_room ? most_cached : kAlwaysCachedEntries;
@@ -93,12 +93,12 @@ OuterRegions::OuterRegions(const FactorGraph& model, const RegionGraph& regions,
     for (size_t inner = 0; inner < regions.inner.size(); ++inner) {
         const auto size = static_cast<size_t>(region_entries(model, regions.inner[inner]));
         for (const uint32_t region : regions.links[inner]) {
-            links_.push_back(
-                {region, 0, total, size, axes_among(regions_.outer[region], regions.inner[inner]), nullptr});
+            links_.push_back({region, 0, total, size,
+                              tables::axes_among(regions_.outer[region], regions.inner[inner]), nullptr});
             total += size;
         }
     }
-    incoming_.assign(total + kTablePadding, 0);
+    incoming_.assign(total + tables::kTablePadding, 0);
     links_of_ = Lists<uint32_t>::grouped(regions.outer.size(), [&](const auto& add) {
         for (uint32_t link = 0; link < links_.size(); ++link) add(links_[link].region, link);
     });
@@ -121,7 +121,7 @@ void OuterRegions::add_caches(double most_entries) {
                 plan = {0};
                 for (const bool is_linked : {false, true}) {
                     for (size_t axis = shape_.size(), stride = 1; axis-- > 0; stride *= shape_[axis]) {
-                        if (((link.axes & axis_bit(axis)) != 0) != is_linked) continue;
+                        if (((link.axes & tables::axis_bit(axis)) != 0) != is_linked) continue;
                         for (size_t i = 0, more = plan.size() * (shape_[axis] - 1); i < more; ++i)
                             plan.push_back(plan[i] + stride);
                     }
@@ -130,7 +130,7 @@ void OuterRegions::add_caches(double most_entries) {
             link.plan = plan.data();
         }
     }
-    cached_.resize(total + kTablePadding);
+    cached_.resize(total + tables::kTablePadding);
 }
 
 void OuterRegions::load(uint32_t region, size_t skipped_link) {
@@ -138,44 +138,44 @@ void OuterRegions::load(uint32_t region, size_t skipped_link) {
     for (const VariableId variable : regions_.outer[region]) shape_.push_back(model_.cardinality(variable));
     inputs_.clear();
     for (const FactorId factor : regions_.factors[region])
-        inputs_.push_back({axes_among(regions_.outer[region], model_.scope(factor)),
+        inputs_.push_back({tables::axes_among(regions_.outer[region], model_.scope(factor)),
                            model_.potential(factor).values.data()});
     for (const uint32_t link : links_of_[region]) {
         if (link != skipped_link) inputs_.push_back({links_[link].axes, incoming(link)});
     }
 }
 
-void OuterRegions::contract(Algebra algebra, AxisMask axes, double* table, size_t shifts) {
-    std::fill_n(table, table_size(shape_, axes), algebra == Algebra::max_sum ? kLogZero : 0);
-    const OutputTable output{axes, table};
+void OuterRegions::contract(tables::Algebra algebra, tables::AxisMask axes, double* table, size_t shifts) {
+    std::fill_n(table, tables::table_size(shape_, axes), algebra == tables::Algebra::max_sum ? kLogZero : 0);
+    const tables::OutputTable output{axes, table};
     contractor_.run({algebra, shape_, inputs_, {&output, 1}, shifts});
-    work_ += contraction_cost(table_size(shape_, axis_bit(shape_.size()) - 1));
+    work_ += contraction_cost(tables::table_size(shape_, tables::axis_bit(shape_.size()) - 1));
 }
 
-void OuterRegions::sum_in_logarithms(AxisMask axes, double* table) {
-    const size_t size = table_size(shape_, axes);
-    shifts_.assign(size + kTablePadding, 0);
-    contract(Algebra::max_sum, axes, shifts_.data());
+void OuterRegions::sum_in_logarithms(tables::AxisMask axes, double* table) {
+    const size_t size = tables::table_size(shape_, axes);
+    shifts_.assign(size + tables::kTablePadding, 0);
+    contract(tables::Algebra::max_sum, axes, shifts_.data());
     for (double& shift : shifts_) shift = shift == kLogZero ? 0 : -shift;
     inputs_.push_back({axes, shifts_.data()});
-    contract(Algebra::sum_exp, axes, table, 1);
-    take_logarithms({table, size});
+    contract(tables::Algebra::sum_exp, axes, table, 1);
+    tables::take_logarithms({table, size});
     for (size_t i = 0; i < size; ++i) table[i] -= shifts_[i];
 }
 
 void OuterRegions::marginalise(uint32_t region, std::span<const VariableId> variables,
                                Buffer<double>& table) {
     load(region, kNone);
-    const AxisMask axes = axes_among(regions_.outer[region], variables);
-    table.assign(round_up(table_size(shape_, axes), kTablePadding), 0);
+    const tables::AxisMask axes = tables::axes_among(regions_.outer[region], variables);
+    table.assign(round_up(tables::table_size(shape_, axes), tables::kTablePadding), 0);
     sum_in_logarithms(axes, table.data());
-    table.resize(table_size(shape_, axes));
+    table.resize(tables::table_size(shape_, axes));
 }
 
 /// Adds an input that brings the largest entry of the product to 1, and returns what its logarithm was.
 double OuterRegions::shift_inputs() {
-    shifts_.assign(1 + kTablePadding, 0);
-    contract(Algebra::max_sum, 0, shifts_.data());
+    shifts_.assign(1 + tables::kTablePadding, 0);
+    contract(tables::Algebra::max_sum, 0, shifts_.data());
     inputs_.push_back({0, shifts_.data()});
     return std::exchange(shifts_[0], shifts_[0] == kLogZero ? 0 : -shifts_[0]);
 }
@@ -185,10 +185,11 @@ double OuterRegions::summarise(uint32_t region, std::span<const VariableId> vari
     load(region, kNone);
     const double largest = shift_inputs();
     double total = 0;
-    std::vector<OutputTable> outputs{{0, &total}};
+    std::vector<tables::OutputTable> outputs{{0, &total}};
     for (const VariableId& variable : variables)
-        outputs.push_back({axes_among(regions_.outer[region], {&variable, 1}), marginals[variable].data()});
-    contractor_.run({Algebra::sum_exp, shape_, inputs_, outputs, 1});
+        outputs.push_back(
+            {tables::axes_among(regions_.outer[region], {&variable, 1}), marginals[variable].data()});
+    contractor_.run({tables::Algebra::sum_exp, shape_, inputs_, outputs, 1});
     work_ += contraction_cost(region_entries(model_, regions_.outer[region]));
     return largest + std::log(total);
 }
@@ -196,7 +197,8 @@ double OuterRegions::summarise(uint32_t region, std::span<const VariableId> vari
 void OuterRegions::refresh_cache(uint32_t region) {
     load(region, kNone);
     shift_inputs();
-    contract(Algebra::sum_exp, axis_bit(shape_.size()) - 1, &cached_[caches_[region].first], 1);
+    contract(tables::Algebra::sum_exp, tables::axis_bit(shape_.size()) - 1, &cached_[caches_[region].first],
+             1);
     caches_[region].drift = 0;
 }
 
@@ -216,8 +218,8 @@ bool OuterRegions::send_from_cache(const Link& link, double* message) {
     }
     work_ += Costs::kCachedEntry * (entry - link.plan);
     if (!is_trusted(message, incoming, link.size)) return false;
-    const bool is_short = link.size < kTablePadding;  // A vector's latency would outlast these.
-    if (!is_short) take_logarithms({message, link.size});
+    const bool is_short = link.size < tables::kTablePadding;  // A vector's latency would outlast these.
+    if (!is_short) tables::take_logarithms({message, link.size});
     for (size_t i = 0; i < link.size; ++i)
         message[i] = (is_short ? std::log(message[i]) : message[i]) - incoming[i];
     return true;
@@ -228,8 +230,9 @@ void OuterRegions::send(size_t index, double* message) {
     if (link.plan != nullptr && send_from_cache(link, message)) return;
     load(link.region, index);
     if (link.plan == nullptr) {
-        contract(Algebra::sum_exp, link.axes, message);
-        if (is_trusted(message, incoming(index), link.size)) return take_logarithms({message, link.size});
+        contract(tables::Algebra::sum_exp, link.axes, message);
+        if (is_trusted(message, incoming(index), link.size))
+            return tables::take_logarithms({message, link.size});
     }
     sum_in_logarithms(link.axes, message);
 }
@@ -254,4 +257,4 @@ void OuterRegions::rescale(size_t index, const double* ratios, double largest_ch
     work_ += Costs::kCachedEntry * (entry - link.plan);
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -7,7 +7,7 @@
 #include "cavity/regions/region_graph.h"
 #include "cavity/tables/contraction.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 /// The memory and the work that solving a region graph takes.
 struct RegionCost {
@@ -56,7 +56,7 @@ class OuterRegions {
         uint32_t region;
         uint32_t repeats;  ///< In a cached belief, how many entries meet each of the link's.
         size_t first, size;
-        AxisMask axes;
+        tables::AxisMask axes;
         const uint16_t* plan;  ///< Those entries; null without a cache.
     };
     struct Cache {
@@ -67,8 +67,8 @@ class OuterRegions {
 
     void add_caches(double most_entries);
     void load(uint32_t region, size_t skipped_link);
-    void contract(Algebra algebra, AxisMask axes, double* table, size_t shifts = 0);
-    void sum_in_logarithms(AxisMask axes, double* table);
+    void contract(tables::Algebra algebra, tables::AxisMask axes, double* table, size_t shifts = 0);
+    void sum_in_logarithms(tables::AxisMask axes, double* table);
     double shift_inputs();
     void refresh_cache(uint32_t region);
     bool send_from_cache(const Link& link, double* message);
@@ -78,12 +78,12 @@ class OuterRegions {
     std::vector<Link> links_;
     Lists<uint32_t> links_of_;
     std::vector<Cache> caches_;
-    std::map<std::pair<std::vector<State>, AxisMask>, std::vector<uint16_t>> plans_;
+    std::map<std::pair<std::vector<State>, tables::AxisMask>, std::vector<uint16_t>> plans_;
     Buffer<double> incoming_, cached_, shifts_;
     std::vector<State> shape_;
-    std::vector<InputTable> inputs_;
+    std::vector<tables::InputTable> inputs_;
     double work_ = 0;
-    Contractor contractor_;
+    tables::Contractor contractor_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::regions

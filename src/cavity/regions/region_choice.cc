@@ -9,7 +9,7 @@
 #include "cavity/regions/strips.h"
 #include "cavity/regions/torus.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -27,7 +27,7 @@ constexpr size_t kLoopsAlwaysAllowed = 20'000;
 
 class RegionChooser {
   public:
-    RegionChooser(const TableModel& model, const GbpOptions& options, double bytes, Budget& budget)
+    RegionChooser(const tables::TableModel& model, const GbpOptions& options, double bytes, Budget& budget)
         : model_(model), graph_(model.graph), options_(options), bytes_(bytes), budget_(budget) {}
 
     RegionChoice choose() {
@@ -37,7 +37,7 @@ class RegionChooser {
         if (!options_.regions.empty()) return kikuchi(false);
         if (kind != RegionKind::strips && !options_.region_entries && !has_time_to_build(kBuildsOfASearch))
             return bethe();
-        const InteractionGraph graph = interactions();
+        const orders::InteractionGraph graph = interactions();
         if (kind == RegionKind::strips) {
             if (auto strips = widest_strips(graph, kNarrowestStrips)) return std::move(*strips);
             fail<LimitError>(
@@ -67,12 +67,12 @@ class RegionChooser {
         return budget_.work_left() - work > work_left_ / 2;
     }
 
-    InteractionGraph interactions() const {
+    orders::InteractionGraph interactions() const {
         Lists<VariableId> scopes;
         for (FactorId factor = 0; factor < graph_.factor_count(); ++factor)
             scopes.push_back(graph_.scope(factor));
-        return InteractionGraph::of_scopes({graph_.cardinalities().begin(), graph_.cardinalities().end()},
-                                           scopes);
+        return orders::InteractionGraph::of_scopes(
+            {graph_.cardinalities().begin(), graph_.cardinalities().end()}, scopes);
     }
 
     RegionChoice kikuchi(bool with_loops) {
@@ -101,10 +101,10 @@ class RegionChooser {
                         fmt::format("loops of up to {} variables", options_.loop_length));
     }
 
-    std::vector<VariableId> elimination_order(const InteractionGraph& graph) const {
-        const OrderBudget effort{
+    std::vector<VariableId> elimination_order(const orders::InteractionGraph& graph) const {
+        const orders::OrderBudget effort{
             .affordable_entries = work_left_ / 20, .seed = options_.seed, .threads = options_.threads};
-        if (auto order = find_order(graph, effort, budget_)) return std::move(order->variables);
+        if (auto order = orders::find_order(graph, effort, budget_)) return std::move(order->variables);
         std::vector<VariableId> order = graph.breadth_first(0, false);
         std::ranges::reverse(order);
         return order;
@@ -122,7 +122,7 @@ class RegionChooser {
                choice.cost.sweep_work * sweeps + choice.cost.reading_work <= work_left_;
     }
 
-    std::optional<RegionChoice> widest_strips(const InteractionGraph& graph, size_t narrowest) const {
+    std::optional<RegionChoice> widest_strips(const orders::InteractionGraph& graph, size_t narrowest) const {
         // Strips that were asked for are made even where there is little time to solve them.
         const auto sweeps = [&](size_t width) {
             return width == kNarrowestStrips || options_.region_entries ? 1 : kSweepsOnStrips;
@@ -163,7 +163,7 @@ class RegionChooser {
         return best;
     }
 
-    const TableModel& model_;
+    const tables::TableModel& model_;
     const FactorGraph& graph_;
     const GbpOptions& options_;
     double bytes_;
@@ -174,9 +174,9 @@ class RegionChooser {
 
 }  // namespace
 
-RegionChoice choose_regions(const TableModel& model, const GbpOptions& options, double bytes,
+RegionChoice choose_regions(const tables::TableModel& model, const GbpOptions& options, double bytes,
                             Budget& budget) {
     return RegionChooser(model, options, bytes, budget).choose();
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -4,7 +4,7 @@
 #include "cavity/regions/outer_regions.h"
 #include "cavity/tables/table_model.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 struct RegionChoice {
     RegionGraph regions;
@@ -14,6 +14,7 @@ struct RegionChoice {
 
 /// The regions that the options ask for, as large as `bytes` and the budget allow. It may return some that
 /// do not fit, if nothing does.
-RegionChoice choose_regions(const TableModel& model, const GbpOptions& options, double bytes, Budget& budget);
+RegionChoice choose_regions(const tables::TableModel& model, const GbpOptions& options, double bytes,
+                            Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -2,7 +2,7 @@
 
 #include "cavity/base/disjoint_sets.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 double region_entries(const FactorGraph& model, std::span<const VariableId> variables) {
     double entries = 1;
@@ -67,4 +67,4 @@ bool RegionGraph::is_tree() const {
     return is_bethe_like();
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

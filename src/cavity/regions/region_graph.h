@@ -4,7 +4,7 @@
 #include "cavity/base/lists.h"
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 /// Regions in two layers (Heskes, Albers and Kappen, 2003). Each factor lies in one *outer* region, and outer
 /// regions must agree on the *inner* regions to which they are linked. The Kikuchi free energy is
@@ -47,4 +47,4 @@ struct RegionGraph {
 /// The entries of a table on some variables.
 double region_entries(const FactorGraph& model, std::span<const VariableId> variables);
 
-}  // namespace cavity
+}  // namespace cavity::regions

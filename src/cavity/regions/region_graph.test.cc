@@ -8,7 +8,7 @@
 #include "cavity/regions/short_loops.h"
 #include "cavity/regions/strips.h"
 
-namespace cavity {
+namespace cavity::regions {
 namespace {
 
 /// Each factor lies in one region, each link joins nested regions, and each variable counts once.
@@ -32,7 +32,7 @@ void expect_valid(const FactorGraph& model, const RegionGraph& regions) {
 TEST(RegionGraph, EveryKindCountsEachVariableOnce) {
     for (uint64_t seed = 0; seed < 40; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         FactorGraph model;
         model.add_variables(20, 2);
         Lists<VariableId> scopes, clusters;
@@ -46,7 +46,7 @@ TEST(RegionGraph, EveryKindCountsEachVariableOnce) {
             model.add_table(scopes[i], models.entries(size_t{1} << scopes[i].size(), Scale::linear));
             clusters.push_back(some_variables(i % 8));
         }
-        const auto graph = InteractionGraph::of_scopes(std::vector<State>(20, 2), scopes);
+        const auto graph = orders::InteractionGraph::of_scopes(std::vector<State>(20, 2), scopes);
         Budget budget({}, 10);
         expect_valid(model, RegionGraph::bethe(model));
         expect_valid(model, RegionGraph::kikuchi(model, clusters, budget));
@@ -80,4 +80,4 @@ TEST(ShortLoops, CountsThoseOfThePetersenGraphAndOfACube) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::regions

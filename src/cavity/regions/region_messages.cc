@@ -6,7 +6,7 @@
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -21,7 +21,7 @@ constexpr double kNotableGrowth = 0.1;
 /// that a short series suffices.
 template <typename Size>
 void exponentiate(double* table, Size size) {
-    if (!kIsKnownSize<Size> || size > 4) return take_exponentials({table, size});
+    if (!kIsKnownSize<Size> || size > 4) return tables::take_exponentials({table, size});
     for (double& x : std::span(table, size)) {
         x = std::abs(x) < 0x1p-7
                 ? 1 + x * (1 +
@@ -32,8 +32,9 @@ void exponentiate(double* table, Size size) {
 
 }  // namespace
 
-RegionMessages::RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
-                               const RegionCost& cost, size_t threads, Budget& budget)
+RegionMessages::RegionMessages(const tables::TableModel& model, const Evidence& evidence,
+                               const RegionGraph& regions, const RegionCost& cost, size_t threads,
+                               Budget& budget)
     : model_(model),
       evidence_(evidence),
       regions_(regions),
@@ -44,8 +45,8 @@ RegionMessages::RegionMessages(const TableModel& model, const Evidence& evidence
     for (size_t region = 0; region < regions.inner.size(); ++region) {
         const auto size = static_cast<size_t>(region_entries(model.graph, regions.inner[region]));
         starts_.push_back(starts_.back() + size);
-        largest_update =
-            std::max(largest_update, round_up(size, kTablePadding) * (regions.links[region].size() + 1));
+        largest_update = std::max(largest_update,
+                                  round_up(size, tables::kTablePadding) * (regions.links[region].size() + 1));
     }
     for (const State states : model.graph.cardinalities()) floor_ -= std::log(states);
     beliefs_.assign(starts_.back(), 0);
@@ -95,7 +96,7 @@ void RegionMessages::restart() {
 
 template <typename Size>
 void RegionMessages::update(size_t region, Size size, const Rule& rule, Sweep& sweep) {
-    const size_t stride = round_up(size, kTablePadding);
+    const size_t stride = round_up(size, tables::kTablePadding);
     const size_t first_link = regions_.links.starts[region];
     const size_t links = regions_.links[region].size();
     double* const belief = &beliefs_[starts_[region]];
@@ -181,7 +182,7 @@ std::span<const double> RegionMessages::belief(uint32_t region, std::span<const 
     budget_.tick(outer_.take_work());
     subtract_largest(table_.data(), table_.size());
     for (double& entry : table_) entry = std::exp(entry);
-    normalise_row(table_);
+    graph::normalise_row(table_);
     return table_;
 }
 
@@ -205,7 +206,8 @@ void RegionMessages::read(Answer& answer) {
         budget_.tick(outer_.take_work());
     }
     if (log_z == kLogZero) evidence_.fail_as_impossible();
-    for (VariableId variable = 0; variable < marginals.size(); ++variable) normalise_row(marginals[variable]);
+    for (VariableId variable = 0; variable < marginals.size(); ++variable)
+        graph::normalise_row(marginals[variable]);
     answer.log_z = static_cast<double>(log_z);
     answer.marginals = model_.expand_marginals(marginals);
 }
@@ -229,4 +231,4 @@ double RegionMessages::inner_terms() {
     return static_cast<double>(sum);
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -10,7 +10,7 @@
 #include "cavity/regions/outer_regions.h"
 #include "cavity/tables/table_model.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 class RegionMessages {
   public:
@@ -27,7 +27,7 @@ class RegionMessages {
     };
 
     /// All arguments must outlive this.
-    RegionMessages(const TableModel& model, const Evidence& evidence, const RegionGraph& regions,
+    RegionMessages(const tables::TableModel& model, const Evidence& evidence, const RegionGraph& regions,
                    const RegionCost& cost, size_t threads, Budget& budget);
     virtual ~RegionMessages() = default;
 
@@ -60,7 +60,7 @@ class RegionMessages {
     template <typename Size>
     void subtract_largest(double* table, Size size) const;
 
-    const TableModel& model_;
+    const tables::TableModel& model_;
     const Evidence& evidence_;
     const RegionGraph& regions_;
     Budget& budget_;
@@ -72,4 +72,4 @@ class RegionMessages {
     bool is_backward_ = false;
 };
 
-}  // namespace cavity
+}  // namespace cavity::regions

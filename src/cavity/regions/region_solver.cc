@@ -4,7 +4,7 @@
 
 #include "cavity/loopy/oscillation_control.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -25,7 +25,7 @@ class RegionIteration {
 
     /// Returns false if it gives up, which it does only if it `may_give_up`.
     bool pass_messages(bool may_give_up) {
-        OscillationControl control;
+        loopy::OscillationControl control;
         if (!regions_.is_bethe_like()) control.strengthen();
         while (sweep({is_tree_ ? 0 : options_.damping.value_or(control.remedy().damping)})) {
             if (is_tree_ || options_.tol == 0 || !control.has_stalled(last_.residual_sum)) continue;
@@ -42,7 +42,7 @@ class RegionIteration {
     /// the free energy.
     void run_double_loop() {
         double share = kLeastInnerShare, most_share = 1, earlier_residual = HUGE_VAL;
-        OscillationControl control;
+        loopy::OscillationControl control;
         control.strengthen();
         while (true) {
             messages_.anchor();
@@ -107,4 +107,4 @@ Answer solve_regions(const RegionGraph& regions, RegionMessages& messages, Regio
     return std::move(iteration.answer);
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -4,7 +4,7 @@
 
 #include "cavity/base/costs.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
@@ -68,4 +68,4 @@ void for_each_short_loop(const Lists<uint32_t>& neighbours, size_t longest,
     for (uint32_t root = 0; root < neighbours.size(); ++root) search.search_from(root);
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -4,14 +4,14 @@
 
 #include "cavity/base/philox.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
 constexpr uint32_t kUnreached = ~uint32_t{0};
 
 /// Writes the distances from `start`, where they are all `kUnreached`. Returns its component, nearest first.
-std::vector<VariableId> measure_from(const InteractionGraph& graph, VariableId start,
+std::vector<VariableId> measure_from(const orders::InteractionGraph& graph, VariableId start,
                                      std::vector<uint32_t>& distances) {
     std::vector<VariableId> reached{start};
     distances[start] = 0;
@@ -27,7 +27,7 @@ std::vector<VariableId> measure_from(const InteractionGraph& graph, VariableId s
 
 }  // namespace
 
-Strips::Strips(const InteractionGraph& graph)
+Strips::Strips(const orders::InteractionGraph& graph)
     : components_(graph.size()), across_(graph.size(), kUnreached), along_(graph.size()) {
     std::vector<uint32_t> distances(graph.size(), kUnreached);
     std::vector<uint64_t> points;
@@ -76,4 +76,4 @@ Lists<VariableId> Strips::clusters(size_t width) const {
     return clusters;
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

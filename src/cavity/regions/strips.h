@@ -2,7 +2,7 @@
 
 #include "cavity/orders/interaction_graph.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 /// Clusters that cover a lattice with overlapping strips, each of which is treated exactly along its length.
 ///
@@ -12,7 +12,7 @@ namespace cavity {
 /// that is no lattice, the clusters are valid but huge.
 class Strips {
   public:
-    explicit Strips(const InteractionGraph& graph);
+    explicit Strips(const orders::InteractionGraph& graph);
 
     /// A new strip starts every `width / 2` steps.
     Lists<VariableId> clusters(size_t width) const;
@@ -24,4 +24,4 @@ class Strips {
     std::vector<uint32_t> components_, across_, along_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::regions

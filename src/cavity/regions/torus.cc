@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::regions {
 
 namespace {
 
 /// The variable opposite `corner` in the square that has its neighbours `a` and `b`, or `kNoVariable`.
-VariableId fourth_corner(const InteractionGraph& graph, VariableId corner, VariableId a, VariableId b) {
+VariableId fourth_corner(const orders::InteractionGraph& graph, VariableId corner, VariableId a,
+                         VariableId b) {
     for (const VariableId other : graph.neighbours[a]) {
         if (other != corner && std::ranges::count(graph.neighbours[b], other) != 0) return other;
     }
@@ -16,7 +17,7 @@ VariableId fourth_corner(const InteractionGraph& graph, VariableId corner, Varia
 
 }  // namespace
 
-std::optional<Torus> Torus::find(const InteractionGraph& graph) {
+std::optional<Torus> Torus::find(const orders::InteractionGraph& graph) {
     if (graph.size() == 0) return std::nullopt;
     for (VariableId variable = 0; variable < graph.size(); ++variable) {
         if (graph.neighbours[variable].size() != 4) return std::nullopt;
@@ -80,4 +81,4 @@ Lists<VariableId> Torus::clusters(size_t width) const {
     return clusters;
 }
 
-}  // namespace cavity
+}  // namespace cavity::regions

@@ -4,14 +4,14 @@
 
 #include "cavity/orders/interaction_graph.h"
 
-namespace cavity {
+namespace cavity::regions {
 
 /// A square lattice that wraps round in both directions. It has no corners from which `Strips` could measure,
 /// so its directions are carried from square to square instead.
 class Torus {
   public:
     /// Nothing if the graph is not one.
-    static std::optional<Torus> find(const InteractionGraph& graph);
+    static std::optional<Torus> find(const orders::InteractionGraph& graph);
 
     /// As `Strips::clusters`: staircases of `width` variables, across strips that close into rings.
     Lists<VariableId> clusters(size_t width) const;
@@ -25,4 +25,4 @@ class Torus {
     int64_t period_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::regions

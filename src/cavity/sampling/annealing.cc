@@ -6,7 +6,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/sampling/populations.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -92,7 +92,7 @@ class Cooling {
 
 }  // namespace
 
-Annealer::Annealer(const ScaledTables& tables, uint64_t seed, Budget& budget) : bath_(tables) {
+Annealer::Annealer(const tables::ScaledTables& tables, uint64_t seed, Budget& budget) : bath_(tables) {
     const double started = budget.seconds_spent();
     RandomStream random(seed, kAnnealingStreams - 1);
     DrawBatch batch;
@@ -130,7 +130,7 @@ size_t Annealer::divisions_for(double populations, const Budget& budget) const {
 }
 
 Answer anneal_populations(const SampledModel& model, Budget& budget) {
-    ScaledTables tables(model.reduced);
+    tables::ScaledTables tables(model.reduced);
     const double own_bytes = tables.bytes() + model.reduced.scopes.bytes() + Populations::bytes(model);
     const double bytes_each = Populations::bytes_in_a_round(model) + Annealer::batch_bytes(model);
     model.require_bytes(own_bytes + bytes_each, "annealing");
@@ -160,4 +160,4 @@ Answer anneal_populations(const SampledModel& model, Budget& budget) {
     return answer;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -7,7 +7,7 @@
 #include "cavity/sampling/heat_bath.h"
 #include "cavity/sampling/sampled_model.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// A schedule of β, which is fixed beforehand so that the weights of the populations that follow it are
 /// unbiased.
@@ -15,7 +15,7 @@ class Annealer {
   public:
     /// Finds the schedule by a pilot run. Throws `LimitError` if that is too slow for the budget, or ends
     /// with every draw on a hard zero. `tables` must be logarithms, and outlive this.
-    Annealer(const ScaledTables& tables, uint64_t seed, Budget& budget);
+    Annealer(const tables::ScaledTables& tables, uint64_t seed, Budget& budget);
     static double batch_bytes(const SampledModel& model);
 
     /// Cools one population, on any thread, with each step of the pilot cut into `divisions`.
@@ -38,4 +38,4 @@ class Annealer {
 /// budget or ends with every draw on a hard zero.
 Answer anneal_populations(const SampledModel& model, Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -6,7 +6,7 @@
 #include "cavity/junction/assignments.h"
 #include "cavity/sampling/blocks.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -24,7 +24,7 @@ double slack_at(double log_value) {
 }  // namespace
 
 bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer) {
-    ScaledTables tables(model.reduced);
+    tables::ScaledTables tables(model.reduced);
     model.require_bytes(tables.bytes(), "a search of blocks");
     if (Costs::kTableByte * tables.bytes() > Costs::kNegligible + budget.work_left())
         fail<LimitError>("the tables are too large for a search of blocks within the limit on time or work");
@@ -44,19 +44,19 @@ bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, 
          (tireless || idle < kSweepsBeforeEnd) && !closes_gap() && budget.spend(Costs::kBlockSweep);) {
         const double started = budget.seconds_spent();
         bool fits = true;
-        for (const ModelPart& block : maker.sweep(clique_entries, budget)) {
+        for (const junction::ModelPart& block : maker.sweep(clique_entries, budget)) {
             fits = block.bytes() + maker.run_bytes(block, 1, Scale::linear) <=
                    model.bytes_left() - tables.bytes();
             if (!fits || budget.exhausted()) break;
-            PartTables sliced(block, tables, 1);
-            Propagation messages(block.model, block.tree, 1, 1, budget);
+            junction::PartTables sliced(block, tables, 1);
+            junction::Propagation messages(block.model, block.tree, 1, 1, budget);
             messages.collect(sliced.hold(*states), Reduction::max);
             std::vector<State> best(block.variables.size());
-            read_best(block.tree, messages, 0, best);
+            junction::read_best(block.tree, messages, 0, best);
             for (size_t place = 0; place < best.size(); ++place)
                 (*states)[block.variables[place]] = best[place];
             double message_entries = 0;
-            for (const CliqueTree::Clique& clique : block.tree.cliques)
+            for (const junction::CliqueTree::Clique& clique : block.tree.cliques)
                 message_entries += clique.separator_size;
             budget.spend(BlockMaker::work(block, 1) / 2 + Costs::kSearchedMessageEntry * message_entries);
         }
@@ -84,4 +84,4 @@ bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, 
     return true;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -2,7 +2,7 @@
 
 #include "cavity/sampling/sampled_model.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// Improves an answer's assignment by finding the best states of one random block after another, given the
 /// rest. The blocks grow whenever they stop gaining, as far as the memory limit and the budget allow.
@@ -11,4 +11,4 @@ namespace cavity {
 /// gaining. Returns whether it gained. Throws `LimitError` where the tables pass either limit.
 bool ascend_by_blocks(const SampledModel& model, bool tireless, Budget& budget, Answer& answer);
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -3,7 +3,7 @@
 #include "cavity/base/costs.h"
 #include "cavity/orders/greedy_order.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -32,8 +32,8 @@ double BlockMaker::smallest_cliques() const {
     return std::clamp(2 * states * states, 32.0, 8192.0);
 }
 
-std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& budget) {
-    std::vector<ModelPart> blocks;
+std::vector<junction::ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& budget) {
+    std::vector<junction::ModelPart> blocks;
     if (model_.size() == 0) return blocks;
     std::vector<VariableId> all =
         model_.graph.breadth_first(random_.below(model_.size()), random_.below(2) == 0);
@@ -46,9 +46,10 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
             const uint32_t times = times_in_block_[tile[i]];
             readiness[i] = static_cast<float>((0.5 + random_.uniform()) * (times == 0 ? 1e-6 : times));
         }
-        const Narrowing narrowing{most_clique_entries, readiness};
-        OrderTrial trial = greedy_order(FillGraph(model_.graph.induced(tile)), {true, true, 1}, random_,
-                                        HUGE_VAL, budget, &narrowing);
+        const orders::Narrowing narrowing{most_clique_entries, readiness};
+        orders::OrderTrial trial =
+            orders::greedy_order(orders::FillGraph(model_.graph.induced(tile)), {true, true, 1}, random_,
+                                 HUGE_VAL, budget, &narrowing);
         for (VariableId& variable : trial.order->variables) ++times_in_block_[variable = tile[variable]];
         blocks.push_back(parts_.make(std::move(trial.order->variables), false));
         budget.spend(Costs::kOrderStep * trial.steps + Costs::kBlockVariable * tile.size());
@@ -56,23 +57,23 @@ std::vector<ModelPart> BlockMaker::sweep(double most_clique_entries, Budget& bud
     return blocks;
 }
 
-double BlockMaker::work(const ModelPart& block, size_t cases) {
+double BlockMaker::work(const junction::ModelPart& block, size_t cases) {
     // A clique's operations include starting each input and its own two passes, which the cases share.
     const double inputs = block.sources.size() + 3.0 * block.tree.size();
     double operations = -Costs::kOperationsToStartATable * inputs;
-    for (const CliqueTree::Clique& clique : block.tree.cliques)
-        operations +=
-            clique.work + (clique.parent == CliqueTree::kRoot ? Costs::kOperationsToStartATable : 0);
+    for (const junction::CliqueTree::Clique& clique : block.tree.cliques)
+        operations += clique.work +
+                      (clique.parent == junction::CliqueTree::kRoot ? Costs::kOperationsToStartATable : 0);
     const double tables = block.tree.table_starts.back();
     return (Costs::kBlockClique + Costs::kChainClique * cases) * block.tree.size() +
            Costs::kBlockTable * block.sources.size() +
            cases * (Costs::kChainOperation * operations + Costs::kChainTableEntry * tables);
 }
 
-double BlockMaker::run_bytes(const ModelPart& block, size_t cases, Scale scale) const {
+double BlockMaker::run_bytes(const junction::ModelPart& block, size_t cases, Scale scale) const {
     const std::vector<bool> reach(block.tree.size(), true);
-    return Propagation::bytes(block.model, block.tree, cases, scale, reach) +
-           PartTables::bytes(block, model_.reduced, cases);
+    return junction::Propagation::bytes(block.model, block.tree, cases, scale, reach) +
+           junction::PartTables::bytes(block, model_.reduced, cases);
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

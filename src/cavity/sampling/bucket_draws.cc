@@ -2,7 +2,7 @@
 
 #include "cavity/base/costs.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -117,4 +117,4 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
     return work + resampler.work();
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

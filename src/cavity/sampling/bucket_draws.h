@@ -10,7 +10,7 @@
 #include "cavity/sampling/draw_batch.h"
 #include "cavity/sampling/weighted_buckets.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// The memory and the work that drawing one batch takes.
 double bucket_draw_bytes(const BucketLayout& layout);
@@ -31,4 +31,4 @@ double draw_with_resampling(const WeightedBuckets& buckets, RandomStream& random
                             std::span<DrawBatch> batches, std::span<const State> held = {},
                             double most_copying_work = HUGE_VAL);
 
-}  // namespace cavity
+}  // namespace cavity::sampling

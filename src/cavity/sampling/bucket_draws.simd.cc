@@ -8,7 +8,10 @@
 #include "cavity/sampling/draw_states-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::sampling::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+
 namespace {
 
 /// Sets `logs`, a row of draws for each state, to ln φ / w at the states drawn so far.
@@ -19,7 +22,7 @@ void gather_logs(const WeightedBuckets& buckets, size_t bucket, const State* sta
     std::fill_n(logs, shape[0] * kDraws, 0);
     for (const BucketLayout::Input& input : buckets.layout.inputs[bucket]) {
         std::array<uint32_t, kDraws> offsets{};
-        for (AxisMask rest = input.axes & ~AxisMask{1}; rest != 0; rest &= rest - 1) {
+        for (tables::AxisMask rest = input.axes & ~tables::AxisMask{1}; rest != 0; rest &= rest - 1) {
             const int axis = std::countr_zero(rest);
             const State* drawn = states + variables[axis] * kDraws;
             for (size_t i = 0; i < kDraws; ++i) offsets[i] = offsets[i] * shape[axis] + drawn[i];
@@ -66,11 +69,11 @@ void draw_batch(const WeightedBuckets& buckets, size_t begin_turn, size_t end_tu
     }
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::sampling {
 
 HWY_EXPORT(draw_batch);
 
@@ -79,5 +82,5 @@ void extend_draws(const WeightedBuckets& buckets, size_t begin, size_t end, Rand
     HWY_DYNAMIC_DISPATCH(draw_batch)(buckets, begin, end, random, batch, held);
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling
 #endif

@@ -8,7 +8,7 @@
 #include "cavity/orders/contraction_tree.h"
 #include "cavity/orders/greedy_order.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -26,19 +26,20 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
         return orders;
 
     RandomStream random(model.options.seed, ~uint64_t{0});
-    OrderTrial greedy = greedy_order(FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries,
-                                     budget, nullptr, budget.work_left() / Costs::kOrderStep);
+    orders::OrderTrial greedy =
+        orders::greedy_order(orders::FillGraph(model.graph), {true, true, 1e-3}, random, kMostGreedyEntries,
+                             budget, nullptr, budget.work_left() / Costs::kOrderStep);
     budget.spend(Costs::kOrderStep * greedy.steps);
     if (!greedy.order) return orders;
     orders.push_back(greedy.order->variables);
-    if (greedy.order->entries > kMostOrderEntries || greedy.order->entries < 1e4 * model.size())
+    if (greedy.order->entries > orders::kMostOrderEntries || greedy.order->entries < 1e4 * model.size())
         return orders;
 
-    const ContractionTree start(model.reduced.cardinalities, model.reduced.scopes, orders.back());
+    const orders::ContractionTree start(model.reduced.cardinalities, model.reduced.scopes, orders.back());
     Budget annealing(budget, kShareForOrders);
     for (size_t i = 0; i < kAnnealedOrders && !annealing.exhausted(); ++i) {
-        ContractionTree tree = start;
-        tree.cool(kCoolingSweeps, ContractionTree::kHotBeta, random, annealing);
+        orders::ContractionTree tree = start;
+        tree.cool(kCoolingSweeps, orders::ContractionTree::kHotBeta, random, annealing);
         orders.push_back(tree.order());
     }
     return orders;
@@ -46,12 +47,13 @@ std::vector<std::vector<VariableId>> candidate_orders(const SampledModel& model,
 
 }  // namespace
 
-BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId> order, double most_entries)
+BucketLayout::BucketLayout(const tables::ReducedModel& model, std::span<const VariableId> order,
+                           double most_entries)
     : buckets(model.cardinalities, model.scopes, order, most_entries) {
     for (const VariableId variable : buckets.variables.items)
         extents.push_back(model.cardinalities[variable]);
     const auto claim = [&](size_t entries) {
-        return std::exchange(size, size + round_up(entries, kTablePadding));
+        return std::exchange(size, size + round_up(entries, tables::kTablePadding));
     };
     double scratch = 0;
     for (size_t bucket = 0; bucket < buckets.size(); ++bucket) {
@@ -62,12 +64,12 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
     inputs = Lists<Input>::grouped(buckets.size(), [&](const auto& add) {
         const auto add_on = [&](size_t bucket, Input::Kind kind, uint32_t source,
                                 std::span<const VariableId> scope) {
-            add(bucket, Input{kind, source, axes_among(buckets.variables[bucket], scope)});
+            add(bucket, Input{kind, source, tables::axes_among(buckets.variables[bucket], scope)});
         };
         for (uint32_t table = 0; table < model.tables.size(); ++table)
             add_on(buckets.homes[table], Input::Kind::factor, table, model.scopes[table]);
         for (uint32_t child = 0; child < buckets.size(); ++child) {
-            if (buckets.parents[child] != MiniBuckets::kNone)
+            if (buckets.parents[child] != orders::MiniBuckets::kNone)
                 add_on(buckets.parents[child], Input::Kind::message, child,
                        buckets.variables[child].subspan(1));
         }
@@ -89,14 +91,14 @@ BucketLayout::BucketLayout(const ReducedModel& model, std::span<const VariableId
         double outputs = message_size(bucket);
         for (; i < inputs.starts[bucket + 1]; ++i) {
             Input& input = inputs.items[i];
-            input.size = table_size(shape(bucket), input.axes);
+            input.size = tables::table_size(shape(bucket), input.axes);
             input.start = input.kind == Input::Kind::message ? up_starts[input.source] : claim(input.size);
             if (input.kind == Input::Kind::factor) outputs += input.size;
             if (input.kind != Input::Kind::shift) continue;
             outputs += 1.0 * input.size *
                        (buckets.bucket_starts[input.source + 1] - buckets.bucket_starts[input.source] + 1);
         }
-        scratch = std::max(scratch, outputs * sizeof(double) + contraction_bytes(shape(bucket)));
+        scratch = std::max(scratch, outputs * sizeof(double) + tables::contraction_bytes(shape(bucket)));
         pass_work +=
             Costs::kBucketEntry * buckets.entries[bucket] + Costs::kBucketInput * (inputs[bucket].size() + 1);
     }
@@ -138,4 +140,4 @@ std::vector<BucketLayout> BucketLayout::largest(const SampledModel& model, doubl
     return layouts;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -4,18 +4,18 @@
 #include "cavity/sampling/sampled_model.h"
 #include "cavity/tables/contraction.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// Where the tables of weighted mini-buckets lie in one array, each in its mini-bucket's order of axes.
 struct BucketLayout {
     struct Input {
         enum class Kind : unsigned char { factor, message, shift } kind;
-        uint32_t source;  ///< The model's table, or the mini-bucket that sends the message.
-        AxisMask axes;    ///< The first is always among them.
+        uint32_t source;        ///< The model's table, or the mini-bucket that sends the message.
+        tables::AxisMask axes;  ///< The first is always among them.
         size_t start, size;
     };
 
-    BucketLayout(const ReducedModel& model, std::span<const VariableId> order, double most_entries);
+    BucketLayout(const tables::ReducedModel& model, std::span<const VariableId> order, double most_entries);
 
     /// For each of a few orders, the largest that need at most `bytes`, and `work` for a pass. Those with far
     /// more splits than the first are left out. If none is within both limits, there is only the smallest.
@@ -32,7 +32,7 @@ struct BucketLayout {
         return static_cast<size_t>(buckets.entries[bucket]) / shape(bucket)[0];
     }
 
-    MiniBuckets buckets;
+    orders::MiniBuckets buckets;
     std::vector<State> extents;  ///< Beside `buckets.variables.items`.
     /// The tables that each mini-bucket multiplies. In a bucket that was split, the last is a shift on the
     /// variables that all its mini-buckets share.
@@ -43,4 +43,4 @@ struct BucketLayout {
     double pass_work = 0;  ///< The work of one pass up and down.
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -7,7 +7,7 @@
 
 #include "cavity/graph/weighted_means.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -67,8 +67,8 @@ ChainMeans::Summary ChainMeans::summarise() const {
         }
     }
     summary.standard_errors =
-        errors_of_frequencies(summary.means, std::move(variances), chains_, fewest_samples);
+        graph::errors_of_frequencies(summary.means, std::move(variances), chains_, fewest_samples);
     return summary;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -13,7 +13,7 @@
 
 #include "cavity/graph/names.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 class ChainMeans {
   public:
@@ -48,4 +48,4 @@ class ChainMeans {
     std::array<Half, 2> halves_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

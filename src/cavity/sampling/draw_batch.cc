@@ -5,7 +5,7 @@
 
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 double log_mean_weight(std::span<const DrawBatch> batches) {
     double largest = kLogZero, total = 0;
@@ -24,7 +24,7 @@ std::span<uint16_t> Resampler::pick_parents(RandomStream& random, double least_e
     if (largest == kLogZero) return {};
     const size_t size = weights_.size();
     for (size_t i = 0; i < size; ++i) weights_[i] = batches_[i / kCount].log_weights[i % kCount] - largest;
-    take_exponentials(weights_);
+    tables::take_exponentials(weights_);
     const double mean = std::reduce(weights_.begin(), weights_.end()) / size;
     const double square =
         std::transform_reduce(weights_.begin(), weights_.end(), weights_.begin(), 0.0) / size;
@@ -52,4 +52,4 @@ void Resampler::inherit(size_t variable, std::span<const uint16_t> sources) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -6,7 +6,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/factors/potential.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// Weighted assignments of the free variables, made side by side.
 struct DrawBatch {
@@ -46,4 +46,4 @@ class Resampler {
     std::vector<State> row_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

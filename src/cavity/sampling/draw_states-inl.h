@@ -14,10 +14,12 @@
 #include "cavity/tables/contraction.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::sampling::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 constexpr size_t kDraws = DrawBatch::kCount;
-constexpr hn::CappedTag<double, kTablePadding> doubles;
+constexpr hn::CappedTag<double, tables::kTablePadding> doubles;
 constexpr size_t kDrawLanes = hn::MaxLanes(doubles);
 
 /// Adds w q to `mixture` and, if there is a `geometric`, w ln q to that. A draw with no state left adds
@@ -68,7 +70,7 @@ inline void choose_states(const double* mixture, State states, RandomStream& ran
     for (size_t i = 0; i < kDraws; ++i) chosen[i] = static_cast<int32_t>(points[i]);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -9,11 +9,11 @@
 #include "cavity/sampling/chain_means.h"
 #include "cavity/sampling/importance.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
-constexpr size_t kChainLanes = kTablePadding, kGroups = 2, kChains = kChainLanes * kGroups;
+constexpr size_t kChainLanes = tables::kTablePadding, kGroups = 2, kChains = kChainLanes * kGroups;
 /// The chains' random streams start here. Lower ones belong to importance sampling.
 constexpr uint64_t kChainStreams = uint64_t{1} << 62;
 constexpr size_t kFirstSweeps = 8, kMostPooledSweeps = 64;
@@ -139,7 +139,7 @@ class GibbsChains {
                                (pool_sweeps_ < wanted && pool_bytes_ + 2 * sweep_bytes < room);
              ++pool_sweeps_) {
             if (budget_.exhausted()) break;
-            for (ModelPart& block : maker_.sweep(clique_entries_, budget_)) {
+            for (junction::ModelPart& block : maker_.sweep(clique_entries_, budget_)) {
                 kept_bytes += block.bytes();
                 run_bytes = std::max(run_bytes, kGroups * maker_.run_bytes(block, kChainLanes, Scale::log));
                 pool_.push_back(std::move(block));
@@ -163,7 +163,7 @@ class GibbsChains {
 
     /// A step on each block of the pool. Returns false once the budget is spent.
     bool pass() {
-        for (const ModelPart& block : pool_) {
+        for (const junction::ModelPart& block : pool_) {
             if (budget_.exhausted()) return false;
             step(block);
             budget_.spend(kGroups * BlockMaker::work(block, kChainLanes) *
@@ -173,7 +173,7 @@ class GibbsChains {
         return budget_.spend(Costs::kBlockSweep);
     }
 
-    void step(const ModelPart& block) {
+    void step(const junction::ModelPart& block) {
         std::array<bool, kGroups> is_done{};
         const auto step_groups = [&] {
             parallel_for(model_.options.threads, kGroups, 1, [&](size_t group, size_t) {
@@ -189,17 +189,17 @@ class GibbsChains {
     }
 
     /// Returns false, with nothing changed, if linear numbers may have underflowed.
-    bool step(const ModelPart& block, size_t index) {
+    bool step(const junction::ModelPart& block, size_t index) {
         Group& group = groups_[index];
-        PartTables tables(block, tables_, kChainLanes);
-        Propagation messages(block.model, block.tree, kChainLanes, 1, budget_);
+        junction::PartTables tables(block, tables_, kChainLanes);
+        junction::Propagation messages(block.model, block.tree, kChainLanes, 1, budget_);
         messages.collect(tables.hold(group.states), Reduction::sum);
         for (size_t lane = 0; lane < kChainLanes; ++lane) {
             if (!messages.in_range(lane)) return false;
         }
         std::vector<State> drawn(block.variables.size());
         for (size_t lane = 0; lane < kChainLanes; ++lane) {
-            draw_sample(block.tree, messages, lane, group.random, drawn);
+            junction::draw_sample(block.tree, messages, lane, group.random, drawn);
             for (size_t place = 0; place < drawn.size(); ++place)
                 group.states[block.variables[place] * kChainLanes + lane] = drawn[place];
         }
@@ -217,13 +217,13 @@ class GibbsChains {
 
     const SampledModel& model_;
     Budget& budget_;
-    ScaledTables tables_;
+    tables::ScaledTables tables_;
     BlockMaker maker_;
     double own_bytes_, clique_entries_;
     bool can_grow_ = true;
     std::optional<ChainMeans> means_;
     std::vector<Group> groups_;
-    std::vector<ModelPart> pool_;
+    std::vector<junction::ModelPart> pool_;
     double pool_bytes_ = 0;
     size_t pool_sweeps_ = 0, sweeps_ = 0, earlier_sweeps_ = 0;
 };
@@ -308,4 +308,4 @@ Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const 
     return answer;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

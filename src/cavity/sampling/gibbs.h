@@ -6,7 +6,7 @@
 
 #include "cavity/sampling/sampled_model.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// Chains with a larger R-hat disagree.
 constexpr double kLargestAgreeingRHat = 1.05;
@@ -28,4 +28,4 @@ void distrust_if_frozen(const SampledModel& model, Answer& chains);
 Answer gibbs_sampling(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
                       Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -4,7 +4,7 @@
 
 #include "cavity/base/costs.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -16,8 +16,8 @@ constexpr double kWidestRange = 1e6;
 
 }  // namespace
 
-HeatBath::HeatBath(const ScaledTables& tables) : tables(tables) {
-    const ReducedModel& model = tables.model;
+HeatBath::HeatBath(const tables::ScaledTables& tables) : tables(tables) {
+    const tables::ReducedModel& model = tables.model;
     tables_of = Lists<uint32_t>::grouped(model.cardinalities.size(), [&](const auto& add) {
         for (uint32_t table = 0; table < model.tables.size(); ++table) {
             for (const VariableId variable : model.scopes[table]) add(variable, table);
@@ -57,4 +57,4 @@ double HeatBath::score(std::span<const State> assignment) const {
     return sum;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

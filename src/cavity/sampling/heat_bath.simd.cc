@@ -8,13 +8,16 @@
 #include "cavity/sampling/draw_states-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::sampling::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+
 namespace {
 
 /// Adds a table's entry for each state of `variable`, at each draw's states of the others.
 void add_table(const HeatBath& bath, uint32_t table, VariableId variable, const State* HWY_RESTRICT states,
                double* HWY_RESTRICT logs) {
-    const ReducedModel& model = bath.tables.model;
+    const tables::ReducedModel& model = bath.tables.model;
     const auto scope = model.scopes[table];
     const double floor = bath.floor;
     std::array<uint32_t, kDraws> offsets{};
@@ -61,11 +64,11 @@ void sweep_heat_bath(const HeatBath& bath, double beta, RandomStream& random, Dr
     }
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::sampling {
 
 HWY_EXPORT(sweep_heat_bath);
 
@@ -73,5 +76,5 @@ void HeatBath::sweep(double beta, RandomStream& random, DrawBatch& batch, Scores
     HWY_DYNAMIC_DISPATCH(sweep_heat_bath)(*this, beta, random, batch, scores);
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling
 #endif

@@ -4,7 +4,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -64,7 +64,8 @@ size_t batches_for(const SampledModel& model, const BucketLayout& layout, double
 
 }  // namespace
 
-WeightedBuckets ImportanceSampler::fit(const SampledModel& model, ScaledTables& tables, Budget& budget) {
+WeightedBuckets ImportanceSampler::fit(const SampledModel& model, tables::ScaledTables& tables,
+                                       Budget& budget) {
     const double own_bytes = tables.bytes() + Populations::bytes(model);
     const double batch_bytes = 1.0 * DrawBatch::kCount * model.size() * (sizeof(State) + sizeof(uint16_t));
     const double bytes = (1 - kShareOfMemoryForDraws) * model.bytes_left() - own_bytes - batch_bytes;
@@ -223,4 +224,4 @@ Answer importance_sampling(const FactorGraph& model, const Evidence& evidence, c
     return answer;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -3,7 +3,7 @@
 #include "cavity/sampling/bucket_draws.h"
 #include "cavity/sampling/witnesses.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// Importance sampling from weighted mini-buckets. The model must outlive it.
 class ImportanceSampler {
@@ -38,7 +38,7 @@ class ImportanceSampler {
     Answer answer() const;
 
   private:
-    static WeightedBuckets fit(const SampledModel& model, ScaledTables& tables, Budget& budget);
+    static WeightedBuckets fit(const SampledModel& model, tables::ScaledTables& tables, Budget& budget);
     void restore_floored_entries(DrawBatch& batch) const;
     void draw(RandomStream& random, std::span<DrawBatch> batches, std::span<const State> held,
               Budget& budget) const;
@@ -53,7 +53,7 @@ class ImportanceSampler {
 
     const SampledModel& model_;
     double most_work_;  ///< What one population may cost.
-    ScaledTables tables_;
+    tables::ScaledTables tables_;
     WeightedBuckets buckets_;
     double batch_work_;  ///< The work of drawing one batch.
     size_t batches_;     ///< The number of batches in a population.
@@ -66,4 +66,4 @@ class ImportanceSampler {
 Answer importance_sampling(const FactorGraph& model, const Evidence& evidence, const SamplerOptions& options,
                            Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include "cavity/base/parallel.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -19,7 +19,7 @@ size_t candidate_count(const SampledModel& model) {
     return Populations::kPicks * static_cast<size_t>(std::clamp(room, 1.0, 4.0));
 }
 
-void add_sample(WeightedMeans& means, double log_weight, std::span<const double> frequencies) {
+void add_sample(graph::WeightedMeans& means, double log_weight, std::span<const double> frequencies) {
     means.make_room_for(log_weight);
     const double weight = means.add_draw(log_weight);
     for (size_t state = 0; weight > 0 && state < frequencies.size(); ++state)
@@ -37,7 +37,7 @@ Populations::Populations(const SampledModel& model, size_t batches, uint64_t fir
       candidates_(candidate_count(model)) {}
 
 double Populations::bytes(const SampledModel& model) {
-    return 1.0 * estimated_states(model) * WeightedMeans::kBytesPerQuantity +
+    return 1.0 * estimated_states(model) * graph::WeightedMeans::kBytesPerQuantity +
            1.0 * candidate_count(model) * model.size() * sizeof(State);
 }
 
@@ -88,8 +88,8 @@ void Populations::add(const Population& population) {
     if (key > pick.key) pick = {key, population.pick};
 }
 
-WeightedMeans Populations::with_missed() const {
-    WeightedMeans means = means_;
+graph::WeightedMeans Populations::with_missed() const {
+    graph::WeightedMeans means = means_;
     if (missed_.log_weight > kLogZero)
         add_sample(means, missed_.log_weight + std::log(means_.draws()), missed_.frequencies);
     return means;
@@ -98,7 +98,7 @@ WeightedMeans Populations::with_missed() const {
 bool Populations::is_precise_enough() const {
     const double enough = model_.options.enough_precision;
     if (enough == 0 || !is_reliable()) return false;
-    const WeightedMeans means = with_missed();
+    const graph::WeightedMeans means = with_missed();
     if (model_.options.task == Task::log_z) return means.log_total_error() <= enough;
     return std::ranges::all_of(means.standard_errors(size()), [&](double error) { return error <= enough; });
 }
@@ -127,9 +127,9 @@ const std::vector<State>& Populations::outlier(std::span<const std::vector<State
     return std::ranges::max_element(candidates_, {}, distance)->states;
 }
 
-void Populations::write_estimates(const ScaledTables& tables, Answer& answer) const {
+void Populations::write_estimates(const tables::ScaledTables& tables, Answer& answer) const {
     answer.iterations = means_.draws();
-    const WeightedMeans means = with_missed();
+    const graph::WeightedMeans means = with_missed();
     answer.effective_samples = means.effective_draws();
     if (means.effective_draws() == 0) return;
     double lower = answer.log_z_lower.value_or(kLogZero);
@@ -146,4 +146,4 @@ void Populations::write_estimates(const ScaledTables& tables, Answer& answer) co
     answer.standard_errors = model_.expand(means.standard_errors(size()), 0);
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -5,7 +5,7 @@
 #include "cavity/sampling/sampled_model.h"
 #include "cavity/tables/scaled_tables.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// Estimates from independent *populations* of weighted draws, which may have been resampled within each. A
 /// population's mean weight and its weighted frequencies count as one sample. The model must outlive this.
@@ -55,7 +55,7 @@ class Populations {
     const std::vector<State>& outlier(std::span<const std::vector<State>> others) const;
     /// Adds the estimates and a lower bound, and keeps log Z within the answer's bounds. Where no draw had
     /// positive weight there are none. `tables` must be logarithms.
-    void write_estimates(const ScaledTables& tables, Answer& answer) const;
+    void write_estimates(const tables::ScaledTables& tables, Answer& answer) const;
 
     size_t size() const { return batches_ * DrawBatch::kCount; }
 
@@ -75,16 +75,16 @@ class Populations {
     void summarise(Population& population, RandomStream& random) const;
     void add(const Population& population);
     double log_mean() const { return means_.log_total() - std::log(means_.draws()); }
-    WeightedMeans with_missed() const;
+    graph::WeightedMeans with_missed() const;
 
     const SampledModel& model_;
     size_t batches_;
     uint64_t first_stream_;
-    WeightedMeans means_;
+    graph::WeightedMeans means_;
     Missed missed_;
     double log_heaviest_ = kLogZero;
     RandomStream random_;
     std::vector<Pick> candidates_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

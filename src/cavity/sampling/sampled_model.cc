@@ -7,7 +7,7 @@
 #include "cavity/graph/domain_search.h"
 #include "cavity/tables/decompose.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -21,11 +21,12 @@ SampledModel::SampledModel(const FactorGraph& model, const Evidence& evidence, c
     : model(model),
       evidence((evidence.check(model), evidence)),
       options(options),
-      decomposed(decompose(model, evidence, options.task == Task::map ? Reduction::max : Reduction::sum,
-                           kMostSampledGateEntries)),
+      decomposed(tables::decompose(model, evidence,
+                                   options.task == Task::map ? Reduction::max : Reduction::sum,
+                                   kMostSampledGateEntries)),
       reduced(decomposed ? *decomposed : model, evidence, {}),
-      graph(InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes)),
-      first_state(first_states(reduced.cardinalities)) {}
+      graph(orders::InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes)),
+      first_state(tables::first_states(reduced.cardinalities)) {}
 
 double SampledModel::bytes_left() const {
     return (options.memory_limit == 0 ? usable_memory() : options.memory_limit) - reduced.bytes() -
@@ -47,7 +48,7 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
                                                               RandomStream& random, Budget& budget) const {
     const FactorGraph& whole = decomposed ? *decomposed : model;
     budget.spend(Costs::kSearchedEdge * whole.edge_count());
-    Domains domains(whole);
+    graph::Domains domains(whole);
     domains.apply(evidence);
     if (!domains.propagate()) evidence.fail_as_impossible();
     std::vector<VariableId> originals(size());
@@ -68,7 +69,8 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
         while (possible[state] == 0) state = (state + 1) % possible.size();
         return state;
     };
-    if (!search_domains(domains, order, evidence, choose, [&](VariableId) { return retreats_left-- > 0; }))
+    if (!graph::search_domains(domains, order, evidence, choose,
+                               [&](VariableId) { return retreats_left-- > 0; }))
         return std::nullopt;
 
     std::vector<State> states(size());
@@ -81,4 +83,4 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
     return states;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

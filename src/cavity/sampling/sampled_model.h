@@ -6,7 +6,7 @@
 #include "cavity/sampling/sampler_options.h"
 #include "cavity/tables/reduced_model.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 /// A model with its evidence, as the samplers see it: plain tables over the free variables.
 /// The model and the evidence must outlive it.
@@ -40,9 +40,9 @@ class SampledModel {
     const Evidence& evidence;
     SamplerOptions options;
     std::optional<FactorGraph> decomposed;
-    ReducedModel reduced;
-    InteractionGraph graph;
+    tables::ReducedModel reduced;
+    orders::InteractionGraph graph;
     std::vector<size_t> first_state;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

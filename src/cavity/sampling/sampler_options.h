@@ -2,7 +2,7 @@
 
 #include "cavity/graph/answer.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 struct SamplerOptions {
     Task task = Task::marginals;
@@ -13,4 +13,4 @@ struct SamplerOptions {
     size_t threads = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -8,7 +8,7 @@
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
-namespace cavity {
+namespace cavity::sampling {
 namespace {
 
 Answer sampled_by(decltype(gibbs_sampling) method, const FactorGraph& model, const Evidence& evidence,
@@ -30,10 +30,10 @@ std::pair<double, double> scores(const Answer& answer, const Answer& truth) {
     return {std::sqrt(squares / truth.marginals.values.size()), largest};
 }
 
-ScaledTables logarithms_of(const SampledModel& model) {
+tables::ScaledTables logarithms_of(const SampledModel& model) {
     const ProgressCallback silent;
     Budget budget = Budget::all_or_nothing(silent);
-    ScaledTables tables(model.reduced);
+    tables::ScaledTables tables(model.reduced);
     tables.write(Scale::log, budget);
     return tables;
 }
@@ -52,12 +52,12 @@ Answer annealing(const FactorGraph& model, const Evidence& evidence, const Sampl
 struct RandomCase {
     RandomCase(uint64_t seed, double zero_share, size_t variables = 7, size_t extra_factors = 3)
         : is_extreme(seed % 4 == 0) {
-        RandomModels random(seed);
+        graph::RandomModels random(seed);
         random.zero_share = zero_share;
         random.spread = is_extreme ? 700 : 1.5;
         model = random.loopy(variables, extra_factors);
         evidence = random.evidence(model);
-        truth = brute_force(model, evidence);
+        truth = graph::brute_force(model, evidence);
     }
 
     bool is_extreme;
@@ -74,7 +74,7 @@ TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
         if (log_z == kLogZero) continue;
         const SampledModel sampled(model, evidence, {});
         Budget budget(std::nullopt, 3e-4);
-        const ScaledTables tables = logarithms_of(sampled);
+        const tables::ScaledTables tables = logarithms_of(sampled);
         const auto order = sampled.graph.breadth_first(0, false);
         const WeightedBuckets buckets({sampled.reduced, order, seed % 5 == 0 ? 1e6 : 4}, tables, 1, budget);
         EXPECT_GE(buckets.least_log_bound(), log_z - 1e-9) << seed;
@@ -92,7 +92,7 @@ TEST(WeightedBuckets, BoundEveryRandomModelAndEveryWeight) {
 }
 
 TEST(Importance, StandardErrorsAreHonestOnEveryTarget) {
-    const FactorGraph model = grid_model(9, 9, 3, 1, 1.5);
+    const FactorGraph model = exact::grid_model(9, 9, 3, 1, 1.5);
     const Evidence evidence{{{4, 2}}, {{7, {0.1, 0, 2}}}};
     const Answer truth = exact_answer(model, evidence, {});
     on_every_target([&] {
@@ -108,17 +108,17 @@ TEST(Importance, StandardErrorsAreHonestOnEveryTarget) {
 }
 
 TEST(Importance, ResamplingKeepsALongModelsWeightsEven) {
-    const FactorGraph model = grid_model(7, 120, 2, 1, 3);
+    const FactorGraph model = exact::grid_model(7, 120, 2, 1, 3);
     const Evidence none;
     const SampledModel sampled(model, none, {});
     Budget budget(std::nullopt, 0.01);
-    const ScaledTables tables = logarithms_of(sampled);
+    const tables::ScaledTables tables = logarithms_of(sampled);
     const WeightedBuckets buckets({sampled.reduced, sampled.graph.breadth_first(0, false), 16}, tables, 1,
                                   budget);
     std::vector<DrawBatch> batches(4);
     RandomStream random(0, 0);
-    WeightedMeans plain(0), resampled(0);
-    const auto add_to = [&](WeightedMeans& means) {
+    graph::WeightedMeans plain(0), resampled(0);
+    const auto add_to = [&](graph::WeightedMeans& means) {
         for (const DrawBatch& batch : batches) {
             means.make_room_for(std::ranges::max(batch.log_weights));
             for (const double log_weight : batch.log_weights) means.add_draw(log_weight);
@@ -136,7 +136,7 @@ TEST(Importance, ResamplingKeepsALongModelsWeightsEven) {
 }
 
 TEST(Importance, TakesHugeNegativeLogarithmsForWhatTheyAre) {
-    FactorGraph model = grid_model(8, 8, 2, 3);
+    FactorGraph model = exact::grid_model(8, 8, 2, 3);
     for (VariableId i = 0; i < 40; i += 3)
         model.add_table(std::array{i, i + 17}, std::array{0.0, -1e30, 0.5, 0.0}, Scale::log);
     const Answer truth = exact_answer(model, {}, {});
@@ -146,11 +146,11 @@ TEST(Importance, TakesHugeNegativeLogarithmsForWhatTheyAre) {
 }
 
 TEST(Importance, AHeldAssignmentIsTheFirstDrawOnEveryTarget) {
-    const FactorGraph model = grid_model(7, 20, 3, 1, 3);
+    const FactorGraph model = exact::grid_model(7, 20, 3, 1, 3);
     const Evidence none;
     const SampledModel sampled(model, none, {});
     Budget budget(std::nullopt, 0.002);
-    const ScaledTables tables = logarithms_of(sampled);
+    const tables::ScaledTables tables = logarithms_of(sampled);
     const WeightedBuckets buckets({sampled.reduced, sampled.graph.breadth_first(0, false), 27}, tables, 1,
                                   budget);
     on_every_target([&] {
@@ -174,7 +174,7 @@ TEST(Witnesses, FindTheWeightOfAModeThatASamplerNeverReaches) {
     const Evidence none;
     const SampledModel sampled(model, none, {.threads = 1});
     Budget budget(std::nullopt, 0.03);
-    const ScaledTables tables = logarithms_of(sampled);
+    const tables::ScaledTables tables = logarithms_of(sampled);
     const double log_z = 45 * std::log(5);
     const auto weigh = [&](std::span<const State> states, RandomStream&, std::vector<DrawBatch>&) {
         return states[0] == 1 ? log_z + 30 : log_z;
@@ -195,7 +195,7 @@ TEST(Witnesses, ComeFromASearchWhereHardZerosDefeatAnnealing) {
     const Evidence none;
     const SampledModel sampled(model, none, {.threads = 1});
     Budget budget(std::nullopt, 0.03);
-    const ScaledTables tables = logarithms_of(sampled);
+    const tables::ScaledTables tables = logarithms_of(sampled);
     const auto weigh = [](std::span<const State> states, RandomStream&, std::vector<DrawBatch>&) {
         return 30.0 * states[0];
     };
@@ -206,7 +206,7 @@ TEST(Witnesses, ComeFromASearchWhereHardZerosDefeatAnnealing) {
 }
 
 TEST(Gibbs, StandardErrorsAreHonest) {
-    const FactorGraph model = grid_model(8, 8, 3, 2);
+    const FactorGraph model = exact::grid_model(8, 8, 3, 2);
     const Answer answer = sampled_by(gibbs_sampling, model, {}, 0.06);
     EXPECT_TRUE(answer.converged && *answer.r_hat < kLargestAgreeingRHat);
     const auto [typical, largest] = scores(answer, exact_answer(model, {}, {}));
@@ -222,7 +222,7 @@ TEST(Gibbs, MatchesBruteForceWithZerosAndExtremeWeights) {
             continue;
         }
         const Answer answer = sampled_by(gibbs_sampling, model, evidence, 2e-3);
-        EXPECT_LT(largest_difference(answer.marginals, truth.marginals), 0.05) << seed;
+        EXPECT_LT(graph::largest_difference(answer.marginals, truth.marginals), 0.05) << seed;
         for (size_t i = 0; i < truth.marginals.values.size(); ++i) {
             if (truth.marginals.values[i] == 0 && !is_extreme) {
                 EXPECT_EQ(answer.marginals.values[i], 0) << seed;
@@ -330,7 +330,7 @@ TEST(Annealing, MatchesBruteForceWithZerosAndExtremeWeights) {
 }
 
 TEST(Samplers, RepeatWithAnyThreadsAndDifferBySeed) {
-    const FactorGraph model = grid_model(8, 8, 3, 2);
+    const FactorGraph model = exact::grid_model(8, 8, 3, 2);
     for (const auto method : {importance_sampling, gibbs_sampling}) {
         const auto marginals = [&](uint64_t seed, size_t threads) {
             return sampled_by(method, model, {}, 0.01, {.seed = seed, .threads = threads}).marginals.values;
@@ -344,14 +344,14 @@ TEST(Samplers, RepeatWithAnyThreadsAndDifferBySeed) {
 
 TEST(Blocks, KeepTheirCliquesSmallAndCoverADenseModel) {
     FactorGraph model;
-    add_complete_graph(model, 20);
-    add_grid(model, 10, 10, 2, 1);
+    exact::add_complete_graph(model, 20);
+    exact::add_grid(model, 10, 10, 2, 1);
     const Evidence none;
     const SampledModel sampled(model, none, {});
     BlockMaker maker(sampled, 0);
     Budget budget(std::nullopt, 1);
     for (size_t sweep = 0; sweep < 8; ++sweep) {
-        const ModelPart block = std::move(maker.sweep(32, budget).at(0));
+        const junction::ModelPart block = std::move(maker.sweep(32, budget).at(0));
         EXPECT_GT(block.variables.size(), 75);
         for (size_t clique = 0; clique < block.tree.size(); ++clique)
             EXPECT_LE(block.tree.shape(clique).size(), 5);
@@ -360,7 +360,7 @@ TEST(Blocks, KeepTheirCliquesSmallAndCoverADenseModel) {
 }
 
 TEST(BlockAscent, ReachesTheOptimumFromAnImpossibleStart) {
-    FactorGraph model = grid_model(8, 8, 2, 5, 2);
+    FactorGraph model = exact::grid_model(8, 8, 2, 5, 2);
     for (VariableId i = 0; i < 63; i += 5)
         model.add_table(std::array{i, i + 1}, std::array{0.0, 1.0, 1.0, 1.0});
     const Evidence none;
@@ -373,4 +373,4 @@ TEST(BlockAscent, ReachesTheOptimumFromAnImpossibleStart) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::sampling

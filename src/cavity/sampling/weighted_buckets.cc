@@ -2,7 +2,7 @@
 
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -23,10 +23,10 @@ double expected_log(const double* probabilities, const double* logs, size_t size
 
 }  // namespace
 
-WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables, size_t threads,
+WeightedBuckets::WeightedBuckets(BucketLayout chosen, const tables::ScaledTables& tables, size_t threads,
                                  Budget& budget, size_t most_passes)
     : layout(std::move(chosen)),
-      values_(layout.size + kTablePadding, 0),
+      values_(layout.size + tables::kTablePadding, 0),
       entropies_(layout.buckets.size()),
       log_constant_(tables.log_constant()) {
     for (size_t turn = 0; turn < layout.turns(); ++turn) {
@@ -35,7 +35,7 @@ WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables
     }
     copy_factors(tables);
 
-    CliqueWorker worker(threads, budget);
+    tables::CliqueWorker worker(threads, budget);
     const double seconds_before = budget.seconds_spent();
     pass_up(worker, 1, false, budget);
     double pass_seconds = 2 * (budget.seconds_spent() - seconds_before);
@@ -53,9 +53,9 @@ WeightedBuckets::WeightedBuckets(BucketLayout chosen, const ScaledTables& tables
     }
 }
 
-void WeightedBuckets::copy_factors(const ScaledTables& tables) {
-    const ReducedModel& model = tables.model;
-    std::vector<WalkAxis> axes;
+void WeightedBuckets::copy_factors(const tables::ScaledTables& tables) {
+    const tables::ReducedModel& model = tables.model;
+    std::vector<tables::WalkAxis> axes;
     for (size_t bucket = 0; bucket < layout.buckets.size(); ++bucket) {
         const auto variables = layout.buckets.variables[bucket];
         for (const Input& input : layout.inputs[bucket]) {
@@ -65,12 +65,12 @@ void WeightedBuckets::copy_factors(const ScaledTables& tables) {
             for (size_t slot = scope.size(), stride = 1; slot-- > 0;
                  stride *= model.cardinalities[scope[slot]]) {
                 const size_t axis = std::ranges::find(variables, scope[slot]) - variables.begin();
-                axes[std::popcount(input.axes & (axis_bit(axis) - 1))] = {
+                axes[std::popcount(input.axes & (tables::axis_bit(axis) - 1))] = {
                     stride, model.all_states(model.cardinalities[scope[slot]])};
             }
             double* next = &values_[input.start];
             bool was_floored = false;
-            walk_table(axes, 0, [&](size_t entry) {
+            tables::walk_table(axes, 0, [&](size_t entry) {
                 const double value = tables.values(input.source)[entry];
                 const bool is_low = value < kLogFloor && value > kLogZero;
                 was_floored |= is_low;
@@ -83,17 +83,17 @@ void WeightedBuckets::copy_factors(const ScaledTables& tables) {
 
 double WeightedBuckets::message_factor(size_t bucket) const {
     const uint32_t parent = layout.buckets.parents[bucket];
-    return weights_[bucket] / (parent == MiniBuckets::kNone ? 1 : weights_[parent]);
+    return weights_[bucket] / (parent == orders::MiniBuckets::kNone ? 1 : weights_[parent]);
 }
 
-void WeightedBuckets::load(CliqueWorker& worker, size_t bucket, AxisMask onto) const {
+void WeightedBuckets::load(tables::CliqueWorker& worker, size_t bucket, tables::AxisMask onto) const {
     worker.shape.assign(layout.shape(bucket).begin(), layout.shape(bucket).end());
-    worker.separator = onto & (axis_bit(worker.shape.size()) - 1);
+    worker.separator = onto & (tables::axis_bit(worker.shape.size()) - 1);
     worker.inputs.clear();
     for (const Input& input : layout.inputs[bucket]) worker.inputs.push_back({input.axes, values(input)});
 }
 
-void WeightedBuckets::pass_up(CliqueWorker& worker, double step, bool moves_weights, Budget& budget) {
+void WeightedBuckets::pass_up(tables::CliqueWorker& worker, double step, bool moves_weights, Budget& budget) {
     log_bound_ = log_constant_;
     for (size_t turn = 0; turn < layout.turns(); ++turn) {
         const size_t first = layout.buckets.bucket_starts[turn], end = layout.buckets.bucket_starts[turn + 1];
@@ -101,11 +101,11 @@ void WeightedBuckets::pass_up(CliqueWorker& worker, double step, bool moves_weig
         if (end - first > 1 && moves_weights) move_weights(first, end, step);
         for (size_t bucket = first; bucket < end; ++bucket) {
             const std::span<double> message = padded(layout.up_starts[bucket], layout.message_size(bucket));
-            load(worker, bucket, ~AxisMask{1});
+            load(worker, bucket, ~tables::AxisMask{1});
             worker.log_sum(worker.scratch(message.size()), message);
             const double factor = message_factor(bucket);
             for (double& entry : message) entry *= factor;
-            if (layout.buckets.parents[bucket] == MiniBuckets::kNone) log_bound_ += message[0];
+            if (layout.buckets.parents[bucket] == orders::MiniBuckets::kNone) log_bound_ += message[0];
         }
     }
     budget.spend(layout.pass_work / 2);
@@ -114,15 +114,16 @@ void WeightedBuckets::pass_up(CliqueWorker& worker, double step, bool moves_weig
 
 // With b_c the mini-buckets' beliefs about the variables that they share, φ_c gains (Π b^w / b_c)^(w_c).
 // Those factors multiply to 1, but where a belief is zero, and there the model is zero too.
-void WeightedBuckets::match_beliefs(CliqueWorker& worker, size_t first, size_t end, double step) {
+void WeightedBuckets::match_beliefs(tables::CliqueWorker& worker, size_t first, size_t end, double step) {
     const size_t size = layout.inputs[first].back().size;
-    const size_t stride = round_up(size, kTablePadding);
+    const size_t stride = round_up(size, tables::kTablePadding);
     const std::span<double> scratch = worker.scratch((end - first + 1) * stride);
     const auto belief = [&](size_t bucket) { return scratch.subspan((bucket - first) * stride, stride); };
     const std::span<double> mean = belief(end);
     for (size_t bucket = first; bucket < end; ++bucket) {
         load(worker, bucket, layout.inputs[bucket].back().axes);
-        worker.inputs.push_back({axis_bit(worker.shape.size()) - 2, &values_[layout.down_starts[bucket]]});
+        worker.inputs.push_back(
+            {tables::axis_bit(worker.shape.size()) - 2, &values_[layout.down_starts[bucket]]});
         worker.log_sum(mean, belief(bucket));
     }
     std::ranges::fill(mean, 0);
@@ -157,16 +158,16 @@ void WeightedBuckets::move_weights(size_t first, size_t end, double step) {
 
 // A mini-bucket's downward table first holds the probabilities p(S) of its message's variables, from its
 // parent. It becomes ln p(S) - ln Σ φ^(1/w), so that adding ln φ / w gives the logarithm of its belief.
-void WeightedBuckets::send_down(CliqueWorker& worker, size_t bucket) {
+void WeightedBuckets::send_down(tables::CliqueWorker& worker, size_t bucket) {
     const size_t size = layout.message_size(bucket);
     const std::span<double> down = padded(layout.down_starts[bucket], size);
     const double* up = &values_[layout.up_starts[bucket]];
     const double factor = 1 / message_factor(bucket);
     const auto inputs = layout.inputs[bucket];
     const bool was_split = !inputs.empty() && inputs.back().kind == Input::Kind::shift;
-    if (layout.buckets.parents[bucket] == MiniBuckets::kNone) down[0] = 1;
+    if (layout.buckets.parents[bucket] == orders::MiniBuckets::kNone) down[0] = 1;
     if (was_split) entropies_[bucket] = factor * expected_log(down.data(), up, size);
-    take_logarithms(down);
+    tables::take_logarithms(down);
     for (size_t i = 0; i < size; ++i)
         down[i] = up[i] == kLogZero ? 0 : std::max(down[i], kLeastLogBelief) - factor * up[i];
 
@@ -180,15 +181,15 @@ void WeightedBuckets::send_down(CliqueWorker& worker, size_t bucket) {
         if (!is_message && !was_split) continue;
         double* table =
             is_message ? &values_[layout.down_starts[input.source]] : std::exchange(next, next + input.size);
-        std::fill_n(table, is_message ? round_up(input.size, kTablePadding) : input.size, 0);
+        std::fill_n(table, is_message ? round_up(input.size, tables::kTablePadding) : input.size, 0);
         worker.outputs.push_back({input.axes, table});
     }
     if (worker.outputs.empty()) return;
-    load(worker, bucket, ~AxisMask{1});
+    load(worker, bucket, ~tables::AxisMask{1});
     worker.inputs.push_back({worker.separator, down.data()});
-    worker.contract(Algebra::sum_exp, worker.outputs);
+    worker.contract(tables::Algebra::sum_exp, worker.outputs);
     for (size_t i = 0; was_split && i < inputs.size(); ++i)
         entropies_[bucket] -= expected_log(worker.outputs[i].values, values(inputs[i]), inputs[i].size);
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

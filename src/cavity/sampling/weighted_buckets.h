@@ -14,7 +14,7 @@
 #include "cavity/tables/clique_worker.h"
 #include "cavity/tables/scaled_tables.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 class WeightedBuckets {
   public:
@@ -23,7 +23,7 @@ class WeightedBuckets {
     static constexpr double kLogFloor = -1e6;
 
     /// Makes one pass, and more while the budget lasts and they gain. `tables` must be logarithms.
-    WeightedBuckets(BucketLayout layout, const ScaledTables& tables, size_t threads, Budget& budget,
+    WeightedBuckets(BucketLayout layout, const tables::ScaledTables& tables, size_t threads, Budget& budget,
                     size_t most_passes = 100);
 
     /// ln U of the present tables, and the least of any pass.
@@ -40,20 +40,20 @@ class WeightedBuckets {
     using Input = BucketLayout::Input;
 
     std::span<double> padded(size_t start, size_t size) {
-        return {&values_[start], round_up(size, kTablePadding)};
+        return {&values_[start], round_up(size, tables::kTablePadding)};
     }
     /// What turns ln Σ φ^(1/w) into the message as it is stored.
     double message_factor(size_t bucket) const;
-    void copy_factors(const ScaledTables& tables);
-    void load(CliqueWorker& worker, size_t bucket, AxisMask onto) const;
-    void pass_up(CliqueWorker& worker, double step, bool moves_weights, Budget& budget);
-    void match_beliefs(CliqueWorker& worker, size_t first, size_t end, double step);
+    void copy_factors(const tables::ScaledTables& tables);
+    void load(tables::CliqueWorker& worker, size_t bucket, tables::AxisMask onto) const;
+    void pass_up(tables::CliqueWorker& worker, double step, bool moves_weights, Budget& budget);
+    void match_beliefs(tables::CliqueWorker& worker, size_t first, size_t end, double step);
     void move_weights(size_t first, size_t end, double step);
-    void send_down(CliqueWorker& worker, size_t bucket);
+    void send_down(tables::CliqueWorker& worker, size_t bucket);
 
     Buffer<double> values_;
     std::vector<double> weights_, entropies_;
     double log_constant_, log_bound_ = 0, least_log_bound_ = HUGE_VAL;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -7,7 +7,7 @@
 #include "cavity/base/semiring.h"
 #include "cavity/graph/domains.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 namespace {
 
@@ -25,7 +25,7 @@ constexpr double kLogMargin = std::numbers::ln2;
 
 }  // namespace
 
-Witnesses::Witnesses(const SampledModel& model, const ScaledTables& tables, double bytes,
+Witnesses::Witnesses(const SampledModel& model, const tables::ScaledTables& tables, double bytes,
                      double weighing_bytes)
     : model_(model),
       tables_(tables),
@@ -56,7 +56,7 @@ void Witnesses::record(Witness witness, double log_heaviest) {
 }
 
 void Witnesses::search_among_zeros(double log_heaviest, Weigher weigh, Budget& budget) {
-    if (!Domains(model_.model).model_has_zeros()) return;
+    if (!graph::Domains(model_.model).model_has_zeros()) return;
     std::vector<DrawBatch> scratch;
     while (weighed_ < kMostWitnessesBySearch && !budget.exhausted() && room() >= 1) {
         RandomStream random(model_.options.seed, kWitnessStreams - 1 - weighed_);
@@ -130,4 +130,4 @@ Populations::Missed Witnesses::missed(double log_heaviest) const {
     return missed;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sampling

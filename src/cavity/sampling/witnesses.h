@@ -14,7 +14,7 @@
 #include "cavity/sampling/annealing.h"
 #include "cavity/sampling/populations.h"
 
-namespace cavity {
+namespace cavity::sampling {
 
 class Witnesses {
   public:
@@ -23,7 +23,8 @@ class Witnesses {
 
     /// Both must outlive this, and `tables` must be logarithms. It takes up to `bytes`, of which a call of
     /// the weigher needs `weighing_bytes`.
-    Witnesses(const SampledModel& model, const ScaledTables& tables, double bytes, double weighing_bytes);
+    Witnesses(const SampledModel& model, const tables::ScaledTables& tables, double bytes,
+              double weighing_bytes);
 
     /// Anneals more populations while the budget lasts, and weighs some draws of each. Those within the
     /// reach of the heaviest population are forgotten, so `log_heaviest` must never fall.
@@ -48,11 +49,11 @@ class Witnesses {
     double room() const;
 
     const SampledModel& model_;
-    const ScaledTables& tables_;
+    const tables::ScaledTables& tables_;
     double bytes_, bytes_of_a_thread_;
     std::optional<Annealer> annealer_;
     size_t populations_ = 0, weighed_ = 0;
     std::vector<Witness> heavy_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sampling

@@ -4,7 +4,7 @@
 #include <cadical.hpp>
 #include <climits>
 
-namespace cavity {
+namespace cavity::sat {
 
 namespace {
 
@@ -57,4 +57,4 @@ bool Cadical::is_true(int32_t variable) const {
     return variable <= solver_->vars() && solver_->val(variable) > 0;
 }
 
-}  // namespace cavity
+}  // namespace cavity::sat

@@ -9,7 +9,7 @@ namespace CaDiCaL {
 class Solver;
 }
 
-namespace cavity {
+namespace cavity::sat {
 
 /// CaDiCaL, silent and interruptible. It keeps what it has learnt from one `solve` to the next.
 /// Literals are DIMACS numbers: variables count from 1, and a minus sign negates.
@@ -32,4 +32,4 @@ class Cadical {
     std::unique_ptr<CaDiCaL::Solver> solver_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::sat

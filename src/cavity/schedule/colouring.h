@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace cavity {
+namespace cavity::schedule {
 
 /// Greedily colours links, one after another, so that those which share a node differ.
 ///
@@ -28,4 +28,4 @@ class LinkColouring {
     uint32_t overflow_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::schedule

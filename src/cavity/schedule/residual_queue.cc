@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::schedule {
 
 void ResidualQueue::move(uint32_t node, uint8_t level) {
     if (levels_[node] == kAbsent) {
@@ -47,4 +47,4 @@ uint32_t ResidualQueue::pop() {
     return round_[next_++];
 }
 
-}  // namespace cavity
+}  // namespace cavity::schedule

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace cavity {
+namespace cavity::schedule {
 
 /// A priority queue of nodes, with constant-time operations and priorities that can rise while they wait.
 ///
@@ -44,4 +44,4 @@ class ResidualQueue {
     uint8_t top_ = kAbsent;  ///< No node waits above this level.
 };
 
-}  // namespace cavity
+}  // namespace cavity::schedule

@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-namespace cavity {
+namespace cavity::schedule {
 namespace {
 
 void expect_highest_powers_first(size_t nodes, uint32_t used, int steps_per_pop) {
@@ -52,4 +52,4 @@ TEST(ResidualQueue, TakesAnyPriority) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::schedule

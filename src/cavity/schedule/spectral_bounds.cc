@@ -5,7 +5,7 @@
 
 #include "cavity/base/buffer.h"
 
-namespace cavity {
+namespace cavity::schedule {
 
 namespace {
 
@@ -134,4 +134,4 @@ SpectralBounds bound_spectral_radius(size_t size, NonNegativeOperator multiply,
     return RadiusSearch(size, multiply, search).run();
 }
 
-}  // namespace cavity
+}  // namespace cavity::schedule

@@ -15,7 +15,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/schedule/schedule.h"
 
-namespace cavity {
+namespace cavity::schedule {
 
 struct SpectralSearch {
     /// Stop when upper - lower <= tolerance * upper,
@@ -38,4 +38,4 @@ using NonNegativeOperator = FunctionRef<void(std::span<const double>, std::span<
 SpectralBounds bound_spectral_radius(size_t size, NonNegativeOperator multiply,
                                      const SpectralSearch& search = {});
 
-}  // namespace cavity
+}  // namespace cavity::schedule

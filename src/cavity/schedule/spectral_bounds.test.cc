@@ -8,7 +8,7 @@
 
 #include "cavity/base/philox.h"
 
-namespace cavity {
+namespace cavity::schedule {
 namespace {
 
 struct Arc {
@@ -84,4 +84,4 @@ TEST(SpectralBounds, ReducibleMatrices) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::schedule

@@ -5,7 +5,7 @@
 
 #include "cavity/base/buffer.h"
 
-namespace cavity {
+namespace cavity::schedule {
 
 /// The schedule of the two passes over a forest whose links each join any number of nodes.
 struct TreeOrder {
@@ -74,4 +74,4 @@ std::optional<TreeOrder> order_forest(size_t nodes, size_t links, const NodesOf&
     return order;
 }
 
-}  // namespace cavity
+}  // namespace cavity::schedule

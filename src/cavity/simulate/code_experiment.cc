@@ -15,12 +15,14 @@
 
 namespace cavity {
 
+using namespace simulate;
+
 namespace {
 
 /// Two codes that differ almost surely give some of 16 random messages different words.
 std::string fingerprint_of(const Code& code) {
     std::vector<uint8_t> messages(16 * code.k());
-    draw_bits(0, 0, messages);
+    codes::draw_bits(0, 0, messages);
     Fingerprint fingerprint;
     for (const uint8_t bit : encode_batch(code, messages)) fingerprint.add(bit);
     return fingerprint.text();
@@ -35,10 +37,10 @@ std::optional<NamedCode> former_code(std::string_view name, const Setting& earli
     try {
         for (const auto range : std::views::split(name, kJoint)) {
             std::string part(range.begin(), range.end());
-            CodeName keys(part);
+            codes::CodeName keys(part);
             if (keys.family() != "nr") return std::nullopt;
-            NrOptions options = take_nr_options(keys);
-            if (has_left_first_graph(options)) {
+            NrOptions options = codes::take_nr_options(keys);
+            if (codes::has_left_first_graph(options)) {
                 options.bg = 1;
                 part += ",bg=1";
             }
@@ -114,7 +116,7 @@ Trace CodeExperiment::run(const FrameRange& range, const ProgressCallback& poll)
 
 void CodeExperiment::run_batch(const FrameRange& batch, FunctionRef<void()> poll, Workspace& space) const {
     space.verdicts.assign(batch.count, {});
-    if constexpr (kHasCuda) {
+    if constexpr (cuda::kHasCuda) {
         if (device_ == Device::cuda && !space.gpu) space.gpu = make_gpu_link(*decoder_, link_.all_zero);
     }
     if (space.gpu)
@@ -144,7 +146,7 @@ void CodeExperiment::run_open_frames(const FrameRange& batch, FunctionRef<void()
         std::ranges::fill(space.words, 0);
     } else {
         for (size_t i = 0; i < count; ++i)
-            draw_bits(key, batch.first + space.open[i], row(space.messages, i, k));
+            codes::draw_bits(key, batch.first + space.open[i], row(space.messages, i, k));
         decoder_->code().encode(space.messages, space.words);
     }
     const Channel channel = channel_at(batch.level);
@@ -159,10 +161,10 @@ void CodeExperiment::run_open_frames(const FrameRange& batch, FunctionRef<void()
         const std::span message = row(space.messages, i, k);
         if (link_.all_zero && !valid) {
             // A decoder that knows nothing of a bit says 0, so such a bit is compared with a random one.
-            draw_bits(key, batch.first + space.open[i], message);
+            codes::draw_bits(key, batch.first + space.open[i], message);
             for (size_t j = 0; j < k; ++j) message[j] &= out.llrs[i * k + j] == 0;
         }
-        const uint32_t wrong = hamming_distance(message, row(space.decoded.bits, i, k));
+        const uint32_t wrong = codes::hamming_distance(message, row(space.decoded.bits, i, k));
         space.verdicts[space.open[i]] = {wrong, space.decoded.iterations[i], valid};
     }
 }

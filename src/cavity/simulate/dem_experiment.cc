@@ -10,6 +10,8 @@
 
 namespace cavity {
 
+using namespace simulate;
+
 namespace {
 
 std::string fingerprint_of(const ErrorModel& model) {

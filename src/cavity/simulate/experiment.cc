@@ -7,7 +7,8 @@
 namespace cavity {
 
 uint64_t Experiment::key_of(double level) const {
-    return scramble(scramble(setting_.seed) ^ std::bit_cast<uint64_t>(level + 0.0));  // -0 + 0 is +0.
+    return parity::scramble(parity::scramble(setting_.seed) ^
+                            std::bit_cast<uint64_t>(level + 0.0));  // -0 + 0 is +0.
 }
 
 }  // namespace cavity

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 /// A short hash of numbers, the same on every machine.
 class Fingerprint {
   public:
-    void add(uint64_t number) { state_ = scramble(state_ ^ number); }
+    void add(uint64_t number) { state_ = parity::scramble(state_ ^ number); }
     /// It starts with a letter, so that a spreadsheet keeps it as text.
     std::string text() const { return fmt::format("x{:012x}", state_ >> 16); }
 
@@ -16,4 +16,4 @@ class Fingerprint {
     uint64_t state_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::simulate

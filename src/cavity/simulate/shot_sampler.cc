@@ -6,7 +6,7 @@
 #include "cavity/cuda/gpu.h"
 #include "cavity/simulate/gpu/gpu_shots.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 namespace {
 
@@ -35,7 +35,7 @@ class CpuShotSource final : public ShotSource {
 }  // namespace
 
 std::unique_ptr<ShotSource> make_shot_source(Device device, const ShotSampler& sampler) {
-    if constexpr (kHasCuda) {
+    if constexpr (cuda::kHasCuda) {
         if (device == Device::cuda) return make_gpu_shot_source(sampler);
     }
     return std::make_unique<CpuShotSource>(sampler);
@@ -70,4 +70,4 @@ void ShotSampler::sample(RandomStream& random, std::span<uint8_t> detectors,
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::simulate

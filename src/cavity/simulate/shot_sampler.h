@@ -6,7 +6,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/syndrome/error_model.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 /// Draws shots from an error model in time proportional to the errors that happen.
 ///
@@ -51,4 +51,4 @@ class ShotSource {
 /// The sampler must outlive the source.
 std::unique_ptr<ShotSource> make_shot_source(Device device, const ShotSampler& sampler);
 
-}  // namespace cavity
+}  // namespace cavity::simulate

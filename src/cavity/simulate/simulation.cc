@@ -12,6 +12,8 @@
 
 namespace cavity {
 
+using namespace simulate;
+
 namespace {
 
 void require_same_setting(const Setting& earlier, const Setting& now) {
@@ -99,7 +101,7 @@ void Simulation::add(const FrameRange& range, Trace trace, double seconds) {
 
 void Simulation::run(size_t threads, const ProgressCallback& progress, const Checkpoint& checkpoint) {
     constexpr double kSecondsPerRange = 0.2, kSecondsPerCheckpoint = 5;
-    const size_t workers = worker_count(experiment_->device(), threads);
+    const size_t workers = cuda::worker_count(experiment_->device(), threads);
     std::mutex mutex;
     const ProgressCallback report_point = [&](const Progress&) {
         std::unique_lock lock(mutex);
@@ -137,7 +139,7 @@ void Simulation::run(size_t threads, const ProgressCallback& progress, const Che
             }
         }
     };
-    while (!is_finished()) share_out(experiment_->device(), threads, workers, 1, work);
+    while (!is_finished()) cuda::share_out(experiment_->device(), threads, workers, 1, work);
 }
 
 ErrorRates Simulation::rates() const {

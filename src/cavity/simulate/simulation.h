@@ -7,7 +7,9 @@
 
 namespace cavity {
 
+namespace simulate {
 class Tally;
+}  // namespace simulate
 
 /// Says when to stop at a point (one level of noise): at the first limit that is met. If none is given, the
 /// limits are 100 errors and 10^6 frames.
@@ -62,7 +64,7 @@ class Simulation {
     ErrorRates rates_;
     std::vector<size_t> order_;  ///< The points to work on.
     size_t next_ = 0;
-    std::unique_ptr<Tally> tally_;
+    std::unique_ptr<simulate::Tally> tally_;
     Stopwatch clock_;
     double counted_until_ = 0, deadline_ = 0;  ///< In seconds on `clock_`.
     double frames_per_second_ = 0;             ///< One worker's speed at the current point.

@@ -11,7 +11,7 @@
 #include "cavity/simulate/dem_experiment.h"
 #include "cavity/simulate/shot_sampler.h"
 
-namespace cavity {
+namespace cavity::simulate {
 namespace {
 
 /// Each of k bits three times over, whose error rates are known exactly.
@@ -180,8 +180,9 @@ TEST(ShotSampler, MechanismsHappenIndependentlyAtTheirRates) {
         uint8_t detectors = 0, observables = 0;
         sampler.sample(random, {&detectors, 1}, {&observables, 1});
         ASSERT_EQ(detectors, observables);
-        for_each_one(detectors,
-                     [&](uint32_t i) { for_each_one(detectors, [&](uint32_t j) { ++both[i][j]; }); });
+        parity::for_each_one(detectors, [&](uint32_t i) {
+            parity::for_each_one(detectors, [&](uint32_t j) { ++both[i][j]; });
+        });
     }
     for (size_t i = 0; i < 8; ++i) {
         for (size_t j = 0; j <= i; ++j)
@@ -201,4 +202,4 @@ TEST(DemExperiment, FindsTheLogicalErrorRateOfARepetitionCode) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::simulate

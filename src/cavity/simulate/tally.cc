@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-namespace cavity {
+namespace cavity::simulate {
 
 double Tally::expected_frames() const {
     constexpr uint64_t kNoLimit = std::numeric_limits<uint64_t>::max();
@@ -33,4 +33,4 @@ void Tally::add(uint64_t first, Trace trace) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -4,7 +4,7 @@
 
 #include "cavity/simulate/experiment.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 /// Hands out the frames of one point, and counts them in their own order, however they come back. It stops at
 /// the very frame that meets a limit, so the counts depend neither on the ranges nor on who ran them.
@@ -29,4 +29,4 @@ class Tally {
     std::map<uint64_t, Trace> waiting_;  ///< For the frames before them.
 };
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -16,7 +16,7 @@ class CompleteSolver {
     Status solve(uint64_t conflicts, Values& values);
 
   private:
-    Cadical solver_;
+    sat::Cadical solver_;
     Budget& budget_;
     size_t variable_count_;
     bool is_loaded_ = false;

@@ -70,7 +70,9 @@ class FormulaProblem final : public Problem {
         return walk_formula(formula_, values, patience, random, budget);
     }
 
-    double complete_solver_bytes() const override { return Cadical::bytes(variable_count(), edge_count()); }
+    double complete_solver_bytes() const override {
+        return sat::Cadical::bytes(variable_count(), edge_count());
+    }
     double encoded_literals() const override { return edge_count(); }
     std::unique_ptr<CompleteSolver> start_complete_solver(uint64_t seed, Budget& budget) const override {
         return std::make_unique<CompleteSolver>(formula_, seed, budget);
@@ -124,7 +126,7 @@ class ColouringProblem final : public Problem {
 
     double complete_solver_bytes() const override {
         if (encoded_literals() > kMaxVariables) return INFINITY;
-        return Cadical::bytes(1.0 * colouring_.colours * variable_count(), encoded_literals());
+        return sat::Cadical::bytes(1.0 * colouring_.colours * variable_count(), encoded_literals());
     }
     double encoded_literals() const override {
         return 1.0 * colouring_.colours * (variable_count() + edge_count());

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -18,7 +18,7 @@ constexpr size_t kLargeGroup = 12;
 class BasisFinder {
   public:
     explicit BasisFinder(const BinaryMatrix& checks) : checks_(checks), groups_(checks.row_count()) {
-        for (size_t v = 0; v < checks.column_count(); ++v) index_.add(fingerprint(checks.column(v)));
+        for (size_t v = 0; v < checks.column_count(); ++v) index_.add(parity::fingerprint(checks.column(v)));
     }
 
     /// A column that is not the disjoint sum of two others lies in one basis, so its checks form a group.
@@ -31,7 +31,7 @@ class BasisFinder {
             const std::span<const uint32_t> column = checks_.column(v);
             uint64_t in_first_group = 0;
             for (const uint32_t check : column) {
-                if (groups_.find(check) == groups_.find(column[0])) in_first_group ^= scramble(check);
+                if (groups_.find(check) == groups_.find(column[0])) in_first_group ^= parity::scramble(check);
             }
             if (in_first_group == index_.fingerprint_of(v) || splits_at(v, in_first_group) || splits(v))
                 continue;
@@ -71,7 +71,7 @@ class BasisFinder {
     }
 
     uint32_t find_column(const Support& rows) const {
-        return index_.find(fingerprint(rows),
+        return index_.find(parity::fingerprint(rows),
                            [&](uint32_t v) { return std::ranges::equal(checks_.column(v), rows); });
     }
 
@@ -82,7 +82,7 @@ class BasisFinder {
         for (const uint32_t v : columns) {
             uint64_t half = 0;
             for (const uint32_t check : checks_.column(v))
-                half ^= basis_of_group[groups_.find(check)] * scramble(check);
+                half ^= basis_of_group[groups_.find(check)] * parity::scramble(check);
             if (half == 0 || half == index_.fingerprint_of(v)) {
                 ++cost.second;
             } else if (!splits_at(v, half)) {
@@ -94,7 +94,7 @@ class BasisFinder {
 
     bool splits_at(uint32_t v, uint64_t half) const {
         const auto is_column = [&](uint64_t key) {
-            return index_.find(key, [](uint32_t) { return true; }) != ColumnIndex::kAbsent;
+            return index_.find(key, [](uint32_t) { return true; }) != parity::ColumnIndex::kAbsent;
         };
         return is_column(half) && is_column(half ^ index_.fingerprint_of(v));
     }
@@ -104,14 +104,14 @@ class BasisFinder {
         if (column.size() > kMaxHalvedWeight) return false;
         uint64_t half = 0;
         for (uint32_t step = 1; step < 1U << (column.size() - 1); ++step) {
-            half ^= scramble(column[std::countr_zero(step)]);
+            half ^= parity::scramble(column[std::countr_zero(step)]);
             if (splits_at(v, half)) return true;
         }
         return false;
     }
 
     const BinaryMatrix& checks_;
-    ColumnIndex index_;
+    parity::ColumnIndex index_;
     DisjointSets groups_;
 };
 
@@ -121,7 +121,7 @@ using Halves = std::vector<std::array<uint32_t, 2>>;
 
 std::optional<Halves> find_halves(const BinaryMatrix& checks, const BasisFinder& finder,
                                   std::span<const uint8_t> basis_of_check) {
-    Halves halves(checks.column_count(), {ColumnIndex::kAbsent, ColumnIndex::kAbsent});
+    Halves halves(checks.column_count(), {parity::ColumnIndex::kAbsent, parity::ColumnIndex::kAbsent});
     size_t mixed_entries = 0;
     std::array<Support, 2> rows;
     for (size_t v = 0; v < checks.column_count(); ++v) {
@@ -130,7 +130,7 @@ std::optional<Halves> find_halves(const BinaryMatrix& checks, const BasisFinder&
         for (const size_t basis : {0, 1}) {
             if (rows[basis].empty()) continue;
             halves[v][basis] = finder.find_column(rows[basis]);
-            if (halves[v][basis] == ColumnIndex::kAbsent) return std::nullopt;
+            if (halves[v][basis] == parity::ColumnIndex::kAbsent) return std::nullopt;
         }
         if (!rows[0].empty() && !rows[1].empty()) mixed_entries += checks.column(v).size();
     }
@@ -177,4 +177,4 @@ std::optional<BasisSplit> find_basis_split(const BinaryMatrix& checks) {
     return split;
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -4,7 +4,7 @@
 
 #include "cavity/syndrome/polish.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// The two bases of a CSS code, found in the check matrix itself.
 ///
@@ -33,4 +33,4 @@ struct BasisSplit {
 /// The columns must be distinct and not empty.
 std::optional<BasisSplit> find_basis_split(const BinaryMatrix& checks);
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -7,7 +7,7 @@
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/osd.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -18,7 +18,7 @@ constexpr float kTrendDecay = 0.9F;
 
 /// Without cycles, messages are exact and must not be capped. With them they grow without end, and need only
 /// be able to overturn any prior.
-float largest_message(const TannerGraph& graph, std::span<const float> weights, CheckRule rule) {
+float largest_message(const parity::TannerGraph& graph, std::span<const float> weights, CheckRule rule) {
     if (graph.sweeps_to_exactness()) return 1e6;
     float largest = rule == CheckRule::sum_product ? 80 : 1000;
     for (const float weight : weights) {
@@ -27,7 +27,8 @@ float largest_message(const TannerGraph& graph, std::span<const float> weights, 
     return largest;
 }
 
-SweepRule bp_rule(const TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options) {
+parity::SweepRule bp_rule(const parity::TannerGraph& graph, std::span<const float> weights,
+                          const SyndromeOptions& options) {
     const CheckRule rule =
         options.rule.value_or(options.scaling ? CheckRule::min_sum : CheckRule::sum_product);
     return {.check_rule = rule,
@@ -39,11 +40,12 @@ SweepRule bp_rule(const TannerGraph& graph, std::span<const float> weights, cons
 
 class BpSolver final : public Solver {
   public:
-    BpSolver(const TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options)
+    BpSolver(const parity::TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options)
         : graph_(graph),
           options_(options),
           sweeps_to_exactness_(graph.sweeps_to_exactness()),
-          runner_(make_chain_runner(options.device, graph, weights, bp_rule(graph, weights, options))),
+          runner_(
+              parity::make_chain_runner(options.device, graph, weights, bp_rule(graph, weights, options))),
           weights_(weights),
           trends_(weights.size()),
           osd_(graph, options.osd_order.value_or(0),
@@ -54,8 +56,9 @@ class BpSolver final : public Solver {
         if (shots.empty()) return;
         const bool is_soft = !shots.front()->posteriors.empty();
         const bool runs_to_exactness = is_soft && sweeps_to_exactness_;
-        ChainPlan plan{.sweeps = options_.max_iter.value_or(kDefaultBpSweeps),
-                       .kept = is_soft ? KeptBeliefs::of_all_jobs : KeptBeliefs::of_unfinished_jobs};
+        parity::ChainPlan plan{
+            .sweeps = options_.max_iter.value_or(kDefaultBpSweeps),
+            .kept = is_soft ? parity::KeptBeliefs::of_all_jobs : parity::KeptBeliefs::of_unfinished_jobs};
         if (runs_to_exactness)
             plan.sweeps = std::min<size_t>(*sweeps_to_exactness_, options_.max_iter.value_or(UINT32_MAX));
         jobs_.clear();
@@ -67,7 +70,7 @@ class BpSolver final : public Solver {
             shots[job]->correction.assign(solution.begin(), solution.end());
             return shots[job]->valid = true;
         };
-        const auto finish = [&](size_t job, uint32_t sweeps, ChainEnds& ends) {
+        const auto finish = [&](size_t job, uint32_t sweeps, parity::ChainEnds& ends) {
             Shot& shot = *shots[job];
             shot.iterations += sweeps;
             if (is_soft) ends.read_beliefs(0, shot.posteriors);
@@ -81,7 +84,7 @@ class BpSolver final : public Solver {
     }
 
   private:
-    void finish_unsolved(Shot& shot, ChainEnds& ends, Poll poll) {
+    void finish_unsolved(Shot& shot, parity::ChainEnds& ends, Poll poll) {
         if (options_.method != SyndromeMethod::bp) {
             poll();
             ends.read_trends(0, trends_);
@@ -91,11 +94,11 @@ class BpSolver final : public Solver {
         if (!shot.valid) shot.correction = ends.decision(0);
     }
 
-    const TannerGraph& graph_;
+    const parity::TannerGraph& graph_;
     SyndromeOptions options_;
     std::optional<size_t> sweeps_to_exactness_;
-    std::unique_ptr<ChainRunner> runner_;
-    std::vector<ChainJob> jobs_;
+    std::unique_ptr<parity::ChainRunner> runner_;
+    std::vector<parity::ChainJob> jobs_;
     ShotWeights weights_;
     std::vector<float> trends_;
     OrderedStatistics osd_;
@@ -104,9 +107,9 @@ class BpSolver final : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> make_bp_solver(const TannerGraph& graph, std::span<const float> weights,
+std::unique_ptr<Solver> make_bp_solver(const parity::TannerGraph& graph, std::span<const float> weights,
                                        const SyndromeOptions& options) {
     return std::make_unique<BpSolver>(graph, weights, options);
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

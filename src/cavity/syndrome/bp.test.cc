@@ -1,6 +1,6 @@
 #include "cavity/syndrome/models.test.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 namespace {
 
 /// Each check joins one earlier variable to one or two new ones. Mostly it takes the latest, for long paths.
@@ -20,12 +20,12 @@ TEST(SyndromeBp, PosteriorsAreExactOnACycleFreeCode) {
         ErrorModel model{random_cycle_free_code(random, 12)};
         for (int j = 0; j < 12; ++j)
             model.priors.push_back(std::array{1e-4, 0.01, 0.1, 0.3, 0.5, 0.8}[random() % 6]);
-        const Support syndrome = random_support(random, model.checks.row_count(), 0.3);
+        const Support syndrome = parity::random_support(random, model.checks.row_count(), 0.3);
         std::vector<std::array<double, 2>> mass(12);
         for (uint64_t e = 0; e < 1 << 12; ++e) {
-            if (model.checks.times(support_of_bits(e)) != syndrome) continue;
+            if (model.checks.times(parity::support_of_bits(e)) != syndrome) continue;
             for (int j = 0; j < 12; ++j)
-                mass[j][(e >> j) & 1] += probability_of(support_of_bits(e), model.priors);
+                mass[j][(e >> j) & 1] += probability_of(parity::support_of_bits(e), model.priors);
         }
         on_every_target([&] {
             for (const SweepSchedule schedule : {SweepSchedule::flooding, SweepSchedule::layered}) {
@@ -52,14 +52,15 @@ TEST(SyndromeBp, PosteriorsStayExactWhereMessagesAreHuge) {
         const auto chain = llrs_of({repetition.transposed(), {}, std::vector(31, 1e-3)}, {14});
         for (int j = 0; j < 31; ++j) EXPECT_NEAR(chain[j], (j < 15 ? -1 : 1) * std::log(999), 1e-3);
         // One of three bits is flipped, at odds of 1 : 2 : 5.
-        const auto check = llrs_of({matrix_of_columns(1, {{0}, {0}, {0}}), {}, {1e-60, 2e-60, 5e-60}}, {0});
+        const auto check =
+            llrs_of({parity::matrix_of_columns(1, {{0}, {0}, {0}}), {}, {1e-60, 2e-60, 5e-60}}, {0});
         EXPECT_THAT(check, testing::Pointwise(testing::FloatNear(1e-4),
                                               {std::log(7.0F), std::log(3.0F), std::log(0.6F)}));
     });
 }
 
 TEST(SyndromeBp, CertainPriorsAndChecksOfDegreeOneGiveNoNan) {
-    const ErrorModel model{matrix_of_columns(3, {{0, 1}, {1}, {1, 2}, {2}}), {}, {0.1, 0, 1, 0.2}};
+    const ErrorModel model{parity::matrix_of_columns(3, {{0, 1}, {1}, {1, 2}, {2}}), {}, {0.1, 0, 1, 0.2}};
     for (const CheckRule rule : {CheckRule::sum_product, CheckRule::min_sum}) {
         const SyndromeDecoder decoder(model, {.method = SyndromeMethod::bp, .rule = rule});
         const Corrections results = decode_all(decoder, {{0}}, {}, true);
@@ -71,7 +72,7 @@ TEST(SyndromeBp, CertainPriorsAndChecksOfDegreeOneGiveNoNan) {
 
 TEST(SyndromeBp, FlagsAShotThatItCannotSolve) {
     // Two equally good corrections hold BP in a tie.
-    const ErrorModel square{matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), BinaryMatrix(),
+    const ErrorModel square{parity::matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), BinaryMatrix(),
                             std::vector(4, 0.1)};
     const SyndromeDecoder decoder(
         square, {.method = SyndromeMethod::bp, .max_iter = 7, .schedule = SweepSchedule::flooding});
@@ -82,4 +83,4 @@ TEST(SyndromeBp, FlagsAShotThatItCannotSolve) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::syndrome

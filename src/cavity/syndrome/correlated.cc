@@ -6,7 +6,7 @@
 
 #include "cavity/syndrome/relay.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -87,7 +87,7 @@ class CorrelatedSolver final : public Solver {
     /// Given that part a happened, it was the Y error y with odds odds(y) / (odds(a) - odds(y)).
     void condition(size_t basis, size_t shot) {
         const BasisWork& other = work_[1 - basis];
-        std::vector<PriorChange>& changes = work_[basis].shots[shot].changes;
+        std::vector<parity::PriorChange>& changes = work_[basis].shots[shot].changes;
         changes.clear();
         for (const uint32_t part : other.shots[shot].correction) {
             for (const auto [partner, variable] : split_.bases[1 - basis].pairings[part]) {
@@ -96,7 +96,7 @@ class CorrelatedSolver final : public Solver {
                 added_odds_[partner] += std::max(odds_[variable] / rest, 1e-300);
             }
         }
-        for (PriorChange& change : changes) {
+        for (parity::PriorChange& change : changes) {
             const double odds =
                 work_[basis].unpaired_odds[change.variable] + std::exchange(added_odds_[change.variable], 0);
             change.llr = std::min(work_[basis].unpaired_weights[change.variable],
@@ -147,4 +147,4 @@ std::unique_ptr<Solver> make_correlated_solver(const BasisSplit& split, std::spa
     return std::make_unique<CorrelatedSolver>(split, weights, options);
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

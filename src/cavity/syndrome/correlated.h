@@ -4,7 +4,7 @@
 #include "cavity/syndrome/options.h"
 #include "cavity/syndrome/solver.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// Relay-BP on each basis in turn, with priors conditioned on the other basis's correction: a part that was
 /// chosen there may be half of a Y error, which makes its partners here likely. The first basis is decoded
@@ -13,4 +13,4 @@ namespace cavity {
 std::unique_ptr<Solver> make_correlated_solver(const BasisSplit& split, std::span<const float> weights,
                                                const SyndromeOptions& options);
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

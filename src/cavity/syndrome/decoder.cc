@@ -12,6 +12,8 @@
 
 namespace cavity {
 
+using namespace syndrome;
+
 namespace {
 
 void check_batch(const SyndromeBatch& batch, const ErrorModel& model, const SyndromeOptions& options) {
@@ -59,7 +61,7 @@ class SyndromeDecoder::Engine {
         : model(std::move(error_model)), options(chosen) {
         options.check();
         model.check();
-        require_device(options.device);
+        cuda::require_device(options.device);
         // Most of what a plan and a solver keep for each check, before any of it is allocated.
         require_memory(64.0 * model.checks.row_count(), "a decoder with this many checks");
         const bool keep_columns = !options.uses_relay();
@@ -80,7 +82,7 @@ class SyndromeDecoder::Engine {
         const auto poll = [&] {
             reporter.report({"shots", static_cast<double>(done), static_cast<double>(batch.shots)});
         };
-        share_out(options.device, threads, batch.shots, grain, [&](size_t begin, size_t end) {
+        cuda::share_out(options.device, threads, batch.shots, grain, [&](size_t begin, size_t end) {
             poll();
             SolverWorkspace workspace = pool.take(plan);
             workspace.shots.resize(std::max(workspace.shots.size(), end - begin));
@@ -120,7 +122,7 @@ class SyndromeDecoder::Engine {
         workspace.solvable.clear();
         for (size_t i = begin; i < end; ++i) {
             Shot& shot = workspace.shots[i - begin];
-            find_ones(row_of(batch.syndromes, i), shot.syndrome);
+            parity::find_ones(row_of(batch.syndromes, i), shot.syndrome);
             shot.posteriors = row_of(std::span(result.llrs), i);
             if (plan.prepare(shot, row_of(batch.priors, i)) || batch.soft_output)
                 workspace.solvable.push_back(&shot);

@@ -4,7 +4,7 @@
 
 #include "cavity/syndrome/models.test.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 namespace {
 
 std::vector<double> awkward_priors(std::mt19937& random, size_t count) {
@@ -27,16 +27,17 @@ TEST(SyndromeDecoder, FindsACorrectionExactlyWhenOneIsPossible) {
     for (int trial = 0; trial < 40; ++trial) {
         const size_t checks = 1 + random() % 5;
         const size_t columns = random() % 9;
-        const BinaryMatrix matrix = random_binary_matrix(random, checks, columns, 3);
+        const BinaryMatrix matrix = parity::random_binary_matrix(random, checks, columns, 3);
         const std::vector<double> priors = awkward_priors(random, columns);
         std::set<Support> possible;
         for (uint64_t e = 0; e >> columns == 0; ++e) {
-            if (is_possible(support_of_bits(e), priors)) possible.insert(matrix.times(support_of_bits(e)));
+            if (is_possible(parity::support_of_bits(e), priors))
+                possible.insert(matrix.times(parity::support_of_bits(e)));
         }
         std::vector<Support> syndromes;
         std::vector<double> repeated;
         for (uint64_t s = 0; s >> checks == 0; ++s) {
-            syndromes.push_back(support_of_bits(s));
+            syndromes.push_back(parity::support_of_bits(s));
             repeated.insert(repeated.end(), priors.begin(), priors.end());
         }
         for (const SyndromeOptions& options : complete_methods()) {
@@ -56,7 +57,7 @@ TEST(SyndromeDecoder, FindsACorrectionExactlyWhenOneIsPossible) {
 }
 
 TEST(SyndromeDecoder, SaysAtOnceThatASyndromeHasNoSolution) {
-    const ErrorModel triangle{matrix_of_columns(3, {{0, 2}, {0, 1}, {1, 2}}), {}, {0.1, 0.1, 0.1}};
+    const ErrorModel triangle{parity::matrix_of_columns(3, {{0, 2}, {0, 1}, {1, 2}}), {}, {0.1, 0.1, 0.1}};
     for (const SyndromeOptions& options : complete_methods()) {
         const Corrections results = decode_all(SyndromeDecoder(triangle, options), {{0}});
         EXPECT_FALSE(results.valid[0]);
@@ -65,8 +66,8 @@ TEST(SyndromeDecoder, SaysAtOnceThatASyndromeHasNoSolution) {
 }
 
 TEST(SyndromeDecoder, TakesTheLikelierOfEqualColumnsAndAssumesLikelyOnes) {
-    const ErrorModel model{matrix_of_columns(2, {{0}, {0}, {}, {}, {1}}),
-                           matrix_of_columns(1, {{}, {0}, {}, {}, {}}),
+    const ErrorModel model{parity::matrix_of_columns(2, {{0}, {0}, {}, {}, {1}}),
+                           parity::matrix_of_columns(1, {{}, {0}, {}, {}, {}}),
                            {0.01, 0.1, 0.8, 0.2, 0.1}};
     for (const SyndromeOptions& options : complete_methods()) {
         const Corrections results = decode_all(SyndromeDecoder(model, options), {{0}, {}});
@@ -120,11 +121,11 @@ TEST(SyndromeDecoder, AShotsOwnPriorsLocateErasures) {
 }
 
 TEST(SyndromeDecoder, RefusesBadInput) {
-    const BinaryMatrix matrix = matrix_of_columns(2, {{0}, {1}});
+    const BinaryMatrix matrix = parity::matrix_of_columns(2, {{0}, {1}});
     const BinaryMatrix none;
     EXPECT_REFUSED(SyndromeDecoder({matrix, none, {0.1}}), "expected 2 priors");
     EXPECT_REFUSED(SyndromeDecoder({matrix, none, {0.1, NAN}}), "prior 1 is nan");
-    EXPECT_REFUSED(SyndromeDecoder({matrix, matrix_of_columns(1, {{0}}), {0.1, 0.1}}),
+    EXPECT_REFUSED(SyndromeDecoder({matrix, parity::matrix_of_columns(1, {{0}}), {0.1, 0.1}}),
                    "expected 2 columns of observables");
     EXPECT_REFUSED(SyndromeDecoder({matrix, none, {0.1, 0.1}}, {.osd_order = 2}), "option of bp-osd");
     const SyndromeDecoder decoder({matrix, none, {0.1, 0.1}});
@@ -136,4 +137,4 @@ TEST(SyndromeDecoder, RefusesBadInput) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::syndrome

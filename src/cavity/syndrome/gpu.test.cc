@@ -1,8 +1,10 @@
 #include "cavity/cuda/gpu.test.h"
 #include "cavity/syndrome/models.test.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 namespace {
+
+using cuda::OnGpu;
 
 void expect_same_corrections(const ErrorModel& model, const SyndromeOptions& options, size_t count,
                              std::span<const double> priors = {}) {
@@ -10,7 +12,7 @@ void expect_same_corrections(const ErrorModel& model, const SyndromeOptions& opt
     const Corrections expected =
         decode_all(SyndromeDecoder(model, options), shots.syndromes, priors, false, 0);
     const Corrections found =
-        decode_all(SyndromeDecoder(model, on_gpu(options)), shots.syndromes, priors, false, 0);
+        decode_all(SyndromeDecoder(model, cuda::on_gpu(options)), shots.syndromes, priors, false, 0);
     EXPECT_TRUE(found.starts == expected.starts && found.columns == expected.columns);
     EXPECT_TRUE(found.valid == expected.valid && found.iterations == expected.iterations);
 }
@@ -43,8 +45,8 @@ TEST_F(OnGpu, EveryCompleteMethodSolvesEveryShot) {
     const ErrorModel model = toric_code(6, 0.03);
     const SampledShots shots(model, 200, 6);
     for (const SyndromeOptions& options : complete_methods()) {
-        const size_t errors =
-            shots.count_logical_errors(decode_all(SyndromeDecoder(model, on_gpu(options)), shots.syndromes));
+        const size_t errors = shots.count_logical_errors(
+            decode_all(SyndromeDecoder(model, cuda::on_gpu(options)), shots.syndromes));
         EXPECT_LE(errors, 5 + shots.count_logical_errors(
                                   decode_all(SyndromeDecoder(model, options), shots.syndromes)));
     }
@@ -53,7 +55,7 @@ TEST_F(OnGpu, EveryCompleteMethodSolvesEveryShot) {
 TEST_F(OnGpu, SoftOutputIsExactOnATree) {
     // The syndrome leaves two errors: the first mechanism alone, or the other two.
     for (const double p : {0.1, 1e-30}) {
-        const ErrorModel model{matrix_of_columns(2, {{0}, {0, 1}, {1}}), {}, {p, 0.2, p * p}};
+        const ErrorModel model{parity::matrix_of_columns(2, {{0}, {0, 1}, {1}}), {}, {p, 0.2, p * p}};
         const SyndromeDecoder decoder(model, {.method = SyndromeMethod::bp, .device = Device::cuda});
         const Corrections found = decode_all(decoder, {{0}}, {}, true);
         const double llr = std::log(probability_of({0}, model.priors) / probability_of({1, 2}, model.priors));
@@ -64,4 +66,4 @@ TEST_F(OnGpu, SoftOutputIsExactOnATree) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::syndrome

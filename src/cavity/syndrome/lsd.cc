@@ -6,9 +6,9 @@
 
 #include "cavity/syndrome/osd.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
-LocalisedStatistics::LocalisedStatistics(const TannerGraph& graph)
+LocalisedStatistics::LocalisedStatistics(const parity::TannerGraph& graph)
     : graph_(graph), elimination_(graph.check_count()) {}
 
 void LocalisedStatistics::solve(Shot& shot, std::span<const float> llrs, std::span<const float> weights,
@@ -81,7 +81,7 @@ void LocalisedStatistics::take(uint32_t column) {
     std::vector<Offer>& heap = frontiers_[joined].offers;
     for (size_t k = 0; k < rows.size(); ++k) {
         const uint32_t before = clusters_before_[k];
-        if (before == Elimination::kNone) {
+        if (before == parity::Elimination::kNone) {
             offer(rows[k]);
         } else if (before != joined) {
             for (const Offer& moved : frontiers_[before].offers) {
@@ -93,4 +93,4 @@ void LocalisedStatistics::take(uint32_t column) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -9,11 +9,11 @@
 #include "cavity/parity/elimination.h"
 #include "cavity/syndrome/solver.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 class LocalisedStatistics {
   public:
-    explicit LocalisedStatistics(const TannerGraph& graph);
+    explicit LocalisedStatistics(const parity::TannerGraph& graph);
 
     /// Sets the shot's correction if its syndrome has a solution. A low LLR makes a column likely.
     void solve(Shot& shot, std::span<const float> llrs, std::span<const float> weights, Poll poll);
@@ -32,13 +32,13 @@ class LocalisedStatistics {
     bool grow(uint32_t seed);
     void take(uint32_t column);
 
-    const TannerGraph& graph_;
+    const parity::TannerGraph& graph_;
     std::span<const float> llrs_;
     std::span<const float> weights_;
-    Elimination elimination_;
+    parity::Elimination elimination_;
     std::vector<Frontier> frontiers_;  ///< One for each cluster.
     Support clusters_before_;
     std::vector<uint8_t> taken_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::syndrome {
 
 uint32_t MechanismMerger::add(std::span<const uint32_t> checks, std::span<const uint32_t> observables,
                               double probability) {
-    const uint64_t key = fingerprint(checks) ^ scramble(fingerprint(observables));
+    const uint64_t key = parity::fingerprint(checks) ^ parity::scramble(parity::fingerprint(observables));
     const uint32_t same = index_.find(key, [&](uint32_t column) {
         return std::ranges::equal(model_.checks.column(column), checks) &&
                std::ranges::equal(model_.observables.column(column), observables);
     });
-    if (same != ColumnIndex::kAbsent) {
+    if (same != parity::ColumnIndex::kAbsent) {
         model_.priors[same] = either_but_not_both(model_.priors[same], probability);
         return same;
     }
@@ -28,4 +28,4 @@ ErrorModel MechanismMerger::finish(size_t check_count, size_t observable_count) 
     return std::move(model_);
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

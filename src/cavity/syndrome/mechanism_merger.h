@@ -3,7 +3,7 @@
 #include "cavity/parity/column_index.h"
 #include "cavity/syndrome/error_model.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// Builds an error model in which mechanisms with the same checks and observables are one, of probability
 /// p + q - 2pq. Columns keep the order in which they first came.
@@ -18,7 +18,7 @@ class MechanismMerger {
 
   private:
     ErrorModel model_;
-    ColumnIndex index_;
+    parity::ColumnIndex index_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

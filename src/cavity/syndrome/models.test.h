@@ -6,7 +6,7 @@
 #include "cavity/parity/random_matrix.test.h"
 #include "cavity/syndrome/decoder.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 inline std::vector<uint8_t> pack_syndromes(const std::vector<Support>& syndromes, size_t checks) {
     std::vector<uint8_t> packed(syndromes.size() * packed_size(checks));
@@ -72,8 +72,8 @@ inline ErrorModel toric_code(uint32_t side, double prior, bool depolarising = fa
     const auto at = [&](uint32_t x, uint32_t y) { return x % side + side * (y % side); };
     ErrorModel model;
     const auto add = [&](Support checks, Support observables) {
-        cancel_pairs(checks);
-        cancel_pairs(observables);
+        parity::cancel_pairs(checks);
+        parity::cancel_pairs(observables);
         model.checks.add_column(checks);
         model.observables.add_column(observables);
         model.priors.push_back(prior);
@@ -106,4 +106,4 @@ inline std::vector<SyndromeOptions> complete_methods() {
             {.method = bp_lsd, .max_iter = 1, .schedule = SweepSchedule::flooding}};
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

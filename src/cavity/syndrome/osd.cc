@@ -6,12 +6,12 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/lists.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 void check_exhaustive_order(const BinaryMatrix& checks, size_t order) {
     if (order <= kMaxExhaustiveOrder) return;
     // Count the columns outside the basis, and stop as soon as there are too many.
-    Elimination elimination(checks.row_count());
+    parity::Elimination elimination(checks.row_count());
     for (size_t j = 0; j < checks.column_count(); ++j) {
         elimination.add_column(j, checks.column(j));
         if (j + 1 - elimination.rank() <= kMaxExhaustiveOrder) continue;
@@ -20,7 +20,7 @@ void check_exhaustive_order(const BinaryMatrix& checks, size_t order) {
     }
 }
 
-OrderedStatistics::OrderedStatistics(const TannerGraph& graph, size_t order, OsdSearch search)
+OrderedStatistics::OrderedStatistics(const parity::TannerGraph& graph, size_t order, OsdSearch search)
     : graph_(graph), order_(order), search_(search), elimination_(graph.check_count()) {}
 
 void OrderedStatistics::solve(Shot& shot, std::span<const float> llrs, std::span<const float> weights,
@@ -30,7 +30,7 @@ void OrderedStatistics::solve(Shot& shot, std::span<const float> llrs, std::span
     if (!shot.valid) return;
     if (order_ == 0) return elimination_.find_solution(shot.correction);
 
-    const std::span<const Cluster> clusters = elimination_.clusters();
+    const std::span<const parity::Cluster> clusters = elimination_.clusters();
     const auto outside = Lists<uint32_t>::grouped(clusters.size(), [&](const auto& add) {
         for (const uint32_t column : outside_)
             add(elimination_.cluster_of(graph_.checks_of(column)[0]), column);
@@ -39,12 +39,12 @@ void OrderedStatistics::solve(Shot& shot, std::span<const float> llrs, std::span
     for (size_t c = 0; c < clusters.size(); ++c) search(clusters[c], outside[c], shot.correction, poll);
 }
 
-void OrderedStatistics::search(const Cluster& cluster, std::span<const uint32_t> outside, Support& correction,
-                               Poll poll) {
+void OrderedStatistics::search(const parity::Cluster& cluster, std::span<const uint32_t> outside,
+                               Support& correction, Poll poll) {
     slot_weights_.resize(cluster.size());
     for (size_t slot = 0; slot < cluster.size(); ++slot) {
         const uint32_t pivot = cluster.pivot_of(slot);
-        slot_weights_[slot] = pivot == Cluster::kNone ? 0 : weights_[pivot];
+        slot_weights_[slot] = pivot == parity::Cluster::kNone ? 0 : weights_[pivot];
     }
     best_weight_ = INFINITY;
     best_outside_.clear();
@@ -96,7 +96,7 @@ bool OrderedStatistics::find_basis(const Shot& shot, std::span<const float> llrs
 bool OrderedStatistics::improves(const Image& image, double weight_outside) {
     double weight = weight_outside;
     for (size_t w = 0; w < image.size() && weight < best_weight_; ++w) {
-        for_each_one(image[w], [&](uint32_t bit) { weight += slot_weights_[64 * w + bit]; });
+        parity::for_each_one(image[w], [&](uint32_t bit) { weight += slot_weights_[64 * w + bit]; });
     }
     if (weight >= best_weight_) return false;
     best_weight_ = weight;
@@ -110,15 +110,15 @@ void OrderedStatistics::sweep_combinations(const Image& target, std::span<const 
     for (const uint32_t column : outside) {
         if (weights_[column] >= best_weight_) continue;
         elimination_.find_image(graph_.checks_of(column), image);
-        add_words(image.data(), target);
+        parity::add_words(image.data(), target);
         if (improves(image, weights_[column])) best_outside_ = {column};
     }
     for (size_t i = 0; i < outside_images_.size(); ++i) {
         poll();
         for (size_t j = 0; j < i; ++j) {
             image = target;
-            add_words(image.data(), outside_images_[i]);
-            add_words(image.data(), outside_images_[j]);
+            parity::add_words(image.data(), outside_images_[i]);
+            parity::add_words(image.data(), outside_images_[j]);
             const std::array pair = {outside[i], outside[j]};
             if (improves(image, weight_of(pair, weights_))) best_outside_.assign(pair.begin(), pair.end());
         }
@@ -134,12 +134,12 @@ void OrderedStatistics::search_exhaustively(const Image& target, std::span<const
         if (step % 4096 == 0) poll();
         const uint64_t subset = step ^ (step >> 1);
         const int changed = std::countr_zero(step);
-        add_words(image.data(), outside_images_[changed]);
+        parity::add_words(image.data(), outside_images_[changed]);
         weight_outside += ((subset >> changed) & 1 ? 1 : -1) * weights_[outside[changed]];
         if (!improves(image, weight_outside)) continue;
         best_outside_.clear();
-        for_each_one(subset, [&](uint32_t place) { best_outside_.push_back(outside[place]); });
+        parity::for_each_one(subset, [&](uint32_t place) { best_outside_.push_back(outside[place]); });
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

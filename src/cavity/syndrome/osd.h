@@ -12,7 +12,7 @@
 #include "cavity/syndrome/options.h"
 #include "cavity/syndrome/solver.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// An exhaustive search weighs 2^order candidates for each shot.
 constexpr size_t kMaxExhaustiveOrder = 24;
@@ -22,24 +22,25 @@ void check_exhaustive_order(const BinaryMatrix& checks, size_t order);
 
 class OrderedStatistics {
   public:
-    OrderedStatistics(const TannerGraph& graph, size_t order, OsdSearch search);
+    OrderedStatistics(const parity::TannerGraph& graph, size_t order, OsdSearch search);
 
     /// Sets the shot's correction if its syndrome has a solution. A low LLR makes a column likely.
     void solve(Shot& shot, std::span<const float> llrs, std::span<const float> weights, Poll poll);
 
   private:
-    using Image = Elimination::Image;
+    using Image = parity::Elimination::Image;
 
     bool find_basis(const Shot& shot, std::span<const float> llrs, Poll poll);
-    void search(const Cluster& cluster, std::span<const uint32_t> outside, Support& correction, Poll poll);
+    void search(const parity::Cluster& cluster, std::span<const uint32_t> outside, Support& correction,
+                Poll poll);
     void sweep_combinations(const Image& target, std::span<const uint32_t> outside, Poll poll);
     void search_exhaustively(const Image& target, std::span<const uint32_t> outside, Poll poll);
     bool improves(const Image& image, double weight_outside);
 
-    const TannerGraph& graph_;
+    const parity::TannerGraph& graph_;
     size_t order_;
     OsdSearch search_;
-    Elimination elimination_;
+    parity::Elimination elimination_;
     std::span<const float> weights_;
     std::vector<uint64_t> ranking_;
     Support outside_;                    ///< The columns outside the basis, likeliest first.
@@ -57,4 +58,4 @@ inline uint64_t ranking_key(float llr, uint32_t column) {
     return uint64_t{bits >> 31 ? ~bits : bits | 0x80000000} << 32 | column;
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -8,7 +8,7 @@
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/models.test.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 namespace {
 
 /// By enumeration: the weight of the lightest solution whose columns outside the basis pass `allowed`, which
@@ -29,15 +29,16 @@ double lightest_by_definition(const BinaryMatrix& matrix, const Support& syndrom
             continue;
         }
         for (const uint64_t subset : std::vector(basis_subsets)) {
-            span.insert(matrix.times(support_of_bits(basis_subsets.emplace_back(subset | uint64_t{1} << j))));
+            span.insert(
+                matrix.times(parity::support_of_bits(basis_subsets.emplace_back(subset | uint64_t{1} << j))));
         }
     }
     double lightest = INFINITY;
     for (uint64_t e = 0; e >> llrs.size() == 0; ++e) {
         uint64_t chosen = 0;
         for (size_t i = 0; i < outside.size(); ++i) chosen |= ((e >> outside[i]) & 1) << i;
-        if (!allowed(chosen) || matrix.times(support_of_bits(e)) != syndrome) continue;
-        lightest = std::min(lightest, weight_of(support_of_bits(e), weights));
+        if (!allowed(chosen) || matrix.times(parity::support_of_bits(e)) != syndrome) continue;
+        lightest = std::min(lightest, weight_of(parity::support_of_bits(e), weights));
     }
     return lightest;
 }
@@ -45,7 +46,7 @@ double lightest_by_definition(const BinaryMatrix& matrix, const Support& syndrom
 /// It has no empty column, and is in one piece.
 BinaryMatrix random_connected_matrix(std::mt19937& random) {
     while (true) {
-        BinaryMatrix matrix = random_binary_matrix(random, 6, 11, 4);
+        BinaryMatrix matrix = parity::random_binary_matrix(random, 6, 11, 4);
         DisjointSets sets(6 + 11);
         for (uint32_t j = 0; j < 11; ++j) {
             for (const uint32_t row : matrix.column(j)) sets.join(row, 6 + j);
@@ -66,14 +67,14 @@ TEST(OrderedStatistics, EachSearchFindsWhatItsDefinitionSaysOnEachPart) {
             for (uint32_t& row : rows) row += 6;
             two_parts.add_column(rows);
         }
-        const TannerGraph graph(two_parts);
+        const parity::TannerGraph graph(two_parts);
         std::vector<float> llrs;
         std::vector<float> weights;
         for (int j = 0; j < 11; ++j) {
             llrs.push_back(static_cast<float>(random() % 20) - 5);
             weights.push_back(1 + random() % 30);
         }
-        const Support syndrome = part.times(random_support(random, 11, 0.4));
+        const Support syndrome = part.times(parity::random_support(random, 11, 0.4));
         Shot shot{syndrome};
         for (const uint32_t row : syndrome) shot.syndrome.push_back(row + 6);
         const auto twice = [](const std::vector<float>& values) {
@@ -111,7 +112,7 @@ TEST(LocalisedStatistics, GrowsEachClusterAlongItsLikeliestColumns) {
     const Support arcs = {2, 3, 4, 10, 11, 12, 13, 14, 15, 16};
     std::vector<float> llrs(20, 5);
     for (const uint32_t j : arcs) llrs[j] = 1;
-    const TannerGraph graph(ring);
+    const parity::TannerGraph graph(ring);
     Shot shot{{2, 5, 10, 17}};
     LocalisedStatistics(graph).solve(shot, llrs, llrs, [] {});
     EXPECT_TRUE(shot.valid);
@@ -119,4 +120,4 @@ TEST(LocalisedStatistics, GrowsEachClusterAlongItsLikeliestColumns) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::syndrome

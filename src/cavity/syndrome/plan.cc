@@ -8,7 +8,7 @@
 #include "cavity/syndrome/osd.h"
 #include "cavity/syndrome/relay.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -93,7 +93,7 @@ bool SyndromePlan::prepare(Shot& shot, std::span<const double> priors) const {
         if (priors[j] != model_.priors[j]) shot.changes.push_back({j, weight_of_prior(priors[j])});
         if (is_assumed(priors[j])) add(model_.checks.column(j));
     }
-    if (shot.syndrome.size() > flipped) cancel_pairs(shot.syndrome);
+    if (shot.syndrome.size() > flipped) parity::cancel_pairs(shot.syndrome);
     return !column_space_->rules_out(shot.syndrome);
 }
 
@@ -102,11 +102,11 @@ void SyndromePlan::interpret(Shot& shot, std::span<const double> priors) const {
         for (uint32_t& variable : shot.correction) variable = column_of_[variable];
     }
     add_assumed_columns(priors, shot.correction);
-    cancel_pairs(shot.correction);
+    parity::cancel_pairs(shot.correction);
     for (size_t j = 0; j < shot.posteriors.size(); ++j) {
         if (is_assumed(priors.empty() ? model_.priors[j] : priors[j]))
             shot.posteriors[j] = -shot.posteriors[j];
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -6,7 +6,7 @@
 #include "cavity/syndrome/options.h"
 #include "cavity/syndrome/solver.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// An error model compiled for a method, which all threads share.
 ///
@@ -40,11 +40,11 @@ class SyndromePlan {
     Support column_of_;  ///< The model's column for each variable; empty if columns are kept.
     std::vector<float> weights_;
     size_t edge_count_ = 0;
-    std::optional<ColumnSpace> column_space_;
+    std::optional<parity::ColumnSpace> column_space_;
     // Exactly one of these three is set.
-    std::optional<TannerGraph> bp_graph_;
+    std::optional<parity::TannerGraph> bp_graph_;
     std::optional<SearchGraph> relay_graph_;
     std::optional<BasisSplit> split_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

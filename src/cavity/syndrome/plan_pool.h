@@ -3,7 +3,7 @@
 #include "cavity/base/pool.h"
 #include "cavity/syndrome/plan.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// A solver and its shots, kept between calls so that a single shot does not pay for their memory.
 struct SolverWorkspace {
@@ -28,4 +28,4 @@ class PlanPool {
     Pool<SolverWorkspace> idle_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -13,7 +13,7 @@ constexpr float kLeastGain = 1e-3F;
 /// quadratically.
 constexpr size_t kMaxPolishedDegree = 32;
 
-BinaryMatrix neighbouring_checks(const TannerGraph& graph) {
+BinaryMatrix neighbouring_checks(const parity::TannerGraph& graph) {
     BinaryMatrix neighbours(graph.check_count());
     std::vector<size_t> listed_for(graph.check_count(), graph.check_count());
     Support found;
@@ -35,7 +35,8 @@ BinaryMatrix neighbouring_checks(const TannerGraph& graph) {
 
 SearchGraph::SearchGraph(BinaryMatrix checks)
     : tanner(std::move(checks)), neighbours(neighbouring_checks(tanner)) {
-    for (size_t v = 0; v < tanner.variable_count(); ++v) columns.add(fingerprint(tanner.checks_of(v)));
+    for (size_t v = 0; v < tanner.variable_count(); ++v)
+        columns.add(parity::fingerprint(tanner.checks_of(v)));
 }
 
 Polisher::Polisher(const SearchGraph& graph)
@@ -69,7 +70,7 @@ void Polisher::polish(Support& correction, std::span<const float> weights, const
             link(correction, place);
         }
         unlink(correction);
-        cancel_pairs(changes_);
+        parity::cancel_pairs(changes_);
         std::ranges::sort(correction);
         before_.swap(correction);
         correction.clear();
@@ -102,7 +103,7 @@ void Polisher::replace_with_neighbour(const Support& chosen, uint32_t place, std
 }
 
 uint32_t Polisher::sparsest_odd_check(uint32_t a, uint32_t b) const {
-    const TannerGraph& graph = graph_.tanner;
+    const parity::TannerGraph& graph = graph_.tanner;
     uint32_t best = kEnd;
     for (const auto& [own, other] : {std::pair(a, b), std::pair(b, a)}) {
         for (const uint32_t check : graph.checks_of(own)) {
@@ -114,7 +115,7 @@ uint32_t Polisher::sparsest_odd_check(uint32_t a, uint32_t b) const {
 }
 
 bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weights) {
-    const ColumnIndex& columns = graph_.columns;
+    const parity::ColumnIndex& columns = graph_.columns;
     const uint32_t check = sparsest_odd_check(a, b);
     float to_beat = weights[a] + weights[b] - kLeastGain;
     std::array<uint32_t, 4> cycle = {a, b};
@@ -169,9 +170,9 @@ void Polisher::combine(Support& best, const Support& other, std::span<const floa
         if (gains_[pieces_.find(place)] > kLeastGain) combined_.push_back(changes_[place]);
     }
     if (combined_.size() == best.size()) return;
-    cancel_pairs(combined_);
+    parity::cancel_pairs(combined_);
     polish(combined_, weights, best);
     best.swap(combined_);
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -4,14 +4,14 @@
 #include "cavity/parity/column_index.h"
 #include "cavity/parity/tanner_graph.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// A Tanner graph with the tables that local search on it needs.
 struct SearchGraph {
     explicit SearchGraph(BinaryMatrix checks);
 
-    TannerGraph tanner;
-    ColumnIndex columns;
+    parity::TannerGraph tanner;
+    parity::ColumnIndex columns;
     /// Column c lists the checks that share a variable with check c. Very heavy variables do not count.
     BinaryMatrix neighbours;
 };
@@ -59,4 +59,4 @@ class Polisher {
     std::vector<double> gains_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

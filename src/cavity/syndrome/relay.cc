@@ -9,7 +9,7 @@
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/relay_units.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -63,19 +63,20 @@ class RelaySolver final : public Solver {
         uint32_t wanted;  ///< Solutions still to collect.
     };
 
-    ChainRunner& runner_of(LlrType type) {
-        std::unique_ptr<ChainRunner>& runner = runners_[static_cast<size_t>(type)];
+    parity::ChainRunner& runner_of(LlrType type) {
+        std::unique_ptr<parity::ChainRunner>& runner = runners_[static_cast<size_t>(type)];
         if (runner) return *runner;
-        SweepRule rule = units_.rule(type);
+        parity::SweepRule rule = units_.rule(type);
         rule.schedule = options_.schedule.value_or(SweepSchedule::layered);
         rule.scaling = options_.scaling.value_or(1);
-        runner = make_chain_runner(options_.device, graph_.tanner, shared_weights_, rule);
+        runner = parity::make_chain_runner(options_.device, graph_.tanner, shared_weights_, rule);
         return *runner;
     }
 
-    ChainPlan plan_of(size_t stage) const {
+    parity::ChainPlan plan_of(size_t stage) const {
         const auto [chains, sweeps] = kRelayStages[stage];
-        ChainPlan plan{.chains = chains, .sweeps = std::min(sweeps, options_.max_iter.value_or(sweeps))};
+        parity::ChainPlan plan{.chains = chains,
+                               .sweeps = std::min(sweeps, options_.max_iter.value_or(sweeps))};
         if (stage == 0) {
             plan.strengths.low = plan.strengths.high = options_.gamma_first.value_or(kDefaultGammaFirst);
             return plan;
@@ -83,26 +84,26 @@ class RelaySolver final : public Solver {
         plan.leg_sweeps = kLegSweeps;
         plan.strengths = {static_cast<float>(options_.gamma_min.value_or(kDefaultGammaMin)),
                           static_cast<float>(options_.gamma_max.value_or(kDefaultGammaMax)),
-                          scramble(options_.seed) + stage * kMaxBlockLanes};
+                          parity::scramble(options_.seed) + stage * parity::kMaxBlockLanes};
         if (stage + 1 == kRelayStages.size()) {
             plan.sweeps = options_.max_iter.value_or(sweeps);
-            plan.kept = KeptBeliefs::of_unfinished_jobs;
+            plan.kept = parity::KeptBeliefs::of_unfinished_jobs;
         }
         return plan;
     }
 
-    void run_stage(ChainRunner& runner, size_t stage, Poll poll) {
-        const ChainPlan plan = plan_of(stage);
+    void run_stage(parity::ChainRunner& runner, size_t stage, Poll poll) {
+        const parity::ChainPlan plan = plan_of(stage);
         jobs_.clear();
         for (const auto [shot, wanted] : searches_)
             jobs_.push_back({shot->syndrome, shot->changes, stage == 0 ? 1 : wanted});
         const auto hear = [&](size_t job, std::span<const uint32_t> solution) {
             return collect(searches_[job], solution, stage == 0);
         };
-        const auto finish = [&](size_t job, uint32_t sweeps, ChainEnds& ends) {
+        const auto finish = [&](size_t job, uint32_t sweeps, parity::ChainEnds& ends) {
             Search& search = searches_[job];
             search.shot->iterations += plan.chains * sweeps;
-            if (search.wanted == 0 || plan.kept == KeptBeliefs::none) return;
+            if (search.wanted == 0 || plan.kept == parity::KeptBeliefs::none) return;
             if (!search.shot->valid) search.shot->correction = ends.decision(0);
             if (options_.method == SyndromeMethod::automatic) repair_chains(search, ends, plan.chains, poll);
         };
@@ -128,7 +129,7 @@ class RelaySolver final : public Solver {
 
     /// Repairs each chain's last guess where it misses the syndrome, by flipping its least certain variables.
     /// On a large graph no chain is right everywhere at once, but each place is right in some chain.
-    void repair_chains(Search& search, ChainEnds& ends, uint32_t chain_count, Poll poll) {
+    void repair_chains(Search& search, parity::ChainEnds& ends, uint32_t chain_count, Poll poll) {
         Shot& shot = *search.shot;
         beliefs_.resize(shared_weights_.size());
         for (uint32_t chain = 0; chain < chain_count; ++chain) {
@@ -137,13 +138,13 @@ class RelaySolver final : public Solver {
             std::erase_if(guess, [&](uint32_t v) { return std::isinf(weights[v]); });
             Shot repair{graph_.tanner.matrix().times(guess)};
             repair.syndrome.insert(repair.syndrome.end(), shot.syndrome.begin(), shot.syndrome.end());
-            cancel_pairs(repair.syndrome);
+            parity::cancel_pairs(repair.syndrome);
             ends.read_beliefs(chain, beliefs_);
             for (float& belief : beliefs_) belief = std::abs(belief);
             lsd_.solve(repair, beliefs_, weights, poll);
             if (!repair.valid) return;
             guess.insert(guess.end(), repair.correction.begin(), repair.correction.end());
-            cancel_pairs(guess);
+            parity::cancel_pairs(guess);
             collect(search, guess, false);
         }
     }
@@ -155,8 +156,8 @@ class RelaySolver final : public Solver {
     ShotWeights weights_;
     Polisher polisher_;
     LocalisedStatistics lsd_;
-    std::array<std::unique_ptr<ChainRunner>, 2> runners_;  ///< For each type of number.
-    std::vector<ChainJob> jobs_;
+    std::array<std::unique_ptr<parity::ChainRunner>, 2> runners_;  ///< For each type of number.
+    std::vector<parity::ChainJob> jobs_;
     std::vector<Search> searches_;
     Support candidate_;
     std::vector<float> beliefs_;
@@ -169,4 +170,4 @@ std::unique_ptr<Solver> make_relay_solver(const SearchGraph& graph, std::span<co
     return std::make_unique<RelaySolver>(graph, weights, options);
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

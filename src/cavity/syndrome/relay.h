@@ -12,11 +12,11 @@
 #include "cavity/syndrome/polish.h"
 #include "cavity/syndrome/solver.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// With the method `automatic`, localised statistics finishes the shots that run out of sweeps.
 /// The graph and the weights must outlive the solver.
 std::unique_ptr<Solver> make_relay_solver(const SearchGraph& graph, std::span<const float> weights,
                                           const SyndromeOptions& options);
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

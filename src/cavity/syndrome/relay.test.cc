@@ -4,7 +4,7 @@
 #include "cavity/syndrome/models.test.h"
 #include "cavity/syndrome/relay_units.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 namespace {
 
 TEST(Relay, GivesTheSameCorrectionsOnEveryVectorTarget) {
@@ -29,18 +29,19 @@ TEST(Relay, CorrectsEveryErrorBelowHalfTheDistanceAtAnyScaleOfPriors) {
 }
 
 TEST(Relay, WidensForPriorsOrDegreesThatInt8CannotHold) {
-    const TannerGraph graph(matrix_of_columns(20, {{0}, {1}}));
+    const parity::TannerGraph graph(parity::matrix_of_columns(20, {{0}, {1}}));
     const RelayUnits usual(graph, std::vector<float>{4, 7});
     EXPECT_EQ(usual.type_for({}), LlrType::int8);
-    EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 3}, {1, INFINITY}}), LlrType::int8);
-    EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 0}}), LlrType::float32);
-    EXPECT_EQ(usual.type_for(std::vector<PriorChange>{{0, 60}}), LlrType::float32);
+    EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 3}, {1, INFINITY}}), LlrType::int8);
+    EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 0}}), LlrType::float32);
+    EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 60}}), LlrType::float32);
     EXPECT_EQ(RelayUnits(graph, std::vector<float>{0.5, 20}).type_for({}), LlrType::float32);
-    const TannerGraph heavy(matrix_of_columns(20, {support_of_bits(0xfffff)}));
+    const parity::TannerGraph heavy(parity::matrix_of_columns(20, {parity::support_of_bits(0xfffff)}));
     EXPECT_EQ(RelayUnits(heavy, std::vector<float>{4}).type_for({}), LlrType::float32);
 
     // Two causes of weights 59.9 and 62.2 would both saturate int8.
-    const ErrorModel model{matrix_of_columns(3, {{0, 1}, {0}, {1}, {2}}), {}, {1e-27, 1e-13, 1e-13, 0.4}};
+    const ErrorModel model{
+        parity::matrix_of_columns(3, {{0, 1}, {0}, {1}, {2}}), {}, {1e-27, 1e-13, 1e-13, 0.4}};
     EXPECT_EQ(correction_of(decode_all(SyndromeDecoder(model), {{0, 1}})), (Support{1, 2}));
 }
 
@@ -59,7 +60,8 @@ TEST(Relay, AShotsOwnPriorsWorkWhateverTheModelsWere) {
 }
 
 TEST(Relay, IsNotStalledByACycleOfErasures) {
-    const ErrorModel square{matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), {}, std::vector(4, 0.5)};
+    const ErrorModel square{
+        parity::matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), {}, std::vector(4, 0.5)};
     const Corrections results =
         decode_all(SyndromeDecoder(square, {.method = SyndromeMethod::relay}), {{0, 2}});
     EXPECT_TRUE(results.valid[0]);
@@ -68,7 +70,8 @@ TEST(Relay, IsNotStalledByACycleOfErasures) {
 
 TEST(Polisher, ShortensDetoursAndTakesTheLighterSideOfEachDifference) {
     // Columns 0 to 3 make a square, and 4 to 6 a triangle.
-    const SearchGraph graph(matrix_of_columns(7, {{0, 1}, {1, 2}, {2, 3}, {0, 3}, {4, 5}, {5, 6}, {4, 6}}));
+    const SearchGraph graph(
+        parity::matrix_of_columns(7, {{0, 1}, {1, 2}, {2, 3}, {0, 3}, {4, 5}, {5, 6}, {4, 6}}));
     const std::vector<float> weights = {3, 3, 2, 2, 1, 1, 1};
     Polisher polisher(graph);
     Support correction = {5, 1, 4, 0};
@@ -123,4 +126,4 @@ TEST(BasisSplit, UsingYErrorsBeatsDecodingTheBasesApart) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::syndrome

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cavity {
+namespace cavity::syndrome {
 
 namespace {
 
@@ -25,7 +25,7 @@ constexpr float kFallbackWeight = 6.9F;
 
 }  // namespace
 
-RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights)
+RelayUnits::RelayUnits(const parity::TannerGraph& graph, std::span<const float> weights)
     : variable_count_(weights.size()) {
     float lightest = INFINITY;
     float heaviest = 0;
@@ -44,9 +44,9 @@ RelayUnits::RelayUnits(const TannerGraph& graph, std::span<const float> weights)
                  heaviest * units_per_nat_ <= kMaxWeightUnits && lightest * units_per_nat_ > kMinWeightUnits;
 }
 
-LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
+LlrType RelayUnits::type_for(std::span<const parity::PriorChange> changes) const {
     float heaviest = 0;
-    for (const PriorChange& change : changes) {
+    for (const parity::PriorChange& change : changes) {
         if (change.llr * units_per_nat_ <= kMinWeightUnits) return LlrType::float32;
         if (std::isfinite(change.llr)) heaviest = std::max(heaviest, change.llr * units_per_nat_);
     }
@@ -55,9 +55,9 @@ LlrType RelayUnits::type_for(std::span<const PriorChange> changes) const {
     return fits_int8_ && heaviest <= kMaxWeightUnits && !blurred ? LlrType::int8 : LlrType::float32;
 }
 
-SweepRule RelayUnits::rule(LlrType type) const {
+parity::SweepRule RelayUnits::rule(LlrType type) const {
     if (type == LlrType::float32) return {.least_prior = kLeastWeight, .memory = true};
     return {.type = type, .units_per_nat = units_per_nat_, .max_message = kMaxMessageUnits, .memory = true};
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

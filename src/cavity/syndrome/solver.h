@@ -5,13 +5,13 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/parity/lanes.h"
 
-namespace cavity {
+namespace cavity::syndrome {
 
 /// A syndrome to explain. No prior LLR is negative here, so each is the *weight* of choosing its variable,
 /// and the lightest correction is the likeliest. An infinite weight forbids the variable.
 struct Shot {
-    Support syndrome;                  ///< It ascends.
-    std::vector<PriorChange> changes;  ///< At most one for each variable.
+    Support syndrome;                          ///< It ascends.
+    std::vector<parity::PriorChange> changes;  ///< At most one for each variable.
 
     Support correction;  ///< In no particular order.
     bool valid = false;
@@ -40,16 +40,17 @@ class ShotWeights {
 
     /// Valid until the next call.
     std::span<const float> of(const Shot& shot) {
-        for (const PriorChange& change : applied_) weights_[change.variable] = shared_[change.variable];
+        for (const parity::PriorChange& change : applied_)
+            weights_[change.variable] = shared_[change.variable];
         applied_ = shot.changes;
-        for (const PriorChange& change : applied_) weights_[change.variable] = change.llr;
+        for (const parity::PriorChange& change : applied_) weights_[change.variable] = change.llr;
         return weights_;
     }
 
   private:
     std::span<const float> shared_;
     std::vector<float> weights_;
-    std::vector<PriorChange> applied_;
+    std::vector<parity::PriorChange> applied_;
 };
 
 inline double weight_of(std::span<const uint32_t> correction, std::span<const float> weights) {
@@ -58,4 +59,4 @@ inline double weight_of(std::span<const uint32_t> correction, std::span<const fl
     return sum;
 }
 
-}  // namespace cavity
+}  // namespace cavity::syndrome

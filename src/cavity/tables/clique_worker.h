@@ -8,7 +8,7 @@
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// What one thread needs to work on a clique.
 struct CliqueWorker {
@@ -51,4 +51,4 @@ struct CliqueWorker {
     Buffer<double> spare;
 };
 
-}  // namespace cavity
+}  // namespace cavity::tables

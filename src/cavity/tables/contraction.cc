@@ -6,7 +6,7 @@
 #include "cavity/base/parallel.h"
 #include "cavity/tables/loop_nest.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 namespace {
 
@@ -118,4 +118,4 @@ void Contractor::run_in_pieces(const Contraction& whole, AxisMask split) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

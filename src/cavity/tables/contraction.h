@@ -15,7 +15,7 @@
 #include "cavity/base/budget.h"
 #include "cavity/factors/potential.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// Bit i says that a table has axis i.
 using AxisMask = uint64_t;
@@ -91,4 +91,4 @@ class Contractor {
     std::unique_ptr<LoopNest> nest_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::tables

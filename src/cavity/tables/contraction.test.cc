@@ -3,7 +3,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::tables {
 namespace {
 
 size_t index_on_axes(std::span<const State> shape, std::span<const State> x, AxisMask axes) {
@@ -96,4 +96,4 @@ TEST(Contraction, StopsWhenTheCallbackThrows) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::tables

@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-namespace cavity {
+namespace cavity::tables {
 
 namespace {
 
@@ -203,4 +203,4 @@ std::optional<FactorGraph> decompose(const FactorGraph& model, const Evidence& e
     return decomposer.finish();
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

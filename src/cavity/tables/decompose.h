@@ -5,7 +5,7 @@
 #include "cavity/base/semiring.h"
 #include "cavity/graph/evidence.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// The same distribution with each structured factor of more than `most_entries` entries made of small ones
 /// over new variables, or nothing if there is no such factor. Old variables and factors keep their numbers.
@@ -18,4 +18,4 @@ namespace cavity {
 std::optional<FactorGraph> decompose(const FactorGraph& model, const Evidence& evidence, Reduction reduction,
                                      double most_entries);
 
-}  // namespace cavity
+}  // namespace cavity::tables

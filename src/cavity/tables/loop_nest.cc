@@ -7,7 +7,7 @@
 
 #include "cavity/base/costs.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 namespace {
 
@@ -180,4 +180,4 @@ double contraction_work(std::span<const State> shape, std::span<const InputTable
     return work;
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

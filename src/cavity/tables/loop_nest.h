@@ -12,7 +12,7 @@
 #include "cavity/base/buffer.h"
 #include "cavity/tables/contraction.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 struct BlockShape {
     explicit BlockShape(std::span<const State> shape);
@@ -66,4 +66,4 @@ struct LoopNest {
 /// Builds the loops and runs them on the best vector target.
 void run_loops(const Contraction& contraction, AxisMask fixed, LoopNest& nest, Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::tables

@@ -9,7 +9,10 @@
 #include "cavity/base/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::tables::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+
 namespace {
 
 constexpr hn::CappedTag<double, kTablePadding> d;
@@ -261,11 +264,11 @@ void build_and_run(const Contraction& contraction, AxisMask fixed, LoopNest& nes
     }
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::tables::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::tables {
 
 HWY_EXPORT(build_and_run);
 
@@ -273,5 +276,5 @@ void run_loops(const Contraction& contraction, AxisMask fixed, LoopNest& nest, B
     HWY_DYNAMIC_DISPATCH(build_and_run)(contraction, fixed, nest, budget);
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables
 #endif

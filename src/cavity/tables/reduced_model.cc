@@ -6,7 +6,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/graph/domains.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 namespace {
 
@@ -68,7 +68,7 @@ ReducedModel::ReducedModel(const FactorGraph& model, const Evidence& evidence,
 
 void ReducedModel::find_domains(const FactorGraph& model, const Evidence& evidence,
                                 const std::vector<bool>& barren) {
-    Domains domains(model);
+    graph::Domains domains(model);
     domains.apply(evidence);
     if (!domains.propagate()) evidence.fail_as_impossible();
 
@@ -187,7 +187,7 @@ void ReducedModel::add_region(std::span<const VariableId> variables) {
 }
 
 std::optional<std::vector<FactorId>> ReducedModel::keep_connected_to(std::span<const VariableId> roots) {
-    const InteractionGraph graph = InteractionGraph::of_scopes(cardinalities, scopes);
+    const orders::InteractionGraph graph = orders::InteractionGraph::of_scopes(cardinalities, scopes);
     std::vector<VariableId> kept;
     std::vector<VariableId> places(graph.size(), kNoVariable);
     const auto keep = [&](VariableId variable) {
@@ -243,4 +243,4 @@ double ReducedModel::bytes() const {
            domains_.size() * (sizeof(Domain) + 2 * sizeof(VariableId));
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

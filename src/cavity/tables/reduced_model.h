@@ -10,7 +10,7 @@
 #include "cavity/orders/interaction_graph.h"
 #include "cavity/tables/table_walk.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// Where each variable's states start in one list of them all, and then the length of that list.
 std::vector<size_t> first_states(std::span<const State> cardinalities);
@@ -98,4 +98,4 @@ class ReducedModel {
     size_t arena_entries_ = 0, largest_waiting_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::tables

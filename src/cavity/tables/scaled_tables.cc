@@ -6,7 +6,7 @@
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 FactorRange finish_table(std::span<double> table, Scale scale, Scale wanted) {
     if (scale == Scale::linear && wanted == Scale::log) {
@@ -83,4 +83,4 @@ double ScaledTables::log_value(std::span<const State> assignment) const {
     return total;
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

@@ -2,7 +2,7 @@
 
 #include "cavity/tables/reduced_model.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 struct FactorRange {
     double log_largest;
@@ -45,4 +45,4 @@ class ScaledTables {
     double log_constant_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::tables

@@ -10,7 +10,7 @@
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/decompose.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 namespace {
 
@@ -289,4 +289,4 @@ std::vector<double> TableModel::expand_table(std::span<const VariableId> variabl
     return expanded;
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

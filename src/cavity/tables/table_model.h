@@ -5,7 +5,7 @@
 #include "cavity/graph/answer.h"
 #include "cavity/tables/reduced_model.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// A model and its evidence in the one form that region and variational methods work on: tables of logarithms
 /// over the free variables of a `ReducedModel`.
@@ -60,4 +60,4 @@ class TableModel {
     double log_magnitude_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::tables

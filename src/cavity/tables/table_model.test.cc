@@ -3,12 +3,12 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/random_models.test.h"
 
-namespace cavity {
+namespace cavity::tables {
 namespace {
 
 TEST(TableModel, WholeCopiesOfALargeTableFollowTheirOwnOrderAndStates) {
     constexpr VariableId kVariables = 9;
-    RandomModels make(1);
+    graph::RandomModels make(1);
     FactorGraph model;
     model.add_variables(kVariables, 7);
     const PotentialId shared = model.add_potential(make.potential(PotentialKind::table, {7, 7, 7}));
@@ -42,4 +42,4 @@ TEST(TableModel, SlackCoversConstantsThatCancel) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::tables

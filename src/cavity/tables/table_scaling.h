@@ -7,7 +7,7 @@
 
 #include "cavity/base/scale.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// What `scale_to_one` found, in the table's scale, with a number for each case.
 struct TableRange {
@@ -35,4 +35,4 @@ void take_logarithms(std::span<double> table);
 /// The inverse, for entries up to 706. Those below -708 give zero.
 void take_exponentials(std::span<double> table);
 
-}  // namespace cavity
+}  // namespace cavity::tables

@@ -10,7 +10,9 @@
 #include "cavity/base/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::tables::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 constexpr hn::CappedTag<double, kTablePadding> d;
 constexpr size_t kLanes = hn::MaxLanes(d);
@@ -109,11 +111,11 @@ void exp_entries(double* table, size_t size) {
     for (size_t i = 0; i < size; i += kLanes) hn::Store(vector_exp(d, hn::Load(d, table + i)), d, table + i);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::tables::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::tables {
 
 HWY_EXPORT(scale_cases);
 HWY_EXPORT(divide_cases);
@@ -146,5 +148,5 @@ void take_exponentials(std::span<double> table) {
     HWY_DYNAMIC_DISPATCH(exp_entries)(table.data(), table.size());
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables
 #endif

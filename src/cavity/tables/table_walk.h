@@ -4,7 +4,7 @@
 
 #include "cavity/factors/potential.h"
 
-namespace cavity {
+namespace cavity::tables {
 
 /// The states to visit along one axis of a table.
 struct WalkAxis {
@@ -30,4 +30,4 @@ void walk_table(std::span<const WalkAxis> axes, size_t base, const Visit& visit)
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::tables

@@ -4,7 +4,7 @@
 #include "cavity/graph/domain_search.h"
 #include "cavity/variational/dual_descent.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -14,7 +14,7 @@ constexpr size_t kConflictsPerDecoding = 200;
 
 }  // namespace
 
-void DualDescent::score(VariableId variable, std::span<const int32_t> states, const Domains* domains) {
+void DualDescent::score(VariableId variable, std::span<const int32_t> states, const graph::Domains* domains) {
     belief_.assign(model_.unary[variable].begin(), model_.unary[variable].end());
     for (const auto& slot : model_.slots[variable]) {
         const auto scope = graph_.scope(slot.factor);
@@ -58,7 +58,7 @@ void DualDescent::search(std::span<int32_t> states) {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(),
                              [&](VariableId variable) { return conflicts_[variable]; });
-    Domains domains = domains_;
+    graph::Domains domains = domains_;
     size_t conflicts_left = kConflictsPerDecoding * decodings_;
     const auto choose = [&](VariableId variable) -> std::optional<State> {
         score(variable, states, &domains);
@@ -73,7 +73,7 @@ void DualDescent::search(std::span<int32_t> states) {
         ++conflicts_[variable];
         return --conflicts_left > 0 && budget_.tick(Costs::kRetreat);
     };
-    search_domains(domains, order, model_.evidence, choose, may_retreat);
+    graph::search_domains(domains, order, model_.evidence, choose, may_retreat);
     for (VariableId variable = 0; variable < states.size(); ++variable) {
         const auto possible = domains.possible(variable);
         if (domains.count(variable) == 1)
@@ -135,4 +135,4 @@ std::vector<State> DualDescent::complete(std::vector<int32_t> states) {
     return {states.begin(), states.end()};
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

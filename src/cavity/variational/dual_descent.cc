@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cavity {
+namespace cavity::variational {
 
 DualDescent::DualDescent(const NodeModel& model, Budget& budget)
     : model_(model),
@@ -81,4 +81,4 @@ double DualDescent::bound() {
     return static_cast<double>(sum);
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -11,7 +11,7 @@
 #include "cavity/variational/node_model.h"
 #include "cavity/variational/slot_kernels.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 class DualDescent {
   public:
@@ -38,7 +38,7 @@ class DualDescent {
         return [this](size_t edge, VariableId) { return messages_[edge].data(); };
     }
     /// `states` holds `kUnobserved` for variables that are not fixed.
-    void score(VariableId variable, std::span<const int32_t> states, const Domains* domains);
+    void score(VariableId variable, std::span<const int32_t> states, const graph::Domains* domains);
     std::vector<State> complete(std::vector<int32_t> states);
     void fix_in_order(std::span<int32_t> states);
     void search(std::span<int32_t> states);
@@ -48,7 +48,7 @@ class DualDescent {
     const FactorGraph& graph_;
     Budget& budget_;
     RaggedArray messages_;  ///< n, by edge. A state that cannot occur has -infinity.
-    Domains domains_;
+    graph::Domains domains_;
     std::vector<uint32_t> conflicts_;  ///< How often a choice for each variable has failed.
     size_t decodings_ = 0;
     SlotKernels kernels_{graph_};
@@ -56,4 +56,4 @@ class DualDescent {
     std::vector<size_t> masked_starts_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -4,7 +4,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/variational/dual_descent.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -84,4 +84,4 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
     return answer;
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -6,7 +6,7 @@
 #include "cavity/base/costs.h"
 #include "cavity/base/disjoint_sets.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -133,4 +133,4 @@ ForestWeights::ForestWeights(const NodeModel& model, Budget& budget)
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

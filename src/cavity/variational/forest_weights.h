@@ -2,7 +2,7 @@
 
 #include "cavity/variational/node_model.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 /// What tree-reweighted BP needs to know of a distribution over rooted forests of the factor graph. Every
 /// variable is in each forest, and each coupling in at least one. It bounds the entropy of any distribution:
@@ -18,4 +18,4 @@ struct ForestWeights {
     ForestWeights(const NodeModel& model, Budget& budget);
 };
 
-}  // namespace cavity
+}  // namespace cavity::variational

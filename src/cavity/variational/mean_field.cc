@@ -11,7 +11,7 @@
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/variational/dual_descent.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -40,7 +40,7 @@ class ProductDistribution {
     /// Cools from nearly uniform, with zeros as a penalty that rises past every finite term.
     void anneal(RandomStream random) {
         for (double& weight : q.values) weight = 1 + 0.1 * random.uniform();
-        for (VariableId variable = 0; variable < q.size(); ++variable) normalise_row(q[variable]);
+        for (VariableId variable = 0; variable < q.size(); ++variable) graph::normalise_row(q[variable]);
         const double typical_range = 1 + model_.tables.log_range / (model_.graph.factor_count() + 1);
         for (size_t step = 1; step <= kAnnealingSweeps && has_time_; ++step) {
             const double progress = 1.0 * step / kAnnealingSweeps;
@@ -166,4 +166,4 @@ Answer mean_field(const FactorGraph& model, const Evidence& evidence, const Vari
     return answer;
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -5,7 +5,7 @@
 #include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -26,7 +26,8 @@ double work_of_messages(const PotentialView& table) {
 NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reduction reduction,
                      const VariationalOptions& options, Budget& budget)
     : gates(model, evidence, reduction),
-      tables(gates.rest(), evidence, reduction, TableModel::Scopes::merged, options.memory_limit, budget),
+      tables(gates.rest(), evidence, reduction, tables::TableModel::Scopes::merged, options.memory_limit,
+             budget),
       evidence(evidence) {
     options.check();
     gates.add_to(tables);
@@ -69,4 +70,4 @@ RaggedArray NodeModel::edge_rows() const {
     return {lengths, 0};
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -4,7 +4,7 @@
 #include "cavity/variational/variational.h"
 #include "cavity/variational/whole_gates.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 /// A `TableModel` seen from its variables: each has a unary term, and its places in the larger tables.
 struct NodeModel {
@@ -32,7 +32,7 @@ struct NodeModel {
     }
 
     WholeGates gates;
-    TableModel tables;
+    tables::TableModel tables;
     const FactorGraph& graph = tables.graph;
     const Evidence& evidence;
     RaggedArray unary;
@@ -43,4 +43,4 @@ struct NodeModel {
     double work_per_variable = 0;  ///< The mean variable's part of that.
 };
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -5,7 +5,7 @@
 #include "cavity/variational/node_model.h"
 #include "cavity/variational/table_kernels.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 /// Calls `body(states)`, with a `KnownSize` where they are few.
 auto with_states(size_t states, const auto& body) {
@@ -70,7 +70,8 @@ class SlotKernels {
         const auto is_small = [](const Slot& slot) { return kIsKnownSize<States> && slot.square != nullptr; };
         if (row_.size() < slots.size() * states) row_.resize(slots.size() * states);
         const size_t most_terms = kIsKnownSize<States> ? slots.size() * states * states : 0;
-        if (terms_.size() < most_terms + kTablePadding) terms_.assign(most_terms + kTablePadding, 0);
+        if (terms_.size() < most_terms + tables::kTablePadding)
+            terms_.assign(most_terms + tables::kTablePadding, 0);
         size_t count = 0;
         for (double* row = row_.data(); const Slot& slot : slots) {
             if (is_small(slot)) {
@@ -84,10 +85,10 @@ class SlotKernels {
         }
         if (count == 0) return row_.data();
 
-        take_exponentials({terms_.data(), count * states});
+        tables::take_exponentials({terms_.data(), count * states});
         for (size_t i = 0; i < count; ++i)
             terms_[i] = std::reduce(&terms_[i * states], &terms_[(i + 1) * states]);
-        take_logarithms({terms_.data(), count});
+        tables::take_logarithms({terms_.data(), count});
         const double* log_sum = terms_.data();
         for (size_t j = 0; j < slots.size(); ++j) {
             for (size_t i = 0; i < states && is_small(slots[j]); ++i) row_[j * states + i] += *log_sum++;
@@ -138,4 +139,4 @@ class SlotKernels {
     Buffer<double> terms_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -6,7 +6,7 @@
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/table_scaling.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 constexpr double kUnitOfSums = 0;
@@ -41,7 +41,7 @@ void TableKernels::send_maxima(const PotentialView& table, size_t target, Vector
         earlier_.clear();
         for (size_t place = 0; place < table.arity(); ++place)
             earlier_.insert(earlier_.end(), in(place), in(place) + 2);
-        return noisy_or_max_message(table.values, earlier_, target, out);
+        return factors::noisy_or_max_message(table.values, earlier_, target, out);
     }
     expand(table.shape, target, in, &kUnitOfSums, std::plus());
     const size_t states = table.shape[target];
@@ -76,7 +76,8 @@ void TableKernels::send_sums(const PotentialView& table, double power, size_t ta
     const size_t states = table.shape[target];
     const size_t later = after_.size();
     const size_t count = before_.size() * later;
-    if (terms_.size() < states * count + kTablePadding) terms_.assign(states * count + kTablePadding, 0);
+    if (terms_.size() < states * count + tables::kTablePadding)
+        terms_.assign(states * count + tables::kTablePadding, 0);
     for (size_t state = 0; state < states; ++state) {
         double* const first = &terms_[state * count];
         double* term = first;
@@ -90,7 +91,7 @@ void TableKernels::send_sums(const PotentialView& table, double power, size_t ta
         if (largest == kLogZero) continue;
         for (term = first; term != first + count; ++term) *term -= largest;
     }
-    take_exponentials({terms_.data(), states * count});
+    tables::take_exponentials({terms_.data(), states * count});
     for (size_t state = 0; state < states; ++state) {
         double sum = 0;
         for (size_t i = 0; i < count; ++i) sum += terms_[state * count + i];
@@ -115,4 +116,4 @@ void TableKernels::send_means(const PotentialView& table, double floor, size_t t
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

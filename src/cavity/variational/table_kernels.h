@@ -3,7 +3,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 /// The messages of one table of logarithms to one of its variables.
 ///
@@ -31,4 +31,4 @@ class TableKernels {
     Buffer<double> terms_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -17,7 +17,7 @@
 #include "cavity/variational/forest_weights.h"
 #include "cavity/variational/slot_kernels.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -32,7 +32,8 @@ class ReweightedMessages {
           budget_(budget),
           messages_(model.edge_rows()),
           log_beliefs_(model.graph.cardinalities(), 0) {
-        for (VariableId variable = 0; variable < beliefs.size(); ++variable) normalise_row(beliefs[variable]);
+        for (VariableId variable = 0; variable < beliefs.size(); ++variable)
+            graph::normalise_row(beliefs[variable]);
         for (const double appearance : weights_.appearance) powers_.push_back(1 / appearance);
     }
 
@@ -147,7 +148,7 @@ Answer tree_reweighted(const FactorGraph& model, const Evidence& evidence, const
     const double closing = Costs::kSumsPerMaxima * nodes.sweep_work / Budget::kWorkPerSecond;
     ReweightedMessages messages(nodes, budget);
     Answer answer{.method = Method::trw};
-    OscillationControl control;
+    loopy::OscillationControl control;
     double bound = HUGE_VAL;
     for (size_t next_bound = 1, quiet_sweeps = 0, goes_on = 1; goes_on != 0;) {
         const auto residual =
@@ -171,4 +172,4 @@ Answer tree_reweighted(const FactorGraph& model, const Evidence& evidence, const
     return answer;
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -8,7 +8,7 @@
 #include "cavity/graph/evidence.h"
 #include "cavity/loopy/bp_options.h"
 
-namespace cavity {
+namespace cavity::variational {
 
 /// These methods heed only `max_iter` and `tol` from `BpOptions`. Tree-reweighted BP also heeds `damping`.
 struct VariationalOptions : BpOptions {
@@ -31,4 +31,4 @@ Answer tree_reweighted(const FactorGraph& model, const Evidence& evidence, const
 Answer dual_map(const FactorGraph& model, const Evidence& evidence, const VariationalOptions& options,
                 Budget& budget);
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -9,7 +9,7 @@
 #include "cavity/io/evidence_file.h"
 #include "cavity/io/model_file.h"
 
-namespace cavity {
+namespace cavity::variational {
 namespace {
 
 Answer run_bound(decltype(mean_field) method, const FactorGraph& model, const Evidence& evidence = {},
@@ -22,13 +22,13 @@ TEST(Variational, BoundsHoldOnRandomModelsWhereverTheyStop) {
     size_t possible = 0, proved = 0;
     for (uint64_t seed = 0; seed < 800; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         models.zero_share = seed % 3 == 0 ? 0.15 : 0;
         models.spread = std::array{0.3, 2.0, 8.0, 700.0}[seed % 4];
         FactorGraph model = models.loopy(7, 8);
         models.add_factor(model, {0, 2, 4, 6});
         const Evidence evidence = models.evidence(model);
-        const Answer truth = brute_force(model, evidence);
+        const Answer truth = graph::brute_force(model, evidence);
         if (*truth.log_z == kLogZero) {
             EXPECT_THROW(run_bound(dual_map, model, evidence), ImpossibleEvidence);
             continue;
@@ -53,13 +53,13 @@ TEST(Variational, BoundsHoldOnRandomModelsWhereverTheyStop) {
 TEST(Variational, TreeMethodsAreTightOnForests) {
     for (uint64_t seed = 0; seed < 60; ++seed) {
         SCOPED_TRACE(seed);
-        RandomModels models(seed);
+        graph::RandomModels models(seed);
         const FactorGraph model = models.forest(8);
-        const Answer truth = brute_force(model);
+        const Answer truth = graph::brute_force(model);
         if (*truth.log_z == kLogZero) continue;
         const Answer upper = run_bound(tree_reweighted, model, {}, {.tol = 1e-12});
         EXPECT_NEAR(*upper.log_z_upper, *truth.log_z, 1e-9);
-        EXPECT_LT(largest_difference(upper.marginals, truth.marginals), 1e-9);
+        EXPECT_LT(graph::largest_difference(upper.marginals, truth.marginals), 1e-9);
         const Answer map = run_bound(dual_map, model, {}, {.tol = 1e-13});
         EXPECT_TRUE(map.proved_optimal);
         EXPECT_NEAR(*map.log_value, *truth.log_value, 1e-9);
@@ -112,7 +112,7 @@ TEST(Variational, MatchesClosedFormsOnRings) {
 
 TEST(Variational, TablesInNoForestStillCount) {
     // All the tables share two variables, so a forest holds one, and there are more of them than forests.
-    RandomModels models(1);
+    graph::RandomModels models(1);
     FactorGraph model;
     model.add_variables(302, 2);
     std::array<double, 4> log_weights{};
@@ -146,4 +146,4 @@ TEST(Variational, BoundsHoldOnTheReferenceModels) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::variational

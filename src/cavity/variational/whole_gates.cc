@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace cavity {
+namespace cavity::variational {
 
 namespace {
 
@@ -36,7 +36,7 @@ WholeGates::WholeGates(const FactorGraph& model, const Evidence& evidence, Reduc
     }
 }
 
-void WholeGates::add_to(TableModel& tables) const {
+void WholeGates::add_to(tables::TableModel& tables) const {
     FactorGraph& graph = tables.graph;
     for (const FactorId gate : gates_) {
         const auto scope = model_.scope(gate);
@@ -74,4 +74,4 @@ void WholeGates::add_to(TableModel& tables) const {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::variational

@@ -6,7 +6,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -94,4 +94,4 @@ NoisyChannel a_priori_channel(ChannelKind kind, double bits) {
     return channel_with_capacity(erases ? ChannelKind::bec : ChannelKind::awgn, bits);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -11,7 +11,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/channel/channel.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Refuses a channel whose noise is not independent from bit to bit, as all analysis here assumes.
 void require_memoryless(ChannelKind kind);
@@ -38,4 +38,4 @@ NoisyChannel channel_with_capacity(ChannelKind kind, double bits);
 /// The usual model of a priori LLRs that carry `bits`: erasures on the erasure channel, and else Gaussian.
 NoisyChannel a_priori_channel(ChannelKind kind, double bits);
 
-}  // namespace cavity
+}  // namespace cavity::codes

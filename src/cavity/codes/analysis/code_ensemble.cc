@@ -5,7 +5,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -131,4 +131,4 @@ Ensemble graph_ensemble(const WorkingGraph& graph) {
     fail<LimitError>("the code's nodes have too many different degrees; the limit is {}", kMaxEnsembleSize);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -4,7 +4,7 @@
 #include "cavity/codes/analysis/ensemble.h"
 #include "cavity/codes/ldpc/ldpc_code.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The part of a code's Tanner graph that carries information: no filler bits, and no check whose parity bit
 /// of degree 1 is not sent.
@@ -27,4 +27,4 @@ struct WorkingGraph {
 /// degrees of the nodes near them, as far out as keeps the work small.
 Ensemble graph_ensemble(const WorkingGraph& graph);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -3,15 +3,15 @@
 #include <unordered_set>
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 NodeColours refine_colours(const BinaryMatrix& neighbours, const NodeColours& own,
                            const NodeColours& others) {
     NodeColours refined;
     for (size_t node = 0; node < own.size(); ++node) {
         uint64_t sum = 0;
-        for (const uint32_t other : neighbours.column(node)) sum += scramble(others[other]);
-        refined.push_back(scramble(scramble(sum) + own[node]));
+        for (const uint32_t other : neighbours.column(node)) sum += parity::scramble(others[other]);
+        refined.push_back(parity::scramble(parity::scramble(sum) + own[node]));
     }
     return refined;
 }
@@ -34,4 +34,4 @@ std::optional<TannerColours> TannerColours::stable(const BinaryMatrix& matrix, c
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -7,7 +7,7 @@
 
 #include "cavity/parity/binary_matrix.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 using NodeColours = std::vector<uint64_t>;
 
@@ -24,4 +24,4 @@ struct TannerColours {
                                         size_t most) const;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

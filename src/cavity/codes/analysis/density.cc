@@ -7,7 +7,7 @@
 
 #include "cavity/codes/analysis/density_grid.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -105,4 +105,4 @@ double Density::information() const {
     return std::clamp(1 - lacking, 0.0, 1.0);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -8,7 +8,7 @@
 
 #include "cavity/codes/analysis/capacity.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// A density p on the LLRs i kStep, for |i| < kBins, and on infinity.
 ///
@@ -41,7 +41,7 @@ struct Erasure {
     double p = 0;
     double slope = 0;
 
-    static Erasure of(const NoisyChannel& channel) { return {cavity::bhattacharyya(channel)}; }
+    static Erasure of(const NoisyChannel& channel) { return {codes::bhattacharyya(channel)}; }
 
     void add(double weight, const Erasure& other) {
         p += weight * other.p;
@@ -58,4 +58,4 @@ inline Erasure at_check(const Erasure& a, const Erasure& b) {
     return {a.p + b.p * (1 - a.p), a.slope * (1 - b.p) + b.slope * (1 - a.p)};
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -8,7 +8,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -101,11 +101,11 @@ Density at_check_here(const Density& a, const Density& b) {
     return out;
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(at_variable_here);
 HWY_EXPORT(at_check_here);
@@ -118,5 +118,5 @@ Density at_check(const Density& a, const Density& b) {
     return HWY_DYNAMIC_DISPATCH(at_check_here)(a, b);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

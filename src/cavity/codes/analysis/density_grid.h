@@ -3,7 +3,7 @@
 #include "cavity/base/buffer.h"
 #include "cavity/codes/analysis/density.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The tables behind `Density`.
 struct DensityGrid {
@@ -26,4 +26,4 @@ struct DensityGrid {
     Buffer<double> shares;  ///< `kBlock` for each j of each drop; halved where i = j.
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

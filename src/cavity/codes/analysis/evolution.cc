@@ -5,7 +5,7 @@
 
 #include "cavity/base/float_environment.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -141,4 +141,4 @@ bool Evolution<Message>::converges(double tolerance, FunctionRef<void()> after_i
 template class Evolution<Density>;
 template class Evolution<Erasure>;
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -10,7 +10,7 @@
 #include "cavity/codes/analysis/density.h"
 #include "cavity/codes/analysis/ensemble.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Decoding has succeeded when the mean Bhattacharyya parameter of the message bits, which bounds their error
 /// rate, is below this. Whether it goes on to zero from there is for the stability condition to say.
@@ -52,4 +52,4 @@ class Evolution {
     std::vector<Product> others_, wholes_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

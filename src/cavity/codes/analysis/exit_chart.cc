@@ -8,6 +8,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 void ExitOptions::check() const {
     require_memoryless(channel);
     if (is_binary(channel) ? !p || ebn0 : !ebn0 || p) {

@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/io/code_file.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 double curve_at(std::span<const ExitPoint> curve, double a_priori) {
@@ -79,4 +79,4 @@ TEST(ExitChart, RefusesTheWrongLevel) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -7,7 +7,7 @@
 #include "cavity/codes/analysis/threshold.h"
 #include "cavity/parity/lanes.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -99,11 +99,11 @@ std::vector<float> received_columns(const WorkingGraph& graph, const Channel& ch
 
 /// Short codes are averaged over several frames. One that has been decoded keeps its last values.
 Trajectory ldpc_trajectory(const WorkingGraph& graph, const Channel& channel, const ExitOptions& options) {
-    const TannerGraph tanner(graph.checks);
+    const parity::TannerGraph tanner(graph.checks);
     Support variable_of;
     for (const uint32_t cell : tanner.by_turn().rows()) variable_of.push_back(tanner.variable_in(cell));
     const size_t frames = std::clamp<size_t>(100000 / variable_of.size(), 1, 32);
-    const SweepRule rule{
+    const parity::SweepRule rule{
         .check_rule = CheckRule::sum_product, .schedule = SweepSchedule::flooding, .max_message = 80};
     ProgressReporter reporter(options.progress);
     std::vector<double> means(2 * options.max_iter);
@@ -111,7 +111,7 @@ Trajectory ldpc_trajectory(const WorkingGraph& graph, const Channel& channel, co
     for (size_t frame = 0; frame < frames; ++frame) {
         const std::vector<float> priors = received_columns(graph, channel, options.seed, frame);
         std::vector<float> beliefs = priors, messages(variable_of.size());
-        Lanes lanes(tanner, priors, rule);
+        parity::Lanes lanes(tanner, priors, rule);
         lanes.arrange(1, 1);
         lanes.load(0, {});
         double to_checks = 0, to_variables = 0;
@@ -152,4 +152,4 @@ ExitChart ldpc_exit_chart(const Ensemble& ensemble, const WorkingGraph& graph, c
     return chart;
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -3,7 +3,7 @@
 #include "cavity/codes/analysis/code_ensemble.h"
 #include "cavity/codes/analysis/exit_chart.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The curves come from `ensemble`, the verdict from density evolution, and the trajectory from flooding
 /// sum-product on `graph`.
@@ -13,4 +13,4 @@ namespace cavity {
 /// this channel if the tunnel is open, and else on one just within the threshold.
 ExitChart ldpc_exit_chart(const Ensemble& ensemble, const WorkingGraph& graph, const ExitOptions& options);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -7,7 +7,7 @@
 
 #include "cavity/codes/analysis/capacity.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -37,4 +37,4 @@ double claimed_information(std::span<const float> llrs) {
     return mean_over_llrs(llrs, [](double llr) { return information_at(std::abs(llr)); });
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -2,7 +2,7 @@
 
 #include <span>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The information that LLRs carry about bits that are all 0: the mean of 1 - log2(1 + e^-LLR). For
 /// overconfident LLRs it is less than `claimed_information`, and may be negative.
@@ -12,4 +12,4 @@ double measured_information(std::span<const float> llrs);
 /// same mean as `measured_information`, and less variance.
 double claimed_information(std::span<const float> llrs);
 
-}  // namespace cavity
+}  // namespace cavity::codes

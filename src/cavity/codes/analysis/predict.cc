@@ -9,6 +9,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 WorkingGraph graph_of_code(const Code& code) {

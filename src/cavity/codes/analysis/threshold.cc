@@ -9,6 +9,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 /// The recursion for B when it starts from perfect decoding. A variable of degree 1 still sends only what it
@@ -36,7 +38,7 @@ bool is_stable(const Ensemble& ensemble, double channel_bhattacharyya) {
         evolution.update_checks();
         std::ranges::transform(evolution.to_variables, next.begin(), &Erasure::slope);
     };
-    const SpectralBounds radius = bound_spectral_radius(
+    const SpectralBounds radius = schedule::bound_spectral_radius(
         ensemble.edge_types, multiply, {.tolerance = 0.5, .threshold = 1, .max_products = 200});
     return radius.lower + radius.upper < 2;
 }

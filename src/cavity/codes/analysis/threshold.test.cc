@@ -7,7 +7,7 @@
 #include "cavity/codes/code_name.h"
 #include "cavity/io/code_file.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 Threshold threshold_of(const char* lambda, const char* rho, ChannelKind kind) {
@@ -126,4 +126,4 @@ TEST(Threshold, RefusesWhatHasNone) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

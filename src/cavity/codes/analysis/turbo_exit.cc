@@ -12,7 +12,7 @@
 #include "cavity/codes/trellis/convolutional.h"
 #include "cavity/codes/trellis/turbo_lanes.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -158,4 +158,4 @@ Threshold turbo_threshold(const TurboCode& code, ChannelKind kind, const Progres
             channel_with_capacity(kind, kRate)};
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

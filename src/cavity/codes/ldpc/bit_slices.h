@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Packs frames of `slices.size()` bits, a byte each, so that slice j holds bit j of every frame. A slice
 /// must have a bit for each frame.
@@ -16,4 +16,4 @@ void unslice_frames(std::span<const uint64_t> slices, std::span<uint8_t> frames)
 /// sum ^= term. They must not overlap.
 void add_bytes(const uint8_t* term, size_t count, uint8_t* sum);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -10,7 +10,7 @@
 // These loops are plain enough for the compiler, which vectorises them for each target.
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 namespace {
 
 /// A plane holds a bit of 8 frames in each byte. Taking this many columns at a time keeps the planes in the
@@ -74,11 +74,11 @@ void add_bytes_here(const uint8_t* HWY_RESTRICT term, size_t count, uint8_t* HWY
     for (size_t i = 0; i < count; ++i) sum[i] ^= term[i];
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(slice_here);
 HWY_EXPORT(unslice_here);
@@ -101,5 +101,5 @@ void add_bytes(const uint8_t* term, size_t count, uint8_t* sum) {
     HWY_DYNAMIC_DISPATCH(add_bytes_here)(term, count, sum);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/numbers.h"
 #include "cavity/codes/ldpc/sweep_program.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 constexpr size_t kLargestSmallCheck = 4;
 
@@ -45,10 +45,11 @@ struct LdpcState {
 size_t ldpc_vector_width(LlrType type);
 
 /// Updates every check once. The `fresh` lanes hold new frames, so their old messages are read as zero.
-void run_sweep(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh);
+void run_sweep(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, parity::LaneMask fresh);
 
 /// Returns those of `lanes` whose hard decisions satisfy every check. A program across circulants holds one
 /// frame, so it returns either `lanes` or 0.
-LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes);
+parity::LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs,
+                                parity::LaneMask lanes);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -12,13 +12,17 @@
 #include "cavity/codes/ldpc/min_star-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
+
 namespace {
 
 // As in parity/sweep.simd.cc, pointers are copied to locals because stores of int8 may alias anything.
 
 template <typename T>
-using Vectors = hn::CappedTag<T, kMaxBlockLanes>;
+using Vectors = hn::CappedTag<T, parity::kMaxBlockLanes>;
 
 template <typename D>
 HWY_INLINE MinSumRule<D> make_min_sum(D d, const LdpcRule& rule, float offset_in_nats) {
@@ -42,7 +46,7 @@ HWY_INLINE void with_fixed_degree(size_t degree, const Visit& visit) {
 
 template <CheckRule kRule, bool kLayered, typename T>
 HWY_NOINLINE HWY_FLATTEN void update_checks(const SweepProgram& program, const SweepProgram::Step step,
-                                            const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
+                                            const LdpcRule& rule, LdpcState& state, parity::LaneMask fresh) {
     using D = Vectors<T>;
     using Math = LlrMath<D>;
     const D d;
@@ -53,7 +57,7 @@ HWY_NOINLINE HWY_FLATTEN void update_checks(const SweepProgram& program, const S
     const SweepProgram::Move* edges = program.edges.data() + starts[step.begin];
     const uint32_t* homes = program.homes.data() + starts[step.begin];
     T* messages = static_cast<T*>(state.messages) + starts[step.begin] * lanes;
-    const LaneMask kept_lanes = ~fresh;
+    const parity::LaneMask kept_lanes = ~fresh;
     const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&kept_lanes));
     const auto even = hn::FirstN(d, 0);
 
@@ -153,7 +157,7 @@ void merge_overlaps(const SweepProgram& program, const SweepProgram::Step step, 
 }
 
 template <typename T>
-void run_steps(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
+void run_steps(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, parity::LaneMask fresh) {
     using enum CheckRule;
     using enum SweepProgram::Operation;
     const Vectors<T> d;
@@ -196,7 +200,8 @@ void run_steps(const SweepProgram& program, const LdpcRule& rule, LdpcState& sta
 }
 
 template <typename T>
-HWY_FLATTEN LaneMask test_checks(const SweepProgram& program, const T* beliefs, LaneMask lanes) {
+HWY_FLATTEN parity::LaneMask test_checks(const SweepProgram& program, const T* beliefs,
+                                         parity::LaneMask lanes) {
     const Vectors<T> d;
     const hn::RebindToSigned<Vectors<T>> whole;
     const uint32_t* starts = program.starts.data();
@@ -207,7 +212,7 @@ HWY_FLATTEN LaneMask test_checks(const SweepProgram& program, const T* beliefs, 
         with_fixed_degree<true>(starts[check + 1] - starts[check], [&](auto degree) HWY_ATTR {
             for (size_t i = 0; i < degree; ++i) signs = hn::Xor(signs, hn::LoadU(d, beliefs + places[i]));
         });
-        LaneMask odd = 0;
+        parity::LaneMask odd = 0;
         hn::StoreMaskBits(whole, hn::Lt(hn::BitCast(whole, signs), hn::Zero(whole)),
                           reinterpret_cast<uint8_t*>(&odd));
         return odd;
@@ -219,9 +224,10 @@ HWY_FLATTEN LaneMask test_checks(const SweepProgram& program, const T* beliefs, 
     }
     for (size_t check = 0; check < check_count;) {
         for (size_t row = 0; row < program.ring_size; row += hn::Lanes(d), ++check) {
-            LaneMask odd = failing(check);
+            parity::LaneMask odd = failing(check);
             if (const auto& hole = program.hole; hole && hole->check == check) {
-                odd ^= LaneMask{std::signbit(static_cast<float>(beliefs[homes[hole->edge] + hole->lane]))}
+                odd ^= parity::LaneMask{std::signbit(
+                           static_cast<float>(beliefs[homes[hole->edge] + hole->lane]))}
                        << hole->lane;
             }
             if (odd != 0 && row + std::countr_zero(odd) < program.ring_size) return 0;
@@ -236,22 +242,24 @@ size_t ldpc_vector_width_here(LlrType type) {
     return type == LlrType::int8 ? hn::Lanes(Vectors<int8_t>()) : hn::Lanes(Vectors<float>());
 }
 
-void run_sweep_here(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
+void run_sweep_here(const SweepProgram& program, const LdpcRule& rule, LdpcState& state,
+                    parity::LaneMask fresh) {
     if (rule.type == LlrType::int8) return run_steps<int8_t>(program, rule, state, fresh);
     [[maybe_unused]] const FlushSubnormals flush;
     run_steps<float>(program, rule, state, fresh);
 }
 
-LaneMask find_codewords_here(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes) {
+parity::LaneMask find_codewords_here(const SweepProgram& program, LlrType type, const void* beliefs,
+                                     parity::LaneMask lanes) {
     return type == LlrType::int8 ? test_checks(program, static_cast<const int8_t*>(beliefs), lanes)
                                  : test_checks(program, static_cast<const float*>(beliefs), lanes);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(ldpc_vector_width_here);
 HWY_EXPORT(run_sweep_here);
@@ -261,13 +269,14 @@ size_t ldpc_vector_width(LlrType type) {
     return HWY_DYNAMIC_DISPATCH(ldpc_vector_width_here)(type);
 }
 
-void run_sweep(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, LaneMask fresh) {
+void run_sweep(const SweepProgram& program, const LdpcRule& rule, LdpcState& state, parity::LaneMask fresh) {
     HWY_DYNAMIC_DISPATCH(run_sweep_here)(program, rule, state, fresh);
 }
 
-LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs, LaneMask lanes) {
+parity::LaneMask find_codewords(const SweepProgram& program, LlrType type, const void* beliefs,
+                                parity::LaneMask lanes) {
     return HWY_DYNAMIC_DISPATCH(find_codewords_here)(program, type, beliefs, lanes);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -6,7 +6,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -95,4 +95,4 @@ size_t count_overlaps(std::span<const Circulant> circulants) {
     return count;
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -5,7 +5,7 @@
 
 #include "cavity/codes/ldpc/constructions.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Calls `visit` on each run of sorted circulants that share a row of blocks.
 template <typename Visit>
@@ -37,4 +37,4 @@ CirculantForm find_circulants(const BinaryMatrix& matrix);
 /// How many of these sorted circulants share their block with an earlier one.
 size_t count_overlaps(std::span<const Circulant> circulants);
 
-}  // namespace cavity
+}  // namespace cavity::codes

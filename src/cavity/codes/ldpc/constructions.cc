@@ -13,6 +13,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
@@ -234,7 +236,7 @@ BinaryMatrix construct_checks(const LdpcRecipe& recipe) {
     return EdgeGrower(recipe, columns, rows).finish();
 }
 
-std::shared_ptr<Code> constructed_code(CodeName& name) {
+std::shared_ptr<Code> codes::constructed_code(CodeName& name) {
     std::vector<std::string> degrees = name.take_plain();
     for (const char* key : {"lambda", "rho"}) {
         if (auto text = name.take(key)) degrees.push_back(*std::move(text));

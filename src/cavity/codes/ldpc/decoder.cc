@@ -11,7 +11,7 @@
 #include "cavity/codes/ldpc/propagator.h"
 #include "cavity/cuda/gpu.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -48,8 +48,8 @@ std::string describe_ldpc_settings(const LdpcSettings& settings, bool widens) {
 
 std::unique_ptr<MessagePasser> make_passer(Device device, const DecodingGraph& graph,
                                            const LdpcSettings& settings) {
-    require_device(device);
-    if constexpr (kHasCuda) {
+    cuda::require_device(device);
+    if constexpr (cuda::kHasCuda) {
         if (device == Device::cuda) return make_gpu_passer(graph, settings);
     }
     if (settings.rule.type == LlrType::int8) return std::make_unique<LdpcPropagator<int8_t>>(graph, settings);
@@ -114,4 +114,4 @@ std::unique_ptr<FrameDecoder> make_ldpc_decoder(const DecodingGraph& graph, cons
     return make_iterative_decoder(std::move(parts));
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

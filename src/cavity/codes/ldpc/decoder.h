@@ -2,7 +2,7 @@
 
 #include "cavity/codes/ldpc/frame_run.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The settings of a frame's first attempt.
 LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOptions& options);
@@ -10,4 +10,4 @@ LdpcSettings choose_ldpc_settings(const DecodingGraph& graph, const DecodingOpti
 /// `graph` must outlive the decoder.
 std::unique_ptr<FrameDecoder> make_ldpc_decoder(const DecodingGraph& graph, const DecodingOptions& options);
 
-}  // namespace cavity
+}  // namespace cavity::codes

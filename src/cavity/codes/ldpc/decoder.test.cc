@@ -5,7 +5,7 @@
 #include "cavity/codes/ldpc/ldpc_code.h"
 #include "cavity/codes/ldpc/standards.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 using enum DecodingMethod;
@@ -255,4 +255,4 @@ TEST(LdpcDecoder, RefusesOptionsThatDoNotApply) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

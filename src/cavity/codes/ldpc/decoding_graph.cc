@@ -1,6 +1,6 @@
 #include "cavity/codes/ldpc/decoding_graph.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 DecodingGraph::DecodingGraph(const LdpcDefinition& code, const CirculantForm& form)
     : size(form.size),
@@ -56,4 +56,4 @@ DecodingGraph::DecodingGraph(const LdpcDefinition& code, const CirculantForm& fo
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -4,7 +4,7 @@
 #include "cavity/codes/ldpc/index_map.h"
 #include "cavity/codes/ldpc/ldpc_code.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// What a decoder needs of a code. A column's *place* is its index in the circulant form.
 ///
@@ -31,4 +31,4 @@ struct DecodingGraph {
     IndexMap from_received, to_received, to_message;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -1,6 +1,6 @@
 #include "cavity/codes/ldpc/standard_tables.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 const std::array<StandardTable, 21> kDvbs2Tables = {{
     {64800, 16200, "1/4", R"(
@@ -332,4 +332,4 @@ const std::array<StandardTable, 21> kDvbs2Tables = {{
 556; 0 631 1000; 1 732 1368; 2 1328 329; 3 1515 506; 4 1104 1172;)"},
 }};
 
-}  // namespace cavity
+}  // namespace cavity::codes

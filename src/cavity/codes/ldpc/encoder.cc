@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/bit_slices.h"
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -104,8 +104,8 @@ void LdpcEncoder::solve(std::vector<Word>& x, std::vector<Word>& trial) const {
             const Word failed = trial[column_count_ + i];
             if (failed == 0) continue;
             for (size_t w = 0; w < words; ++w) {
-                for_each_one(gap_inverse_[i * words + w],
-                             [&](uint32_t bit) { bits[places[64 * w + bit]] ^= failed; });
+                parity::for_each_one(gap_inverse_[i * words + w],
+                                     [&](uint32_t bit) { bits[places[64 * w + bit]] ^= failed; });
             }
         }
     }
@@ -133,4 +133,4 @@ void LdpcEncoder::encode(std::span<const uint8_t> messages, std::span<uint8_t> w
                                : encode_slices<uint64_t>(messages, words);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

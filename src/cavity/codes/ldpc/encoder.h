@@ -3,7 +3,7 @@
 #include "cavity/codes/ldpc/index_map.h"
 #include "cavity/codes/ldpc/triangulation.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Back-substitution as a fixed list of additions. Each bit of a word belongs to another frame, and additions
 /// along a circulant are joined into runs.
@@ -41,4 +41,4 @@ class LdpcEncoder {
     std::vector<uint64_t> gap_inverse_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
 
 void expect_systematic_codewords(const LdpcCode& code, size_t count) {
@@ -38,7 +38,7 @@ TEST(LdpcEncoder, FindsTheDimensionOfAnySmallMatrix) {
             .known = trial % 3 == 0 ? Support{1} : Support{}};
         size_t codewords = 0;
         for (uint32_t word = 0; word < 1U << columns; ++word) {
-            const Support ones = support_of_bits(word);
+            const Support ones = parity::support_of_bits(word);
             codewords +=
                 (definition.known.empty() || (word & 2) == 0) && definition.checks.times(ones).empty();
         }
@@ -128,4 +128,4 @@ TEST(LdpcConstruction, RefusesWhatCannotBeBuilt) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -4,7 +4,7 @@
 
 #include "cavity/codes/ldpc/constructions.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 inline LdpcCode regular_ldpc(uint32_t n) {
     return LdpcCode({construct_checks({.n = n, .lambda = {{3, 1}}, .rho = {{6, 1}}})});
@@ -25,4 +25,4 @@ inline LdpcCode small_accumulator_code() {
     return LdpcCode({checks});
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/quantizer.h"
 #include "cavity/codes/llr_range.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -53,4 +53,4 @@ template bool report_frame(const LdpcSettings&, FrameRun&, std::span<const float
 template FrameRun receive_frame(const LdpcSettings&, const Round&, Attempt&, int8_t*);
 template FrameRun receive_frame(const LdpcSettings&, const Round&, Attempt&, float*);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -5,7 +5,7 @@
 #include "cavity/codes/attempts.h"
 #include "cavity/codes/ldpc/checks.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 struct LdpcSettings {
     LdpcRule rule;
@@ -66,4 +66,4 @@ bool report_frame(const LdpcSettings& settings, FrameRun& run, std::span<const T
 template <typename T>
 FrameRun receive_frame(const LdpcSettings& settings, const Round& round, Attempt& attempt, T* row);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The copy target[i] = source[index[i]], as runs with a fixed step through the source. The orders in which
 /// standards send their bits come to a few long runs.
@@ -68,4 +68,4 @@ inline std::vector<uint32_t> compose_indices(std::span<const uint32_t> outer,
     return both;
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/decoding_graph.h"
 #include "cavity/parity/sweep.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Rows are read and written in whole vectors, so their stride must be a multiple of this.
 constexpr size_t kRowPadding = 64;
@@ -18,11 +18,11 @@ constexpr size_t frames_entered_at_once(LlrType type) {
 
 /// Loads row i, which holds a number for each of `graph.received`, into the i-th of `lanes`. There must be
 /// `frames_entered_at_once` rows, whatever the number of lanes.
-void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride, LaneMask lanes,
-                 void* beliefs);
+void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride,
+                 parity::LaneMask lanes, void* beliefs);
 
 /// Copies the beliefs at `places` in each of `lanes` to the row with that lane's number.
-void leave_lanes(std::span<const uint32_t> places, LlrType type, const void* beliefs, LaneMask lanes,
+void leave_lanes(std::span<const uint32_t> places, LlrType type, const void* beliefs, parity::LaneMask lanes,
                  size_t stride, void* rows);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -13,13 +13,16 @@
 #include "cavity/base/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+
 namespace {
 
 /// A vector is made of 16-byte blocks of `kSide` numbers.
 template <typename T>
 struct Tiles {
-    using D = hn::CappedTag<T, kMaxBlockLanes>;
+    using D = hn::CappedTag<T, parity::kMaxBlockLanes>;
     static constexpr size_t kLanes = hn::MaxLanes(D());
     static constexpr size_t kSide = kSquareSide<D>;
 
@@ -39,7 +42,7 @@ struct Tiles {
 };
 
 template <typename T>
-void enter(const DecodingGraph& graph, const T* rows, size_t stride, LaneMask lanes, T* beliefs) {
+void enter(const DecodingGraph& graph, const T* rows, size_t stride, parity::LaneMask lanes, T* beliefs) {
     using Tile = Tiles<T>;
     const typename Tile::D d;
     const auto entering = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&lanes));
@@ -50,7 +53,7 @@ void enter(const DecodingGraph& graph, const T* rows, size_t stride, LaneMask la
     // For each byte of a vector, the byte of a block that it takes.
     HWY_ALIGN uint8_t sources[Tile::kLanes * sizeof(T)] = {};
     uint8_t next_byte = 0;
-    for_each_one(lanes, [&](uint32_t lane) {
+    parity::for_each_one(lanes, [&](uint32_t lane) {
         for (size_t b = 0; b < sizeof(T); ++b) sources[lane * sizeof(T) + b] = next_byte++;
     });
     const hn::RebindToSigned<decltype(d)> whole;
@@ -77,14 +80,15 @@ void enter(const DecodingGraph& graph, const T* rows, size_t stride, LaneMask la
 }
 
 template <typename T>
-void leave(std::span<const uint32_t> places, const T* beliefs, LaneMask lanes, size_t stride, T* rows) {
+void leave(std::span<const uint32_t> places, const T* beliefs, parity::LaneMask lanes, size_t stride,
+           T* rows) {
     using Tile = Tiles<T>;
     HWY_ALIGN T tile[Tile::kSide * Tile::kLanes];
     for (size_t first = 0; first < places.size(); first += Tile::kSide) {
         Tile::transpose(
             [&](size_t i) { return beliefs + places[std::min(first + i, places.size() - 1)] * Tile::kLanes; },
             tile);
-        for (LaneMask left = lanes; left != 0; left &= left - 1) {
+        for (parity::LaneMask left = lanes; left != 0; left &= left - 1) {
             const size_t lane = std::countr_zero(left);
             std::memcpy(rows + lane * stride + first, tile + Tile::start(lane), Tile::kSide * sizeof(T));
         }
@@ -94,37 +98,37 @@ void leave(std::span<const uint32_t> places, const T* beliefs, LaneMask lanes, s
 }  // namespace
 
 void enter_lanes_here(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride,
-                      LaneMask lanes, void* beliefs) {
+                      parity::LaneMask lanes, void* beliefs) {
     if (type == LlrType::int8)
         return enter(graph, static_cast<const int8_t*>(rows), stride, lanes, static_cast<int8_t*>(beliefs));
     enter(graph, static_cast<const float*>(rows), stride, lanes, static_cast<float*>(beliefs));
 }
 
-void leave_lanes_here(std::span<const uint32_t> places, LlrType type, const void* beliefs, LaneMask lanes,
-                      size_t stride, void* rows) {
+void leave_lanes_here(std::span<const uint32_t> places, LlrType type, const void* beliefs,
+                      parity::LaneMask lanes, size_t stride, void* rows) {
     if (type == LlrType::int8)
         return leave(places, static_cast<const int8_t*>(beliefs), lanes, stride, static_cast<int8_t*>(rows));
     leave(places, static_cast<const float*>(beliefs), lanes, stride, static_cast<float*>(rows));
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(enter_lanes_here);
 HWY_EXPORT(leave_lanes_here);
 
-void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride, LaneMask lanes,
-                 void* beliefs) {
+void enter_lanes(const DecodingGraph& graph, LlrType type, const void* rows, size_t stride,
+                 parity::LaneMask lanes, void* beliefs) {
     HWY_DYNAMIC_DISPATCH(enter_lanes_here)(graph, type, rows, stride, lanes, beliefs);
 }
 
-void leave_lanes(std::span<const uint32_t> places, LlrType type, const void* beliefs, LaneMask lanes,
+void leave_lanes(std::span<const uint32_t> places, LlrType type, const void* beliefs, parity::LaneMask lanes,
                  size_t stride, void* rows) {
     HWY_DYNAMIC_DISPATCH(leave_lanes_here)(places, type, beliefs, lanes, stride, rows);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -9,6 +9,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 void check_column_lists(const LdpcDefinition& code) {

@@ -25,8 +25,10 @@ struct LdpcDefinition {
 /// The columns below `count` that are not in `columns`, ascending.
 Support other_columns(size_t count, std::span<const uint32_t> columns);
 
+namespace codes {
 class LdpcEncoder;
 struct DecodingGraph;
+}  // namespace codes
 
 /// The words x with H x = 0, for a sparse H of any rank. Circulants in H are found and used.
 class LdpcCode final : public Code {
@@ -48,8 +50,8 @@ class LdpcCode final : public Code {
     const LdpcDefinition& definition() const { return definition_; }
     /// The size of the circulants that were found in H; 1 if there are none.
     size_t circulant_size() const;
-    const LdpcEncoder& encoder() const;
-    const DecodingGraph& decoding_graph() const;
+    const codes::LdpcEncoder& encoder() const;
+    const codes::DecodingGraph& decoding_graph() const;
 
   private:
     struct Plan;

@@ -16,7 +16,10 @@
 #include "cavity/factors/parity_messages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 /// Approximate min-star (Jones, Valles, Smith and Villasenor, 2003), a rule for `two_size_messages`: the
 /// least certain edge gets its exact message, and the others share the [+] of all edges.
@@ -73,7 +76,7 @@ HWY_INLINE void min_star_messages(D d, size_t degree, const MinStarRule<D>& rule
     send(0, first, after);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -1,6 +1,6 @@
 #include "cavity/codes/ldpc/standard_tables.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 const std::array<const char*, 2> kNrBaseGraphs = {
     // Base graph 1
@@ -142,4 +142,4 @@ const std::array<const char*, 2> kNrBaseGraphs = {
 6 197 215 11 118 60 55 81 19 8 167 230 51 0 0 0 0 0 0 0 0;)",
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The int8 steps in one nat. With fewer, codes of low rate lose to rounding; with more, ln(1 + e^-x)
 /// outgrows a table of 16 entries.
@@ -33,4 +33,4 @@ constexpr float kLargestFloatMessage = 1e20F;
 template <typename T>
 constexpr T kCertainBelief = static_cast<T>(std::is_floating_point_v<T> ? 1e30 : 127);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -8,7 +8,7 @@
 #include "cavity/codes/ldpc/numbers.h"
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -88,7 +88,7 @@ bool LdpcPropagator<T>::refutes_inputs(const T* beliefs, size_t lane) const {
 }
 
 template <typename T>
-void LdpcPropagator<T>::sweep(Machine& machine, LaneMask fresh) {
+void LdpcPropagator<T>::sweep(Machine& machine, parity::LaneMask fresh) {
     const SweepProgram& program = machine.program;
     unpolled_edges_ += program.edges.size();
     if (round_->out.poll && unpolled_edges_ > kEdgesPerPoll) {
@@ -136,7 +136,7 @@ void LdpcPropagator<T>::decode_across_circulants() {
             std::copy_n(places + b * size, std::min(size, width_), beliefs + b * stride + size);
         }
         for (bool done = false; !done;) {
-            sweep(*rings_, job.run.iterations == 0 ? ~LaneMask{0} : 0);
+            sweep(*rings_, job.run.iterations == 0 ? ~parity::LaneMask{0} : 0);
             const bool due = job.run.advance();
             const bool is_codeword =
                 job.run.may_stop() && find_codewords(rings_->program, settings_.rule.type, beliefs, 1) != 0;
@@ -164,15 +164,15 @@ void LdpcPropagator<T>::decode_across_frames() {
     T* rows = lanes_->rows.data();
     T* beliefs = lanes_->numbers.data();
 
-    const LaneMask all = ~LaneMask{0} >> (kMaxBlockLanes - width_);
-    std::array<Job, kMaxBlockLanes> jobs;
-    for (LaneMask busy = 0, fresh = all; !waiting_.empty() || busy != 0; fresh = 0) {
+    const parity::LaneMask all = ~parity::LaneMask{0} >> (parity::kMaxBlockLanes - width_);
+    std::array<Job, parity::kMaxBlockLanes> jobs;
+    for (parity::LaneMask busy = 0, fresh = all; !waiting_.empty() || busy != 0; fresh = 0) {
         while (!waiting_.empty() && busy != all) {
-            LaneMask entering = 0, idle = all ^ busy;
+            parity::LaneMask entering = 0, idle = all ^ busy;
             for (size_t i = 0; i < at_once && !waiting_.empty() && idle != 0; ++i, idle &= idle - 1) {
                 const size_t lane = std::countr_zero(idle);
                 jobs[lane] = receive(rows + i * in_stride, lane);
-                entering |= LaneMask{1} << lane;
+                entering |= parity::LaneMask{1} << lane;
             }
             busy |= entering;
             enter_lanes(graph_, type, rows, in_stride, entering, beliefs);
@@ -180,24 +180,24 @@ void LdpcPropagator<T>::decode_across_frames() {
         }
         sweep(*lanes_, fresh);
 
-        LaneMask due = 0, stoppable = 0;
-        for_each_one(busy, [&](uint32_t lane) {
-            due |= LaneMask{jobs[lane].run.advance()} << lane;
-            stoppable |= LaneMask{jobs[lane].run.may_stop()} << lane;
+        parity::LaneMask due = 0, stoppable = 0;
+        parity::for_each_one(busy, [&](uint32_t lane) {
+            due |= parity::LaneMask{jobs[lane].run.advance()} << lane;
+            stoppable |= parity::LaneMask{jobs[lane].run.may_stop()} << lane;
         });
-        const LaneMask codewords = find_codewords(lanes_->program, type, beliefs, stoppable);
+        const parity::LaneMask codewords = find_codewords(lanes_->program, type, beliefs, stoppable);
         if ((codewords | due) == 0) continue;
-        LaneMask examined = 0, refuted = 0;
-        for_each_one(codewords | due, [&](uint32_t lane) {
-            examined |= LaneMask{jobs[lane].run.is_examined((codewords >> lane & 1) != 0)} << lane;
+        parity::LaneMask examined = 0, refuted = 0;
+        parity::for_each_one(codewords | due, [&](uint32_t lane) {
+            examined |= parity::LaneMask{jobs[lane].run.is_examined((codewords >> lane & 1) != 0)} << lane;
         });
         if (examined != 0) leave_lanes(graph_.received, type, beliefs, examined, in_stride, rows);
-        for_each_one(examined, [&](uint32_t lane) {
-            refuted |= LaneMask{refutes_inputs(rows + lane * in_stride, lane)} << lane;
+        parity::for_each_one(examined, [&](uint32_t lane) {
+            refuted |= parity::LaneMask{refutes_inputs(rows + lane * in_stride, lane)} << lane;
         });
         leave_lanes(graph_.information, type, beliefs, codewords | due, out_stride, rows);
-        for_each_one(codewords | due, [&](uint32_t lane) {
-            const LaneMask bit = LaneMask{1} << lane;
+        parity::for_each_one(codewords | due, [&](uint32_t lane) {
+            const parity::LaneMask bit = parity::LaneMask{1} << lane;
             if (report(jobs[lane], rows + lane * out_stride, (codewords & bit) != 0, (refuted & bit) != 0))
                 busy ^= bit;
         });
@@ -207,4 +207,4 @@ void LdpcPropagator<T>::decode_across_frames() {
 template class LdpcPropagator<int8_t>;
 template class LdpcPropagator<float>;
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -3,7 +3,7 @@
 #include "cavity/base/buffer.h"
 #include "cavity/codes/ldpc/frame_run.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Belief propagation on frames, in int8 or float. It fills its vectors across frames or across circulants,
 /// whichever is quicker for the batch in hand; the results are the same.
@@ -37,7 +37,7 @@ class LdpcPropagator final : public MessagePasser {
     Job receive(T* row, size_t lane);
     /// Applies `refutes` to the LLRs of the frame in `lane`, given the beliefs of its received bits.
     bool refutes_inputs(const T* beliefs, size_t lane) const;
-    void sweep(Machine& machine, LaneMask fresh);
+    void sweep(Machine& machine, parity::LaneMask fresh);
     /// Records the attempt's outcome and any result, and returns whether the attempt is over.
     bool report(Job& job, const T* message, bool is_codeword, bool is_refuted);
 
@@ -54,4 +54,4 @@ class LdpcPropagator final : public MessagePasser {
     size_t unpolled_edges_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

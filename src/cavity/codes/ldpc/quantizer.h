@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Turns nats into steps, and clips as numbers.h says. Returns false if an LLR is NaN.
 bool quantize_llrs(std::span<const float> llrs, float steps_per_nat, int8_t* beliefs);
@@ -16,4 +16,4 @@ bool quantize_llrs(std::span<const float> llrs, float steps_per_nat, float* beli
 bool read_decisions(std::span<const int8_t> beliefs, float steps_per_nat, uint8_t* bits, float* llrs);
 bool read_decisions(std::span<const float> beliefs, float steps_per_nat, uint8_t* bits, float* llrs);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -9,7 +9,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -109,11 +109,11 @@ bool read_float_decisions(std::span<const float> beliefs, float steps_per_nat, u
     return decided;
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(quantize_to_int8);
 HWY_EXPORT(quantize_to_float);
@@ -133,5 +133,5 @@ bool read_decisions(std::span<const float> beliefs, float steps_per_nat, uint8_t
     return HWY_DYNAMIC_DISPATCH(read_float_decisions)(beliefs, steps_per_nat, bits, llrs);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-namespace cavity {
+namespace cavity::codes {
 
 struct StandardTable {
     uint32_t n, k;
@@ -21,4 +21,4 @@ extern const std::array<StandardTable, 12> kWifiTables;
 /// ETSI EN 302 307, annexes B and C. A row lists the checks of the first in a group of 360 message bits.
 extern const std::array<StandardTable, 21> kDvbs2Tables;
 
-}  // namespace cavity
+}  // namespace cavity::codes

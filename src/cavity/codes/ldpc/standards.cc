@@ -14,6 +14,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 constexpr uint32_t kMaxNrBitsSent = 1 << 24;
@@ -158,7 +160,7 @@ LdpcDefinition nr_definition(const NrOptions& options) {
     return code;
 }
 
-bool has_left_first_graph(const NrOptions& options) {
+bool codes::has_left_first_graph(const NrOptions& options) {
     return !options.bg && takes_second_graph(options.k, options.n, kNrCrcBits) !=
                               takes_second_graph(options.k, options.n, 0);
 }
@@ -186,7 +188,7 @@ LdpcDefinition dvbs2_definition(uint32_t n, std::string_view rate) {
     return {.checks = std::move(checks), .information = other_columns(table.k, {})};
 }
 
-NrOptions take_nr_options(CodeName& name) {
+NrOptions codes::take_nr_options(CodeName& name) {
     const auto k = name.take_count("k"), n = name.take_count("n");
     NrOptions options{
         .k = k.value_or(0), .n = n.value_or(0), .bg = name.take_count("bg"), .z = name.take_count("z")};
@@ -203,15 +205,15 @@ NrOptions take_nr_options(CodeName& name) {
     return options;
 }
 
-std::shared_ptr<Code> nr_code(CodeName& name) {
+std::shared_ptr<Code> codes::nr_code(CodeName& name) {
     return std::make_shared<LdpcCode>(nr_definition(take_nr_options(name)));
 }
 
-std::shared_ptr<Code> wifi_code(CodeName& name) {
+std::shared_ptr<Code> codes::wifi_code(CodeName& name) {
     return tabled_code(name, wifi_definition);
 }
 
-std::shared_ptr<Code> dvbs2_code(CodeName& name) {
+std::shared_ptr<Code> codes::dvbs2_code(CodeName& name) {
     return tabled_code(name, dvbs2_definition);
 }
 

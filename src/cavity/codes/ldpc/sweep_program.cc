@@ -2,7 +2,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -177,4 +177,4 @@ SweepProgram program_across_circulants(const DecodingGraph& graph, SweepSchedule
     return RingPlanner(graph, schedule, width).plan();
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -17,7 +17,7 @@
 #include "cavity/codes/ldpc/decoding_graph.h"
 #include "cavity/parity/sweep.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Offsets count numbers from the start of the beliefs. Edge e owns the e-th vector of messages.
 struct SweepProgram {
@@ -59,4 +59,4 @@ SweepProgram program_across_frames(const DecodingGraph& graph, SweepSchedule sch
 /// The home of place p is (p / Z) `ring_stride` + p mod Z.
 SweepProgram program_across_circulants(const DecodingGraph& graph, SweepSchedule schedule, size_t width);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/parity/elimination.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -24,7 +24,7 @@ class Triangulator {
 
     /// Returns nothing if the checks also constrain the columns that are not allowed.
     std::optional<Triangulation> finish() {
-        Elimination elimination(spare_rows_.size());
+        parity::Elimination elimination(spare_rows_.size());
         Support candidates;
         do {
             const std::vector<uint64_t> outside = find_outside_span(elimination);
@@ -85,7 +85,7 @@ class Triangulator {
     /// Returns a nonzero word for each column whose effect on the spare rows lies outside the span of the
     /// effects taken so far. It tests 64 hashed sums of the spare rows that vanish on that span, and so errs
     /// with probability 2^-64.
-    std::vector<uint64_t> find_outside_span(const Elimination& elimination) const {
+    std::vector<uint64_t> find_outside_span(const parity::Elimination& elimination) const {
         std::vector<uint64_t> sums(code_.checks.column_count(), 0);
         const auto add_row = [&](uint32_t row, uint64_t word) {
             for (const uint32_t column : by_row_.column(row)) sums[column] ^= word;
@@ -93,7 +93,8 @@ class Triangulator {
         for (uint32_t spare = 0; spare < spare_rows_.size(); ++spare) {
             uint64_t word = 0;
             elimination.for_each_in_image(spare, [&](uint32_t other) {
-                if (elimination.pivot_of(other) == Elimination::kNone) word ^= scramble(other);
+                if (elimination.pivot_of(other) == parity::Elimination::kNone)
+                    word ^= parity::scramble(other);
             });
             add_row(spare_rows_[spare], word);
         }
@@ -103,7 +104,7 @@ class Triangulator {
     }
 
     /// Gives the elimination the effects of about as many candidates as it can use, 64 at a time.
-    void offer(const Support& candidates, Elimination& elimination) const {
+    void offer(const Support& candidates, parity::Elimination& elimination) const {
         const size_t count = std::min(candidates.size(), spare_rows_.size() - elimination.rank() + 32);
         const auto chosen = [&](size_t i) {
             return candidates[candidates.size() - 1 - i * candidates.size() / count];
@@ -120,7 +121,8 @@ class Triangulator {
             for (size_t i = 0; i < effects.size(); ++i) bits[chosen(first + i)] = uint64_t{1} << i;
             for (const auto& pivot : pivots_) bits[pivot.column] = parity(pivot.row);
             for (uint32_t spare = 0; spare < spare_rows_.size(); ++spare) {
-                for_each_one(parity(spare_rows_[spare]), [&](uint32_t i) { effects[i].push_back(spare); });
+                parity::for_each_one(parity(spare_rows_[spare]),
+                                     [&](uint32_t i) { effects[i].push_back(spare); });
             }
             for (size_t i = 0; i < effects.size(); ++i) {
                 if (std::max(elimination.rows_met(), effects[i].size()) > kMaxEncoderGap) {
@@ -133,12 +135,12 @@ class Triangulator {
         }
     }
 
-    void invert(const Elimination& elimination, Triangulation& result) const {
+    void invert(const parity::Elimination& elimination, Triangulation& result) const {
         // A spare row without a pivot is a sum of the others, and holds when they do.
         Support spares;
-        Support places(spare_rows_.size(), Elimination::kNone);
+        Support places(spare_rows_.size(), parity::Elimination::kNone);
         for (uint32_t spare = 0; spare < spare_rows_.size(); ++spare) {
-            if (elimination.pivot_of(spare) == Elimination::kNone) continue;
+            if (elimination.pivot_of(spare) == parity::Elimination::kNone) continue;
             places[spare] = spares.size();
             spares.push_back(spare);
             result.gap_rows.push_back(spare_rows_[spare]);
@@ -149,7 +151,7 @@ class Triangulator {
         for (size_t i = 0; i < spares.size(); ++i) {
             elimination.for_each_in_image(spares[i], [&](uint32_t other) {
                 const uint32_t place = places[other];
-                if (place != Elimination::kNone)
+                if (place != parity::Elimination::kNone)
                     result.gap_inverse[i * words + place / 64] |= uint64_t{1} << (place % 64);
             });
         }
@@ -191,4 +193,4 @@ Triangulation triangulate(const LdpcDefinition& code) {
     return *Triangulator(code, by_row, unknown).finish();
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 
 #include "cavity/codes/ldpc/ldpc_code.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The most gap bits. Solving the dense system takes time cubic in their number.
 constexpr size_t kMaxEncoderGap = 10000;
@@ -29,4 +29,4 @@ struct Triangulation {
 
 Triangulation triangulate(const LdpcDefinition& code);
 
-}  // namespace cavity
+}  // namespace cavity::codes

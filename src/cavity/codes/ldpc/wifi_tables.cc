@@ -1,6 +1,6 @@
 #include "cavity/codes/ldpc/standard_tables.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 const std::array<StandardTable, 12> kWifiTables = {{
     {648, 324, "1/2", R"(
@@ -72,4 +72,4 @@ const std::array<StandardTable, 12> kWifiTables = {{
 2 36 3 41 4 44 5 56 6 59 7 37 8 50 9 24 11 65 12 4 13 65 14 52 16 4 18 73 19 52 20 1 23 0;)"},
 }};
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -13,6 +13,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 uint32_t parse_polynomial(std::string_view text) {
@@ -155,7 +157,7 @@ std::unique_ptr<FrameDecoder> ConvolutionalCode::decoder(const DecodingOptions& 
     return std::make_unique<Decoder>(*this, options.method == automatic ? viterbi : options.method);
 }
 
-std::unique_ptr<Code> make_convolutional_code(CodeName& name, size_t frame_k, size_t frame_n) {
+std::unique_ptr<Code> codes::make_convolutional_code(CodeName& name, size_t frame_k, size_t frame_n) {
     std::vector<uint32_t> generators;
     for (const std::string& text : name.take_plain()) generators.push_back(parse_polynomial(text));
     const std::optional<uint32_t> named_k = name.take_count("k");

@@ -5,7 +5,9 @@
 
 namespace cavity {
 
+namespace codes {
 class TrellisEncoder;
+}  // namespace codes
 
 constexpr size_t kDefaultConvolutionalK = 1024;
 constexpr size_t kMaxConvolutionalK = size_t{1} << 24;
@@ -28,7 +30,7 @@ class ConvolutionalCode final : public Code {
     template <typename Visit>
     void for_each_sent(const Visit& visit) const;
 
-    std::shared_ptr<const TrellisEncoder> encoder_;
+    std::shared_ptr<const codes::TrellisEncoder> encoder_;
     size_t k_;
     bool terminated_;
     std::vector<bool> pattern_;

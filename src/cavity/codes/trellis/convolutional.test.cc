@@ -7,7 +7,7 @@
 #include "cavity/codes/code_name.h"
 #include "cavity/codes/trellis/expectations.test.h"
 
-namespace cavity::trellis_tests {
+namespace cavity::codes::trellis_tests {
 namespace {
 
 constexpr DecodingMethod kTrellisMethods[] = {DecodingMethod::viterbi, DecodingMethod::max_log_map,
@@ -187,4 +187,4 @@ TEST(Convolutional, RefusesBadNames) {
 }
 
 }  // namespace
-}  // namespace cavity::trellis_tests
+}  // namespace cavity::codes::trellis_tests

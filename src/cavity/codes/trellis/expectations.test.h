@@ -9,7 +9,7 @@
 #include "cavity/codes/frames.test.h"
 #include "cavity/io/plumbing/csv_reader.h"
 
-namespace cavity::trellis_tests {
+namespace cavity::codes::trellis_tests {
 
 /// Decodes the frames one by one, and expects what `batch` holds.
 inline void expect_same_alone(const Code& code, std::span<const float> llrs, const DecodingOptions& options,
@@ -31,9 +31,9 @@ inline void expect_rate(size_t errors, size_t frames, double published) {
 
 /// The rows below the header of a file in fec/.
 inline std::vector<std::vector<std::string>> fec_rows(const std::string& path) {
-    Input input(shared_data("fec/" + path));
+    io::Input input(shared_data("fec/" + path));
     std::vector<std::vector<std::string>> rows;
-    CsvRecord record;
+    io::CsvRecord record;
     input.read_line();
     while (const auto line = input.read_line()) {
         record.parse(*line, ',');
@@ -50,4 +50,4 @@ inline std::vector<uint8_t> hex_bits(const std::string& hex, size_t count) {
     return bits;
 }
 
-}  // namespace cavity::trellis_tests
+}  // namespace cavity::codes::trellis_tests

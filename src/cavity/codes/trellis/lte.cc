@@ -5,7 +5,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -64,4 +64,4 @@ std::vector<uint16_t> lte_interleaver(size_t k) {
     return order;
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -5,7 +5,7 @@
 #include <vector>
 #include "cavity/codes/trellis/trellis.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The 188 message lengths of the LTE turbo code, ascending.
 std::vector<size_t> lte_sizes();
@@ -27,4 +27,4 @@ struct LteTrellis {
     }
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -21,7 +21,9 @@
 #include "cavity/base/log_sum-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -105,7 +107,7 @@ HWY_INLINE void lower_metrics(const Shape& trellis, V amount, V* metrics) {
     for (uint32_t state = 0; state < states; ++state) metrics[state] = hn::Sub(metrics[state], amount);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

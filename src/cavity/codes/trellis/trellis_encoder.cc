@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -71,4 +71,4 @@ void TrellisEncoder::add_tail(uint32_t state, uint8_t* word) const {
     for (uint32_t i = 0; i < trellis_.memory(); ++i) state = add_branch(state, word + i * trellis_.outputs());
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

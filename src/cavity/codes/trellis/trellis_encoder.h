@@ -2,7 +2,7 @@
 
 #include "cavity/codes/trellis/trellis.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Encodes eight bits at a time. The code is linear, so what they send, and the state that they lead to, are
 /// the sum of one table's row for those bits and another's for the state before them.
@@ -29,4 +29,4 @@ class TrellisEncoder {
     Table by_bits_, by_state_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

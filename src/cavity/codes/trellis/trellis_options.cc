@@ -6,7 +6,7 @@
 #include "cavity/base/options.h"
 #include "cavity/base/text.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 void check_trellis_options(std::string_view family, const DecodingOptions& options,
                            std::initializer_list<DecodingMethod> methods) {
@@ -20,4 +20,4 @@ void check_trellis_options(std::string_view family, const DecodingOptions& optio
     if (options.offset) fail("offset is for LDPC codes, not {} codes", family);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

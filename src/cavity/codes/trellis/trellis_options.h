@@ -5,10 +5,10 @@
 
 #include "cavity/codes/decoding_options.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Refuses a method other than auto and `methods`, and the options that only LDPC decoders have.
 void check_trellis_options(std::string_view family, const DecodingOptions& options,
                            std::initializer_list<DecodingMethod> methods);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -10,7 +10,7 @@
 #include "cavity/codes/code.h"
 #include "cavity/codes/trellis/trellis.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Frames that start in state 0.
 struct TrellisFrames {
@@ -32,4 +32,4 @@ void viterbi_sweeps(const TrellisFrames& frames, const DecodedFrames& out, Buffe
 void bcjr_sweeps(const TrellisFrames& frames, bool max_log, const DecodedFrames& out,
                  Buffer<std::byte>& workspace);
 
-}  // namespace cavity
+}  // namespace cavity::codes

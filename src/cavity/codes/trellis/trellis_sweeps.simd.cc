@@ -16,7 +16,10 @@
 #include "cavity/codes/trellis/recursion-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+
 namespace {
 
 using D = hn::CappedTag<float, kTrellisLanes>;
@@ -243,11 +246,11 @@ void bcjr_sweeps_here(const TrellisFrames& frames, bool max_log, const DecodedFr
     bcjr_with<AllPaths>(frames, 2e-5F, out, workspace);  // Rounding leaves an erased bit a smaller |LLR|.
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(viterbi_sweeps_here);
 HWY_EXPORT(bcjr_sweeps_here);
@@ -261,5 +264,5 @@ void bcjr_sweeps(const TrellisFrames& frames, bool max_log, const DecodedFrames&
     HWY_DYNAMIC_DISPATCH(bcjr_sweeps_here)(frames, max_log, out, workspace);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -11,6 +11,8 @@
 
 namespace cavity {
 
+using namespace codes;
+
 namespace {
 
 auto lte_encoder(std::initializer_list<uint32_t> generators) {
@@ -45,7 +47,7 @@ std::unique_ptr<FrameDecoder> TurboCode::decoder(const DecodingOptions& options)
     return make_turbo_decoder(*this, options);
 }
 
-std::unique_ptr<Code> make_lte_code(CodeName& name) {
+std::unique_ptr<Code> codes::make_lte_code(CodeName& name) {
     const std::optional<uint32_t> k = name.take_count("k");
     name.finish();
     if (!k) fail("an LTE turbo code needs its message length, as in lte:k=6144");

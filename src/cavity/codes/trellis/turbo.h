@@ -5,7 +5,9 @@
 
 namespace cavity {
 
+namespace codes {
 class TrellisEncoder;
+}  // namespace codes
 
 /// The LTE turbo code at its mother rate (TS 36.212, 5.1.3.2). A word is k triples (x, z, z'), then the three
 /// pairs (x, z) that terminate the first encoder, then the three pairs (x', z') of the second.
@@ -26,8 +28,8 @@ class TurboCode final : public Code {
 
   private:
     std::vector<uint16_t> interleaver_;
-    std::shared_ptr<const TrellisEncoder> constituent_;
-    std::shared_ptr<const TrellisEncoder> first_, second_;  ///< These send (x, z, 0) and (0, 0, z').
+    std::shared_ptr<const codes::TrellisEncoder> constituent_;
+    std::shared_ptr<const codes::TrellisEncoder> first_, second_;  ///< These send (x, z, 0) and (0, 0, z').
 };
 
 }  // namespace cavity

@@ -6,7 +6,7 @@
 #include "cavity/codes/trellis/expectations.test.h"
 #include "cavity/codes/trellis/lte.h"
 
-namespace cavity::trellis_tests {
+namespace cavity::codes::trellis_tests {
 namespace {
 
 constexpr DecodingOptions kExactTurbo = {.method = DecodingMethod::log_map};
@@ -179,4 +179,4 @@ TEST(Turbo, RefusesWhatDoesNotExist) {
 }
 
 }  // namespace
-}  // namespace cavity::trellis_tests
+}  // namespace cavity::codes::trellis_tests

@@ -10,7 +10,7 @@
 #include "cavity/codes/trellis/trellis_options.h"
 #include "cavity/codes/trellis/turbo_lanes.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -194,4 +194,4 @@ std::unique_ptr<FrameDecoder> make_turbo_decoder(const TurboCode& code, const De
     return make_iterative_decoder(std::move(parts));
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

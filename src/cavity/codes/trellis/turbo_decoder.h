@@ -9,10 +9,10 @@
 
 #include "cavity/codes/trellis/turbo.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 constexpr uint32_t kMaxTurboIterations = 1000;
 
 std::unique_ptr<FrameDecoder> make_turbo_decoder(const TurboCode& code, const DecodingOptions& options);
 
-}  // namespace cavity
+}  // namespace cavity::codes

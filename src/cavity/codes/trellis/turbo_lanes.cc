@@ -6,7 +6,7 @@
 
 #include "cavity/base/transpose.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 template <typename T>
 TurboLanes<T>::TurboLanes(const TurboCode& code, size_t windows, bool max_log)
@@ -150,4 +150,4 @@ void TurboLanes<T>::read(size_t slot, T* posteriors) const {
 template class TurboLanes<int16_t>;
 template class TurboLanes<float>;
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -12,7 +12,7 @@
 #include "cavity/codes/trellis/turbo_pass.h"
 #include "cavity/codes/trellis/turbo_transfer.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// How sure a frame's message is after a pass.
 struct TurboConfidence {
@@ -64,4 +64,4 @@ class TurboLanes {
     TurboPassResult<T> result_ = {};
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

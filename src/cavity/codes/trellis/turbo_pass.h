@@ -8,7 +8,7 @@
 #include "cavity/codes/trellis/trellis.h"
 #include "cavity/codes/trellis/turbo_rows.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The LLRs that a pass prefetches for each row: one cache line.
 constexpr size_t kFetchedPerRow = 16;
@@ -53,4 +53,4 @@ struct TurboPassResult {
 void run_turbo_pass(const TurboPass<int16_t>& pass, TurboPassResult<int16_t>& result);
 void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -11,7 +11,10 @@
 #include "cavity/codes/trellis/recursion-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+
 namespace {
 
 constexpr LteTrellis kLte;
@@ -243,11 +246,11 @@ void float_turbo_pass_here(const TurboPass<float>& pass, TurboPassResult<float>&
     pass_with<float, false>(pass, result);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(integer_turbo_pass_here);
 HWY_EXPORT(float_turbo_pass_here);
@@ -260,5 +263,5 @@ void run_turbo_pass(const TurboPass<float>& pass, TurboPassResult<float>& result
     HWY_DYNAMIC_DISPATCH(float_turbo_pass_here)(pass, result);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

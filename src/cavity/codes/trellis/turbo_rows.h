@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace cavity {
+namespace cavity::codes {
 
 constexpr size_t kTurboLanes = 32;
 
@@ -36,4 +36,4 @@ struct alignas(64) TurboRow {
     T lanes[kTurboLanes];
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -7,7 +7,7 @@
 
 #include "cavity/codes/trellis/turbo_rows.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Makes one row of int16 from another, with its lanes permuted.
 struct alignas(64) LaneShuffle {
@@ -44,4 +44,4 @@ bool store_llrs(std::span<const float> llrs, float* out);
 void read_posteriors(std::span<const int16_t> posteriors, float unit, uint8_t* bits, float* llrs);
 void read_posteriors(std::span<const float> posteriors, float unit, uint8_t* bits, float* llrs);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -11,7 +11,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::codes::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -111,11 +111,11 @@ bool store_integer_llrs(std::span<const float> llrs, int16_t* out) {
     return true;
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::codes::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::codes {
 
 HWY_EXPORT(permute_rows_here);
 HWY_EXPORT(store_integer_llrs);
@@ -154,5 +154,5 @@ bool store_llrs(std::span<const float> llrs, float* out) {
     return !has_nan(llrs);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes
 #endif

@@ -12,6 +12,8 @@
 
 namespace cavity {
 
+using namespace exact;
+
 namespace {
 
 /// With no limit given, messages beyond this are computed again: that is about as fast as paging in memory

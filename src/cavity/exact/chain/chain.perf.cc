@@ -6,7 +6,7 @@
 
 #include "cavity/base/buffer.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 enum class ChainKind { dense, left_to_right, varying };
@@ -62,4 +62,4 @@ BENCHMARK_CAPTURE(chain_posteriors, varying, ChainKind::varying, false)->ArgsPro
 BENCHMARK(chain_path)->ArgsProduct({{4, 8, 16, 64}, {0, 4096}});
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -6,7 +6,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/brute_force.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 struct TestChain {
@@ -135,7 +135,7 @@ TEST(Chain, AgreesWithBruteForce) {
         model.add_table(std::vector{t}, {&c.log_likelihood[3 * t], 3}, Scale::log);
         if (t > 0) model.add_table(std::vector{t - 1, t}, {c.matrix(t - 1), 9});
     }
-    const Answer expected = brute_force(model);
+    const Answer expected = graph::brute_force(model);
     const ChainAnswers found = chain_answers(c.chain());
     EXPECT_NEAR(found.log_z, *expected.log_z, 1e-12);
     EXPECT_NEAR(found.log_value, *expected.log_value, 1e-12);
@@ -301,4 +301,4 @@ TEST(Chain, RefusesBadInput) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

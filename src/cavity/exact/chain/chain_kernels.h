@@ -14,7 +14,7 @@
 
 #include "cavity/base/buffer.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 struct ChainShape {
     static constexpr size_t kWidestTile = 16;
@@ -150,4 +150,4 @@ struct ChainKernels {
 
 ChainKernels chain_kernels(ChainShape shape);
 
-}  // namespace cavity
+}  // namespace cavity::exact

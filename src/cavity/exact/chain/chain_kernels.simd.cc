@@ -16,7 +16,11 @@
 #include "cavity/exact/chain/chain_segments-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::exact::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
+
 namespace {
 
 // A message is rescaled only when its largest entry leaves these bounds, which keeps that off most steps.
@@ -324,11 +328,11 @@ void find_chain_kernels(size_t tile, ChainKernels* kernels) {
                            : TiledChainKernels<ChainShape::kWidestTile>::table();
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::exact::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace cavity {
+namespace cavity::exact {
 
 HWY_EXPORT(find_chain_kernels);
 
@@ -338,5 +342,5 @@ ChainKernels chain_kernels(ChainShape shape) {
     return kernels;
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact
 #endif

@@ -5,7 +5,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 TEST(ChainKernels, ExponentialsAreWithinTwoUlpAndUnderflowIsNotZero) {
@@ -25,4 +25,4 @@ TEST(ChainKernels, ExponentialsAreWithinTwoUlpAndUnderflowIsNotZero) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -8,6 +8,8 @@
 
 namespace cavity {
 
+using namespace exact;
+
 namespace {
 
 void check_steps_exist(size_t wanted, size_t given) {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -232,4 +232,4 @@ void ViterbiPass::hand_out(size_t first, size_t last) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

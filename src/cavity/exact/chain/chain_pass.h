@@ -2,7 +2,7 @@
 
 #include "cavity/exact/chain/chain_steps.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// One thread's work on one sequence at a time: the backward pass, with its checkpoints, and then each
 /// island's results, which a subclass hands out.
@@ -100,4 +100,4 @@ class ViterbiPass : public ChainPass {
     size_t state_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::exact

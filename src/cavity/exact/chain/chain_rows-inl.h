@@ -13,7 +13,10 @@
 #include "cavity/factors/lane_semiring-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::exact::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 // The ranges of chain_kernels.h. The exponents of the first and twice the second add up to more than -1022.
 constexpr double kLeastInMessage = 0x1p-280;
@@ -237,7 +240,7 @@ struct ChainRows {
     }
 };
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::exact::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -22,7 +22,10 @@
 #include "cavity/exact/chain/chain_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace cavity::HWY_NAMESPACE {
+namespace cavity::exact::HWY_NAMESPACE {
+
+using namespace cavity::HWY_NAMESPACE;
+using namespace factors::HWY_NAMESPACE;
 
 /// This is also the width of a padded row.
 constexpr size_t kMostSegmentStates = 4;
@@ -204,7 +207,7 @@ bool max_sweep_in_segments(ChainShape shape, const ChainSweep& sweep, double* sc
     return kPlain(shape, sweep, scratch);
 }
 
-}  // namespace cavity::HWY_NAMESPACE
+}  // namespace cavity::exact::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

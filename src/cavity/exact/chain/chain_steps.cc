@@ -6,7 +6,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -190,4 +190,4 @@ void ChainSteps::fail_as_impossible() {
         first_step_ + step);
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -8,7 +8,7 @@
 #include "cavity/exact/chain/chain_kernels.h"
 #include "cavity/exact/chain/island.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// Throws unless each weight is finite and not negative.
 void check_chain_weights(std::span<const double> weights, std::string_view what);
@@ -76,4 +76,4 @@ class ChainSteps {
     std::array<PackedMatrix, 4> matrices_;  ///< For each direction and scale, made when first needed.
 };
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-namespace cavity {
+namespace cavity::exact {
 
 namespace {
 
@@ -76,4 +76,4 @@ void visit_islands(const IslandPlan& plan, size_t steps,
     if (steps > 0) IslandWalk{plan, sweep, visit}.descend(0, steps, 0, 1);
 }
 
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -13,7 +13,7 @@
 
 #include "cavity/base/function_ref.h"
 
-namespace cavity {
+namespace cavity::exact {
 
 /// What a pass over a chain holds in memory, in bytes.
 struct IslandCosts {
@@ -44,4 +44,4 @@ void visit_islands(const IslandPlan& plan, size_t steps,
                    FunctionRef<void(size_t, size_t, size_t, size_t)> sweep,
                    FunctionRef<void(size_t, size_t, size_t)> visit);
 
-}  // namespace cavity
+}  // namespace cavity::exact

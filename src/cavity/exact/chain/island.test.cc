@@ -2,7 +2,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::exact {
 namespace {
 
 constexpr IslandCosts kUnitIslandCosts{
@@ -39,4 +39,4 @@ TEST(Island, VisitsEveryStepInOrderWithItsMessage) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::exact

@@ -11,7 +11,7 @@
 #include "cavity/io/plumbing/tokenizer.h"
 #include "cavity/io/plumbing/whole_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -144,4 +144,4 @@ Columns read_columns(const std::string& path, size_t rows, std::string_view what
     return columns;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

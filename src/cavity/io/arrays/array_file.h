@@ -11,7 +11,7 @@
 #include "cavity/io/arrays/number_rows.h"
 #include "cavity/io/plumbing/input.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// An array of any shape. float16 and float32 are held as float32, and every other type as float64.
 struct NumericArray {
@@ -63,4 +63,4 @@ struct Columns {
 Columns read_columns(const std::string& path, size_t rows, std::string_view what,
                      const TableOptions& options = {});
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -2,7 +2,7 @@
 
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 using namespace std::string_literals;
@@ -103,4 +103,4 @@ TEST(ArrayFile, ReadsNpyInEitherOrder) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -2,7 +2,7 @@
 
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::io {
 
 DesignMatrixFile::DesignMatrixFile(const std::string& path, const std::string& observations_path,
                                    const TableOptions& options) {
@@ -47,4 +47,4 @@ void DesignMatrixFile::take_entries(const CoordinateMatrix& file) {
     matrix_ = std::make_unique<glm::SparseMatrix>(by_column.transposed(rows), columns);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -6,7 +6,7 @@
 #include "cavity/glm/matrix.h"
 #include "cavity/io/arrays/array_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// The matrix and the observations of a generalised linear model, from .npy, Matrix Market or CSV. They are
 /// read together, since the length of each tells whether the other has a header.
@@ -27,4 +27,4 @@ class DesignMatrixFile {
     std::unique_ptr<glm::Matrix> matrix_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

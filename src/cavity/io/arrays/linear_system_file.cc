@@ -7,6 +7,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 using gaussian::SymmetricMatrix;
@@ -42,7 +44,7 @@ SymmetricMatrix compress_entries(const CoordinateMatrix& file) {
 
 }  // namespace
 
-SymmetricMatrix to_symmetric_matrix(const CoordinateMatrix& file, const std::string& name) {
+SymmetricMatrix io::to_symmetric_matrix(const CoordinateMatrix& file, const std::string& name) {
     return naming_the_file(name, [&] { return compress_entries(file); });
 }
 

@@ -10,7 +10,7 @@
 #include "cavity/io/plumbing/tokenizer.h"
 #include "cavity/io/plumbing/whole_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -190,4 +190,4 @@ BinaryMatrix to_binary_matrix(const CoordinateMatrix& matrix, const std::string&
     return BinaryMatrix::from_entries(matrix.row_count, matrix.column_count, rows, columns);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

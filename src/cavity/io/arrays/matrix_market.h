@@ -7,7 +7,7 @@
 #include "cavity/gaussian/symmetric_matrix.h"
 #include "cavity/parity/binary_matrix.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// A real matrix as its nonzero entries, sorted by column and then by row, each once. Indices start at 0.
 struct CoordinateMatrix {
@@ -35,4 +35,4 @@ BinaryMatrix to_binary_matrix(const CoordinateMatrix& matrix, const std::string&
 /// `name` stands for the file in error messages.
 gaussian::SymmetricMatrix to_symmetric_matrix(const CoordinateMatrix& file, const std::string& name);
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -3,7 +3,7 @@
 #include "cavity/io/plumbing/scratch.test.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 using DenseRows = std::vector<std::vector<double>>;
@@ -62,10 +62,10 @@ TEST(MatrixMarket, ABinaryMatrixIsReadModuloTwo) {
     const ScratchFolder folder;
     const std::string banner = "%%MatrixMarket matrix coordinate real general\n";
     EXPECT_EQ(read_binary_matrix(folder.write("h.mtx", banner + "2 3 4\n1 1 1\n2 1 -1\n2 2 1\n2 2 1.0\n")),
-              matrix_of_columns(2, {{0, 1}, {}, {}}));
+              parity::matrix_of_columns(2, {{0, 1}, {}, {}}));
     EXPECT_REFUSED(read_binary_matrix(folder.write("h.mtx", banner + "2 3 1\n2 3 0.5\n")),
                    "row 2, column 3 is 0.5");
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

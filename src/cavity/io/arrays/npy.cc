@@ -10,7 +10,7 @@
 #include "cavity/io/plumbing/plain_text.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -144,4 +144,4 @@ void write_npy_header(Output& out, std::string_view kind, const std::vector<size
         << '\n';
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -8,7 +8,7 @@
 #include "cavity/io/output.h"
 #include "cavity/io/plumbing/input.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Judges by the file's first bytes or its name, and consumes nothing.
 bool is_npy(const std::string& path, Input& input);
@@ -90,4 +90,4 @@ class NpyWriter {
     std::vector<std::string> held_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -9,7 +9,7 @@
 #include "cavity/io/arrays/number_rows.h"
 #include "cavity/io/plumbing/plain_text.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -207,4 +207,4 @@ void NumberRows::find_numbered_row(YesOrNo said) {
                      is_unlike_next && counts_from_zero && width > 2 && separator_ != ' '};
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -12,7 +12,7 @@
 #include "cavity/io/plumbing/plain_text.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -182,4 +182,4 @@ bool is_bit_string(std::string_view text) {
     return others == 0;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

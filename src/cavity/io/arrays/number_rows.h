@@ -11,7 +11,7 @@
 #include "cavity/io/plumbing/csv_reader.h"
 #include "cavity/io/table_options.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// A first row such as 0,1,2, or one of whole numbers above floats, which is either data or the header that
 /// pandas gives unnamed columns.
@@ -106,4 +106,4 @@ class NumberRows {
 /// Whether the text has only the characters '0' and '1'.
 bool is_bit_string(std::string_view text);
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,6 +7,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 /// Line breaks carry no meaning: the weights say how long each list is, and a 0 is padding.

@@ -11,6 +11,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 /// Matrix Market has a banner, and the first line of .qc has three numbers where that of .alist has two.

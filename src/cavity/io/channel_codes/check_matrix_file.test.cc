@@ -3,7 +3,7 @@
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(Alist, ReadsPaddedAndUnpaddedFiles) {
@@ -63,4 +63,4 @@ TEST(CheckMatrixFile, WritesACodeWholeOrNotAtAll) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

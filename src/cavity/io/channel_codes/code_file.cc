@@ -20,7 +20,7 @@ namespace {
 struct CodeFamily {
     const char* name;
     const char* example;
-    std::function<std::shared_ptr<const Code>(CodeName&)> make;
+    std::function<std::shared_ptr<const Code>(codes::CodeName&)> make;
 };
 
 bool names_a_file(const std::string& name_or_path) {
@@ -32,18 +32,18 @@ bool names_a_file(const std::string& name_or_path) {
 
 std::shared_ptr<const Code> load_code(const std::string& name_or_path, FrameSize size, AlistOrder order) {
     const std::vector<CodeFamily> families = {
-        {"nr", "nr:k=8448,n=25344", nr_code},
-        {"wifi", "wifi:n=1944,rate=1/2", wifi_code},
-        {"dvbs2", "dvbs2:n=64800,rate=1/2", dvbs2_code},
-        {"regular", "regular:3,6,n=1008,seed=1", constructed_code},
-        {"irregular", "irregular:lambda=2:0.4+4:0.6,rho=6,n=1008,seed=1", constructed_code},
-        {"peg", "peg:3,6,n=1008,seed=1", constructed_code},
-        {"lte", "lte:k=6144", make_lte_code},
+        {"nr", "nr:k=8448,n=25344", codes::nr_code},
+        {"wifi", "wifi:n=1944,rate=1/2", codes::wifi_code},
+        {"dvbs2", "dvbs2:n=64800,rate=1/2", codes::dvbs2_code},
+        {"regular", "regular:3,6,n=1008,seed=1", codes::constructed_code},
+        {"irregular", "irregular:lambda=2:0.4+4:0.6,rho=6,n=1008,seed=1", codes::constructed_code},
+        {"peg", "peg:3,6,n=1008,seed=1", codes::constructed_code},
+        {"lte", "lte:k=6144", codes::make_lte_code},
         {"conv", "conv:171,133",
-         [&](CodeName& name) { return make_convolutional_code(name, size.k, size.n); }},
+         [&](codes::CodeName& name) { return codes::make_convolutional_code(name, size.k, size.n); }},
     };
     if (names_a_file(name_or_path)) return std::make_shared<LdpcCode>(read_ldpc_file(name_or_path, order));
-    CodeName name(name_or_path);
+    codes::CodeName name(name_or_path);
     for (const CodeFamily& family : families) {
         if (name.family() != family.name) continue;
         std::shared_ptr<const Code> code = family.make(name);

@@ -11,7 +11,7 @@
 #include "cavity/codes/frame_kernels.h"
 #include "cavity/io/arrays/array_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -89,7 +89,7 @@ void FrameReader::check_npy_values(std::span<const T> values, size_t width) cons
     const bool are_bits = values_ == Values::bits;
     if (are_bits && are_all_bits(values)) return;
     if constexpr (std::is_same_v<T, float>) {
-        if (!are_bits && !has_nan(values)) return;
+        if (!are_bits && !codes::has_nan(values)) return;
     }
     const auto wrong =
         std::ranges::find_if(values, [&](double x) { return are_bits ? !is_bit(x) : std::isnan(x); });
@@ -175,4 +175,4 @@ std::string bits_as_text(std::span<const uint8_t> bits) {
     return text;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

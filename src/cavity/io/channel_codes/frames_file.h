@@ -5,7 +5,7 @@
 #include "cavity/io/arrays/npy.h"
 #include "cavity/io/arrays/number_rows.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Streams frames. Text is read as `NumberRows`. A flat array, or a single column, holds one frame after
 /// another.
@@ -72,4 +72,4 @@ class FrameWriter {
 /// "0110".
 std::string bits_as_text(std::span<const uint8_t> bits);
 
-}  // namespace cavity
+}  // namespace cavity::io

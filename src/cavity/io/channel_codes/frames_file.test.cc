@@ -5,7 +5,7 @@
 #include "cavity/io/plumbing/file_format.h"
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 template <typename T>
@@ -87,4 +87,4 @@ TEST(FramesFile, ReadsWhatItWrites) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -8,6 +8,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 LdpcDefinition parse_qc(std::string_view text, const std::string& name) {
     Tokenizer in(text, name, {.separators = ",;", .line_comment = "#", .lines = true});
     in.next_line();
@@ -47,8 +49,8 @@ LdpcDefinition parse_qc(std::string_view text, const std::string& name) {
 }
 
 void write_qc(const LdpcCode& code, Output& out) {
-    const CirculantForm form = find_circulants(code.checks());
-    if (form.size == 1 || form.hole || count_overlaps(form.circulants) > 0 ||
+    const codes::CirculantForm form = codes::find_circulants(code.checks());
+    if (form.size == 1 || form.hole || codes::count_overlaps(form.circulants) > 0 ||
         !std::ranges::is_sorted(form.places)) {
         fail(
             "a .qc file holds blocks that are each zero or one shifted identity, and this matrix is not made "

@@ -2,7 +2,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(ErrorRatesFile, EveryFormatReadsBack) {
@@ -47,4 +47,4 @@ TEST(ErrorRatesFile, OpensAFileOfTheFirstRelease) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -12,6 +12,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 /// A point's figures and the run's setting, as text by key.

@@ -6,6 +6,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 void report_point(const Setting& setting, const ErrorRatePoint& point, const auto& visit) {

@@ -9,6 +9,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 struct DimacsHeader {

@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/survey/solve.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 std::string rewritten_cnf(std::string_view text) {
@@ -100,4 +100,4 @@ TEST(Dimacs, PublishedFilesGetTheirKnownAnswers) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

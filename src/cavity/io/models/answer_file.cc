@@ -14,7 +14,7 @@
 #include "cavity/io/plumbing/json_writer.h"
 #include "cavity/sampling/gibbs.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -214,9 +214,9 @@ std::string describe_status(const Answer& answer) {
         fmt::format("{} sweep{}", answer.iterations, answer.iterations == 1 ? "" : "s");
     if (answer.method == Method::gibbs) {
         return fmt::format("gibbs: approximate, the chains {} after {}{}",
-                           answer.converged                      ? "agree"
-                           : answer.r_hat > kLargestAgreeingRHat ? "DISAGREE"
-                                                                 : "may NOT have mixed",
+                           answer.converged                                ? "agree"
+                           : answer.r_hat > sampling::kLargestAgreeingRHat ? "DISAGREE"
+                                                                           : "may NOT have mixed",
                            sweeps, answer.r_hat ? fmt::format(" (R-hat {:.3f})", *answer.r_hat) : "");
     }
     if (answer.converged && answer.gap())
@@ -314,4 +314,4 @@ void write_answer(const FactorGraph& model, Task task, const Answer& answer, con
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

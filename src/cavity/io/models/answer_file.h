@@ -6,7 +6,7 @@
 #include "cavity/graph/factor_graph.h"
 #include "cavity/io/plumbing/json_writer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 enum class AnswerFormat { table, json, csv, uai, npy };
 constexpr auto names_of(AnswerFormat) {
@@ -37,4 +37,4 @@ void require_equal_states(const FactorGraph& model, std::span<const VariableId> 
 void write_answer_fields(const FactorGraph& model, Task task, const Answer& answer,
                          std::span<const VariableId> variables, JsonWriter& json, size_t threads = 1);
 
-}  // namespace cavity
+}  // namespace cavity::io

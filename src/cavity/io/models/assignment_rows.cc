@@ -5,7 +5,7 @@
 #include "cavity/io/arrays/npy.h"
 #include "cavity/io/plumbing/csv_writer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 std::vector<AssignmentRows> AssignmentRows::in(const FactorGraph& model, const Answer& answer,
                                                std::span<const VariableId> variables,
@@ -94,4 +94,4 @@ void AssignmentRows::write_json(JsonWriter& json) const {
     json.end_object();
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

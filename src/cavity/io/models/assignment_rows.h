@@ -5,7 +5,7 @@
 #include "cavity/graph/factor_graph.h"
 #include "cavity/io/plumbing/json_writer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// A part of an answer that is a list of assignments: a joint marginal, the best assignments or the samples.
 struct AssignmentRows {
@@ -36,4 +36,4 @@ struct AssignmentRows {
     void for_each_row(FunctionRef<void(size_t, std::span<const std::string>)> visit) const;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

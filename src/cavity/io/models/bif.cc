@@ -13,7 +13,7 @@
 #include "cavity/io/models/network_builder.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -282,4 +282,4 @@ void write_bif(const FactorGraph& model, Output& out) {
         write_bif_distribution(model, factor, out);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

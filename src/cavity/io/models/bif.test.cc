@@ -3,7 +3,7 @@
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/io/models/models.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 /// A network of a, b and c whose last distribution, P(c | a, b), has this body, starting on line 7.
@@ -108,4 +108,4 @@ TEST(Bif, NamesTheLineOfAFault) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

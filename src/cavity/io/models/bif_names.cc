@@ -5,7 +5,7 @@
 #include "cavity/base/text.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -51,4 +51,4 @@ std::optional<size_t> match_unquoted_name(std::string_view text, size_t longest,
     return std::nullopt;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -10,7 +10,7 @@
 
 #include "cavity/base/function_ref.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Cuts the text between a variable's braces into `count` names: at every comma, or else at those outside
 /// brackets, or else at those before a space. Empty if none of these gives that many.
@@ -21,4 +21,4 @@ std::vector<std::string> split_unquoted_names(std::string_view list, size_t coun
 std::optional<size_t> match_unquoted_name(std::string_view text, size_t longest,
                                           FunctionRef<bool(const std::string&)> is_name);
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -6,7 +6,7 @@
 #include "cavity/base/options.h"
 #include "cavity/io/plumbing/csv_writer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -140,4 +140,4 @@ std::string CaseAnswersWriter::describe_flagged_rows() const {
     return text.empty() ? text : fmt::format("{} row{}{}", rows_, rows_ == 1 ? "" : "s", text);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

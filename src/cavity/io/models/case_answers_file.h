@@ -5,7 +5,7 @@
 #include "cavity/io/models/cases_file.h"
 #include "cavity/io/plumbing/json_writer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Writes the answers to a table of cases, a block at a time, each beside the cells that its row carries.
 class CaseAnswersWriter {
@@ -41,4 +41,4 @@ class CaseAnswersWriter {
     Method method_ = Method::exact;  ///< The inexact rows' method; `automatic` if they differ.
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -10,7 +10,7 @@
 #include "cavity/io/models/numbered_state.h"
 #include "cavity/io/plumbing/plain_text.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -237,4 +237,4 @@ bool CasesReader::read(size_t most_rows, Block& block) {
     return block.rows > 0;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -4,7 +4,7 @@
 #include "cavity/graph/case_answers.h"
 #include "cavity/io/plumbing/csv_reader.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Whether it is "NA", "?", "-1" or the like, which mean unobserved unless a state has that name.
 bool is_word_for_unknown(std::string_view text);
@@ -72,4 +72,4 @@ class CasesReader {
     bool record_waits_ = false;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -2,7 +2,7 @@
 
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 using testing::ElementsAre;
@@ -93,4 +93,4 @@ TEST_F(CasesFile, TakesIndicesWhereThereAreNoNames) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

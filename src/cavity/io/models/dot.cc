@@ -4,7 +4,7 @@
 #include "cavity/io/models/model_formats.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -47,4 +47,4 @@ void write_dot(const FactorGraph& model, Output& out) {
     out << "}\n";
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -10,6 +10,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 /// `n v s v s ...` has an odd number of tokens. The older layout puts a count of samples, 1, in front.

@@ -2,7 +2,7 @@
 
 #include "cavity/io/models/models.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 std::string observations_in(std::string_view text) {
@@ -43,4 +43,4 @@ TEST(EvidenceFile, ReadsJsonStatesAndLikelihoods) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

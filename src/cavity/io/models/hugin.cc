@@ -12,7 +12,7 @@
 #include "cavity/io/models/model_formats.h"
 #include "cavity/io/models/network_builder.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -133,4 +133,4 @@ FactorGraph read_hugin(std::string_view text, const std::string& name) {
     return HuginReader(text, name).read();
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -1,6 +1,6 @@
 #include "cavity/io/models/models.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 constexpr const char* kHuginNodes = R"(
@@ -35,4 +35,4 @@ TEST(Hugin, NamesTheLineOfAFault) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

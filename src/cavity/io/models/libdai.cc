@@ -10,7 +10,7 @@
 #include "cavity/io/models/model_formats.h"
 #include "cavity/io/models/weights.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -155,4 +155,4 @@ void write_libdai(const FactorGraph& model, Output& out) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -1,6 +1,6 @@
 #include "cavity/io/models/models.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(Libdai, TheFirstVariableRunsFastestUnderAnyLabels) {
@@ -33,4 +33,4 @@ TEST(Libdai, NamesTheLineOfAFault) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

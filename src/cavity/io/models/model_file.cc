@@ -14,6 +14,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 ModelFormat model_format_by_content(std::string_view text, const std::string& name) {

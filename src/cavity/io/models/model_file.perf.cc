@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 /// A network in which each variable's parents are the ones before it. Probabilities have `digits` decimals.
@@ -49,4 +49,4 @@ BENCHMARK_CAPTURE(parse, xmlbif, ModelFormat::xmlbif, 3000, 4, 3, 6);
 BENCHMARK_CAPTURE(parse, fg, ModelFormat::fg, 100'000, 2, 1, 6);
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 #include "cavity/io/models/references.test.h"
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 using Scope = std::vector<VariableId>;
@@ -136,7 +136,7 @@ void expect_published_marginals(const std::string& file, const std::string& evid
                                 const std::string& answers) {
     SCOPED_TRACE(file);
     const FactorGraph model = load_model(shared_data("pgm/" + file));
-    const Answer answer = brute_force(
+    const Answer answer = graph::brute_force(
         model, evidence.empty() ? Evidence() : load_evidence(shared_data("pgm/" + evidence), model));
     expect_reference_marginals(model, answer, shared_json(answers), 1e-6);
 }
@@ -193,4 +193,4 @@ TEST(ModelFile, PublishedUaiOptimaHaveTheirValuesAndEveryNetworkLoads) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 
 #include "cavity/io/model_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// `dialect` is `lg` or one of the UAI formats.
 FactorGraph read_uai(std::string_view text, const std::string& name, ModelFormat dialect);
@@ -23,4 +23,4 @@ void write_dot(const FactorGraph& model, Output& out);
 void write_bif(const FactorGraph& model, Output& out);
 void write_xmlbif(const FactorGraph& model, Output& out);
 
-}  // namespace cavity
+}  // namespace cavity::io

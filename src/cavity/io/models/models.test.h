@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/io/model_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 inline std::vector<double> linear_table(const FactorGraph& model, FactorId factor) {
     return model.potential(factor).to_table(Scale::linear);
@@ -27,4 +27,4 @@ inline std::string model_text(const FactorGraph& model, ModelFormat format) {
     return text;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -8,7 +8,7 @@
 #include "cavity/base/semiring.h"
 #include "cavity/graph/bayesian_network.h"
 
-namespace cavity {
+namespace cavity::io {
 
 void NetworkBuilder::add_variable(size_t position, std::string name, std::vector<std::string> states) {
     if (name.empty()) in_.fail_at(position, "a variable needs a name");
@@ -92,13 +92,13 @@ void NetworkBuilder::normalise(const ListedRow& listed, std::span<double> row) c
         row[state] = listed_.values[listed.first + state * listed.stride];
     double sum = 0;
     if (listed_.scale == Scale::linear) {
-        sum = normalise_row(row);
+        sum = graph::normalise_row(row);
     } else {
         const double log_sum = std::accumulate(row.begin(), row.end(), kLogZero, LogSumExp::add);
         for (double& entry : row) entry -= log_sum;
         sum = std::exp(log_sum);
     }
-    if (rows_are_ == Rows::counts ? sum > 0 && std::isfinite(sum) : is_nearly_one(sum)) return;
+    if (rows_are_ == Rows::counts ? sum > 0 && std::isfinite(sum) : graph::is_nearly_one(sum)) return;
     in_.fail_at(listed_positions_[listed.first],
                 fmt::format("{} sums to {:.6g}, not 1", describe_row(listed.row), sum));
 }
@@ -132,8 +132,8 @@ FactorGraph NetworkBuilder::finish() {
     for (VariableId variable = 0; variable < model_.variable_count(); ++variable) {
         if (!has_distribution_[variable]) fail_on(variable, "has no distribution; is the file cut short?");
     }
-    if (const auto variable = find_directed_cycle(model_)) fail_on(*variable, "is its own ancestor");
+    if (const auto variable = graph::find_directed_cycle(model_)) fail_on(*variable, "is its own ancestor");
     return std::move(model_);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 #include "cavity/io/models/weights.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// What the readers of Bayesian networks share. Each `position` is the place in the text that an error points
 /// at.
@@ -69,4 +69,4 @@ class NetworkBuilder {
     std::optional<size_t> default_row_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

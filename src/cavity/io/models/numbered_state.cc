@@ -7,7 +7,7 @@
 #include "cavity/base/text.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 std::optional<double> spelled_number(std::string_view text) {
     std::string digits(text.substr(text.starts_with('+')));
@@ -49,4 +49,4 @@ std::string read_json_name(Tokenizer& in, std::string_view what) {
     return text.get<std::string>();
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

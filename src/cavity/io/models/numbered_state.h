@@ -5,7 +5,7 @@
 #include "cavity/graph/factor_graph.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// The number that a text spells, with a point or a comma as its decimal mark.
 std::optional<double> spelled_number(std::string_view text);
@@ -20,4 +20,4 @@ State state_spelled_by(const FactorGraph& model, VariableId variable, std::strin
 /// A string, or a number or a boolean as it is spelt, since states have names such as 1, 7.5 and TRUE.
 std::string read_json_name(Tokenizer& in, std::string_view what);
 
-}  // namespace cavity
+}  // namespace cavity::io

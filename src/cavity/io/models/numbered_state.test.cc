@@ -2,7 +2,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(NumberedState, IsTheOnlyOneThatSpellsTheNumber) {
@@ -19,4 +19,4 @@ TEST(NumberedState, IsTheOnlyOneThatSpellsTheNumber) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 #include "cavity/graph/factor_graph.h"
 #include "cavity/io/plumbing/input.h"
 
-namespace cavity {
+namespace cavity::io {
 
 inline nlohmann::json read_reference(const std::string& path) {
     return nlohmann::json::parse(Input(path).read_all());
@@ -29,4 +29,4 @@ inline void expect_reference_marginals(const FactorGraph& model, const Answer& a
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -4,7 +4,7 @@
 #include "cavity/io/plumbing/tokenizer.h"
 #include "cavity/io/plumbing/whole_file.h"
 
-namespace cavity {
+namespace cavity::io {
 
 std::vector<std::vector<VariableId>> load_regions(const std::string& path, const FactorGraph& model) {
     return parse_whole(path, [&](std::string_view text, const std::string& name) {
@@ -41,4 +41,4 @@ std::vector<std::vector<VariableId>> parse_regions(std::string_view text, const 
     return regions;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

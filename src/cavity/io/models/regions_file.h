@@ -6,7 +6,7 @@
 
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Reads sets of variables: a set of names on each line, or a JSON list of lists. "-" is standard input.
 std::vector<std::vector<VariableId>> load_regions(const std::string& path, const FactorGraph& model);
@@ -15,4 +15,4 @@ std::vector<std::vector<VariableId>> load_regions(const std::string& path, const
 std::vector<std::vector<VariableId>> parse_regions(std::string_view text, const FactorGraph& model,
                                                    const std::string& name = "<text>");
 
-}  // namespace cavity
+}  // namespace cavity::io

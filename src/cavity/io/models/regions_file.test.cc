@@ -2,7 +2,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(RegionsFile, ReadsLinesAndJson) {
@@ -19,4 +19,4 @@ TEST(RegionsFile, ReadsLinesAndJson) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

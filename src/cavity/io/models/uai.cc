@@ -9,7 +9,7 @@
 #include "cavity/io/models/uai_order.h"
 #include "cavity/io/models/weights.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -174,4 +174,4 @@ void write_uai(const FactorGraph& model, Output& out, ModelFormat dialect) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -1,7 +1,7 @@
 #include "cavity/graph/brute_force.test.h"
 #include "cavity/io/models/models.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(Uai, TheLastVariableOfAnUnsortedScopeRunsFastest) {
@@ -9,11 +9,11 @@ TEST(Uai, TheLastVariableOfAnUnsortedScopeRunsFastest) {
         parse_model("markov\r\n3\r\n2\t3\t1\r\n2\n3 1 2 0\n0\n6\n1 2e0 .3E+1 0 5 6\n1 10");
     EXPECT_DOUBLE_EQ(model.log_value(std::vector<State>{0, 1, 0}), std::log(30));
     EXPECT_EQ(model.log_value(std::vector<State>{1, 1, 0}), kLogZero);
-    EXPECT_DOUBLE_EQ(*brute_force(model).log_z, std::log(170));
+    EXPECT_DOUBLE_EQ(*graph::brute_force(model).log_z, std::log(170));
 }
 
 TEST(Uai, HoldsWeightsOfAnySize) {
-    EXPECT_NEAR(*brute_force(parse_model("MARKOV 1 2 2 1 0 1 0 2 1e303 0 2 1e303 1")).log_z,
+    EXPECT_NEAR(*graph::brute_force(parse_model("MARKOV 1 2 2 1 0 1 0 2 1e303 0 2 1e303 1")).log_z,
                 606 * std::log(10), 1e-12);
     const FactorGraph model = parse_model("MARKOV 1 5 1 1 0 5 2 0 1e-4000 3e+4000 1.234e-322");
     EXPECT_THAT(model.potential(0).to_table(Scale::log),
@@ -75,4 +75,4 @@ TEST(Uai, SizesThatAreOnlyClaimedCostNothing) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -55,4 +55,4 @@ OrderBySums order_by_sums(const FactorGraph& model) {
     return as_standard > 2 * as_pgmpy + kNoMiss ? OrderBySums::pgmpy : OrderBySums::either;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

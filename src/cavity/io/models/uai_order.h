@@ -12,7 +12,7 @@
 
 #include "cavity/graph/factor_graph.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Reverses the parents of a scope, after which a table of pyAgrum's is in the standard order.
 void reverse_parents(std::span<VariableId> scope);
@@ -25,4 +25,4 @@ std::vector<double> transposed_table(std::span<const double> table, size_t rows)
 enum class OrderBySums { standard, pgmpy, either };
 OrderBySums order_by_sums(const FactorGraph& model);
 
-}  // namespace cavity
+}  // namespace cavity::io

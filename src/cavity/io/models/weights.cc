@@ -6,7 +6,7 @@
 
 #include "cavity/base/limits.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -66,4 +66,4 @@ void Weights::write(Output& out, size_t first, size_t count, std::string_view se
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

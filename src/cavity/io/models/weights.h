@@ -7,7 +7,7 @@
 #include "cavity/io/output.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// The entries of a table, as they are read from or written to text.
 ///
@@ -45,4 +45,4 @@ struct Weights {
     void read_extreme(Tokenizer& in, size_t position);
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -9,7 +9,7 @@
 #include "cavity/io/models/network_builder.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -137,4 +137,4 @@ void write_xmlbif(const FactorGraph& model, Output& out) {
     out << "</NETWORK>\n</BIF>\n";
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

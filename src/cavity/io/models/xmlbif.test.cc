@@ -1,6 +1,6 @@
 #include "cavity/io/models/models.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 FactorGraph xmlbif_with(const std::string& table) {
@@ -36,4 +36,4 @@ TEST(Xmlbif, NamesTheLineOfAFault) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -13,7 +13,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/io/plumbing/file_format.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
@@ -119,4 +119,4 @@ size_t ByteStream::fill(std::span<char> block) {
     return filled;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

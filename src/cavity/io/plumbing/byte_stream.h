@@ -9,7 +9,7 @@
 
 struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's.
 
-namespace cavity {
+namespace cavity::io {
 
 /// The bytes of a file, or of standard input for the path "-", with gzip undone. Every failure is an
 /// `InputError`.
@@ -60,4 +60,4 @@ class ByteStream {
     bool is_between_members_ = true;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

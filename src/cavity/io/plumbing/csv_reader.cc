@@ -6,7 +6,7 @@
 #include "cavity/base/text.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 bool CsvRecord::parse(std::string_view text, char separator) {
     text_.clear();
@@ -58,4 +58,4 @@ size_t CsvRecord::used() const {
     return count;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -6,7 +6,7 @@
 
 #include "cavity/io/plumbing/input.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// One record of delimited text (RFC 4180), as UTF-8 cells without their quotes or the spaces around them.
 class CsvRecord {
@@ -31,4 +31,4 @@ class CsvRecord {
     std::vector<size_t> ends_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

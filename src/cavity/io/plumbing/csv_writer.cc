@@ -5,7 +5,7 @@
 #include "cavity/base/text.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -39,4 +39,4 @@ CsvWriter& CsvWriter::cell(std::string_view text) {
     return *this;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

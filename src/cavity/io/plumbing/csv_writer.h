@@ -6,7 +6,7 @@
 
 #include "cavity/io/output.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Writes comma-separated UTF-8 rows (RFC 4180, with LF for a line end).
 class CsvWriter {
@@ -48,4 +48,4 @@ class CsvWriter {
     bool first_ = true;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

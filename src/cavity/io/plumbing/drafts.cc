@@ -5,7 +5,7 @@
 #include <array>
 #include <atomic>
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -56,4 +56,4 @@ DraftsKept::~DraftsKept() {
     pthread_sigmask(SIG_SETMASK, &earlier_mask_, nullptr);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-namespace cavity {
+namespace cavity::io {
 
 /// `path` must stay valid and unchanged until `forget_draft`, which does nothing for an unknown pointer.
 void remember_draft(const char* path);
@@ -26,4 +26,4 @@ class DraftsKept {
     sigset_t earlier_mask_{};
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

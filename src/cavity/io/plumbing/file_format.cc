@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/text.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -79,4 +79,4 @@ std::string output_format(std::string_view path, const std::vector<const char*>&
          path, contents_of(path), endings);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cavity {
+namespace cavity::io {
 
 /// Whether the path ends in ".gz", in any letter case.
 bool is_gzip_path(std::string_view path);
@@ -22,4 +22,4 @@ std::string_view contents_of(std::string_view path);
 /// format that is not writable is refused.
 std::string output_format(std::string_view path, const std::vector<const char*>& writable);
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 #include "cavity/base/text.h"
 #include "cavity/io/plumbing/plain_text.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 constexpr size_t kInputBlock = size_t{1} << 16;
@@ -80,4 +80,4 @@ std::optional<std::string_view> Input::read_line(BlankLines blank_lines) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 
 #include "cavity/io/plumbing/byte_stream.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Reads a `ByteStream` in blocks, whole, or by lines.
 class Input {
@@ -41,4 +41,4 @@ class Input {
     size_t last_filled_line_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -4,7 +4,7 @@
 #include "cavity/io/plumbing/file_format.h"
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 std::string numbered_lines(size_t count, std::string_view line_end) {
@@ -83,4 +83,4 @@ TEST(Input, PackedBitsAreGzipOnlyIfTheyUnpack) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -6,7 +6,7 @@
 
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 JsonWriter& JsonWriter::open(char bracket) {
     constexpr size_t kDeepestSpread = 2;
@@ -76,4 +76,4 @@ void JsonWriter::write_string(std::string_view text) {
     out_ << '"';
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -8,7 +8,7 @@
 
 #include "cavity/io/plumbing/pieces.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Writes one JSON value, and a final newline, as it is produced:
 ///
@@ -83,4 +83,4 @@ class JsonWriter {
     bool after_key_ = false;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 void write_binary_marginals(benchmark::State& state) {
@@ -24,4 +24,4 @@ void write_binary_marginals(benchmark::State& state) {
 BENCHMARK(write_binary_marginals);
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -18,6 +18,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 /// Such a name stands for a stream that is already open, even where that leads to a regular file.

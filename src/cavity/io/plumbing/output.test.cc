@@ -8,7 +8,7 @@
 #include "cavity/io/plumbing/json_writer.h"
 #include "cavity/io/plumbing/scratch.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(Output, ReplacesAFileOnlyWhenWhole) {
@@ -133,4 +133,4 @@ TEST(CsvWriter, KeepsTextAsText) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

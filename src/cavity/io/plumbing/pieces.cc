@@ -4,7 +4,7 @@
 
 #include "cavity/base/parallel.h"
 
-namespace cavity {
+namespace cavity::io {
 
 void Pieces::write(Output& out, FunctionRef<void(Output&, size_t, size_t)> write) const {
     constexpr size_t kNumbersPerPiece = 8192, kPiecesPerThread = 8;
@@ -25,4 +25,4 @@ void Pieces::write(Output& out, FunctionRef<void(Output&, size_t, size_t)> write
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -3,7 +3,7 @@
 #include "cavity/base/function_ref.h"
 #include "cavity/io/output.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// A long list whose items can be formatted on several threads.
 struct Pieces {
@@ -15,4 +15,4 @@ struct Pieces {
     void write(Output& out, FunctionRef<void(Output&, size_t, size_t)> write) const;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

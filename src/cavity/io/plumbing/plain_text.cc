@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 void refuse_binary_format(std::string_view start, const std::string& name) {
     // Each signature is long enough that packed bits are unlikely to start with it by chance.
@@ -61,4 +61,4 @@ std::string quote_input(std::string_view bytes) {
            (shown.find("\u00a0") != std::string::npos ? ", which has a no-break space" : "");
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

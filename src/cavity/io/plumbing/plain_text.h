@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace cavity {
+namespace cavity::io {
 
 /// Fails if `start` is how a .npy array, an archive or a compressed stream begins. `name` is the input's.
 void refuse_binary_format(std::string_view start, const std::string& name);
@@ -20,4 +20,4 @@ std::string printable(std::string_view bytes);
 /// A piece of input for a message: printable, quoted and short.
 std::string quote_input(std::string_view bytes);
 
-}  // namespace cavity
+}  // namespace cavity::io

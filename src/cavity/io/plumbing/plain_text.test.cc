@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(PlainText, NamesWhatIsNoText) {
@@ -37,4 +37,4 @@ TEST(PlainText, NanIsNoDecimal) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

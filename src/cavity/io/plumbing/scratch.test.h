@@ -8,7 +8,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/io/plumbing/input.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// A folder that lasts for one test.
 class ScratchFolder {
@@ -32,4 +32,4 @@ class ScratchFolder {
     std::string folder_ = testing::TempDir() + "cavity-XXXXXX";
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -10,7 +10,7 @@
 #include "cavity/io/plumbing/plain_text.h"
 #include "cavity/io/plumbing/utf8.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -214,4 +214,4 @@ std::optional<double> log_of_decimal(std::string_view text) {
     return std::isfinite(log) && exponent == std::floor(exponent) ? std::optional(log) : std::nullopt;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

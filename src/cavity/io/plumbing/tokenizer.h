@@ -10,7 +10,7 @@
 
 #include "cavity/base/error.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// What splits a text into tokens, besides white space.
 struct Syntax {
@@ -152,4 +152,4 @@ class Tokenizer {
 /// text.
 std::optional<double> log_of_decimal(std::string_view text);
 
-}  // namespace cavity
+}  // namespace cavity::io

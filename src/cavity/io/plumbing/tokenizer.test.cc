@@ -7,7 +7,7 @@
 
 #include "cavity/base/testing.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(Tokenizer, SplitsWordsMarksQuotesAndComments) {
@@ -64,4 +64,4 @@ TEST(Tokenizer, ReadsNumbersAsStrtodDoes) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

@@ -7,7 +7,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -61,4 +61,4 @@ std::string to_utf8(std::string_view bytes) {
     }
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -3,7 +3,7 @@
 #include "cavity/base/out_of_memory.h"
 #include "cavity/io/plumbing/input.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Returns `parse(text, name)` for all that is left of an input.
 auto parse_whole(Input& input, const auto& parse) {
@@ -15,4 +15,4 @@ auto parse_whole(const std::string& path, const auto& parse) {
     return parse_whole(input, parse);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -10,6 +10,8 @@
 
 namespace cavity {
 
+using namespace io;
+
 namespace {
 
 constexpr Syntax kDemSyntax = {.punctuation = "()[{},^", .line_comment = "#", .lines = true};
@@ -156,8 +158,8 @@ class DemParser {
                 detectors_.push_back(read_detector(block, kWanted));
             }
         }
-        cancel_pairs(detectors_);
-        cancel_pairs(step.observables);
+        parity::cancel_pairs(detectors_);
+        parity::cancel_pairs(step.observables);
         step.detectors = detectors_;
         block.unrolled_size += 1 + step.detectors.size() + step.observables.size();
         block.steps.push_back(std::move(step));
@@ -192,7 +194,7 @@ class DemParser {
     Tokenizer in_;
     size_t observable_count_ = 0;
     Support detectors_;
-    MechanismMerger merger_;
+    syndrome::MechanismMerger merger_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/parity/random_matrix.test.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 TEST(Dem, SumsPartsCancelsRepeatsAndMergesEqualMechanisms) {
@@ -11,8 +11,8 @@ TEST(Dem, SumsPartsCancelsRepeatsAndMergesEqualMechanisms) {
         "error(0.1) D0 D1 ^ D1 D2 L0\n"
         "error(0.2) L0 D2 D0 D3 D3 L1 L1\n"
         "error(0.3) D0 D2\n");
-    EXPECT_EQ(model.checks, matrix_of_columns(4, {{0, 2}, {0, 2}}));
-    EXPECT_EQ(model.observables, matrix_of_columns(2, {{0}, {}}));
+    EXPECT_EQ(model.checks, parity::matrix_of_columns(4, {{0, 2}, {0, 2}}));
+    EXPECT_EQ(model.observables, parity::matrix_of_columns(2, {{0}, {}}));
     EXPECT_THAT(model.priors, testing::ElementsAre(testing::DoubleEq(0.26), 0.3));
 }
 
@@ -21,7 +21,7 @@ TEST(Dem, UnrollsNestedLoopsAndKeepsShiftsPastThem) {
         "repeat 2 {\n repeat 2 {\n error(0.1) D0\n shift_detectors(1, 2) 1\n }\n shift_detectors 10\n}\n"
         "repeat 0 {\n error(0.5) D900\n shift_detectors 5\n}\n"
         "error(0.2) D1\n");
-    EXPECT_EQ(model.checks, matrix_of_columns(26, {{0}, {1}, {12}, {13}, {25}}));
+    EXPECT_EQ(model.checks, parity::matrix_of_columns(26, {{0}, {1}, {12}, {13}, {25}}));
 }
 
 TEST(Dem, DeclarationsEnlargeTheCounts) {
@@ -36,7 +36,7 @@ TEST(Dem, AcceptsUnusualButValidText) {
     const ErrorModel model = parse_dem(
         "\xEF\xBB\xBF# note\r\nERROR[a # b](0) d0 l0 # note\r\n\r\n\tError( 1 ) D1\r\nerror(1e-1)\r\n"
         "REPEAT[x] 2 { error(0.5) D2\r\n}");
-    EXPECT_EQ(model.checks, matrix_of_columns(3, {{0}, {1}, {}, {2}}));
+    EXPECT_EQ(model.checks, parity::matrix_of_columns(3, {{0}, {1}, {}, {2}}));
     EXPECT_THAT(model.priors, testing::ElementsAre(0, 1, 0.1, 0.5));
 }
 
@@ -73,4 +73,4 @@ TEST(Dem, ReadsAFoldedModelToItsPublishedSize) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

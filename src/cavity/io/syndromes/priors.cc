@@ -2,7 +2,7 @@
 
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::io {
 
 PriorsReader::PriorsReader(const std::string& path, size_t columns, const TableOptions& options)
     : input_(path), columns_(columns) {
@@ -71,4 +71,4 @@ size_t PriorsReader::read(size_t most, std::vector<double>& priors) {
     return rows;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

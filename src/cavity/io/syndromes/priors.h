@@ -5,7 +5,7 @@
 #include "cavity/io/arrays/npy.h"
 #include "cavity/io/arrays/number_rows.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// A table or an array of error probabilities. It holds either one for each column, in any layout, or several
 /// lines that each hold one for each column: a line for each shot.
@@ -38,4 +38,4 @@ class PriorsReader {
     bool per_shot_ = false;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/options.h"
 
-namespace cavity {
+namespace cavity::io {
 
 ShotWriter::ShotWriter(Output& out, std::string_view format, size_t width) : out_(out), width_(width) {
     if (format != "csv" && format != "npy") format_ = parse_enum<ShotFormat>("the format of shots", format);
@@ -58,4 +58,4 @@ void ShotWriter::finish() {
         fail("ptb64 holds shots in groups of 64, but there are {}; write another format, such as b8", rows_);
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -4,7 +4,7 @@
 #include "cavity/io/syndromes/shots.h"
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Writes rows of `width` bits in one of Stim's formats, or as "csv" or "npy". In the format dets, ones are
 /// written as observables.
@@ -28,4 +28,4 @@ class ShotWriter {
     std::vector<uint64_t> group_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

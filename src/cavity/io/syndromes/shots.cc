@@ -9,7 +9,7 @@
 #include "cavity/io/syndromes/stim_target.h"
 #include "cavity/parity/bits.h"
 
-namespace cavity {
+namespace cavity::io {
 
 namespace {
 
@@ -262,12 +262,12 @@ bool ShotReader::read_ptb64(std::span<uint8_t> row) {
         ahead_.assign(kShotsInGroup * row.size(), 0);
         next_ahead_ = 0;
         for (size_t i = 0; i < row_bits_; ++i)
-            for_each_one(words[i],
-                         [&](uint32_t shot) { flip_bit(std::span(ahead_).subspan(shot * row.size()), i); });
+            parity::for_each_one(
+                words[i], [&](uint32_t shot) { flip_bit(std::span(ahead_).subspan(shot * row.size()), i); });
     }
     std::copy_n(&ahead_[next_ahead_], row.size(), row.begin());
     next_ahead_ += row.size();
     return true;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -8,7 +8,7 @@
 #include "cavity/io/plumbing/input.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Stim's formats for rows of bits. With ones at 1 and 3, a row of five is:
 ///
@@ -88,4 +88,4 @@ class ShotReader {
     size_t next_ahead_ = 0;
 };
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -5,7 +5,7 @@
 #include "cavity/io/syndromes/priors.h"
 #include "cavity/io/syndromes/shot_writer.h"
 
-namespace cavity {
+namespace cavity::io {
 namespace {
 
 /// Rows of 10 bits, read two at a time.
@@ -92,4 +92,4 @@ TEST(Priors, AreOneListInAnyLayoutOrALineForEachShot) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::io

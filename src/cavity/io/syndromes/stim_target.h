@@ -5,7 +5,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/io/plumbing/tokenizer.h"
 
-namespace cavity {
+namespace cavity::io {
 
 /// Reads a token such as D12 or l0, whose index must be below `count`. `letter` is in upper case.
 inline uint32_t read_stim_target(Tokenizer& in, char letter, std::string_view what, size_t count) {
@@ -19,4 +19,4 @@ inline uint32_t read_stim_target(Tokenizer& in, char letter, std::string_view wh
     return index;
 }
 
-}  // namespace cavity
+}  // namespace cavity::io

@@ -2,7 +2,9 @@
 
 #include "cavity/parity/gpu/sweep.cuh"
 
-namespace cavity {
+namespace cavity::parity {
+
+using namespace cuda;
 
 namespace {
 
@@ -202,4 +204,4 @@ Kernel<ChainArguments> chain_kernel(const SweepRule& rule, const SweepRooms& roo
     return is_quick ? run_chains<Int8Word, min_sum, true> : run_chains<Int8Word, min_sum, false>;
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -8,7 +8,7 @@
 #include "cavity/parity/chains.h"
 #include "cavity/parity/gpu/check_slots.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 constexpr uint32_t kInt8ChainLanes = 2;
 
@@ -23,7 +23,7 @@ struct GpuGraph {
 
 /// The arrays of `SweepArrays`. The residuals are the syndromes plus those of the hard decisions.
 struct SweepRooms {
-    Room syndromes, residuals, beliefs, messages, previous, biases, priors, trends;
+    cuda::Room syndromes, residuals, beliefs, messages, previous, biases, priors, trends;
 };
 
 struct GpuJob {
@@ -55,7 +55,7 @@ struct ChainArguments {
     GpuGraph graph;
     SweepRule rule;
     SweepRooms rooms;
-    BlockMemory memory;
+    cuda::BlockMemory memory;
     ChainPlan plan;
     int centre, spread;  ///< Of the plan's strengths.
 
@@ -68,6 +68,6 @@ struct ChainArguments {
     const volatile uint32_t* cancelled;
 };
 
-Kernel<ChainArguments> chain_kernel(const SweepRule& rule, const SweepRooms& rooms);
+cuda::Kernel<ChainArguments> chain_kernel(const SweepRule& rule, const SweepRooms& rooms);
 
-}  // namespace cavity
+}  // namespace cavity::parity

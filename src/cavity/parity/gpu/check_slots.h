@@ -10,7 +10,7 @@
 
 #include "cavity/parity/tanner_graph.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 /// One thread's work in one step. It is fetched a step ahead, in one piece.
 struct alignas(16) CheckSlot {
@@ -37,4 +37,4 @@ struct CheckSlots {
     std::vector<uint32_t> edge_variables;  ///< In the order in which the messages are kept.
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -7,7 +7,7 @@
 #include "cavity/cuda/persistent_blocks.cuda.h"
 #include "cavity/parity/gpu/chain_kernel.h"
 
-namespace cavity {
+namespace cavity::parity {
 
 namespace {
 
@@ -221,15 +221,15 @@ class GpuChainRunner final : public ChainRunner {
         return true;
     }
 
-    Stream stream_;
-    PersistentBlocks blocks_;
-    Kernel<ChainArguments> kernel_;
+    cuda::Stream stream_;
+    cuda::PersistentBlocks blocks_;
+    cuda::Kernel<ChainArguments> kernel_;
     ChainArguments arguments_{};
-    MirroredArray<GpuJob> jobs_;
-    MirroredArray<uint32_t> entries_;
-    MirroredArray<ChainCounters> counters_;
-    DeviceArray<uint32_t> records_;
-    PinnedArray<uint32_t> downloaded_;
+    cuda::MirroredArray<GpuJob> jobs_;
+    cuda::MirroredArray<uint32_t> entries_;
+    cuda::MirroredArray<ChainCounters> counters_;
+    cuda::DeviceArray<uint32_t> records_;
+    cuda::PinnedArray<uint32_t> downloaded_;
     std::vector<Report> reports_;
     Support starts_;  ///< Where each job's reports begin.
 };
@@ -241,4 +241,4 @@ std::unique_ptr<ChainRunner> make_gpu_chain_runner(const TannerGraph& graph, std
     return std::make_unique<GpuChainRunner>(graph, priors, rule);
 }
 
-}  // namespace cavity
+}  // namespace cavity::parity

@@ -7,7 +7,9 @@
 #include "cavity/factors/parity_messages.cuh"
 #include "cavity/parity/gpu/chain_kernel.h"
 
-namespace cavity {
+namespace cavity::parity {
+
+using namespace cuda;
 
 __device__ inline uint32_t blend(uint32_t lanes, uint32_t inside, uint32_t outside) {
     return (inside & lanes) | (outside & ~lanes);
@@ -188,9 +190,9 @@ class BlockSweep {
 
     __device__ auto check_rule() const {
         if constexpr (kRule == CheckRule::sum_product) {
-            return GpuSumProduct{fmaxf(rule_.max_message, 80)};
+            return factors::GpuSumProduct{fmaxf(rule_.max_message, 80)};
         } else {
-            return GpuMinSum<Number>{Number(rule_.max_message), rule_.scaling, Number(0)};
+            return factors::GpuMinSum<Number>{Number(rule_.max_message), rule_.scaling, Number(0)};
         }
     }
 
@@ -208,7 +210,7 @@ class BlockSweep {
                        difference(seen_[variable_at(e)], messages[e * kWarpSize], restarted);
         };
         const auto rule = check_rule();
-        CheckSummary<Number> check(rule, incoming(0));
+        factors::CheckSummary<Number> check(rule, incoming(0));
         for_range(1, count, [&](uint32_t e) { check.add(rule, incoming(e)); });
         for (uint32_t bit = 1; bit < slot.group_size(); bit *= 2) check.add_partner(rule, bit);
         check.signs = joint_sign(check.signs, Word::signs_of(syndromes[slot.check]));
@@ -254,4 +256,4 @@ class BlockSweep {
     Stored* const biases_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::parity

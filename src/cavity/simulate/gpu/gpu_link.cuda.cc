@@ -5,12 +5,12 @@
 #include "cavity/codes/ldpc/gpu/frame_launcher.cuda.h"
 #include "cavity/simulate/gpu/link_kernels.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 namespace {
 
 /// An addition goes to the first wave after those that write its sources or read its targets.
-AdditionWaves cut_into_waves(Stream& stream, std::span<const LdpcEncoder::Addition> additions,
+AdditionWaves cut_into_waves(cuda::Stream& stream, std::span<const codes::LdpcEncoder::Addition> additions,
                              size_t slices) {
     Support waves, readable_from(slices), writable_from(slices);
     uint32_t wave_count = 0;
@@ -26,16 +26,16 @@ AdditionWaves cut_into_waves(Stream& stream, std::span<const LdpcEncoder::Additi
         wave_count = std::max(wave_count, wave + 1);
     }
     Support starts;
-    std::vector<LdpcEncoder::Addition> sorted(additions.size());
+    std::vector<codes::LdpcEncoder::Addition> sorted(additions.size());
     const auto emit = [&](const auto& add) {
         for (size_t a = 0; a < additions.size(); ++a) add(waves[a], additions[a]);
     };
     counting_sort(wave_count, starts, emit,
-                  [&](size_t place, LdpcEncoder::Addition addition) { sorted[place] = addition; });
+                  [&](size_t place, codes::LdpcEncoder::Addition addition) { sorted[place] = addition; });
     return {stream.keep(sorted), stream.keep(starts) + 1, wave_count};
 }
 
-GpuEncoder upload_encoder(Stream& stream, const LdpcEncoder& encoder) {
+GpuEncoder upload_encoder(cuda::Stream& stream, const codes::LdpcEncoder& encoder) {
     const auto gap = static_cast<uint32_t>(encoder.gap_places().size());
     const size_t slices = encoder.column_count() + gap;
     return {.of_message = cut_into_waves(stream, encoder.message_additions(), slices),
@@ -49,13 +49,14 @@ class LdpcGpuLink final : public GpuLink {
   public:
     LdpcGpuLink(const LdpcCode& code, const DecodingOptions& options, bool all_zero)
         : all_zero_(all_zero),
-          settings_(choose_ldpc_settings(code.decoding_graph(), options)),
+          settings_(codes::choose_ldpc_settings(code.decoding_graph(), options)),
           decoder_(stream_, code.decoding_graph(), settings_.rule),
           encoder_(upload_encoder(stream_, code.encoder())) {
-        const DecodingGraph& graph = code.decoding_graph();
+        const codes::DecodingGraph& graph = code.decoding_graph();
         const bool repeats = !graph.repeats.empty();
-        sent_ = {stream_.keep(repeats ? compose_indices(graph.received, graph.repeats) : graph.received),
-                 static_cast<uint32_t>(graph.n)};
+        sent_ = {
+            stream_.keep(repeats ? codes::compose_indices(graph.received, graph.repeats) : graph.received),
+            static_cast<uint32_t>(graph.n)};
         if (!repeats) return;
         Support starts, copies(graph.n);
         const auto emit = [&](const auto& add) {
@@ -74,7 +75,7 @@ class LdpcGpuLink final : public GpuLink {
         const size_t work_count = size_t{2} * groups * encoder_.slice_count();
         const LlrType type = settings_.rule.type;
         const size_t bytes = size_t{count} * (type == LlrType::int8 ? 1 : sizeof(float));
-        const GpuCode& code = decoder_.code();
+        const codes::GpuCode& code = decoder_.code();
         const size_t slice_count = size_t{groups} * kSlicesPerBit * (code.information.count + sent_.count);
         const std::span<const FrameVerdict> downloaded = verdicts_.resize(count);
         const LinkArguments link{
@@ -94,7 +95,7 @@ class LdpcGpuLink final : public GpuLink {
             .llrs = llrs_.reserve(size_t{count} * sent_.count),
             .verdicts = verdicts_.on_device()};
         const uint32_t threads =
-            std::min<size_t>(kMostLinkThreads, round_up(sent_.count / 32 + 1, kWarpSize));
+            std::min<size_t>(kMostLinkThreads, round_up(sent_.count / 32 + 1, cuda::kWarpSize));
         if (all_zero_) {
             stream_.clear(link.slices, slice_count);
         } else {
@@ -111,17 +112,17 @@ class LdpcGpuLink final : public GpuLink {
 
   private:
     bool all_zero_;
-    LdpcSettings settings_;
-    Stream stream_;
-    FrameLauncher decoder_;
+    codes::LdpcSettings settings_;
+    cuda::Stream stream_;
+    codes::FrameLauncher decoder_;
     GpuEncoder encoder_;
-    PlaceList sent_{};
+    codes::PlaceList sent_{};
     const uint32_t *repeat_starts_ = nullptr, *repeats_ = nullptr;
-    DeviceArray<uint32_t> slices_, work_;
-    DeviceArray<float> llrs_;
-    DeviceArray<FrameRun> runs_;
-    DeviceArray<std::byte> inputs_, beliefs_;
-    MirroredArray<FrameVerdict> verdicts_;
+    cuda::DeviceArray<uint32_t> slices_, work_;
+    cuda::DeviceArray<float> llrs_;
+    cuda::DeviceArray<codes::FrameRun> runs_;
+    cuda::DeviceArray<std::byte> inputs_, beliefs_;
+    cuda::MirroredArray<FrameVerdict> verdicts_;
 };
 
 }  // namespace
@@ -131,4 +132,4 @@ std::unique_ptr<GpuLink> make_gpu_link(const CodeDecoder& decoder, bool all_zero
                                          all_zero);
 }
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -4,7 +4,7 @@
 #include "cavity/channel/channel.h"
 #include "cavity/codes/batch.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 /// How one frame of a simulation fared.
 struct FrameVerdict {
@@ -27,4 +27,4 @@ class GpuLink {
 /// Exists only if `kHasCuda`. The decoder must be of an `LdpcCode`.
 std::unique_ptr<GpuLink> make_gpu_link(const CodeDecoder& decoder, bool all_zero);
 
-}  // namespace cavity
+}  // namespace cavity::simulate

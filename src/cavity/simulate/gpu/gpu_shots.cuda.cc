@@ -3,7 +3,7 @@
 #include "cavity/cuda/runtime.cuda.h"
 #include "cavity/simulate/gpu/sampling_kernel.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 namespace {
 
@@ -36,9 +36,9 @@ class GpuShotSource final : public ShotSource {
     }
 
   private:
-    Stream stream_;
+    cuda::Stream stream_;
     SamplingArguments model_{};
-    MirroredArray<uint8_t> rows_;
+    cuda::MirroredArray<uint8_t> rows_;
 };
 
 }  // namespace
@@ -47,4 +47,4 @@ std::unique_ptr<ShotSource> make_gpu_shot_source(const ShotSampler& sampler) {
     return std::make_unique<GpuShotSource>(sampler);
 }
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -6,7 +6,9 @@
 #include "cavity/channel/channel.cuh"
 #include "cavity/codes/llr_claim.h"
 
-namespace cavity {
+namespace cavity::simulate {
+
+using namespace cuda;
 
 namespace {
 
@@ -92,32 +94,34 @@ __global__ void __launch_bounds__(kMostLinkThreads)
 
 /// The twin of `claim_of`.
 template <typename Heard>
-__device__ Claim claim_in_block(const GpuCode& code, const Heard& heard) {
+__device__ codes::Claim claim_in_block(const codes::GpuCode& code, const Heard& heard) {
     __shared__ uint32_t units[32];  // These are the bits of the grades from `kFaintGrade` on, times 2^12.
-    constexpr auto kFaint = kFaintBits, kStrong = kStrongBits;
+    constexpr auto kFaint = codes::kFaintBits, kStrong = codes::kStrongBits;
     block_for(32, [&](int i) {
-        units[i] = kFaint[min(i, 15)] + 16 * kStrong[min(max(i + kFaintGrade - kStrongGrade, 0), 15)];
+        units[i] =
+            kFaint[min(i, 15)] + 16 * kStrong[min(max(i + codes::kFaintGrade - codes::kStrongGrade, 0), 15)];
     });
     __syncthreads();
-    return claim_by_sums(code.received.count, code.information.count, [&](uint32_t count) {
+    return codes::claim_by_sums(code.received.count, code.information.count, [&](uint32_t count) {
         uint32_t sum = 0, not_erased = 0;
         block_gather(count, heard, [&](uint32_t, float llr) {
-            const int grade = (bits_as<int>(fabsf(llr)) >> 21) - kLowestGrade;
-            sum += units[min(max(grade - kFaintGrade, 0), 31)];
+            const int grade = (bits_as<int>(fabsf(llr)) >> 21) - codes::kLowestGrade;
+            sum += units[min(max(grade - codes::kFaintGrade, 0), 31)];
             not_erased += grade > 0;
         });
         const double whole_bits = block_sum(sum >> 12);  // The sum in one piece could overflow.
-        return Claimed{whole_bits + 0x1p-12 * block_sum(sum & 4095),
-                       static_cast<double>(block_sum(not_erased))};
+        return codes::Claimed{whole_bits + 0x1p-12 * block_sum(sum & 4095),
+                              static_cast<double>(block_sum(not_erased))};
     });
 }
 
 /// The twin of `quantize_llrs`.
 template <typename T>
 __device__ T quantize(float steps) {
-    if constexpr (sizeof(T) > 1) return fminf(fmaxf(steps, -kCertainBelief<T>), kCertainBelief<T>);
-    const float size =
-        fabsf(steps) >= kCertainSteps ? kCertainBelief<T> : fminf(fabsf(steps), kLargestInt8Input);
+    if constexpr (sizeof(T) > 1)
+        return fminf(fmaxf(steps, -codes::kCertainBelief<T>), codes::kCertainBelief<T>);
+    const float size = fabsf(steps) >= codes::kCertainSteps ? codes::kCertainBelief<T>
+                                                            : fminf(fabsf(steps), codes::kLargestInt8Input);
     return __float2int_rn(copysignf(size, steps));
 }
 
@@ -141,9 +145,9 @@ __global__ void __launch_bounds__(kMostLinkThreads) send_frames(const __grid_con
     block_gather(link.code.received.count, heard, [&](uint32_t i, float llr) {
         inputs[i] = quantize<T>(llr * link.settings.steps_per_nat());
     });
-    const Attempt attempt = Attempt::at_face_value(claim_in_block(link.code, heard));
+    const codes::Attempt attempt = codes::Attempt::at_face_value(claim_in_block(link.code, heard));
     if (threadIdx.x != 0) return;
-    FrameRun& run = link.frames.runs[frame] = FrameRun::start(link.settings, attempt);
+    codes::FrameRun& run = link.frames.runs[frame] = codes::FrameRun::start(link.settings, attempt);
     link.verdicts[frame] = {.is_valid = !(run.is_narrow && attempt.may_be_rescaled())};
     if (!link.verdicts[frame].is_valid)
         run.max_iter = 1;  // The host will decode it, so the sweeps are wasted.
@@ -165,7 +169,7 @@ __global__ void count_errors(const __grid_constant__ LinkArguments link) {
     wrong = block_sum(wrong);
     open = block_sum(open);
     if (threadIdx.x != 0) return;
-    const FrameRun& run = link.frames.runs[frame];
+    const codes::FrameRun& run = link.frames.runs[frame];
     FrameVerdict& verdict = link.verdicts[frame];
     verdict = {wrong, run.iterations, verdict.is_valid && run.is_codeword && !run.is_refuted && open == 0};
 }
@@ -184,4 +188,4 @@ Kernel<LinkArguments> counting_kernel(LlrType type) {
     return type == LlrType::int8 ? count_errors<int8_t> : count_errors<float>;
 }
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -7,15 +7,15 @@
 #include "cavity/codes/ldpc/gpu/frame_kernel.h"
 #include "cavity/simulate/gpu/gpu_link.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 /// A *slice* is a word with one bit of each of 32 frames. An encoder's chain of waves takes a block about as
 /// long for one slice of each bit as for several, so a block encodes a *group* of this many slices.
-constexpr uint32_t kSlicesPerBit = 8, kFramesPerGroup = kSlicesPerBit * kWarpSize;
+constexpr uint32_t kSlicesPerBit = 8, kFramesPerGroup = kSlicesPerBit * cuda::kWarpSize;
 
 /// Additions in *waves*, within which none reads what another writes.
 struct AdditionWaves {
-    const LdpcEncoder::Addition* additions;
+    const codes::LdpcEncoder::Addition* additions;
     const uint32_t* ends;
     uint32_t count;
 };
@@ -24,7 +24,7 @@ struct AdditionWaves {
 struct GpuEncoder {
     AdditionWaves of_message, of_parity;
     uint32_t column_count;
-    PlaceList gap;
+    codes::PlaceList gap;
     const uint64_t* gap_inverse;
 
     /// The slices of a group.
@@ -32,16 +32,16 @@ struct GpuEncoder {
 };
 
 struct LinkArguments {
-    GpuCode code;
+    codes::GpuCode code;
     GpuEncoder encoder;
-    LdpcSettings settings;
-    PlaceList sent;
+    codes::LdpcSettings settings;
+    codes::PlaceList sent;
     /// If some bits are sent twice: for each place that is received, the LLRs that add up to it.
     const uint32_t *repeat_starts, *repeats;
 
     Channel channel;
     uint64_t key, first_frame;
-    GpuFrames frames;
+    codes::GpuFrames frames;
     /// For each 32 frames, the slices of the message and then those of the bits that are sent.
     uint32_t* slices;
     /// For each group, twice the encoder's `slice_count`. They start as zero.
@@ -53,10 +53,10 @@ struct LinkArguments {
 constexpr uint32_t kMostLinkThreads = 1024;
 
 /// A block draws and encodes the messages of a group.
-Kernel<LinkArguments> encoding_kernel();
+cuda::Kernel<LinkArguments> encoding_kernel();
 /// A block sends a frame through the channel, and begins its first attempt.
-Kernel<LinkArguments> sending_kernel(LlrType type);
+cuda::Kernel<LinkArguments> sending_kernel(LlrType type);
 /// A block compares a decoded frame with its message.
-Kernel<LinkArguments> counting_kernel(LlrType type);
+cuda::Kernel<LinkArguments> counting_kernel(LlrType type);
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -2,7 +2,9 @@
 
 #include "cavity/cuda/philox.cuh"
 
-namespace cavity {
+namespace cavity::simulate {
+
+using namespace cuda;
 
 namespace {
 
@@ -42,4 +44,4 @@ Kernel<SamplingArguments> sampling_kernel() {
     return sample_shots;
 }
 
-}  // namespace cavity
+}  // namespace cavity::simulate

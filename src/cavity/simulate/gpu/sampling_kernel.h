@@ -2,7 +2,7 @@
 
 #include "cavity/cuda/kernel.h"
 
-namespace cavity {
+namespace cavity::simulate {
 
 /// One of an error model's matrices on the card, with the packed rows that its mechanisms flip.
 struct SampledRows {
@@ -22,6 +22,6 @@ struct SamplingArguments {
 };
 
 /// A thread draws a shot.
-Kernel<SamplingArguments> sampling_kernel();
+cuda::Kernel<SamplingArguments> sampling_kernel();
 
-}  // namespace cavity
+}  // namespace cavity::simulate

@@ -24,8 +24,8 @@ constexpr double kShareForStart = 0.5;
 /// The sweeps get at most this share of the budget, and the rest is for reading the results.
 constexpr double kShareOfSweeps = 0.95;
 
-GbpOptions region_options(const GeneralisedOptions& options) {
-    GbpOptions regions{
+regions::GbpOptions region_options(const GeneralisedOptions& options) {
+    regions::GbpOptions regions{
         {.max_iter = options.max_iter, .tol = options.tol, .time_limit = options.time_limit, .threads = 1}};
     regions.memory_limit = options.memory_limit ? options.memory_limit->bytes : usable_memory() / 2;
     return regions;
@@ -49,7 +49,7 @@ bool are_bridges(const CoverProblem& problem, const std::vector<bool>& is_plain)
 std::unique_ptr<CoverRegions> cover_regions(const CoverProblem& problem, const LoopRegions& loops,
                                             const GeneralisedOptions& options, Budget& budget) {
     const bool must_be_exact = options.regions == SurveyRegions::junction_tree;
-    GbpOptions wanted = region_options(options);
+    regions::GbpOptions wanted = region_options(options);
     wanted.regions = loops.clusters;
     wanted.region_kind = must_be_exact            ? RegionKind::join_graph
                          : loops.clusters.empty() ? RegionKind::bethe
@@ -113,8 +113,8 @@ CoverBeliefs find_cover_beliefs(const CoverProblem& problem, size_t valued_nodes
     Budget sweeping(
         budget, std::min(kShareOfSweeps, 1 - reading_work / std::max(budget.work_left(), reading_work + 1)));
     CoverMessages messages(problem, *regions, std::move(form), sweeping);
-    const Answer answer =
-        solve_regions(regions->graph, messages, RegionSolver::automatic, region_options(options), sweeping);
+    const Answer answer = regions::solve_regions(regions->graph, messages, RegionSolver::automatic,
+                                                 region_options(options), sweeping);
 
     auto [log_z, symbols, outcomes] = messages.read_covers();
     GeneralisedSurveys summary{{.complexity = log_z,

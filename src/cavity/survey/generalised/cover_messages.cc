@@ -15,16 +15,17 @@ constexpr double kDampingBesideDoubleLoop = 0.5;
 }  // namespace
 
 CoverRegions::CoverRegions(const CoverProblem& problem, std::vector<bool> plain,
-                           std::span<const uint32_t> groups, GbpOptions options, Budget& budget)
+                           std::span<const uint32_t> groups, regions::GbpOptions options, Budget& budget)
     : is_plain(std::move(plain)),
       covers(problem, is_plain, groups, budget),
-      tables(covers.model, evidence, Reduction::sum, TableModel::Scopes::whole, options.memory_limit, budget),
+      tables(covers.model, evidence, Reduction::sum, tables::TableModel::Scopes::whole, options.memory_limit,
+             budget),
       ports(tables.graph.variable_count()) {
     for (std::vector<VariableId>& cluster : options.regions) {
         for (VariableId& edge : cluster) edge = covers.symbols[edge];
     }
     const double bytes = tables.bytes + 1.0 * problem.ends.size() * problem.symbols() * sizeof(double);
-    graph = choose_regions(tables, options, options.memory_limit - bytes, budget).regions;
+    graph = regions::choose_regions(tables, options, options.memory_limit - bytes, budget).regions;
 
     std::vector<uint32_t> holders(ports.size());
     for (uint32_t region = 0; region < graph.outer.size(); ++region) {
@@ -40,7 +41,7 @@ CoverRegions::CoverRegions(const CoverProblem& problem, std::vector<bool> plain,
 
 CoverMessages::CoverMessages(const CoverProblem& problem, const CoverRegions& regions, SurveyForm form,
                              Budget& budget)
-    : RegionMessages(regions.tables, regions.evidence, regions.graph, *regions.cost, 1, budget),
+    : regions::RegionMessages(regions.tables, regions.evidence, regions.graph, *regions.cost, 1, budget),
       problem_(problem),
       regions_(regions),
       budget_(budget),
@@ -48,7 +49,7 @@ CoverMessages::CoverMessages(const CoverProblem& problem, const CoverRegions& re
       has_plain_edges_(std::ranges::count(regions.is_plain, true) > 0) {}
 
 void CoverMessages::restart() {
-    RegionMessages::restart();
+    regions::RegionMessages::restart();
     plain_.restart();
 }
 
@@ -56,7 +57,7 @@ double CoverMessages::tell_regions(uint32_t node, std::span<const double> heard)
     const VariableId entry = regions_.covers.entries[node];
     port_row_.clear();
     for (const State state : regions_.tables.states(entry)) port_row_.push_back(heard[state]);
-    const double total = normalise_row(port_row_);
+    const double total = graph::normalise_row(port_row_);
     for (double& weight : port_row_) weight = PlainMessages::floored(weight);
     if (port_row_.size() > 1) write_port(regions_.ports[regions_.tables.free_variable(entry)], port_row_);
     return std::log(total);
@@ -79,8 +80,8 @@ std::span<const double> CoverMessages::finals(uint32_t node) {
     return finals_;
 }
 
-RegionMessages::Sweep CoverMessages::sweep(const Rule& rule) {
-    if (rule.is_inner_loop) return RegionMessages::sweep(rule);
+regions::RegionMessages::Sweep CoverMessages::sweep(const Rule& rule) {
+    if (rule.is_inner_loop) return regions::RegionMessages::sweep(rule);
     const double damping = rule.is_convex ? kDampingBesideDoubleLoop : rule.damping;
     Sweep plain;
     for (uint32_t node = 0; node < problem_.rule_of.size() && plain.is_complete; ++node) {
@@ -90,7 +91,7 @@ RegionMessages::Sweep CoverMessages::sweep(const Rule& rule) {
         if (regions_.covers.entries[node] != kNoVariable) tell_regions(node, heard);
         plain.is_complete = budget_.tick(plain_.work(node));
     }
-    const Sweep inside = RegionMessages::sweep(rule);
+    const Sweep inside = regions::RegionMessages::sweep(rule);
     return {std::max(plain.residual, inside.residual), plain.residual_sum + inside.residual_sum,
             plain.is_growing || inside.is_growing, plain.is_complete && inside.is_complete};
 }
@@ -117,7 +118,7 @@ CoverMessages::Reading CoverMessages::read_covers() {
                 outcome != NodeAutomaton::kRejected)
                 reading.outcomes[node][outcome] += heard[state];
         }
-        log_z += std::log(normalise_row(reading.outcomes[node]));
+        log_z += std::log(graph::normalise_row(reading.outcomes[node]));
     }
 
     Answer inside;

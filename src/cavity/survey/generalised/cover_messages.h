@@ -10,19 +10,19 @@ namespace cavity::survey {
 struct CoverRegions {
     /// `options` has the kind of regions, their clusters of edges and the limits.
     CoverRegions(const CoverProblem& problem, std::vector<bool> plain, std::span<const uint32_t> groups,
-                 GbpOptions options, Budget& budget);
+                 regions::GbpOptions options, Budget& budget);
 
     std::vector<bool> is_plain;  ///< By edge.
     Evidence evidence;
     CoverModel covers;
-    TableModel tables;
-    RegionGraph graph;
+    tables::TableModel tables;
+    regions::RegionGraph graph;
     std::vector<uint32_t> ports;  ///< By free variable that is a node's entry.
-    std::optional<RegionCost> cost;
+    std::optional<regions::RegionCost> cost;
 };
 
 /// A sweep goes over the plain edges and then over the regions.
-class CoverMessages final : public RegionMessages {
+class CoverMessages final : public regions::RegionMessages {
   public:
     struct Reading {
         double log_z;
@@ -33,7 +33,7 @@ class CoverMessages final : public RegionMessages {
     /// All references must outlive this.
     CoverMessages(const CoverProblem& problem, const CoverRegions& regions, SurveyForm form, Budget& budget);
 
-    bool is_tree() const override { return !has_plain_edges_ && RegionMessages::is_tree(); }
+    bool is_tree() const override { return !has_plain_edges_ && regions::RegionMessages::is_tree(); }
     void restart() override;
     Sweep sweep(const Rule& rule) override;
     Reading read_covers();

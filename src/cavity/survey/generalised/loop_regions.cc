@@ -70,7 +70,7 @@ class LoopChooser {
                                                   near.begin()]);
             }
         };
-        for_each_short_loop(neighbours, longest, list, budget_);
+        regions::for_each_short_loop(neighbours, longest, list, budget_);
         std::ranges::stable_sort(loops, {}, &Loop::size);
         return loops;
     }
@@ -106,14 +106,14 @@ class LoopChooser {
         Lists<VariableId> scopes;
         for (const auto& [group, scope] : members) scopes.push_back(scope);
         const auto graph =
-            InteractionGraph::of_scopes(std::vector<State>(edges.size(), problem_.symbols()), scopes);
+            orders::InteractionGraph::of_scopes(std::vector<State>(edges.size(), problem_.symbols()), scopes);
 
         budget_.spend(Costs::kTangledEdge * edges.size());
-        const auto order =
-            find_order(graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10}, budget_);
+        const auto order = orders::find_order(
+            graph, {.affordable_entries = most_entries_ * edges.size(), .uses = 10}, budget_);
         if (!order) return false;
         const Lists<VariableId> separators =
-            EliminationTree::of(graph, order->variables, HUGE_VAL)->separators;
+            orders::EliminationTree::of(graph, order->variables, HUGE_VAL)->separators;
         for (size_t turn = 0; turn < edges.size(); ++turn) {
             if (!fits(separators[turn].size() + 1)) return false;
         }

@@ -21,7 +21,7 @@ constexpr size_t kNodesAhead = 2;
 
 /// Returns the logarithm of what they were divided by.
 double keep_in_range(std::span<double> states, double total) {
-    if (total < kFaintStates) normalise_row(states);
+    if (total < kFaintStates) graph::normalise_row(states);
     for (double& weight : states) weight = PlainMessages::floored(weight, kLeastStateWeight);
     return total < kFaintStates ? std::log(total) : 0;
 }
@@ -48,7 +48,7 @@ PlainMessages::PlainMessages(const CoverProblem& problem, const std::vector<bool
         }
     }
     for (size_t first = 0; first < form_.sent.size(); first += symbols_)
-        normalise_row({&form_.sent[first], symbols_});
+        graph::normalise_row({&form_.sent[first], symbols_});
     for (double& weight : form_.sent) weight = std::max(weight, kFloor);
 }
 
@@ -98,7 +98,7 @@ std::span<const double> PlainMessages::listen(uint32_t node) {
 }
 
 void PlainMessages::reply(uint32_t node, std::span<const double> finals, double damping,
-                          RegionMessages::Sweep& sweep) {
+                          regions::RegionMessages::Sweep& sweep) {
     const size_t states = finals.size();
     const auto ends = ends_at_[node];
     backward_.assign(forward_.size(), 0);
@@ -121,7 +121,8 @@ void PlainMessages::reply(uint32_t node, std::span<const double> finals, double 
 }
 
 template <typename Symbols>
-void PlainMessages::send(uint32_t end, Symbols symbols, double damping, RegionMessages::Sweep& sweep) {
+void PlainMessages::send(uint32_t end, Symbols symbols, double damping,
+                         regions::RegionMessages::Sweep& sweep) {
     double* fresh = fresh_.data();
     double* sent = &form_.sent[end * symbols];
     const double* heard = &form_.sent[(end ^ 1) * symbols];
@@ -152,7 +153,7 @@ void PlainMessages::send(uint32_t end, Symbols symbols, double damping, RegionMe
 double PlainMessages::read_belief(size_t edge, std::span<double> belief) const {
     const double* first = &form_.sent[2 * edge * symbols_];
     for (size_t i = 0; i < symbols_; ++i) belief[i] = first[i] * first[symbols_ + i];
-    return normalise_row(belief);
+    return graph::normalise_row(belief);
 }
 
 void PlainMessages::restart() {

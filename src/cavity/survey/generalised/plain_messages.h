@@ -42,7 +42,8 @@ class PlainMessages {
     std::span<const double> listen(uint32_t node);
     double log_unit() const { return log_unit_; }
     /// Sends on the edges just listened to, given what the rest of the node makes of each state.
-    void reply(uint32_t node, std::span<const double> finals, double damping, RegionMessages::Sweep& sweep);
+    void reply(uint32_t node, std::span<const double> finals, double damping,
+               regions::RegionMessages::Sweep& sweep);
 
     /// Writes a plain edge's belief, and returns what it was divided by.
     double read_belief(size_t edge, std::span<double> belief) const;
@@ -59,7 +60,7 @@ class PlainMessages {
     }
     /// Replaces what `end` sends by `fresh_`.
     template <typename Symbols>
-    void send(uint32_t end, Symbols symbols, double damping, RegionMessages::Sweep& sweep);
+    void send(uint32_t end, Symbols symbols, double damping, regions::RegionMessages::Sweep& sweep);
 
     const CoverProblem& problem_;
     size_t symbols_;

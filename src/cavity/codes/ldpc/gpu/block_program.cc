@@ -5,7 +5,7 @@
 #include "cavity/base/buffer.h"
 #include "cavity/base/fail.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -84,10 +84,11 @@ void add_special_layer(BlockProgram& program, const DecodingGraph& graph, std::s
 
 /// The steps of one level start on different warps, so that they run side by side.
 void assign_threads(BlockProgram& program) {
-    size_t most = std::max<size_t>(kWarpSize, round_up(program.belief_count / 32, kWarpSize)), used = 0;
+    size_t most = std::max<size_t>(cuda::kWarpSize, round_up(program.belief_count / 32, cuda::kWarpSize)),
+           used = 0;
     for (BlockStep& step : program.steps) {
         step.first_thread = used;
-        most = std::max(most, used += round_up(step.count, kWarpSize));
+        most = std::max(most, used += round_up(step.count, cuda::kWarpSize));
         if (step.ends_level) used = 0;
     }
     program.threads = std::min<size_t>(most, BlockProgram::kMostThreads);
@@ -116,4 +117,4 @@ BlockProgram::BlockProgram(const DecodingGraph& graph)
     assign_threads(*this);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

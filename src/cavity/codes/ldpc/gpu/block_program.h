@@ -11,7 +11,7 @@
 #include "cavity/codes/ldpc/decoding_graph.h"
 #include "cavity/cuda/kernel.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Row r of a circulant meets the place `first` + r, less the circulant's size from the row `wrap` on.
 struct alignas(8) BlockEdge {
@@ -27,7 +27,7 @@ struct alignas(16) BlockStep {
         forget,  ///< Zeroes the message of the row `from`.
     };
 
-    Room messages;  ///< Those of a `merge` or a `forget` are its layer's.
+    cuda::Room messages;  ///< Those of a `merge` or a `forget` are its layer's.
     uint32_t count, degree;
     uint32_t
         edge;  ///< Where the step's edges begin; for a `merge` or a `forget`, the edge's place in its layer.
@@ -39,10 +39,10 @@ struct alignas(16) BlockStep {
 
     /// A warp's messages on one edge lie together.
     constexpr uint32_t message_of(uint32_t check, uint32_t e) const {
-        return (check / kWarpSize * degree + e) * kWarpSize + check % kWarpSize;
+        return (check / cuda::kWarpSize * degree + e) * cuda::kWarpSize + check % cuda::kWarpSize;
     }
     constexpr uint32_t message_count() const {
-        return (count + kWarpSize - 1) / kWarpSize * kWarpSize * degree;
+        return (count + cuda::kWarpSize - 1) / cuda::kWarpSize * cuda::kWarpSize * degree;
     }
 };
 
@@ -61,4 +61,4 @@ struct BlockProgram {
     std::vector<BlockEdge> homes;  ///< As `edges`, but never on a spare copy.
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -7,7 +7,9 @@
 #include "cavity/codes/ldpc/gpu/frame_kernel.h"
 #include "cavity/codes/ldpc/gpu/min_star.cuh"
 
-namespace cavity {
+namespace cavity::codes {
+
+using namespace cuda;
 
 /// Two frames in int8, whose beliefs and messages are kept raised. A set of lanes has a bit for each.
 struct Int8Frames {
@@ -165,9 +167,10 @@ class BlockChecks {
         if constexpr (kRule == CheckRule::min_sum) {
             const MinSumSizes sizes =
                 degree > kLargestSmallCheck ? arguments_.large_checks : arguments_.small_checks;
-            return GpuMinSum<Number>{Number(sizes.limit), arguments_.rule.scaling, Number(sizes.offset)};
+            return factors::GpuMinSum<Number>{Number(sizes.limit), arguments_.rule.scaling,
+                                              Number(sizes.offset)};
         } else if constexpr (kFloat) {
-            return GpuSumProduct{kLargestFloatMessage};
+            return factors::GpuSumProduct{kLargestFloatMessage};
         } else {
             return GpuMinStar();
         }
@@ -200,7 +203,7 @@ class BlockChecks {
             rule.template exact_messages<kDegree>([&](uint32_t e) { return held[e].q; },
                                                   [&](uint32_t e, Number r) { store(e, held[e], r); });
         } else {
-            CheckSummary<Number> check(rule, edge_at(0).q);
+            factors::CheckSummary<Number> check(rule, edge_at(0).q);
             for_range(1, degree, [&](uint32_t e) { check.add(rule, edge_at(e).q); });
             const auto message_for = rule.messages(check);
             for_range(0, degree, [&](uint32_t e) {
@@ -236,4 +239,4 @@ class BlockChecks {
     const BlockEdge* const edges_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

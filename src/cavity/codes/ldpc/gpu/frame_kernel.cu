@@ -4,7 +4,9 @@
 
 #include "cavity/codes/ldpc/gpu/checks.cuh"
 
-namespace cavity {
+namespace cavity::codes {
+
+using namespace cuda;
 
 namespace {
 
@@ -141,4 +143,4 @@ Kernel<FrameArguments> frame_kernel(const LdpcRule& rule, const FrameRooms& room
                : frame_kernel_for<CheckRule::sum_product>(rule.type, is_quick);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -6,7 +6,7 @@
 #include "cavity/codes/ldpc/frame_run.h"
 #include "cavity/codes/ldpc/gpu/block_program.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// A list on the card.
 struct PlaceList {
@@ -35,8 +35,8 @@ struct GpuFrames {
 };
 
 struct FrameRooms {
-    Room beliefs, previous;
-    Room steps, edges;  ///< If these are shared, the block copies the program there.
+    cuda::Room beliefs, previous;
+    cuda::Room steps, edges;  ///< If these are shared, the block copies the program there.
 };
 
 struct FrameArguments {
@@ -44,12 +44,12 @@ struct FrameArguments {
     LdpcRule rule;
     MinSumSizes large_checks, small_checks;
     FrameRooms rooms;
-    BlockMemory memory;
+    cuda::BlockMemory memory;
     GpuFrames frames;
     uint32_t* next_frame;
     const volatile uint32_t* cancelled;
 };
 
-Kernel<FrameArguments> frame_kernel(const LdpcRule& rule, const FrameRooms& rooms);
+cuda::Kernel<FrameArguments> frame_kernel(const LdpcRule& rule, const FrameRooms& rooms);
 
-}  // namespace cavity
+}  // namespace cavity::codes

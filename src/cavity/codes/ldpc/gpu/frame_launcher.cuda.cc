@@ -1,19 +1,19 @@
 #include "cavity/codes/ldpc/gpu/frame_launcher.cuda.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
 /// Every step whose messages are in global memory waits for them once. So the smallest degrees get the shared
 /// memory, which makes such steps few.
-void place_messages(std::span<BlockStep> steps, size_t message_size, PersistentBlocks& blocks) {
+void place_messages(std::span<BlockStep> steps, size_t message_size, cuda::PersistentBlocks& blocks) {
     std::vector<BlockStep*> checks;
     for (BlockStep& step : steps) {
         if (step.operation == BlockStep::checks) checks.push_back(&step);
     }
     std::ranges::stable_sort(checks, {}, &BlockStep::degree);
     for (BlockStep* step : checks) step->messages = blocks.place(step->message_count() * message_size);
-    Room of_layer{};
+    cuda::Room of_layer{};
     for (BlockStep& step : steps) {
         if (step.operation == BlockStep::checks) of_layer = step.messages;
         step.messages = of_layer;
@@ -22,7 +22,7 @@ void place_messages(std::span<BlockStep> steps, size_t message_size, PersistentB
 
 }  // namespace
 
-FrameLauncher::FrameLauncher(Stream& stream, const DecodingGraph& graph, const LdpcRule& rule)
+FrameLauncher::FrameLauncher(cuda::Stream& stream, const DecodingGraph& graph, const LdpcRule& rule)
     : stream_(stream) {
     BlockProgram program(graph);
     const size_t belief_bytes = program.belief_count * sizeof(float);
@@ -69,4 +69,4 @@ void FrameLauncher::launch(const GpuFrames& frames) {
     stream_.launch(kernel_, shape, arguments_);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -3,24 +3,24 @@
 #include "cavity/codes/ldpc/gpu/frame_kernel.h"
 #include "cavity/cuda/persistent_blocks.cuda.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// Decodes frames that are on the card already.
 class FrameLauncher {
   public:
     /// `stream` must outlive it.
-    FrameLauncher(Stream& stream, const DecodingGraph& graph, const LdpcRule& rule);
+    FrameLauncher(cuda::Stream& stream, const DecodingGraph& graph, const LdpcRule& rule);
 
     const GpuCode& code() const { return arguments_.code; }
     /// Queues the work, and does not wait for it.
     void launch(const GpuFrames& frames);
 
   private:
-    Stream& stream_;
-    PersistentBlocks blocks_;
-    Kernel<FrameArguments> kernel_;
+    cuda::Stream& stream_;
+    cuda::PersistentBlocks blocks_;
+    cuda::Kernel<FrameArguments> kernel_;
     FrameArguments arguments_{};
-    DeviceArray<uint32_t> next_frame_;
+    cuda::DeviceArray<uint32_t> next_frame_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -2,7 +2,7 @@
 
 #include "cavity/codes/ldpc/gpu/frame_launcher.cuda.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 namespace {
 
@@ -45,10 +45,10 @@ class GpuPasser final : public MessagePasser {
 
     const DecodingGraph& graph_;
     LdpcSettings settings_;
-    Stream stream_;
+    cuda::Stream stream_;
     FrameLauncher launcher_;
-    MirroredArray<FrameRun> runs_;
-    MirroredArray<T> inputs_, beliefs_;
+    cuda::MirroredArray<FrameRun> runs_;
+    cuda::MirroredArray<T> inputs_, beliefs_;
 };
 
 }  // namespace
@@ -58,4 +58,4 @@ std::unique_ptr<MessagePasser> make_gpu_passer(const DecodingGraph& graph, const
     return std::make_unique<GpuPasser<float>>(graph, settings);
 }
 
-}  // namespace cavity
+}  // namespace cavity::codes

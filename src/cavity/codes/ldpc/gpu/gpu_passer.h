@@ -4,7 +4,7 @@
 
 #include "cavity/codes/ldpc/frame_run.h"
 
-namespace cavity {
+namespace cavity::codes {
 
 /// The frames that go to the card together. They are enough to fill it, and yet take little pinned memory.
 inline size_t frames_per_launch(size_t n) {
@@ -15,4 +15,4 @@ inline size_t frames_per_launch(size_t n) {
 /// quarter of their bytes over the bus. `graph` must outlive it.
 std::unique_ptr<MessagePasser> make_gpu_passer(const DecodingGraph& graph, const LdpcSettings& settings);
 
-}  // namespace cavity
+}  // namespace cavity::codes

@@ -3,12 +3,14 @@
 #include "cavity/codes/ldpc/standards.h"
 #include "cavity/cuda/gpu.test.h"
 
-namespace cavity {
+namespace cavity::codes {
 namespace {
+
+using cuda::OnGpu;
 
 void expect_same_frames(const Code& code, std::span<const float> llrs, const DecodingOptions& options) {
     const DecodedBatch expected = decode_frames(code, llrs, options),
-                       found = decode_frames(code, llrs, on_gpu(options));
+                       found = decode_frames(code, llrs, cuda::on_gpu(options));
     EXPECT_EQ(found.iterations, expected.iterations);
     EXPECT_TRUE(found.valid == expected.valid && found.bits == expected.bits && found.llrs == expected.llrs);
 }
@@ -64,7 +66,7 @@ TEST_F(OnGpu, FloatFramesAgreeWithTheProcessorToRounding) {
                                                   .early_stop = false,
                                                   .precision = LlrType::float32};
                     const DecodedBatch expected = frames.decode(code, options),
-                                       found = frames.decode(code, on_gpu(options));
+                                       found = frames.decode(code, cuda::on_gpu(options));
                     for (size_t i = 0; i < found.llrs.size(); ++i)
                         ASSERT_NEAR(found.llrs[i], expected.llrs[i], 1e-3 * (1 + std::abs(expected.llrs[i])));
                 }
@@ -74,4 +76,4 @@ TEST_F(OnGpu, FloatFramesAgreeWithTheProcessorToRounding) {
 }
 
 }  // namespace
-}  // namespace cavity
+}  // namespace cavity::codes

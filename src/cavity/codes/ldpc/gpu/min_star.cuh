@@ -5,7 +5,9 @@
 #include "cavity/codes/ldpc/numbers.h"
 #include "cavity/factors/parity_messages.cuh"
 
-namespace cavity {
+namespace cavity::codes {
+
+using namespace cuda;
 
 struct GpuMinStar {
     using Number = Steps;
@@ -20,7 +22,7 @@ struct GpuMinStar {
         return ramp(correction(magnitude(a - b)), -1, lesser(a, b) + correction(a + b));
     }
     __device__ Number shape(Number size) const { return lesser(size, Number(kLargestInt8Message)); }
-    __device__ TwoSizeMessages<Number> messages(const CheckSummary<Number>& check) const {
+    __device__ factors::TwoSizeMessages<Number> messages(const factors::CheckSummary<Number>& check) const {
         return {*this, check};
     }
 
@@ -47,4 +49,4 @@ struct GpuMinStar {
     }
 };
 
-}  // namespace cavity
+}  // namespace cavity::codes
