@@ -9,7 +9,7 @@ import numpy as np
 
 import cavity
 from bench._common import best_seconds, chosen_parts, print_table
-from cavity._workers import Workers
+from cavity._cluster.workers import Workers
 
 CODES = [
     ("wifi:n=1944,rate=1/2", 2.0),

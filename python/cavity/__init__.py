@@ -10,8 +10,8 @@ from types import ModuleType as _Module
 from cavity import chain, codes, factors, gaussian, glm, ldpc, survey
 from cavity._core import ImpossibleEvidence, InputError, LimitError
 from cavity._core import version as __version__
-from cavity._importers import from_pgmpy, from_pyagrum
-from cavity._networkx import from_networkx
+from cavity._neighbours.importers import from_pgmpy, from_pyagrum
+from cavity._neighbours.networkx import from_networkx
 from cavity._progress import show_progress
 from cavity.belief_propagation import BeliefPropagation
 from cavity.certificate import Certificate, certify

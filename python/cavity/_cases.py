@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cavity._arrays import as_cases, as_count
+from cavity._cluster.workers import map_rows
 from cavity._core import InputError, Model
-from cavity._workers import map_rows
 from cavity.results import BatchResult
 
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_numbers, decoding_threads
 from cavity._binary import as_bits
+from cavity._cluster.workers import map_rows
 from cavity._core import InputError
-from cavity._html import attributes_html, batch_summary
-from cavity._workers import map_rows
+from cavity._display.html import attributes_html, batch_summary
 
 _MOST_DECODERS_KEPT = 8
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_indices, as_integers, as_path, as_real, as_seed
 from cavity._core import InputError
-from cavity._html import attributes_html
+from cavity._display.html import attributes_html
 
 Path = str | os.PathLike[str]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cavity import _core
-from cavity._html import attributes_html
+from cavity._display.html import attributes_html
 from cavity.model import Evidence, FactorGraph, check_model
 
 

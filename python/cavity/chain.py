@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_integers, as_numbers, as_reals
 from cavity._core import InputError
-from cavity._html import attributes_html
+from cavity._display.html import attributes_html
 
 __all__ = ["Posteriors", "Symbols", "ViterbiPath", "forward_backward", "viterbi"]
 

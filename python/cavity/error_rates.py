@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from cavity import _core
 from cavity._arrays import as_path
 from cavity._core import InputError
-from cavity._html import card, table
-from cavity._plots import axes, literal
+from cavity._display.html import card, table
+from cavity._display.plots import axes, literal
 
 
 class ErrorRates:

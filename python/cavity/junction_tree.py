@@ -11,8 +11,8 @@ from cavity import _core
 from cavity._arrays import as_count, as_reals
 from cavity._cases import answer_cases, rows_of_cases
 from cavity._core import InputError
-from cavity._drawings import draw_junction_tree
-from cavity._html import attributes_html
+from cavity._display.drawings import draw_junction_tree
+from cavity._display.html import attributes_html
 from cavity.model import Evidence, FactorGraph, Variable, check_model
 from cavity.results import BatchResult, ExpectedCounts, FactorBeliefs
 

@@ -7,9 +7,11 @@ from typing import Any, Self, TypeGuard, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cavity import _core, _drawings, _exporters, _model_html, factors
+from cavity import _core, factors
 from cavity._arrays import as_count, as_indices, as_integers, as_path, as_reals, as_text
 from cavity._core import InputError, Potential
+from cavity._display import drawings, model_html
+from cavity._neighbours import exporters
 
 Variable = str | int
 """A variable's name or its index."""
@@ -187,17 +189,17 @@ class FactorGraph:
 
     def to_pgmpy(self, kind: str = "auto") -> Any:
         """Converts to pgmpy. `kind` is "bayesian" (the default if it is one), "markov" or "factor-graph"."""
-        return _exporters.to_pgmpy(self._model, kind)
+        return exporters.to_pgmpy(self._model, kind)
 
     def to_pyagrum(self, kind: str = "auto") -> Any:
         """Converts to pyAgrum. `kind` is "bayesian" (the default if this is one) or "markov"."""
-        return _exporters.to_pyagrum(self._model, kind)
+        return exporters.to_pyagrum(self._model, kind)
 
     def plot(
         self, ax: Any = None, *, around: Iterable[Variable] | Variable | None = None, depth: int = 2
     ) -> Any:
         """Draws the graph, or what lies within `depth` factors `around` some variables. Returns the axes."""
-        return _drawings.draw_factor_graph(self._model, around, depth, ax)
+        return drawings.draw_factor_graph(self._model, around, depth, ax)
 
     def copy(self) -> Self:
         """An independent model. Memory is shared until one of the two changes."""
@@ -209,7 +211,7 @@ class FactorGraph:
         return f"<FactorGraph of {self.variable_count} variables and {self.factor_count} factors>"
 
     def _repr_html_(self) -> str:
-        return _model_html.model_html(self._model)
+        return model_html.model_html(self._model)
 
 
 def load(path: str | os.PathLike[str], format: str | None = None) -> FactorGraph:

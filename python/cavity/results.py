@@ -9,8 +9,9 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from cavity import _frames, _result_html, _result_plots
 from cavity._core import InputError
+from cavity._display import result_html, result_plots
+from cavity._neighbours import frames
 from cavity.model import FactorGraph, Variable
 
 __all__ = ["Assignment", "BatchResult", "FactorBeliefs", "Marginals", "Region", "Result"]
@@ -85,7 +86,7 @@ class Marginals(_ByVariable[NDArray[np.float64]]):
         exists = np.arange(most) < lengths[:, None]
         return np.where(exists, self._values[..., (starts[indices, None] + np.arange(most)) * exists], 0.0)
 
-    _repr_html_ = _result_html.marginals_html
+    _repr_html_ = result_html.marginals_html
 
 
 class Assignment(_ByVariable[str | int]):
@@ -110,7 +111,7 @@ class Assignment(_ByVariable[str | int]):
         model, state = self._graph._model, int(self.array[index])
         return model.state_name(index, state) if model.has_state_names(index) else state
 
-    _repr_html_ = _result_html.assignment_html
+    _repr_html_ = result_html.assignment_html
 
 
 class FactorBeliefs(Sequence[NDArray[np.float64]]):
@@ -237,17 +238,17 @@ class Result:
 
     def to_frame(self) -> Any:
         """A pandas DataFrame: `joint`, `best` or `samples` if asked for, else the marginals or assignment."""
-        return _frames.result_frame(self)
+        return frames.result_frame(self)
 
     def plot(self, ax: Any = None, *, variables: Iterable[Variable] | Variable | None = None) -> Any:
         """Draws the marginals, as bars or, if there are many, as a heat map, and returns the axes."""
-        return _result_plots.plot_marginals(self, variables, ax)
+        return result_plots.plot_marginals(self, variables, ax)
 
     def plot_convergence(self, ax: Any = None, *, label: str | None = None) -> Any:
         """Draws `residuals` against the sweeps, and returns the axes."""
-        return _result_plots.plot_convergence(self, ax, label)
+        return result_plots.plot_convergence(self, ax, label)
 
-    _repr_html_ = _result_html.result_html
+    _repr_html_ = result_html.result_html
 
     @classmethod
     def _from_fields(
@@ -301,9 +302,9 @@ class BatchResult:
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each case, and a column for each "variable=state" or variable."""
-        return _frames.batch_frame(self)
+        return frames.batch_frame(self)
 
-    _repr_html_ = _result_html.batch_html
+    _repr_html_ = result_html.batch_html
 
     @classmethod
     def _from_fields(

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core, _progress, codes
 from cavity._arrays import as_count, as_path, as_reals, as_seed
+from cavity._cluster.workers import Workers
 from cavity._code import noise_level, wrap_code
 from cavity._core import InputError
-from cavity._workers import Workers
 from cavity.error_rates import ErrorRates
 from cavity.syndrome import SyndromeDecoder
 

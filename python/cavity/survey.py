@@ -28,8 +28,8 @@ from cavity._constraints import (
     random_graph,
 )
 from cavity._core import InputError
-from cavity._html import attributes_html
-from cavity._plots import axes
+from cavity._display.html import attributes_html
+from cavity._display.plots import axes
 
 __all__ = [
     "Coloring",

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_integers, as_numbers, as_path, as_reals, decoding_threads
 from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
+from cavity._cluster.workers import map_rows
 from cavity._core import InputError
-from cavity._html import attributes_html, batch_summary
-from cavity._workers import map_rows
+from cavity._display.html import attributes_html, batch_summary
 
 
 class _UnknownShot(InputError, IndexError):

@@ -12,8 +12,8 @@ from cavity import _core
 from cavity._arrays import as_count, as_integers, as_path, as_real, as_text
 from cavity._code import Code, load_code, noise_level
 from cavity._core import InputError
-from cavity._html import attributes_html
-from cavity._plots import axes
+from cavity._display.html import attributes_html
+from cavity._display.plots import axes
 
 Degrees = Mapping[int, float] | int | str
 """For each degree, its share of the edges; or one degree; or the text of --lambda."""

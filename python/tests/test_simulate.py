@@ -13,7 +13,8 @@ import stim
 from locations import PROGRAM
 
 import cavity
-from cavity import _plans, _workers, simulation
+from cavity import simulation
+from cavity._cluster import plans, workers
 
 CODE = "wifi:n=648,rate=1/2"
 
@@ -184,7 +185,7 @@ def test_a_dask_cluster_gives_the_local_results(client, local, examples):
     assert counts(cavity.simulate(dem, errors=5, executor=client).points) == counts(
         cavity.simulate(dem, errors=5).points
     )
-    assert all(held == 0 for held in client.run(lambda: len(_plans.plans)).values())
+    assert all(held == 0 for held in client.run(lambda: len(plans.plans)).values())
 
 
 def test_dask_unpickles_a_plan_once_on_each_worker(client):
@@ -196,7 +197,7 @@ def test_dask_unpickles_a_plan_once_on_each_worker(client):
         time.sleep(0.01)
         return os.getpid(), plan
 
-    seen = set(_workers.map_rows(client, FreshOnEachLoad(), identify, [np.zeros(10_000)], "rows"))
+    seen = set(workers.map_rows(client, FreshOnEachLoad(), identify, [np.zeros(10_000)], "rows"))
     assert 0 < len(seen) == len(dict(seen))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cavity import _core
-from cavity._html import attributes_html
+from cavity._display.html import attributes_html
 from cavity.gaussian._inputs import matrix_parts
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_indices, as_reals
 from cavity._core import InputError
-from cavity._html import attributes_html
+from cavity._display.html import attributes_html
 from cavity.gaussian._inputs import with_variances
 from cavity.gaussian.solver import Array, Solution
 

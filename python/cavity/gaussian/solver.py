@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from cavity import _core
 from cavity._arrays import as_count, as_indices, as_reals
 from cavity._core import InputError
-from cavity._html import attributes_html
-from cavity._plots import literal, plot_course
+from cavity._display.html import attributes_html
+from cavity._display.plots import literal, plot_course
 from cavity.gaussian._inputs import matrix_parts, with_variances
 
 Array = NDArray[np.float64]

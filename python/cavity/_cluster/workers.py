@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cavity import _progress
+from cavity._cluster.plans import PlanMissingError, plans, run_task
 from cavity._core import InputError
-from cavity._plans import PlanMissingError, plans, run_task
 
 _BYTES_PER_TASK = 8 << 20
 
@@ -30,7 +30,7 @@ class Workers:
         self._pickled: bytes | None = None
         self._cluster: Any = None
         if hasattr(executor, "register_plugin"):
-            from cavity._dask import Cluster
+            from cavity._cluster.dask import Cluster
 
             self._cluster = Cluster(executor, self._key, pickle.dumps(plan))
             executor = self._cluster.executor

@@ -1,4 +1,4 @@
-"""A worker's side of `_workers`: the plans that it holds, and the task that finds its own among them."""
+"""A worker's side of `workers`: the plans that it holds, and the task that finds its own among them."""
 
 import pickle
 from collections.abc import Callable

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cavity._core import InputError, Model
-from cavity._plots import axes, label, literal, plot_course
+from cavity._display.plots import axes, label, literal, plot_course
 
 if TYPE_CHECKING:
     from cavity.results import Result

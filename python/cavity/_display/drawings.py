@@ -8,8 +8,8 @@ import numpy as np
 
 from cavity._arrays import as_count
 from cavity._core import InputError, LimitError, Model
-from cavity._layout import Points, distances_from, spring_layout, tree_layout
-from cavity._plots import axes, label
+from cavity._display.layout import Points, distances_from, spring_layout, tree_layout
+from cavity._display.plots import axes, label
 
 _MOST_NODES = 300
 _MOST_CLIQUES = 80

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cavity._core import Model
-from cavity._frames import assigned_variables, listed_states, status_columns
-from cavity._html import Markup, bar, card, cell, table
+from cavity._display.html import Markup, bar, card, cell, table
+from cavity._neighbours.frames import assigned_variables, listed_states, status_columns
 
 if TYPE_CHECKING:
     from cavity.results import Assignment, BatchResult, Marginals, Result

@@ -8,7 +8,7 @@ import numpy as np
 from cavity import factors
 from cavity._core import InputError, Potential
 from cavity._extras import require
-from cavity._importers import add_labelled
+from cavity._neighbours.importers import add_labelled
 from cavity.model import FactorGraph
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cavity._plots import shorten
+from cavity._display.plots import shorten
 
 MOST_ROWS = 20
 MOST_COLUMNS = 16

@@ -1,7 +1,7 @@
 """A discrete model, as a notebook shows it."""
 
 from cavity._core import Model
-from cavity._html import Markup, card, listing, table
+from cavity._display.html import Markup, card, listing, table
 
 
 def model_html(model: Model) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from distributed import WorkerPlugin
 
-from cavity._plans import plans
+from cavity._cluster.plans import plans
 
 _SECONDS_BETWEEN_COUNTS = 2
 

@@ -1,0 +1,1 @@
+"""Spreads tasks over the workers of an executor or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Conversions to and from pgmpy, pyAgrum, NetworkX and pandas."""
