@@ -1,4 +1,4 @@
-"""Holds src/cavity/ to the table of folders in docs/architecture.md."""
+"""Holds the code to the folders and the public interface that docs/architecture.md describes."""
 
 import re
 import sys
@@ -10,6 +10,8 @@ LIBRARY = ROOT / "src" / "cavity"
 OPENS_A_FILE = re.compile(r"<fstream>|\b(fopen|gzopen)\(")
 PRINTS = re.compile(r"<iostream>|\b(fmt::print|f?printf|f?puts)\(")
 READS_THE_SYSTEMS_LIMITS = "base/limits.cc"
+PUBLIC_HEADERS = re.findall(r"^cavity/(.+)", (ROOT / "cmake/public_headers.txt").read_text(), re.MULTILINE)
+PLUMBING = ("base/", "io/", "cuda/gpu.h")
 
 
 def rows_of_folders() -> dict[str, int]:
@@ -18,7 +20,7 @@ def rows_of_folders() -> dict[str, int]:
     return {folder: row for row, cell in enumerate(rows) for folder in re.findall(r"\w+", cell)}
 
 
-def faults() -> Iterator[str]:
+def layer_faults() -> Iterator[str]:
     row_of = rows_of_folders()
     if unmatched := row_of.keys() ^ {folder.name for folder in LIBRARY.iterdir()}:
         yield f"docs/architecture.md and src/cavity/ disagree on: {', '.join(sorted(unmatched))}"
@@ -37,5 +39,17 @@ def faults() -> Iterator[str]:
             yield f"{name} prints, which the library never does"
 
 
+def interface_faults() -> Iterator[str]:
+    for path in sorted([*LIBRARY.rglob("*.h"), *LIBRARY.rglob("*.cuh")]):
+        name = path.relative_to(LIBRARY).as_posix()
+        is_internal = name not in PUBLIC_HEADERS and not name.startswith("base/")
+        if is_internal and "namespace cavity {" in path.read_text():
+            yield f"{name} is not public, so it belongs in its folder's namespace"
+    for path in sorted([*(ROOT / "src/cli").iterdir(), *(ROOT / "python/bindings").iterdir()]):
+        for name in re.findall(r'#include "cavity/(.+)"', path.read_text()):
+            if name not in PUBLIC_HEADERS and not name.startswith(PLUMBING):
+                yield f"{path.relative_to(ROOT)} includes {name}, which is not public"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults()) or None)
+    sys.exit("\n".join([*layer_faults(), *interface_faults()]) or None)

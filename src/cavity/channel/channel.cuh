@@ -10,7 +10,7 @@
 #include "cavity/cuda/numbers.cuh"
 #include "cavity/cuda/philox.cuh"
 
-namespace cavity {
+namespace cavity::channel {
 
 using namespace cuda;
 
@@ -136,4 +136,4 @@ class BlockChannel {
     const uint32_t n_;
 };
 
-}  // namespace cavity
+}  // namespace cavity::channel

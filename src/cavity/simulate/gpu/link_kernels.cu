@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(kMostLinkThreads) send_frames(const __grid_con
     const uint32_t* slices = slices_of(link, frame) + link.code.information.count;
     float* llrs = link.llrs + size_t{frame} * n;
     const auto bit = [&](uint32_t i) { return __ldg(slices + i) >> frame % kWarpSize & 1; };
-    BlockChannel(link.channel, link.key, link.first_frame + frame, n).transmit(bit, llrs);
+    channel::BlockChannel(link.channel, link.key, link.first_frame + frame, n).transmit(bit, llrs);
     __syncthreads();
 
     const auto heard = [&](uint32_t i) {
