@@ -6,7 +6,7 @@ Flood::Flood(const MatchingGraph& graph, std::span<const float> weights)
     : graph_(graph), arcs_(graph, weights), visit_at_(graph.check_count() + 1, kNothing) {
     // Empty space is a stale visit, and the boundary is a ball that never moves.
     visits_ = {{.distance = 1, .ball = kNothing}, {.ball = kBoundary}};
-    balls_ = {{.region = kNothing}, {.region = kBoundary}};
+    balls_ = {{.leader = kNothing, .region = kNothing}, {.leader = kBoundary, .region = kBoundary}};
     visit_at_[graph.boundary()] = kBoundary;
 }
 
@@ -17,7 +17,7 @@ void Flood::reset(std::span<const uint32_t> syndrome) {
     uint32_t event = kFirstEvent;
     for (const uint32_t node : syndrome) {
         visits_[event] = {.ball = event, .node = node};
-        balls_[event] = {.region = event, .last_visit = event};
+        balls_[event] = {.leader = event, .region = event, .last_visit = event};
         visit_at_[node] = event++;
     }
 }

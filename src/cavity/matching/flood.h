@@ -19,7 +19,8 @@ constexpr Length kNever = kStartTime + kBeyondAnyPath;
 /// event and of the blossoms around it.
 struct Ball {
     Length intercept;
-    uint32_t region;      ///< The outermost one that holds it.
+    uint32_t leader;      ///< The first ball of the outermost region that holds this one.
+    uint32_t region;      ///< That region, but only in its leader.
     int8_t rate;          ///< 1, 0 or -1.
     bool is_growing;      ///< Whether `rate` is 1.
     uint32_t last_visit;  ///< The farthest.
@@ -33,7 +34,8 @@ struct Ball {
     }
 };
 
-/// A ball's arrival at a node. Visits never change, so they still spell a path after the ball has receded.
+/// A ball's arrival at a node. Visits never change, so a chain of them still spells a shortest path after
+/// the ball has receded.
 struct Visit {
     Length distance;
     uint32_t ball;
@@ -69,7 +71,7 @@ class Flood {
     const Visit& visit(uint32_t index) const { return visits_[index]; }
     uint32_t visit_at(uint32_t node) const { return visit_at_[node]; }
     const Ball& ball_of(uint32_t visit) const { return balls_[visits_[visit].ball]; }
-    uint32_t region_of(uint32_t visit) const { return ball_of(visit).region; }
+    uint32_t region_of(uint32_t visit) const { return balls_[ball_of(visit).leader].region; }
 
     /// How far a visit's ball reaches past its node. It is negative if the visit is stale.
     Length overhang(uint32_t visit, Length time) const {
@@ -78,19 +80,28 @@ class Flood {
 
     /// When the growing ball of `visit` makes contact along an arc out of its node, if no rate changes.
     Length contact_time(uint32_t visit, uint32_t arc) const {
-        return kStartTime + delay(lag(visit), region_of(visit), arcs_[arc]);
+        return contact_time(lag(visit), ball_of(visit).leader, arcs_[arc]);
     }
 
     /// The first contact along the arcs of the block that starts at `block`.
     Contact first_contact(uint32_t visit, uint32_t block) const {
         const Length own_lag = lag(visit);
-        const uint32_t region = region_of(visit);
+        const uint32_t leader = ball_of(visit).leader;
         const Arc* const arcs = &arcs_[block];
-        Length first = INT64_MAX;
+        // Each time carries its arc's place in its low bits, so one minimum finds both.
+        Length first = 0;
         for (uint32_t place = 0; place < graph_.block_size(); ++place)
-            first = std::min(first, delay(own_lag, region, arcs[place]) << MatchingGraph::kPlaceBits | place);
-        return {kStartTime + (first >> MatchingGraph::kPlaceBits),
+            first = std::min(first,
+                             contact_time(own_lag, leader, arcs[place]) << MatchingGraph::kPlaceBits | place);
+        return {first >> MatchingGraph::kPlaceBits,
                 block + static_cast<uint32_t>(first & (MatchingGraph::kMaxBlockSize - 1))};
+    }
+
+    /// Starts loading a node's first block, which in a long experiment is rarely in the cache.
+    void prefetch_arcs(uint32_t node) const {
+        const uint32_t first = graph_.first_arc(node);
+        __builtin_prefetch(&arcs_[first]);
+        __builtin_prefetch(&arcs_[first + graph_.block_size() - 1]);
     }
 
     /// Extends the ball of `origin` over an arc, and returns the new visit.
@@ -106,13 +117,14 @@ class Flood {
     /// The time at which the growing ball of a visit reached its node, or would have at its present rate.
     Length lag(uint32_t visit) const { return visits_[visit].distance - ball_of(visit).intercept; }
 
-    /// The time from `kStartTime` to a contact. The cases are unpredictable, so this has no branch.
-    Length delay(Length lag, uint32_t region, Arc arc) const {
+    /// The cases are unpredictable, so this has no branch. Within a region it gives 0, which is after
+    /// `kNever`.
+    Length contact_time(Length lag, uint32_t leader, Arc arc) const {
         const Visit& there = visits_[visit_at_[arc.head]];
         const Ball& other = balls_[there.ball];
         const Length time =
             (lag + arc.length - std::max<Length>(other.intercept - there.distance, 0)) >> other.is_growing;
-        return other.region == region ? kBeyondAnyPath : time - kStartTime;
+        return time & -Length{other.leader != leader};
     }
 
     const MatchingGraph& graph_;

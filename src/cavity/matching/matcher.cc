@@ -1,109 +1,100 @@
 #include "cavity/matching/matcher.h"
 
+#include "cavity/matching/neighbour_pairs.h"
 #include "cavity/matching/tree.h"
 
 namespace cavity::matching {
 
+namespace {
+
+/// Trees take turns in groups of this many, whose part of a long experiment stays in the cache.
+constexpr size_t kRootsPerGroup = 256;
+/// How far a tree may grow in its first turn. On surface codes, 2 to 8 nats differ by a tenth in time.
+constexpr Length kFirstAllowance = 2 * kUnitsPerNat;
+
+}  // namespace
+
 class Matcher::Impl {
   public:
     Impl(const MatchingGraph& graph, std::span<const float> weights)
-        : weights_(weights), flood_(graph, weights), regions_(flood_), tree_(flood_, regions_) {}
+        : weights_(weights),
+          flood_(graph, weights),
+          regions_(flood_),
+          pairs_(flood_, regions_),
+          tree_(flood_, regions_) {}
 
     bool solve(std::span<const uint32_t> syndrome, std::span<const parity::PriorChange> changes,
                Support& correction, Poller poller) {
         correction.clear();
         if (syndrome.empty()) return true;
         for (const auto [column, weight] : changes) flood_.arcs().set_weight(column, weight);
-        flood_.reset(syndrome);
-        regions_.reset();
-        pair_neighbours(poller);
-        const bool is_solved = grow_trees(poller);
+        const bool is_solved = match(syndrome, poller);
+        for (const auto& change : changes)
+            flood_.arcs().set_weight(change.variable, weights_[change.variable]);
         if (is_solved) list_columns(correction);
-        for (const auto [column, weight] : changes) flood_.arcs().set_weight(column, weights_[column]);
         return is_solved;
     }
 
   private:
-    /// Gives each ball the largest radius that covers no other node and leaves any neighbouring event half of
-    /// their edge. Events that limit each other then touch and are matched, as are those limited by the
-    /// boundary.
-    void pair_neighbours(Poller& poller) {
-        const MatchingGraph& graph = flood_.graph();
-        const uint32_t end = flood_.ball_count();
-        limits_.resize(end);
-        limits_[kNothing] = limits_[kBoundary] = kNothing;
-        for (uint32_t event = kFirstEvent; event < end; ++event) {
-            poller.step();
-            const uint32_t node = flood_.visit(event).node;
-            uint64_t least = UINT64_MAX;
-            for (uint32_t arc = graph.first_arc(node); arc < graph.end_arc(node); ++arc) {
-                const auto [head, length] = flood_.arcs()[arc];
-                least =
-                    std::min(least, uint64_t{length >> (flood_.visit_at(head) >= kFirstEvent)} << 32 | arc);
-            }
-            const uint32_t arc = least, other = flood_.visit_at(flood_.arcs()[arc].head);
-            flood_.ball(event).intercept = least >> 32;
-            limits_[event] = other == event ? kNothing : other;
-            regions_[event].match = {event, kNothing, arc};
+    bool match(std::span<const uint32_t> syndrome, Poller& poller) {
+        flood_.reset(syndrome);
+        regions_.reset();
+        for (auto left = pairs_.match(poller); !left.empty();) {
+            const auto group = left.first(std::min(left.size(), kRootsPerGroup));
+            if (!grow_trees(group, poller)) return false;
+            left = left.subspan(group.size());
         }
-        unmatched_.resize(end);
-        size_t count = 0;
-        for (uint32_t event = kFirstEvent; event < end; ++event) {
-            const uint32_t other = limits_[event];
-            const bool is_matched = (other == kBoundary) | (limits_[other] == event);
-            regions_[event].match.to = other * is_matched;
-            unmatched_[count] = event;
-            count += !is_matched;
-        }
-        unmatched_.resize(count);
+        regions_.match_balls();
+        return true;
     }
 
-    /// A tree that grew without limit would sweep over many events that could have settled among themselves.
-    /// So the trees take turns, with an allowance that grows from round to round.
-    bool grow_trees(Poller& poller) {
-        for (Length allowance = 4 * kUnitsPerNat; !unmatched_.empty();
-             allowance = std::min<Length>(2 * allowance, kBeyondAnyPath)) {
+    /// A tree that grew without limit would sweep over events that could have settled among themselves. So
+    /// the trees take turns, with an allowance that doubles in each round.
+    bool grow_trees(std::span<uint32_t> events, Poller& poller) {
+        for (Length allowance = kFirstAllowance; !events.empty();
+             allowance = std::min(2 * allowance, kBeyondAnyPath)) {
             size_t kept = 0;
-            for (const uint32_t event : unmatched_) {
-                const uint32_t root = flood_.ball(event).region;
+            for (const uint32_t event : events) {
+                const uint32_t root = flood_.region_of(event);
                 if (regions_[root].match.to != kNothing) continue;
                 const Tree::Outcome outcome = tree_.grow(root, allowance, poller);
                 if (outcome == Tree::Outcome::impossible) return false;
-                if (outcome == Tree::Outcome::unfinished) unmatched_[kept++] = event;
+                if (outcome == Tree::Outcome::unfinished) events[kept++] = event;
             }
-            unmatched_.resize(kept);
+            events = events.first(kept);
         }
         return true;
     }
 
+    /// Each event lists the path of its own end of its link, and the later of a pair lists the arc in
+    /// between.
     void list_columns(Support& correction) {
-        regions_.match_balls();
         const uint32_t end = flood_.ball_count();
-        // Each pair is listed once, by its later event.
         correction.resize(end);
-        unmatched_.resize(2 * end);
+        path_ends_.resize(end);
         size_t pairs = 0, paths = 0;
+        // Both lists grow unpredictably, so this loop has no branch.
         for (uint32_t event = kFirstEvent; event < end; ++event) {
             const Link link = regions_[event].match;
             correction[pairs] = link.arc;
             pairs += flood_.visit(link.to).ball < event;
-            unmatched_[paths] = link.from;
+            path_ends_[paths] = link.from;
             paths += link.from != event;
         }
         correction.resize(pairs);
-        for (uint32_t visit : std::span(unmatched_).first(paths)) {
+        for (uint32_t visit : std::span(path_ends_).first(paths)) {
             for (; visit >= end; visit = flood_.visit(visit).origin)
                 correction.push_back(flood_.visit(visit).arc);
         }
-        for (uint32_t& arc : correction) arc = flood_.graph().column(arc);
+        for (uint32_t& entry : correction) entry = flood_.graph().column(entry);
     }
 
     std::span<const float> weights_;
     Flood flood_;
     Regions regions_;
+    NeighbourPairs pairs_;
     Tree tree_;
-    Buffer<uint32_t> limits_;
-    Buffer<uint32_t> unmatched_;
+    Buffer<uint32_t> path_ends_;
 };
 
 Matcher::Matcher(const MatchingGraph& graph, std::span<const float> weights)

@@ -37,7 +37,7 @@ class MatchingGraph {
     uint32_t first_arc(uint32_t check) const { return starts_[check]; }
     uint32_t end_arc(uint32_t check) const { return starts_[check + 1]; }
     const Edge& edge(uint32_t column) const { return edges_[column]; }
-    const uint32_t& column(uint32_t arc) const { return columns_[arc]; }
+    uint32_t column(uint32_t arc) const { return columns_[arc]; }
 
   private:
     uint32_t block_size_;

@@ -17,16 +17,23 @@ struct Link {
 /// A single ball, or a blossom: an odd cycle of regions, each touching the next. A region's links start in
 /// it.
 struct Region {
-    Link match;        ///< It leads to `kNothing` while the region is unmatched.
-    uint32_t blossom;  ///< The one of which it is a child, or `kNothing`.
+    Link match;  ///< It leads to `kNothing` while the region is unmatched.
     uint32_t first_ball;
     uint32_t last_ball;
-    Length floor;  ///< The radius of the first ball at which the region's own dual variable is 0.
+    uint32_t ball_count;
+    uint32_t mark;  ///< For the tree's search for a common ancestor.
+    Length floor;   ///< The radius of the first ball at which the region's own dual variable is 0.
 
     Link to_parent;  ///< Set while it shrinks in a tree.
-    Link to_next;    ///< Set, like `next`, while it is a child of a blossom.
+
+    // These are set while it is a child of a blossom.
+    uint32_t blossom;
+    Link to_next;
     uint32_t next;
-    uint32_t mark;  ///< For the tree's search for a common ancestor.
+
+    /// A blossom shares its first ball with this child, so the balls of this child keep their leader.
+    /// Otherwise deeply nested blossoms would take quadratic time.
+    uint32_t largest_child;
 };
 
 /// The regions of one syndrome, and how they nest.
@@ -40,7 +47,9 @@ class Regions {
     Region& operator[](uint32_t region) { return regions_[region]; }
     uint32_t count() const { return regions_.size(); }
     bool is_blossom(uint32_t region) const { return region >= flood_.ball_count(); }
-    bool is_outermost(uint32_t region) const { return first_ball(region).region == region; }
+    bool is_outermost(uint32_t region) const {
+        return flood_.region_of(regions_[region].first_ball) == region;
+    }
     const Ball& first_ball(uint32_t region) const { return flood_.ball(regions_[region].first_ball); }
     /// The outermost region at the far end of a region's match.
     uint32_t mate(uint32_t region) const { return flood_.region_of(regions_[region].match.to); }
@@ -66,7 +75,7 @@ class Regions {
     }
 
     /// Makes a blossom of the cycle that `next` leads round from `base`. It takes over the match of `base`.
-    uint32_t wrap(uint32_t base, Length time);
+    void wrap(uint32_t base, Length time);
 
     /// Makes a blossom's children outermost, and matches them. Returns the one that inherits its match.
     uint32_t unwrap(uint32_t blossom);
@@ -75,6 +84,7 @@ class Regions {
     void match_balls();
 
   private:
+    void set_leader(uint32_t region, uint32_t leader);
     /// Gives a blossom's match to one child, and pairs the others along the cycle.
     void match_children(uint32_t base, Link link);
 

@@ -1,8 +1,10 @@
 #include "cavity/matching/tree.h"
 
+#include <utility>
+
 namespace cavity::matching {
 
-Tree::Outcome Tree::grow(uint32_t root, Length allowance, Poller& poller) {
+[[gnu::flatten]] Tree::Outcome Tree::grow(uint32_t root, Length allowance, Poller& poller) {
     const Length horizon = std::min(kStartTime + allowance, kNever - 1);
     agenda_.reset(horizon);
     now_ = kStartTime;
@@ -46,6 +48,7 @@ bool Tree::on_contact(uint32_t visit, uint32_t arc) {
     if (flood_.contact_time(visit, arc) == now_) {
         const uint32_t other = flood_.visit_at(flood_.arcs()[arc].head);
         const Ball& ball = flood_.ball_of(other);
+        // A shrinking ball has left the node by now, or leaves it at this moment.
         if (ball.rate < 0 || flood_.overhang(other, now_) < 0) {
             forecast_contacts(flood_.cover(visit, arc));
         } else if (ball.is_growing) {
@@ -141,7 +144,7 @@ void Tree::shatter(uint32_t blossom) {
     const bool runs_down = regions_.mate(top) == regions_[top].next;
     const uint32_t first = runs_down ? top : bottom, last = runs_down ? bottom : top;
     for (uint32_t child = regions_[last].next; child != first; child = regions_[child].next)
-        set_rate(child, 0);
+        regions_.for_each_ball(child, [&](Ball& ball) { set_rate(ball, 0); });
     for (uint32_t child = first; child != last;) {
         const uint32_t growing = regions_[child].next, next = regions_[growing].next;
         if (runs_down) {
@@ -171,22 +174,21 @@ Link Tree::link_through(uint32_t ball) {
 void Tree::start_growing(uint32_t region) {
     regions_.for_each_ball(region, [&](Ball& ball) {
         flood_.trim(ball, now_);
-        ball.set_rate(1, now_);
-        moved_.push_back(&ball);
+        set_rate(ball, 1);
     });
     regions_.for_each_visit(region, [&](uint32_t visit) { forecast_contacts(visit); });
 }
 
 void Tree::start_shrinking(uint32_t region) {
-    set_rate(region, -1);
+    // The children of a shattered blossom are shrinking already.
+    if (regions_.first_ball(region).rate == 0)
+        regions_.for_each_ball(region, [&](Ball& ball) { set_rate(ball, -1); });
     agenda_.add(collapse_time(region), Forecast::Kind::collapse, region);
 }
 
-void Tree::set_rate(uint32_t region, int8_t rate) {
-    regions_.for_each_ball(region, [&](Ball& ball) {
-        ball.set_rate(rate, now_);
-        moved_.push_back(&ball);
-    });
+void Tree::set_rate(Ball& ball, int8_t rate) {
+    if (ball.rate == 0) moved_.push_back(&ball);
+    ball.set_rate(rate, now_);
 }
 
 void Tree::forecast_contacts(uint32_t visit) {

@@ -25,8 +25,7 @@ class Tree {
     Outcome grow(uint32_t root, Length allowance, Poller& poller);
 
   private:
-    // These three act on a forecast that is due. Those that return a bool say whether the root is now
-    // matched.
+    // These act on a forecast that is due. The last two return whether the root is now matched.
     void on_collapse(uint32_t region);
     bool on_contact(uint32_t visit, uint32_t arc);
     bool on_approach(uint32_t visit, uint32_t arc);
@@ -40,12 +39,12 @@ class Tree {
     uint32_t common_ancestor(uint32_t first, uint32_t second);
     /// Replaces a shrinking blossom by a path of its children. The others leave the tree.
     void shatter(uint32_t blossom);
-    /// The link from a ball's parent to its mate, which touch at its centre once it has shrunk to nothing.
+    /// Links the parent and the mate of a ball that has shrunk to nothing, through its centre.
     Link link_through(uint32_t ball);
 
     void start_growing(uint32_t region);
     void start_shrinking(uint32_t region);
-    void set_rate(uint32_t region, int8_t rate);
+    void set_rate(Ball& ball, int8_t rate);
 
     void forecast_contacts(uint32_t visit);
     void forecast_contact(uint32_t visit, uint32_t block);
