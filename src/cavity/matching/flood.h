@@ -117,8 +117,9 @@ class Flood {
     /// The time at which the growing ball of a visit reached its node, or would have at its present rate.
     Length lag(uint32_t visit) const { return visits_[visit].distance - ball_of(visit).intercept; }
 
-    /// The cases are unpredictable, so this has no branch. Within a region it gives 0, which is after
-    /// `kNever`.
+    /// The contact is at the far node, less the overhang of a ball that rests there, or halfway to a ball
+    /// that grows. Within a region the result is 0, which is after `kNever`. These cases are unpredictable,
+    /// so there is no branch.
     Length contact_time(Length lag, uint32_t leader, Arc arc) const {
         const Visit& there = visits_[visit_at_[arc.head]];
         const Ball& other = balls_[there.ball];

@@ -14,8 +14,8 @@ struct Link {
     Link reversed() const { return {to, from, arc}; }
 };
 
-/// A single ball, or a blossom: an odd cycle of regions, each touching the next. A region's links start in
-/// it.
+/// A single ball, or a blossom: an odd cycle of regions, each touching the next. Each of its links has its
+/// `from` end inside it.
 struct Region {
     Link match;  ///< It leads to `kNothing` while the region is unmatched.
     uint32_t first_ball;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "cavity/matching/agenda.h"
 #include "cavity/matching/poller.h"
 #include "cavity/matching/regions.h"
@@ -57,8 +59,8 @@ class Tree {
     Regions& regions_;
     Agenda agenda_;
     Length now_ = kStartTime;
-    Buffer<Ball*> moved_;      ///< Every ball that has had a rate in this tree, perhaps more than once.
-    Buffer<uint32_t> turned_;  ///< The children of a new blossom that were shrinking.
+    std::vector<Ball*> moved_;      ///< Every ball that has had a rate in this tree, perhaps more than once.
+    std::vector<uint32_t> turned_;  ///< The children of a new blossom that were shrinking.
 };
 
 }  // namespace cavity::matching
