@@ -1,9 +1,11 @@
 #include "cavity/syndrome/basis_split.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <numeric>
+
+#include "cavity/base/disjoint_sets.h"
+#include "cavity/parity/column_index.h"
 
 namespace cavity::syndrome {
 
@@ -14,128 +16,170 @@ constexpr size_t kMaxHalvedWeight = 16;
 /// The fewest checks in a group that is trusted. On a narrow code every check touches a boundary, so every
 /// column is a sum of two others by accident, and the groups that result are tiny.
 constexpr size_t kLargeGroup = 12;
+/// A column is *odd* if its halves are not both columns. Models that are fitted to an experiment have a few.
+/// One counts against a choice of bases as much as this many columns that lie in one basis.
+constexpr size_t kOddColumnCost = 3;
+/// With more odd columns than one in this many, the groups are not the bases of a CSS code.
+constexpr size_t kColumnsPerOddOne = 16;
 
 class BasisFinder {
   public:
-    explicit BasisFinder(const BinaryMatrix& checks) : checks_(checks), groups_(checks.row_count()) {
+    explicit BasisFinder(const BinaryMatrix& checks)
+        : checks_(checks), groups_(checks.row_count()), sizes_(checks.row_count(), 1) {
         for (size_t v = 0; v < checks.column_count(); ++v) index_.add(parity::fingerprint(checks.column(v)));
     }
 
-    /// A column that is not the disjoint sum of two others lies in one basis, so its checks form a group.
-    /// Light columns go first, which settles most heavy ones without a search.
+    /// A column that holds no other lies in one basis, so its checks form a group. So does nearly every
+    /// column that is not the disjoint sum of two others, but such a column may be odd, and does not join
+    /// large groups. Light columns go first, which settles most heavy ones without a search.
     void group_checks() {
         Support order(checks_.column_count());
         std::iota(order.begin(), order.end(), 0);
         std::ranges::stable_sort(order, {}, [&](uint32_t v) { return checks_.column(v).size(); });
+        Support doubtful;
         for (const uint32_t v : order) {
-            const std::span<const uint32_t> column = checks_.column(v);
-            uint64_t in_first_group = 0;
-            for (const uint32_t check : column) {
-                if (groups_.find(check) == groups_.find(column[0])) in_first_group ^= parity::scramble(check);
-            }
-            if (in_first_group == index_.fingerprint_of(v) || splits_at(v, in_first_group) || splits(v))
+            const uint64_t in_first_group =
+                half_of(v, [&](uint32_t check) { return group_of(check) == group_of(checks_.column(v)[0]); });
+            if (in_first_group == index_.fingerprint_of(v) || columns_among_halves(v, in_first_group) == 2)
                 continue;
-            for (const uint32_t check : column) groups_.join(column[0], check);
+            const int most = most_columns_among_halves(v);
+            if (most == 0) join_checks(v, SIZE_MAX);
+            if (most == 1) doubtful.push_back(v);
         }
+        for (uint32_t check = 0; check < sizes_.size(); ++check) {
+            if (sizes_[group_of(check)] == 1) strays_.push_back(check);
+        }
+        for (const uint32_t v : doubtful) join_checks(v, kLargeGroup);
+    }
+
+    bool has_large_groups() {
+        const auto in_large_group = [&](uint32_t check) { return sizes_[group_of(check)] >= kLargeGroup; };
+        return 2 * static_cast<size_t>(std::ranges::count_if(checks_.rows(), in_large_group)) >
+               checks_.entry_count();
     }
 
     /// Gives each group a basis, the largest first. Besides one for each basis there are stray groups in
     /// corners, and a model may hold several code blocks.
-    std::optional<std::vector<uint8_t>> choose_bases() {
-        const size_t count = checks_.row_count();
-        std::vector<uint32_t> sizes(count);
-        for (uint32_t check = 0; check < count; ++check) ++sizes[groups_.find(check)];
-        const auto in_large_group = [&](uint32_t check) { return sizes[groups_.find(check)] >= kLargeGroup; };
-        if (2 * static_cast<size_t>(std::ranges::count_if(checks_.rows(), in_large_group)) <=
-            checks_.entry_count()) {
-            return std::nullopt;
-        }
-
+    std::vector<uint8_t> choose_bases() {
         // A column that spans groups votes on the basis of the last of them to be chosen.
         const auto turn_of = [&](uint32_t check) {
-            return std::pair(~sizes[groups_.find(check)], groups_.find(check));
+            return std::pair(~sizes_[group_of(check)], group_of(check));
         };
         std::map<std::pair<uint32_t, uint32_t>, Support> voters;
         for (uint32_t v = 0; v < checks_.column_count(); ++v) {
+            if (checks_.column(v).empty()) continue;
             const auto [first, last] = std::ranges::minmax(checks_.column(v), {}, turn_of);
             if (turn_of(first) != turn_of(last)) voters[turn_of(last)].push_back(v);
         }
-        std::vector<uint8_t> bases(count, 0);
-        for (const auto& [turn, columns] : voters) {
-            const auto cost_of_first = cost_of(bases, columns);
-            bases[turn.second] = 1;
-            bases[turn.second] = cost_of(bases, columns) < cost_of_first;
-        }
-        for (uint32_t check = 0; check < count; ++check) bases[check] = bases[groups_.find(check)];
+        std::vector<uint8_t> bases(checks_.row_count());
+        const auto basis_of = [&](uint32_t check) { return bases[group_of(check)]; };
+        for (const auto& [turn, columns] : voters) vote(bases[turn.second], columns, basis_of);
+        for (uint32_t check = 0; check < bases.size(); ++check) bases[check] = basis_of(check);
         return bases;
     }
 
-    uint32_t find_column(const Support& rows) const {
-        return index_.find(parity::fingerprint(rows),
-                           [&](uint32_t v) { return std::ranges::equal(checks_.column(v), rows); });
+    /// An odd column may have drawn a stray check into the wrong group, so each of those is voted on again.
+    void mend(std::vector<uint8_t>& bases) const {
+        const BinaryMatrix by_check = strays_.empty() ? BinaryMatrix() : checks_.transposed();
+        for (const uint32_t stray : strays_)
+            vote(bases[stray], by_check.column(stray), [&](uint32_t check) { return bases[check]; });
+    }
+
+    bool has_few_odd_columns(std::span<const uint8_t> bases) const {
+        size_t odd = 0;
+        for (uint32_t v = 0; v < checks_.column_count(); ++v)
+            odd += cost_of(v, [&](uint32_t check) { return bases[check]; }) / kOddColumnCost;
+        return odd * kColumnsPerOddOne <= checks_.column_count();
     }
 
   private:
-    /// Counts the columns whose halves are not columns and then, to break ties, those that lie in one basis.
-    std::pair<size_t, size_t> cost_of(std::span<const uint8_t> basis_of_group, const Support& columns) {
-        std::pair<size_t, size_t> cost;
-        for (const uint32_t v : columns) {
-            uint64_t half = 0;
-            for (const uint32_t check : checks_.column(v))
-                half ^= basis_of_group[groups_.find(check)] * parity::scramble(check);
-            if (half == 0 || half == index_.fingerprint_of(v)) {
-                ++cost.second;
-            } else if (!splits_at(v, half)) {
-                ++cost.first;
-            }
+    uint32_t group_of(uint32_t check) { return groups_.find(check); }
+
+    /// Does not join two groups that both have `large` checks.
+    void join_checks(uint32_t v, size_t large) {
+        for (const uint32_t check : checks_.column(v)) {
+            const uint32_t a = group_of(checks_.column(v)[0]);
+            const uint32_t b = group_of(check);
+            if (a != b && std::min(sizes_[a], sizes_[b]) < large)
+                sizes_[groups_.join(a, b)] = sizes_[a] + sizes_[b];
         }
-        return cost;
     }
 
-    bool splits_at(uint32_t v, uint64_t half) const {
-        const auto is_column = [&](uint64_t key) {
-            return index_.find(key, [](uint32_t) { return true; }) != parity::ColumnIndex::kAbsent;
-        };
-        return is_column(half) && is_column(half ^ index_.fingerprint_of(v));
+    /// Flips `basis`, on which `basis_of` depends, if that lowers the cost of these columns.
+    template <typename BasisOf>
+    void vote(uint8_t& basis, std::span<const uint32_t> columns, const BasisOf& basis_of) const {
+        std::array<size_t, 2> costs{};
+        for (size_t& cost : costs) {
+            for (const uint32_t v : columns) cost += cost_of(v, basis_of);
+            basis ^= 1;
+        }
+        basis ^= static_cast<int>(costs[1] < costs[0]);
     }
 
-    bool splits(uint32_t v) const {
-        const std::span<const uint32_t> column = checks_.column(v);
-        if (column.size() > kMaxHalvedWeight) return false;
+    template <typename BasisOf>
+    size_t cost_of(uint32_t v, const BasisOf& basis_of) const {
+        const uint64_t half = half_of(v, basis_of);
+        if (half == 0 || half == index_.fingerprint_of(v)) return 1;
+        return columns_among_halves(v, half) == 2 ? 0 : kOddColumnCost;
+    }
+
+    /// The fingerprint of those checks of a column that pass a test.
+    template <typename Test>
+    uint64_t half_of(uint32_t v, const Test& test) const {
         uint64_t half = 0;
-        for (uint32_t step = 1; step < 1U << (column.size() - 1); ++step) {
+        for (const uint32_t check : checks_.column(v)) half ^= test(check) ? parity::scramble(check) : 0;
+        return half;
+    }
+
+    int columns_among_halves(uint32_t v, uint64_t half) const {
+        const auto count = [&](uint64_t key) {
+            return index_.find(key, [](uint32_t) { return true; }) == parity::ColumnIndex::kAbsent ? 0 : 1;
+        };
+        return count(half) + count(half ^ index_.fingerprint_of(v));
+    }
+
+    int most_columns_among_halves(uint32_t v) const {
+        const std::span<const uint32_t> column = checks_.column(v);
+        if (column.size() > kMaxHalvedWeight) return 0;
+        uint64_t half = 0;
+        int most = 0;
+        for (uint32_t step = 1; step < 1U << (column.size() - 1) && most < 2; ++step) {
             half ^= parity::scramble(column[std::countr_zero(step)]);
-            if (splits_at(v, half)) return true;
+            most = std::max(most, columns_among_halves(v, half));
         }
-        return false;
+        return most;
     }
 
     const BinaryMatrix& checks_;
     parity::ColumnIndex index_;
     DisjointSets groups_;
+    std::vector<uint32_t> sizes_;  ///< For each group.
+    Support strays_;
 };
 
-/// Each variable's halves, as variables; a variable within one basis is its own half there and has none in
-/// the other.
-using Halves = std::vector<std::array<uint32_t, 2>>;
-
-std::optional<Halves> find_halves(const BinaryMatrix& checks, const BasisFinder& finder,
-                                  std::span<const uint8_t> basis_of_check) {
-    Halves halves(checks.column_count(), {parity::ColumnIndex::kAbsent, parity::ColumnIndex::kAbsent});
-    size_t mixed_entries = 0;
-    std::array<Support, 2> rows;
+/// Lists the distinct halves that the columns have in one basis.
+void find_parts(const BinaryMatrix& checks, size_t basis, BasisSplit& split) {
+    BinaryMatrix parts(std::ranges::count(split.basis_of_check, basis));
+    BinaryMatrix part_of_variable;
+    parity::ColumnIndex index;
+    Support half;
     for (size_t v = 0; v < checks.column_count(); ++v) {
-        for (Support& half : rows) half.clear();
-        for (const uint32_t check : checks.column(v)) rows[basis_of_check[check]].push_back(check);
-        for (const size_t basis : {0, 1}) {
-            if (rows[basis].empty()) continue;
-            halves[v][basis] = finder.find_column(rows[basis]);
-            if (halves[v][basis] == parity::ColumnIndex::kAbsent) return std::nullopt;
+        half.clear();
+        for (const uint32_t check : checks.column(v)) {
+            if (split.basis_of_check[check] == basis) half.push_back(split.place_of_check[check]);
         }
-        if (!rows[0].empty() && !rows[1].empty()) mixed_entries += checks.column(v).size();
+        const uint64_t key = parity::fingerprint(half);
+        uint32_t part =
+            index.find(key, [&](uint32_t p) { return std::ranges::equal(parts.column(p), half); });
+        if (part == BasisSplit::kNoPart && !half.empty()) {
+            part = parts.column_count();
+            parts.add_column(half);
+            index.add(key);
+        }
+        split.parts_of_variable[v][basis] = part;
+        part_of_variable.add_column({&part, half.empty() ? 0U : 1U});
     }
-    if (4 * mixed_entries <= checks.entry_count()) return std::nullopt;
-    return halves;
+    split.bases[basis] = {std::move(parts), part_of_variable.transposed()};
 }
 
 }  // namespace
@@ -143,37 +187,17 @@ std::optional<Halves> find_halves(const BinaryMatrix& checks, const BasisFinder&
 std::optional<BasisSplit> find_basis_split(const BinaryMatrix& checks) {
     BasisFinder finder(checks);
     finder.group_checks();
-    std::optional<std::vector<uint8_t>> basis_of_check = finder.choose_bases();
-    if (!basis_of_check) return std::nullopt;
-    const std::optional<Halves> halves = find_halves(checks, finder, *basis_of_check);
-    if (!halves) return std::nullopt;
+    if (!finder.has_large_groups()) return std::nullopt;
+    BasisSplit split{finder.choose_bases()};
+    finder.mend(split.basis_of_check);
+    if (!finder.has_few_odd_columns(split.basis_of_check)) return std::nullopt;
 
-    BasisSplit split{std::move(*basis_of_check)};
     std::array<uint32_t, 2> check_counts{};
     for (const uint8_t basis : split.basis_of_check) split.place_of_check.push_back(check_counts[basis]++);
-
-    std::vector<uint32_t> part_of(checks.column_count());
-    for (const size_t basis : {0, 1}) {
-        BinaryMatrix parts(check_counts[basis]);
-        Support variables;
-        Support rows;
-        for (uint32_t v = 0; v < checks.column_count(); ++v) {
-            if ((*halves)[v][basis] != v) continue;
-            part_of[v] = variables.size();
-            variables.push_back(v);
-            rows.clear();
-            for (const uint32_t check : checks.column(v)) rows.push_back(split.place_of_check[check]);
-            parts.add_column(rows);
-        }
-        split.bases.push_back({SearchGraph(std::move(parts)), std::move(variables)});
-        split.bases[basis].pairings.resize(split.bases[basis].variables.size());
-    }
-    for (uint32_t v = 0; v < checks.column_count(); ++v) {
-        const auto [first, second] = (*halves)[v];
-        if (first == v || second == v) continue;
-        split.bases[0].pairings[part_of[first]].push_back({part_of[second], v});
-        split.bases[1].pairings[part_of[second]].push_back({part_of[first], v});
-    }
+    split.parts_of_variable.resize(checks.column_count());
+    for (const size_t basis : {0, 1}) find_parts(checks, basis, split);
+    const size_t split_entries = split.bases[0].checks.entry_count() + split.bases[1].checks.entry_count();
+    if (4 * split_entries >= 3 * checks.entry_count()) return std::nullopt;
     return split;
 }
 

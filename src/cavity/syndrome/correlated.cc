@@ -4,77 +4,95 @@
 #include <cmath>
 #include <utility>
 
+#include "cavity/syndrome/part_joiner.h"
+#include "cavity/syndrome/part_weights.h"
 #include "cavity/syndrome/relay.h"
 
 namespace cavity::syndrome {
 
 namespace {
 
-/// The share of its Y errors' odds that a part keeps when none of its partners was chosen. It is not 0, since
-/// the other basis's correction can be wrong.
-constexpr double kUnpairedShare = 0.2;
-/// The limit on a part's conditioned odds, for the same reason.
-constexpr double kMaxOdds = 0.4;
+constexpr uint32_t kNoPart = BasisSplit::kNoPart;
 
-/// One basis's share of the work. Small probabilities of independent causes add, and so do their odds.
-struct BasisWork {
-    std::vector<double> total_odds;     ///< Each part's odds, from any cause.
-    std::vector<double> unpaired_odds;  ///< Its odds given that none of its partners was chosen.
-    std::vector<float> marginal_weights;
-    std::vector<float> unpaired_weights;
-    std::unique_ptr<Solver> solver;
-    std::vector<Shot> shots;
-    std::vector<Shot*> pointers;
-};
+/// A part has the class of the variable that is this part alone.
+std::vector<uint64_t> classes_of_parts(const BasisSplit& split, size_t basis,
+                                       std::span<const uint64_t> classes) {
+    std::vector<uint64_t> found(split.bases[basis].checks.column_count());
+    for (size_t v = 0; v < classes.size(); ++v) {
+        const std::array<uint32_t, 2>& parts = split.parts_of_variable[v];
+        if (parts[basis] != kNoPart && parts[1 - basis] == kNoPart) found[parts[basis]] = classes[v];
+    }
+    return found;
+}
 
 class CorrelatedSolver final : public Solver {
   public:
-    CorrelatedSolver(const BasisSplit& split, std::span<const float> weights, const SyndromeOptions& options)
-        : split_(split), weights_(weights) {
-        for (const float weight : weights) odds_.push_back(std::exp(-double{weight}));
-        for (const size_t basis : {0, 1}) {
-            weigh_parts(split.bases[basis], work_[basis]);
-            work_[basis].solver =
-                make_relay_solver(split.bases[basis].graph, work_[basis].unpaired_weights, options);
-        }
-        opening_solver_ = make_relay_solver(split.bases[0].graph, work_[0].marginal_weights, options);
-        added_odds_.resize(std::max(work_[0].total_odds.size(), work_[1].total_odds.size()));
+    CorrelatedSolver(const SplitGraph& graph, const SearchGraph& whole, std::span<const float> weights,
+                     const SyndromeOptions& options)
+        : graph_(graph),
+          split_(graph.split),
+          whole_graph_(whole),
+          shared_weights_(weights),
+          options_(options),
+          weights_(weights),
+          part_weights_(split_, weights),
+          joiner_(split_) {
+        // Effort is better spent on challenges, which see both bases, than on more solutions of one.
+        SyndromeOptions of_basis = options;
+        of_basis.solutions = options.solutions.value_or(kDefaultSolutions);
+        opening_solver_ =
+            graph.bases[graph.main_basis].make_solver(part_weights_.marginal(graph.main_basis), of_basis);
+        for (const size_t basis : {0, 1})
+            work_[basis].solver = graph.bases[basis].make_solver(part_weights_.unpaired(basis), of_basis);
     }
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
+        const size_t main = graph_.main_basis;
         divide(shots);
-        opening_solver_->solve(work_[0].pointers, poll);
-        for (const size_t basis : {1, 0}) {
-            for (size_t i = 0; i < shots.size(); ++i) condition(basis, i);
-            work_[basis].solver->solve(work_[basis].pointers, poll);
+        run_pass(*opening_solver_, main, shots, poll);
+        first_classes_.clear();
+        for (size_t i = 0; i < shots.size(); ++i) {
+            first_classes_.push_back(class_of(work_[main].shots[i].correction, graph_.main_classes));
+            shots[i]->lead = work_[main].shots[i].lead;
         }
-        for (size_t i = 0; i < shots.size(); ++i) join(work_[0].shots[i], work_[1].shots[i], *shots[i]);
+        for (const size_t basis : {1 - main, main}) run_pass(*work_[basis].solver, basis, shots, poll);
+
+        unsolved_.clear();
+        for (size_t i = 0; i < shots.size(); ++i) {
+            Shot& shot = *shots[i];
+            const Shot& last = work_[main].shots[i];
+            const bool agree = class_of(last.correction, graph_.main_classes) == first_classes_[i];
+            shot.lead = agree ? std::min(shot.lead, last.lead) : 0;
+            const Shot& first = work_[0].shots[i];
+            const Shot& second = work_[1].shots[i];
+            shot.iterations += first.iterations + second.iterations;
+            const bool joined =
+                joiner_.join(first.correction, second.correction, weights_.of(shot), shot.correction);
+            shot.valid = first.valid && second.valid && joined;
+            if (first.valid && second.valid && !joined && !shot.is_challenge) unsolved_.push_back(&shot);
+        }
+        if (unsolved_.empty()) return;
+        if (!whole_solver_) whole_solver_ = make_relay_solver(whole_graph_, shared_weights_, options_);
+        whole_solver_->solve(unsolved_, poll);
     }
 
   private:
-    void weigh_parts(const BasisSplit::Basis& basis, BasisWork& work) const {
-        const auto weight_at = [](double odds) {
-            return static_cast<float>(-std::log(std::clamp(odds, 1e-300, 1.0)));
-        };
-        for (size_t part = 0; part < basis.variables.size(); ++part) {
-            double paired = 0;
-            for (const BasisSplit::Pairing& pairing : basis.pairings[part]) paired += odds_[pairing.variable];
-            const double alone = odds_[basis.variables[part]];
-            work.marginal_weights.push_back(weight_at(work.total_odds.emplace_back(alone + paired)));
-            work.unpaired_weights.push_back(
-                weight_at(work.unpaired_odds.emplace_back(alone + kUnpairedShare * paired)));
-        }
-    }
+    struct BasisWork {
+        std::unique_ptr<Solver> solver;
+        std::vector<Shot> shots;
+        std::vector<Shot*> pointers;
+    };
 
     void divide(std::span<Shot* const> shots) {
         for (BasisWork& work : work_) {
             work.shots.resize(std::max(work.shots.size(), shots.size()));
             work.pointers.clear();
-            for (Shot& half : std::span(work.shots).first(shots.size())) {
-                half.syndrome.clear();
-                half.changes.clear();
-                half.iterations = 0;
+            for (size_t i = 0; i < shots.size(); ++i) {
+                Shot& half = work.shots[i];
                 work.pointers.push_back(&half);
+                half.syndrome.clear();
+                half.iterations = 0;
+                half.is_challenge = shots[i]->is_challenge;
             }
         }
         for (size_t i = 0; i < shots.size(); ++i) {
@@ -84,67 +102,58 @@ class CorrelatedSolver final : public Solver {
         }
     }
 
-    /// Given that part a happened, it was the Y error y with odds odds(y) / (odds(a) - odds(y)).
-    void condition(size_t basis, size_t shot) {
-        const BasisWork& other = work_[1 - basis];
-        std::vector<parity::PriorChange>& changes = work_[basis].shots[shot].changes;
-        changes.clear();
-        for (const uint32_t part : other.shots[shot].correction) {
-            for (const auto [partner, variable] : split_.bases[1 - basis].pairings[part]) {
-                if (added_odds_[partner] == 0) changes.push_back({partner, 0});
-                const double rest = std::max(other.total_odds[part] - odds_[variable], 1e-300);
-                added_odds_[partner] += std::max(odds_[variable] / rest, 1e-300);
+    void run_pass(Solver& solver, size_t basis, std::span<Shot* const> shots, Poll poll) {
+        for (size_t i = 0; i < shots.size(); ++i) {
+            Shot& half = work_[basis].shots[i];
+            if (&solver == opening_solver_.get()) {
+                part_weights_.find_marginal_changes(basis, *shots[i], half.changes);
+            } else {
+                part_weights_.find_conditioned_changes(basis, *shots[i], work_[1 - basis].shots[i].correction,
+                                                       half.changes);
+            }
+            for (const auto [variable, extra] : shots[i]->doubts) {
+                const uint32_t part = split_.parts_of_variable[variable][basis];
+                if (part != kNoPart) half.doubts.push_back({part, extra});
             }
         }
-        for (parity::PriorChange& change : changes) {
-            const double odds =
-                work_[basis].unpaired_odds[change.variable] + std::exchange(added_odds_[change.variable], 0);
-            change.llr = std::min(work_[basis].unpaired_weights[change.variable],
-                                  -std::log(static_cast<float>(std::min(odds, kMaxOdds))));
-        }
+        solver.solve(work_[basis].pointers, poll);
     }
 
-    /// Writes the two corrections as one, with a Y error wherever that is lighter than its halves.
-    void join(const Shot& first, const Shot& second, Shot& whole) {
-        const BasisSplit::Basis& left = split_.bases[0];
-        const BasisSplit::Basis& right = split_.bases[1];
-        whole.valid = first.valid && second.valid;
-        whole.iterations += first.iterations + second.iterations;
-        whole.correction.clear();
-        unpaired_.resize(right.variables.size());
-        for (const uint32_t part : second.correction) unpaired_[part] = 1;
-        for (const uint32_t part : first.correction) {
-            const BasisSplit::Pairing* best = nullptr;
-            float best_extra = weights_[left.variables[part]];
-            for (const BasisSplit::Pairing& pairing : left.pairings[part]) {
-                if (!unpaired_[pairing.partner]) continue;
-                const float extra = weights_[pairing.variable] - weights_[right.variables[pairing.partner]];
-                if (extra >= best_extra) continue;
-                best = &pairing;
-                best_extra = extra;
-            }
-            whole.correction.push_back(best ? best->variable : left.variables[part]);
-            if (best) unpaired_[best->partner] = 0;
-        }
-        for (const uint32_t part : second.correction) {
-            if (std::exchange(unpaired_[part], 0)) whole.correction.push_back(right.variables[part]);
-        }
-    }
-
+    const SplitGraph& graph_;
     const BasisSplit& split_;
-    std::span<const float> weights_;
-    std::vector<double> odds_;
-    std::array<BasisWork, 2> work_;
+    const SearchGraph& whole_graph_;
+    std::span<const float> shared_weights_;
+    SyndromeOptions options_;
+    ShotWeights weights_;
+    PartWeights part_weights_;
     std::unique_ptr<Solver> opening_solver_;
-    std::vector<double> added_odds_;
-    std::vector<uint8_t> unpaired_;
+    PartJoiner joiner_;
+    std::unique_ptr<Solver> whole_solver_;  ///< Made when it is first needed.
+    std::array<BasisWork, 2> work_;
+    std::vector<uint64_t> first_classes_;
+    std::vector<Shot*> unsolved_;
 };
 
 }  // namespace
 
-std::unique_ptr<Solver> make_correlated_solver(const BasisSplit& split, std::span<const float> weights,
+SplitGraph::SplitGraph(BasisSplit found, std::span<const uint64_t> classes) : split(std::move(found)) {
+    const auto count_logical = [](const std::vector<uint64_t>& of_parts) {
+        return std::ranges::count_if(of_parts, [](uint64_t logical_class) { return logical_class != 0; });
+    };
+    for (const size_t basis : {0, 1}) {
+        std::vector<uint64_t> of_parts = classes_of_parts(split, basis, classes);
+        if (basis == 0 || count_logical(of_parts) > count_logical(main_classes)) {
+            main_basis = basis;
+            main_classes = of_parts;
+        }
+        bases.emplace_back(split.bases[basis].checks, std::move(of_parts));
+    }
+}
+
+std::unique_ptr<Solver> make_correlated_solver(const SplitGraph& graph, const SearchGraph& whole,
+                                               std::span<const float> weights,
                                                const SyndromeOptions& options) {
-    return std::make_unique<CorrelatedSolver>(split, weights, options);
+    return std::make_unique<CorrelatedSolver>(graph, whole, weights, options);
 }
 
 }  // namespace cavity::syndrome

@@ -78,9 +78,8 @@ TEST(SyndromeDecoder, TakesTheLikelierOfEqualColumnsAndAssumesLikelyOnes) {
 }
 
 TEST(SyndromeDecoder, AShotDependsOnNeitherItsBatchNorTheThreads) {
-    // The larger code is decoded a basis at a time.
-    for (const bool depolarising : {false, true}) {
-        const ErrorModel model = depolarising ? toric_code(33, 0.001, true) : toric_code(6, 0.08);
+    for (const ErrorModel& model :
+         {toric_code(6, 0.08), toric_code(6, 0.05, true), colour_code(6, 0.07), colour_code(6, 0.04, true)}) {
         const SampledShots shots(model, 70, 2);
         for (const SyndromeMethod method :
              {SyndromeMethod::automatic, SyndromeMethod::bp_osd, SyndromeMethod::bp_lsd}) {

@@ -18,7 +18,7 @@ void expect_same_corrections(const ErrorModel& model, const SyndromeOptions& opt
 }
 
 TEST_F(OnGpu, TheRelayGivesTheProcessorsCorrections) {
-    const ErrorModel model = toric_code(6, 0.06);
+    const ErrorModel model = colour_code(6, 0.06);
     for (const size_t count : {1, 1000}) expect_same_corrections(model, {}, count);
     expect_same_corrections(model, {.max_iter = 3}, 100);
     expect_same_corrections(model, {.method = SyndromeMethod::relay, .max_iter = 3, .seed = 4}, 100);
@@ -27,22 +27,22 @@ TEST_F(OnGpu, TheRelayGivesTheProcessorsCorrections) {
 }
 
 TEST_F(OnGpu, AMillionShotsGiveTheProcessorsCorrections) {
-    expect_same_corrections(toric_code(6, 0.04), {}, 1'000'000);
+    expect_same_corrections(colour_code(6, 0.02), {}, 1'000'000);
 }
 
 TEST_F(OnGpu, SplitBasesGiveTheProcessorsCorrections) {
-    expect_same_corrections(toric_code(33, 0.01, true), {}, 12);
+    expect_same_corrections(colour_code(9, 0.04, true), {.effort = 2}, 200);
 }
 
 TEST_F(OnGpu, AShotsOwnPriorsGiveTheProcessorsCorrections) {
-    const ErrorModel model = toric_code(5, 0.06);
+    const ErrorModel model = colour_code(6, 0.06);
     std::vector<double> priors(100 * model.priors.size(), 0.06);
     for (size_t i = 0; i < priors.size(); i += 7) priors[i] = std::array{0.0, 0.01, 0.2, 0.9}[i % 4];
     expect_same_corrections(model, {.max_iter = 40}, 100, priors);
 }
 
 TEST_F(OnGpu, EveryCompleteMethodSolvesEveryShot) {
-    const ErrorModel model = toric_code(6, 0.03);
+    const ErrorModel model = colour_code(6, 0.03);
     const SampledShots shots(model, 200, 6);
     for (const SyndromeOptions& options : complete_methods()) {
         const size_t errors = shots.count_logical_errors(

@@ -95,10 +95,50 @@ inline ErrorModel toric_code(uint32_t side, double prior, bool depolarising = fa
     return model;
 }
 
+/// The colour code on a hexagonal torus, with 2 side^2 qubits in three checks each; 3 must divide the side.
+/// With `depolarising` it has both bases, as `toric_code` does. The observables are those of the Z-like
+/// errors.
+inline ErrorModel colour_code(uint32_t side, double prior, bool depolarising = false) {
+    const uint32_t area = side * side;
+    const auto at = [&](uint32_t x, uint32_t y) { return x % side + side * (y % side); };
+    ErrorModel model;
+    const auto add = [&](Support checks, const Support& observables) {
+        parity::cancel_pairs(checks);
+        model.checks.add_column(checks);
+        model.observables.add_column(observables);
+        model.priors.push_back(prior);
+    };
+    for (uint32_t qubit = 0; qubit < 2 * area; ++qubit) {
+        const uint32_t x = qubit % side;
+        const uint32_t y = qubit / side % side;
+        const uint32_t up = qubit / area;
+        // A qubit is a triangle of checks, one of each colour. Without the checks of one colour the code is a
+        // toric code, whose observables say whether the remaining edge crosses the torus's two seams.
+        const std::array<std::array<uint32_t, 2>, 3> corners = {{{x + up, y + up}, {x + 1, y}, {x, y + 1}}};
+        Support checks;
+        Support flips;
+        for (const auto [cx, cy] : corners) {
+            checks.push_back(at(cx, cy));
+            for (const uint32_t left_out : {0, 1}) {
+                if ((cx + 2 * cy) % 3 == left_out) continue;
+                if (cx == side) flips.push_back(2 * left_out);
+                if (cy == side) flips.push_back(2 * left_out + 1);
+            }
+        }
+        parity::cancel_pairs(flips);
+        add(checks, flips);
+        if (!depolarising) continue;
+        add({checks[0] + area, checks[1] + area, checks[2] + area}, {});
+        add({checks[0], checks[1], checks[2], checks[0] + area, checks[1] + area, checks[2] + area}, flips);
+    }
+    return model;
+}
+
 /// Every method that promises a solution whenever there is one.
 inline std::vector<SyndromeOptions> complete_methods() {
     using enum SyndromeMethod;
     return {{},
+            {.effort = 3},
             {.max_iter = 1},
             {.method = bp_osd},
             {.method = bp_osd, .max_iter = 2, .scaling = 0.625, .osd_order = 60},

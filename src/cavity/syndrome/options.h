@@ -38,10 +38,12 @@ struct SyndromeOptions {
     std::optional<OsdSearch> osd_search;
 
     Device device = Device::cpu;
+    std::optional<double> effort;
 
     template <typename Visit>
     void describe(Visit&& visit) {
         visit("method", method, "The decoder");
+        visit("effort", effort, "auto: more is slower and makes fewer errors; from 0 to 1000 (1)");
         visit("max_iter", max_iter, "Most sweeps in one run of BP (30), or in one chain of a relay (600)");
         visit("schedule", schedule, "The order of the checks' updates (layered)");
         visit("solutions", solutions, "auto, relay: solutions to collect when the first leg fails (8)");

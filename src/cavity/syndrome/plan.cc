@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cavity/syndrome/bp.h"
-#include "cavity/syndrome/correlated.h"
+#include "cavity/syndrome/challenge.h"
 #include "cavity/syndrome/mechanism_merger.h"
 #include "cavity/syndrome/osd.h"
 #include "cavity/syndrome/relay.h"
@@ -11,10 +11,6 @@
 namespace cavity::syndrome {
 
 namespace {
-
-/// Graphs with fewer edges are not split. They are quick anyway, and decoding the bases in turn is a little
-/// less accurate.
-constexpr size_t kLeastSplitEdges = 16384;
 
 bool is_assumed(double prior) {
     return prior > 0.5;
@@ -42,14 +38,23 @@ SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& optio
     BinaryMatrix checks = keep_columns ? model.checks : merge_columns();
     edge_count_ = checks.entry_count();
     column_space_.emplace(checks);
-    if (!keep_columns && options.method == SyndromeMethod::automatic && edge_count_ >= kLeastSplitEdges) {
-        split_ = find_basis_split(checks);
-    }
+    const bool is_automatic = options.method == SyndromeMethod::automatic;
     if (!options.uses_relay()) {
         bp_graph_.emplace(std::move(checks));
-    } else if (!split_) {
-        relay_graph_.emplace(std::move(checks));
+    } else if (is_automatic && is_graphlike(checks)) {
+        matching_graph_.emplace(checks, find_classes());
+    } else {
+        std::optional<BasisSplit> split = is_automatic ? find_basis_split(checks) : std::nullopt;
+        search_graph_.emplace(std::move(checks), find_classes());
+        if (split) split_.emplace(std::move(*split), search_graph_->classes);
     }
+}
+
+std::vector<uint64_t> SyndromePlan::find_classes() const {
+    std::vector<uint64_t> classes(weights_.size());
+    for (size_t v = 0; v < classes.size() && model_.observables.column_count() > 0; ++v)
+        classes[v] = parity::fingerprint(model_.observables.column(column_of_.empty() ? v : column_of_[v]));
+    return classes;
 }
 
 BinaryMatrix SyndromePlan::merge_columns() {
@@ -67,9 +72,13 @@ BinaryMatrix SyndromePlan::merge_columns() {
 }
 
 std::unique_ptr<Solver> SyndromePlan::make_solver() const {
-    if (split_) return make_correlated_solver(*split_, weights_, options_);
-    if (relay_graph_) return make_relay_solver(*relay_graph_, weights_, options_);
-    return make_bp_solver(*bp_graph_, weights_, options_);
+    if (bp_graph_) return make_bp_solver(*bp_graph_, weights_, options_);
+    if (matching_graph_) return matching_graph_->make_solver(weights_, options_);
+    std::unique_ptr<Solver> proposer =
+        split_ ? make_correlated_solver(*split_, *search_graph_, weights_, options_)
+               : make_relay_solver(*search_graph_, weights_, options_);
+    if (options_.method == SyndromeMethod::relay) return proposer;
+    return make_challenger(std::move(proposer), *search_graph_, weights_, options_.effort.value_or(1));
 }
 
 void SyndromePlan::add_assumed_columns(std::span<const double> priors, Support& columns) const {

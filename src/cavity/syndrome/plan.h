@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/parity/column_space.h"
-#include "cavity/syndrome/basis_split.h"
+#include "cavity/syndrome/correlated.h"
 #include "cavity/syndrome/error_model.h"
 #include "cavity/syndrome/options.h"
 #include "cavity/syndrome/solver.h"
@@ -15,8 +15,8 @@ namespace cavity::syndrome {
 class SyndromePlan {
   public:
     /// With `keep_columns`, variable j is column j, as soft output and a shot's own priors need. Otherwise
-    /// certain and undetectable mechanisms are left out, those with the same checks become one, and
-    /// `automatic` may split the bases. The model must outlive the plan.
+    /// certain and undetectable mechanisms are left out, and those with the same checks become one. The model
+    /// must outlive the plan.
     SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns);
 
     std::unique_ptr<Solver> make_solver() const;
@@ -31,6 +31,7 @@ class SyndromePlan {
 
   private:
     BinaryMatrix merge_columns();
+    std::vector<uint64_t> find_classes() const;
     void add_assumed_columns(std::span<const double> priors, Support& columns) const;
 
     const ErrorModel& model_;
@@ -43,8 +44,9 @@ class SyndromePlan {
     std::optional<parity::ColumnSpace> column_space_;
     // Exactly one of these three is set.
     std::optional<parity::TannerGraph> bp_graph_;
-    std::optional<SearchGraph> relay_graph_;
-    std::optional<BasisSplit> split_;
+    std::optional<DirectGraph> matching_graph_;
+    std::optional<SearchGraph> search_graph_;
+    std::optional<SplitGraph> split_;  ///< Beside `search_graph_`, if it has two bases.
 };
 
 }  // namespace cavity::syndrome

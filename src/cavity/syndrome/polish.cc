@@ -7,12 +7,6 @@ namespace cavity::syndrome {
 
 namespace {
 
-/// Weights closer than this are equal, so that rounding cannot send the search in circles.
-constexpr float kLeastGain = 1e-3F;
-/// Beyond this, two variables almost never sum to two others, and the table of neighbours grows
-/// quadratically.
-constexpr size_t kMaxPolishedDegree = 32;
-
 BinaryMatrix neighbouring_checks(const parity::TannerGraph& graph) {
     BinaryMatrix neighbours(graph.check_count());
     std::vector<size_t> listed_for(graph.check_count(), graph.check_count());
@@ -33,10 +27,25 @@ BinaryMatrix neighbouring_checks(const parity::TannerGraph& graph) {
 
 }  // namespace
 
-SearchGraph::SearchGraph(BinaryMatrix checks)
-    : tanner(std::move(checks)), neighbours(neighbouring_checks(tanner)) {
+SearchGraph::SearchGraph(BinaryMatrix checks, std::vector<uint64_t> logical_classes)
+    : tanner(std::move(checks)),
+      classes(std::move(logical_classes)),
+      neighbours(neighbouring_checks(tanner)) {
+    classes.resize(tanner.variable_count());
     for (size_t v = 0; v < tanner.variable_count(); ++v)
         columns.add(parity::fingerprint(tanner.checks_of(v)));
+}
+
+bool SearchGraph::has_few_four_cycles() const {
+    double pairs = 0;
+    for (size_t v = 0; v < tanner.variable_count(); ++v) {
+        const auto degree = static_cast<double>(tanner.checks_of(v).size());
+        pairs += degree * (degree - 1);
+    }
+    double distinct_pairs = 0;
+    for (size_t check = 0; check < tanner.check_count(); ++check)
+        distinct_pairs += std::max(0.0, static_cast<double>(neighbours.column(check).size()) - 1);
+    return distinct_pairs >= 0.95 * pairs;
 }
 
 Polisher::Polisher(const SearchGraph& graph)
@@ -148,31 +157,6 @@ bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weigh
     }
     changes_.insert(changes_.end(), cycle.begin(), cycle.begin() + length);
     return length > 0;
-}
-
-void Polisher::combine(Support& best, const Support& other, std::span<const float> weights) {
-    changes_.clear();
-    std::ranges::set_symmetric_difference(best, other, std::back_inserter(changes_));
-    links_.clear();
-    for (uint32_t place = 0; place < changes_.size(); ++place) link(changes_, place);
-    unlink(changes_);
-    pieces_.reset(changes_.size());
-    for (const Link& entry : links_) {
-        if (entry.next != kEnd) pieces_.join(entry.place, links_[entry.next].place);
-    }
-    gains_.assign(changes_.size(), 0);
-    for (uint32_t place = 0; place < changes_.size(); ++place) {
-        const uint32_t v = changes_[place];
-        gains_[pieces_.find(place)] += std::ranges::binary_search(best, v) ? weights[v] : -weights[v];
-    }
-    combined_ = best;
-    for (uint32_t place = 0; place < changes_.size(); ++place) {
-        if (gains_[pieces_.find(place)] > kLeastGain) combined_.push_back(changes_[place]);
-    }
-    if (combined_.size() == best.size()) return;
-    parity::cancel_pairs(combined_);
-    polish(combined_, weights, best);
-    best.swap(combined_);
 }
 
 }  // namespace cavity::syndrome

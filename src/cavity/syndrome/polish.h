@@ -1,16 +1,26 @@
 #pragma once
 
-#include "cavity/base/disjoint_sets.h"
 #include "cavity/parity/column_index.h"
 #include "cavity/parity/tanner_graph.h"
 
 namespace cavity::syndrome {
 
+/// Weights closer than this are equal, so that rounding cannot send the search in circles.
+constexpr float kLeastGain = 1e-3F;
+/// Beyond this, two variables almost never sum to two others, and the table of neighbours grows
+/// quadratically.
+constexpr size_t kMaxPolishedDegree = 32;
+
 /// A Tanner graph with the tables that local search on it needs.
 struct SearchGraph {
-    explicit SearchGraph(BinaryMatrix checks);
+    /// With no classes given, no variable flips an observable.
+    explicit SearchGraph(BinaryMatrix checks, std::vector<uint64_t> logical_classes = {});
+
+    /// Whether two checks seldom share two variables, as in a classical LDPC code.
+    bool has_few_four_cycles() const;
 
     parity::TannerGraph tanner;
+    std::vector<uint64_t> classes;  ///< For each variable; see `class_of`.
     parity::ColumnIndex columns;
     /// Column c lists the checks that share a variable with check c. Very heavy variables do not count.
     BinaryMatrix neighbours;
@@ -26,11 +36,6 @@ class Polisher {
     /// can. The result ascends. `polished` may be an earlier result: what it shares with this one is not
     /// searched again.
     void polish(Support& correction, std::span<const float> weights, const Support& polished = {});
-
-    /// Two corrections of one syndrome differ by connected pieces that each have no syndrome. This gives
-    /// `best` the lighter side of every piece, which can beat both, and polishes the seams. Both must be
-    /// polished.
-    void combine(Support& best, const Support& other, std::span<const float> weights);
 
   private:
     static constexpr uint32_t kEnd = ~uint32_t{0};
@@ -54,9 +59,6 @@ class Polisher {
     std::vector<uint32_t> last_partner_;
     Support changes_;
     Support before_;
-    Support combined_;
-    DisjointSets pieces_;
-    std::vector<double> gains_;
 };
 
 }  // namespace cavity::syndrome

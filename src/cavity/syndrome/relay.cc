@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "cavity/parity/chains.h"
+#include "cavity/syndrome/bp.h"
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/relay_units.h"
+#include "cavity/syndrome/standings.h"
 
 namespace cavity::syndrome {
 
@@ -20,8 +22,10 @@ struct RelayStage {
 
 /// The first stage is the first leg. Many chains find solutions sooner, and long ones find better solutions.
 constexpr std::array<RelayStage, 3> kRelayStages = {{{1, 24}, {4, 100}, {16, 600}}};
+constexpr size_t kLastStage = kRelayStages.size() - 1;
 constexpr uint32_t kLegSweeps = 10;
-constexpr uint32_t kDefaultSolutions = 8;
+constexpr uint32_t kSumProductSweeps = 60;
+constexpr double kDepthPerEffort = 3;
 /// A stronger memory makes the first leg converge more often, but on worse solutions.
 constexpr double kDefaultGammaFirst = 0.05;
 /// Negative strengths shake BP out of ties; below -0.3 they keep it from settling.
@@ -36,21 +40,30 @@ class RelaySolver final : public Solver {
           options_(options),
           units_(graph.tanner, weights),
           weights_(weights),
-          polisher_(graph),
-          lsd_(graph.tanner) {}
+          referee_(graph),
+          lsd_(graph.tanner),
+          tries_sum_product_(options.method == SyndromeMethod::automatic && graph.has_few_four_cycles()) {}
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
+        for (Shot* shot : shots) weights_.absorb_doubts(*shot);
         for (const LlrType type : {LlrType::int8, LlrType::float32}) {
             searches_.clear();
             for (Shot* shot : shots) {
                 if (units_.type_for(shot->changes) != type) continue;
                 shot->correction.clear();
+                shot->lead = INFINITY;
                 shot->valid = shot->syndrome.empty();
-                if (!shot->valid) searches_.push_back({shot, options_.solutions.value_or(kDefaultSolutions)});
+                if (!shot->valid)
+                    searches_.push_back(
+                        {shot, shot->is_challenge ? 1 : options_.solutions.value_or(kDefaultSolutions)});
             }
-            for (size_t stage = 0; stage < kRelayStages.size() && !searches_.empty(); ++stage) {
+            for (size_t stage = 0; stage <= kLastStage && !searches_.empty(); ++stage) {
+                if (stage == kLastStage) deepen_searches();
                 run_stage(runner_of(type), stage, poll);
-                std::erase_if(searches_, [](const Search& search) { return search.wanted == 0; });
+                if (stage == 0 && tries_sum_product_) run_sum_product(poll);
+                std::erase_if(searches_, [&](const Search& search) {
+                    return search.wanted == 0 || (search.shot->is_challenge && stage + 1 == kLastStage);
+                });
                 // Those that lack most take longest. Started last, they would leave the other lanes idle.
                 std::ranges::sort(searches_, std::greater(), &Search::wanted);
             }
@@ -61,7 +74,35 @@ class RelaySolver final : public Solver {
     struct Search {
         Shot* shot;
         uint32_t wanted;  ///< Solutions still to collect.
+        Standings standings;
     };
+
+    /// The few shots that reach the last stage make most of the errors, so effort goes to them.
+    void deepen_searches() {
+        if (options_.method != SyndromeMethod::automatic || options_.solutions) return;
+        const double factor = 1 + kDepthPerEffort * options_.effort.value_or(1);
+        for (Search& search : searches_) search.wanted = static_cast<uint32_t>(search.wanted * factor);
+    }
+
+    /// Without short cycles, sum-product is nearly optimal, and decodes far more noise than min-sum does.
+    void run_sum_product(Poll poll) {
+        unsolved_.clear();
+        for (const Search& search : searches_) {
+            if (search.wanted > 0 && !search.shot->is_challenge) unsolved_.push_back(search.shot);
+        }
+        if (unsolved_.empty()) return;
+        if (!sum_product_) {
+            const uint32_t sweeps =
+                std::min(kSumProductSweeps, options_.max_iter.value_or(kSumProductSweeps));
+            sum_product_ =
+                make_bp_solver(graph_.tanner, shared_weights_,
+                               {.method = SyndromeMethod::bp, .max_iter = sweeps, .device = options_.device});
+        }
+        sum_product_->solve(unsolved_, poll);
+        for (Search& search : searches_) {
+            if (search.shot->valid) search.wanted = 0;
+        }
+    }
 
     parity::ChainRunner& runner_of(LlrType type) {
         std::unique_ptr<parity::ChainRunner>& runner = runners_[static_cast<size_t>(type)];
@@ -85,7 +126,7 @@ class RelaySolver final : public Solver {
         plan.strengths = {static_cast<float>(options_.gamma_min.value_or(kDefaultGammaMin)),
                           static_cast<float>(options_.gamma_max.value_or(kDefaultGammaMax)),
                           parity::scramble(options_.seed) + stage * parity::kMaxBlockLanes};
-        if (stage + 1 == kRelayStages.size()) {
+        if (stage == kLastStage) {
             plan.sweeps = options_.max_iter.value_or(sweeps);
             plan.kept = parity::KeptBeliefs::of_unfinished_jobs;
         }
@@ -95,7 +136,7 @@ class RelaySolver final : public Solver {
     void run_stage(parity::ChainRunner& runner, size_t stage, Poll poll) {
         const parity::ChainPlan plan = plan_of(stage);
         jobs_.clear();
-        for (const auto [shot, wanted] : searches_)
+        for (const auto& [shot, wanted, standings] : searches_)
             jobs_.push_back({shot->syndrome, shot->changes, stage == 0 ? 1 : wanted});
         const auto hear = [&](size_t job, std::span<const uint32_t> solution) {
             return collect(searches_[job], solution, stage == 0);
@@ -116,13 +157,13 @@ class RelaySolver final : public Solver {
         const std::span<const float> weights = weights_.of(shot);
         if (std::isinf(weight_of(solution, weights))) return false;
         search.wanted = from_first_leg || search.wanted == 0 ? 0 : search.wanted - 1;
-        Support& kept = shot.valid ? candidate_ : shot.correction;
-        kept.assign(solution.begin(), solution.end());
-        if (std::exchange(shot.valid, true)) {
-            polisher_.polish(candidate_, weights, shot.correction);
-            polisher_.combine(shot.correction, candidate_, weights);
-        } else if (!from_first_leg) {
-            polisher_.polish(shot.correction, weights);
+        shot.valid = true;
+        if (from_first_leg) {
+            shot.correction.assign(solution.begin(), solution.end());
+        } else {
+            referee_.enter(search.standings, solution, weights);
+            shot.correction = search.standings.leader();
+            shot.lead = search.standings.lead();
         }
         return true;
     }
@@ -154,12 +195,14 @@ class RelaySolver final : public Solver {
     SyndromeOptions options_;
     RelayUnits units_;
     ShotWeights weights_;
-    Polisher polisher_;
+    Referee referee_;
     LocalisedStatistics lsd_;
+    bool tries_sum_product_;
+    std::unique_ptr<Solver> sum_product_;
     std::array<std::unique_ptr<parity::ChainRunner>, 2> runners_;  ///< For each type of number.
     std::vector<parity::ChainJob> jobs_;
     std::vector<Search> searches_;
-    Support candidate_;
+    std::vector<Shot*> unsolved_;
     std::vector<float> beliefs_;
 };
 

@@ -1,18 +1,34 @@
 #include "cavity/syndrome/relay.h"
 
-#include "cavity/syndrome/correlated.h"
 #include "cavity/syndrome/models.test.h"
 #include "cavity/syndrome/relay_units.h"
 
 namespace cavity::syndrome {
 namespace {
 
+const SyndromeOptions kRelay{.method = SyndromeMethod::relay};
+
+/// A random code of 1,000 bits, with three checks on each bit and about six bits in each check.
+BinaryMatrix ldpc_checks() {
+    std::mt19937 random(2);
+    std::array<Support, 3> layers;
+    for (uint32_t layer = 0; layer < 3; ++layer) {
+        for (uint32_t bit = 0; bit < 1000; ++bit) layers[layer].push_back(167 * layer + bit / 6);
+        std::ranges::shuffle(layers[layer], random);
+    }
+    BinaryMatrix checks;
+    for (size_t bit = 0; bit < 1000; ++bit)
+        checks.add_column(Support{layers[0][bit], layers[1][bit], layers[2][bit]});
+    return checks;
+}
+
 TEST(Relay, GivesTheSameCorrectionsOnEveryVectorTarget) {
     const ErrorModel model = toric_code(6, 0.07);
     const SampledShots shots(model, 70, 1);
-    const Corrections expected = decode_all(SyndromeDecoder(model), shots.syndromes);
-    on_every_target(
-        [&] { EXPECT_EQ(decode_all(SyndromeDecoder(model), shots.syndromes).columns, expected.columns); });
+    const Corrections expected = decode_all(SyndromeDecoder(model, kRelay), shots.syndromes);
+    on_every_target([&] {
+        EXPECT_EQ(decode_all(SyndromeDecoder(model, kRelay), shots.syndromes).columns, expected.columns);
+    });
 }
 
 TEST(Relay, CorrectsEveryErrorBelowHalfTheDistanceAtAnyScaleOfPriors) {
@@ -24,7 +40,8 @@ TEST(Relay, CorrectsEveryErrorBelowHalfTheDistanceAtAnyScaleOfPriors) {
             shots.syndromes.push_back(
                 model.checks.times(shots.errors.emplace_back(Support{pair / 50, pair % 50})));
         }
-        EXPECT_EQ(shots.count_logical_errors(decode_all(SyndromeDecoder(model), shots.syndromes)), 0U);
+        EXPECT_EQ(shots.count_logical_errors(decode_all(SyndromeDecoder(model, kRelay), shots.syndromes)),
+                  0U);
     }
 }
 
@@ -42,19 +59,20 @@ TEST(Relay, WidensForPriorsOrDegreesThatInt8CannotHold) {
     // Two causes of weights 59.9 and 62.2 would both saturate int8.
     const ErrorModel model{
         parity::matrix_of_columns(3, {{0, 1}, {0}, {1}, {2}}), {}, {1e-27, 1e-13, 1e-13, 0.4}};
-    EXPECT_EQ(correction_of(decode_all(SyndromeDecoder(model), {{0, 1}})), (Support{1, 2}));
+    EXPECT_EQ(correction_of(decode_all(SyndromeDecoder(model, kRelay), {{0, 1}})), (Support{1, 2}));
 }
 
 TEST(Relay, AShotsOwnPriorsWorkWhateverTheModelsWere) {
     ErrorModel model = toric_code(6, 0);
     for (size_t j = 0; j < model.priors.size(); ++j) model.priors[j] = j % 5 < 2 ? 0.15 : 0.005;
     const SampledShots shots(model, 300, 5);
-    const size_t expected = shots.count_logical_errors(decode_all(SyndromeDecoder(model), shots.syndromes));
+    const size_t expected =
+        shots.count_logical_errors(decode_all(SyndromeDecoder(model, kRelay), shots.syndromes));
     std::vector<double> priors;
     for (int shot = 0; shot < 300; ++shot)
         priors.insert(priors.end(), model.priors.begin(), model.priors.end());
     for (const double placeholder : {0.0, 1e-30, 0.01, 0.49, 0.5}) {
-        const SyndromeDecoder decoder(toric_code(6, placeholder), {.method = SyndromeMethod::relay});
+        const SyndromeDecoder decoder(toric_code(6, placeholder), kRelay);
         EXPECT_LE(shots.count_logical_errors(decode_all(decoder, shots.syndromes, priors)), expected + 4);
     }
 }
@@ -62,13 +80,26 @@ TEST(Relay, AShotsOwnPriorsWorkWhateverTheModelsWere) {
 TEST(Relay, IsNotStalledByACycleOfErasures) {
     const ErrorModel square{
         parity::matrix_of_columns(4, {{0, 1}, {1, 2}, {2, 3}, {0, 3}}), {}, std::vector(4, 0.5)};
-    const Corrections results =
-        decode_all(SyndromeDecoder(square, {.method = SyndromeMethod::relay}), {{0, 2}});
+    const Corrections results = decode_all(SyndromeDecoder(square, kRelay), {{0, 2}});
     EXPECT_TRUE(results.valid[0]);
     EXPECT_LT(results.iterations[0], 500U);
 }
 
-TEST(Polisher, ShortensDetoursAndTakesTheLighterSideOfEachDifference) {
+TEST(Relay, DecodesAClassicalCodeAsWellAsSumProductDoes) {
+    const ErrorModel model{ldpc_checks(), {}, std::vector(1000, 0.065)};
+    const SampledShots shots(model, 60, 7);
+    const auto count_wrong = [&](const SyndromeOptions& options) {
+        const Corrections results = decode_all(SyndromeDecoder(model, options), shots.syndromes);
+        size_t wrong = 0;
+        for (size_t shot = 0; shot < 60; ++shot) wrong += correction_of(results, shot) != shots.errors[shot];
+        return wrong;
+    };
+    const size_t by_sum_product = count_wrong({.method = SyndromeMethod::bp});
+    EXPECT_LE(count_wrong({.max_iter = 40}), by_sum_product);
+    EXPECT_GT(count_wrong({.method = SyndromeMethod::relay, .max_iter = 40}), by_sum_product);
+}
+
+TEST(Polisher, ShortensDetours) {
     // Columns 0 to 3 make a square, and 4 to 6 a triangle.
     const SearchGraph graph(
         parity::matrix_of_columns(7, {{0, 1}, {1, 2}, {2, 3}, {0, 3}, {4, 5}, {5, 6}, {4, 6}}));
@@ -77,52 +108,6 @@ TEST(Polisher, ShortensDetoursAndTakesTheLighterSideOfEachDifference) {
     Support correction = {5, 1, 4, 0};
     polisher.polish(correction, weights);
     EXPECT_EQ(correction, (Support{2, 3, 6}));
-
-    correction = {0, 1, 6};
-    polisher.combine(correction, {2, 3, 4, 5}, weights);
-    EXPECT_EQ(correction, (Support{2, 3, 6}));
-}
-
-TEST(BasisSplit, FindsTheTwoBasesOnlyWhereThereAreTwo) {
-    const std::optional<BasisSplit> split = find_basis_split(toric_code(5, 0.01, true).checks);
-    ASSERT_TRUE(split);
-    for (size_t check = 0; check < 50; ++check) EXPECT_EQ(split->basis_of_check[check], check / 25);
-    EXPECT_EQ(split->bases[0].graph.tanner.matrix(), toric_code(5, 0.01).checks);
-    EXPECT_FALSE(find_basis_split(toric_code(5, 0.01).checks));
-
-    BinaryMatrix
-        ladder;  // A repetition code of distance 3 in time: every edge is the sum of two boundary edges.
-    for (uint32_t check = 0; check < 60; ++check) {
-        ladder.add_column(Support{check});
-        ladder.add_column(Support{check, check + (check < 58 ? 2 : 100)});
-        if (check % 2 == 0) ladder.add_column(Support{check, check + 1});
-    }
-    EXPECT_FALSE(find_basis_split(ladder));
-}
-
-TEST(BasisSplit, UsingYErrorsBeatsDecodingTheBasesApart) {
-    const ErrorModel model = toric_code(7, 0.03, true);
-    const SampledShots shots(model, 400, 4);
-    ErrorModel apart = model;
-    for (size_t j = 0; j < model.priors.size(); ++j) apart.priors[j] = j % 3 == 2 ? 0 : 0.06;
-    const size_t errors_apart =
-        shots.count_logical_errors(decode_all(SyndromeDecoder(apart), shots.syndromes));
-
-    const std::optional<BasisSplit> split = find_basis_split(model.checks);
-    const std::vector<float> weights(model.priors.size(), std::log(0.97F / 0.03F));
-    std::vector<Shot> solved(400);
-    std::vector<Shot*> pointers;
-    for (Shot& shot : solved) {
-        shot.syndrome = shots.syndromes[pointers.size()];
-        pointers.push_back(&shot);
-    }
-    make_correlated_solver(*split, weights, {})->solve(pointers, [] {});
-    size_t errors = 0;
-    for (size_t i = 0; i < solved.size(); ++i) {
-        EXPECT_EQ(model.checks.times(solved[i].correction), shots.syndromes[i]);
-        errors += model.observables.times(solved[i].correction) != model.observables.times(shots.errors[i]);
-    }
-    EXPECT_LT(errors, 0.7 * errors_apart);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
+#include <utility>
 
 #include "cavity/base/function_ref.h"
 #include "cavity/parity/lanes.h"
@@ -12,9 +14,15 @@ namespace cavity::syndrome {
 struct Shot {
     Support syndrome;                          ///< It ascends.
     std::vector<parity::PriorChange> changes;  ///< At most one for each variable.
+    /// Whether this is one of many tries at a shot, which gets a brief search and may be left invalid.
+    bool is_challenge = false;
+    /// Weight that a challenge adds to some variables, and to whatever stands for them in a basis.
+    std::vector<parity::PriorChange> doubts;
 
     Support correction;  ///< In no particular order.
     bool valid = false;
+    /// By how many nats the correction is lighter than the nearest that was seen in another logical class.
+    double lead = INFINITY;
     uint32_t iterations = 0;
     std::span<float> posteriors;  ///< Where to put soft output, if the whole batch wants it.
 };
@@ -47,6 +55,21 @@ class ShotWeights {
         return weights_;
     }
 
+    /// Moves a shot's doubts into its changes.
+    void absorb_doubts(Shot& shot) {
+        if (shot.doubts.empty()) return;
+        std::erase_if(shot.changes,
+                      [&](const auto& change) { return change.llr == shared_[change.variable]; });
+        of(shot);
+        for (const auto [v, extra] : shot.doubts) {
+            const float before = std::exchange(weights_[v], weights_[v] + extra);
+            if (before == shared_[v] && before != weights_[v]) shot.changes.push_back({v, 0});
+        }
+        for (auto& [v, weight] : shot.changes) weight = weights_[v];
+        applied_ = shot.changes;
+        shot.doubts.clear();
+    }
+
   private:
     std::span<const float> shared_;
     std::vector<float> weights_;
@@ -56,6 +79,13 @@ class ShotWeights {
 inline double weight_of(std::span<const uint32_t> correction, std::span<const float> weights) {
     double sum = 0;
     for (const uint32_t variable : correction) sum += weights[variable];
+    return sum;
+}
+
+/// A variable's *class* is a fingerprint of the observables that it flips, and a correction's is their XOR.
+inline uint64_t class_of(std::span<const uint32_t> correction, std::span<const uint64_t> classes) {
+    uint64_t sum = 0;
+    for (const uint32_t variable : correction) sum ^= classes[variable];
     return sum;
 }
 
