@@ -26,8 +26,16 @@ Lanes::Lanes(const TannerGraph& graph, std::span<const float> priors, const Swee
     }
 }
 
+bool Lanes::prefers_tiles(size_t lanes) {
+    if (lanes > CheckTiles::kLanes || !can_tile(rule_)) return false;
+    if (!tiles_) tiles_.emplace(graph_);
+    // A slot costs about a quarter of what an edge of the narrowest block does.
+    return tiles_->sources.size() < 4 * graph_.edge_count();
+}
+
 void Lanes::arrange(size_t least, size_t most) {
-    const size_t width = block_width(rule_.type, std::max(least, most));
+    is_tiled_ = prefers_tiles(std::max(least, most));
+    const size_t width = is_tiled_ ? CheckTiles::kLanes : block_width(rule_.type, std::max(least, most));
     const bool same_width = std::exchange(width_, width) == width;
     blocks_in_use_ = (least + width - 1) / width;
     blocks_.resize(std::max(blocks_.size(), blocks_in_use_));
@@ -41,11 +49,11 @@ void Lanes::arrange(size_t least, size_t most) {
 
 void Lanes::lay_out(Block& block) {
     SweepBlock& state = block.state;
-    const size_t n = graph_.variable_count();
+    const size_t n = is_tiled_ ? tiles_->cell_count : graph_.variable_count();
     const std::array<std::pair<void**, size_t>, 6> arrays = {{
-        {&state.scratch, 3 * graph_.max_check_degree()},
-        {&state.messages, graph_.edge_count()},
-        {&state.beliefs, n},
+        {&state.scratch, (is_tiled_ ? CheckTiles::kChecks : 3) * graph_.max_check_degree()},
+        {&state.messages, is_tiled_ ? tiles_->sources.size() : graph_.edge_count()},
+        {&state.beliefs, is_tiled_ ? tiles_->place_count() : n},
         {&state.previous, rule_.schedule == SweepSchedule::flooding ? n : 0},
         {&state.biases, rule_.memory ? n : 0},
         {&state.trends, rule_.trend_decay > 0 ? n : 0},
@@ -66,6 +74,8 @@ void Lanes::lay_out(Block& block) {
     state.width = width_;
     state.syndromes = block.syndromes.data();
     state.salts = salts_.data();
+    state.tiles = is_tiled_ ? &*tiles_ : nullptr;
+    if (is_tiled_ && block.lane_priors.empty()) give_lanes_own_priors(block);
 }
 
 void Lanes::write_llr(Buffer<std::byte>& array, size_t index, float llr) const {
@@ -78,7 +88,7 @@ void Lanes::write_llr(Buffer<std::byte>& array, size_t index, float llr) const {
 }
 
 void Lanes::give_lanes_own_priors(Block& block) {
-    block.lane_priors.resize(priors_.size() * width_);
+    block.lane_priors.resize((is_tiled_ ? tiles_->cell_count : priors_.size()) * width_);
     const auto repeat = [&]<typename T>(T* copies) {
         const auto* shared = reinterpret_cast<const T*>(priors_.data());
         for (size_t v = 0; v < llrs_.size(); ++v) std::fill_n(copies + v * width_, width_, shared[v]);

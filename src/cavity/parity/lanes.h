@@ -37,7 +37,7 @@ class Lanes {
     /// The variables whose belief is negative, in ascending order.
     const Support& decision(size_t lane);
     void read_beliefs(size_t lane, std::span<float> llrs) const;
-    /// The checks' last messages, one for each entry of the graph's `by_turn()`.
+    /// The checks' last messages, one for each entry of the graph's `by_turn()`. Needs float32.
     void read_messages(size_t lane, std::span<float> llrs) const;
     /// Needs a rule with `trend_decay`.
     void read_trends(size_t lane, std::span<float> llrs) const;
@@ -66,6 +66,7 @@ class Lanes {
     LaneMask bit_of(size_t lane) const { return LaneMask{1} << place_of(lane); }
     size_t number_size() const { return rule_.type == LlrType::int8 ? 1 : 4; }
 
+    bool prefers_tiles(size_t lanes);
     void lay_out(Block& block);
     void write_llr(Buffer<std::byte>& array, size_t index, float llr) const;
     template <typename Index>
@@ -79,6 +80,8 @@ class Lanes {
     std::span<const float> llrs_;
     Buffer<std::byte> priors_;
     std::vector<int16_t> salts_;
+    std::optional<CheckTiles> tiles_;  ///< Made when few lanes are first asked for.
+    bool is_tiled_ = false;
     size_t width_ = 0;
     size_t blocks_in_use_ = 0;
     std::vector<Block> blocks_;

@@ -170,6 +170,20 @@ TEST_F(LanesTest, Int8SweepsFollowTheEquationsExactlyThroughSaturation) {
     });
 }
 
+TEST_F(LanesTest, TiledSweepsFollowThemToo) {
+    // Sparser checks have wider levels, which fill the tiles.
+    graph = TannerGraph(random_binary_matrix(random, 200, 400, 4));
+    ASSERT_LT(CheckTiles(graph).sources.size(), 3 * graph.edge_count());
+    for (float& prior : priors) prior *= prior * 4;
+    on_every_target([&] {
+        for (const size_t lanes : {1, 4})
+            expect_plain_sweeps({.type = LlrType::int8, .max_message = 60, .memory = true}, lanes, 0);
+    });
+    const SweepRule rule{.type = LlrType::int8, .units_per_nat = 0.2F, .max_message = 24, .scaling = 0.8F, .memory = true};
+    const auto expected = run_jobs(rule, 70);
+    on_every_target([&] { EXPECT_EQ(run_jobs(rule, 2), expected); });
+}
+
 TEST_F(LanesTest, Int8ResultsDependOnNeitherBatchNorVectorTarget) {
     const SweepRule rule{
         .type = LlrType::int8, .units_per_nat = 3, .max_message = 24, .scaling = 0.8F, .memory = true};

@@ -19,6 +19,7 @@
 #include <cmath>
 
 #include "cavity/parity/bits.h"
+#include "cavity/parity/check_tiles.h"
 #include "cavity/parity/sweep_options.h"
 #include "cavity/parity/tanner_graph.h"
 
@@ -94,6 +95,9 @@ struct SweepArrays {
 /// The state of one vector of lanes.
 struct SweepBlock : SweepArrays {
     size_t width;
+    /// If set, the width is `CheckTiles::kLanes`, each lane has its own priors, the beliefs have a vector for
+    /// each place, and the messages have one for each slot.
+    const CheckTiles* tiles;
     LaneMask fresh;      ///< Lanes whose beliefs start again from the priors.
     LaneMask restarted;  ///< Lanes whose messages start again from zero. Includes `fresh`.
     std::array<int16_t, kMaxBlockLanes> centres, spreads, multipliers;  ///< See `MemoryStrengths`.
@@ -101,6 +105,9 @@ struct SweepBlock : SweepArrays {
 
 /// The narrowest block that holds `lanes` lanes on this processor, or else the widest.
 size_t block_width(LlrType type, size_t lanes);
+
+/// Whether a block with this rule may be tiled on this processor.
+bool can_tile(const SweepRule& rule);
 
 /// Sweeps once, lists the variables whose belief is negative in some lane, and returns their number.
 /// `ones` needs room for one entry more than there are variables.

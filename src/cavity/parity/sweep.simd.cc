@@ -46,14 +46,17 @@ class Strengths {
         hn::LoadInterleaved2(Wide(), block.spreads.data(), spreads_[0], spreads_[1]);
         hn::LoadInterleaved2(Wide(), block.multipliers.data(), multipliers_[0], multipliers_[1]);
     }
-    HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, int16_t salt) const {
+    /// `salts` are those of the cells, and `values` is the vector with this index.
+    template <bool kTiled>
+    HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, const int16_t* salts, size_t index) const {
+        const auto salt = kTiled ? hn::LoadU(Wide(), salts + index * hn::Lanes(Wide())) : hn::Set(Wide(), salts[index]);
         return LlrMath<D>::multiply(values, gamma(0, salt), gamma(1, salt));
     }
 
   private:
     using Wide = typename LlrMath<D>::Wide;
-    HWY_INLINE hn::Vec<Wide> gamma(size_t half, int16_t salt) const {
-        const auto uniform = hn::Mul(multipliers_[half], hn::Set(Wide(), salt));
+    HWY_INLINE hn::Vec<Wide> gamma(size_t half, hn::Vec<Wide> salt) const {
+        const auto uniform = hn::Mul(multipliers_[half], salt);
         return hn::Add(centres_[half], hn::MulFixedPoint15(spreads_[half], uniform));
     }
     hn::Vec<Wide> centres_[2], spreads_[2], multipliers_[2];
@@ -66,7 +69,9 @@ class Strengths<D, true> {
         : centres_(fraction(widened(block.centres.data()))),
           spreads_(fraction(widened(block.spreads.data()))),
           multipliers_(widened(block.multipliers.data())) {}
-    HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, int16_t salt) const {
+    template <bool kTiled>
+    HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, const int16_t* salts, size_t index) const {
+        const int16_t salt = salts[index];
         const auto uniform =
             fraction(hn::ShiftLeft<16>(hn::Mul(multipliers_, hn::Set(Whole(), salt))), 0x1p-31F);
         return hn::Mul(values, hn::MulAdd(spreads_, uniform, centres_));
@@ -84,8 +89,8 @@ class Strengths<D, true> {
     hn::Vec<Whole> multipliers_;
 };
 
-/// Gives variables their bias for this sweep.
-template <typename D>
+/// Gives variables their bias for this sweep. With tiles, a vector holds several variables.
+template <bool kTiled, typename D>
 HWY_NOINLINE void open_variables(D d, size_t begin, size_t end, const SweepRule rule,
                                  const SweepBlock& shared, const Strengths<D> strengths) {
     using Math = LlrMath<D>;
@@ -100,7 +105,7 @@ HWY_NOINLINE void open_variables(D d, size_t begin, size_t end, const SweepRule 
         if (rule.memory) {
             const auto old_bias = hn::Load(d, vector_at(d, block.biases, v));
             const auto messages = hn::IfThenZeroElse(restarted, Math::subtract(belief, old_bias));
-            bias = Math::add(prior, strengths.times(Math::subtract(belief, prior), block.salts[v]));
+            bias = Math::add(prior, strengths.template times<kTiled>(Math::subtract(belief, prior), block.salts, v));
             belief = Math::add(bias, messages);
             bias = Math::subtract(belief, messages);
             hn::Store(bias, d, vector_at(d, block.biases, v));
@@ -195,7 +200,7 @@ size_t sweep_strips(D d, const TannerGraph& graph, const SweepRule& rule, const 
     LaneOnes* end = ones;
     TannerGraph::Strip last{};
     for (const TannerGraph::Strip& strip : graph.strips()) {
-        open_variables(d, last.opened_end, strip.opened_end, rule, block, strengths);
+        open_variables<false>(d, last.opened_end, strip.opened_end, rule, block, strengths);
         update(d, graph, last.checks_end, strip.checks_end, rule, block);
         end = close_variables(d, graph.closing_order().first(strip.closed_end).subspan(last.closed_end), rule,
                               block, end);
@@ -203,6 +208,74 @@ size_t sweep_strips(D d, const TannerGraph& graph, const SweepRule& rule, const 
     }
     return end - ones;
 }
+
+/// The lanes of one place in a tiled block.
+using Place = uint32_t;
+static_assert(sizeof(Place) == CheckTiles::kLanes);
+
+/// Updates the checks of one tile, whose beliefs and messages start at the given slots.
+template <typename D>
+HWY_INLINE void update_tile(D d, const CheckTiles::Tile& tile, const SweepRule& rule, const SweepBlock& block,
+                            Place* beliefs, Place* messages) {
+    LaneMask odd = 0;
+    for (size_t k = 0; k < CheckTiles::kChecks; ++k) odd |= block.syndromes[tile.checks[k]] << (k * CheckTiles::kLanes);
+    const auto kept = mask_of(d, ~block.restarted);
+    const auto limit = hn::Set(d, static_cast<int8_t>(rule.max_message));
+    for (size_t lane = 0; lane < kMaxBlockLanes; lane += hn::Lanes(d)) {
+        const auto row = [lane](Place* slots, size_t i) {
+            return reinterpret_cast<int8_t*>(slots + i * CheckTiles::kChecks) + lane;
+        };
+        const auto incoming = [=](size_t i) HWY_ATTR {
+            return LlrMath<D>::subtract(hn::Load(d, row(beliefs, i)), hn::IfThenElseZero(kept, hn::Load(d, row(messages, i))));
+        };
+        const auto outgoing = [=](size_t i, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
+            const auto after = LlrMath<D>::add(q, r);
+            hn::Store(after, d, row(beliefs, i));
+            hn::Store(hn::Sub(after, q), d, row(messages, i));
+        };
+        min_sum_messages(d, tile.rows, mask_of(d, odd >> lane), limit, rule.scaling,
+                         static_cast<int8_t*>(block.scratch), incoming, outgoing);
+    }
+}
+
+template <typename D>
+size_t sweep_tiles(D d, const SweepRule rule, SweepBlock block, LaneOnes* ones) {
+    // A vector repeats the block's lanes, once for each cell or slot in it.
+    for (size_t lane = CheckTiles::kLanes; lane < kMaxBlockLanes; ++lane) {
+        for (auto* numbers : {&block.centres, &block.spreads, &block.multipliers})
+            (*numbers)[lane] = (*numbers)[lane % CheckTiles::kLanes];
+    }
+    for (LaneMask* lanes : {&block.fresh, &block.restarted}) *lanes = (*lanes & 0xf) * 0x1111'1111'1111'1111;
+    const CheckTiles& tiles = *block.tiles;
+    block.salts = tiles.salts.data();
+    open_variables<true>(d, 0, tiles.cell_count * CheckTiles::kLanes / hn::Lanes(d), rule, block, Strengths<D>(block));
+
+    auto* const places = static_cast<Place*>(block.beliefs);
+    places[tiles.cell_count] = 0x7f7f7f7f;
+    size_t start = 0;
+    for (const CheckTiles::Tile& tile : tiles.tiles) {
+        Place* const beliefs = places + tiles.first_slot() + start;
+        const uint32_t* const sources = tiles.sources.data() + start;
+        const size_t slots = tile.rows * CheckTiles::kChecks;
+        for (size_t row = 0; row < slots; row += CheckTiles::kChecks) {
+            HWY_UNROLL(16)
+            for (size_t k = 0; k < CheckTiles::kChecks; ++k) beliefs[row + k] = places[sources[row + k]];
+        }
+        update_tile(d, tile, rule, block, beliefs, static_cast<Place*>(block.messages) + start);
+        start += slots;
+    }
+
+    LaneOnes* end = ones;
+    const std::span<const uint32_t> last_places = tiles.last_places;
+    for (uint32_t cell = 0; cell < last_places.size(); ++cell) {
+        const Place signs = (places[cell] = places[last_places[cell]]) & 0x80808080;
+        // The product moves the four sign bits side by side to the top.
+        if (signs != 0) [[unlikely]] *end++ = {cell, (signs * 0x00204081) >> 28};
+    }
+    return end - ones;
+}
+
+constexpr bool kHasTiles = hn::MaxLanes(Widest<int8_t>()) >= CheckTiles::kLanes;
 
 template <typename T>
 size_t width_for(size_t lanes) {
@@ -212,6 +285,9 @@ size_t width_for(size_t lanes) {
 template <typename T>
 size_t sweep_numbers(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block,
                      LaneOnes* ones) {
+    if constexpr (kHasTiles && std::is_same_v<T, int8_t>) {
+        if (block.tiles != nullptr) return sweep_tiles(Widest<T>(), rule, block, ones);
+    }
     return block.width == hn::Lanes(Narrow<T>()) ? sweep_strips(Narrow<T>(), graph, rule, block, ones)
                                                  : sweep_strips(Widest<T>(), graph, rule, block, ones);
 }
@@ -220,6 +296,10 @@ size_t sweep_numbers(const TannerGraph& graph, const SweepRule& rule, const Swee
 
 size_t block_width_here(LlrType type, size_t lanes) {
     return type == LlrType::int8 ? width_for<int8_t>(lanes) : width_for<float>(lanes);
+}
+
+bool has_tiles_here() {
+    return kHasTiles;
 }
 
 size_t sweep_block_here(const TannerGraph& graph, const SweepRule& rule, const SweepBlock& block,
@@ -236,7 +316,13 @@ HWY_AFTER_NAMESPACE();
 namespace cavity::parity {
 
 HWY_EXPORT(block_width_here);
+HWY_EXPORT(has_tiles_here);
 HWY_EXPORT(sweep_block_here);
+
+bool can_tile(const SweepRule& rule) {
+    return rule.type == LlrType::int8 && rule.schedule == SweepSchedule::layered &&
+           rule.max_message <= CheckTiles::kMaxMessage && HWY_DYNAMIC_DISPATCH(has_tiles_here)();
+}
 
 size_t block_width(LlrType type, size_t lanes) {
     return HWY_DYNAMIC_DISPATCH(block_width_here)(type, lanes);
