@@ -23,11 +23,28 @@ Arcs::Arcs(const MatchingGraph& graph, std::span<const float> weights) : graph_(
         for (uint32_t arc = graph.first_arc(check); arc < graph.end_arc(check); ++arc)
             arcs_[arc] = {check, kLongestArc};
     }
-    for (uint32_t column = 0; column < weights.size(); ++column) set_weight(column, weights[column]);
+    for (uint32_t column = 0; column < weights.size(); ++column)
+        set_weight(graph.edge(column), weights[column]);
 }
 
-void Arcs::set_weight(uint32_t column, float weight) {
-    const auto [ends, arcs] = graph_.edge(column);
+[[gnu::flatten]] void Arcs::change(std::span<const parity::PriorChange> changes) {
+    replaced_.resize(changes.size());
+    for (size_t i = 0; i < changes.size(); ++i) {
+        const MatchingGraph::Edge edge = graph_.edge(changes[i].variable);
+        replaced_[i] = {edge.arcs, {arcs_[edge.arcs[0]], arcs_[edge.arcs[1]]}};
+        set_weight(edge, changes[i].llr);
+    }
+}
+
+void Arcs::restore() {
+    for (const auto& [places, arcs] : replaced_) {
+        arcs_[places[0]] = arcs[0];
+        arcs_[places[1]] = arcs[1];
+    }
+}
+
+void Arcs::set_weight(MatchingGraph::Edge edge, float weight) {
+    const auto [ends, arcs] = edge;
     const bool is_allowed = weight < std::numeric_limits<float>::infinity();
     const uint32_t length = length_of(weight);
     arcs_[arcs[0]] = {is_allowed ? ends[1] : ends[0], length};

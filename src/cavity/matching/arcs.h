@@ -4,6 +4,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/matching/matching_graph.h"
+#include "cavity/parity/lanes.h"
 
 namespace cavity::matching {
 
@@ -31,12 +32,23 @@ class Arcs {
   public:
     Arcs(const MatchingGraph& graph, std::span<const float> weights);
 
-    void set_weight(uint32_t column, float weight);
+    /// Replaces some weights, at most one for each column, until `restore` is called.
+    void change(std::span<const parity::PriorChange> changes);
+    void restore();
+
     const Arc& operator[](uint32_t arc) const { return arcs_[arc]; }
 
   private:
+    struct Replaced {
+        std::array<uint32_t, 2> places;
+        std::array<Arc, 2> arcs;
+    };
+
+    void set_weight(MatchingGraph::Edge edge, float weight);
+
     const MatchingGraph& graph_;
     Buffer<Arc> arcs_;
+    Buffer<Replaced> replaced_;
 };
 
 }  // namespace cavity::matching

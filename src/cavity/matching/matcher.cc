@@ -17,20 +17,15 @@ constexpr Length kFirstAllowance = 2 * kUnitsPerNat;
 class Matcher::Impl {
   public:
     Impl(const MatchingGraph& graph, std::span<const float> weights)
-        : weights_(weights),
-          flood_(graph, weights),
-          regions_(flood_),
-          pairs_(flood_, regions_),
-          tree_(flood_, regions_) {}
+        : flood_(graph, weights), regions_(flood_), pairs_(flood_, regions_), tree_(flood_, regions_) {}
 
     bool solve(std::span<const uint32_t> syndrome, std::span<const parity::PriorChange> changes,
                Support& correction, Poller poller) {
         correction.clear();
         if (syndrome.empty()) return true;
-        for (const auto [column, weight] : changes) flood_.arcs().set_weight(column, weight);
+        flood_.arcs().change(changes);
         const bool is_solved = match(syndrome, poller);
-        for (const auto& change : changes)
-            flood_.arcs().set_weight(change.variable, weights_[change.variable]);
+        flood_.arcs().restore();
         if (is_solved) list_columns(correction);
         return is_solved;
     }
@@ -89,7 +84,6 @@ class Matcher::Impl {
         for (uint32_t& entry : correction) entry = flood_.graph().column(entry);
     }
 
-    std::span<const float> weights_;
     Flood flood_;
     Regions regions_;
     NeighbourPairs pairs_;
