@@ -15,7 +15,7 @@ constexpr Length kUnitsPerNat = 8192;
 constexpr uint32_t kLongestArc = 1 << 28;
 constexpr Length kBeyondAnyPath = Length{1} << 58;
 
-/// Rounds a finite weight up to the next multiple of 1/4096 nat above it, and caps it at 32,768 nats.
+/// Raises a finite weight to the next multiple of 1/4096 nat, and caps it at 32,768 nats.
 ///
 /// Lengths are even, so two regions that grow towards each other meet at a whole time. They are positive, so
 /// the paths of a lightest matching share no edge.

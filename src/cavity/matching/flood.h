@@ -97,11 +97,24 @@ class Flood {
                 block + static_cast<uint32_t>(first & (MatchingGraph::kMaxBlockSize - 1))};
     }
 
-    /// Starts loading a node's first block, which in a long experiment is rarely in the cache.
-    void prefetch_arcs(uint32_t node) const {
+    /// Starts loading a node's first block, which in a long experiment is rarely in the cache. Unless it is
+    /// inlined, g++ drops the call of a function that only prefetches.
+    [[gnu::always_inline]] void prefetch_arcs(uint32_t node) const {
         const uint32_t first = graph_.first_arc(node);
         __builtin_prefetch(&arcs_[first]);
         __builtin_prefetch(&arcs_[first + graph_.block_size() - 1]);
+    }
+
+    /// On a large graph, starts loading the nodes that trees from these events are likely to search.
+    [[gnu::always_inline]] void prefetch_surroundings(std::span<const uint32_t> events) const {
+        constexpr size_t kCacheBytes = 2 << 20;
+        if (graph_.arc_count() * sizeof(Arc) <= kCacheBytes) return;
+        for (const uint32_t event : events) prefetch_arcs(visits_[event].node);
+        for (const uint32_t event : events) {
+            const uint32_t node = visits_[event].node;
+            for (const Arc& arc : std::span(&arcs_[graph_.first_arc(node)], graph_.block_size()))
+                prefetch_arcs(arc.head == graph_.boundary() ? node : arc.head);
+        }
     }
 
     /// Extends the ball of `origin` over an arc, and returns the new visit.

@@ -36,6 +36,7 @@ class Matcher::Impl {
         regions_.reset();
         for (auto left = pairs_.match(poller); !left.empty();) {
             const auto group = left.first(std::min(left.size(), kRootsPerGroup));
+            flood_.prefetch_surroundings(group);
             if (!grow_trees(group, poller)) return false;
             left = left.subspan(group.size());
         }
@@ -61,8 +62,7 @@ class Matcher::Impl {
         return true;
     }
 
-    /// Each event lists the path of its own end of its link, and the later of a pair lists the arc in
-    /// between.
+    /// Each event lists its own end of its link, and the later of a pair lists the arc in between.
     void list_columns(Support& correction) {
         const uint32_t end = flood_.ball_count();
         correction.resize(end);

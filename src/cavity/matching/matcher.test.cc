@@ -84,8 +84,7 @@ std::vector<Length> lengths_by_brute_force(const BinaryMatrix& checks, std::span
     return least;
 }
 
-/// Finds all distances by Floyd and Warshall's method, and then the best pairing of each subset of the
-/// events.
+/// Finds all distances by Floyd-Warshall, and then the best pairing of each subset of the events.
 Length length_by_pairing(const BinaryMatrix& checks, std::span<const float> weights, const Support& events) {
     const size_t boundary = checks.row_count(), nodes = boundary + 1;
     std::vector distance(nodes, std::vector(nodes, kUnsolvable));
@@ -220,7 +219,7 @@ TEST(Matcher, CrossesAHub) {
 }
 
 TEST(Matcher, FollowsALongHeavyPathAndPolls) {
-    constexpr uint32_t kEdges = 50'000;
+    constexpr uint32_t kEdges = 140'000;
     BinaryMatrix checks;
     for (uint32_t row = 0; row < kEdges; ++row) checks.add_column(Support{row, row + 1});
     const MatchingGraph graph(checks);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cavity/base/buffer.h"
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 
@@ -39,10 +38,10 @@ MatchingGraph::MatchingGraph(const BinaryMatrix& checks) : starts_{0} {
     if (spare_arc > kMaxEdges)
         fail<LimitError>("a matching graph may have {} arcs, but this one has {}", kMaxEdges, spare_arc);
     require_memory(4.0 * spare_arc + 1.0 * sizeof(Edge) * checks.column_count(), "the matching graph");
-    columns_.resize(spare_arc + 1);
+    columns_.assign(spare_arc + 1, 0);
     edges_.reserve(checks.column_count());
 
-    std::vector<uint32_t> next_arc = starts_;
+    Buffer<uint32_t> next_arc = starts_;
     for (uint32_t column = 0; column < checks.column_count(); ++column) {
         const auto ends = checks.column(column);
         if (ends.size() > 2)

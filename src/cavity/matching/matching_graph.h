@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstdint>
-#include <vector>
 
+#include "cavity/base/buffer.h"
 #include "cavity/parity/binary_matrix.h"
 
 namespace cavity::matching {
@@ -41,9 +41,9 @@ class MatchingGraph {
 
   private:
     uint32_t block_size_;
-    std::vector<uint32_t> starts_;
-    std::vector<uint32_t> columns_;
-    std::vector<Edge> edges_;
+    Buffer<uint32_t> starts_;
+    Buffer<uint32_t> columns_;
+    Buffer<Edge> edges_;
 };
 
 }  // namespace cavity::matching
