@@ -4,6 +4,7 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/matching/matching_graph.h"
+#include "cavity/parity/lanes.h"
 
 namespace cavity::matching {
 
@@ -14,7 +15,7 @@ constexpr Length kUnitsPerNat = 8192;
 constexpr uint32_t kLongestArc = 1 << 28;
 constexpr Length kBeyondAnyPath = Length{1} << 58;
 
-/// Rounds a finite weight up to the next multiple of 1/4096 nat above it, and caps it at 32,768 nats.
+/// Raises a finite weight to the next multiple of 1/4096 nat, and caps it at 32,768 nats.
 ///
 /// Lengths are even, so two regions that grow towards each other meet at a whole time. They are positive, so
 /// the paths of a lightest matching share no edge.
@@ -31,12 +32,23 @@ class Arcs {
   public:
     Arcs(const MatchingGraph& graph, std::span<const float> weights);
 
-    void set_weight(uint32_t column, float weight);
+    /// Replaces some weights, at most one for each column, until `restore` is called.
+    void change(std::span<const parity::PriorChange> changes);
+    void restore();
+
     const Arc& operator[](uint32_t arc) const { return arcs_[arc]; }
 
   private:
+    struct Replaced {
+        std::array<uint32_t, 2> places;
+        std::array<Arc, 2> arcs;
+    };
+
+    void set_weight(MatchingGraph::Edge edge, float weight);
+
     const MatchingGraph& graph_;
     Buffer<Arc> arcs_;
+    Buffer<Replaced> replaced_;
 };
 
 }  // namespace cavity::matching
