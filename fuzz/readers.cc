@@ -198,7 +198,7 @@ std::vector<FuzzedReader> fuzzed_readers() {
              [](std::string_view bytes, const FactorGraph& model) { io::parse_regions(bytes, model); }),
          {"soil pump # c\n\"leaves\"; soil\n", R"([["soil", "pump"], ["fungus"]])", "[[0, 1]]"}},
         {"dem",
-         [](std::string_view bytes) { parse_dem(bytes); },
+         [](std::string_view bytes) { parse_folded_dem(bytes).unrolled(); },
          {example("repetition.dem"),
           "detector(1, 2) D5\nlogical_observable L1\nrepeat 2 { repeat[#] 0 {\n}\nerror[a](1) D0 ^ D0 "
           "L0\n}"}},

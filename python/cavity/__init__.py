@@ -21,6 +21,7 @@ from cavity.junction_tree import JunctionTree
 from cavity.model import FactorGraph, load, load_evidence
 from cavity.results import BatchResult, ExpectedCounts, Result
 from cavity.simulation import simulate
+from cavity.stream import SyndromeStream
 from cavity.syndrome import SyndromeDecoder, SyndromeResult
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Result",
     "SyndromeDecoder",
     "SyndromeResult",
+    "SyndromeStream",
     "__version__",
     "certify",
     "chain",

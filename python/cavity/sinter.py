@@ -19,34 +19,53 @@ sinter = require("sinter", "sinter")
 
 
 class Decoder(sinter.Decoder):  # type: ignore[misc, name-defined]
-    """Takes the method and options of `SyndromeDecoder`, `device` among them."""
+    """Takes the method and options of `SyndromeDecoder`, `device` among them.
 
-    def __init__(self, method: str = "auto", **options: Any) -> None:
+    With `stream`, it decodes as `SyndromeDecoder.stream` does, and also takes `window`, `commit` and
+    `round_size`.
+    """
+
+    stream_options: dict[str, Any] | None = None
+
+    def __init__(self, method: str = "auto", *, stream: bool = False, **options: Any) -> None:
+        windows = {name: options.pop(name) for name in ("window", "commit", "round_size") if name in options}
+        if windows and not stream:
+            raise _core.InputError(f"{next(iter(windows))} is an option of streams; give stream=True")
         self.options = {"method": method, **options}
-        _core.check_syndrome_options(self.options)  # Here, rather than later inside a worker.
+        self.stream_options = windows if stream else None
+        # They are checked here, rather than later inside a worker.
+        _core.check_syndrome_options(self.options)
+        _core.check_stream_options(windows)
 
     def compile_decoder_for_dem(self, *, dem: Any) -> "CompiledDecoder":
         """sinter calls this in each worker."""
-        return CompiledDecoder(SyndromeDecoder.from_dem(dem, **self.options))
+        return CompiledDecoder(SyndromeDecoder.from_dem(dem, **self.options), self.stream_options)
 
 
 class CompiledDecoder(sinter.CompiledDecoder):  # type: ignore[misc, name-defined]
-    def __init__(self, decoder: SyndromeDecoder) -> None:
+    def __init__(self, decoder: SyndromeDecoder, stream_options: dict[str, Any] | None = None) -> None:
         self.decoder = decoder
+        self.stream_options = stream_options
 
     def decode_shots_bit_packed(
         self, *, bit_packed_detection_event_data: NDArray[np.uint8]
     ) -> NDArray[np.uint8]:
-        return self.decoder.decode(bit_packed_detection_event_data, packed=True).packed_observables
+        events = bit_packed_detection_event_data
+        if self.stream_options is None or len(events) == 0:
+            return self.decoder.decode(events, packed=True).packed_observables
+        stream = self.decoder.stream(len(events), **self.stream_options)
+        stream.push(events, packed=True)
+        stream.finish()
+        return stream.packed_observables
 
 
 def _named_decoders(**options: Any) -> dict[str, Decoder]:
     others = {f"cavity-{method}": Decoder(method, **options) for method in ("relay", "bp-osd", "bp-lsd")}
-    return {"cavity": Decoder(**options), **others}
+    return {"cavity": Decoder(**options), "cavity-stream": Decoder(stream=True, **options), **others}
 
 
 def decoders() -> dict[str, Decoder]:
-    """The decoders "cavity", "cavity-relay", "cavity-bp-osd" and "cavity-bp-lsd"."""
+    """The decoders "cavity", "cavity-stream", "cavity-relay", "cavity-bp-osd" and "cavity-bp-lsd"."""
     return _named_decoders()
 
 

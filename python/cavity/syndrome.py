@@ -15,6 +15,9 @@ from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_sci
 from cavity._cluster.workers import map_rows
 from cavity._core import InputError
 from cavity._display.html import attributes_html, batch_summary
+from cavity.stream import SyndromeStream
+
+_NO_ROUNDS = np.zeros(0, np.uint32)
 
 
 class _UnknownShot(InputError, IndexError):
@@ -100,29 +103,36 @@ class SyndromeDecoder:
                 "a row for each shot goes to decode()"
             )
         model = _core.ErrorModel(checks, as_binary_matrix(observables, "observables"), probabilities)
-        self._compile(model, {"method": method, **options})
+        self._compile(_core.FoldedModel(model, _NO_ROUNDS), b"", {"method": method, **options})
 
     @classmethod
     def from_dem(cls, dem: Any, method: str = "auto", **options: Any) -> Self:
         """Makes a decoder from a `stim.DetectorErrorModel`, its text, a path or an open file.
 
         Mechanisms with the same detectors and observables become one column, where the first of them stood.
+        Long `repeat` blocks stay folded until something needs the columns, which `stream` does not.
 
         >>> decoder = SyndromeDecoder.from_dem("error(0.1) D0 L0\\nerror(0.1) D0 D1\\nerror(0.1) D1")
         >>> decoder.decode([1, 0]).observables
         array([1], dtype=uint8)
         """
         decoder = cls.__new__(cls)
-        decoder._compile(_read_dem(dem), {"method": method, **options})
+        decoder._compile(*_read_dem(dem), {"method": method, **options})
         return decoder
 
-    def _compile(self, model: _core.ErrorModel, options: dict[str, Any]) -> None:
+    def _compile(self, model: _core.FoldedModel, text: bytes, options: dict[str, Any]) -> None:
         self._decoder = _core.SyndromeDecoder(model, options)
+        self._model = model
+        self._folded_text = text if model.has_loops else None
         self._options = options
         self.method: str = self._decoder.method
-        self.check_count: int = model.checks.row_count
-        self.column_count: int = model.checks.column_count
-        self.observable_count: int = model.observables.row_count
+        self.check_count: int = model.detector_count
+        self.observable_count: int = model.observable_count
+
+    @cached_property
+    def column_count(self) -> int:
+        """The number of columns. Like the matrices and the priors, it unrolls the model's loops."""
+        return self._model.unrolled().checks.column_count
 
     def decode(
         self,
@@ -169,6 +179,33 @@ class SyndromeDecoder:
             self.observable_count,
         )
 
+    def stream(
+        self,
+        shots: int = 1,
+        *,
+        window: int | None = None,
+        commit: int | None = None,
+        round_size: int | None = None,
+        rounds: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> SyndromeStream:
+        """Starts `shots` experiments that go in step, and are decoded as their detection events come.
+
+        A stream decodes `window` rounds at once, and commits the first `commit` of them. By default these
+        follow from the code's size, and the rounds from the model's coordinates, its `repeat` blocks or the
+        order of its detectors. To set the rounds, give the detectors in each as `round_size`, or each
+        detector's round as `rounds`. `threads` is as in `decode`.
+
+        >>> dem = "repeat 1000000 {\\n error(0.1) D0 L0\\n error(0.01) D0 D1\\n shift_detectors 1\\n}"
+        >>> stream = SyndromeDecoder.from_dem(dem).stream(window=4, commit=2)
+        >>> stream.push([1, 0, 0, 0])
+        >>> stream.committed_rounds, stream.observables
+        (2, array([1], dtype=uint8))
+        """
+        return SyndromeStream(
+            self, shots, window=window, commit=commit, round_size=round_size, rounds=rounds, threads=threads
+        )
+
     def _pack(self, syndromes: NDArray[Any], packed: bool) -> NDArray[np.uint8]:
         if syndromes.ndim not in (1, 2):
             raise InputError(
@@ -186,32 +223,39 @@ class SyndromeDecoder:
     @property
     def check_matrix(self) -> Any:
         """The checks H, as a SciPy `csc_array`."""
-        return to_scipy(self._decoder.model.checks)
+        return to_scipy(self._model.unrolled().checks)
 
     @property
     def observable_matrix(self) -> Any:
         """The logical observables, one in each row, as a SciPy `csc_array`."""
-        return to_scipy(self._decoder.model.observables)
+        return to_scipy(self._model.unrolled().observables)
 
     @property
     def priors(self) -> NDArray[np.float64]:
-        return self._decoder.model.priors()
+        return self._model.unrolled().priors()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        model = self._decoder.model
-        return entries_of(model.checks), entries_of(model.observables), model.priors(), self._options
+        if self._folded_text is not None:
+            return self._folded_text, self._options
+        model = self._model.unrolled()
+        matrices = entries_of(model.checks), entries_of(model.observables)
+        return *matrices, model.priors(), self._options, self._model.rounds()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        checks, observables, priors, options = state
-        self._compile(
-            _core.ErrorModel(_core.BinaryMatrix(*checks), _core.BinaryMatrix(*observables), priors), options
-        )
+        if len(state) == 2:
+            self._compile(*_read_dem(state[0]), state[1])
+            return
+        checks, observables, priors, options, *rounds = state  # Releases up to 0.3.0 stored no rounds.
+        model = _core.ErrorModel(_core.BinaryMatrix(*checks), _core.BinaryMatrix(*observables), priors)
+        self._compile(_core.FoldedModel(model, rounds[0] if rounds else _NO_ROUNDS), b"", options)
 
     def __repr__(self) -> str:
-        size = f"{self.check_count} checks, {self.column_count} columns"
-        return f"<SyndromeDecoder by {self.method}: {size}>"
+        columns = "folded" if self._model.is_folded else f"{self.column_count} columns"
+        return f"<SyndromeDecoder by {self.method}: {self.check_count} checks, {columns}>"
 
-    _repr_html_ = attributes_html("method", "check_count", "column_count", "observable_count")
+    def _repr_html_(self) -> str:
+        columns = [] if self._model.is_folded else ["column_count"]
+        return str(attributes_html("method", "check_count", *columns, "observable_count")(self))
 
 
 def _decode_piece(soft: bool, threads: int, decoder: SyndromeDecoder, rows: Any, priors: Any = None) -> Any:
@@ -225,7 +269,8 @@ def _joined(pieces: list[Any]) -> Any:
     return *dense, np.cumsum(lengths), np.concatenate(columns), np.concatenate(llrs)
 
 
-def _read_dem(dem: Any) -> _core.ErrorModel:
+def _read_dem(dem: Any) -> tuple[_core.FoldedModel, bytes]:
+    """The model and, at least if it has loops, its text."""
     if hasattr(dem, "detector_error_model"):
         raise InputError("expected an error model; detector_error_model() makes one from a circuit")
     if hasattr(dem, "read"):
@@ -236,7 +281,7 @@ def _read_dem(dem: Any) -> _core.ErrorModel:
     text = bytes(dem) if is_binary else str(dem).encode(errors="replace")
     if text.startswith(b"\x1f\x8b"):
         raise InputError("the model's bytes are compressed by gzip; give its path, or open it with gzip.open")
-    return _core.parse_dem(text)
+    return _core.parse_dem(text), text
 
 
 def _names_a_file(text: str) -> bool:

@@ -105,6 +105,12 @@ def exported(tool):
     return call, {"kind": "markov"}
 
 
+def streamed(events, packed=False, detectors=None, **arguments):
+    stream = cavity.SyndromeDecoder(CHECKS, 0.1, observables=CHECKS).stream(**arguments)
+    stream.push(events, packed, detectors=detectors)
+    return stream.finish()
+
+
 def through_sinter(method, rows):
     compiled = cavity.sinter.Decoder(method).compile_decoder_for_dem(dem=DEM)
     return compiled.decode_shots_bit_packed(bit_packed_detection_event_data=rows)
@@ -199,6 +205,14 @@ CALLS = {
     "SyndromeDecoder.decode packed": (
         lambda syndromes: cavity.SyndromeDecoder(np.eye(9), 0.1).decode(syndromes, packed=True),
         {"syndromes": np.array([[5, 1], [200, 0]], np.uint8)},
+    ),
+    "SyndromeDecoder.stream": (
+        streamed,
+        {"events": CHECKS.T.copy(), "shots": 7, "rounds": np.array([0, 1, 1]), "window": 2, "threads": 2},
+    ),
+    "SyndromeStream.push packed": (
+        lambda **arguments: streamed(packed=True, **arguments),
+        {"events": np.array([5], np.uint8), "detectors": 3, "round_size": 1, "commit": 1},
     ),
     "encode": (codes.load("conv:7,5,k=7").encode, {"bits": CHECKS, "threads": 2}),
     "decode LDPC": (ldpc.LdpcCode(CHECKS).decode, {"llrs": llrs(7), "method": "min-sum", "threads": 2}),

@@ -25,6 +25,7 @@ def test_collect_with_two_workers():
     )
     assert {stat.decoder for stat in stats} == {
         "cavity",
+        "cavity-stream",
         "cavity-relay",
         "cavity-bp-osd",
         "cavity-bp-lsd",

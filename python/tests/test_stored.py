@@ -1,5 +1,6 @@
 """What a release stored opens in every later one. Each release runs this file once, to add its own."""
 
+import copy
 import dataclasses
 import inspect
 import json
@@ -23,6 +24,7 @@ STORED = Path(__file__).parent / "stored"
 CASES = [[1, -1, -1, -1, 2], [-1, -1, 1, -1, 1]]
 SYNDROMES = [[1, 0], [1, 1]]
 DEM = "error(0.1) D0 L0\nerror(0.2) D0 D1\nerror(0.1) D1"
+FOLDED_DEM = "repeat 6 {\n error(0.01) D0 L0\n error(0.1) D0 D1\n shift_detectors 1\n}"
 HAMMING = [[1, 1, 0, 1, 1, 0, 0], [1, 0, 1, 1, 0, 1, 0], [0, 1, 1, 1, 0, 0, 1]]
 PRECISION = [[4, 1, -1], [1, 3, 1], [-1, 1, 5]]
 HIDDEN = [0.6, 0.4], [[0.9, 0.1], [0.2, 0.8]], np.log([[0.5, 0.1], [0.2, 0.7]])
@@ -90,6 +92,16 @@ def engines():
         compiled = decoder.compile_decoder_for_dem(dem=DEM)
         return compiled.decode_shots_bit_packed(bit_packed_detection_event_data=np.uint8([[1], [2], [3]]))
 
+    def half_done_stream():
+        stream = cavity.SyndromeDecoder.from_dem(FOLDED_DEM).stream(window=3, commit=1)
+        stream.push([1, 0, 0, 1])
+        return stream
+
+    def finished(stream):
+        stream = copy.copy(stream)
+        stream.push([1, 0, 0])
+        return stream.finish()
+
     chosen = {"observed": ["leaves"], "query": ["fungus"], "evidence": {0: 1}, "memory_limit": "1M"}
     tuned = {"schedule": "sequential", "damping": 0.1, "max_iter": 500, "tol": 1e-9, "threads": 1}
     return {
@@ -112,6 +124,7 @@ def engines():
             cavity.SyndromeDecoder.from_dem(DEM, "relay", solutions=2, seed=3),
             lambda decoder: decoder.decode(SYNDROMES).observables,
         ),
+        "stream": (half_done_stream(), finished),
         "sinter's decoder": (cavity.sinter.Decoder("bp-osd", osd_order=2), through_sinter),
         "LDPC code": (ldpc.LdpcCode(HAMMING, punctured=[6], known=[0], name="Hamming"), round_trip),
         "NR code": (ldpc.nr(12, 40, rv=[0, 2]), round_trip),

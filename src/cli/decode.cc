@@ -7,6 +7,7 @@
 #include "cavity/io/code_file.h"
 #include "cavity/io/dem.h"
 #include "cavity/io/plumbing/file_format.h"
+#include "cavity/io/syndromes/event_reader.h"
 #include "cavity/io/syndromes/priors.h"
 #include "cavity/io/syndromes/shots.h"
 #include "cli/decode_frames.h"
@@ -77,23 +78,33 @@ class Decode final : public DecoderCommand {
                    "frame's bits");
         add_option("out_format", out_format_, "Of --out (by its extension, or 01)");
         add_option("soft_out", soft_path_, "With LLRs: write the posterior LLRs of the message bits here");
+        add_option("stream", is_stream_, "With --dem: decode each shot in windows, as its events come");
+        add_options(stream_);
+        add_option("commits", commits_path_, "With --stream: write a CSV line here as each window commits");
         add_decoder_flags();
         add_option("threads", threads_, "Threads to use; 0 is all");
         add_option("alist_order", alist_order_, kAlistOrderHelp);
         add_options(tables_);
         reads(dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_);
-        writes(out_path_, soft_path_);
+        writes(out_path_, soft_path_, commits_path_);
     }
 
     Exit run() override {
+        check_stream_flags();
         if (decodes_llrs()) return decode_llrs();
         const SyndromeOptions options = syndrome_options();
         check_flags();
         const DecodeDestinations to = destinations();
         const Stopwatch clock;
-        const SyndromeDecoder decoder(read_model(), options);
-        DecodeReport report(decoder.model(), {to, !code_path_.empty(), counts_errors()});
-        decode_stream(decoder, report);
+        const SyndromeDecoder decoder(is_stream_ ? read_folded_dem(dem_path_) : FoldedModel(read_model()),
+                                      options);
+        DecodeReport report(decoder.folded_model(),
+                            {to, !code_path_.empty(), counts_errors(), commits_path_});
+        if (is_stream_) {
+            decode_streams(decoder, report);
+        } else {
+            decode_batches(decoder, report);
+        }
         report.finish(name_of(options.method), clock.seconds());
         return Exit::answered;
     }
@@ -135,6 +146,12 @@ class Decode final : public DecoderCommand {
             to.rows_format = io::output_format(out_path_, row_formats());
         }
         if (out_format_) to.rows_format = name_of(*out_format_);
+        if (commits_path_ == to.path || (!commits_path_.empty() && commits_path_ == to.rows_path)) {
+            // On standard output, the commits take the place of rows that nobody asked for.
+            if (commits_path_ != "-" || format() != "table" || out_path_ == "-")
+                fail("--commits needs a destination of its own, but {} takes another output", commits_path_);
+            if (to.rows_path == "-") to.rows_path.clear();
+        }
         return to;
     }
 
@@ -147,6 +164,15 @@ class Decode final : public DecoderCommand {
         decode_frames({code_path_, in_path_, destinations(), soft_path_, alist_order_, tables_,
                        decoding_options(), threads_});
         return Exit::answered;
+    }
+
+    void check_stream_flags() const {
+        for (const char* name : {"window", "commit", "round_size", "commits"}) {
+            if (was_given(name) && !is_stream_) fail("{} goes with --stream", flag_of(name));
+        }
+        if (is_stream_ && dem_path_.empty()) fail("--stream needs a detector error model, as --dem FILE");
+        if (is_stream_ && !priors_.empty()) fail("--stream takes the model's own priors, and not --priors");
+        stream_.check();
     }
 
     void check_flags() {
@@ -189,23 +215,55 @@ class Decode final : public DecoderCommand {
         return model;
     }
 
-    void decode_stream(const SyndromeDecoder& decoder, DecodeReport& report) {
-        const ErrorModel& model = decoder.model();
-        const io::ShotFormat format = in_format_.value_or(io::ShotFormat::zero_one);
-        const size_t observables = model.observables.row_count();
-        io::ShotReader shots(shots_path(),
-                             {format, dem_path_.empty() ? io::ShotBits::checks : io::ShotBits::detectors,
-                              model.checks.row_count(), appended_, observables, tables_.header});
-        std::optional<io::ShotReader> flips_file;
-        if (!flips_path_.empty()) {
-            flips_file.emplace(flips_path_, io::ShotLayout{.format = flips_format_.value_or(format),
-                                                           .kind = io::ShotBits::observables,
-                                                           .width = observables,
-                                                           .header = tables_.header});
+    io::ShotLayout shot_layout(const FoldedModel& model) const {
+        return {in_format_.value_or(io::ShotFormat::zero_one),
+                dem_path_.empty() ? io::ShotBits::checks : io::ShotBits::detectors,
+                model.detector_count(),
+                appended_,
+                model.observable_count(),
+                tables_.header};
+    }
+
+    std::unique_ptr<io::ShotReader> open_flips(const io::ShotLayout& shots) const {
+        if (flips_path_.empty()) return nullptr;
+        return std::make_unique<io::ShotReader>(flips_path_,
+                                                io::ShotLayout{.format = flips_format_.value_or(shots.format),
+                                                               .kind = io::ShotBits::observables,
+                                                               .width = shots.observables,
+                                                               .header = tables_.header});
+    }
+
+    /// One shot after another, each as its events come.
+    void decode_streams(const SyndromeDecoder& decoder, DecodeReport& report) {
+        SyndromeStream stream(decoder, 1, stream_);
+        const io::ShotLayout layout = shot_layout(decoder.folded_model());
+        io::EventReader reader(shots_path(), layout);
+        const std::unique_ptr<io::ShotReader> flips_file = open_flips(layout);
+        std::vector<uint8_t> events, flips;
+        size_t done = 0;
+        while (const size_t detectors = reader.read(stream.wanted_detectors(), events)) {
+            stream.push(events, detectors);
+            report.add_commit(stream);
+            if (stream.pushed_detectors() < layout.width) continue;
+            const std::span<const uint8_t> observables = stream.finish();
+            if (flips_file) read_in_step(*flips_file, done, 1, false, flips);
+            report.add({stream.valid(), stream.iterations(), {observables.begin(), observables.end()}},
+                       flips_file ? flips : reader.flips());
+            report.flush();
+            stream = SyndromeStream(decoder, 1, stream_);
+            ++done;
         }
+        if (flips_file) read_in_step(*flips_file, done, 0, true, flips);
+    }
+
+    void decode_batches(const SyndromeDecoder& decoder, DecodeReport& report) {
+        const ErrorModel& model = decoder.model();
+        const io::ShotLayout layout = shot_layout(decoder.folded_model());
+        io::ShotReader shots(shots_path(), layout);
+        const std::unique_ptr<io::ShotReader> flips_file = open_flips(layout);
         const std::string_view hint =
             flips_file && flips_file->may_have_header() ? "; if its first row is a header, give --header yes"
-            : format == io::ShotFormat::b8 || format == io::ShotFormat::ptb64
+            : layout.format == io::ShotFormat::b8 || layout.format == io::ShotFormat::ptb64
                 ? "; if the shots have their observables appended, give --appended-observables"
                 : "";
         const bool own_priors = priors_file_ && priors_file_->per_shot();
@@ -236,7 +294,9 @@ class Decode final : public DecoderCommand {
     }
 
     std::string dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_,
-        out_path_, soft_path_;
+        out_path_, soft_path_, commits_path_;
+    bool is_stream_ = false;
+    StreamOptions stream_;
     std::optional<io::ShotFormat> in_format_, flips_format_, out_format_;
     YesOrNo appended_ = YesOrNo::automatic;
     AlistOrder alist_order_ = AlistOrder::automatic;

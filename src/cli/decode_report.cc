@@ -13,14 +13,33 @@ void FailedRows::announce(std::string_view what) const {
     print_message(fmt::format("{}, counted from 0: {}", what, list_names(count_, name)));
 }
 
-DecodeReport::DecodeReport(const ErrorModel& model, Settings settings)
-    : model_(model),
+namespace {
+
+std::string spaced(std::span<const uint32_t> indices) {
+    std::string text;
+    for (const uint32_t index : indices) text += (text.empty() ? "" : " ") + std::to_string(index);
+    return text;
+}
+
+void flush_pipe(Output& out) {
+    if (!out.replaces_a_file()) out.flush();
+}
+
+}  // namespace
+
+DecodeReport::DecodeReport(const FoldedModel& model, Settings settings)
+    : observable_count_(model.observable_count()),
       settings_(std::move(settings)),
-      out_(settings_.to.rows_path == settings_.to.path ? Output(&aside_) : Output(settings_.to.path)) {
+      out_(settings_.to.path == settings_.to.rows_path || settings_.to.path == settings_.commits_path
+               ? Output(&aside_)
+               : Output(settings_.to.path)) {
     if (!settings_.to.rows_path.empty()) {
         rows_.emplace(rows_out_.emplace(settings_.to.rows_path), settings_.to.rows_format,
-                      settings_.rows_are_corrections ? model.priors.size() : model.observables.row_count());
+                      settings_.rows_are_corrections ? model.unrolled().priors.size() : observable_count_);
     }
+    if (!settings_.commits_path.empty())
+        io::CsvWriter(commits_out_.emplace(settings_.commits_path))
+            .row("shot", "rounds", "valid", "observables");
     if (settings_.to.format == "json") json_.begin_object();
     if (lists_corrections()) json_.key("corrections").begin_array();
     if (settings_.to.format != "csv") return;
@@ -38,7 +57,7 @@ bool DecodeReport::lists_corrections() const {
 }
 
 std::span<const uint8_t> DecodeReport::observables_of(std::span<const uint8_t> rows, size_t shot) const {
-    const size_t width = packed_size(model_.observables.row_count());
+    const size_t width = packed_size(observable_count_);
     return rows.subspan(shot * width, width);
 }
 
@@ -63,13 +82,23 @@ std::span<const uint32_t> DecodeReport::ones_in_row(const Corrections& results, 
 }
 
 void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool is_error) {
-    std::string indices;
-    for (const uint32_t index : ones_in_row(results, shot)) {
-        indices += (indices.empty() ? "" : " ") + std::to_string(index);
-    }
+    const std::string indices = spaced(ones_in_row(results, shot));
     csv_.cell(shots_).cell(results.valid[shot] != 0).cell(results.iterations[shot]).cell(indices);
     if (settings_.counts_errors) csv_.cell(is_error);
     csv_.end_row();
+}
+
+void DecodeReport::add_commit(const SyndromeStream& stream) {
+    if (!commits_out_) return;
+    parity::find_ones(stream.observables(), ones_);
+    io::CsvWriter(*commits_out_)
+        .row(shots_, stream.committed_rounds(), stream.valid()[0] != 0, spaced(ones_));
+    flush_pipe(*commits_out_);
+}
+
+void DecodeReport::flush() {
+    if (rows_out_) flush_pipe(*rows_out_);
+    if (settings_.to.format == "csv") flush_pipe(out_);
 }
 
 void DecodeReport::finish(std::string_view method, double seconds) {
@@ -92,6 +121,7 @@ void DecodeReport::finish(std::string_view method, double seconds) {
         rows_->finish();
         outputs.push_back(&*rows_out_);
     }
+    if (commits_out_) outputs.push_back(&*commits_out_);
     Output::commit_together(outputs);
     fmt::print(stderr, "{}", aside_);
     invalid_.announce("no correction was found for these shots");

@@ -3,7 +3,7 @@
 #include "cavity/io/plumbing/csv_writer.h"
 #include "cavity/io/plumbing/json_writer.h"
 #include "cavity/io/syndromes/shot_writer.h"
-#include "cavity/syndrome/decoder.h"
+#include "cavity/syndrome/stream.h"
 
 namespace cavity::cli {
 
@@ -39,12 +39,17 @@ class DecodeReport {
         DecodeDestinations to;
         bool rows_are_corrections;  ///< Otherwise they are the observables that the corrections flip.
         bool counts_errors;
+        std::string commits_path;  ///< Empty, or where a stream's commits are listed.
     };
 
-    DecodeReport(const ErrorModel& model, Settings settings);
+    DecodeReport(const FoldedModel& model, Settings settings);
 
     /// `flips` holds the observables that really flipped, if errors are counted.
     void add(const Corrections& results, std::span<const uint8_t> flips);
+    /// Lists what a stream has committed of the shot that is under way, and hands that line over at once.
+    void add_commit(const SyndromeStream& stream);
+    /// Hands over the rows and the table so far, for a reader at the other end of a pipe.
+    void flush();
     void finish(std::string_view method, double seconds);
 
   private:
@@ -53,9 +58,9 @@ class DecodeReport {
     std::span<const uint8_t> observables_of(std::span<const uint8_t> rows, size_t shot) const;
     bool lists_corrections() const;
 
-    const ErrorModel& model_;
+    size_t observable_count_;
     Settings settings_;
-    std::optional<Output> rows_out_;
+    std::optional<Output> rows_out_, commits_out_;
     std::optional<io::ShotWriter> rows_;
     std::string aside_;
     Output out_;

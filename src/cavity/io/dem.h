@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "cavity/syndrome/error_model.h"
+#include "cavity/syndrome/folded_model.h"
 
 namespace cavity {
 
@@ -16,5 +16,13 @@ constexpr size_t kMaxUnrolledDem = size_t{1} << 28;
 /// first appearance.
 ErrorModel parse_dem(std::string_view text, const std::string& name = "<model>");
 ErrorModel read_dem(const std::string& path);
+
+/// The most detectors in a model that stays folded.
+constexpr uint64_t kMaxFoldedDetectors = uint64_t{1} << 52;
+
+/// The same, but loops that shift the detectors stay folded, and `kMaxUnrolledDem` applies to them only when
+/// they are unrolled. A model without such loops takes its rounds from the detectors' coordinates.
+FoldedModel parse_folded_dem(std::string_view text, const std::string& name = "<model>");
+FoldedModel read_folded_dem(const std::string& path);
 
 }  // namespace cavity

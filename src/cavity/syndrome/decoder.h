@@ -4,10 +4,14 @@
 
 #include "cavity/base/buffer.h"
 #include "cavity/base/progress.h"
-#include "cavity/syndrome/error_model.h"
+#include "cavity/syndrome/folded_model.h"
 #include "cavity/syndrome/options.h"
 
 namespace cavity {
+
+namespace syndrome {
+class DecoderEngine;
+}
 
 struct SyndromeBatch {
     size_t shots = 0;
@@ -44,17 +48,22 @@ struct Corrections {
 class SyndromeDecoder {
   public:
     explicit SyndromeDecoder(ErrorModel model, const SyndromeOptions& options = {});
+    /// Long loops stay folded until `model` or `decode` needs them unrolled. A `SyndromeStream` never does.
+    explicit SyndromeDecoder(FoldedModel model, const SyndromeOptions& options = {});
 
     const ErrorModel& model() const;
+    const FoldedModel& folded_model() const;
     const SyndromeOptions& options() const;
 
     /// Decodes a batch of shots. It may be called from several threads at once. `threads` = 0 uses all.
+    /// The default method takes a long model in overlapping windows, so its time is linear in the rounds.
     Corrections decode(const SyndromeBatch& batch, size_t threads = 1,
                        const ProgressCallback& progress = {}) const;
 
   private:
-    class Engine;
-    std::shared_ptr<Engine> engine_;
+    friend class SyndromeStream;
+
+    std::shared_ptr<const syndrome::DecoderEngine> engine_;
 };
 
 }  // namespace cavity

@@ -52,6 +52,28 @@ TEST(Dem, BoundsTheUnrolling) {
     EXPECT_REFUSED(parse_dem(deep), "nest only 256 deep");
 }
 
+TEST(Dem, FoldsOnlyLoopsThatMoveOn) {
+    const std::string many = "repeat 1000000000000 {\n";
+    const FoldedModel model =
+        parse_folded_dem(many + "error(0.1) D0 D2 L1\nshift_detectors 2\n}\nerror(0.1) D1");
+    EXPECT_EQ(model.detector_count(), 2'000'000'000'002U);
+    EXPECT_EQ(model.observable_count(), 2U);
+    EXPECT_REFUSED(model.unrolled(), "only a stream can decode it");
+    EXPECT_REFUSED(parse_folded_dem(many + "error(0.1) D0\n}"), "1:1: the model unrolls to");
+    EXPECT_REFUSED(parse_folded_dem(many + many + "error(0.1) D0\nshift_detectors 1\n}\n}"),
+                   "1e+24 detectors");
+    EXPECT_FALSE(parse_folded_dem("repeat 3 {\nerror(0.1) D0\n}").has_loops());
+}
+
+TEST(Dem, TakesRoundsFromTheCoordinateThatIsTime) {
+    const std::string errors = "error(0.1) D0 D1\nerror(0.1) D0 D3\nerror(0.1) D1 D2\nerror(0.1) D2 D4 D5\n";
+    const std::string first = "detector(0, 0.5) D0\ndetector(1, 0.5) D1\nshift_detectors(0, 1) 2\n";
+    const std::string rest = "detector(1, 0.5) D0\ndetector(0, 0.5) D1\ndetector(0, 7) D2\n";
+    EXPECT_THAT(parse_folded_dem(errors + first + rest + "detector(1, 7) D3").rounds(),
+                testing::ElementsAre(0, 0, 1, 1, 2, 2));
+    EXPECT_THAT(parse_folded_dem(errors + first + rest).rounds(), testing::IsEmpty());
+}
+
 TEST(Dem, NamesTheLineAndTheCause) {
     EXPECT_REFUSED(parse_dem("\nerror(1.5) D0"), "2:7: a probability must be between 0 and 1");
     EXPECT_REFUSED(parse_dem("error(0.1) D0 X3"), "1:15: expected a target such as D0 or L0, but got 'X3'");
