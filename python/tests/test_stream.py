@@ -115,6 +115,13 @@ def test_a_long_model_is_decoded_in_windows_and_meets_its_syndromes():
         assert np.array_equal(decoder.check_matrix @ found.corrections.T % 2, events.T)
 
 
+def test_ctrl_c_ends_a_long_push(interrupted):
+    stream = SyndromeDecoder.from_dem(memory("surface_code:rotated_memory_z", 3, 10**9, 0.01)).stream()
+    with interrupted(0.1):
+        stream.push(np.full(2_000_000, 0b0100_1001, np.uint8), packed=True)
+    assert stream.pushed_detectors == 16_000_000 and stream.committed_rounds < 1_900_000
+
+
 def test_shapes_follow_the_events():
     decoder = SyndromeDecoder.from_dem(REPETITION)
     events, _ = sampled(REPETITION, 1)

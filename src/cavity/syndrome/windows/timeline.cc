@@ -113,8 +113,12 @@ uint64_t Timeline::layer_end(uint64_t begin) const {
     uint64_t end = begin;
     const auto reach = [&](const Mechanism& mechanism) { end = std::max(end, mechanism.last() + 1); };
     for_each_starting_in({begin - std::min(begin, extent_), begin}, reach);
-    // Where no mechanism crosses the cut, those of the first detector begin the layer.
-    if (end == begin) for_each_starting_in({begin, begin + 1}, reach);
+    if (end == begin) {
+        // No mechanism crosses the cut. The farthest detector that the first one reaches is taken for the
+        // same check a round later, so it begins the next layer.
+        for_each_starting_in({begin, begin + 1}, reach);
+        if (end > begin) --end;
+    }
     return std::min(std::max(end, begin + 1), detector_count());
 }
 

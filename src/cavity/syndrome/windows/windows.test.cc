@@ -6,6 +6,7 @@
 #include "cavity/syndrome/models.test.h"
 #include "cavity/syndrome/stream.h"
 #include "cavity/syndrome/windows/window_choice.h"
+#include "cavity/syndrome/windows/window_run.h"
 
 namespace cavity::syndrome {
 namespace {
@@ -144,18 +145,26 @@ TEST(WholeShots, KeepToTheirOwnPriors) {
 }
 
 TEST(WholeShots, AreDecodedUncutWhereACommitLeavesNoCorrection) {
-    // The first window explains D0 by the boundary, and only the far end shows that the chain was right.
-    const uint32_t length = 30'000;
-    const std::string chain = repeated(length, "error(0.1) D0 D1\nshift_detectors 1\n");
-    const SyndromeDecoder decoder(parse_folded_dem("error(0.1) D0 L0\n" + chain), {.max_iter = 1});
-    ASSERT_NE(plan_whole_shots(decoder.folded_model().without_loops(), {}), nullptr);
-    const Corrections found = decode_all(decoder, {{0, length}, {5, 6}});
-    EXPECT_THAT(found.valid, testing::ElementsAre(1, 1));
-    EXPECT_EQ(found.columns_of(0).size(), length);
-    EXPECT_EQ(correction_of(found, 1), Support{6});
+    // A window explains the start of a chain by the boundary, and only its far end shows that this was wrong.
+    const std::string chain =
+        "error(0.1) D0\n" + repeated(19, "error(0.1) D0 D1\nshift_detectors 1\n") + "shift_detectors 1\n";
+    const SyndromeDecoder decoder(parse_folded_dem(repeated(1000, chain)));
+    const auto plan = plan_whole_shots(decoder.folded_model().without_loops(), {});
+    const uint32_t start = plan->range_of(1).begin / 20 * 20;
+    ASSERT_GE(start + 19, plan->range_of(0).end);
+    const std::vector<Support> syndromes = {{0, 1}, {start, start + 19}, {}};
 
-    SyndromeStream stream(decoder);
-    stream.push(pack_syndromes({{0, length}}, length + 1), length + 1);
+    WindowRun run(*plan, 3, WindowRun::Purpose::whole_shots);
+    run.add_events(pack_syndromes(syndromes, 20'000), 20'000);
+    run.advance({}, [] {});
+    EXPECT_FALSE(run.outcome(1).valid);
+    const Corrections found = decode_all(decoder, syndromes);
+    EXPECT_THAT(found.valid, testing::Each(1));
+    for (size_t shot = 0; shot < 3; ++shot)
+        EXPECT_EQ(decoder.model().checks.times(found.columns_of(shot)), syndromes[shot]);
+
+    SyndromeStream stream(decoder, 1, {.window = 4, .round_size = 1});
+    stream.push(pack_syndromes({{0, 19}}, 40), 40);
     EXPECT_THAT(stream.valid(), testing::ElementsAre(0));
 }
 
@@ -208,6 +217,29 @@ TEST(Stream, StartsOnAModelThatCannotBeUnrolled) {
     EXPECT_EQ(stream.committed_rounds(), 2U);
     EXPECT_THAT(stream.observables(), testing::ElementsAre(1));
     EXPECT_REFUSED(decoder.model(), "1:1: the model has 4e+12 detectors");
+}
+
+TEST(Stream, GoesOnAfterACancellation) {
+    const FoldedModel model = repetition_memory(60);
+    const SampledShots shots(model.unrolled(), 5, 5);
+    const auto plan = plan_stream(model, {}, {});
+    WindowRun run(*plan, 5, WindowRun::Purpose::stream);
+    run.add_events(pack_syndromes(shots.syndromes, 244), 244);
+    std::vector<uint8_t> observables(5);
+    // Each call is cancelled a little later than the last, between windows and inside them.
+    for (size_t allowed = 0; run.windows_done() < plan->window_count(); ++allowed) {
+        size_t polls = 0;
+        const auto cancel = [&] {
+            if (polls++ == allowed) throw std::runtime_error("cancelled");
+        };
+        try {
+            run.advance(observables, cancel);
+        } catch (const std::runtime_error&) {
+            EXPECT_LT(run.windows_done(), plan->window_count());
+        }
+    }
+    EXPECT_EQ(observables,
+              stream_in_parts(SyndromeStream(SyndromeDecoder(model), 5), shots.syndromes, 244, 99));
 }
 
 TEST(Stream, RefusesMisuseAndStaysAsItWas) {
