@@ -16,6 +16,7 @@ nav:
       - tutorials/diagnosis.md
       - tutorials/stereo.md
       - tutorials/quantum-memory.md
+      - tutorials/live-decoding.md
       - tutorials/5g.md
       - tutorials/smoother.md
       - tutorials/random-sat.md
@@ -32,6 +33,7 @@ nav:
       - chains.md
   - Codes:
       - syndrome-decoding.md
+      - streams.md
       - codes.md
       - ldpc.md
       - turbo.md
@@ -66,6 +68,7 @@ nav:
       - The default and sampling: benchmarks/approximate.md
       - Regions and bounds: benchmarks/regions.md
       - Syndrome decoding: benchmarks/syndrome-decoding.md
+      - Streams: benchmarks/streams.md
       - LDPC codes: benchmarks/ldpc.md
       - Turbo codes: benchmarks/turbo.md
       - Simulation: benchmarks/simulation.md

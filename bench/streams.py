@@ -35,9 +35,14 @@ TUNED: dict[str, tuple[Memory, int, int]] = {
 HELD_OUT: dict[str, tuple[Memory, int, int]] = {
     "surface X, d = 9, p = 0.006": (surface(9, 0.006, "rotated_memory_x"), 30, 2000),
     "unrotated surface, d = 7, p = 0.006": (surface(7, 0.006, "unrotated_memory_z"), 30, 2000),
-    "colour XYZ, d = 7, p = 0.002": (partial(generated, "color_code:memory_xyz", 7, p=0.002), 30, 1500),
+    "colour XYZ, d = 7, p = 0.004": (partial(generated, "color_code:memory_xyz", 7, p=0.004), 30, 1500),
     "si1000/colour_d9_p0.002": (partial(lengthened, "si1000/colour_d9_p0.002"), 27, 2000),
     "si1000/bb72_p0.002": (partial(lengthened, "si1000/bb72_p0.002"), 30, 3000),
+}
+CUT: dict[str, tuple[Memory, int, int]] = {
+    "surface, d = 5, p = 0.003": (surface(5, 0.003), 100, 10_000),
+    "colour_d5_p0.001": (partial(lengthened, "colour_d5_p0.001"), 100, 10_000),
+    "bb72_p0.001_z, noise x 2": (partial(lengthened, "bb72_p0.001_z", noise=2), 100, 10_000),
 }
 LONG: dict[str, Memory] = {
     "surface, d = 5, p = 0.003": surface(5, 0.003),
@@ -53,6 +58,10 @@ def sampled(dem: stim.DetectorErrorModel, shots: int) -> tuple[np.ndarray, np.nd
     return dem.compile_sampler(seed=2).sample(max(20, int(shots * settings.scale)), bit_packed=True)[:2]
 
 
+def count_errors(predicted: np.ndarray, flips: np.ndarray) -> int:
+    return int((predicted != flips).any(axis=1).sum())
+
+
 def accuracy(memories: dict[str, tuple[Memory, int, int]]) -> Rows:
     for name, (memory, rounds, shots) in memories.items():
         dem = memory(rounds=rounds)
@@ -62,9 +71,20 @@ def accuracy(memories: dict[str, tuple[Memory, int, int]]) -> Rows:
         errors = []
         for stream in streams:
             stream.push(events, packed=True)
-            errors.append(int((stream.packed_observables != flips).any(axis=1).sum()))
+            errors.append(count_errors(stream.packed_observables, flips))
         shape = f"{streams[0].window}, {streams[0].commit}"
         yield [name, rounds, len(events), shape, *errors, errors[0] / max(errors[1], 1)]
+
+
+def cut_shots() -> Rows:
+    for name, (memory, rounds, shots) in CUT.items():
+        dem = memory(rounds=rounds)
+        events, flips = sampled(dem, shots)
+        decoder = SyndromeDecoder.from_dem(dem)
+        uncut = decoder.stream(len(events), window=NO_CUT)
+        uncut.push(events, packed=True)
+        answers = decoder.decode(events, packed=True), uncut
+        yield [name, rounds, len(events), *(count_errors(each.packed_observables, flips) for each in answers)]
 
 
 def linearity() -> Rows:
@@ -99,7 +119,7 @@ def one_stream(name: str, rounds: int) -> list[object]:
 
 
 def latency() -> Rows:
-    for rounds in (10_000, 1000 * max(1, int(1000 * settings.scale))):
+    for rounds in (10_000, 1000 * max(1, int(200 * settings.scale))):
         yield in_fresh_process(one_stream, "bb144_p0.001_z", rounds)
 
 
@@ -111,6 +131,7 @@ TABLES: dict[str, tuple[str, list[str], Callable[[], Rows]]] = {
         ERRORS,
         partial(accuracy, HELD_OUT),
     ),
+    "cut": ("Whole shots in windows", ["Circuit", "Rounds", "Shots", "Errors", "Errors uncut"], cut_shots),
     "linear": (
         "Whole shots",
         ["Circuit", "µs a round, of 30", "µs a round, of 1,000", "Ratio", "Set-up for 1,000 (s)"],

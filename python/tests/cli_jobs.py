@@ -31,7 +31,7 @@ JOBS = {
     "convert": "convert @greenhouse.bif --format uai",
     "decode --dem": "decode --dem @repetition.dem --in repetition.dets -o",
     "decode --in": "decode --dem repetition.dem --in @repetition.dets --out",
-    "decode --stream": "decode --dem repetition.dem --in @rounds.01 --stream --commits",
+    "decode --stream": "decode --dem repetition.dem --in @rounds.01 --in-format 01 --stream --commits",
     "decode --code": "decode --code @hamming.mtx --syndromes syndromes.01 --priors 0.1 --format json -o",
     "decode --syndromes": "decode --code hamming.mtx --syndromes @syndromes.01 --priors 0.1 --format csv -o",
     "decode --priors": "decode --code hamming.mtx --syndromes syndromes.01 --priors @priors.txt -o",

@@ -178,9 +178,9 @@ def gigabytes_of(piece):
     return gzip.compress(piece * (2**22 // len(piece))) * 2**10
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", [name for name in JOBS if name != "decode --stream"])
 def test_a_gzip_file_that_expands_hugely(name, tmp_path):
-    """A lower cap, which is reached sooner."""
+    """A lower cap, which is reached sooner. A stream holds no whole line, so it never reaches one."""
     job = Job(name, tmp_path)
     message = job.give(job.input.name + ".gz", gigabytes_of(b"1")).refusal(cap=10**8)
     assert re.search(f"reading {job.input.name}, which unpacks to at least .* {MEMORY}", message)
@@ -191,6 +191,7 @@ def test_a_gzip_file_that_expands_hugely(name, tmp_path):
     [
         ("decode --syndromes", b"1", ":1: a line must be shorter than 128 MiB"),
         ("decode --syndromes", b"\n", ":1: more than 16777216 blank lines"),
+        ("decode --stream", b"\n", "more than 16777216 bytes hold no event"),
     ],
 )
 def test_endless_text(name, piece, cause, tmp_path):
@@ -208,7 +209,7 @@ def test_a_file_too_large_to_read_whole(tmp_path):
 @pytest.mark.parametrize(
     ("name", "piece"),
     [
-        ("decode --dem", b"error(0)\n"),
+        ("decode --dem", b"repeat 1 {\nerror(0)\n}\n"),
         ("infer --cases", b","),
         ("decode --priors", b"0 "),
         ("estimate", b"1,"),

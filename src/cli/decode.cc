@@ -172,6 +172,7 @@ class Decode final : public DecoderCommand {
         }
         if (is_stream_ && dem_path_.empty()) fail("--stream needs a detector error model, as --dem FILE");
         if (is_stream_ && !priors_.empty()) fail("--stream takes the model's own priors, and not --priors");
+        io::output_format(commits_path_, {"csv"});
         stream_.check();
     }
 

@@ -4,6 +4,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/io/plumbing/plain_text.h"
 #include "cavity/parity/binary_matrix.h"
 
 namespace cavity::io {
@@ -15,6 +16,10 @@ namespace {
 constexpr size_t kLongShot = size_t{1} << 20;
 /// What may lie between the events of a line: separators, quotes, and the bytes of a byte-order mark.
 constexpr std::string_view kBetweenEvents = " \t,;\"\xEF\xBB\xBF";
+/// More text than this without an event is refused, so that an endless run of it ends.
+constexpr size_t kLongestGap = size_t{1} << 24;
+/// A file of another kind shows it within this many bytes.
+constexpr size_t kTellingBytes = 16;
 
 }  // namespace
 
@@ -67,8 +72,13 @@ size_t EventReader::read_text(size_t wanted, std::vector<uint8_t>& packed) {
         text_.resize(wanted - got);
         text_.resize(bytes_->fill(text_));
         if (text_.empty()) break;
+        start_.append(text_, 0, kTellingBytes - start_.size());
         for (const char character : text_) {
+            if (++gap_ > kLongestGap)
+                fail<LimitError>("{}:{}: more than {} bytes hold no event", bytes_->name(), line_,
+                                 kLongestGap);
             if (!is_event(character)) continue;
+            gap_ = 0;
             if (character == '1') flip_bit(packed, got);
             ++got;
         }
@@ -94,6 +104,7 @@ bool EventReader::is_event(char character) {
     }
     if (before != '#' && (character == '#' || kBetweenEvents.find(character) != std::string_view::npos))
         return false;
+    plain_text(start_, bytes_->name());
     const char wrong = before == '#' ? before : character;
     const bool is_printable = wrong > ' ' && wrong <= '~';
     fail("{}:{}: expected the events of a stream as the digits 0 and 1, but got {}", bytes_->name(), line_,

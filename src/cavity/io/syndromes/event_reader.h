@@ -39,6 +39,8 @@ class EventReader {
     bool is_on_disk_ = false;
 
     std::string text_;
+    std::string start_;  ///< The first few bytes of the text.
+    size_t gap_ = 0;     ///< The bytes since the last event.
     size_t line_ = 1;
     char previous_ = '\n';
     bool is_line_full_ = false;  ///< Whether a shot has ended on this line.
