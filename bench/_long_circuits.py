@@ -7,7 +7,9 @@ import stim
 from bench._common import DATA, read_unzipped
 
 
-def generated(code: str, distance: int, rounds: int, p: float) -> stim.DetectorErrorModel:
+def generated(
+    code: str, distance: int, rounds: int, p: float, decompose: bool = False
+) -> stim.DetectorErrorModel:
     """With all four of the generator's noises at p."""
     return stim.Circuit.generated(
         code,
@@ -17,7 +19,7 @@ def generated(code: str, distance: int, rounds: int, p: float) -> stim.DetectorE
         before_round_data_depolarization=p,
         before_measure_flip_probability=p,
         after_reset_flip_probability=p,
-    ).detector_error_model()
+    ).detector_error_model(decompose_errors=decompose)
 
 
 def lengthened(name: str, rounds: int, noise: float = 1) -> stim.DetectorErrorModel:

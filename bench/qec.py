@@ -1,29 +1,35 @@
-"""Syndrome decoding against relay-bp, ldpc and PyMatching, on one thread and by CPU time.
+"""Syndrome decoding against relay-bp, ldpc, PyMatching and Tesseract, on one thread and by CPU time.
 
 `python -m bench qec [TABLE ...] [--scale X] [--seed N]` runs some tables, or on fewer shots.
+`python -m bench qec circuits --stim FILE ...` sets any circuits against Tesseract.
 """
 
 import argparse
+import gzip
 import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import ldpc
 import numpy as np
-import pymatching
-import relay_bp
-import scipy.io
-import scipy.sparse
-import scipy.stats
-import stim
 
 import cavity.sinter
-from bench._common import DATA, PROGRAM, chosen_parts, has_data, print_table, read_unzipped
+from bench._common import DATA, PROGRAM, chosen_parts, has_data, print_table
+from bench._long_circuits import generated
+from bench._shots import (
+    COLUMNS,
+    Rows,
+    Run,
+    Workload,
+    circuit_text,
+    code_capacity_text,
+    compare,
+    model_text,
+    settings,
+)
 from cavity import SyndromeDecoder
 
 HEADLINE = "bb144_p0.003_z"
@@ -38,105 +44,33 @@ OTHER_MODELS = [
     "surface_d5_r25_p0.003_folded",
     "surface_d11_p0.003_folded",
 ]
-COLUMNS = ["Work", "Shots", "Shots/s", "Errors a shot (95%)", "Peer", "Its shots", "Its shots/s", "Ratio"]
-COLUMNS += ["Errors on its shots: ours / its"]
-Rows = Iterator[list[object]]
-
-
-@dataclass
-class Run:
-    wrong: np.ndarray
-    seconds: float
-
-    @property
-    def rate(self) -> float:
-        return len(self.wrong) / self.seconds
-
-
-class Workload:
-    """A model and fresh shots of it."""
-
-    def __init__(self, text: str, shots: int) -> None:
-        self.text = text
-        self.dem = stim.DetectorErrorModel(text)
-        sampler = self.dem.compile_sampler(seed=settings.seed)
-        self.events, self.flips, _ = sampler.sample(max(100, int(shots * settings.scale)), bit_packed=True)
-        decoder = SyndromeDecoder.from_dem(text)
-        self.checks = scipy.sparse.csr_matrix(decoder.check_matrix)
-        self.observables = decoder.observable_matrix
-        self.priors = decoder.priors
-
-    def in_batches(
-        self, predict: Callable[[np.ndarray], Any], size: int = 10**5, shots: int | None = None
-    ) -> Run:
-        events = self.events[:shots]
-        start = time.process_time()
-        predicted = np.vstack([predict(events[i : i + size]) for i in range(0, len(events), size)])
-        return Run((predicted != self.flips[:shots]).any(axis=1), time.process_time() - start)
-
-    def ours(self, method: str = "auto", shots: int | None = None, **options: object) -> Run:
-        decoder = SyndromeDecoder.from_dem(self.text, method, **options)
-        return self.in_batches(
-            lambda events: decoder.decode(events, packed=True).packed_observables, shots=shots
-        )
-
-    def one_at_a_time(
-        self, correct: Callable[[np.ndarray], Any], seconds: float, shots: int | None = None
-    ) -> Run:
-        """Takes the prefix of the shots that fits in the time. Only `correct` is timed."""
-        spent, wrong = 0.0, []
-        for events, flips in zip(self.events[:shots], self.flips, strict=False):
-            syndrome = np.unpackbits(events, count=self.checks.shape[0], bitorder="little")
-            start = time.process_time()
-            correction = correct(syndrome)
-            spent += time.process_time() - start
-            wrong.append((np.packbits(self.observables @ correction % 2, bitorder="little") != flips).any())
-            if spent > seconds * settings.scale:
-                break
-        return Run(np.array(wrong), spent)
-
-    def relay_bp(self, solutions: int, seconds: float) -> Run:
-        """With its authors' settings for bicycle codes."""
-        legs = {"pre_iter": 80, "num_sets": 300, "set_max_iter": 60, "stop_nconv": solutions}
-        peer = relay_bp.RelayDecoderF32(
-            self.checks, self.priors, gamma0=0.1, gamma_dist_interval=(-0.24, 0.66), **legs
-        )
-        return self.one_at_a_time(peer.decode, seconds)
-
-    def ldpc(self, seconds: float, decoder: Any = ldpc.BpOsdDecoder, **search: object) -> Run:
-        bp = {"bp_method": "minimum_sum", "ms_scaling_factor": 0.625, "schedule": "parallel", "max_iter": 30}
-        return self.one_at_a_time(
-            decoder(self.checks, error_channel=list(self.priors), **bp, **search).decode, seconds
-        )
-
-
-def model_text(name: str) -> str:
-    return read_unzipped(DATA / f"qec/{name}.dem.gz")
-
-
-def code_capacity_text(code: str, prior: float) -> str:
-    checks, logicals = (
-        scipy.io.mmread(DATA / f"qec/{code}_{part}.mtx.gz").T.tolil() for part in ("hx", "lx")
-    )
-    return "".join(
-        " ".join([f"error({prior})", *(f"D{i}" for i in detectors), *(f"L{i}" for i in observables), "\n"])
-        for detectors, observables in zip(checks.rows, logicals.rows, strict=True)
-    )
-
-
-def compare(work: str, ours: Run, peer_name: str, peer: Run) -> list[object]:
-    errors, shots, common = int(ours.wrong.sum()), len(ours.wrong), min(len(ours.wrong), len(peer.wrong))
-    low, high = scipy.stats.binomtest(errors, shots).proportion_ci()
-    return [
-        *(work, f"{shots:,}", f"{ours.rate:,.0f}", f"{errors / shots:.1e} ({low:.1e} to {high:.1e})"),
-        *(
-            peer_name,
-            f"{len(peer.wrong):,}",
-            f"{peer.rate:,.{0 if peer.rate > 100 else 1}f}",
-            ours.rate / peer.rate,
-        ),
-        f"{ours.wrong[:common].sum()} / {peer.wrong[:common].sum()}",
-    ]
+# The distance, the rounds, the noise and the shots.
+SURFACE_CODES = [
+    (5, 5, 0.001, 10**6),
+    (5, 5, 0.003, 300_000),
+    (5, 5, 0.007, 100_000),
+    (9, 9, 0.001, 200_000),
+    (9, 9, 0.007, 20_000),
+    (11, 11, 0.005, 50_000),
+    (17, 17, 0.001, 20_000),
+    (17, 17, 0.007, 10_000),
+    (5, 1000, 0.001, 20_000),
+    (5, 1000, 0.003, 5000),
+    (5, 1000, 0.007, 2000),
+    (11, 1000, 0.005, 1000),
+    (17, 1000, 0.001, 500),
+]
+# The error rate that Tesseract's authors report with a long beam, and our shots at the default effort.
+SI1000 = {
+    "colour_d7_p0.002": (6.9e-3, 60_000),
+    "colour_d9_p0.001": (5.9e-5, 10**6),
+    "colour_d9_p0.002": (2.9e-3, 40_000),
+    "bb72_p0.002": (6.3e-3, 60_000),
+    "bb144_p0.002": (6.4e-5, 200_000),
+}
+HIGH_EFFORT = 10
+# The errors of the predictions that Google published for the same shots.
+TENSOR_NETWORK_ERRORS = {5: 2159, 11: 2322, 25: 1585}
 
 
 def through_the_program(work: Workload, shots: int) -> Run:
@@ -208,30 +142,68 @@ def all_detectors() -> Rows:
 
 def surface() -> Rows:
     """The default on surface codes"""
-    for name, shots in ("surface_d5_p0.003", 300_000), ("surface_d11_p0.003", 100_000):
-        circuit = stim.Circuit(read_unzipped(DATA / f"qec/{name}.stim.gz"))
-        work = Workload(str(circuit.detector_error_model(decompose_errors=True)), shots)
-        ours = work.ours()
-        for correlated in False, True:
-            matching = pymatching.Matching.from_detector_error_model(work.dem, enable_correlations=correlated)
-            keywords = {
-                "bit_packed_shots": True,
-                "bit_packed_predictions": True,
-                "enable_correlations": correlated,
-            }
-            peer = work.in_batches(partial(matching.decode_batch, **keywords))
-            yield compare(name, ours, "PyMatching" + ", correlated" * correlated, peer)
+    for distance, rounds, p, shots in SURFACE_CODES:
+        dem = generated("surface_code:rotated_memory_z", distance, rounds, p, decompose=True)
+        work = Workload(str(dem), shots)
+        name = f"d = {distance}, {rounds:,} rounds, p = {p}"
+        yield compare(name, work.ours(), "PyMatching, correlated", work.correlated_matching())
 
 
-TABLES = {table.__name__: table for table in (headline, latency, elimination, models, all_detectors, surface)}
+def si1000() -> Rows:
+    """Two efforts on SI1000 noise; the last column sets our rate against Tesseract's published one"""
+    for name, (published, shots) in SI1000.items():
+        work = Workload(circuit_text(DATA / f"qec/si1000/{name}.stim.gz"), shots)
+        peer = "Tesseract, short beam, sparsified", work.tesseract("short-beam-sparsify-color-code-like", 10)
+        for effort, share in (1, 1), (HIGH_EFFORT, 0.5 if published > 1e-3 else 0.05):
+            ours = work.ours(shots=int(share * len(work.events)), effort=effort)
+            yield [*compare(f"{name}, effort {effort}", ours, *peer), ours.wrong.mean() / published]
+
+
+def circuits() -> Rows:
+    """The default on the circuits that --stim names"""
+    for path in arguments.stim:
+        work = Workload(circuit_text(path), 50_000)
+        peer = work.tesseract("short-beam-sparsify-color-code-like", 60)
+        yield compare(path.stem, work.ours(), "Tesseract, short beam, sparsified", peer)
+
+
+def sycamore() -> Rows:
+    """Google's experiments of distance 5; each half of the shots takes the model fitted on the other"""
+    for rounds, published in TENSOR_NETWORK_ERRORS.items():
+        stem = DATA / f"qec/sycamore/d5_r{rounds:02}"
+        flips = np.loadtxt(f"{stem}.obs.01.gz", np.uint8)
+        packed = gzip.decompress(Path(f"{stem}.dets.b8.gz").read_bytes())
+        events = np.frombuffer(packed, np.uint8).reshape(len(flips), -1)
+        for effort in 1, HIGH_EFFORT:
+            errors, seconds = 0, 0.0
+            for first, half in enumerate(["even", "odd"]):
+                decoder = SyndromeDecoder.from_dem(f"{stem}.{half}.dem.gz", effort=effort)
+                start = time.process_time()
+                predicted = decoder.decode(events[first::2], packed=True).observables[:, 0]
+                seconds += time.process_time() - start
+                errors += int((predicted != flips[first::2]).sum())
+            microseconds = 1e6 * seconds / len(flips) / rounds
+            yield [rounds, effort, f"{len(flips):,}", errors, published, errors / published, microseconds]
+
+
+TABLES = {
+    table.__name__: table
+    for table in (headline, latency, elimination, models, all_detectors, surface, si1000, sycamore, circuits)
+}
+HEADERS = {
+    "si1000": [*COLUMNS, "Errors over the published rate"],
+    "sycamore": ["Rounds", "Effort", "Shots", "Errors", "The tensor network's", "Ratio", "µs a round"],
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}")
 parser.add_argument(
     "--scale", type=float, default=1, help="a factor on every count of shots and every peer's time"
 )
-parser.add_argument("--seed", type=int, default=20270101)
-settings = parser.parse_args()
+parser.add_argument("--seed", type=int, default=settings.seed)
+parser.add_argument("--stim", type=Path, nargs="*", default=[])
+arguments = parser.parse_args()
+settings.scale, settings.seed = arguments.scale, arguments.seed
 if has_data("qec"):
-    for title, table in chosen_parts(TABLES, settings.tables).items():
-        print_table(f"{title}: {table.__doc__}", COLUMNS, table())
+    for title, table in chosen_parts(TABLES, arguments.tables).items():
+        print_table(f"{title}: {table.__doc__}", HEADERS.get(title, COLUMNS), table())

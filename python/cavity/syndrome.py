@@ -74,7 +74,8 @@ class SyndromeDecoder:
     """A decoder for one check matrix, dense or SciPy sparse, with one prior or one for each column.
 
     `method` is "auto", "relay", "bp", "bp-osd" or "bp-lsd". `observables` is a matrix with a logical operator
-    in each row. The other keywords are the options of `cavity decode`, such as `solutions` and `osd_order`.
+    in each row. The other keywords are the options of `cavity decode`. The main one is `effort`, from 0 to
+    1000: more than the default of 1 is slower and makes fewer errors.
 
     >>> decoder = SyndromeDecoder([[1, 1, 0], [0, 1, 1]], priors=0.1)
     >>> decoder.decode([[1, 1], [0, 1]]).corrections

@@ -15,8 +15,9 @@ from locations import PROGRAM
 import cavity
 from cavity import SyndromeDecoder, codes
 
+# A surface code would be matched, on the processor.
 CIRCUIT = stim.Circuit.generated(
-    "surface_code:rotated_memory_x", distance=5, rounds=5, after_clifford_depolarization=0.008
+    "color_code:memory_xyz", distance=5, rounds=5, after_clifford_depolarization=0.003
 )
 WIFI = "wifi:n=648,rate=1/2"
 

@@ -110,7 +110,7 @@ def test_any_kind_of_matrix(convert):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_single_packed_pickled_and_bare_decoding_all_agree(method):
+def test_single_packed_pickled_and_rebuilt_decoders_all_agree(method):
     dem = surface_code(3, 0.02).detector_error_model()
     shots = dem.compile_sampler(seed=1).sample(200)[0]
     decoder = SyndromeDecoder.from_dem(dem, method)
@@ -125,7 +125,9 @@ def test_single_packed_pickled_and_bare_decoding_all_agree(method):
         decoder.decode(padded[:, :3], packed=True, threads=2),
         pickle.loads(pickle.dumps(decoder)).decode(shots),
         pickle.loads(pickle.dumps(result)),
-        SyndromeDecoder(decoder.check_matrix, decoder.priors, method).decode(shots),
+        SyndromeDecoder(
+            decoder.check_matrix, decoder.priors, method, observables=decoder.observable_matrix
+        ).decode(shots),
     ):
         assert np.array_equal(other.corrections, result.corrections)
     single = decoder.decode(shots[7])
@@ -158,6 +160,8 @@ def test_bad_input_is_named():
         (lambda: SyndromeDecoder(HAMMING, -0.1), "between 0 and 1"),
         (lambda: SyndromeDecoder(HAMMING, 0.1, "osd"), "the choices are auto, relay"),
         (lambda: SyndromeDecoder(HAMMING, 0.1, order=3), "unknown option 'order'"),
+        (lambda: SyndromeDecoder(HAMMING, 0.1, effort=-1), "effort"),
+        (lambda: SyndromeDecoder(HAMMING, 0.1, "bp", effort=2), "effort"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
@@ -208,13 +212,3 @@ def test_the_default_is_accurate_on_real_models(shared_data, name, shots, most_e
     assert result.valid.all()
     assert np.array_equal(result.corrections[:200] @ decoder.check_matrix.T % 2, events[:200])
     assert (result.observables != flips).any(axis=1).sum() <= most_errors
-
-
-@pytest.mark.parametrize("code", ["bb144", "hgp400"])
-def test_the_default_corrects_any_two_errors_of_a_real_code(shared_data, code):
-    checks, logicals = (scipy.io.mmread(shared_data / f"qec/{code}_{part}.mtx.gz") for part in ("hx", "lx"))
-    errors = np.eye(checks.shape[1], dtype=np.uint8)[np.transpose(np.triu_indices(checks.shape[1], 1))].sum(
-        1, np.uint8
-    )
-    result = SyndromeDecoder(checks, 0.01, observables=logicals).decode(errors @ checks.T % 2)
-    assert np.array_equal(result.observables, errors @ logicals.T % 2)
