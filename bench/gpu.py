@@ -31,9 +31,7 @@ def shots() -> Rows:
         ("bb144_p0.003_z", "auto", 2_000_000),
         ("bb144_p0.003_xyz", "auto", 500_000),
         ("bb144_p0.003_z", "bp-osd", 100_000),
-        ("surface_d5_p0.003", "auto", 2_000_000),
         ("colour_d5_p0.001", "auto", 1_000_000),
-        ("surface_d11_p0.003_folded", "auto", 200_000),
     ]
     for name, method, count in models if has_data("shots") else []:
         text = read_unzipped(DATA / f"qec/{name}.dem.gz")

@@ -82,3 +82,19 @@ def test_more_effort_finds_lighter_corrections(shared_data):
     decoders = [SyndromeDecoder.from_dem(dem, effort=effort) for effort in (0, 1, 10)]
     totals = [(each.decode(events).corrections @ np.log(1 / each.priors - 1)).sum() for each in decoders]
     assert totals[0] > totals[1] > totals[2]
+
+
+def test_real_data_with_dense_events(shared_data):
+    stem = shared_data / "qec/sycamore/d5_r05"
+    flips = np.loadtxt(f"{stem}.obs.01.gz", np.uint8)
+    with gzip.open(f"{stem}.dets.b8.gz") as file:
+        events = np.frombuffer(file.read(), np.uint8).reshape(len(flips), -1)
+    errors = 0
+    for first, half in enumerate(["even", "odd"]):
+        decoder = SyndromeDecoder.from_dem(f"{stem}.{half}.dem.gz")
+        errors += (decoder.decode(events[first::2], packed=True).observables[:, 0] != flips[first::2]).sum()
+    assert (
+        errors < 1.07 * 2159
+    )  # Google's tensor network made 2,159, and the lightest corrections make 9% more.
+    checks = decoder.check_matrix.toarray().astype(np.float32)
+    assert_no_heavier_wrong_answer(decoder, np.argwhere(np.triu(checks.T @ checks, 1))[::10])

@@ -28,7 +28,9 @@ CheckTiles::CheckTiles(const TannerGraph& graph)
         tile.checks.fill(first);
         const size_t start = sources.size();
         sources.resize(start + tile.rows * kChecks, cell_count);
-        for (size_t k = 0; k < kChecks && next < order.size() && graph.levels()[order[next]] == graph.levels()[first]; ++k) {
+        for (size_t k = 0;
+             k < kChecks && next < order.size() && graph.levels()[order[next]] == graph.levels()[first];
+             ++k) {
             tile.checks[k] = order[next++];
             size_t slot = start + k;
             for (const uint32_t v : graph.variables_of(tile.checks[k])) {

@@ -179,7 +179,8 @@ TEST_F(LanesTest, TiledSweepsFollowThemToo) {
         for (const size_t lanes : {1, 4})
             expect_plain_sweeps({.type = LlrType::int8, .max_message = 60, .memory = true}, lanes, 0);
     });
-    const SweepRule rule{.type = LlrType::int8, .units_per_nat = 0.2F, .max_message = 24, .scaling = 0.8F, .memory = true};
+    const SweepRule rule{
+        .type = LlrType::int8, .units_per_nat = 0.2F, .max_message = 24, .scaling = 0.8F, .memory = true};
     const auto expected = run_jobs(rule, 70);
     on_every_target([&] { EXPECT_EQ(run_jobs(rule, 2), expected); });
 }

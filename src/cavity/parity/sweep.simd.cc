@@ -49,7 +49,8 @@ class Strengths {
     /// `salts` are those of the cells, and `values` is the vector with this index.
     template <bool kTiled>
     HWY_INLINE hn::Vec<D> times(hn::Vec<D> values, const int16_t* salts, size_t index) const {
-        const auto salt = kTiled ? hn::LoadU(Wide(), salts + index * hn::Lanes(Wide())) : hn::Set(Wide(), salts[index]);
+        const auto salt =
+            kTiled ? hn::LoadU(Wide(), salts + index * hn::Lanes(Wide())) : hn::Set(Wide(), salts[index]);
         return LlrMath<D>::multiply(values, gamma(0, salt), gamma(1, salt));
     }
 
@@ -105,7 +106,8 @@ HWY_NOINLINE void open_variables(D d, size_t begin, size_t end, const SweepRule 
         if (rule.memory) {
             const auto old_bias = hn::Load(d, vector_at(d, block.biases, v));
             const auto messages = hn::IfThenZeroElse(restarted, Math::subtract(belief, old_bias));
-            bias = Math::add(prior, strengths.template times<kTiled>(Math::subtract(belief, prior), block.salts, v));
+            bias = Math::add(prior,
+                             strengths.template times<kTiled>(Math::subtract(belief, prior), block.salts, v));
             belief = Math::add(bias, messages);
             bias = Math::subtract(belief, messages);
             hn::Store(bias, d, vector_at(d, block.biases, v));
@@ -218,7 +220,8 @@ template <typename D>
 HWY_INLINE void update_tile(D d, const CheckTiles::Tile& tile, const SweepRule& rule, const SweepBlock& block,
                             Place* beliefs, Place* messages) {
     LaneMask odd = 0;
-    for (size_t k = 0; k < CheckTiles::kChecks; ++k) odd |= block.syndromes[tile.checks[k]] << (k * CheckTiles::kLanes);
+    for (size_t k = 0; k < CheckTiles::kChecks; ++k)
+        odd |= block.syndromes[tile.checks[k]] << (k * CheckTiles::kLanes);
     const auto kept = mask_of(d, ~block.restarted);
     const auto limit = hn::Set(d, static_cast<int8_t>(rule.max_message));
     for (size_t lane = 0; lane < kMaxBlockLanes; lane += hn::Lanes(d)) {
@@ -226,7 +229,8 @@ HWY_INLINE void update_tile(D d, const CheckTiles::Tile& tile, const SweepRule& 
             return reinterpret_cast<int8_t*>(slots + i * CheckTiles::kChecks) + lane;
         };
         const auto incoming = [=](size_t i) HWY_ATTR {
-            return LlrMath<D>::subtract(hn::Load(d, row(beliefs, i)), hn::IfThenElseZero(kept, hn::Load(d, row(messages, i))));
+            return LlrMath<D>::subtract(hn::Load(d, row(beliefs, i)),
+                                        hn::IfThenElseZero(kept, hn::Load(d, row(messages, i))));
         };
         const auto outgoing = [=](size_t i, hn::Vec<D> q, hn::Vec<D> r) HWY_ATTR {
             const auto after = LlrMath<D>::add(q, r);
@@ -248,7 +252,8 @@ size_t sweep_tiles(D d, const SweepRule rule, SweepBlock block, LaneOnes* ones) 
     for (LaneMask* lanes : {&block.fresh, &block.restarted}) *lanes = (*lanes & 0xf) * 0x1111'1111'1111'1111;
     const CheckTiles& tiles = *block.tiles;
     block.salts = tiles.salts.data();
-    open_variables<true>(d, 0, tiles.cell_count * CheckTiles::kLanes / hn::Lanes(d), rule, block, Strengths<D>(block));
+    open_variables<true>(d, 0, tiles.cell_count * CheckTiles::kLanes / hn::Lanes(d), rule, block,
+                         Strengths<D>(block));
 
     auto* const places = static_cast<Place*>(block.beliefs);
     places[tiles.cell_count] = 0x7f7f7f7f;
@@ -270,7 +275,8 @@ size_t sweep_tiles(D d, const SweepRule rule, SweepBlock block, LaneOnes* ones) 
     for (uint32_t cell = 0; cell < last_places.size(); ++cell) {
         const Place signs = (places[cell] = places[last_places[cell]]) & 0x80808080;
         // The product moves the four sign bits side by side to the top.
-        if (signs != 0) [[unlikely]] *end++ = {cell, (signs * 0x00204081) >> 28};
+        if (signs != 0) [[unlikely]]
+            *end++ = {cell, (signs * 0x00204081) >> 28};
     }
     return end - ones;
 }

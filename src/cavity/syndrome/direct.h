@@ -19,6 +19,8 @@ class DirectGraph {
   public:
     DirectGraph(const BinaryMatrix& checks, std::vector<uint64_t> classes);
 
+    bool is_matched() const { return matching_graph_.has_value(); }
+
     /// This graph and the weights must outlive the solver.
     std::unique_ptr<Solver> make_solver(std::span<const float> weights, const SyndromeOptions& options) const;
 

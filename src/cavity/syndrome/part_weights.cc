@@ -26,13 +26,16 @@ float weight_at(float odds) {
 
 }  // namespace
 
-PartWeights::PartWeights(const BasisSplit& split, std::span<const float> weights)
-    : split_(split), weights_(weights) {
+PartWeights::PartWeights(const BasisSplit& split, std::span<const float> weights) : split_(split) {
+    variables_.reserve(weights.size());
+    for (const float weight : weights) variables_.push_back({odds_at(weight)});
     for (const size_t basis : {0, 1}) {
         Basis& own = bases_[basis];
         const BinaryMatrix& sources = split.bases[basis].sources;
-        for (const uint32_t v : sources.rows())
-            own.sources.push_back({split.parts_of_variable[v][1 - basis], odds_at(weights[v])});
+        for (const uint32_t v : sources.rows()) {
+            variables_[v].places[basis] = static_cast<uint32_t>(own.sources.size());
+            own.sources.push_back({split.parts_of_variable[v][1 - basis], variables_[v].odds});
+        }
         for (uint32_t part = 0; part < sources.column_count(); ++part) {
             own.marginal_weights.push_back(weight_at(odds_of(basis, part, 1)));
             own.unpaired_odds.push_back(odds_of(basis, part, kUnpairedShare));
@@ -54,24 +57,20 @@ float PartWeights::odds_of(size_t basis, uint32_t part, float paired_share) {
     return sum;
 }
 
-void PartWeights::set_weight(uint32_t variable, float weight) {
+void PartWeights::set_odds(uint32_t variable, float odds) {
     for (const size_t basis : {0, 1}) {
-        const uint32_t part = split_.parts_of_variable[variable][basis];
-        if (part == BasisSplit::kNoPart) continue;
-        const std::span<const uint32_t> variables = split_.bases[basis].sources.column(part);
-        sources_of(basis, part)[std::ranges::find(variables, variable) - variables.begin()].odds =
-            odds_at(weight);
-        bases_[basis].unpaired_odds[part] = odds_of(basis, part, kUnpairedShare);
+        const uint32_t place = variables_[variable].places[basis];
+        if (place != BasisSplit::kNoPart) bases_[basis].sources[place].odds = odds;
     }
 }
 
 void PartWeights::apply(const Shot& whole) {
-    for (const auto [variable, weight] : whole.changes) set_weight(variable, weight);
+    for (const auto [variable, weight] : whole.changes) set_odds(variable, odds_at(weight));
 }
 
 void PartWeights::undo(const Shot& whole) {
     for (const parity::PriorChange& change : whole.changes)
-        set_weight(change.variable, weights_[change.variable]);
+        set_odds(change.variable, variables_[change.variable].odds);
 }
 
 void PartWeights::list_changed_parts(size_t basis, const Shot& whole,
@@ -99,6 +98,7 @@ void PartWeights::find_conditioned_changes(size_t basis, const Shot& whole, cons
                                            std::vector<parity::PriorChange>& changes) {
     apply(whole);
     list_changed_parts(basis, whole, changes);
+    const size_t with_own_priors = changes.size();
     for (const uint32_t part : other_parts) {
         // Given that part a happened, it was the Y error y with odds odds(y) / (odds(a) - odds(y)).
         const float total = odds_of(1 - basis, part, 1);
@@ -111,8 +111,10 @@ void PartWeights::find_conditioned_changes(size_t basis, const Shot& whole, cons
             added_odds_[partner] += odds / std::max(total - odds, kLeastOdds);
         }
     }
-    for (auto& [part, weight] : changes) {
-        const float odds = bases_[basis].unpaired_odds[part];
+    for (size_t i = 0; i < changes.size(); ++i) {
+        auto& [part, weight] = changes[i];
+        const float odds =
+            i < with_own_priors ? odds_of(basis, part, kUnpairedShare) : bases_[basis].unpaired_odds[part];
         const float added = std::exchange(added_odds_[part], kUnlisted);
         weight = weight_at(std::max(odds, std::min(odds + added, kMostOdds)));
     }

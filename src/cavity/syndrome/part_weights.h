@@ -9,7 +9,7 @@ namespace cavity::syndrome {
 /// independent causes add, and so do their odds. Thus a part's odds are the sum of its sources' odds.
 class PartWeights {
   public:
-    /// The split and the weights of the whole graph must outlive this.
+    /// The split must outlive this. The weights are those of the whole graph.
     PartWeights(const BasisSplit& split, std::span<const float> weights);
 
     /// The weights with nothing known of the other basis.
@@ -29,6 +29,11 @@ class PartWeights {
         uint32_t partner;  ///< Its part in the other basis.
         float odds;
     };
+    struct Variable {
+        float odds;  ///< In the model.
+        /// Its entry among each basis's sources.
+        std::array<uint32_t, 2> places = {BasisSplit::kNoPart, BasisSplit::kNoPart};
+    };
     struct Basis {
         std::vector<Source> sources;  ///< For each entry of the split's `sources`.
         std::vector<float> marginal_weights, unpaired_weights;
@@ -38,13 +43,13 @@ class PartWeights {
     std::span<Source> sources_of(size_t basis, uint32_t part);
     /// Counts only `paired_share` of the odds of the part's Y errors.
     float odds_of(size_t basis, uint32_t part, float paired_share);
-    void set_weight(uint32_t variable, float weight);
+    void set_odds(uint32_t variable, float odds);
     void apply(const Shot& whole);
     void undo(const Shot& whole);
     void list_changed_parts(size_t basis, const Shot& whole, std::vector<parity::PriorChange>& changes);
 
     const BasisSplit& split_;
-    std::span<const float> weights_;
+    std::vector<Variable> variables_;
     std::array<Basis, 2> bases_;
     std::vector<float> added_odds_;  ///< For each part, or `kUnlisted` if it is not among the changes.
 };

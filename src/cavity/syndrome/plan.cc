@@ -7,6 +7,7 @@
 #include "cavity/syndrome/mechanism_merger.h"
 #include "cavity/syndrome/osd.h"
 #include "cavity/syndrome/relay.h"
+#include "cavity/syndrome/soften.h"
 
 namespace cavity::syndrome {
 
@@ -78,7 +79,11 @@ std::unique_ptr<Solver> SyndromePlan::make_solver() const {
         split_ ? make_correlated_solver(*split_, *search_graph_, weights_, options_)
                : make_relay_solver(*search_graph_, weights_, options_);
     if (options_.method == SyndromeMethod::relay) return proposer;
-    return make_challenger(std::move(proposer), *search_graph_, weights_, options_.effort.value_or(1));
+    const double effort = options_.effort.value_or(1);
+    std::unique_ptr<Solver> solver = make_challenger(std::move(proposer), *search_graph_, weights_, effort);
+    const bool is_matched = split_ && split_->bases[split_->main_basis].is_matched();
+    if (!is_matched || effort == 0 || !has_dense_events(search_graph_->tanner, weights_)) return solver;
+    return make_softener(std::move(solver), *search_graph_, weights_);
 }
 
 void SyndromePlan::add_assumed_columns(std::span<const double> priors, Support& columns) const {

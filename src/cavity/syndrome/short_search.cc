@@ -1,6 +1,7 @@
 #include "cavity/syndrome/short_search.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace cavity::syndrome {
 
@@ -131,6 +132,10 @@ void ShortSearch::list_branches(const Support& residual, size_t room, float weig
             if (excess.count <= spare.count && excess.weight <= spare.weight && !is_barred_[v])
                 branches.push_back(v);
         }
+        // The work may run out, so the variables that leave the fewest checks unmet go first.
+        std::ranges::sort(branches, {}, [&](uint32_t v) {
+            return std::tuple(static_cast<float>(graph.checks_of(v).size()) - 2 * hits_[v], weights_[v], v);
+        });
     }
     for (const uint32_t check : residual) {
         shares_[check] = {};
