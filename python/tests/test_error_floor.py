@@ -76,6 +76,14 @@ def test_a_classical_code_near_its_threshold():
     assert (found.corrections != flips).any(axis=1).sum() <= 1
 
 
+def test_a_classical_code_far_past_its_threshold_is_not_searched_for_long():
+    checks = codes.load("wifi:n=1944,rate=1/2").check_matrix
+    syndromes = (checks @ (np.random.default_rng(0).random((1944, 8)) < 0.13).astype(np.uint8)).T % 2
+    found = SyndromeDecoder(checks, 0.13).decode(syndromes)
+    assert np.array_equal((checks @ found.corrections.T).T % 2, syndromes)
+    assert found.iterations.max() < 200
+
+
 def test_more_effort_finds_lighter_corrections(shared_data):
     dem = stored_model(shared_data / "qec/si1000/colour_d7_p0.002.stim.gz")
     events = dem.compile_sampler(seed=1).sample(300)[0]

@@ -25,6 +25,10 @@ constexpr std::array<RelayStage, 3> kRelayStages = {{{1, 24}, {4, 100}, {16, 600
 constexpr size_t kLastStage = kRelayStages.size() - 1;
 constexpr uint32_t kLegSweeps = 10;
 constexpr uint32_t kSumProductSweeps = 60;
+/// The relay frees sum-product from local traps. A shot in which that leaves more checks unmet than both of
+/// these allow is *lost*: its noise is past the threshold everywhere, and it goes straight to elimination.
+constexpr size_t kMostRescuedChecks = 64;
+constexpr size_t kChecksPerRescuedOne = 20;
 constexpr double kDepthPerEffort = 3;
 /// A stronger memory makes the first leg converge more often, but on worse solutions.
 constexpr double kDefaultGammaFirst = 0.05;
@@ -90,18 +94,35 @@ class RelaySolver final : public Solver {
         for (const Search& search : searches_) {
             if (search.wanted > 0 && !search.shot->is_challenge) unsolved_.push_back(search.shot);
         }
-        if (unsolved_.empty()) return;
-        if (!sum_product_) {
-            const uint32_t sweeps =
-                std::min(kSumProductSweeps, options_.max_iter.value_or(kSumProductSweeps));
-            sum_product_ =
-                make_bp_solver(graph_.tanner, shared_weights_,
-                               {.method = SyndromeMethod::bp, .max_iter = sweeps, .device = options_.device});
-        }
-        sum_product_->solve(unsolved_, poll);
+        solve_by_bp(sum_product_, SyndromeMethod::bp, poll);
+        std::erase_if(unsolved_, [&](const Shot* shot) { return shot->valid || !is_lost(*shot); });
+        solve_by_bp(eliminator_, SyndromeMethod::bp_lsd, poll);
         for (Search& search : searches_) {
             if (search.shot->valid) search.wanted = 0;
         }
+    }
+
+    void solve_by_bp(std::unique_ptr<Solver>& solver, SyndromeMethod method, Poll poll) {
+        if (unsolved_.empty()) return;
+        if (!solver) {
+            const uint32_t sweeps =
+                std::min(kSumProductSweeps, options_.max_iter.value_or(kSumProductSweeps));
+            solver = make_bp_solver(graph_.tanner, shared_weights_,
+                                    {.method = method, .max_iter = sweeps, .device = options_.device});
+        }
+        solver->solve(unsolved_, poll);
+    }
+
+    bool is_lost(const Shot& shot) const {
+        const size_t unmet = unmet_checks(shot, shot.correction).size();
+        return unmet > std::max(kMostRescuedChecks, graph_.tanner.check_count() / kChecksPerRescuedOne);
+    }
+
+    Support unmet_checks(const Shot& shot, const Support& guess) const {
+        Support unmet = graph_.tanner.matrix().times(guess);
+        unmet.insert(unmet.end(), shot.syndrome.begin(), shot.syndrome.end());
+        parity::cancel_pairs(unmet);
+        return unmet;
     }
 
     parity::ChainRunner& runner_of(LlrType type) {
@@ -177,9 +198,7 @@ class RelaySolver final : public Solver {
             const std::span<const float> weights = weights_.of(shot);
             Support guess = ends.decision(chain);
             std::erase_if(guess, [&](uint32_t v) { return std::isinf(weights[v]); });
-            Shot repair{graph_.tanner.matrix().times(guess)};
-            repair.syndrome.insert(repair.syndrome.end(), shot.syndrome.begin(), shot.syndrome.end());
-            parity::cancel_pairs(repair.syndrome);
+            Shot repair{unmet_checks(shot, guess)};
             ends.read_beliefs(chain, beliefs_);
             for (float& belief : beliefs_) belief = std::abs(belief);
             lsd_.solve(repair, beliefs_, weights, poll);
@@ -198,7 +217,7 @@ class RelaySolver final : public Solver {
     Referee referee_;
     LocalisedStatistics lsd_;
     bool tries_sum_product_;
-    std::unique_ptr<Solver> sum_product_;
+    std::unique_ptr<Solver> sum_product_, eliminator_;
     std::array<std::unique_ptr<parity::ChainRunner>, 2> runners_;  ///< For each type of number.
     std::vector<parity::ChainJob> jobs_;
     std::vector<Search> searches_;
