@@ -174,7 +174,7 @@ def sycamore() -> Rows:
         flips = np.loadtxt(f"{stem}.obs.01.gz", np.uint8)
         packed = gzip.decompress(Path(f"{stem}.dets.b8.gz").read_bytes())
         events = np.frombuffer(packed, np.uint8).reshape(len(flips), -1)
-        for effort in 1, HIGH_EFFORT:
+        for effort in 1, 4:
             errors, seconds = 0, 0.0
             for first, half in enumerate(["even", "odd"]):
                 decoder = SyndromeDecoder.from_dem(f"{stem}.{half}.dem.gz", effort=effort)

@@ -27,6 +27,7 @@ def surface(distance: int, p: float, task: str = "rotated_memory_z") -> Memory:
 # Each is a memory of any length, with its rounds and its shots. The overlap was chosen on the first group.
 TUNED: dict[str, tuple[Memory, int, int]] = {
     "repetition, d = 15, p = 0.04": (partial(generated, "repetition_code:memory", 15, p=0.04), 60, 2000),
+    "repetition, d = 7, p = 0.01": (partial(generated, "repetition_code:memory", 7, p=0.01), 1000, 10_000),
     "surface, d = 5, p = 0.003": (surface(5, 0.003), 24, 20_000),
     "si1000/colour_d7_p0.002": (partial(lengthened, "si1000/colour_d7_p0.002"), 20, 4000),
     "bb72_p0.003_z": (partial(lengthened, "bb72_p0.003_z"), 24, 4000),

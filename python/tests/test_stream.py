@@ -38,7 +38,7 @@ REPETITION = memory("repetition_code:memory", 5, 20, 0.02)
 
 @pytest.mark.parametrize(
     "dem",
-    [SURFACE, memory("repetition_code:memory", 9, 30, 0.04), memory("color_code:memory_xyz", 3, 30, 0.001)],
+    [SURFACE, memory("repetition_code:memory", 9, 60, 0.04), memory("color_code:memory_xyz", 3, 30, 0.001)],
     ids=["surface", "repetition", "colour"],
 )
 def test_the_default_window_makes_about_the_errors_of_whole_decoding(dem):
@@ -187,9 +187,9 @@ def test_the_program_answers_before_the_shot_ends(command):
     with subprocess.Popen([PROGRAM, *command, *flags], text=True, bufsize=1, **pipes) as process:
         process.stdin.write("0001\n0000\n0000\n0000\n")
         assert process.stdout.readline() == "shot,rounds,valid,observables\n"
-        assert process.stdout.readline() == "0,2,true,0\n"
+        assert process.stdout.readline() == "0,2,true,L0\n"
         process.stdin.write("0000\n0000\n")
-        assert process.stdout.readline() == "0,4,true,0\n"
+        assert process.stdout.readline() == "0,4,true,L0\n"
         assert "expected 84 detectors, but shot 1 ends after 24" in process.communicate()[1]
 
 

@@ -15,9 +15,10 @@ void FailedRows::announce(std::string_view what) const {
 
 namespace {
 
-std::string spaced(std::span<const uint32_t> indices) {
+std::string spaced(std::span<const uint32_t> indices, std::string_view prefix = "") {
     std::string text;
-    for (const uint32_t index : indices) text += (text.empty() ? "" : " ") + std::to_string(index);
+    for (const uint32_t index : indices)
+        text += fmt::format("{}{}{}", text.empty() ? "" : " ", prefix, index);
     return text;
 }
 
@@ -92,7 +93,7 @@ void DecodeReport::add_commit(const SyndromeStream& stream) {
     if (!commits_out_) return;
     parity::find_ones(stream.observables(), ones_);
     io::CsvWriter(*commits_out_)
-        .row(shots_, stream.committed_rounds(), stream.valid()[0] != 0, spaced(ones_));
+        .row(shots_, stream.committed_rounds(), stream.valid()[0] != 0, spaced(ones_, "L"));
     flush_pipe(*commits_out_);
 }
 

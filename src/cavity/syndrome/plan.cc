@@ -3,11 +3,9 @@
 #include <cmath>
 
 #include "cavity/syndrome/bp.h"
-#include "cavity/syndrome/challenge.h"
 #include "cavity/syndrome/mechanism_merger.h"
 #include "cavity/syndrome/osd.h"
 #include "cavity/syndrome/relay.h"
-#include "cavity/syndrome/soften.h"
 
 namespace cavity::syndrome {
 
@@ -39,15 +37,12 @@ SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& optio
     BinaryMatrix checks = keep_columns ? model.checks : merge_columns();
     edge_count_ = checks.entry_count();
     column_space_.emplace(checks);
-    const bool is_automatic = options.method == SyndromeMethod::automatic;
-    if (!options.uses_relay()) {
-        bp_graph_.emplace(std::move(checks));
-    } else if (is_automatic && is_graphlike(checks)) {
-        matching_graph_.emplace(checks, find_classes());
+    if (options.method == SyndromeMethod::automatic) {
+        automatic_graph_.emplace(std::move(checks), weights_, find_classes());
+    } else if (options.method == SyndromeMethod::relay) {
+        relay_graph_.emplace(std::move(checks), find_classes());
     } else {
-        std::optional<BasisSplit> split = is_automatic ? find_basis_split(checks) : std::nullopt;
-        search_graph_.emplace(std::move(checks), find_classes());
-        if (split) split_.emplace(std::move(*split), search_graph_->classes);
+        bp_graph_.emplace(std::move(checks));
     }
 }
 
@@ -73,17 +68,9 @@ BinaryMatrix SyndromePlan::merge_columns() {
 }
 
 std::unique_ptr<Solver> SyndromePlan::make_solver() const {
-    if (bp_graph_) return make_bp_solver(*bp_graph_, weights_, options_);
-    if (matching_graph_) return matching_graph_->make_solver(weights_, options_);
-    std::unique_ptr<Solver> proposer =
-        split_ ? make_correlated_solver(*split_, *search_graph_, weights_, options_)
-               : make_relay_solver(*search_graph_, weights_, options_);
-    if (options_.method == SyndromeMethod::relay) return proposer;
-    const double effort = options_.effort.value_or(1);
-    std::unique_ptr<Solver> solver = make_challenger(std::move(proposer), *search_graph_, weights_, effort);
-    const bool is_matched = split_ && split_->bases[split_->main_basis].is_matched();
-    if (!is_matched || effort == 0 || !has_dense_events(search_graph_->tanner, weights_)) return solver;
-    return make_softener(std::move(solver), *search_graph_, weights_);
+    if (automatic_graph_) return automatic_graph_->make_solver(options_);
+    if (relay_graph_) return make_relay_solver(*relay_graph_, weights_, options_);
+    return make_bp_solver(*bp_graph_, weights_, options_);
 }
 
 void SyndromePlan::add_assumed_columns(std::span<const double> priors, Support& columns) const {

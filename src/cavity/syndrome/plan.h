@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cavity/parity/column_space.h"
-#include "cavity/syndrome/correlated.h"
+#include "cavity/syndrome/automatic.h"
 #include "cavity/syndrome/error_model.h"
 #include "cavity/syndrome/options.h"
 #include "cavity/syndrome/solver.h"
@@ -44,9 +44,8 @@ class SyndromePlan {
     std::optional<parity::ColumnSpace> column_space_;
     // Exactly one of these three is set.
     std::optional<parity::TannerGraph> bp_graph_;
-    std::optional<DirectGraph> matching_graph_;
-    std::optional<SearchGraph> search_graph_;
-    std::optional<SplitGraph> split_;  ///< Beside `search_graph_`, if it has two bases.
+    std::optional<SearchGraph> relay_graph_;
+    std::optional<AutomaticGraph> automatic_graph_;
 };
 
 }  // namespace cavity::syndrome

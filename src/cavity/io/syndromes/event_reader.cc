@@ -98,7 +98,8 @@ bool EventReader::is_event(char character) {
     if (before != '#' && (character == '0' || character == '1')) {
         if (!is_line_full_) return true;
         fail(
-            "{}:{}: shot {} has all its {} detectors, but the line goes on; it belongs to another model, or "
+            "{}:{}: shot {} has all its {} detectors, but the line goes on; an earlier line is short, or the "
+            "file belongs to another model or "
             "needs --appended-observables",
             bytes_->name(), line_, shots_done_, layout_.width);
     }

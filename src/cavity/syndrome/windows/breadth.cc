@@ -40,8 +40,10 @@ double breadth_at(const TimedModel& model, uint64_t round, uint64_t span) {
     });
 
     double width = 0;
-    for (const Hops::Part& part : Hops(slab).parts)
-        width = std::max({width, 1.0 * part.diameter, std::sqrt(part.checks / 2.0)});
+    for (const Hops::Part& part : Hops(slab).parts) {
+        const double root = std::sqrt(part.checks / 2.0);
+        width = std::max({width, root, 2.0 * part.diameter - root});
+    }
     const double stretch = std::clamp(weight_of_step(in_space) / weight_of_step(in_time), 1.0, kMostStretch);
     // A hop crosses at most a layer, and at most the span of a mechanism.
     const uint64_t rounds = model.rounds().round_of(end) - round;
