@@ -138,7 +138,8 @@ class CorrelatedSolver final : public Solver {
 
 SplitGraph::SplitGraph(BasisSplit found, std::span<const uint64_t> classes) : split(std::move(found)) {
     const auto count_logical = [](const std::vector<uint64_t>& of_parts) {
-        return std::ranges::count_if(of_parts, [](uint64_t logical_class) { return logical_class != 0; });
+        return std::ranges::count_if(of_parts,
+                                     [](uint64_t logical_class) { return (logical_class & ~kOpenEnd) != 0; });
     };
     for (const size_t basis : {0, 1}) {
         std::vector<uint64_t> of_parts = classes_of_parts(split, basis, classes);

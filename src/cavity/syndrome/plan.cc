@@ -26,8 +26,9 @@ float weight_of_prior(double prior) {
 
 }  // namespace
 
-SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns)
-    : model_(model), options_(options) {
+SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns,
+                           uint32_t first_open_check)
+    : model_(model), options_(options), first_open_check_(first_open_check) {
     if (options.osd_search == OsdSearch::exhaustive) check_exhaustive_order(model.checks, *options.osd_order);
     add_assumed_columns(model.priors, assumed_);
     assumed_syndrome_ = model.checks.times(assumed_);
@@ -48,8 +49,13 @@ SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& optio
 
 std::vector<uint64_t> SyndromePlan::find_classes() const {
     std::vector<uint64_t> classes(weights_.size());
-    for (size_t v = 0; v < classes.size() && model_.observables.column_count() > 0; ++v)
-        classes[v] = parity::fingerprint(model_.observables.column(column_of_.empty() ? v : column_of_[v]));
+    for (size_t v = 0; v < classes.size(); ++v) {
+        const size_t j = column_of_.empty() ? v : column_of_[v];
+        if (model_.observables.column_count() > 0)
+            classes[v] = parity::fingerprint(model_.observables.column(j)) & ~kOpenEnd;
+        const std::span<const uint32_t> checks = model_.checks.column(j);
+        if (!checks.empty() && checks[0] >= first_open_check_) classes[v] |= kOpenEnd;
+    }
     return classes;
 }
 

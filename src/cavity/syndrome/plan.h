@@ -16,8 +16,9 @@ class SyndromePlan {
   public:
     /// With `keep_columns`, variable j is column j, as soft output and a shot's own priors need. Otherwise
     /// certain and undetectable mechanisms are left out, and those with the same checks become one. The model
-    /// must outlive the plan.
-    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns);
+    /// must outlive the plan. Columns that start at `first_open_check` or later are a window's open end.
+    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns,
+                 uint32_t first_open_check);
 
     std::unique_ptr<Solver> make_solver() const;
 
@@ -36,6 +37,7 @@ class SyndromePlan {
 
     const ErrorModel& model_;
     SyndromeOptions options_;
+    uint32_t first_open_check_;
     Support assumed_;
     Support assumed_syndrome_;
     Support column_of_;  ///< The model's column for each variable; empty if columns are kept.

@@ -9,7 +9,8 @@ namespace cavity::syndrome {
 
 const SyndromePlan& PlanPool::plan(bool for_own_priors) const {
     const bool keep_columns = keeps_columns(for_own_priors);
-    return plans_[keep_columns].get([&] { return SyndromePlan(model_, options_, keep_columns); });
+    return plans_[keep_columns].get(
+        [&] { return SyndromePlan(model_, options_, keep_columns, first_open_check_); });
 }
 
 void PlanPool::solve(const ShotGroup& group, Poll poll) const {

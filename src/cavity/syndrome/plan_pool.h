@@ -23,7 +23,8 @@ struct ShotGroup {
 class PlanPool {
   public:
     /// The model must outlive the pool.
-    PlanPool(const ErrorModel& model, const SyndromeOptions& options) : model_(model), options_(options) {}
+    PlanPool(const ErrorModel& model, const SyndromeOptions& options, uint32_t first_open_check = UINT32_MAX)
+        : model_(model), options_(options), first_open_check_(first_open_check) {}
 
     const SyndromePlan& plan(bool for_own_priors) const;
     /// It may be called from several threads at once. If it is cancelled, no shot has been taken.
@@ -41,6 +42,7 @@ class PlanPool {
 
     const ErrorModel& model_;
     SyndromeOptions options_;
+    uint32_t first_open_check_;
     // Each pair is without and with the model's own columns.
     std::array<Lazy<SyndromePlan>, 2> plans_;
     mutable std::array<Pool<Workspace>, 2> idle_;

@@ -46,7 +46,12 @@ class RelaySolver final : public Solver {
           weights_(weights),
           referee_(graph),
           lsd_(graph.tanner),
-          tries_sum_product_(options.method == SyndromeMethod::automatic && graph.has_few_four_cycles()) {}
+          tries_sum_product_(options.method == SyndromeMethod::automatic && graph.has_few_four_cycles()) {
+        for (size_t v = 0; v < weights.size() && options.method == SyndromeMethod::automatic; ++v) {
+            if ((graph.classes[v] & kOpenEnd) != 0)
+                first_open_check_ = std::min(first_open_check_, graph.tanner.matrix().column(v)[0]);
+        }
+    }
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
         for (Shot* shot : shots) weights_.absorb_doubts(*shot);
@@ -141,6 +146,7 @@ class RelaySolver final : public Solver {
                                .sweeps = std::min(sweeps, options_.max_iter.value_or(sweeps))};
         if (stage == 0) {
             plan.strengths.low = plan.strengths.high = options_.gamma_first.value_or(kDefaultGammaFirst);
+            if (first_open_check_ != UINT32_MAX) plan.kept = parity::KeptBeliefs::of_unfinished_jobs;
             return plan;
         }
         plan.leg_sweeps = kLegSweeps;
@@ -166,6 +172,7 @@ class RelaySolver final : public Solver {
             Search& search = searches_[job];
             search.shot->iterations += plan.chains * sweeps;
             if (search.wanted == 0 || plan.kept == parity::KeptBeliefs::none) return;
+            if (stage == 0) return repair_open_end(search, ends.decision(0), poll);
             if (!search.shot->valid) search.shot->correction = ends.decision(0);
             if (options_.method == SyndromeMethod::automatic) repair_chains(search, ends, plan.chains, poll);
         };
@@ -189,24 +196,38 @@ class RelaySolver final : public Solver {
         return true;
     }
 
-    /// Repairs each chain's last guess where it misses the syndrome, by flipping its least certain variables.
+    /// A first leg that failed only at a window's open end has settled all that matters.
+    void repair_open_end(Search& search, const Support& guess, Poll poll) {
+        const Support unmet = unmet_checks(*search.shot, guess);
+        if (unmet.empty() || unmet[0] < first_open_check_) return;
+        if (const auto solution = repaired(*search.shot, guess, weights_.of(*search.shot), poll))
+            collect(search, *solution, true);
+    }
+
     /// On a large graph no chain is right everywhere at once, but each place is right in some chain.
     void repair_chains(Search& search, parity::ChainEnds& ends, uint32_t chain_count, Poll poll) {
-        Shot& shot = *search.shot;
         beliefs_.resize(shared_weights_.size());
         for (uint32_t chain = 0; chain < chain_count; ++chain) {
-            const std::span<const float> weights = weights_.of(shot);
-            Support guess = ends.decision(chain);
-            std::erase_if(guess, [&](uint32_t v) { return std::isinf(weights[v]); });
-            Shot repair{unmet_checks(shot, guess)};
             ends.read_beliefs(chain, beliefs_);
             for (float& belief : beliefs_) belief = std::abs(belief);
-            lsd_.solve(repair, beliefs_, weights, poll);
-            if (!repair.valid) return;
-            guess.insert(guess.end(), repair.correction.begin(), repair.correction.end());
-            parity::cancel_pairs(guess);
-            collect(search, guess, false);
+            const std::optional<Support> solution =
+                repaired(*search.shot, ends.decision(chain), beliefs_, poll);
+            if (!solution) return;
+            collect(search, *solution, false);
         }
+    }
+
+    /// Makes a guess meet the syndrome where it misses it, by flipping its least certain variables.
+    std::optional<Support> repaired(const Shot& shot, Support guess, std::span<const float> certainties,
+                                    Poll poll) {
+        const std::span<const float> weights = weights_.of(shot);
+        std::erase_if(guess, [&](uint32_t v) { return std::isinf(weights[v]); });
+        Shot repair{unmet_checks(shot, guess)};
+        lsd_.solve(repair, certainties, weights, poll);
+        if (!repair.valid) return std::nullopt;
+        guess.insert(guess.end(), repair.correction.begin(), repair.correction.end());
+        parity::cancel_pairs(guess);
+        return guess;
     }
 
     const SearchGraph& graph_;
@@ -217,6 +238,7 @@ class RelaySolver final : public Solver {
     Referee referee_;
     LocalisedStatistics lsd_;
     bool tries_sum_product_;
+    uint32_t first_open_check_ = UINT32_MAX;
     std::unique_ptr<Solver> sum_product_, eliminator_;
     std::array<std::unique_ptr<parity::ChainRunner>, 2> runners_;  ///< For each type of number.
     std::vector<parity::ChainJob> jobs_;

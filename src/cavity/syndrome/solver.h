@@ -82,11 +82,15 @@ inline double weight_of(std::span<const uint32_t> correction, std::span<const fl
     return sum;
 }
 
+/// Marks the class of a variable at a window's *open end*. The future is unknown there, so many corrections
+/// tie, and none of them will be committed. No effort is spent on choosing among them.
+constexpr uint64_t kOpenEnd = uint64_t{1} << 63;
+
 /// A variable's *class* is a fingerprint of the observables that it flips, and a correction's is their XOR.
 inline uint64_t class_of(std::span<const uint32_t> correction, std::span<const uint64_t> classes) {
     uint64_t sum = 0;
     for (const uint32_t variable : correction) sum ^= classes[variable];
-    return sum;
+    return sum & ~kOpenEnd;
 }
 
 }  // namespace cavity::syndrome

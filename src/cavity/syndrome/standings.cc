@@ -77,7 +77,8 @@ void Referee::find_pieces(const Support& own, const Support& other) {
         const uint32_t v = difference_[place];
         Piece& piece = pieces_[places_.find(place)];
         piece.gain += std::ranges::binary_search(own, v) ? weights_[v] : -weights_[v];
-        piece.logical_class ^= graph_.classes[v];
+        piece.is_open |= (graph_.classes[v] & kOpenEnd) != 0;
+        piece.logical_class = piece.is_open ? 0 : piece.logical_class ^ graph_.classes[v];
         for (const uint32_t check : graph_.tanner.checks_of(v)) first_place_[check] = kNoPiece;
     }
 }

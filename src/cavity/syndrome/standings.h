@@ -35,8 +35,9 @@ class Referee {
 
   private:
     struct Piece {
-        double gain = 0;  ///< The weight that taking the other side saves.
-        uint64_t logical_class = 0;
+        double gain = 0;             ///< The weight that taking the other side saves.
+        uint64_t logical_class = 0;  ///< Counts as 0 if the piece reaches the open end.
+        bool is_open = false;
     };
     static constexpr uint32_t kNoPiece = ~uint32_t{0};
 

@@ -10,8 +10,7 @@ namespace cavity::syndrome {
 ///     detectors    |  committed  |   overlap   |
 ///     past       o--o            |             |        left out: an earlier window has settled it
 ///     committed    |   o--o    o---o           |        the second leaves a *carry* for the next window
-///     overlap      |             |   o--o    o---o      the second is cut short, which leaves the future
-///     open
+///     overlap      |             |   o--o    o---o      the second is cut short, so the future is open
 ///
 /// Detectors count from the window's first, and columns are sorted. So equal stretches of a model, wherever
 /// they lie, give equal windows.
@@ -22,6 +21,11 @@ struct Window {
     BinaryMatrix carries;
     uint32_t committed_detectors = 0;
 
+    /// The last third of the overlap is the open end.
+    uint32_t first_open_check() const {
+        const auto checks = static_cast<uint32_t>(model.checks.row_count());
+        return checks - (checks - committed_detectors) / 3;
+    }
     bool operator==(const Window& other) const;
     uint64_t hash() const;
 };

@@ -18,7 +18,7 @@ struct WindowShape {
 /// A window with its decoder. Equal windows share one.
 struct CompiledWindow {
     CompiledWindow(Window cut, const SyndromeOptions& options)
-        : window(std::move(cut)), plans(window.model, options) {}
+        : window(std::move(cut)), plans(window.model, options, window.first_open_check()) {}
 
     Window window;
     PlanPool plans;
