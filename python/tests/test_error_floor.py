@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -106,3 +107,15 @@ def test_real_data_with_dense_events(shared_data):
     )  # Google's tensor network made 2,159, and the lightest corrections make 9% more.
     checks = decoder.check_matrix.toarray().astype(np.float32)
     assert_no_heavier_wrong_answer(decoder, np.argwhere(np.triu(checks.T @ checks, 1))[::10])
+
+
+def test_a_stream_of_a_colour_code_loses_little_at_its_open_end(shared_data):
+    text = gzip.decompress((shared_data / "qec/si1000/colour_d7_p0.002.stim.gz").read_bytes()).decode()
+    dem = stim.Circuit(re.sub(r"REPEAT \d+", "REPEAT 18", text)).detector_error_model()
+    events, flips, _ = dem.compile_sampler(seed=2).sample(3000)
+    decoder, errors = SyndromeDecoder.from_dem(dem), []
+    for window in None, 100:
+        stream = decoder.stream(len(events), threads=2, window=window)
+        stream.push(events)
+        errors.append((stream.finish() != flips).sum())
+    assert errors[0] < 1.2 * errors[1]

@@ -34,6 +34,27 @@ TEST_F(OnGpu, SplitBasesGiveTheProcessorsCorrections) {
     expect_same_corrections(colour_code(9, 0.04, true), {.effort = 2}, 200);
 }
 
+TEST_F(OnGpu, WindowsGiveTheProcessorsCorrections) {
+    // A colour code with noisy measurements, for 150 rounds.
+    const ErrorModel code = colour_code(6, 0.02);
+    const auto size = static_cast<uint32_t>(code.checks.row_count());
+    ErrorModel model{BinaryMatrix(151 * size), BinaryMatrix(code.observables.row_count())};
+    for (uint32_t start = 0; start < 150 * size; start += size) {
+        for (size_t v = 0; v < code.priors.size(); ++v) {
+            Support checks;
+            for (const uint32_t check : code.checks.column(v)) checks.push_back(start + check);
+            model.checks.add_column(checks);
+            model.observables.add_column(code.observables.column(v));
+        }
+        for (uint32_t check = start; check < start + size; ++check) {
+            model.checks.add_column(Support{check, check + size});
+            model.observables.add_column(Support{});
+        }
+    }
+    model.priors.assign(model.checks.column_count(), 0.01);
+    expect_same_corrections(model, {}, 300);
+}
+
 TEST_F(OnGpu, AShotsOwnPriorsGiveTheProcessorsCorrections) {
     const ErrorModel model = colour_code(6, 0.06);
     std::vector<double> priors(100 * model.priors.size(), 0.06);

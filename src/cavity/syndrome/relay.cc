@@ -196,11 +196,17 @@ class RelaySolver final : public Solver {
         return true;
     }
 
-    /// A first leg that failed only at a window's open end has settled all that matters.
+    /// A first leg that failed only at a window's open end has settled all that matters, unless its repair
+    /// reaches further back.
     void repair_open_end(Search& search, const Support& guess, Poll poll) {
         const Support unmet = unmet_checks(*search.shot, guess);
         if (unmet.empty() || unmet[0] < first_open_check_) return;
-        if (const auto solution = repaired(*search.shot, guess, weights_.of(*search.shot), poll))
+        const std::optional<Support> solution =
+            repaired(*search.shot, guess, weights_.of(*search.shot), poll);
+        if (!solution) return;
+        Support flipped;
+        std::ranges::set_symmetric_difference(guess, *solution, std::back_inserter(flipped));
+        if (std::ranges::all_of(flipped, [&](uint32_t v) { return (graph_.classes[v] & kOpenEnd) != 0; }))
             collect(search, *solution, true);
     }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "cavity/syndrome/solver.h"
-
 namespace cavity::syndrome {
 
 namespace {
@@ -30,7 +28,7 @@ void Referee::enter(Standings& standings, std::span<const uint32_t> solution,
 
     rivals_.clear();
     for (uint32_t piece = 0; piece < pieces_.size(); ++piece) {
-        if (pieces_[piece].logical_class != 0) take_pieces(rivals_.emplace_back(entries[0]), piece);
+        if (pieces_[piece].is_logical()) take_pieces(rivals_.emplace_back(entries[0]), piece);
     }
     take_pieces(entries[0]);
     for (Standings::Entry& rival : std::span(entries).subspan(1)) {
@@ -77,8 +75,8 @@ void Referee::find_pieces(const Support& own, const Support& other) {
         const uint32_t v = difference_[place];
         Piece& piece = pieces_[places_.find(place)];
         piece.gain += std::ranges::binary_search(own, v) ? weights_[v] : -weights_[v];
-        piece.is_open |= (graph_.classes[v] & kOpenEnd) != 0;
-        piece.logical_class = piece.is_open ? 0 : piece.logical_class ^ graph_.classes[v];
+        piece.is_open &= (graph_.classes[v] & kOpenEnd) != 0;
+        piece.logical_class ^= graph_.classes[v];
         for (const uint32_t check : graph_.tanner.checks_of(v)) first_place_[check] = kNoPiece;
     }
 }
@@ -87,7 +85,7 @@ void Referee::take_pieces(Standings::Entry& entry, uint32_t logical_piece) {
     changed_ = entry.correction;
     for (uint32_t place = 0; place < difference_.size(); ++place) {
         const uint32_t piece = places_.find(place);
-        const bool improves = pieces_[piece].logical_class == 0 && pieces_[piece].gain > kLeastGain;
+        const bool improves = !pieces_[piece].is_logical() && pieces_[piece].gain > kLeastGain;
         if (improves || piece == logical_piece) changed_.push_back(difference_[place]);
     }
     if (changed_.size() == entry.correction.size()) return;

@@ -4,6 +4,7 @@
 
 #include "cavity/base/disjoint_sets.h"
 #include "cavity/syndrome/polish.h"
+#include "cavity/syndrome/solver.h"
 
 namespace cavity::syndrome {
 
@@ -35,9 +36,11 @@ class Referee {
 
   private:
     struct Piece {
-        double gain = 0;             ///< The weight that taking the other side saves.
-        uint64_t logical_class = 0;  ///< Counts as 0 if the piece reaches the open end.
-        bool is_open = false;
+        double gain = 0;  ///< The weight that taking the other side saves.
+        uint64_t logical_class = 0;
+        bool is_open = true;  ///< Whether it lies wholly in a window's open end.
+
+        bool is_logical() const { return !is_open && (logical_class & ~kOpenEnd) != 0; }
     };
     static constexpr uint32_t kNoPiece = ~uint32_t{0};
 

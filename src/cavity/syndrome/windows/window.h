@@ -21,10 +21,10 @@ struct Window {
     BinaryMatrix carries;
     uint32_t committed_detectors = 0;
 
-    /// The last third of the overlap is the open end.
+    /// The later half of the overlap is the open end.
     uint32_t first_open_check() const {
         const auto checks = static_cast<uint32_t>(model.checks.row_count());
-        return checks - (checks - committed_detectors) / 3;
+        return checks - (checks - committed_detectors) / 2;
     }
     bool operator==(const Window& other) const;
     uint64_t hash() const;

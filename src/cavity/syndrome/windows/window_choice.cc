@@ -18,7 +18,7 @@ constexpr double kOverlapPerBreadth = 0.6;
 constexpr uint64_t kLeastOverlap = 3;
 /// A whole shot's window commits this many times its overlap. More would decode fewer rounds twice, but a
 /// round costs more in a longer window.
-constexpr double kCommitPerOverlap = 4;
+constexpr double kCommitPerOverlap = 2;
 /// A whole shot's window commits at least this many ones of the check matrix. A thin model gains no speed
 /// from less, and where its logical operator runs along time, only a long window protects it.
 constexpr double kLeastCommittedEntries = 16384;
