@@ -163,7 +163,7 @@ def circuits() -> Rows:
     """The default on the circuits that --stim names"""
     for path in arguments.stim:
         work = Workload(circuit_text(path), 50_000)
-        peer = work.tesseract("short-beam-sparsify-color-code-like", 60)
+        peer = work.tesseract("short-beam-sparsify-color-code-like", 30)
         yield compare(path.stem, work.ours(), "Tesseract, short beam, sparsified", peer)
 
 
