@@ -9,6 +9,11 @@ namespace cavity::python {
 
 namespace {
 
+template <typename T>
+std::vector<T> to_vector(const ArrayIn<T>& array) {
+    return {array.data(), array.data() + array.size()};
+}
+
 void bind_error_model(nb::module_& module) {
     nb::class_<BinaryMatrix>(module, "BinaryMatrix")
         .def("__init__",
@@ -26,19 +31,34 @@ void bind_error_model(nb::module_& module) {
         .def("__init__",
              [](ErrorModel* self, const BinaryMatrix& checks, const BinaryMatrix& observables,
                 const ArrayIn<double>& priors) {
-                 new (self) ErrorModel{checks, observables, {priors.data(), priors.data() + priors.size()}};
+                 new (self) ErrorModel{checks, observables, to_vector(priors)};
              })
         .def_ro("checks", &ErrorModel::checks)
         .def_ro("observables", &ErrorModel::observables)
         .def("priors", [](const ErrorModel& model) { return to_numpy(model.priors); });
 }
 
+void bind_mechanisms(nb::module_& module) {
+    nb::class_<Mechanisms>(module, "Mechanisms")
+        .def("__init__",
+             [](Mechanisms* self, const ArrayIn<uint32_t>& columns, const ArrayIn<double>& priors, size_t column_count) {
+                 new (self) Mechanisms(to_vector(columns), to_vector(priors), column_count);
+             })
+        .def_prop_ro("count", &Mechanisms::count)
+        .def_prop_ro("column_count", &Mechanisms::column_count)
+        .def("columns", [](const Mechanisms& mechanisms) { return copy_to_numpy(mechanisms.columns()); })
+        .def("priors", [](const Mechanisms& mechanisms) { return copy_to_numpy(mechanisms.priors()); })
+        .def("behind", [](const Mechanisms& mechanisms, const ArrayIn<uint32_t>& columns) {
+            return to_numpy(mechanisms.behind(as_span(columns)));
+        });
+}
+
 void bind_folded_model(nb::module_& module) {
     nb::class_<FoldedModel>(module, "FoldedModel")
         .def("__init__",
-             [](FoldedModel* self, const ErrorModel& model, const ArrayIn<uint32_t>& rounds) {
-                 new (self) FoldedModel(model, {rounds.data(), rounds.data() + rounds.size()});
-             })
+             [](FoldedModel* self, const ErrorModel& model, const ArrayIn<uint32_t>& rounds, std::optional<Mechanisms> mechanisms) {
+                 new (self) FoldedModel(model, to_vector(rounds), std::move(mechanisms));
+             }, "model"_a, "rounds"_a, "mechanisms"_a = nb::none())
         .def_prop_ro("detector_count", &FoldedModel::detector_count)
         .def_prop_ro("observable_count", &FoldedModel::observable_count)
         .def_prop_ro("has_loops", &FoldedModel::has_loops)
@@ -47,6 +67,10 @@ void bind_folded_model(nb::module_& module) {
         .def(
             "unrolled",
             [](const FoldedModel& model) { return without_gil([&] { return &model.unrolled(); }); },
+            nb::rv_policy::reference_internal)
+        .def(
+            "mechanisms",
+            [](const FoldedModel& model) { return without_gil([&] { return &model.mechanisms(); }); },
             nb::rv_policy::reference_internal);
 
     module.def("parse_dem", [](const nb::bytes& bytes) {
@@ -54,11 +78,11 @@ void bind_folded_model(nb::module_& module) {
         return without_gil([&] { return parse_folded_dem(text); });
     });
     // A model with loops comes with its text, which is how it is pickled.
-    module.def("read_dem", [](const std::string& path) {
+    module.def("read_dem", [](const std::string& path, bool keep_text) {
         std::string kept;
         const auto parse = [&](std::string_view text, const std::string& name) {
             FoldedModel model = parse_folded_dem(text, name);
-            if (model.has_loops()) kept = text;
+            if (keep_text || model.has_loops()) kept = text;
             return model;
         };
         FoldedModel model = without_gil([&] { return io::parse_whole(path, parse); });
@@ -74,7 +98,7 @@ void bind_stream(nb::module_& module) {
              [](SyndromeStream* self, const SyndromeDecoder& decoder, size_t shots,
                 const ArrayIn<uint32_t>& rounds, const nb::dict& keywords, size_t threads) {
                  const auto options = parse_options(
-                     keywords, StreamOptions{.rounds = {rounds.data(), rounds.data() + rounds.size()}});
+                     keywords, StreamOptions{.rounds = to_vector(rounds)});
                  without_gil([&] { new (self) SyndromeStream(decoder, shots, options, threads); });
              })
         .def("push",
@@ -97,24 +121,29 @@ void bind_stream(nb::module_& module) {
         .def_prop_ro("commit", &SyndromeStream::commit);
 }
 
+using ChangeArrays = std::tuple<ArrayIn<uint64_t>, ArrayIn<uint32_t>, ArrayIn<double>>;
+
 auto decode_syndromes(const SyndromeDecoder& decoder, const ArrayIn<uint8_t>& syndromes,
-                      const std::optional<ArrayIn<double>>& priors, bool soft_output, size_t threads) {
+                      const std::optional<ArrayIn<double>>& priors, const std::optional<ChangeArrays>& changes,
+                      bool soft_output, bool confidence, size_t threads) {
     const size_t shots = syndromes.shape(0);
-    const SyndromeBatch batch{shots, as_span(syndromes),
-                              priors ? as_span(*priors) : std::span<const double>(), soft_output};
+    SyndromeBatch batch{.shots = shots, .syndromes = as_span(syndromes), .soft_output = soft_output, .confidence = confidence};
+    if (priors) batch.priors = as_span(*priors);
+    if (changes) batch.changes = std::apply([](const auto&... arrays) { return PriorChanges{as_span(arrays)...}; }, *changes);
     Corrections found = without_gil([&] { return decoder.decode(batch, threads, report_progress); });
     const ErrorModel& model = decoder.model();
     return std::tuple(
         to_numpy(std::move(found.valid)), to_numpy(std::move(found.iterations)),
         to_numpy(std::move(found.observables), {shots, packed_size(model.observables.row_count())}),
         to_numpy(std::move(found.starts)), to_numpy(std::move(found.columns)),
-        to_numpy(std::move(found.llrs), {shots, soft_output ? model.priors.size() : 0}));
+        to_numpy(std::move(found.llrs), {shots, soft_output ? model.priors.size() : 0}), to_numpy(std::move(found.weights)), to_numpy(std::move(found.gaps)));
 }
 
 }  // namespace
 
 void bind_syndrome(nb::module_& module) {
     bind_error_model(module);
+    bind_mechanisms(module);
     bind_folded_model(module);
     module.def("check_syndrome_options",
                [](const nb::dict& keywords) { parse_options<SyndromeOptions>(keywords); });
@@ -128,7 +157,7 @@ void bind_syndrome(nb::module_& module) {
                      [](const SyndromeDecoder& decoder) { return name_of(decoder.options().method); })
         .def_prop_ro("device",
                      [](const SyndromeDecoder& decoder) { return name_of(decoder.options().device); })
-        .def("decode", &decode_syndromes, "syndromes"_a, "priors"_a.none(), "soft_output"_a, "threads"_a);
+        .def("decode", &decode_syndromes, "syndromes"_a, "priors"_a.none(), "changes"_a.none(), "soft_output"_a, "confidence"_a, "threads"_a);
     bind_stream(module);
 }
 

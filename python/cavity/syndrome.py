@@ -1,8 +1,5 @@
 """Syndrome decoding: given checks H, priors and a syndrome s, a likely error e with H e = s (mod 2)."""
 
-import os
-import re
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -10,64 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cavity import _core
-from cavity._arrays import as_integers, as_numbers, as_path, as_reals, decoding_threads
-from cavity._binary import as_binary_matrix, as_bits, entries_of, owners, to_scipy
+from cavity._arrays import as_integers, as_numbers, as_reals, decoding_threads
+from cavity._binary import as_binary_matrix, as_bits, entries_of, to_scipy
 from cavity._cluster.workers import map_rows
 from cavity._core import InputError
-from cavity._display.html import attributes_html, batch_summary
+from cavity._dem import Numbering, read_dem
+from cavity._display.html import attributes_html
+from cavity._prior_changes import PriorChanges, as_prior_changes
 from cavity.stream import SyndromeStream
+from cavity.syndrome_result import SyndromeResult
+
+__all__ = ["SyndromeDecoder", "SyndromeResult"]
 
 _NO_ROUNDS = np.zeros(0, np.uint32)
-
-
-class _UnknownShot(InputError, IndexError):
-    pass
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SyndromeResult:
-    """A row for each shot; or, if one syndrome was given as a flat array, just that row."""
-
-    method: str
-    valid: Any
-    """Whether the correction meets the syndrome. If not, it is the decoder's last guess."""
-    iterations: Any
-    """Sweeps, summed over all of a relay's chains."""
-    packed_observables: NDArray[np.uint8]
-    """`observables`, eight to a byte with the first in the lowest bit."""
-    llrs: NDArray[np.float32] | None
-    """BP's posterior ln P(0)/P(1) for each column, if `soft` was asked for."""
-    _starts: NDArray[np.uint64]
-    _columns: NDArray[np.uint32]
-    _column_count: int
-    _observable_count: int
-
-    @cached_property
-    def corrections(self) -> NDArray[np.uint8]:
-        """0 or 1 for each column. They are kept sparse until this is read; see also `columns`."""
-        dense = np.zeros((len(self._starts) - 1, self._column_count), np.uint8)
-        dense[owners(self._starts), self._columns] = 1
-        return dense.reshape(*np.shape(self.valid), self._column_count)
-
-    @cached_property
-    def observables(self) -> NDArray[np.uint8]:
-        """0 or 1 for each observable: whether the correction flips it."""
-        return np.unpackbits(
-            self.packed_observables, axis=-1, count=self._observable_count, bitorder="little"
-        )
-
-    def columns(self, shot: int = 0) -> NDArray[np.uint32]:
-        """The columns in one shot's correction, ascending."""
-        count = len(self._starts) - 1
-        if not isinstance(shot, int | np.integer) or not -count <= shot < count:
-            raise _UnknownShot(f"there is no shot {shot!r}: the result has {count}")
-        return self._columns[self._starts[:-1][shot] : self._starts[1:][shot]]
-
-    def __repr__(self) -> str:
-        return f"<SyndromeResult by {self.method}: {np.sum(self.valid)} of {np.size(self.valid)} shots valid>"
-
-    def _repr_html_(self) -> str:
-        return batch_summary(self, "shots")
 
 
 class SyndromeDecoder:
@@ -108,7 +60,7 @@ class SyndromeDecoder:
 
     @classmethod
     def from_dem(cls, dem: Any, method: str = "auto", **options: Any) -> Self:
-        """Makes a decoder from a `stim.DetectorErrorModel`, its text, a path or an open file.
+        """Makes a decoder from a `stim.DetectorErrorModel`, its text, a path or an open file, or a `stim.Circuit`.
 
         Mechanisms with the same detectors and observables become one column, where the first of them stood.
         Long `repeat` blocks stay folded until something needs the columns, which `stream` does not.
@@ -118,7 +70,7 @@ class SyndromeDecoder:
         array([1], dtype=uint8)
         """
         decoder = cls.__new__(cls)
-        decoder._compile(*_read_dem(dem), {"method": method, **options})
+        decoder._compile(*read_dem(dem), {"method": method, **options})
         return decoder
 
     def _compile(self, model: _core.FoldedModel, text: bytes, options: dict[str, Any]) -> None:
@@ -135,6 +87,19 @@ class SyndromeDecoder:
         """The number of columns. Like the matrices and the priors, it unrolls the model's loops."""
         return self._model.unrolled().checks.column_count
 
+    @cached_property
+    def _numbering(self) -> Numbering:
+        return Numbering(self._model.mechanisms())
+
+    @property
+    def mechanism_columns(self) -> NDArray[np.uint32]:
+        """The column of each of the model's mechanisms, which are numbered as in Stim.
+
+        >>> SyndromeDecoder.from_dem("error(0.1) D0\\nerror(0.1) D1\\nerror(0.2) D0").mechanism_columns
+        array([0, 1, 0], dtype=uint32)
+        """
+        return self._numbering.mechanisms.columns()
+
     def decode(
         self,
         syndromes: ArrayLike,
@@ -142,6 +107,8 @@ class SyndromeDecoder:
         packed: bool = False,
         *,
         priors: ArrayLike | None = None,
+        prior_changes: Any = None,
+        confidence: bool = False,
         soft: bool = False,
         executor: Any = None,
     ) -> SyndromeResult:
@@ -149,24 +116,42 @@ class SyndromeDecoder:
 
         The default is one thread, or all of them for a decoder made with `device="cuda"`.
         With `packed`, a row holds eight checks to a byte, the first in the lowest bit, as Stim packs them.
-        `priors` replaces the decoder's own with a row for each shot, for erasures or soft readout.
+        `confidence` asks for each shot's `gap`. The search for it may also find a likelier correction.
+
+        `prior_changes` gives the few priors that differ in each shot, for erasures or soft readout. It is a
+        dictionary from columns to priors for each shot, the three arrays `(shots, columns, priors)`, or a
+        SciPy sparse matrix with a row for each shot. What it leaves out is unchanged. `priors` instead
+        replaces all of the decoder's own with a row for each shot.
+
         `soft` asks the methods "bp", "bp-osd" and "bp-lsd" for `llrs`. `executor` is a `concurrent.futures`
         executor or a Dask client.
+
+        >>> decoder = SyndromeDecoder([[1, 1, 0], [0, 1, 1]], 0.1, observables=[[1, 0, 0]])
+        >>> round(decoder.decode([1, 0], confidence=True).gap, 2)  # one error against two: ln 9
+        2.2
+        >>> decoder.decode([1, 0], prior_changes={1: 0.5, 2: 0.5}).corrections
+        array([0, 1, 1], dtype=uint8)
         """
         rows = self._pack(as_numbers(syndromes, "syndromes"), packed)
+        arrays: list[Any] = [np.atleast_2d(rows)]
+        if priors is not None and prior_changes is not None:
+            raise InputError("give either priors or prior_changes, but not both")
         if priors is not None:
             priors = as_reals(priors, "priors")
             if priors.shape != (expected := (*rows.shape[:-1], self.column_count)):
                 raise InputError(
                     f"expected priors of shape {expected}, a row for each shot, but got {priors.shape}"
                 )
-        work = partial(_decode_piece, bool(soft), decoding_threads(threads, self._decoder.device, executor))
-        arrays = [np.atleast_2d(array) for array in (rows, priors) if array is not None]
+            arrays.append(np.atleast_2d(priors))
+        if prior_changes is not None:
+            arrays.append(as_prior_changes(prior_changes, len(arrays[0]), self.column_count))
+        threads = decoding_threads(threads, self._decoder.device, executor)
+        work = partial(_decode_piece, bool(soft), bool(confidence), threads)
         if executor is None:
             found = work(self, *arrays)
         else:
             found = _joined(map_rows(executor, self, work, arrays, "shots"))
-        valid, iterations, observables, starts, columns, llrs = found
+        valid, iterations, observables, starts, columns, llrs, weights, gaps = found
         single = rows.ndim == 1
         return SyndromeResult(
             self.method,
@@ -178,6 +163,9 @@ class SyndromeDecoder:
             columns,
             self.column_count,
             self.observable_count,
+            float(weights[0]) if single else weights,
+            (float(gaps[0]) if single else gaps) if confidence else None,
+            self._numbering,
         )
 
     def stream(
@@ -240,15 +228,17 @@ class SyndromeDecoder:
             return self._folded_text, self._options
         model = self._model.unrolled()
         matrices = entries_of(model.checks), entries_of(model.observables)
-        return *matrices, model.priors(), self._options, self._model.rounds()
+        return *matrices, model.priors(), self._options, self._model.rounds(), self._numbering
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         if len(state) == 2:
-            self._compile(*_read_dem(state[0]), state[1])
+            self._compile(*read_dem(state[0]), state[1])
             return
-        checks, observables, priors, options, *rounds = state  # Releases up to 0.3.0 stored no rounds.
+        checks, observables, priors, options = state[:4]
+        rounds = state[4] if len(state) > 4 else _NO_ROUNDS  # Releases up to 0.3.0 stored only the first four.
+        mechanisms = state[5].mechanisms if len(state) > 5 else None
         model = _core.ErrorModel(_core.BinaryMatrix(*checks), _core.BinaryMatrix(*observables), priors)
-        self._compile(_core.FoldedModel(model, rounds[0] if rounds else _NO_ROUNDS), b"", options)
+        self._compile(_core.FoldedModel(model, rounds, mechanisms), b"", options)
 
     def __repr__(self) -> str:
         columns = "folded" if self._model.is_folded else f"{self.column_count} columns"
@@ -259,33 +249,15 @@ class SyndromeDecoder:
         return str(attributes_html("method", "check_count", *columns, "observable_count")(self))
 
 
-def _decode_piece(soft: bool, threads: int, decoder: SyndromeDecoder, rows: Any, priors: Any = None) -> Any:
-    return decoder._decoder.decode(rows, priors, soft, threads)
+def _decode_piece(
+    soft: bool, confidence: bool, threads: int, decoder: SyndromeDecoder, rows: Any, own: Any = None
+) -> Any:
+    priors, changes = (None, own.arrays) if isinstance(own, PriorChanges) else (own, None)
+    return decoder._decoder.decode(rows, priors, changes, soft, confidence, threads)
 
 
 def _joined(pieces: list[Any]) -> Any:
-    valid, iterations, observables, starts, columns, llrs = zip(*pieces, strict=True)
+    valid, iterations, observables, starts, *rest = zip(*pieces, strict=True)
     lengths = np.concatenate([starts[0][:1], *map(np.diff, starts)])
     dense = map(np.concatenate, (valid, iterations, observables))
-    return *dense, np.cumsum(lengths), np.concatenate(columns), np.concatenate(llrs)
-
-
-def _read_dem(dem: Any) -> tuple[_core.FoldedModel, bytes]:
-    """The model and, at least if it has loops, its text."""
-    if hasattr(dem, "detector_error_model"):
-        raise InputError("expected an error model; detector_error_model() makes one from a circuit")
-    if hasattr(dem, "read"):
-        dem = dem.read()
-    elif isinstance(dem, os.PathLike) or (isinstance(dem, str) and _names_a_file(dem)):
-        return _core.read_dem(as_path(dem))
-    is_binary = isinstance(dem, bytes | bytearray | memoryview)
-    text = bytes(dem) if is_binary else str(dem).encode(errors="replace")
-    if text.startswith(b"\x1f\x8b"):
-        raise InputError("the model's bytes are compressed by gzip; give its path, or open it with gzip.open")
-    return _core.parse_dem(text), text
-
-
-def _names_a_file(text: str) -> bool:
-    """Tells a path from a model's text, in which every instruction holds a space or a parenthesis."""
-    is_name = re.fullmatch(r"[^\s(#]+|[^\n#]+\.dem(\.gz)?", text, re.IGNORECASE)
-    return bool(is_name) or ("\n" not in text and os.path.isfile(text))
+    return *dense, np.cumsum(lengths), *map(np.concatenate, rest)

@@ -7,7 +7,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cavity import _progress
 from cavity._cluster.plans import PlanMissingError, plans, run_task
@@ -88,7 +87,7 @@ class Workers:
 
 
 def map_rows(
-    executor: Any, plan: Any, work: Callable[..., Any], arrays: Sequence[NDArray[Any]], unit: str
+    executor: Any, plan: Any, work: Callable[..., Any], arrays: Sequence[Any], unit: str
 ) -> list[Any]:
     """The results of `work(plan, *pieces)` over consecutive pieces of the arrays' rows, in order."""
     rows = len(arrays[0])

@@ -51,8 +51,9 @@ std::unique_ptr<Solver> AutomaticGraph::make_solver(const SyndromeOptions& optio
                                          : make_relay_solver(*search_graph_, weights_, options);
     solver = make_challenger(std::move(solver), *search_graph_, weights_, effort);
     const bool is_matched = bases_ && bases_->bases[bases_->main_basis].is_matched();
-    if (!is_matched || effort == 0 || !has_dense_events(search_graph_->tanner, weights_)) return solver;
-    return make_softener(std::move(solver), *search_graph_, weights_);
+    if (!is_matched || effort == 0) return solver;
+    const Softened which = has_dense_events(search_graph_->tanner, weights_) ? Softened::every_shot : Softened::shots_with_orphans;
+    return make_softener(std::move(solver), *search_graph_, weights_, which);
 }
 
 }  // namespace cavity::syndrome

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cavity/parity/chains.h"
+#include "cavity/syndrome/erasures.h"
 #include "cavity/syndrome/lsd.h"
 #include "cavity/syndrome/osd.h"
 
@@ -50,9 +51,25 @@ class BpSolver final : public Solver {
           trends_(weights.size()),
           osd_(graph, options.osd_order.value_or(0),
                options.osd_search.value_or(OsdSearch::combination_sweep)),
-          lsd_(graph) {}
+          lsd_(graph),
+          spare_erasures_(graph) {}
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
+        retries_.clear();
+        retried_.clear();
+        run(shots, /*may_retry=*/true, poll);
+        std::vector<Shot*> pointers;
+        for (Shot& retry : retries_) pointers.push_back(&retry);
+        run(pointers, /*may_retry=*/false, poll);
+        for (size_t i = 0; i < retries_.size(); ++i) {
+            retried_[i]->correction.swap(retries_[i].correction);
+            retried_[i]->valid = retries_[i].valid;
+            retried_[i]->iterations += retries_[i].iterations;
+        }
+    }
+
+  private:
+    void run(std::span<Shot* const> shots, bool may_retry, Poll poll) {
         if (shots.empty()) return;
         const bool is_soft = !shots.front()->posteriors.empty();
         const bool runs_to_exactness = is_soft && sweeps_to_exactness_;
@@ -78,12 +95,21 @@ class BpSolver final : public Solver {
                 shot.correction = ends.decision(0);
                 shot.valid = graph_.matrix().times(shot.correction) == shot.syndrome;
             }
-            if (!shot.valid) finish_unsolved(shot, ends, poll);
+            if (!shot.valid && !(may_retry && plan_retry(shot))) finish_unsolved(shot, ends, poll);
         };
         runner_->run(plan, jobs_, {hear, finish, poll});
     }
 
-  private:
+    /// Before a shot goes to elimination, BP runs once more if erasures have blinded it.
+    bool plan_retry(Shot& shot) {
+        if (options_.method == SyndromeMethod::bp) return false;
+        std::vector<parity::PriorChange> changes = shot.changes;
+        if (!spare_erasures_.forbid(weights_.of(shot), changes)) return false;
+        retries_.push_back({shot.syndrome, std::move(changes)});
+        retried_.push_back(&shot);
+        return true;
+    }
+
     void finish_unsolved(Shot& shot, parity::ChainEnds& ends, Poll poll) {
         if (options_.method != SyndromeMethod::bp) {
             poll();
@@ -103,6 +129,9 @@ class BpSolver final : public Solver {
     std::vector<float> trends_;
     OrderedStatistics osd_;
     LocalisedStatistics lsd_;
+    SpareErasures spare_erasures_;
+    std::vector<Shot> retries_;
+    std::vector<Shot*> retried_;
 };
 
 }  // namespace

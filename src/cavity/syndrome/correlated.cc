@@ -13,14 +13,31 @@ namespace cavity::syndrome {
 namespace {
 
 constexpr uint32_t kNoPart = BasisSplit::kNoPart;
+/// Orphans that are sparser than one for this many checks are too far apart to change the class.
+constexpr size_t kChecksPerOrphan = 256;
 
-/// A part has the class of the variable that is this part alone.
-std::vector<uint64_t> classes_of_parts(const BasisSplit& split, size_t basis,
-                                       std::span<const uint64_t> classes) {
-    std::vector<uint64_t> found(split.bases[basis].checks.column_count());
-    for (size_t v = 0; v < classes.size(); ++v) {
-        const std::array<uint32_t, 2>& parts = split.parts_of_variable[v];
-        if (parts[basis] != kNoPart && parts[1 - basis] == kNoPart) found[parts[basis]] = classes[v];
+/// A part has the class of the variable that is this part alone. Failing that, it has what a Y error adds to
+/// the class of its other part.
+std::array<std::vector<uint64_t>, 2> classes_of_parts(const BasisSplit& split, std::span<const uint64_t> classes) {
+    std::array<std::vector<std::optional<uint64_t>>, 2> known;
+    for (const size_t basis : {0, 1}) known[basis].resize(split.bases[basis].checks.column_count());
+    for (const bool uses_pairs : {false, true}) {
+        for (size_t v = 0; v < classes.size(); ++v) {
+            for (const size_t basis : {0, 1}) {
+                const uint32_t part = split.parts_of_variable[v][basis];
+                const uint32_t partner = split.parts_of_variable[v][1 - basis];
+                if (part == kNoPart || (partner != kNoPart) != uses_pairs) continue;
+                if (!uses_pairs) {
+                    known[basis][part] = classes[v];
+                } else if (!known[basis][part] && known[1 - basis][partner]) {
+                    known[basis][part] = classes[v] ^ (*known[1 - basis][partner] & ~kOpenEnd);
+                }
+            }
+        }
+    }
+    std::array<std::vector<uint64_t>, 2> found;
+    for (const size_t basis : {0, 1}) {
+        for (const std::optional<uint64_t>& of_part : known[basis]) found[basis].push_back(of_part.value_or(0));
     }
     return found;
 }
@@ -52,7 +69,7 @@ class CorrelatedSolver final : public Solver {
         run_pass(*opening_solver_, main, shots, poll);
         first_classes_.clear();
         for (size_t i = 0; i < shots.size(); ++i) {
-            first_classes_.push_back(class_of(work_[main].shots[i].correction, graph_.main_classes));
+            first_classes_.push_back(class_of(work_[main].shots[i].correction, graph_.classes[main]));
             shots[i]->lead = work_[main].shots[i].lead;
         }
         for (const size_t basis : {1 - main, main}) run_pass(*work_[basis].solver, basis, shots, poll);
@@ -61,13 +78,15 @@ class CorrelatedSolver final : public Solver {
         for (size_t i = 0; i < shots.size(); ++i) {
             Shot& shot = *shots[i];
             const Shot& last = work_[main].shots[i];
-            const bool agree = class_of(last.correction, graph_.main_classes) == first_classes_[i];
+            const bool agree = class_of(last.correction, graph_.classes[main]) == first_classes_[i];
             shot.lead = agree ? std::min(shot.lead, last.lead) : 0;
             const Shot& first = work_[0].shots[i];
             const Shot& second = work_[1].shots[i];
             shot.iterations += first.iterations + second.iterations;
             const bool joined =
                 joiner_.join(first.correction, second.correction, weights_.of(shot), shot.correction);
+            shot.has_orphans = joiner_.orphans() * kChecksPerOrphan > whole_graph_.tanner.check_count();
+            if (shot.has_orphans && !graph_.bases[main].is_matched()) shot.lead = 0;
             shot.valid = first.valid && second.valid && joined;
             if (first.valid && second.valid && !joined && !shot.is_challenge) unsolved_.push_back(&shot);
         }
@@ -136,19 +155,14 @@ class CorrelatedSolver final : public Solver {
 
 }  // namespace
 
-SplitGraph::SplitGraph(BasisSplit found, std::span<const uint64_t> classes) : split(std::move(found)) {
-    const auto count_logical = [](const std::vector<uint64_t>& of_parts) {
-        return std::ranges::count_if(of_parts,
+SplitGraph::SplitGraph(BasisSplit found, std::span<const uint64_t> classes_of_variables)
+    : split(std::move(found)), classes(classes_of_parts(split, classes_of_variables)) {
+    const auto count_logical = [&](size_t basis) {
+        return std::ranges::count_if(classes[basis],
                                      [](uint64_t logical_class) { return (logical_class & ~kOpenEnd) != 0; });
     };
-    for (const size_t basis : {0, 1}) {
-        std::vector<uint64_t> of_parts = classes_of_parts(split, basis, classes);
-        if (basis == 0 || count_logical(of_parts) > count_logical(main_classes)) {
-            main_basis = basis;
-            main_classes = of_parts;
-        }
-        bases.emplace_back(split.bases[basis].checks, std::move(of_parts));
-    }
+    main_basis = count_logical(1) > count_logical(0) ? 1 : 0;
+    for (const size_t basis : {0, 1}) bases.emplace_back(split.bases[basis].checks, classes[basis]);
 }
 
 std::unique_ptr<Solver> make_correlated_solver(const SplitGraph& graph, const SearchGraph& whole,

@@ -7,18 +7,19 @@ namespace cavity::syndrome {
 
 /// The two bases of a model, each ready to be solved.
 struct SplitGraph {
-    /// `classes` are those of the whole graph's variables.
-    SplitGraph(BasisSplit found, std::span<const uint64_t> classes);
+    SplitGraph(BasisSplit found, std::span<const uint64_t> classes_of_variables);
 
     BasisSplit split;
     std::vector<DirectGraph> bases;
-    /// The basis with more parts that flip observables, and the classes of its parts.
-    size_t main_basis = 0;
-    std::vector<uint64_t> main_classes;
+    std::array<std::vector<uint64_t>, 2> classes;  ///< Those of each basis's parts.
+    size_t main_basis = 0;                         ///< The one with more parts that flip observables.
 };
 
+constexpr uint32_t kCorrelatedPasses = 3;
+
 /// Solves the main basis, then the other with weights conditioned on that correction, and then the main basis
-/// again. If its two corrections are in different classes, the shot's lead is 0. The rare shot whose parts
+/// again. If its two corrections are in different classes, the shot's lead is 0. So it is if Relay-BP
+/// leaves orphans. The rare shot whose parts
 /// make no correction of the whole graph is solved on `whole`. The graphs and the weights must outlive the
 /// solver.
 std::unique_ptr<Solver> make_correlated_solver(const SplitGraph& graph, const SearchGraph& whole,

@@ -7,8 +7,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/cuda/gpu.h"
-#include "cavity/syndrome/decoder_engine.h"
-#include "cavity/syndrome/windows/window_run.h"
+#include "cavity/syndrome/batch_piece.h"
 
 namespace cavity {
 
@@ -16,18 +15,18 @@ using namespace syndrome;
 
 namespace {
 
+/// A thread lists the priors of all the shots that it decodes together. Full rows are limited to this many
+/// priors, unless that would leave lanes empty.
+constexpr size_t kMostPriorsAtOnce = size_t{1} << 22;
+constexpr size_t kLeastShotsWithPriors = 64;
+
 void check_batch(const SyndromeBatch& batch, const ErrorModel& model, const SyndromeOptions& options) {
-    const size_t columns = model.priors.size();
     check_packed_syndromes(batch.syndromes, batch.shots, model.checks.row_count());
-    if (!batch.priors.empty() && batch.priors.size() != batch.shots * columns) {
-        fail("expected {} priors for each of {} shots, but got {} in all", columns, batch.shots,
-             batch.priors.size());
-    }
-    for (size_t i = 0; i < batch.priors.size(); ++i) {
-        if (batch.priors[i] >= 0 && batch.priors[i] <= 1) continue;
-        fail("prior {} of shot {} is {}, but must be between 0 and 1", i % columns, i / columns,
-             batch.priors[i]);
-    }
+    check_own_priors(batch, model.priors.size());
+    if (batch.confidence && options.method != SyndromeMethod::automatic)
+        fail("confidence needs the method auto, but the method is {}", name_of(options.method));
+    if (batch.confidence && model.observables.row_count() == 0)
+        fail("confidence compares logical classes, but the model has no observables");
     if (batch.soft_output && options.uses_relay()) {
         fail("soft output needs the method bp, bp-osd or bp-lsd, but the method is {}",
              name_of(options.method));
@@ -37,90 +36,15 @@ void check_batch(const SyndromeBatch& batch, const ErrorModel& model, const Synd
 Corrections allocate_results(const SyndromeBatch& batch, const ErrorModel& model) {
     const size_t observable_bytes = packed_size(model.observables.row_count());
     const size_t llrs = batch.soft_output ? model.priors.size() : 0;
-    require_memory(batch.shots * (13.0 + observable_bytes + 4.0 * llrs), "the results of this batch");
+    require_memory(batch.shots * (29.0 + observable_bytes + 4.0 * llrs), "the results of this batch");
     return {.valid = std::vector<uint8_t>(batch.shots),
             .iterations = std::vector<uint32_t>(batch.shots),
             .observables = std::vector<uint8_t>(batch.shots * observable_bytes),
             .llrs = Buffer<float>(batch.shots * llrs),
-            .starts = std::vector<uint64_t>(batch.shots + 1)};
+            .starts = std::vector<uint64_t>(batch.shots + 1),
+            .weights = std::vector<double>(batch.shots),
+            .gaps = std::vector<double>(batch.confidence ? batch.shots : 0)};
 }
-
-/// Decodes consecutive shots of a batch on one thread, and fills in their rows of the results.
-class BatchPiece {
-  public:
-    BatchPiece(const DecoderEngine::Whole& whole, const SyndromeBatch& batch, Corrections& result,
-               size_t first)
-        : whole_(whole), batch_(batch), result_(result), first_(first) {}
-
-    /// Returns the columns of the corrections, one shot's after another's.
-    Support decode(size_t count, Poll poll) && {
-        if (whole_.windows) {
-            decode_in_windows(count, poll);
-        } else {
-            const auto take = [&](size_t i, const Shot& shot) {
-                record(i, shot.valid, shot.iterations, shot.correction);
-            };
-            decode_uncut(count, [](size_t i) { return i; }, take, poll);
-        }
-        return std::move(columns_);
-    }
-
-  private:
-    template <typename T>
-    std::span<T> rows_of(std::span<T> rows, size_t shot, size_t count = 1) const {
-        const size_t width = rows.size() / batch_.shots;
-        return rows.subspan((first_ + shot) * width, count * width);
-    }
-
-    void decode_uncut(size_t count, FunctionRef<size_t(size_t)> shot_of,
-                      FunctionRef<void(size_t, const Shot&)> take, Poll poll) {
-        const auto fill = [&](size_t i, Shot& shot) {
-            parity::find_ones(rows_of(batch_.syndromes, shot_of(i)), shot.syndrome);
-            shot.posteriors = rows_of(std::span(result_.llrs), shot_of(i));
-        };
-        const auto priors_of = [&](size_t i) { return rows_of(batch_.priors, shot_of(i)); };
-        whole_.plans.solve({count, !batch_.priors.empty(), fill, priors_of, take}, poll);
-    }
-
-    void decode_in_windows(size_t count, Poll poll) {
-        WindowRun run(*whole_.windows, count, WindowRun::Purpose::whole_shots,
-                      rows_of(batch_.priors, 0, count));
-        run.add_events(rows_of(batch_.syndromes, 0, count), whole_.model.detector_count());
-        run.advance({}, poll);
-
-        // A commit can leave a later window without a correction although the whole shot has one.
-        Support failed;
-        for (uint32_t i = 0; i < count; ++i) {
-            if (!run.outcome(i).valid) failed.push_back(i);
-        }
-        const auto replace = [&](size_t i, const Shot& shot) {
-            run.outcome(failed[i]) = {shot.valid, shot.iterations, shot.correction};
-        };
-        if (!failed.empty()) decode_uncut(failed.size(), [&](size_t i) { return failed[i]; }, replace, poll);
-
-        for (size_t i = 0; i < count; ++i) {
-            WindowRun::Outcome& outcome = run.outcome(i);
-            if (!std::ranges::is_sorted(outcome.columns)) std::ranges::sort(outcome.columns);
-            record(i, outcome.valid, outcome.iterations, outcome.columns);
-        }
-    }
-
-    void record(size_t shot, bool valid, uint32_t iterations, const Support& correction) {
-        result_.valid[first_ + shot] = valid;
-        result_.iterations[first_ + shot] = iterations;
-        result_.starts[first_ + shot + 1] = correction.size();
-        columns_.insert(columns_.end(), correction.begin(), correction.end());
-        const ErrorModel& model = whole_.model.unrolled();
-        const std::span<uint8_t> flips = rows_of(std::span(result_.observables), shot);
-        for (const uint32_t j : correction) flip_observables(model, j, flips);
-    }
-
-    const DecoderEngine::Whole& whole_;
-    const SyndromeBatch& batch_;
-    Corrections& result_;
-    size_t first_;
-    Support columns_;
-};
 
 }  // namespace
 
@@ -145,8 +69,9 @@ Corrections SyndromeDecoder::decode(const SyndromeBatch& batch, size_t threads,
     check_batch(batch, model(), options());
     const DecoderEngine::Whole& whole = engine_->whole();
     const Device device = options().device;
-    const size_t grain =
-        shots_per_piece(batch.shots, whole.edge_count(!batch.priors.empty()), device, threads);
+    size_t grain = shots_per_piece(batch.shots, whole.edge_count(has_own_priors(batch)), device, threads);
+    if (!batch.priors.empty())
+        grain = std::min(grain, std::max(kLeastShotsWithPriors, kMostPriorsAtOnce / model().priors.size()));
     Corrections result = allocate_results(batch, model());
 
     std::vector<Support> pieces((batch.shots + grain - 1) / grain);
@@ -157,7 +82,7 @@ Corrections SyndromeDecoder::decode(const SyndromeBatch& batch, size_t threads,
     };
     cuda::share_out(device, threads, batch.shots, grain, [&](size_t begin, size_t end) {
         poll();
-        pieces[begin / grain] = BatchPiece(whole, batch, result, begin).decode(end - begin, poll);
+        pieces[begin / grain] = decode_piece(*engine_, batch, begin, end - begin, result, poll);
         done += end - begin;
     });
 

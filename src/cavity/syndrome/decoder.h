@@ -13,6 +13,14 @@ namespace syndrome {
 class DecoderEngine;
 }
 
+/// The few priors in which each shot departs from its model, as a sparse matrix with a row for each shot. Shot i
+/// gives `columns[k]` the prior `priors[k]`, for k from `starts[i]` up to `starts[i + 1]`, in any order.
+struct PriorChanges {
+    std::span<const uint64_t> starts;  ///< Empty if no shot has changes.
+    std::span<const uint32_t> columns;
+    std::span<const double> priors;
+};
+
 struct SyndromeBatch {
     size_t shots = 0;
     /// A row of `packed_size(checks)` bytes for each shot.
@@ -22,6 +30,11 @@ struct SyndromeBatch {
     /// Whether to return BP's posteriors. `automatic` and `relay` refuse this, since their beliefs are not
     /// probabilities.
     bool soft_output = false;
+    /// Whether to return each shot's gap, which only `automatic` can. The search for it may also find a likelier
+    /// correction.
+    bool confidence = false;
+    /// In place of `priors`: erasures, leakage flags or soft readout.
+    PriorChanges changes;
 };
 
 /// The results for a batch, a row for each shot.
@@ -36,8 +49,15 @@ struct Corrections {
     Buffer<float> llrs;
     std::vector<uint64_t> starts{0};
     std::vector<uint32_t> columns;
+    /// The sum of ln((1 - p) / p) over each correction's columns, with the shot's own priors. A prior of 1 adds
+    /// nothing.
+    std::vector<double> weights;
+    /// If confidence was asked for: by how many nats the correction's logical class is likelier than the next.
+    /// About 1 / (1 + exp(gap)) of such shots are wrong. It is 0 for an invalid shot, and infinite where no other
+    /// class is possible.
+    std::vector<double> gaps;
 
-    /// The mechanisms that a shot's correction holds, ascending.
+    /// The columns that a shot's correction holds, ascending.
     std::span<const uint32_t> columns_of(size_t shot) const {
         return {columns.data() + starts[shot], columns.data() + starts[shot + 1]};
     }

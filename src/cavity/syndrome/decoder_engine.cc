@@ -22,7 +22,13 @@ DecoderEngine::Whole::Whole(FoldedModel unrolled, const SyndromeOptions& options
     : model(std::move(unrolled)), plans(model.unrolled(), options) {
     // Most of what a plan and a solver keep for each check, before any of it is allocated.
     require_memory(64.0 * model.detector_count(), "a decoder with this many checks");
+    std::ranges::transform(model.unrolled().priors, std::back_inserter(weights), signed_weight);
     windows = plan_whole_shots(model, options);
+}
+
+const WindowPlan& DecoderEngine::Whole::closed_windows(const SyndromeOptions& options) const {
+    return closed_windows_.get(
+        [&] { return WindowPlan(windows->model(), windows->shape(), options, WindowEnd::closed); });
 }
 
 size_t DecoderEngine::Whole::edge_count(bool for_own_priors) const {

@@ -6,6 +6,11 @@
 
 namespace cavity::syndrome {
 
+/// ln((1 - p) / p), or 0 for a mechanism that is certain.
+inline double signed_weight(double prior) {
+    return prior == 1 || prior == 0.5 ? 0 : std::log1p(-prior) - std::log(prior);
+}
+
 /// What a `SyndromeDecoder` has compiled, for whole shots and for streams. All threads share it.
 class DecoderEngine {
   public:
@@ -14,11 +19,18 @@ class DecoderEngine {
         Whole(FoldedModel unrolled, const SyndromeOptions& options);
 
         FoldedModel model;
+        std::vector<double> weights;  ///< The `signed_weight` of each column.
         PlanPool plans;
         std::shared_ptr<const WindowPlan> windows;  ///< Null unless the model is long.
+        Lazy<double> headroom;                      ///< See `measure_headroom`.
 
+        /// The same ranges as `windows`, for finding gaps.
+        const WindowPlan& closed_windows(const SyndromeOptions& options) const;
         /// Compiles what a batch starts with, and returns the number of edges that a thread sweeps at once.
         size_t edge_count(bool for_own_priors) const;
+
+      private:
+        Lazy<WindowPlan> closed_windows_;
     };
 
     DecoderEngine(FoldedModel folded, const SyndromeOptions& chosen);

@@ -8,20 +8,31 @@ namespace cavity::syndrome {
 
 namespace {
 
-void unroll_block(const ModelBlock& block, uint64_t offset, Support& detectors, MechanismMerger& merger) {
-    for (uint64_t turn = 0; turn < block.repetitions; ++turn, offset += block.shift) {
-        for (const ModelBlock::Step& step : block.steps) {
-            for (const ModelBlock& body : step.loop)
-                unroll_block(body, offset + step.offset, detectors, merger);
-            for (size_t j = 0; j < step.errors.priors.size(); ++j) {
-                detectors.clear();
-                for (const uint32_t detector : step.errors.checks.column(j))
-                    detectors.push_back(offset + step.offset + detector);
-                merger.add(detectors, observables_of(step.errors, j), step.errors.priors[j]);
+struct Unroller {
+    MechanismMerger merger;
+    Support detectors;
+    // These have an entry for each mechanism.
+    Support columns;
+    std::vector<double> priors;
+
+    void add(const ModelBlock& block, uint64_t offset) {
+        for (uint64_t turn = 0; turn < block.repetitions; ++turn, offset += block.shift) {
+            for (const ModelBlock::Step& step : block.steps) {
+                for (const ModelBlock& body : step.loop) add(body, offset + step.offset);
+                add(step.errors, offset + step.offset);
             }
         }
     }
-}
+
+    void add(const ErrorModel& errors, uint64_t offset) {
+        for (size_t j = 0; j < errors.priors.size(); ++j) {
+            detectors.clear();
+            for (const uint32_t detector : errors.checks.column(j)) detectors.push_back(offset + detector);
+            columns.push_back(merger.add(detectors, observables_of(errors, j), errors.priors[j]));
+            priors.push_back(errors.priors[j]);
+        }
+    }
+};
 
 }  // namespace
 
@@ -31,13 +42,14 @@ void require_room_to_unroll(double size) {
     require_memory(24 * size, "the unrolled detector error model");
 }
 
-ErrorModel unroll(const FoldedContent& content) {
+UnrolledModel unroll(const FoldedContent& content) {
     if (!content.refusal.empty()) fail<LimitError>("{}; only a stream can decode it", content.refusal);
     require_room_to_unroll(content.unrolled_size);
-    MechanismMerger merger;
-    Support detectors;
-    unroll_block(content.top, 0, detectors, merger);
-    return std::move(merger).finish(content.detector_count, content.observable_count);
+    Unroller unroller;
+    unroller.add(content.top, 0);
+    ErrorModel model = std::move(unroller.merger).finish(content.detector_count, content.observable_count);
+    Mechanisms mechanisms(std::move(unroller.columns), std::move(unroller.priors), model.priors.size());
+    return {std::move(model), std::move(mechanisms)};
 }
 
 }  // namespace cavity::syndrome

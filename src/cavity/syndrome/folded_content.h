@@ -38,14 +38,20 @@ struct FoldedContent {
     double unrolled_size = 0;  ///< In errors, targets and loop turns.
     std::string refusal;       ///< Why the loops cannot be unrolled, if they cannot.
     Support rounds;
+    Lazy<Mechanisms> mechanisms;  ///< Only without loops.
     Lazy<FoldedModel> without_loops;
 };
 
 /// Throws `LimitError` unless a model of this many errors, targets and loop turns fits in memory.
 void require_room_to_unroll(double size);
 
+struct UnrolledModel {
+    ErrorModel model;
+    Mechanisms mechanisms;
+};
+
 /// Mechanisms with the same detectors and observables become one column, where the first of them stood.
-ErrorModel unroll(const FoldedContent& content);
+UnrolledModel unroll(const FoldedContent& content);
 
 /// The observables that a column flips. A model that has none may leave its matrix empty.
 inline std::span<const uint32_t> observables_of(const ErrorModel& model, size_t column) {

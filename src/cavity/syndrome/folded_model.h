@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "cavity/syndrome/error_model.h"
+#include "cavity/syndrome/mechanisms.h"
 
 namespace cavity {
 
@@ -15,7 +17,8 @@ struct FoldedContent;
 class FoldedModel {
   public:
     /// A model without loops. `rounds` is empty, or gives each detector's round, in any ascending numbering.
-    explicit FoldedModel(ErrorModel model, std::vector<uint32_t> rounds = {});
+    /// Without `mechanisms`, each column is one.
+    explicit FoldedModel(ErrorModel model, std::vector<uint32_t> rounds = {}, std::optional<Mechanisms> mechanisms = {});
     /// For the library's readers.
     explicit FoldedModel(std::shared_ptr<const syndrome::FoldedContent> content);
 
@@ -30,7 +33,11 @@ class FoldedModel {
     /// The model with a column for each distinct mechanism. The first call unrolls the loops, or throws
     /// `LimitError` if they are too long for that.
     const ErrorModel& unrolled() const;
-    /// That model as a `FoldedModel`, which shares its memory.
+    /// The mechanisms as they were written, before equal ones were merged. This unrolls the loops too.
+    const Mechanisms& mechanisms() const;
+    /// The unrolled model with other priors for its columns.
+    FoldedModel with_priors(std::vector<double> priors) const;
+    /// The unrolled model as a `FoldedModel`, which shares its memory.
     const FoldedModel& without_loops() const;
 
     /// For the library's decoders.

@@ -1,10 +1,20 @@
 #include "cavity/syndrome/part_joiner.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "cavity/parity/bits.h"
 
 namespace cavity::syndrome {
+
+namespace {
+
+/// A part is an orphan if it is heavier than the first of these alone, and lighter than the second as half of a Y
+/// error. They are the weights of about 2% and 8%.
+constexpr float kLightestOrphan = 4;
+constexpr float kHeaviestLikelyError = 2.5;
+
+}  // namespace
 
 PartJoiner::PartJoiner(const BasisSplit& split)
     : split_(split), is_unpaired_(split.bases[1].checks.column_count()) {}
@@ -13,6 +23,7 @@ bool PartJoiner::join(const Support& first_parts, const Support& second_parts, s
                       Support& correction) {
     weights_ = weights;
     may_repeat_ = false;
+    orphans_ = 0;
     correction.clear();
     bool complete = true;
     for (const uint32_t part : second_parts) is_unpaired_[part] = 1;
@@ -35,8 +46,9 @@ bool PartJoiner::join(const Support& first_parts, const Support& second_parts, s
 PartJoiner::Choice PartJoiner::alone(size_t basis, uint32_t part) const {
     Choice best;
     for (const uint32_t v : split_.bases[basis].sources.column(part)) {
+        best.lightest_source = std::min(best.lightest_source, weights_[v]);
         if (split_.parts_of_variable[v][1 - basis] == BasisSplit::kNoPart && weights_[v] < best.weight)
-            best = {v, weights_[v]};
+            best = {v, weights_[v], best.lightest_source};
     }
     return best;
 }
@@ -55,6 +67,7 @@ PartJoiner::Choice PartJoiner::with_unpaired_partner(uint32_t first_part) const 
 bool PartJoiner::add_unpaired(size_t basis, uint32_t part, Support& correction) {
     if (const Choice own = alone(basis, part); own.weight < INFINITY) {
         correction.push_back(own.variable);
+        orphans_ += own.weight > kLightestOrphan && own.lightest_source < kHeaviestLikelyError;
         return true;
     }
     // A part that never happens alone is the sum of one of its Y errors and that error's other half.

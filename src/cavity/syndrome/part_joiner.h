@@ -15,11 +15,15 @@ class PartJoiner {
     /// since no variable that could stand for it is allowed.
     bool join(const Support& first_parts, const Support& second_parts, std::span<const float> weights,
               Support& correction);
+    /// How many *orphans* the last correction has: parts that were cheap only as half of a likely Y error, such
+    /// as an erased one, and whose other half was not chosen. There the bases misled each other.
+    uint32_t orphans() const { return orphans_; }
 
   private:
     struct Choice {
         uint32_t variable = 0;
         float weight = INFINITY;
+        float lightest_source = INFINITY;  ///< Of the part, with its Y errors. Only `alone` sets this.
     };
 
     /// The lightest variable that is this part and nothing else.
@@ -32,6 +36,7 @@ class PartJoiner {
     std::span<const float> weights_;
     std::vector<uint8_t> is_unpaired_;  ///< For each part of the second basis.
     bool may_repeat_ = false;           ///< Whether the correction may hold a variable twice.
+    uint32_t orphans_ = 0;
 };
 
 }  // namespace cavity::syndrome

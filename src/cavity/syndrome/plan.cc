@@ -1,5 +1,6 @@
 #include "cavity/syndrome/plan.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cavity/syndrome/bp.h"
@@ -21,20 +22,25 @@ double chance_of_surprise(double prior) {
 /// |ln((1 - p) / p)|.
 float weight_of_prior(double prior) {
     const double p = chance_of_surprise(prior);
-    return static_cast<float>(std::log(1 - p) - std::log(p));
+    return p == 0.5 ? 0 : static_cast<float>(std::log(1 - p) - std::log(p));
+}
+
+Support assumed_columns(std::span<const double> priors) {
+    Support columns;
+    for (uint32_t j = 0; j < priors.size(); ++j) {
+        if (is_assumed(priors[j])) columns.push_back(j);
+    }
+    return columns;
 }
 
 }  // namespace
 
 SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns,
                            uint32_t first_open_check)
-    : model_(model), options_(options), first_open_check_(first_open_check) {
+    : model_(model), options_(options), first_open_check_(first_open_check), assumed_(assumed_columns(model.priors)) {
     if (options.osd_search == OsdSearch::exhaustive) check_exhaustive_order(model.checks, *options.osd_order);
-    add_assumed_columns(model.priors, assumed_);
     assumed_syndrome_ = model.checks.times(assumed_);
-    if (keep_columns) {
-        for (const double prior : model.priors) weights_.push_back(weight_of_prior(prior));
-    }
+    if (keep_columns) weigh_all_columns();
     BinaryMatrix checks = keep_columns ? model.checks : merge_columns();
     edge_count_ = checks.entry_count();
     column_space_.emplace(checks);
@@ -45,6 +51,18 @@ SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& optio
     } else {
         bp_graph_.emplace(std::move(checks));
     }
+}
+
+SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, const Lazy<double>& headroom, Poll poll)
+    : model_(model), options_(options), assumed_(assumed_columns(model.priors)) {
+    weigh_all_columns();
+    gap_graph_.emplace(model.checks, weights_, find_classes());
+    gap_graph_->measure(headroom, poll);
+}
+
+void SyndromePlan::weigh_all_columns() {
+    weights_.resize(model_.priors.size());
+    std::ranges::transform(model_.priors, weights_.begin(), weight_of_prior);
 }
 
 std::vector<uint64_t> SyndromePlan::find_classes() const {
@@ -74,46 +92,43 @@ BinaryMatrix SyndromePlan::merge_columns() {
 }
 
 std::unique_ptr<Solver> SyndromePlan::make_solver() const {
+    if (gap_graph_) return gap_graph_->make_appraiser(options_);
     if (automatic_graph_) return automatic_graph_->make_solver(options_);
     if (relay_graph_) return make_relay_solver(*relay_graph_, weights_, options_);
     return make_bp_solver(*bp_graph_, weights_, options_);
 }
 
-void SyndromePlan::add_assumed_columns(std::span<const double> priors, Support& columns) const {
-    if (priors.empty()) columns.insert(columns.end(), assumed_.begin(), assumed_.end());
-    for (uint32_t j = 0; j < priors.size(); ++j) {
-        if (is_assumed(priors[j])) columns.push_back(j);
-    }
-}
-
-bool SyndromePlan::prepare(Shot& shot, std::span<const double> priors) const {
-    shot.changes.clear();
-    shot.correction.clear();
-    shot.valid = false;
-    shot.iterations = 0;
+bool SyndromePlan::prepare(Shot& shot, std::span<const ColumnPrior> own, Support& assumed) const {
+    assumed = assumed_;
     const size_t flipped = shot.syndrome.size();
     const auto add = [&](std::span<const uint32_t> checks) {
         shot.syndrome.insert(shot.syndrome.end(), checks.begin(), checks.end());
     };
-    if (priors.empty()) add(assumed_syndrome_);
-    for (uint32_t j = 0; j < priors.size(); ++j) {
-        if (priors[j] != model_.priors[j]) shot.changes.push_back({j, weight_of_prior(priors[j])});
-        if (is_assumed(priors[j])) add(model_.checks.column(j));
+    add(assumed_syndrome_);
+    for (const auto [j, prior] : own) {
+        shot.changes.push_back({j, weight_of_prior(prior)});
+        if (is_assumed(prior) == is_assumed(model_.priors[j])) continue;
+        assumed.push_back(j);
+        add(model_.checks.column(j));
+    }
+    if (assumed.size() > assumed_.size()) parity::cancel_pairs(assumed);
+    if (gap_graph_) {
+        shot.correction.insert(shot.correction.end(), assumed.begin(), assumed.end());
+        parity::cancel_pairs(shot.correction);
+        return shot.valid = true;
     }
     if (shot.syndrome.size() > flipped) parity::cancel_pairs(shot.syndrome);
     return !column_space_->rules_out(shot.syndrome);
 }
 
-void SyndromePlan::interpret(Shot& shot, std::span<const double> priors) const {
+void SyndromePlan::interpret(Shot& shot, const Support& assumed) const {
     if (!column_of_.empty()) {
         for (uint32_t& variable : shot.correction) variable = column_of_[variable];
     }
-    add_assumed_columns(priors, shot.correction);
+    shot.correction.insert(shot.correction.end(), assumed.begin(), assumed.end());
     parity::cancel_pairs(shot.correction);
-    for (size_t j = 0; j < shot.posteriors.size(); ++j) {
-        if (is_assumed(priors.empty() ? model_.priors[j] : priors[j]))
-            shot.posteriors[j] = -shot.posteriors[j];
-    }
+    if (shot.posteriors.empty()) return;
+    for (const uint32_t j : assumed) shot.posteriors[j] = -shot.posteriors[j];
 }
 
 }  // namespace cavity::syndrome

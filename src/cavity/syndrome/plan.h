@@ -2,8 +2,8 @@
 
 #include "cavity/parity/column_space.h"
 #include "cavity/syndrome/automatic.h"
-#include "cavity/syndrome/error_model.h"
-#include "cavity/syndrome/options.h"
+#include "cavity/syndrome/gaps/appraiser.h"
+#include "cavity/syndrome/shot_priors.h"
 #include "cavity/syndrome/solver.h"
 
 namespace cavity::syndrome {
@@ -19,35 +19,38 @@ class SyndromePlan {
     /// must outlive the plan. Columns that start at `first_open_check` or later are a window's open end.
     SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns,
                  uint32_t first_open_check);
+    /// A plan for gaps, which keeps the columns. Its solver is an appraiser.
+    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, const Lazy<double>& headroom, Poll poll);
 
     std::unique_ptr<Solver> make_solver() const;
 
-    /// Turns the flipped checks in `shot.syndrome` into a solver's input. `priors` is empty or the shot's
-    /// own. Returns false if no correction can exist.
-    bool prepare(Shot& shot, std::span<const double> priors) const;
+    /// Turns the flipped checks in `shot.syndrome`, or the correction to appraise, into a solver's input. Lists the
+    /// columns that the shot assumes. Returns false if no correction can exist.
+    bool prepare(Shot& shot, std::span<const ColumnPrior> own, Support& assumed) const;
     /// Turns a solver's output into the model's columns, ascending.
-    void interpret(Shot& shot, std::span<const double> priors) const;
+    void interpret(Shot& shot, const Support& assumed) const;
 
     size_t edge_count() const { return edge_count_; }
 
   private:
     BinaryMatrix merge_columns();
     std::vector<uint64_t> find_classes() const;
-    void add_assumed_columns(std::span<const double> priors, Support& columns) const;
+    void weigh_all_columns();
 
     const ErrorModel& model_;
     SyndromeOptions options_;
-    uint32_t first_open_check_;
+    uint32_t first_open_check_ = UINT32_MAX;
     Support assumed_;
     Support assumed_syndrome_;
     Support column_of_;  ///< The model's column for each variable; empty if columns are kept.
     std::vector<float> weights_;
     size_t edge_count_ = 0;
     std::optional<parity::ColumnSpace> column_space_;
-    // Exactly one of these three is set.
+    // Exactly one of these four is set.
     std::optional<parity::TannerGraph> bp_graph_;
     std::optional<SearchGraph> relay_graph_;
     std::optional<AutomaticGraph> automatic_graph_;
+    std::optional<GapGraph> gap_graph_;
 };
 
 }  // namespace cavity::syndrome

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "cavity/syndrome/solver.h"
+
 namespace cavity::syndrome {
 
 namespace {
@@ -48,8 +50,9 @@ bool SearchGraph::has_few_four_cycles() const {
     return distinct_pairs >= 0.95 * pairs;
 }
 
-Polisher::Polisher(const SearchGraph& graph)
+Polisher::Polisher(const SearchGraph& graph, ClassRule rule)
     : graph_(graph),
+      rule_(rule),
       heads_(graph.tanner.check_count(), kEnd),
       occupied_(heads_.size()),
       candidates_(graph.tanner.max_check_degree()) {}
@@ -128,15 +131,20 @@ bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weigh
     const uint32_t check = sparsest_odd_check(a, b);
     float to_beat = weights[a] + weights[b] - kLeastGain;
     std::array<uint32_t, 4> cycle = {a, b};
-    size_t length = check == kEnd ? 2 : 0;
+    size_t length = 0;
+    const auto is_allowed = [&](std::span<const uint32_t> members) {
+        return rule_ == ClassRule::may_change || class_of(members, graph_.classes) == 0;
+    };
     const auto consider = [&](float weight, std::array<uint32_t, 4> candidate, size_t size) {
-        if (weight >= to_beat || !graph_.tanner.matrix().times(std::span(candidate).first(size)).empty())
-            return;
+        const std::span<const uint32_t> members = std::span(candidate).first(size);
+        if (weight >= to_beat || !is_allowed(members) || !graph_.tanner.matrix().times(members).empty()) return;
         to_beat = weight;
         cycle = candidate;
         length = size;
     };
-    if (check != kEnd) {
+    if (check == kEnd) {
+        length = is_allowed(std::span(cycle).first(2)) ? 2 : 0;
+    } else {
         // Whatever replaces the pair has one member on each check that the pair flips.
         const uint64_t sum = columns.fingerprint_of(a) ^ columns.fingerprint_of(b);
         uint32_t* const candidates = candidates_.data();

@@ -26,11 +26,14 @@ struct SearchGraph {
     BinaryMatrix neighbours;
 };
 
+/// Where a logical operator has four variables or fewer, polishing can change a correction's class.
+enum class ClassRule : bool { may_change, keep };
+
 /// Makes corrections lighter without changing their syndromes. BP's solutions differ by small local detours,
 /// which would otherwise drown the difference in weight between a right solution and a wrong one.
 class Polisher {
   public:
-    explicit Polisher(const SearchGraph& graph);
+    Polisher(const SearchGraph& graph, ClassRule rule);
 
     /// Replaces two nearby variables by none, one or two lighter ones with the same sum, for as long as it
     /// can. The result ascends. `polished` may be an earlier result: what it shares with this one is not
@@ -53,6 +56,7 @@ class Polisher {
     uint32_t sparsest_odd_check(uint32_t a, uint32_t b) const;
 
     const SearchGraph& graph_;
+    ClassRule rule_;
     std::vector<uint32_t> heads_, occupied_, candidates_;
     std::vector<Link> links_;
     /// For each place in the correction; `kEnd` once it has been replaced.

@@ -8,7 +8,7 @@
 #include "cavity/parity/chains.h"
 #include "cavity/syndrome/bp.h"
 #include "cavity/syndrome/lsd.h"
-#include "cavity/syndrome/relay_units.h"
+#include "cavity/syndrome/relay_runners.h"
 #include "cavity/syndrome/standings.h"
 
 namespace cavity::syndrome {
@@ -23,7 +23,6 @@ struct RelayStage {
 /// The first stage is the first leg. Many chains find solutions sooner, and long ones find better solutions.
 constexpr std::array<RelayStage, 3> kRelayStages = {{{1, 24}, {4, 100}, {16, 600}}};
 constexpr size_t kLastStage = kRelayStages.size() - 1;
-constexpr uint32_t kLegSweeps = 10;
 constexpr uint32_t kSumProductSweeps = 60;
 /// The relay frees sum-product from local traps. A shot in which that leaves more checks unmet than both of
 /// these allow is *lost*: its noise is past the threshold everywhere, and it goes straight to elimination.
@@ -42,7 +41,7 @@ class RelaySolver final : public Solver {
         : graph_(graph),
           shared_weights_(weights),
           options_(options),
-          units_(graph.tanner, weights),
+          runners_(graph.tanner, weights, options),
           weights_(weights),
           referee_(graph),
           lsd_(graph.tanner),
@@ -58,7 +57,7 @@ class RelaySolver final : public Solver {
         for (const LlrType type : {LlrType::int8, LlrType::float32}) {
             searches_.clear();
             for (Shot* shot : shots) {
-                if (units_.type_for(shot->changes) != type) continue;
+                if (runners_.type_for(shot->changes) != type) continue;
                 shot->correction.clear();
                 shot->lead = INFINITY;
                 shot->valid = shot->syndrome.empty();
@@ -68,7 +67,7 @@ class RelaySolver final : public Solver {
             }
             for (size_t stage = 0; stage <= kLastStage && !searches_.empty(); ++stage) {
                 if (stage == kLastStage) deepen_searches();
-                run_stage(runner_of(type), stage, poll);
+                run_stage(runners_.of(type), stage, poll);
                 if (stage == 0 && tries_sum_product_) run_sum_product(poll);
                 std::erase_if(searches_, [&](const Search& search) {
                     return search.wanted == 0 || (search.shot->is_challenge && stage + 1 == kLastStage);
@@ -130,16 +129,6 @@ class RelaySolver final : public Solver {
         return unmet;
     }
 
-    parity::ChainRunner& runner_of(LlrType type) {
-        std::unique_ptr<parity::ChainRunner>& runner = runners_[static_cast<size_t>(type)];
-        if (runner) return *runner;
-        parity::SweepRule rule = units_.rule(type);
-        rule.schedule = options_.schedule.value_or(SweepSchedule::layered);
-        rule.scaling = options_.scaling.value_or(1);
-        runner = parity::make_chain_runner(options_.device, graph_.tanner, shared_weights_, rule);
-        return *runner;
-    }
-
     parity::ChainPlan plan_of(size_t stage) const {
         const auto [chains, sweeps] = kRelayStages[stage];
         parity::ChainPlan plan{.chains = chains,
@@ -150,9 +139,7 @@ class RelaySolver final : public Solver {
             return plan;
         }
         plan.leg_sweeps = kLegSweeps;
-        plan.strengths = {static_cast<float>(options_.gamma_min.value_or(kDefaultGammaMin)),
-                          static_cast<float>(options_.gamma_max.value_or(kDefaultGammaMax)),
-                          parity::scramble(options_.seed) + stage * parity::kMaxBlockLanes};
+        plan.strengths = strengths_of_legs(options_, stage);
         if (stage == kLastStage) {
             plan.sweeps = options_.max_iter.value_or(sweeps);
             plan.kept = parity::KeptBeliefs::of_unfinished_jobs;
@@ -239,14 +226,13 @@ class RelaySolver final : public Solver {
     const SearchGraph& graph_;
     std::span<const float> shared_weights_;
     SyndromeOptions options_;
-    RelayUnits units_;
+    RelayRunners runners_;
     ShotWeights weights_;
     Referee referee_;
     LocalisedStatistics lsd_;
     bool tries_sum_product_;
     uint32_t first_open_check_ = UINT32_MAX;
     std::unique_ptr<Solver> sum_product_, eliminator_;
-    std::array<std::unique_ptr<parity::ChainRunner>, 2> runners_;  ///< For each type of number.
     std::vector<parity::ChainJob> jobs_;
     std::vector<Search> searches_;
     std::vector<Shot*> unsolved_;
@@ -254,6 +240,12 @@ class RelaySolver final : public Solver {
 };
 
 }  // namespace
+
+parity::MemoryStrengths strengths_of_legs(const SyndromeOptions& options, uint64_t stage) {
+    return {static_cast<float>(options.gamma_min.value_or(kDefaultGammaMin)),
+            static_cast<float>(options.gamma_max.value_or(kDefaultGammaMax)),
+            parity::scramble(options.seed) + stage * parity::kMaxBlockLanes};
+}
 
 std::unique_ptr<Solver> make_relay_solver(const SearchGraph& graph, std::span<const float> weights,
                                           const SyndromeOptions& options) {

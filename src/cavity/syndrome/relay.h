@@ -15,6 +15,10 @@
 namespace cavity::syndrome {
 
 constexpr uint32_t kDefaultSolutions = 8;
+constexpr uint32_t kLegSweeps = 10;
+
+/// The strengths of the legs after the first. Each stage draws its own.
+parity::MemoryStrengths strengths_of_legs(const SyndromeOptions& options, uint64_t stage);
 
 /// With the method `automatic`, sum-product follows the first leg on a graph with few short cycles, and
 /// localised statistics finishes the shots that run out of sweeps. A challenge skips both, and the last

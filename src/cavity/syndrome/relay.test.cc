@@ -1,7 +1,7 @@
 #include "cavity/syndrome/relay.h"
 
 #include "cavity/syndrome/models.test.h"
-#include "cavity/syndrome/relay_units.h"
+#include "cavity/syndrome/relay_runners.h"
 
 namespace cavity::syndrome {
 namespace {
@@ -47,14 +47,16 @@ TEST(Relay, CorrectsEveryErrorBelowHalfTheDistanceAtAnyScaleOfPriors) {
 
 TEST(Relay, WidensForPriorsOrDegreesThatInt8CannotHold) {
     const parity::TannerGraph graph(parity::matrix_of_columns(20, {{0}, {1}}));
-    const RelayUnits usual(graph, std::vector<float>{4, 7});
+    const std::vector<float> weights = {4, 7}, uneven = {0.5, 20};
+    const RelayRunners usual(graph, weights, {});
     EXPECT_EQ(usual.type_for({}), LlrType::int8);
     EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 3}, {1, INFINITY}}), LlrType::int8);
-    EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 0}}), LlrType::float32);
+    EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 0}}), LlrType::int8);
+    EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 0}, {1, 0}}), LlrType::float32);
     EXPECT_EQ(usual.type_for(std::vector<parity::PriorChange>{{0, 60}}), LlrType::float32);
-    EXPECT_EQ(RelayUnits(graph, std::vector<float>{0.5, 20}).type_for({}), LlrType::float32);
+    EXPECT_EQ(RelayRunners(graph, uneven, {}).type_for({}), LlrType::float32);
     const parity::TannerGraph heavy(parity::matrix_of_columns(20, {parity::support_of_bits(0xfffff)}));
-    EXPECT_EQ(RelayUnits(heavy, std::vector<float>{4}).type_for({}), LlrType::float32);
+    EXPECT_EQ(RelayRunners(heavy, std::span(weights).first(1), {}).type_for({}), LlrType::float32);
 
     // Two causes of weights 59.9 and 62.2 would both saturate int8.
     const ErrorModel model{
@@ -104,7 +106,7 @@ TEST(Polisher, ShortensDetours) {
     const SearchGraph graph(
         parity::matrix_of_columns(7, {{0, 1}, {1, 2}, {2, 3}, {0, 3}, {4, 5}, {5, 6}, {4, 6}}));
     const std::vector<float> weights = {3, 3, 2, 2, 1, 1, 1};
-    Polisher polisher(graph);
+    Polisher polisher(graph, ClassRule::may_change);
     Support correction = {5, 1, 4, 0};
     polisher.polish(correction, weights);
     EXPECT_EQ(correction, (Support{2, 3, 6}));

@@ -21,25 +21,32 @@ constexpr size_t kShotsAtOnce = 16;
 
 class Softener final : public Solver {
   public:
-    Softener(std::unique_ptr<Solver> solver, const SearchGraph& graph, std::span<const float> weights)
-        : solver_(std::move(solver)),
-          sum_product_(
-              make_bp_solver(graph.tanner, weights, {.method = SyndromeMethod::bp, .max_iter = kSweeps})),
-          weights_(weights),
-          short_search_(graph),
-          beliefs_(kShotsAtOnce * weights.size()) {
-        for (size_t i = 0; i < kShotsAtOnce; ++i) {
-            copies_[i].posteriors = std::span(beliefs_).subspan(i * weights.size(), weights.size());
-            pointers_[i] = &copies_[i];
-        }
-    }
+    Softener(std::unique_ptr<Solver> solver, const SearchGraph& graph, std::span<const float> weights, Softened which)
+        : solver_(std::move(solver)), graph_(graph), shared_weights_(weights), which_(which), weights_(weights), short_search_(graph) {}
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
+        if (which_ == Softened::shots_with_orphans) {
+            solver_->solve(shots, poll);
+            orphaned_.clear();
+            std::ranges::copy_if(shots, std::back_inserter(orphaned_), &Shot::has_orphans);
+            shots = orphaned_;
+        }
+        if (!shots.empty() && !sum_product_) make_room();
         for (size_t first = 0; first < shots.size(); first += kShotsAtOnce)
             solve_few(shots.subspan(first, std::min(kShotsAtOnce, shots.size() - first)), poll);
     }
 
   private:
+    void make_room() {
+        const size_t count = shared_weights_.size();
+        sum_product_ = make_bp_solver(graph_.tanner, shared_weights_, {.method = SyndromeMethod::bp, .max_iter = kSweeps});
+        beliefs_.resize(kShotsAtOnce * count);
+        for (size_t i = 0; i < kShotsAtOnce; ++i) {
+            copies_[i].posteriors = std::span(beliefs_).subspan(i * count, count);
+            pointers_[i] = &copies_[i];
+        }
+    }
+
     void solve_few(std::span<Shot* const> shots, Poll poll) {
         const std::span<Shot* const> copies = std::span(pointers_).first(shots.size());
         for (size_t i = 0; i < shots.size(); ++i) {
@@ -71,7 +78,11 @@ class Softener final : public Solver {
     }
 
     std::unique_ptr<Solver> solver_;
+    const SearchGraph& graph_;
+    std::span<const float> shared_weights_;
+    Softened which_;
     std::unique_ptr<Solver> sum_product_;
+    std::vector<Shot*> orphaned_;
     ShotWeights weights_;
     ShortSearch short_search_;
     std::vector<float> beliefs_;
@@ -94,8 +105,8 @@ bool has_dense_events(const parity::TannerGraph& graph, std::span<const float> w
 }
 
 std::unique_ptr<Solver> make_softener(std::unique_ptr<Solver> solver, const SearchGraph& graph,
-                                      std::span<const float> weights) {
-    return std::make_unique<Softener>(std::move(solver), graph, weights);
+                                      std::span<const float> weights, Softened which) {
+    return std::make_unique<Softener>(std::move(solver), graph, weights, which);
 }
 
 }  // namespace cavity::syndrome

@@ -23,8 +23,22 @@ struct Shot {
     bool valid = false;
     /// By how many nats the correction is lighter than the nearest that was seen in another logical class.
     double lead = INFINITY;
+    bool has_orphans = false;  ///< Enough to matter; see `PartJoiner::orphans`.
+    /// By how many nats its class is likelier than the next, seen or not. Only an appraiser sets this.
+    double gap = 0;
     uint32_t iterations = 0;
     std::span<float> posteriors;  ///< Where to put soft output, if the whole batch wants it.
+
+    /// Makes it blank, but keeps its memory.
+    void clear() {
+        syndrome.clear();
+        changes.clear();
+        correction.clear();
+        valid = has_orphans = false;
+        lead = INFINITY;
+        iterations = 0;
+        posteriors = {};
+    }
 };
 
 /// Called often during long work. It cancels by throwing.
@@ -47,27 +61,29 @@ class ShotWeights {
         : shared_(shared), weights_(shared.begin(), shared.end()) {}
 
     /// Valid until the next call.
-    std::span<const float> of(const Shot& shot) {
+    std::span<const float> of(const Shot& shot) { return with(shot.changes); }
+    std::span<const float> with(std::span<const parity::PriorChange> changes) {
         for (const parity::PriorChange& change : applied_)
             weights_[change.variable] = shared_[change.variable];
-        applied_ = shot.changes;
+        applied_.assign(changes.begin(), changes.end());
         for (const parity::PriorChange& change : applied_) weights_[change.variable] = change.llr;
         return weights_;
     }
 
     /// Moves a shot's doubts into its changes.
     void absorb_doubts(Shot& shot) {
-        if (shot.doubts.empty()) return;
-        std::erase_if(shot.changes,
-                      [&](const auto& change) { return change.llr == shared_[change.variable]; });
-        of(shot);
-        for (const auto [v, extra] : shot.doubts) {
-            const float before = std::exchange(weights_[v], weights_[v] + extra);
-            if (before == shared_[v] && before != weights_[v]) shot.changes.push_back({v, 0});
-        }
-        for (auto& [v, weight] : shot.changes) weight = weights_[v];
-        applied_ = shot.changes;
+        if (!shot.doubts.empty()) add_doubts(shot.doubts, shot.changes);
         shot.doubts.clear();
+    }
+    void add_doubts(std::span<const parity::PriorChange> doubts, std::vector<parity::PriorChange>& changes) {
+        std::erase_if(changes, [&](const auto& change) { return change.llr == shared_[change.variable]; });
+        with(changes);
+        for (const auto [v, extra] : doubts) {
+            const float before = std::exchange(weights_[v], weights_[v] + extra);
+            if (before == shared_[v] && before != weights_[v]) changes.push_back({v, 0});
+        }
+        for (auto& [v, weight] : changes) weight = weights_[v];
+        applied_ = changes;
     }
 
   private:

@@ -88,7 +88,7 @@ class SyndromeStream::State {
     }
 
     template <typename T, typename Field>
-    std::vector<T> per_shot(Field WindowRun::Outcome::* field) {
+    std::vector<T> per_shot(Field ShotOutcome::* field) {
         std::vector<T> values;
         for (WindowRun& run : runs) {
             for (size_t shot = 0; shot < run.size(); ++shot) values.push_back(run.outcome(shot).*field);
@@ -167,10 +167,10 @@ std::span<const uint8_t> SyndromeStream::observables() const {
     return state_->observables;
 }
 std::vector<uint8_t> SyndromeStream::valid() const {
-    return state_->per_shot<uint8_t>(&WindowRun::Outcome::valid);
+    return state_->per_shot<uint8_t>(&ShotOutcome::valid);
 }
 std::vector<uint32_t> SyndromeStream::iterations() const {
-    return state_->per_shot<uint32_t>(&WindowRun::Outcome::iterations);
+    return state_->per_shot<uint32_t>(&ShotOutcome::iterations);
 }
 uint64_t SyndromeStream::committed_rounds() const {
     return state_->plan->rounds_before(state_->windows_done());

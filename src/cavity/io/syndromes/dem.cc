@@ -42,17 +42,17 @@ class DemParser {
 
     ErrorModel parse_unrolled() {
         read_all();
-        return syndrome::unroll(*content_);
+        return syndrome::unroll(*content_).model;
     }
 
     FoldedModel parse_folded() {
         may_stay_folded_ = true;
         read_all();
         if (content_->has_loops) return FoldedModel(content_);
-        ErrorModel model = syndrome::unroll(*content_);
+        auto [model, mechanisms] = syndrome::unroll(*content_);
         content_.reset();
         Support rounds = coordinates_.rounds(model.checks);
-        return FoldedModel(std::move(model), std::move(rounds));
+        return FoldedModel(std::move(model), std::move(rounds), std::move(mechanisms));
     }
 
   private:

@@ -16,9 +16,11 @@ std::strong_ordering compare_supports(std::span<const uint32_t> a, std::span<con
 
 class WindowCutter {
   public:
-    WindowCutter(const Timeline& timeline, DetectorRange range, uint64_t commit_end)
+    WindowCutter(const Timeline& timeline, DetectorRange range, uint64_t commit_end, WindowEnd end)
         : has_loops_(timeline.model().has_loops()), range_(range), commit_end_(commit_end) {
-        const auto gather = [&](const Mechanism& mechanism) { add(mechanism); };
+        const auto gather = [&](const Mechanism& mechanism) {
+            if (end == WindowEnd::open || mechanism.checks().empty() || mechanism.last() < range.end) add(mechanism);
+        };
         if (range.begin == 0) timeline.for_each_undetectable(gather);
         timeline.for_each_starting_in(range, gather);
         cut_.window.model = {BinaryMatrix(range.size()), BinaryMatrix(timeline.model().observable_count())};
@@ -109,9 +111,9 @@ uint64_t Window::hash() const {
     return sum;
 }
 
-WindowCut cut_window(const Timeline& timeline, DetectorRange range, uint64_t commit_end) {
+WindowCut cut_window(const Timeline& timeline, DetectorRange range, uint64_t commit_end, WindowEnd end) {
     timeline.require_room_for(range.size());
-    return WindowCutter(timeline, range, commit_end).cut();
+    return WindowCutter(timeline, range, commit_end, end).cut();
 }
 
 }  // namespace cavity::syndrome

@@ -38,8 +38,12 @@ struct WindowCut {
     Lists<uint32_t, uint32_t> sources;
 };
 
+/// A *closed* window leaves out the mechanisms that reach past its end, and commits all the others. A rival
+/// within it is then a rival in the whole model.
+enum class WindowEnd : bool { open, closed };
+
 /// Cuts out the window on `range`, and commits its detectors before `commit_end`. The first window also takes
 /// the mechanisms that flip no detector.
-WindowCut cut_window(const Timeline& timeline, DetectorRange range, uint64_t commit_end);
+WindowCut cut_window(const Timeline& timeline, DetectorRange range, uint64_t commit_end, WindowEnd end);
 
 }  // namespace cavity::syndrome

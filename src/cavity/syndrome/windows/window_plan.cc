@@ -4,8 +4,8 @@
 
 namespace cavity::syndrome {
 
-WindowPlan::WindowPlan(TimedModel model, WindowShape shape, const SyndromeOptions& options)
-    : model_(std::move(model)), shape_(shape), options_(options) {
+WindowPlan::WindowPlan(TimedModel model, WindowShape shape, const SyndromeOptions& options, WindowEnd end)
+    : model_(std::move(model)), shape_(shape), options_(options), end_(end) {
     const uint64_t beyond_first = model_.rounds().count() - std::min(model_.rounds().count(), shape.length);
     window_count_ = 1 + (beyond_first + shape.commit - 1) / shape.commit;
 }
@@ -22,13 +22,13 @@ DetectorRange WindowPlan::range_of(uint64_t window) const {
 std::shared_ptr<const WindowPlan::Stage> WindowPlan::stage(uint64_t window,
                                                            std::vector<uint64_t>& signature) const {
     const DetectorRange range = range_of(window);
-    const uint64_t commit_end = model_.rounds().start(rounds_before(window + 1));
+    const uint64_t commit_end = end_ == WindowEnd::closed ? range.end : model_.rounds().start(rounds_before(window + 1));
     signature.assign({range.size(), commit_end - range.begin, window == 0});
     model_.timeline().append_signature(range, signature);
     return cache_.with([&](Cache& cache) {
         if (const auto known = cache.by_signature.find(signature); known != cache.by_signature.end())
             return known->second;
-        WindowCut cut = cut_window(model_.timeline(), range, commit_end);
+        WindowCut cut = cut_window(model_.timeline(), range, commit_end, end_);
         auto made =
             std::make_shared<const Stage>(Stage{share(std::move(cut.window), cache), std::move(cut.sources)});
         cache.by_signature.emplace(signature, made);

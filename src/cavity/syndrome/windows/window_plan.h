@@ -33,7 +33,7 @@ class WindowPlan {
         Lists<uint32_t, uint32_t> sources;
     };
 
-    WindowPlan(TimedModel model, WindowShape shape, const SyndromeOptions& options);
+    WindowPlan(TimedModel model, WindowShape shape, const SyndromeOptions& options, WindowEnd end = WindowEnd::open);
 
     const TimedModel& model() const { return model_; }
     WindowShape shape() const { return shape_; }
@@ -63,6 +63,7 @@ class WindowPlan {
     TimedModel model_;
     WindowShape shape_;
     SyndromeOptions options_;
+    WindowEnd end_;
     uint64_t window_count_;
     mutable Guarded<Cache> cache_;
 };

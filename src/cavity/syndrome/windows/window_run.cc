@@ -33,8 +33,9 @@ void WindowRun::Track::pass(uint64_t begin, uint32_t detectors) {
     next = 0;
 }
 
-WindowRun::WindowRun(const WindowPlan& plan, size_t shots, Purpose purpose, std::span<const double> priors)
-    : plan_(plan), purpose_(purpose), priors_(priors), tracks_(shots), active_(shots) {
+WindowRun::WindowRun(const WindowPlan& plan, size_t shots, Purpose purpose, ShotPriors priors)
+    : plan_(plan), purpose_(purpose), tracks_(shots), active_(shots) {
+    if (priors.size() > 0) own_priors_.emplace(plan.model(), std::move(priors));
     std::iota(active_.begin(), active_.end(), 0);
 }
 
@@ -71,9 +72,10 @@ void WindowRun::decode_window(std::span<uint8_t> observables, Poll poll) {
     const Window& window = stage->compiled->window;
     const DetectorRange range = plan_.range_of(windows_done_);
     const size_t width = observables.size() / tracks_.size();
+    if (own_priors_) own_priors_->turn_to(*stage, range);
 
     const auto fill = [&](size_t i, Shot& shot) { tracks_[active_[i]].find_syndrome(range, shot.syndrome); };
-    const auto priors_of = [&](size_t i) { return priors_in(*stage, active_[i]); };
+    const auto priors_of = [&](size_t i) { return own_priors_->priors_of(active_[i]); };
     const auto commit = [&](size_t i, const Shot& shot) {
         Track& track = tracks_[active_[i]];
         track.pass(range.begin, window.committed_detectors);
@@ -90,7 +92,7 @@ void WindowRun::decode_window(std::span<uint8_t> observables, Poll poll) {
         }
         parity::cancel_pairs(track.carry);
     };
-    stage->compiled->plans.solve({active_.size(), !priors_.empty(), fill, priors_of, commit}, poll);
+    stage->compiled->plans.solve({active_.size(), own_priors_.has_value(), fill, priors_of, commit}, poll);
     if (purpose_ == Purpose::whole_shots)
         std::erase_if(active_, [&](uint32_t shot) { return !tracks_[shot].outcome.valid; });
 }
@@ -114,17 +116,6 @@ void WindowRun::restore(CheckpointReader& in, uint64_t arrived, uint64_t windows
         track.events = in.ascending<uint64_t>(begin, plan_.model().is_reordered() ? end : arrived);
         track.carry = in.ascending<uint32_t>(0, UINT32_MAX);
     }
-}
-
-std::span<const double> WindowRun::priors_in(const WindowPlan::Stage& stage, size_t shot) {
-    const double* row = priors_.data() + shot * (priors_.size() / tracks_.size());
-    window_priors_.resize(stage.sources.size());
-    for (size_t j = 0; j < window_priors_.size(); ++j) {
-        double prior = 0;
-        for (const uint32_t source : stage.sources[j]) prior = either_but_not_both(prior, row[source]);
-        window_priors_[j] = prior;
-    }
-    return window_priors_;
 }
 
 }  // namespace cavity::syndrome

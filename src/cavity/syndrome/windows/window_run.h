@@ -1,26 +1,19 @@
 #pragma once
 
 #include "cavity/syndrome/windows/checkpoint.h"
-#include "cavity/syndrome/windows/window_plan.h"
+#include "cavity/syndrome/windows/window_columns.h"
 
 namespace cavity::syndrome {
 
 /// Takes some shots through a plan's windows together. Its work and memory are in proportion to their events.
 class WindowRun {
   public:
-    /// What the windows have settled of one shot.
-    struct Outcome {
-        bool valid = true;  ///< Whether every window's correction met its syndrome.
-        uint32_t iterations = 0;
-        Support columns;  ///< Those of the whole model, in no order. Only whole shots keep them.
-    };
-
     /// A stream goes on after an invalid window, and keeps only the observables. Whole shots stop there, and
     /// keep their columns.
     enum class Purpose { stream, whole_shots };
 
-    /// `priors` is empty, or has a row for each of the whole shots. It and the plan must outlive the run.
-    WindowRun(const WindowPlan& plan, size_t shots, Purpose purpose, std::span<const double> priors = {});
+    /// `priors` has no lists, or one for each of the whole shots. The plan must outlive the run.
+    WindowRun(const WindowPlan& plan, size_t shots, Purpose purpose, ShotPriors priors = {});
 
     /// Takes a packed row for each shot, with the events of the next `detectors` detectors.
     void add_events(std::span<const uint8_t> rows, uint64_t detectors);
@@ -34,25 +27,25 @@ class WindowRun {
 
     uint64_t windows_done() const { return windows_done_; }
     size_t size() const { return tracks_.size(); }
-    Outcome& outcome(size_t shot) { return tracks_[shot].outcome; }
+    /// It is valid if every window was. Its columns are in no order, and only whole shots keep them.
+    ShotOutcome& outcome(size_t shot) { return tracks_[shot].outcome; }
 
   private:
     struct Track {
         std::vector<uint64_t> events;  ///< Their places, ascending. Those before `next` are committed.
         size_t next = 0;
         Support carry;  ///< What the committed columns flip from the window's first detector on, ascending.
-        Outcome outcome;
+        ShotOutcome outcome;
 
         void find_syndrome(DetectorRange range, Support& syndrome) const;
         void pass(uint64_t begin, uint32_t detectors);
     };
 
     void decode_window(std::span<uint8_t> observables, Poll poll);
-    std::span<const double> priors_in(const WindowPlan::Stage& stage, size_t shot);
 
     const WindowPlan& plan_;
     Purpose purpose_;
-    std::span<const double> priors_;
+    std::optional<WindowColumns> own_priors_;
     std::vector<Track> tracks_;
     Support active_;  ///< The shots that go on.
     uint64_t arrived_ = 0;
@@ -60,7 +53,6 @@ class WindowRun {
 
     Support ones_;
     std::vector<uint64_t> signature_;
-    std::vector<double> window_priors_;
 };
 
 }  // namespace cavity::syndrome

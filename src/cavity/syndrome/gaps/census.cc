@@ -1,0 +1,80 @@
+#include "cavity/syndrome/gaps/census.h"
+
+#include <algorithm>
+
+
+namespace cavity::syndrome {
+
+namespace {
+
+/// The steps of a search, and its further steps for each variable of the correction.
+constexpr double kLeastSteps = 60;
+constexpr double kStepsPerVariable = 1;
+/// The search moves to a lighter correction at most this often.
+constexpr size_t kMostMoves = 3;
+
+}  // namespace
+
+CycleCensus::CycleCensus(const SearchGraph& graph, std::span<const float> weights, double effort)
+    : effort_(std::max(1.0, effort)),
+      search_(graph, weights),
+      referee_(graph, ClassRule::keep),
+      detours_(weights.size()) {}
+
+void CycleCensus::take(Contest& contest, std::span<const float> weights, Poll poll) {
+    for (size_t moves = 0;; ++moves) {
+        centre_ = contest.standings.leader();
+        contest.census.logical_class = contest.standings.entries[0].logical_class;
+        const double steps = effort_ * (kLeastSteps + kStepsPerVariable * centre_.size());
+        search_.run(centre_, weights, contest.changes, static_cast<size_t>(steps), poll);
+        const auto cheapest = std::ranges::min_element(search_.cycles(), {}, &Cycle::cost);
+        if (cheapest == search_.cycles().end() || cheapest->cost >= -kLeastGain) break;
+        enter(*cheapest, contest, weights);
+        if (moves == kMostMoves) break;
+    }
+    contest.census.depth = -std::log(search_.unexplored_odds());
+    sum_rivals(contest, weights);
+}
+
+void CycleCensus::enter(const Cycle& cycle, Contest& contest, std::span<const float> weights) {
+    solution_ = centre_;
+    search_.for_each_variable(cycle.path, [&](uint32_t v) { solution_.push_back(v); });
+    parity::cancel_pairs(solution_);
+    referee_.enter(contest.standings, solution_, weights);
+}
+
+void CycleCensus::share_out_detours() {
+    for (const Cycle& cycle : search_.cycles()) {
+        if (cycle.logical_class != 0) continue;
+        solution_.clear();
+        search_.for_each_variable(cycle.path, [&](uint32_t v) {
+            if (std::ranges::binary_search(centre_, v)) solution_.push_back(v);
+        });
+        for (const uint32_t v : solution_) detours_[v] += std::exp(-cycle.cost) / solution_.size();
+    }
+}
+
+void CycleCensus::sum_rivals(Contest& contest, std::span<const float> weights) {
+    logical_cycles_.clear();
+    std::ranges::copy_if(search_.cycles(), std::back_inserter(logical_cycles_), &Cycle::logical_class);
+    if (logical_cycles_.empty()) return;
+    std::ranges::sort(logical_cycles_, {},
+                      [](const Cycle& cycle) { return std::tuple(cycle.logical_class, cycle.cost, cycle.path); });
+    share_out_detours();
+    for (auto next = logical_cycles_.begin(); next != logical_cycles_.end();) {
+        const Cycle& cheapest = *next;
+        double odds = 0;  // Relative to the cheapest, which keeps them in range.
+        for (; next != logical_cycles_.end() && next->logical_class == cheapest.logical_class; ++next) {
+            double lost = 1;
+            search_.for_each_variable(next->path, [&](uint32_t v) { lost += detours_[v]; });
+            odds += std::exp(cheapest.cost - next->cost) / lost;
+        }
+        Census& census = contest.census;
+        census.rivals.push_back(
+            {census.logical_class ^ cheapest.logical_class, cheapest.cost, cheapest.cost - std::log(odds)});
+        enter(cheapest, contest, weights);
+    }
+    for (const uint32_t v : centre_) detours_[v] = 0;
+}
+
+}  // namespace cavity::syndrome

@@ -1,0 +1,74 @@
+#include "cavity/syndrome/shot_priors.h"
+
+#include <algorithm>
+
+#include "cavity/base/fail.h"
+
+namespace cavity::syndrome {
+
+namespace {
+
+void check_prior(double prior, size_t column, size_t shot) {
+    if (!(prior >= 0 && prior <= 1))
+        fail("prior {} of shot {} is {}, but must be between 0 and 1", column, shot, prior);
+}
+
+void check_changes(const PriorChanges& changes, size_t shots, size_t columns) {
+    const auto& [starts, changed, priors] = changes;
+    if (changed.size() != priors.size())
+        fail("expected a prior for each of {} changed columns, but got {}", changed.size(), priors.size());
+    if (starts.empty() && changed.empty()) return;
+    if (starts.size() != shots + 1 || !std::ranges::is_sorted(starts) || starts.back() > changed.size())
+        fail("the changes of {} shots need {} starts that ascend to at most {}", shots, shots + 1, changed.size());
+    for (size_t shot = 0; shot < shots; ++shot) {
+        for (size_t i = starts[shot]; i < starts[shot + 1]; ++i) {
+            if (changed[i] >= columns)
+                fail("shot {} changes the prior of column {}, but there are only {}", shot, changed[i], columns);
+            check_prior(priors[i], changed[i], shot);
+        }
+    }
+}
+
+/// Two erasures can fall on one column, so a repeat is an error only if its prior differs.
+void add_changes(const PriorChanges& changes, size_t shot, ShotPriors& listed) {
+    for (size_t i = changes.starts[shot]; i < changes.starts[shot + 1]; ++i)
+        listed.items.push_back({changes.columns[i], changes.priors[i]});
+    const std::span<ColumnPrior> own = listed.open();
+    if (!std::ranges::is_sorted(own, {}, &ColumnPrior::column)) std::ranges::sort(own, {}, &ColumnPrior::column);
+    const auto repeats = std::ranges::unique(own, [&](const ColumnPrior& a, const ColumnPrior& b) {
+        if (a.column == b.column && a.prior != b.prior)
+            fail("shot {} gives column {} two priors, {} and {}", shot, a.column, a.prior, b.prior);
+        return a.column == b.column;
+    });
+    listed.items.resize(listed.items.size() - repeats.size());
+}
+
+}  // namespace
+
+void check_own_priors(const SyndromeBatch& batch, size_t columns) {
+    check_changes(batch.changes, batch.shots, columns);
+    if (batch.priors.empty()) return;
+    if (!batch.changes.starts.empty()) fail("give either a row of priors for each shot or changes, but not both");
+    if (batch.priors.size() != batch.shots * columns) {
+        fail("expected {} priors for each of {} shots, but got {} in all", columns, batch.shots,
+             batch.priors.size());
+    }
+    for (size_t shot = 0; shot < batch.shots; ++shot) {
+        for (size_t j = 0; j < columns; ++j) check_prior(batch.priors[shot * columns + j], j, shot);
+    }
+}
+
+ShotPriors list_own_priors(const SyndromeBatch& batch, std::span<const double> shared, size_t first, size_t count) {
+    ShotPriors listed;
+    for (size_t shot = first; shot < first + count; ++shot) {
+        if (!batch.changes.starts.empty()) add_changes(batch.changes, shot, listed);
+        for (uint32_t j = 0; j < shared.size() && !batch.priors.empty(); ++j) {
+            if (const double prior = batch.priors[shot * shared.size() + j]; prior != shared[j])
+                listed.items.push_back({j, prior});
+        }
+        listed.close();
+    }
+    return listed;
+}
+
+}  // namespace cavity::syndrome
