@@ -33,6 +33,8 @@ nav:
       - chains.md
   - Codes:
       - syndrome-decoding.md
+      - confidence.md
+      - experiments.md
       - streams.md
       - codes.md
       - ldpc.md
@@ -68,6 +70,7 @@ nav:
       - The default and sampling: benchmarks/approximate.md
       - Regions and bounds: benchmarks/regions.md
       - Syndrome decoding: benchmarks/syndrome-decoding.md
+      - Gaps, erasures and learning: benchmarks/confidence.md
       - Streams: benchmarks/streams.md
       - LDPC codes: benchmarks/ldpc.md
       - Turbo codes: benchmarks/turbo.md

@@ -14,20 +14,33 @@ namespace {
 
 constexpr size_t kCountsWidth = 5;
 
-/// Returns a row of counts for each error, and a last row with the total.
-ArrayOut<uint64_t> trace_to_rows(Trace trace) {
-    trace.at_errors.push_back(trace.total);
-    std::vector<uint64_t> rows;
-    for (const Counts& c : trace.at_errors)
-        rows.insert(rows.end(), {c.frames, c.frame_errors, c.bit_errors, c.invalid, c.iterations});
-    return to_numpy(std::move(rows), {trace.at_errors.size(), kCountsWidth});
+void append_counts(const Counts& c, std::vector<uint64_t>& numbers) {
+    numbers.insert(numbers.end(), {c.frames, c.frame_errors, c.bit_errors, c.invalid, c.iterations});
 }
 
-Trace trace_from_rows(std::span<const uint64_t> rows) {
-    Trace trace;
-    for (; rows.size() >= kCountsWidth; rows = rows.subspan(kCountsWidth)) {
-        trace.total = {rows[0], rows[1], rows[2], rows[3], rows[4]};
-        if (rows.size() > kCountsWidth) trace.at_errors.push_back(trace.total);
+Counts take_counts(std::span<const uint64_t>& numbers) {
+    const auto row = std::exchange(numbers, numbers.subspan(kCountsWidth));
+    return {row[0], row[1], row[2], row[3], row[4]};
+}
+
+/// Lists the total, the counts at each of its errors, and then any frames with their gaps.
+ArrayOut<uint64_t> trace_to_numbers(const Trace& trace) {
+    std::vector<uint64_t> numbers;
+    append_counts(trace.total, numbers);
+    for (const Counts& counts : trace.at_errors) append_counts(counts, numbers);
+    for (const auto& [frame, gap] : trace.by_gap) {
+        append_counts(frame, numbers);
+        numbers.push_back(gap);
+    }
+    return to_numpy(std::move(numbers));
+}
+
+Trace trace_from_numbers(std::span<const uint64_t> numbers) {
+    Trace trace{.total = take_counts(numbers)};
+    while (trace.at_errors.size() < trace.total.frame_errors) trace.at_errors.push_back(take_counts(numbers));
+    for (; !numbers.empty(); numbers = numbers.subspan(1)) {
+        const Counts frame = take_counts(numbers);
+        trace.by_gap.emplace_back(frame, numbers[0]);
     }
     return trace;
 }
@@ -39,7 +52,7 @@ std::string rates_as_text(const ErrorRates& rates, std::string_view format) {
 void bind_experiments(nb::module_& module) {
     nb::class_<Experiment>(module, "Experiment")
         .def("run", [](const Experiment& experiment, double level, uint64_t first, uint64_t count) {
-            return trace_to_rows(without_gil([&] { return experiment.run({level, first, count}, {}); }));
+            return trace_to_numbers(without_gil([&] { return experiment.run({level, first, count}, {}); }));
         });
     module.def("code_experiment",
                [](const std::string& name, const std::shared_ptr<const CodeDecoder>& decoder,
@@ -57,9 +70,9 @@ void bind_experiments(nb::module_& module) {
             return std::tuple(former->code, former->name);
         });
     module.def("dem_experiment",
-               [](const std::string& name, const SyndromeDecoder& decoder,
-                  uint64_t seed) -> std::shared_ptr<Experiment> {
-                   return std::make_shared<DemExperiment>(name, decoder, seed);
+               [](const std::string& name, const SyndromeDecoder& decoder, uint64_t seed,
+                  bool confidence) -> std::shared_ptr<Experiment> {
+                   return std::make_shared<DemExperiment>(name, decoder, seed, confidence);
                });
 }
 
@@ -101,10 +114,11 @@ void bind_simulate(nb::module_& module) {
                  const FrameRange range = self.next_range(seconds, workers);
                  return std::tuple(range.level, range.first, range.count);
              })
-        .def(
-            "add",
-            [](Simulation& self, double level, uint64_t first, uint64_t count, const ArrayIn<uint64_t>& trace,
-               double seconds) { self.add({level, first, count}, trace_from_rows(as_span(trace)), seconds); })
+        .def("add",
+             [](Simulation& self, double level, uint64_t first, uint64_t count,
+                const ArrayIn<uint64_t>& trace, double seconds) {
+                 self.add({level, first, count}, trace_from_numbers(as_span(trace)), seconds);
+             })
         .def_prop_ro("is_finished", &Simulation::is_finished)
         .def("progress",
              [](Simulation& self) {

@@ -2,6 +2,7 @@
 
 #include "cavity/io/dem.h"
 #include "cavity/io/plumbing/whole_file.h"
+#include "cavity/syndrome/learn_priors.h"
 #include "cavity/syndrome/stream.h"
 #include "common.h"
 
@@ -41,7 +42,8 @@ void bind_error_model(nb::module_& module) {
 void bind_mechanisms(nb::module_& module) {
     nb::class_<Mechanisms>(module, "Mechanisms")
         .def("__init__",
-             [](Mechanisms* self, const ArrayIn<uint32_t>& columns, const ArrayIn<double>& priors, size_t column_count) {
+             [](Mechanisms* self, const ArrayIn<uint32_t>& columns, const ArrayIn<double>& priors,
+                size_t column_count) {
                  new (self) Mechanisms(to_vector(columns), to_vector(priors), column_count);
              })
         .def_prop_ro("count", &Mechanisms::count)
@@ -55,10 +57,13 @@ void bind_mechanisms(nb::module_& module) {
 
 void bind_folded_model(nb::module_& module) {
     nb::class_<FoldedModel>(module, "FoldedModel")
-        .def("__init__",
-             [](FoldedModel* self, const ErrorModel& model, const ArrayIn<uint32_t>& rounds, std::optional<Mechanisms> mechanisms) {
-                 new (self) FoldedModel(model, to_vector(rounds), std::move(mechanisms));
-             }, "model"_a, "rounds"_a, "mechanisms"_a = nb::none())
+        .def(
+            "__init__",
+            [](FoldedModel* self, const ErrorModel& model, const ArrayIn<uint32_t>& rounds,
+               std::optional<Mechanisms> mechanisms) {
+                new (self) FoldedModel(model, to_vector(rounds), std::move(mechanisms));
+            },
+            "model"_a, "rounds"_a, "mechanisms"_a = nb::none())
         .def_prop_ro("detector_count", &FoldedModel::detector_count)
         .def_prop_ro("observable_count", &FoldedModel::observable_count)
         .def_prop_ro("has_loops", &FoldedModel::has_loops)
@@ -76,6 +81,13 @@ void bind_folded_model(nb::module_& module) {
     module.def("parse_dem", [](const nb::bytes& bytes) {
         const std::string_view text(bytes.c_str(), bytes.size());
         return without_gil([&] { return parse_folded_dem(text); });
+    });
+    module.def("rewrite_dem", [](const nb::bytes& bytes, const FoldedModel& model) {
+        const std::string_view text(bytes.c_str(), bytes.size());
+        const std::string written = without_gil([&] {
+            return written_by([&](Output& out) { rewrite_dem(text, model.mechanisms().priors(), out); });
+        });
+        return nb::bytes(written.data(), written.size());
     });
     // A model with loops comes with its text, which is how it is pickled.
     module.def("read_dem", [](const std::string& path, bool keep_text) {
@@ -97,8 +109,7 @@ void bind_stream(nb::module_& module) {
         .def("__init__",
              [](SyndromeStream* self, const SyndromeDecoder& decoder, size_t shots,
                 const ArrayIn<uint32_t>& rounds, const nb::dict& keywords, size_t threads) {
-                 const auto options = parse_options(
-                     keywords, StreamOptions{.rounds = to_vector(rounds)});
+                 const auto options = parse_options(keywords, StreamOptions{.rounds = to_vector(rounds)});
                  without_gil([&] { new (self) SyndromeStream(decoder, shots, options, threads); });
              })
         .def("push",
@@ -121,22 +132,39 @@ void bind_stream(nb::module_& module) {
         .def_prop_ro("commit", &SyndromeStream::commit);
 }
 
-using ChangeArrays = std::tuple<ArrayIn<uint64_t>, ArrayIn<uint32_t>, ArrayIn<double>>;
+using ChangeArrays = std::tuple<ArrayIn<uint64_t>, ArrayIn<uint32_t>, ArrayIn<double>, bool>;
 
 auto decode_syndromes(const SyndromeDecoder& decoder, const ArrayIn<uint8_t>& syndromes,
-                      const std::optional<ArrayIn<double>>& priors, const std::optional<ChangeArrays>& changes,
-                      bool soft_output, bool confidence, size_t threads) {
+                      const std::optional<ArrayIn<double>>& priors,
+                      const std::optional<ChangeArrays>& changes, bool soft_output, bool confidence,
+                      size_t threads) {
     const size_t shots = syndromes.shape(0);
-    SyndromeBatch batch{.shots = shots, .syndromes = as_span(syndromes), .soft_output = soft_output, .confidence = confidence};
+    SyndromeBatch batch{.shots = shots,
+                        .syndromes = as_span(syndromes),
+                        .soft_output = soft_output,
+                        .confidence = confidence};
     if (priors) batch.priors = as_span(*priors);
-    if (changes) batch.changes = std::apply([](const auto&... arrays) { return PriorChanges{as_span(arrays)...}; }, *changes);
+    if (changes) {
+        const auto& [starts, columns, changed_priors, are_of_mechanisms] = *changes;
+        batch.changes = {as_span(starts), as_span(columns), as_span(changed_priors), are_of_mechanisms};
+    }
     Corrections found = without_gil([&] { return decoder.decode(batch, threads, report_progress); });
     const ErrorModel& model = decoder.model();
     return std::tuple(
         to_numpy(std::move(found.valid)), to_numpy(std::move(found.iterations)),
         to_numpy(std::move(found.observables), {shots, packed_size(model.observables.row_count())}),
         to_numpy(std::move(found.starts)), to_numpy(std::move(found.columns)),
-        to_numpy(std::move(found.llrs), {shots, soft_output ? model.priors.size() : 0}), to_numpy(std::move(found.weights)), to_numpy(std::move(found.gaps)));
+        to_numpy(std::move(found.llrs), {shots, soft_output ? model.priors.size() : 0}),
+        to_numpy(std::move(found.weights)), to_numpy(std::move(found.gaps)));
+}
+
+auto learn_from_events(const FoldedModel& model, const ArrayIn<uint8_t>& syndromes, const nb::dict& keywords,
+                       size_t threads) {
+    const auto options = parse_options<PriorLearningOptions>(keywords);
+    LearnedPriors learned = without_gil([&] {
+        return learn_priors(model, syndromes.shape(0), as_span(syndromes), options, threads, report_progress);
+    });
+    return std::tuple(std::move(learned.model), to_numpy(std::move(learned.changes)), learned.unexplained);
 }
 
 }  // namespace
@@ -157,8 +185,18 @@ void bind_syndrome(nb::module_& module) {
                      [](const SyndromeDecoder& decoder) { return name_of(decoder.options().method); })
         .def_prop_ro("device",
                      [](const SyndromeDecoder& decoder) { return name_of(decoder.options().device); })
-        .def("decode", &decode_syndromes, "syndromes"_a, "priors"_a.none(), "changes"_a.none(), "soft_output"_a, "confidence"_a, "threads"_a);
+        .def("summary",
+             [](const SyndromeDecoder& decoder) {
+                 nb::dict fields;
+                 without_gil([&] {
+                     return decoder.summary();
+                 }).describe([&](const char* name, const auto& value) { fields[name] = value; });
+                 return fields;
+             })
+        .def("decode", &decode_syndromes, "syndromes"_a, "priors"_a.none(), "changes"_a.none(),
+             "soft_output"_a, "confidence"_a, "threads"_a);
     bind_stream(module);
+    module.def("learn_priors", &learn_from_events);
 }
 
 }  // namespace cavity::python

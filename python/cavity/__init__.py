@@ -19,6 +19,7 @@ from cavity.error_rates import ErrorRates
 from cavity.inference import infer
 from cavity.junction_tree import JunctionTree
 from cavity.model import FactorGraph, load, load_evidence
+from cavity.prior_learning import LearnedPriors, learn_priors
 from cavity.results import BatchResult, ExpectedCounts, Result
 from cavity.simulation import simulate
 from cavity.stream import SyndromeStream
@@ -34,6 +35,7 @@ __all__ = [
     "ImpossibleEvidence",
     "InputError",
     "JunctionTree",
+    "LearnedPriors",
     "LimitError",
     "Result",
     "SyndromeDecoder",
@@ -51,6 +53,7 @@ __all__ = [
     "glm",
     "infer",
     "ldpc",
+    "learn_priors",
     "load",
     "load_evidence",
     "show_progress",

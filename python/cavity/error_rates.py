@@ -19,7 +19,7 @@ class ErrorRates:
 
     Each key of a point is also an array over the points: `ebn0_db` or `channel_p`, `frames`, `frame_errors`,
     `fer` with its 95% interval `fer_low` to `fer_high`, `bit_errors`, `ber`, `invalid`, `iterations` (the
-    mean) and `seconds`.
+    mean) and `seconds`. An error model with confidence has `min_gap` and `rejected` in place of the level.
     """
 
     def __init__(self, text: str) -> None:
@@ -55,7 +55,8 @@ class ErrorRates:
         key, title = next(((k, t) for k, t in _LEVELS.items() if k in self.points[0]), (None, ""))
         if key is None:
             raise InputError(
-                "an error model gives one point and no curve; read it from fer, fer_low and fer_high"
+                "an error model gives one point and no curve; read it from fer, fer_low and fer_high, "
+                "or simulate it with confidence=True"
             )
         ax = axes(ax)
         order = np.argsort(getattr(self, key))
@@ -74,6 +75,10 @@ class ErrorRates:
         if ber:
             ax.plot(x[seen], bits[seen], "--", color=colour, label=f"{name}, bits")
         ax.set(xlabel=title, ylabel="error rate" if ber else "frame error rate", yscale="log")
+        if key == "rejected":
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(x[x > 0].min(initial=1))))
+            ax.set(ylabel="errors a kept shot")
+            ax.set_xlim(0, 1)
         ax.grid(visible=True, which="both", alpha=0.25)
         ax.legend()
         return ax
@@ -89,4 +94,8 @@ class ErrorRates:
         return card("Error rates" + ", interrupted" * self.interrupted, self.setting, points)
 
 
-_LEVELS = {"ebn0_db": "Eb/N0 (dB)", "channel_p": "channel error probability"}
+_LEVELS = {
+    "ebn0_db": "Eb/N0 (dB)",
+    "channel_p": "channel error probability",
+    "rejected": "share of shots rejected",
+}

@@ -31,6 +31,7 @@ def simulate(
     blocks: int | None = None,
     modulation: str | None = None,
     all_zero: bool | None = None,
+    confidence: bool = False,
     errors: int | None = None,
     frames: int | None = None,
     time_limit: float | None = None,
@@ -40,12 +41,15 @@ def simulate(
     resume: ErrorRates | str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> ErrorRates:
-    """Error rates of a `Code` or its name, or of a `SyndromeDecoder` or a Stim detector error model.
+    """Error rates of a `Code` or its name, or of a `SyndromeDecoder` or a Stim error model or circuit.
 
     The channels "awgn" (the default), "rayleigh" and "block-fading" take `ebn0_db`, and "bsc" and "bec" take
     `p`. Block fading also needs `blocks`, the number of fades in a frame. A point ends at `errors` frame
     errors or at `frames` frames, and the run after `time_limit` seconds; with none of these, at 100 errors or
     10^6 frames. `resume` is an earlier result or its file. Other keywords go to the decoder.
+
+    With `confidence`, an error model gets a point for each whole `min_gap`, which counts the shots whose
+    gap is at least that. `plot` then draws the errors against the share `rejected`.
 
     It runs on `threads` threads (all by default), or on `executor`, a `concurrent.futures` executor or a Dask
     client; the counts are the same. Ctrl-C returns the counts so far, with a warning.
@@ -58,10 +62,13 @@ def simulate(
         resume = ErrorRates.load(resume)
     link = {"channel": channel, "blocks": blocks, "modulation": modulation, "all_zero": all_zero}
     recipe = _recipe(code, link, options, as_seed(seed), resume)
+    recipe.confidence = bool(confidence)
     if isinstance(recipe.subject, SyndromeDecoder):
         if any(value is not None for value in (ebn0_db, p, *link.values())):
             raise InputError("an error model brings its own noise, and takes no channel, ebn0_db or p")
         levels = None
+    elif confidence:
+        raise InputError("confidence is for error models, and not for channel codes")
     else:
         levels = noise_level("awgn" if channel is None else channel, ebn0_db, p, required=resume is None)
     if executor is not None and threads is not None:
@@ -95,15 +102,16 @@ class _Recipe:
     link: dict[str, Any]
     options: dict[str, Any]
     seed: int
+    confidence: bool = False
 
     @cached_property
     def experiment(self) -> _core.Experiment:
         if isinstance(self.subject, SyndromeDecoder):
-            return _core.dem_experiment(self.name, self.subject._decoder, self.seed)
+            return _core.dem_experiment(self.name, self.subject._decoder, self.seed, self.confidence)
         return _core.code_experiment(self.name, self.subject._decoder(self.options), self.link, self.seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Recipe, (self.name, self.subject, self.link, self.options, self.seed)
+        return _Recipe, (self.name, self.subject, self.link, self.options, self.seed, self.confidence)
 
 
 def _recipe(

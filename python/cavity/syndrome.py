@@ -60,7 +60,7 @@ class SyndromeDecoder:
 
     @classmethod
     def from_dem(cls, dem: Any, method: str = "auto", **options: Any) -> Self:
-        """Makes a decoder from a `stim.DetectorErrorModel`, its text, a path or an open file, or a `stim.Circuit`.
+        """Makes a decoder from a Stim circuit or error model, or from a model's text, path or open file.
 
         Mechanisms with the same detectors and observables become one column, where the first of them stood.
         Long `repeat` blocks stay folded until something needs the columns, which `stream` does not.
@@ -69,8 +69,12 @@ class SyndromeDecoder:
         >>> decoder.decode([1, 0]).observables
         array([1], dtype=uint8)
         """
+        return cls._of(*read_dem(dem), {"method": method, **options})
+
+    @classmethod
+    def _of(cls, model: _core.FoldedModel, text: bytes, options: dict[str, Any]) -> Self:
         decoder = cls.__new__(cls)
-        decoder._compile(*read_dem(dem), {"method": method, **options})
+        decoder._compile(model, text, options)
         return decoder
 
     def _compile(self, model: _core.FoldedModel, text: bytes, options: dict[str, Any]) -> None:
@@ -108,6 +112,7 @@ class SyndromeDecoder:
         *,
         priors: ArrayLike | None = None,
         prior_changes: Any = None,
+        mechanism_changes: Any = None,
         confidence: bool = False,
         soft: bool = False,
         executor: Any = None,
@@ -120,8 +125,8 @@ class SyndromeDecoder:
 
         `prior_changes` gives the few priors that differ in each shot, for erasures or soft readout. It is a
         dictionary from columns to priors for each shot, the three arrays `(shots, columns, priors)`, or a
-        SciPy sparse matrix with a row for each shot. What it leaves out is unchanged. `priors` instead
-        replaces all of the decoder's own with a row for each shot.
+        SciPy sparse matrix with a row for each shot. What it leaves out is unchanged. `mechanism_changes` is
+        the same in the model's own numbering. `priors` instead replaces all with a row for each shot.
 
         `soft` asks the methods "bp", "bp-osd" and "bp-lsd" for `llrs`. `executor` is a `concurrent.futures`
         executor or a Dask client.
@@ -134,8 +139,8 @@ class SyndromeDecoder:
         """
         rows = self._pack(as_numbers(syndromes, "syndromes"), packed)
         arrays: list[Any] = [np.atleast_2d(rows)]
-        if priors is not None and prior_changes is not None:
-            raise InputError("give either priors or prior_changes, but not both")
+        if (priors is not None) + (prior_changes is not None) + (mechanism_changes is not None) > 1:
+            raise InputError("give only one of priors, prior_changes and mechanism_changes")
         if priors is not None:
             priors = as_reals(priors, "priors")
             if priors.shape != (expected := (*rows.shape[:-1], self.column_count)):
@@ -144,7 +149,12 @@ class SyndromeDecoder:
                 )
             arrays.append(np.atleast_2d(priors))
         if prior_changes is not None:
-            arrays.append(as_prior_changes(prior_changes, len(arrays[0]), self.column_count))
+            arrays.append(
+                as_prior_changes(prior_changes, "prior_changes", (len(arrays[0]), self.column_count))
+            )
+        if mechanism_changes is not None:
+            shape = len(arrays[0]), self._numbering.mechanisms.count
+            arrays.append(as_prior_changes(mechanism_changes, "mechanism_changes", shape))
         threads = decoding_threads(threads, self._decoder.device, executor)
         work = partial(_decode_piece, bool(soft), bool(confidence), threads)
         if executor is None:
@@ -195,6 +205,14 @@ class SyndromeDecoder:
             self, shots, window=window, commit=commit, round_size=round_size, rounds=rounds, threads=threads
         )
 
+    def summary(self) -> dict[str, Any]:
+        """What the default method will do with this model, as `cavity inspect` reports it.
+
+        >>> SyndromeDecoder.from_dem("error(0.1) D0 L0\\nerror(0.1) D0").summary()["solver"]
+        'matching'
+        """
+        return dict(self._decoder.summary())
+
     def _pack(self, syndromes: NDArray[Any], packed: bool) -> NDArray[np.uint8]:
         if syndromes.ndim not in (1, 2):
             raise InputError(
@@ -235,7 +253,9 @@ class SyndromeDecoder:
             self._compile(*read_dem(state[0]), state[1])
             return
         checks, observables, priors, options = state[:4]
-        rounds = state[4] if len(state) > 4 else _NO_ROUNDS  # Releases up to 0.3.0 stored only the first four.
+        rounds = (
+            state[4] if len(state) > 4 else _NO_ROUNDS
+        )  # Releases up to 0.3.0 stored only the first four.
         mechanisms = state[5].mechanisms if len(state) > 5 else None
         model = _core.ErrorModel(_core.BinaryMatrix(*checks), _core.BinaryMatrix(*observables), priors)
         self._compile(_core.FoldedModel(model, rounds, mechanisms), b"", options)
@@ -252,7 +272,7 @@ class SyndromeDecoder:
 def _decode_piece(
     soft: bool, confidence: bool, threads: int, decoder: SyndromeDecoder, rows: Any, own: Any = None
 ) -> Any:
-    priors, changes = (None, own.arrays) if isinstance(own, PriorChanges) else (own, None)
+    priors, changes = (None, own.arguments) if isinstance(own, PriorChanges) else (own, None)
     return decoder._decoder.decode(rows, priors, changes, soft, confidence, threads)
 
 

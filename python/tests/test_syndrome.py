@@ -85,8 +85,8 @@ def test_a_model_comes_as_an_object_text_or_a_file(tmp_path):
         SyndromeDecoder.from_dem("no such folder/a.dem")
     with pytest.raises(ValueError, match=r"compressed by gzip; give its path, or open it with gzip\.open"):
         SyndromeDecoder.from_dem(path.read_bytes())
-    with pytest.raises(ValueError, match="from a circuit"):
-        SyndromeDecoder.from_dem(surface_code(3, 0.01))
+    with pytest.raises(ValueError, match="Stim finds no error model"):
+        SyndromeDecoder.from_dem(stim.Circuit("H 0\nM 0\nDETECTOR rec[-1]"))
 
 
 @pytest.mark.parametrize(

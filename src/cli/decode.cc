@@ -8,29 +8,18 @@
 #include "cavity/io/dem.h"
 #include "cavity/io/plumbing/file_format.h"
 #include "cavity/io/syndromes/event_reader.h"
+#include "cavity/io/syndromes/prior_changes.h"
 #include "cavity/io/syndromes/priors.h"
 #include "cavity/io/syndromes/shots.h"
 #include "cli/decode_frames.h"
 #include "cli/decode_report.h"
 #include "cli/decoder_flags.h"
+#include "cli/shot_format.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
 
 namespace {
-
-std::optional<io::ShotFormat> shot_format_of(const std::string& path) {
-    const std::string_view named = io::format_of(path);
-    if (named == "npy") {
-        fail(
-            "{}: shots are b8, 01, dets, hits, r8 or ptb64, and .npy is only for LLRs; numpy.savetxt writes "
-            "rows of bits as 01",
-            path);
-    }
-    if (named == "csv") return io::ShotFormat::zero_one;
-    if (std::ranges::count(names_of(io::ShotFormat{}), named) == 0) return std::nullopt;
-    return parse_enum<io::ShotFormat>("the extension", named);
-}
 
 /// Reads the rows that go with `shots` more shots from a file that has one for each shot.
 template <typename Reader, typename Rows>
@@ -63,6 +52,12 @@ class Decode final : public DecoderCommand {
         add_option(
             "priors", priors_,
             "One error probability, or a file with one for each column or with a line of them for each shot");
+        add_option("prior_changes", changes_path_,
+                   "A table of the priors that differ by shot: a shot, a column and a prior on each line");
+        add_option("mechanism_changes", mechanism_changes_path_,
+                   "The same, with the model's own numbering of its errors in place of the columns");
+        add_option("confidence", confidence_,
+                   "Give each shot's gap and weight, in the csv table (the default) or in json");
         add_option("observables", observables_path_,
                    "With --code: the logical operators, a row each, for --obs-in");
         add_option("in_format", in_format_, "Of the shots (by the file's extension; 01 for --syndromes)");
@@ -77,6 +72,8 @@ class Decode final : public DecoderCommand {
                    "Write each shot's predicted observables here; its correction, with --code; or each "
                    "frame's bits");
         add_option("out_format", out_format_, "Of --out (by its extension, or 01)");
+        add_option("err_out", errors_path_,
+                   "With --dem: write each correction here, in the model's own numbering of its errors");
         add_option("soft_out", soft_path_, "With LLRs: write the posterior LLRs of the message bits here");
         add_option("stream", is_stream_, "With --dem: decode each shot in windows, as its events come");
         add_options(stream_);
@@ -85,8 +82,9 @@ class Decode final : public DecoderCommand {
         add_option("threads", threads_, "Threads to use; 0 is all");
         add_option("alist_order", alist_order_, kAlistOrderHelp);
         add_options(tables_);
-        reads(dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_);
-        writes(out_path_, soft_path_, commits_path_);
+        reads(dem_path_, in_path_, code_path_, syndromes_path_, priors_, changes_path_,
+              mechanism_changes_path_, observables_path_, flips_path_);
+        writes(out_path_, errors_path_, soft_path_, commits_path_);
     }
 
     Exit run() override {
@@ -96,10 +94,9 @@ class Decode final : public DecoderCommand {
         check_flags();
         const DecodeDestinations to = destinations();
         const Stopwatch clock;
-        const SyndromeDecoder decoder(is_stream_ ? read_folded_dem(dem_path_) : FoldedModel(read_model()),
-                                      options);
-        DecodeReport report(decoder.folded_model(),
-                            {to, !code_path_.empty(), counts_errors(), commits_path_});
+        const SyndromeDecoder decoder(read_model(), options);
+        DecodeReport report(decoder.folded_model(), {to, !code_path_.empty(), counts_errors(), commits_path_,
+                                                     confidence_, errors_path_});
         if (is_stream_) {
             decode_streams(decoder, report);
         } else {
@@ -145,6 +142,15 @@ class Decode final : public DecoderCommand {
         } else if (!out_format_) {
             to.rows_format = io::output_format(out_path_, row_formats());
         }
+        if (confidence_ && to.format == "table") {
+            if (was_given("format") || (to.rows_path == to.path && format() != "table") ||
+                out_path_ == output_path())
+                fail(
+                    "--confidence writes its gaps as csv or json, which needs -o to itself; give the rows "
+                    "--out");
+            to.format = "csv";
+            to.rows_path = out_path_;
+        }
         if (out_format_) to.rows_format = name_of(*out_format_);
         if (commits_path_ == to.path || (!commits_path_.empty() && commits_path_ == to.rows_path)) {
             // On standard output, the commits take the place of rows that nobody asked for.
@@ -156,8 +162,9 @@ class Decode final : public DecoderCommand {
     }
 
     Exit decode_llrs() const {
-        for (const char* name : {"syndromes", "priors", "observables", "in_format", "appended_observables",
-                                 "obs_in", "obs_in_format", "out_format"}) {
+        for (const char* name :
+             {"syndromes", "priors", "observables", "in_format", "appended_observables", "obs_in",
+              "obs_in_format", "out_format", "prior_changes", "mechanism_changes", "confidence", "err_out"}) {
             if (was_given(name))
                 fail("{} is for syndromes, but --code with --in decodes LLRs", flag_of(name));
         }
@@ -172,6 +179,9 @@ class Decode final : public DecoderCommand {
         }
         if (is_stream_ && dem_path_.empty()) fail("--stream needs a detector error model, as --dem FILE");
         if (is_stream_ && !priors_.empty()) fail("--stream takes the model's own priors, and not --priors");
+        for (const char* name : {"prior_changes", "mechanism_changes", "confidence", "err_out"}) {
+            if (was_given(name) && is_stream_) fail("{} needs whole shots, and not --stream", flag_of(name));
+        }
         io::output_format(commits_path_, {"csv"});
         stream_.check();
     }
@@ -188,32 +198,47 @@ class Decode final : public DecoderCommand {
             fail("--code needs --priors: one probability, or a file of them");
         if (!dem_path_.empty() && !observables_path_.empty())
             fail("--observables goes with --code; a model has its own");
-        if (!code_path_.empty() && observables_path_.empty() == counts_errors())
-            fail("with --code, --observables and --obs-in (or --appended-observables) need each other");
+        if (!code_path_.empty() && observables_path_.empty() == (counts_errors() || confidence_)) {
+            fail(
+                "with --code, --observables and --obs-in (or --appended-observables, or --confidence) need "
+                "each other");
+        }
+        if (!changes_path_.empty() && !mechanism_changes_path_.empty())
+            fail("give either --prior-changes or --mechanism-changes");
+        if (!errors_path_.empty() && dem_path_.empty())
+            fail("--err-out goes with --dem; with --code, --out has the corrections");
+        if (errors_path_ == "-" ||
+            (!errors_path_.empty() && (errors_path_ == out_path_ || errors_path_ == output_path())))
+            fail("--err-out needs a file of its own");
         if (!code_path_.empty() && out_format_ == io::ShotFormat::dets)
             fail("corrections cannot be written as dets");
         if (flips_format_ && flips_path_.empty()) fail("--obs-in-format goes with --obs-in");
-        if (!in_format_) in_format_ = shot_format_of(shots_path());
-        if (!in_format_ && !in_path_.empty())
-            fail("give --in-format b8, 01, dets, hits, r8 or ptb64: the name '{}' does not tell", in_path_);
+        if (!in_format_)
+            in_format_ = in_path_.empty() ? shot_format_of(syndromes_path_) : required_shot_format(in_path_);
         if (!flips_format_) flips_format_ = shot_format_of(flips_path_);
     }
 
-    ErrorModel read_model() {
-        ErrorModel model =
-            dem_path_.empty() ? ErrorModel{load_check_matrix(code_path_, alist_order_)} : read_dem(dem_path_);
+    FoldedModel read_model() {
+        if (!dem_path_.empty()) {
+            const FoldedModel model = read_folded_dem(dem_path_);
+            if (is_stream_) return model;
+            return priors_.empty() ? model.without_loops()
+                                   : model.with_priors(read_priors(model.unrolled().checks));
+        }
+        ErrorModel model{load_check_matrix(code_path_, alist_order_)};
         if (!observables_path_.empty())
             model.observables = read_ldpc_file(observables_path_, alist_order_).checks;
-        if (priors_.empty()) return model;
+        model.priors = read_priors(model.checks);
+        return FoldedModel(std::move(model));
+    }
+
+    std::vector<double> read_priors(const BinaryMatrix& checks) {
         const std::optional<double> prior = to_number<double>(priors_);
-        if (!prior && !io::log_of_decimal(priors_)) {
-            model.priors = priors_file_.emplace(priors_, model.checks.column_count(), tables_).first();
-        } else if (prior && *prior >= 0 && *prior <= 1) {
-            model.priors.assign(model.checks.column_count(), *prior);
-        } else {
+        if (!prior && !io::log_of_decimal(priors_))
+            return priors_file_.emplace(priors_, checks.column_count(), tables_).first();
+        if (!prior || !(*prior >= 0 && *prior <= 1))
             fail("--priors must be a file or a probability between 0 and 1, but got {}", priors_);
-        }
-        return model;
+        return std::vector<double>(checks.column_count(), *prior);
     }
 
     io::ShotLayout shot_layout(const FoldedModel& model) const {
@@ -274,6 +299,11 @@ class Decode final : public DecoderCommand {
         const size_t block = cuda::worker_count(decoder.options().device, threads_) *
                              std::clamp<size_t>((size_t{16} << 20) / shot_bytes, 1, 16384);
 
+        std::optional<io::PriorChangeTable> changes;
+        if (!changes_path_.empty()) changes.emplace(changes_path_, decoder.folded_model(), false, tables_);
+        if (!mechanism_changes_path_.empty())
+            changes.emplace(mechanism_changes_path_, decoder.folded_model(), true, tables_);
+
         ProgressLine line;
         const ProgressCallback show = line.callback();
         ProgressReporter progress(show);
@@ -289,14 +319,17 @@ class Decode final : public DecoderCommand {
                 progress.report({"shots", done + in_block.done, 0});
             };
             report_total({});
-            report.add(decoder.decode({count, syndromes, priors}, threads_, report_total),
-                       flips_file ? flips : shots.flips());
+            SyndromeBatch batch{
+                .shots = count, .syndromes = syndromes, .priors = priors, .confidence = confidence_};
+            if (changes) batch.changes = changes->next(count);
+            report.add(decoder.decode(batch, threads_, report_total), flips_file ? flips : shots.flips());
         }
+        if (changes) changes->require_end();
     }
 
     std::string dem_path_, in_path_, code_path_, syndromes_path_, priors_, observables_path_, flips_path_,
-        out_path_, soft_path_, commits_path_;
-    bool is_stream_ = false;
+        out_path_, soft_path_, commits_path_, changes_path_, mechanism_changes_path_, errors_path_;
+    bool is_stream_ = false, confidence_ = false;
     StreamOptions stream_;
     std::optional<io::ShotFormat> in_format_, flips_format_, out_format_;
     YesOrNo appended_ = YesOrNo::automatic;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cavity/base/text.h"
+#include "cavity/io/plumbing/file_format.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -29,14 +30,19 @@ void flush_pipe(Output& out) {
 }  // namespace
 
 DecodeReport::DecodeReport(const FoldedModel& model, Settings settings)
-    : observable_count_(model.observable_count()),
+    : model_(model),
       settings_(std::move(settings)),
       out_(settings_.to.path == settings_.to.rows_path || settings_.to.path == settings_.commits_path
                ? Output(&aside_)
                : Output(settings_.to.path)) {
     if (!settings_.to.rows_path.empty()) {
-        rows_.emplace(rows_out_.emplace(settings_.to.rows_path), settings_.to.rows_format,
-                      settings_.rows_are_corrections ? model.unrolled().priors.size() : observable_count_);
+        rows_.emplace(
+            rows_out_.emplace(settings_.to.rows_path), settings_.to.rows_format,
+            settings_.rows_are_corrections ? model.unrolled().priors.size() : model_.observable_count());
+    }
+    if (const std::string& path = settings_.errors_path; !path.empty()) {
+        const std::string format = io::output_format(path, {"01", "csv", "npy", "b8", "hits", "r8", "ptb64"});
+        errors_.emplace(errors_out_.emplace(path), format, model.mechanisms().count());
     }
     if (!settings_.commits_path.empty())
         io::CsvWriter(commits_out_.emplace(settings_.commits_path))
@@ -48,6 +54,7 @@ DecodeReport::DecodeReport(const FoldedModel& model, Settings settings)
         .cell("valid")
         .cell("iterations")
         .cell(settings_.rows_are_corrections ? "columns" : "observables");
+    if (settings_.has_gaps) csv_.cell("gap").cell("weight");
     if (settings_.counts_errors) csv_.cell("logical_error");
     csv_.end_row();
 }
@@ -58,7 +65,7 @@ bool DecodeReport::lists_corrections() const {
 }
 
 std::span<const uint8_t> DecodeReport::observables_of(std::span<const uint8_t> rows, size_t shot) const {
-    const size_t width = packed_size(observable_count_);
+    const size_t width = packed_size(model_.observable_count());
     return rows.subspan(shot * width, width);
 }
 
@@ -73,7 +80,11 @@ void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flip
         if (rows_) rows_->write(ones_in_row(results, shot));
         if (is_csv) write_csv_row(results, shot, is_error);
         if (lists_corrections()) json_.value(results.columns_of(shot));
+        if (errors_) errors_->write(model_.mechanisms().behind(results.columns_of(shot)));
     }
+    if (!settings_.has_gaps || is_csv) return;
+    gaps_.insert(gaps_.end(), results.gaps.begin(), results.gaps.end());
+    weights_.insert(weights_.end(), results.weights.begin(), results.weights.end());
 }
 
 std::span<const uint32_t> DecodeReport::ones_in_row(const Corrections& results, size_t shot) {
@@ -85,6 +96,7 @@ std::span<const uint32_t> DecodeReport::ones_in_row(const Corrections& results, 
 void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool is_error) {
     const std::string indices = spaced(ones_in_row(results, shot));
     csv_.cell(shots_).cell(results.valid[shot] != 0).cell(results.iterations[shot]).cell(indices);
+    if (settings_.has_gaps) csv_.cell(results.gaps[shot]).cell(results.weights[shot]);
     if (settings_.counts_errors) csv_.cell(is_error);
     csv_.end_row();
 }
@@ -107,7 +119,9 @@ void DecodeReport::finish(std::string_view method, double seconds) {
     if (settings_.to.format == "json") {
         json_.field("method", method).field("shots", shots_).field("invalid", invalid_.count());
         if (settings_.counts_errors) json_.field("logical_errors", logical_errors_);
-        json_.field("seconds", seconds).field("invalid_shots", invalid_.first()).end_object();
+        json_.field("seconds", seconds).field("invalid_shots", invalid_.first());
+        if (settings_.has_gaps) json_.field("gap", gaps_).field("weight", weights_);
+        json_.end_object();
     } else if (settings_.to.format == "table") {
         out_ << fmt::format("{} shots in {:.3g} s by {}, {} invalid", shots_, seconds, method,
                             invalid_.count());
@@ -121,6 +135,10 @@ void DecodeReport::finish(std::string_view method, double seconds) {
     if (rows_) {
         rows_->finish();
         outputs.push_back(&*rows_out_);
+    }
+    if (errors_) {
+        errors_->finish();
+        outputs.push_back(&*errors_out_);
     }
     if (commits_out_) outputs.push_back(&*commits_out_);
     Output::commit_together(outputs);

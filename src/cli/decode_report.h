@@ -40,6 +40,8 @@ class DecodeReport {
         bool rows_are_corrections;  ///< Otherwise they are the observables that the corrections flip.
         bool counts_errors;
         std::string commits_path;  ///< Empty, or where a stream's commits are listed.
+        bool has_gaps;
+        std::string errors_path;  ///< Empty, or where the corrections go as the model's own mechanisms.
     };
 
     DecodeReport(const FoldedModel& model, Settings settings);
@@ -58,10 +60,10 @@ class DecodeReport {
     std::span<const uint8_t> observables_of(std::span<const uint8_t> rows, size_t shot) const;
     bool lists_corrections() const;
 
-    size_t observable_count_;
+    FoldedModel model_;
     Settings settings_;
-    std::optional<Output> rows_out_, commits_out_;
-    std::optional<io::ShotWriter> rows_;
+    std::optional<Output> rows_out_, commits_out_, errors_out_;
+    std::optional<io::ShotWriter> rows_, errors_;
     std::string aside_;
     Output out_;
     io::JsonWriter json_{out_};
@@ -69,6 +71,7 @@ class DecodeReport {
     Support ones_;
     size_t shots_ = 0;
     size_t logical_errors_ = 0;
+    std::vector<double> gaps_, weights_;  ///< For JSON, which lists them last.
     FailedRows invalid_;
 };
 

@@ -3,6 +3,7 @@
 #include "cavity/graph/structure.h"
 #include "cavity/infer/infer.h"
 #include "cavity/io/check_matrix_file.h"
+#include "cavity/io/dem.h"
 #include "cavity/io/model_file.h"
 #include "cavity/io/plumbing/file_format.h"
 #include "cavity/loopy/certificate.h"
@@ -74,8 +75,9 @@ class Inspect : public Command {
               program, "inspect",
               "The size of a model or a matrix, what an exact answer takes, and if BP is sure to converge",
               "cavity inspect examples/greenhouse.bif", {"table", "json"}) {
-        add_argument("MODEL", model_path_,
-                     "A model, a precision matrix or a parity-check matrix, or - for standard input");
+        add_argument(
+            "MODEL", model_path_,
+            "A model, a precision matrix, a parity-check matrix or a .dem file, or - for standard input");
         add_option("model_format", model_format_, kModelFormatHelp);
         add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
@@ -103,6 +105,7 @@ class Inspect : public Command {
         if (model_format_) return inspect_model(load_model(model_path_, model_format_));
         if (const std::string_view named = io::format_of(model_path_); named == "alist" || named == "qc")
             return inspect_check_matrix(read_ldpc_file(model_path_, alist_order_).checks);
+        if (io::format_of(model_path_) == "dem") return inspect_error_model(read_folded_dem(model_path_));
         const auto loaded = load_model_or_matrix(model_path_);
         if (const auto* model = std::get_if<FactorGraph>(&loaded)) return inspect_model(*model);
         return inspect_matrix(std::get<gaussian::SymmetricMatrix>(loaded),

@@ -50,6 +50,13 @@ Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateO
     return report;
 }
 
+Report inspect_error_model(const FoldedModel& model) {
+    Report report;
+    SyndromeDecoder(model).summary().describe(
+        [&](const char* name, const auto& value) { add_finding(report, name, value); });
+    return report;
+}
+
 Report inspect_check_matrix(const BinaryMatrix& checks) {
     Report report;
     report.add("rows", checks.row_count());

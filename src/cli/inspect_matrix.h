@@ -6,6 +6,7 @@
 #include "cavity/gaussian/certificate.h"
 #include "cavity/graph/factor_graph.h"
 #include "cavity/parity/binary_matrix.h"
+#include "cavity/syndrome/decoder.h"
 #include "cli/report.h"
 
 namespace cavity::cli {
@@ -17,6 +18,8 @@ std::variant<FactorGraph, gaussian::SymmetricMatrix> load_model_or_matrix(const 
 Report inspect_matrix(const gaussian::SymmetricMatrix& a, gaussian::CertificateOptions options);
 
 /// What it says of a parity-check matrix.
+/// What the default decoder will do with it.
+Report inspect_error_model(const FoldedModel& model);
 Report inspect_check_matrix(const BinaryMatrix& checks);
 
 }  // namespace cavity::cli

@@ -12,6 +12,7 @@ std::unique_ptr<Command> make_infer(CLI::App& program);
 std::unique_ptr<Command> make_inspect(CLI::App& program);
 std::unique_ptr<Command> make_convert(CLI::App& program);
 std::unique_ptr<Command> make_decode(CLI::App& program);
+std::unique_ptr<Command> make_learn_priors(CLI::App& program);
 std::unique_ptr<Command> make_encode(CLI::App& program);
 std::unique_ptr<Command> make_simulate(CLI::App& program);
 std::unique_ptr<Command> make_threshold(CLI::App& program);
@@ -24,8 +25,9 @@ std::unique_ptr<Command> make_solve(CLI::App& program);
 std::unique_ptr<Command> make_estimate(CLI::App& program);
 
 constexpr std::initializer_list<CommandMaker> kCommands = {
-    make_infer,      make_inspect, make_convert, make_decode,   make_encode,  make_simulate, make_threshold,
-    make_exit_chart, make_sat,     make_color,   make_generate, make_surveys, make_solve,    make_estimate,
+    make_infer,  make_inspect,  make_convert,   make_decode,     make_learn_priors,
+    make_encode, make_simulate, make_threshold, make_exit_chart, make_sat,
+    make_color,  make_generate, make_surveys,   make_solve,      make_estimate,
 };
 
 }  // namespace cavity::cli

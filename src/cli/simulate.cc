@@ -53,6 +53,8 @@ class Simulate final : public DecoderCommand {
                          {"table", "json", "csv"}) {
         add_option("code", code_name_, "A file (.alist, .qc, .mtx), or a name such as nr:k=8448,n=25344");
         add_option("dem", dem_path_, "In place of --code: a detector error model in Stim's format");
+        add_option("confidence", confidence_,
+                   "With --dem: also count the errors left after rejecting shots by their gaps");
         add_option("ebn0", ebn0_, "For awgn and fading: Eb/N0 in dB, as 1,1.5,2 or FIRST:STEP:LAST");
         add_option("p", p_, "For bsc and bec: the probabilities of a flip or an erasure, likewise");
         add_options(link_);
@@ -67,6 +69,7 @@ class Simulate final : public DecoderCommand {
 
     Exit run() override {
         if (code_name_.empty() == dem_path_.empty()) fail("give either --code or --dem");
+        if (confidence_ && dem_path_.empty()) fail("--confidence goes with --dem");
         const std::optional<ErrorRates> earlier = earlier_rates();
         const std::vector<double> chosen_levels = levels(earlier.has_value());
         Simulation simulation(experiment(earlier), chosen_levels, rule_, earlier);
@@ -132,7 +135,7 @@ class Simulate final : public DecoderCommand {
         if (!dem_path_.empty()) {
             const SyndromeOptions options = syndrome_options();
             return std::make_shared<DemExperiment>(dem_path_, SyndromeDecoder(read_dem(dem_path_), options),
-                                                   seed_);
+                                                   seed_, confidence_);
         }
         const DecodingOptions options = decoding_options();
         std::optional<NamedCode> named = earlier ? former_code(code_name_, earlier->setting) : std::nullopt;
@@ -145,6 +148,7 @@ class Simulate final : public DecoderCommand {
     AlistOrder alist_order_ = AlistOrder::automatic;
     LinkOptions link_;
     StoppingRule rule_;
+    bool confidence_ = false;
     uint64_t seed_ = 0;
     size_t threads_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "cavity/io/output.h"
 #include "cavity/syndrome/folded_model.h"
 
 namespace cavity {
@@ -24,5 +25,9 @@ constexpr uint64_t kMaxFoldedDetectors = uint64_t{1} << 52;
 /// they are unrolled. A model without such loops takes its rounds from the detectors' coordinates.
 FoldedModel parse_folded_dem(std::string_view text, const std::string& name = "<model>");
 FoldedModel read_folded_dem(const std::string& path);
+
+/// Writes the model of `text` with other priors for its `Mechanisms`, and so with its loops unrolled. Its
+/// coordinates, tags and decompositions are kept.
+void rewrite_dem(std::string_view text, std::span<const double> priors, Output& out);
 
 }  // namespace cavity

@@ -46,7 +46,7 @@ struct DemExperiment::ShotSources {
     Pool<std::unique_ptr<ShotSource>> idle;
 };
 
-DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed)
+DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed, bool confidence)
     : decoder_(std::move(decoder)), sources_(std::make_shared<ShotSources>(decoder_.model())) {
     if (decoder_.model().observables.row_count() == 0)
         fail("the error model has no observables, so there are no logical errors to count");
@@ -55,7 +55,7 @@ DemExperiment::DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t
                 .fingerprint = fingerprint_of(decoder_.model()),
                 .k = decoder_.model().observables.row_count(),
                 .n = decoder_.model().checks.row_count(),
-                .channel = "dem",
+                .channel = confidence ? kPostSelectedChannel : "dem",
                 .decoder = description_of(decoder_.options()),
                 .seed = seed};
 }
@@ -74,12 +74,17 @@ Trace DemExperiment::run(const FrameRange& range, const ProgressCallback& poll) 
         const size_t shots = std::min(kShotsAtOnce, range.count - trace.total.frames);
         if (poll) poll({"shots", static_cast<double>(trace.total.frames), static_cast<double>(range.count)});
         const auto [detectors, flips] = source->draw(key_of(0), range.first + trace.total.frames, shots);
-        const Corrections found = decoder_.decode({shots, detectors}, 1, poll);
+        const Corrections found = decoder_.decode(
+            {.shots = shots, .syndromes = detectors, .confidence = setting_.has_gaps()}, 1, poll);
         for (size_t i = 0; i < shots; ++i) {
             size_t wrong = 0;
             for (size_t byte = i * observable_bytes; byte < (i + 1) * observable_bytes; ++byte)
                 wrong += std::popcount<uint8_t>(flips[byte] ^ found.observables[byte]);
-            trace.add_frame(wrong > 0, wrong, found.valid[i] != 0, found.iterations[i]);
+            if (found.gaps.empty()) {
+                trace.add_frame(wrong > 0, wrong, found.valid[i] != 0, found.iterations[i]);
+            } else {
+                trace.add_frame(wrong > 0, wrong, found.valid[i] != 0, found.iterations[i], found.gaps[i]);
+            }
         }
     }
     sources_->idle.give_back(std::move(source));

@@ -8,7 +8,8 @@ namespace cavity {
 /// Samples and decodes shots of a decoder's own error model. A shot fails if any observable is wrong.
 class DemExperiment final : public Experiment {
   public:
-    DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed);
+    /// With `confidence`, the shots are also counted by their gaps.
+    DemExperiment(std::string name, SyndromeDecoder decoder, uint64_t seed, bool confidence = false);
 
     void check_level(double level) const override;
     size_t least_range() const override { return device_ == Device::cuda ? 4096 : 256; }

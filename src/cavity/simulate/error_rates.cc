@@ -16,6 +16,7 @@ Interval error_rate_interval(uint64_t errors, uint64_t frames) {
 
 std::string_view Setting::level_name() const {
     if (channel == "dem") return "";
+    if (has_gaps()) return "min_gap";
     return is_binary(parse_enum<ChannelKind>("channel", channel)) ? "channel_p" : "ebn0_db";
 }
 

@@ -28,13 +28,15 @@ struct Interval {
 /// Clopper and Pearson's 95% interval. It also covers a run that stopped at a given number of errors.
 Interval error_rate_interval(uint64_t errors, uint64_t frames);
 
+inline constexpr const char* kPostSelectedChannel = "post-selected-dem";
+
 /// What was simulated. Counts may be added only where all of this, the name aside, is equal.
 struct Setting {
     std::string name;         ///< What the user called the code or the error model.
     std::string fingerprint;  ///< A hash of its contents.
     uint64_t k = 0;           ///< Message bits, or observables.
     uint64_t n = 0;           ///< Bits sent, or detectors.
-    std::string channel;      ///< "dem" for an error model.
+    std::string channel;      ///< "dem" for an error model, and `kPostSelectedChannel` with gaps.
     std::string modulation;
     std::string messages;  ///< "random" or "zero".
     std::string decoder;
@@ -54,8 +56,10 @@ struct Setting {
         visit("decoder", &Setting::decoder);
         visit("seed", &Setting::seed);
     }
-    /// "ebn0_db" or "channel_p"; empty for an error model, whose one point has the level 0.
+    /// "ebn0_db" or "channel_p"; empty for an error model, whose one point has the level 0. With gaps
+    /// it is "min_gap": each point then counts the shots of one run whose gap is at least its level.
     std::string_view level_name() const;
+    bool has_gaps() const { return channel == kPostSelectedChannel; }
 };
 
 /// The counts of frames 0 to `counts.frames` - 1 at one level of noise.

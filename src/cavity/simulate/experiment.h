@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -9,14 +10,24 @@
 
 namespace cavity {
 
+/// A simulation with gaps has a point for each whole number of nats up to this.
+constexpr uint64_t kLargestMinGap = 40;
+
 /// The counts over consecutive frames. They are also kept after each error, so that a run can end there.
 struct Trace {
     std::vector<Counts> at_errors;
     Counts total;
+    /// If the experiment has gaps: each frame's own counts, and its gap in whole nats.
+    std::vector<std::pair<Counts, uint64_t>> by_gap;
 
     void add_frame(bool is_error, uint64_t bit_errors, bool valid, uint64_t iterations) {
         total = total + Counts{1, is_error, bit_errors, !valid, iterations};
         if (is_error) at_errors.push_back(total);
+    }
+    void add_frame(bool is_error, uint64_t bit_errors, bool valid, uint64_t iterations, double gap) {
+        add_frame(is_error, bit_errors, valid, iterations);
+        by_gap.emplace_back(Counts{1, is_error, bit_errors, !valid, iterations},
+                            std::min<double>(gap, kLargestMinGap));
     }
 };
 

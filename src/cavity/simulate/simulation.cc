@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "cavity/base/fail.h"
@@ -45,6 +46,8 @@ Simulation::Simulation(std::shared_ptr<const Experiment> experiment, std::vector
         require_same_setting(earlier->setting, rates_.setting);
         points = earlier->points;
     }
+    // Only the point that rejects nothing is run, and the others are counted from its shots.
+    if (levels.empty() && rates_.setting.has_gaps()) levels = {0};
     if (levels.empty()) std::ranges::transform(points, std::back_inserter(levels), &ErrorRatePoint::level);
     if (levels.empty() && rates_.setting.level_name().empty()) levels = {0};
     if (levels.empty()) fail("give at least one level of noise, as {}", rates_.setting.level_name());
@@ -96,7 +99,18 @@ void Simulation::add(const FrameRange& range, Trace trace, double seconds) {
     point().counts = tally_->counts();
     const double now = clock_.seconds();
     point().seconds += now - std::exchange(counted_until_, now);
+    add_counts_by_gap();
     if (tally_->is_done() || (now >= deadline_ && point().counts.frames > 0)) move_on();
+}
+
+void Simulation::add_counts_by_gap() {
+    const std::vector<Counts> by_gap = tally_->take_counts_by_gap();
+    std::vector<ErrorRatePoint>& points = rates_.points;
+    for (size_t gap = 1; gap < by_gap.size(); ++gap) {
+        auto kept = std::ranges::find(points, gap, &ErrorRatePoint::level);
+        if (kept == points.end()) kept = points.insert(kept, {static_cast<double>(gap)});
+        kept->counts = std::accumulate(by_gap.begin() + gap, by_gap.end(), kept->counts);
+    }
 }
 
 void Simulation::run(size_t threads, const ProgressCallback& progress, const Checkpoint& checkpoint) {
@@ -149,7 +163,7 @@ ErrorRates Simulation::rates() const {
 }
 
 Progress Simulation::progress() {
-    const std::string_view level_name = rates_.setting.level_name();
+    const std::string_view level_name = rates_.setting.has_gaps() ? "" : rates_.setting.level_name();
     const double level = point().level;
     label_ = level_name.empty()        ? ""
              : level_name == "ebn0_db" ? fmt::format("{} dB, ", level)

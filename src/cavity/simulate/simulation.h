@@ -58,6 +58,7 @@ class Simulation {
   private:
     ErrorRatePoint& point() { return rates_.points[order_[next_ - 1]]; }
     void move_on();
+    void add_counts_by_gap();
 
     std::shared_ptr<const Experiment> experiment_;
     StoppingRule rule_;

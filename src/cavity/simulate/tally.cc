@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <utility>
 
 namespace cavity::simulate {
@@ -29,7 +30,13 @@ void Tally::add(uint64_t first, Trace trace) {
     while (!is_done() && !waiting_.empty() && waiting_.begin()->first == counts_.frames) {
         const Trace next = std::move(waiting_.extract(waiting_.begin()).mapped());
         const uint64_t wanted = most_errors_ - counts_.frame_errors;
-        counts_ = counts_ + (wanted <= next.at_errors.size() ? next.at_errors[wanted - 1] : next.total);
+        const Counts& counted = wanted <= next.at_errors.size() ? next.at_errors[wanted - 1] : next.total;
+        counts_ = counts_ + counted;
+        for (const auto& [frame, gap] :
+             std::span(next.by_gap).first(std::min<size_t>(counted.frames, next.by_gap.size()))) {
+            by_gap_.resize(std::max<size_t>(by_gap_.size(), gap + 1));
+            by_gap_[gap] = by_gap_[gap] + frame;
+        }
     }
 }
 

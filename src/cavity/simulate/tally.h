@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "cavity/simulate/experiment.h"
 
@@ -14,6 +15,8 @@ class Tally {
         : counts_(start), handed_out_(start.frames), most_frames_(most_frames), most_errors_(most_errors) {}
 
     const Counts& counts() const { return counts_; }
+    /// For each gap in whole nats, the counts of the frames with that gap since the last call.
+    std::vector<Counts> take_counts_by_gap() { return std::exchange(by_gap_, {}); }
     bool is_done() const { return counts_.frames >= most_frames_ || counts_.frame_errors >= most_errors_; }
     /// The frames that there will be in the end, at the error rate seen so far; 0 if there is no telling.
     double expected_frames() const;
@@ -25,6 +28,7 @@ class Tally {
 
   private:
     Counts counts_;
+    std::vector<Counts> by_gap_;
     uint64_t handed_out_, most_frames_, most_errors_;
     std::map<uint64_t, Trace> waiting_;  ///< For the frames before them.
 };

@@ -1,5 +1,7 @@
 #include "cavity/syndrome/automatic.h"
 
+#include <algorithm>
+
 #include "cavity/syndrome/challenge.h"
 #include "cavity/syndrome/relay.h"
 #include "cavity/syndrome/soften.h"
@@ -37,6 +39,31 @@ AutomaticGraph::AutomaticGraph(BinaryMatrix checks, std::vector<float> weights, 
     if (split) bases_.emplace(std::move(*split), search_graph_->classes);
 }
 
+bool AutomaticGraph::can_soften(double effort) const {
+    return effort > 0 && bases_ && bases_->bases[bases_->main_basis].is_matched();
+}
+
+AutomaticGraph::Outline AutomaticGraph::outline(double effort) const {
+    if (matching_graph_) return {.matches = true};
+    if (search_graph_ && !bases_) return {.relays = true};
+    if (bases_) {
+        const auto matched = std::ranges::count_if(bases_->bases, &DirectGraph::is_matched);
+        return {.has_two_bases = true,
+                .matches = matched > 0,
+                .relays = matched < 2,
+                .softens = can_soften(effort) && has_dense_events(search_graph_->tanner, weights_)};
+    }
+    Outline all{.blocks = block_graphs_.size()};
+    for (const AutomaticGraph& graph : block_graphs_) {
+        const Outline one = graph.outline(effort);
+        all.has_two_bases |= one.has_two_bases;
+        all.matches |= one.matches;
+        all.relays |= one.relays;
+        all.softens |= one.softens;
+    }
+    return all;
+}
+
 std::unique_ptr<Solver> AutomaticGraph::make_solver(const SyndromeOptions& options) const {
     if (matching_graph_) return matching_graph_->make_solver(weights_, options);
     if (blocks_) {
@@ -50,9 +77,9 @@ std::unique_ptr<Solver> AutomaticGraph::make_solver(const SyndromeOptions& optio
                                          ? make_correlated_solver(*bases_, *search_graph_, weights_, options)
                                          : make_relay_solver(*search_graph_, weights_, options);
     solver = make_challenger(std::move(solver), *search_graph_, weights_, effort);
-    const bool is_matched = bases_ && bases_->bases[bases_->main_basis].is_matched();
-    if (!is_matched || effort == 0) return solver;
-    const Softened which = has_dense_events(search_graph_->tanner, weights_) ? Softened::every_shot : Softened::shots_with_orphans;
+    if (!can_soften(effort)) return solver;
+    const Softened which = has_dense_events(search_graph_->tanner, weights_) ? Softened::every_shot
+                                                                             : Softened::shots_with_orphans;
     return make_softener(std::move(solver), *search_graph_, weights_, which);
 }
 

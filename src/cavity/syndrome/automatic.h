@@ -10,10 +10,20 @@ class AutomaticGraph {
   public:
     AutomaticGraph(BinaryMatrix checks, std::vector<float> weights, std::vector<uint64_t> classes);
 
+    struct Outline {
+        size_t blocks = 1;
+        bool has_two_bases = false, matches = false, relays = false;
+        bool softens = false;  ///< Every shot of some block.
+    };
+
+    Outline outline(double effort) const;
     /// This graph must outlive the solver.
     std::unique_ptr<Solver> make_solver(const SyndromeOptions& options) const;
 
   private:
+    /// Whether softening applies to it at all.
+    bool can_soften(double effort) const;
+
     std::vector<float> weights_;
     // Exactly one of these three is set.
     std::optional<DirectGraph> matching_graph_;

@@ -13,14 +13,22 @@ class BatchPiece {
   public:
     BatchPiece(const DecoderEngine& engine, const SyndromeBatch& batch, size_t first, size_t count,
                Corrections& result)
-        : options_(engine.options), whole_(engine.whole()), batch_(batch), result_(result), first_(first), count_(count) {
-        if (has_own_priors(batch)) priors_ = list_own_priors(batch, whole_.model.unrolled().priors, first, count);
+        : options_(engine.options),
+          whole_(engine.whole()),
+          batch_(batch),
+          result_(result),
+          first_(first),
+          count_(count) {
+        if (has_own_priors(batch)) priors_ = list_own_priors(batch, whole_.model, first, count);
     }
 
     Support decode(Poll poll) && {
         if (!whole_.windows && !batch_.confidence && whole_.plans.heralds() == nullptr) {
-            // Here the shots come back finished and in order. The quickest take less time than to keep an outcome.
-            const auto take = [&](size_t i, Shot& shot) { record(i, shot.valid, shot.iterations, shot.correction); };
+            // Here the shots come back finished and in order. The quickest take less time than to keep an
+            // outcome.
+            const auto take = [&](size_t i, Shot& shot) {
+                record(i, shot.valid, shot.iterations, shot.correction);
+            };
             solve_uncut(count_, std::identity(), take, poll);
             return std::move(columns_);
         }
@@ -80,7 +88,8 @@ class BatchPiece {
 
     void appraise(Poll poll) {
         if (whole_.windows)
-            return appraise_in_windows(whole_.closed_windows(options_), outcomes_, priors_, whole_.headroom, poll);
+            return appraise_in_windows(whole_.closed_windows(options_), outcomes_, priors_, whole_.headroom,
+                                       poll);
         const Support valid = shots_that_are(true);
         const auto fill = [&](size_t i, Shot& shot) {
             shot.correction = outcomes_[valid[i]].columns;
@@ -94,7 +103,8 @@ class BatchPiece {
             outcome.iterations = shot.iterations;
             outcome.gap = shot.gap;
         };
-        whole_.plans.appraise({valid.size(), has_own_priors(batch_), fill, priors_of, take}, whole_.headroom, poll);
+        whole_.plans.appraise({valid.size(), has_own_priors(batch_), fill, priors_of, take}, whole_.headroom,
+                              poll);
     }
 
     void record(size_t shot, bool valid, uint32_t iterations, const Support& correction) {
@@ -109,7 +119,8 @@ class BatchPiece {
     }
 
     double weigh(size_t shot, const Support& correction) const {
-        const std::span<const ColumnPrior> own = priors_.size() > 0 ? priors_[shot] : std::span<const ColumnPrior>();
+        const std::span<const ColumnPrior> own =
+            priors_.size() > 0 ? priors_[shot] : std::span<const ColumnPrior>();
         auto next = own.begin();
         double sum = 0;
         for (const uint32_t j : correction) {

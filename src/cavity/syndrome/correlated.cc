@@ -18,7 +18,8 @@ constexpr size_t kChecksPerOrphan = 256;
 
 /// A part has the class of the variable that is this part alone. Failing that, it has what a Y error adds to
 /// the class of its other part.
-std::array<std::vector<uint64_t>, 2> classes_of_parts(const BasisSplit& split, std::span<const uint64_t> classes) {
+std::array<std::vector<uint64_t>, 2> classes_of_parts(const BasisSplit& split,
+                                                      std::span<const uint64_t> classes) {
     std::array<std::vector<std::optional<uint64_t>>, 2> known;
     for (const size_t basis : {0, 1}) known[basis].resize(split.bases[basis].checks.column_count());
     for (const bool uses_pairs : {false, true}) {
@@ -37,7 +38,8 @@ std::array<std::vector<uint64_t>, 2> classes_of_parts(const BasisSplit& split, s
     }
     std::array<std::vector<uint64_t>, 2> found;
     for (const size_t basis : {0, 1}) {
-        for (const std::optional<uint64_t>& of_part : known[basis]) found[basis].push_back(of_part.value_or(0));
+        for (const std::optional<uint64_t>& of_part : known[basis])
+            found[basis].push_back(of_part.value_or(0));
     }
     return found;
 }

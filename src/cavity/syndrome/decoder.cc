@@ -20,9 +20,10 @@ namespace {
 constexpr size_t kMostPriorsAtOnce = size_t{1} << 22;
 constexpr size_t kLeastShotsWithPriors = 64;
 
-void check_batch(const SyndromeBatch& batch, const ErrorModel& model, const SyndromeOptions& options) {
+void check_batch(const SyndromeBatch& batch, const FoldedModel& folded, const SyndromeOptions& options) {
+    const ErrorModel& model = folded.unrolled();
     check_packed_syndromes(batch.syndromes, batch.shots, model.checks.row_count());
-    check_own_priors(batch, model.priors.size());
+    check_own_priors(batch, folded);
     if (batch.confidence && options.method != SyndromeMethod::automatic)
         fail("confidence needs the method auto, but the method is {}", name_of(options.method));
     if (batch.confidence && model.observables.row_count() == 0)
@@ -66,7 +67,7 @@ const SyndromeOptions& SyndromeDecoder::options() const {
 
 Corrections SyndromeDecoder::decode(const SyndromeBatch& batch, size_t threads,
                                     const ProgressCallback& progress) const {
-    check_batch(batch, model(), options());
+    check_batch(batch, folded_model(), options());
     const DecoderEngine::Whole& whole = engine_->whole();
     const Device device = options().device;
     size_t grain = shots_per_piece(batch.shots, whole.edge_count(has_own_priors(batch)), device, threads);

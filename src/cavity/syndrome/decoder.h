@@ -6,6 +6,7 @@
 #include "cavity/base/progress.h"
 #include "cavity/syndrome/folded_model.h"
 #include "cavity/syndrome/options.h"
+#include "cavity/syndrome/summary.h"
 
 namespace cavity {
 
@@ -13,12 +14,16 @@ namespace syndrome {
 class DecoderEngine;
 }
 
-/// The few priors in which each shot departs from its model, as a sparse matrix with a row for each shot. Shot i
-/// gives `columns[k]` the prior `priors[k]`, for k from `starts[i]` up to `starts[i + 1]`, in any order.
+/// The few priors in which each shot departs from its model, as a sparse matrix with a row for each shot.
+/// Shot i gives `columns[k]` the prior `priors[k]`, for k from `starts[i]` up to `starts[i + 1]`, in any
+/// order.
 struct PriorChanges {
     std::span<const uint64_t> starts;  ///< Empty if no shot has changes.
     std::span<const uint32_t> columns;
     std::span<const double> priors;
+    /// Whether `columns` holds the numbers of the model's own `Mechanisms`. Each is then merged with the
+    /// others of its column.
+    bool are_of_mechanisms = false;
 };
 
 struct SyndromeBatch {
@@ -30,8 +35,8 @@ struct SyndromeBatch {
     /// Whether to return BP's posteriors. `automatic` and `relay` refuse this, since their beliefs are not
     /// probabilities.
     bool soft_output = false;
-    /// Whether to return each shot's gap, which only `automatic` can. The search for it may also find a likelier
-    /// correction.
+    /// Whether to return each shot's gap, which only `automatic` can. The search for it may also find a
+    /// likelier correction.
     bool confidence = false;
     /// In place of `priors`: erasures, leakage flags or soft readout.
     PriorChanges changes;
@@ -49,12 +54,12 @@ struct Corrections {
     Buffer<float> llrs;
     std::vector<uint64_t> starts{0};
     std::vector<uint32_t> columns;
-    /// The sum of ln((1 - p) / p) over each correction's columns, with the shot's own priors. A prior of 1 adds
-    /// nothing.
+    /// The sum of ln((1 - p) / p) over each correction's columns, with the shot's own priors. A prior of 1
+    /// adds nothing.
     std::vector<double> weights;
-    /// If confidence was asked for: by how many nats the correction's logical class is likelier than the next.
-    /// About 1 / (1 + exp(gap)) of such shots are wrong. It is 0 for an invalid shot, and infinite where no other
-    /// class is possible.
+    /// If confidence was asked for: by how many nats the correction's logical class is likelier than the
+    /// next. About 1 / (1 + exp(gap)) of such shots are wrong. It is 0 for an invalid shot, and infinite
+    /// where no other class is possible.
     std::vector<double> gaps;
 
     /// The columns that a shot's correction holds, ascending.
@@ -74,6 +79,8 @@ class SyndromeDecoder {
     const ErrorModel& model() const;
     const FoldedModel& folded_model() const;
     const SyndromeOptions& options() const;
+    /// Only the default method has one.
+    DecoderSummary summary() const;
 
     /// Decodes a batch of shots. It may be called from several threads at once. `threads` = 0 uses all.
     /// The default method takes a long model in overlapping windows, so its time is linear in the rounds.

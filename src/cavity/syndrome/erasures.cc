@@ -24,7 +24,8 @@ bool SpareErasures::forbid(std::span<const float> weights, std::vector<parity::P
         if (!elimination_.add_column(v, graph_.checks_of(v))) spare.push_back(v);
     }
     std::ranges::sort(spare);
-    std::erase_if(changes, [&](const auto& change) { return std::ranges::binary_search(spare, change.variable); });
+    std::erase_if(changes,
+                  [&](const auto& change) { return std::ranges::binary_search(spare, change.variable); });
     for (const uint32_t v : spare) changes.push_back({v, INFINITY});
     return !spare.empty();
 }

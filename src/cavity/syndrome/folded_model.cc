@@ -9,7 +9,8 @@ namespace cavity {
 
 using namespace syndrome;
 
-FoldedModel::FoldedModel(ErrorModel model, std::vector<uint32_t> rounds, std::optional<Mechanisms> mechanisms) {
+FoldedModel::FoldedModel(ErrorModel model, std::vector<uint32_t> rounds,
+                         std::optional<Mechanisms> mechanisms) {
     model.check();
     if (!rounds.empty() && rounds.size() != model.checks.row_count()) {
         fail("expected a round for each of {} detectors, but got {}", model.checks.row_count(),
@@ -69,7 +70,8 @@ FoldedModel FoldedModel::with_priors(std::vector<double> priors) const {
     ErrorModel model{unrolled().checks, unrolled().observables, std::move(priors)};
     model.check();
     const std::span<const uint32_t> columns = mechanisms().columns();
-    Mechanisms shared({columns.begin(), columns.end()}, mechanisms().share_out(model.priors), model.priors.size());
+    Mechanisms shared({columns.begin(), columns.end()}, mechanisms().share_out(model.priors),
+                      model.priors.size());
     return FoldedModel(std::move(model), {rounds().begin(), rounds().end()}, std::move(shared));
 }
 

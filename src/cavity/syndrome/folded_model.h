@@ -18,7 +18,8 @@ class FoldedModel {
   public:
     /// A model without loops. `rounds` is empty, or gives each detector's round, in any ascending numbering.
     /// Without `mechanisms`, each column is one.
-    explicit FoldedModel(ErrorModel model, std::vector<uint32_t> rounds = {}, std::optional<Mechanisms> mechanisms = {});
+    explicit FoldedModel(ErrorModel model, std::vector<uint32_t> rounds = {},
+                         std::optional<Mechanisms> mechanisms = {});
     /// For the library's readers.
     explicit FoldedModel(std::shared_ptr<const syndrome::FoldedContent> content);
 

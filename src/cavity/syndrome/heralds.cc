@@ -12,7 +12,8 @@ namespace {
 
 /// The Pauli errors of two qubits, which one flag may herald together.
 constexpr size_t kLargestGroup = 16;
-/// A check at a code's edge can look like a herald by accident. Real ones are more than one check in this many.
+/// A check at a code's edge can look like a herald by accident. Real ones are more than one check in this
+/// many.
 constexpr size_t kChecksPerHerald = 64;
 
 }  // namespace
@@ -51,7 +52,8 @@ std::vector<Heralds::Member> Heralds::group_on(uint32_t check, std::span<const u
     for (const uint32_t j : columns) {
         if (herald_of_column_[j] != kNone || model.priors[j] == 0 || model.priors[j] > 0.5) return {};
         uint64_t effect = parity::fingerprint(model.checks.column(j)) ^ parity::scramble(check);
-        for (const uint32_t observable : observables_of(model, j)) effect ^= parity::scramble(~uint64_t{observable});
+        for (const uint32_t observable : observables_of(model, j))
+            effect ^= parity::scramble(~uint64_t{observable});
         group.push_back({j, effect});
     }
     std::ranges::sort(group, {}, &Member::effect);
@@ -68,14 +70,16 @@ void Heralds::add_herald(uint32_t check, std::vector<Member> group, const ErrorM
         const double prior = model.priors[std::ranges::find(group, effect, &Member::effect)->column];
         return prior / (1 - prior);
     };
-    // If the herald fired, the likeliest member is taken to have happened, and each other effect is a departure
-    // from it.
-    const uint64_t likeliest = std::ranges::max(group, {}, [&](const Member& m) { return odds_of(m.effect); }).effect;
+    // If the herald fired, the likeliest member is taken to have happened, and each other effect is a
+    // departure from it.
+    const uint64_t likeliest =
+        std::ranges::max(group, {}, [&](const Member& m) { return odds_of(m.effect); }).effect;
     for (Member& member : group) {
         const double departure = odds_of(member.effect ^ likeliest) / odds_of(likeliest);
         member.prior_if_fired = (member.effect == likeliest ? 1 : departure) / (1 + departure);
         double pairs = 0;
-        for (const Member& other : group) pairs += odds_of(other.effect) * odds_of(other.effect ^ member.effect) / 2;
+        for (const Member& other : group)
+            pairs += odds_of(other.effect) * odds_of(other.effect ^ member.effect) / 2;
         quiet_model_.priors[member.column] = member.effect == 0 ? 0 : std::min(0.5, pairs / (1 + pairs));
         herald_of_column_[member.column] = count();
     }
@@ -84,7 +88,8 @@ void Heralds::add_herald(uint32_t check, std::vector<Member> group, const ErrorM
 }
 
 bool Heralds::are_changed_by(std::span<const ColumnPrior> own) const {
-    return std::ranges::any_of(own, [&](const ColumnPrior& one) { return herald_of_column_[one.column] != kNone; });
+    return std::ranges::any_of(
+        own, [&](const ColumnPrior& one) { return herald_of_column_[one.column] != kNone; });
 }
 
 void Heralds::take_fired(Support& syndrome, Support& fired, std::vector<ColumnPrior>& priors) const {
@@ -92,7 +97,8 @@ void Heralds::take_fired(Support& syndrome, Support& fired, std::vector<ColumnPr
         const uint32_t herald = herald_of_check_[check];
         if (herald == kNone) return false;
         fired.push_back(herald);
-        for (const Member& member : members_[herald].subspan(1)) priors.push_back({member.column, member.prior_if_fired});
+        for (const Member& member : members_[herald].subspan(1))
+            priors.push_back({member.column, member.prior_if_fired});
         return true;
     });
 }
@@ -109,7 +115,8 @@ void Heralds::restore(std::span<const uint32_t> fired, Support& correction) cons
     for (const uint32_t herald : fired) effects.emplace_back(herald, 0);
     std::erase_if(correction, [&](uint32_t j) {
         const uint32_t herald = herald_of_column_[j];
-        if (herald != kNone) effects.emplace_back(herald, std::ranges::find(members_[herald], j, &Member::column)->effect);
+        if (herald != kNone)
+            effects.emplace_back(herald, std::ranges::find(members_[herald], j, &Member::column)->effect);
         return herald != kNone;
     });
     std::ranges::sort(effects);

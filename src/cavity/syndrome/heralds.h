@@ -1,12 +1,13 @@
 #pragma once
 
-// Stim writes a heralded erasure as a detector of its own, the *herald*, and a mechanism for each Pauli error:
+// Stim writes a heralded erasure as a detector of its own, the *herald*, and a mechanism for each Pauli
+// error:
 //
 //     error(p/4) D9        error(p/4) D9 D1 D2        error(p/4) D9 D5 D6        error(p/4) D9 D1 D2 D5 D6
 //
-// As a check, D9 would turn the edges of a surface code into hyperedges. But without it the four mechanisms are
-// a group: the identity, X, Z and Y. Such a check can be dropped, and told by the priors instead. If it fired,
-// each of X, Z and Y has the prior 1/2, and otherwise the small chance of two mechanisms at once.
+// As a check, D9 would turn the edges of a surface code into hyperedges. But without it the four mechanisms
+// are a group: the identity, X, Z and Y. Such a check can be dropped, and told by the priors instead. If it
+// fired, each of X, Z and Y has the prior 1/2, and otherwise the small chance of two mechanisms at once.
 
 #include "cavity/syndrome/shot_priors.h"
 
@@ -42,7 +43,8 @@ class Heralds {
 
     Heralds() = default;
     /// The columns of a check if they are a group, with the identity first.
-    std::vector<Member> group_on(uint32_t check, std::span<const uint32_t> columns, const ErrorModel& model) const;
+    std::vector<Member> group_on(uint32_t check, std::span<const uint32_t> columns,
+                                 const ErrorModel& model) const;
     void add_herald(uint32_t check, std::vector<Member> group, const ErrorModel& model);
 
     ErrorModel quiet_model_;

@@ -12,19 +12,26 @@ Mechanisms::Mechanisms(std::vector<uint32_t> columns, std::vector<double> priors
     : columns_(std::move(columns)), priors_(std::move(priors)), least_certain_(column_count, UINT32_MAX) {
     if (columns_.size() != priors_.size())
         fail("expected a prior for each of {} mechanisms, but got {}", columns_.size(), priors_.size());
-    const auto doubt_of = [&](uint32_t mechanism) { return std::min(priors_[mechanism], 1 - priors_[mechanism]); };
+    const auto doubt_of = [&](uint32_t mechanism) {
+        return std::min(priors_[mechanism], 1 - priors_[mechanism]);
+    };
     for (uint32_t mechanism = 0; mechanism < count(); ++mechanism) {
         if (columns_[mechanism] >= column_count)
-            fail("mechanism {} has the column {}, but there are only {}", mechanism, columns_[mechanism], column_count);
+            fail("mechanism {} has the column {}, but there are only {}", mechanism, columns_[mechanism],
+                 column_count);
         uint32_t& least = least_certain_[columns_[mechanism]];
         if (least == UINT32_MAX || doubt_of(mechanism) > doubt_of(least)) least = mechanism;
     }
     if (const auto bare = std::ranges::find(least_certain_, UINT32_MAX); bare != least_certain_.end())
         fail("column {} has no mechanism", bare - least_certain_.begin());
     for (uint32_t mechanism = 0; mechanism < count(); ++mechanism) {
-        if (priors_[mechanism] > 0.5) resting_.insert(resting_.end(), {mechanism, least_certain_[columns_[mechanism]]});
+        if (priors_[mechanism] > 0.5)
+            resting_.insert(resting_.end(), {mechanism, least_certain_[columns_[mechanism]]});
     }
     parity::cancel_pairs(resting_);
+    BinaryMatrix by_mechanism(column_count);
+    for (const uint32_t column : columns_) by_mechanism.add_column({&column, 1});
+    members_ = by_mechanism.transposed();
 }
 
 Support Mechanisms::behind(std::span<const uint32_t> columns) const {
@@ -38,20 +45,22 @@ Support Mechanisms::behind(std::span<const uint32_t> columns) const {
     return found;
 }
 
-// Merging multiplies the biases 1 - 2p. So each mechanism takes a power of its column's bias, and the powers sum
-// to 1.
+// Merging multiplies the biases 1 - 2p. So each mechanism takes a power of its column's bias, and the powers
+// sum to 1.
 std::vector<double> Mechanisms::share_out(std::span<const double> column_priors) const {
     if (column_priors.size() != least_certain_.size())
-        fail("expected a prior for each of {} columns, but got {}", least_certain_.size(), column_priors.size());
+        fail("expected a prior for each of {} columns, but got {}", least_certain_.size(),
+             column_priors.size());
     std::vector<double> totals(column_priors.size());
-    for (size_t mechanism = 0; mechanism < count(); ++mechanism) totals[columns_[mechanism]] += priors_[mechanism];
+    for (size_t mechanism = 0; mechanism < count(); ++mechanism)
+        totals[columns_[mechanism]] += priors_[mechanism];
     std::vector<double> shared(count());
     for (size_t mechanism = 0; mechanism < count(); ++mechanism) {
         const uint32_t column = columns_[mechanism];
         const double prior = column_priors[column];
         if (prior >= 0.5 || totals[column] == 0 || totals[column] == priors_[mechanism]) {
             const bool takes_all = totals[column] == 0 || prior >= 0.5 ? mechanism == least_certain_[column]
-                                                                        : priors_[mechanism] > 0;
+                                                                       : priors_[mechanism] > 0;
             shared[mechanism] = takes_all ? prior : 0;
         } else {
             shared[mechanism] = -std::expm1(priors_[mechanism] / totals[column] * std::log1p(-2 * prior)) / 2;

@@ -9,8 +9,8 @@ namespace cavity::syndrome {
 
 namespace {
 
-/// A part is an orphan if it is heavier than the first of these alone, and lighter than the second as half of a Y
-/// error. They are the weights of about 2% and 8%.
+/// A part is an orphan if it is heavier than the first of these alone, and lighter than the second as half of
+/// a Y error. They are the weights of about 2% and 8%.
 constexpr float kLightestOrphan = 4;
 constexpr float kHeaviestLikelyError = 2.5;
 

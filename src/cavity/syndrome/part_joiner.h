@@ -15,8 +15,8 @@ class PartJoiner {
     /// since no variable that could stand for it is allowed.
     bool join(const Support& first_parts, const Support& second_parts, std::span<const float> weights,
               Support& correction);
-    /// How many *orphans* the last correction has: parts that were cheap only as half of a likely Y error, such
-    /// as an erased one, and whose other half was not chosen. There the bases misled each other.
+    /// How many *orphans* the last correction has: parts that were cheap only as half of a likely Y error,
+    /// such as an erased one, and whose other half was not chosen. There the bases misled each other.
     uint32_t orphans() const { return orphans_; }
 
   private:

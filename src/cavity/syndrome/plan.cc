@@ -37,7 +37,10 @@ Support assumed_columns(std::span<const double> priors) {
 
 SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns,
                            uint32_t first_open_check)
-    : model_(model), options_(options), first_open_check_(first_open_check), assumed_(assumed_columns(model.priors)) {
+    : model_(model),
+      options_(options),
+      first_open_check_(first_open_check),
+      assumed_(assumed_columns(model.priors)) {
     if (options.osd_search == OsdSearch::exhaustive) check_exhaustive_order(model.checks, *options.osd_order);
     assumed_syndrome_ = model.checks.times(assumed_);
     if (keep_columns) weigh_all_columns();
@@ -53,11 +56,20 @@ SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& optio
     }
 }
 
-SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, const Lazy<double>& headroom, Poll poll)
+SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options)
     : model_(model), options_(options), assumed_(assumed_columns(model.priors)) {
     weigh_all_columns();
     gap_graph_.emplace(model.checks, weights_, find_classes());
+}
+
+SyndromePlan::SyndromePlan(const ErrorModel& model, const SyndromeOptions& options,
+                           const Lazy<double>& headroom, Poll poll)
+    : SyndromePlan(model, options) {
     gap_graph_->measure(headroom, poll);
+}
+
+bool SyndromePlan::matches_rivals(const ErrorModel& model) {
+    return SyndromePlan(model, {}).gap_graph_->is_matched();
 }
 
 void SyndromePlan::weigh_all_columns() {

@@ -20,19 +20,27 @@ class SyndromePlan {
     SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, bool keep_columns,
                  uint32_t first_open_check);
     /// A plan for gaps, which keeps the columns. Its solver is an appraiser.
-    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, const Lazy<double>& headroom, Poll poll);
+    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options, const Lazy<double>& headroom,
+                 Poll poll);
 
     std::unique_ptr<Solver> make_solver() const;
 
-    /// Turns the flipped checks in `shot.syndrome`, or the correction to appraise, into a solver's input. Lists the
-    /// columns that the shot assumes. Returns false if no correction can exist.
+    /// Turns the flipped checks in `shot.syndrome`, or the correction to appraise, into a solver's input.
+    /// Lists the columns that the shot assumes. Returns false if no correction can exist.
     bool prepare(Shot& shot, std::span<const ColumnPrior> own, Support& assumed) const;
     /// Turns a solver's output into the model's columns, ascending.
     void interpret(Shot& shot, const Support& assumed) const;
 
     size_t edge_count() const { return edge_count_; }
+    /// Only a plan of the default method has one.
+    AutomaticGraph::Outline outline() const { return automatic_graph_->outline(options_.effort.value_or(1)); }
+    /// Whether a plan for this model's gaps would find every rival by matching.
+    static bool matches_rivals(const ErrorModel& model);
 
   private:
+    /// A plan for gaps whose headroom is not measured.
+    SyndromePlan(const ErrorModel& model, const SyndromeOptions& options);
+
     BinaryMatrix merge_columns();
     std::vector<uint64_t> find_classes() const;
     void weigh_all_columns();

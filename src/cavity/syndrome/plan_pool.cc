@@ -29,11 +29,13 @@ const Heralds* PlanPool::heralds() const {
 }
 
 const SyndromePlan& PlanPool::plan(bool for_own_priors) const {
-    return heralded() != nullptr ? heralded()->plans.plan_for(all_columns) : plan_for(purpose_of(for_own_priors));
+    return heralded() != nullptr ? heralded()->plans.plan_for(all_columns)
+                                 : plan_for(purpose_of(for_own_priors));
 }
 
 const SyndromePlan& PlanPool::plan_for(Purpose purpose) const {
-    return plans_[purpose].get([&] { return SyndromePlan(model_, options_, purpose == all_columns, first_open_check_); });
+    return plans_[purpose].get(
+        [&] { return SyndromePlan(model_, options_, purpose == all_columns, first_open_check_); });
 }
 
 void PlanPool::run(const ShotGroup& group, const Lazy<double>* headroom, Poll poll) const {
@@ -77,7 +79,9 @@ void PlanPool::run_without_heralds(const ShotGroup& group, const Lazy<double>* h
 
 void PlanPool::run_as_written(const ShotGroup& group, const Lazy<double>* headroom, Poll poll) const {
     const Purpose purpose = headroom != nullptr ? gaps : purpose_of(group.has_own_priors);
-    const SyndromePlan& compiled = purpose == gaps ? plans_[gaps].get([&] { return SyndromePlan(model_, options_, *headroom, poll); }) : plan_for(purpose);
+    const SyndromePlan& compiled =
+        purpose == gaps ? plans_[gaps].get([&] { return SyndromePlan(model_, options_, *headroom, poll); })
+                        : plan_for(purpose);
     Workspace workspace = idle_[purpose].take_or([&] { return Workspace{compiled.make_solver()}; });
     auto& [solver, shots, assumed, solvable] = workspace;
     shots.resize(std::max(shots.size(), group.count));
@@ -87,7 +91,8 @@ void PlanPool::run_as_written(const ShotGroup& group, const Lazy<double>* headro
         Shot& shot = shots[i];
         shot.clear();
         group.fill(i, shot);
-        const std::span<const ColumnPrior> own = group.has_own_priors ? group.priors_of(i) : std::span<const ColumnPrior>();
+        const std::span<const ColumnPrior> own =
+            group.has_own_priors ? group.priors_of(i) : std::span<const ColumnPrior>();
         if (compiled.prepare(shot, own, assumed[i]) || !shot.posteriors.empty()) solvable.push_back(&shot);
     }
     solver->solve(solvable, poll);

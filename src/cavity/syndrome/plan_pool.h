@@ -12,8 +12,8 @@ namespace cavity::syndrome {
 struct ShotGroup {
     size_t count;
     bool has_own_priors;
-    /// Fills in a blank shot: its syndrome, and its `posteriors` if it wants soft output. To be appraised, it gets
-    /// a valid correction instead, and its lead and iterations if those are known.
+    /// Fills in a blank shot: its syndrome, and its `posteriors` if it wants soft output. To be appraised, it
+    /// gets a valid correction instead, and its lead and iterations if those are known.
     FunctionRef<void(size_t, Shot&)> fill;
     /// A shot's own priors, which need only last until the next call. Not called unless it has them.
     FunctionRef<std::span<const ColumnPrior>(size_t)> priors_of;
@@ -38,13 +38,14 @@ class PlanPool {
     PlanPool(const ErrorModel& model, const SyndromeOptions& options, uint32_t first_open_check = UINT32_MAX)
         : model_(model), options_(options), first_open_check_(first_open_check) {}
 
+    const ErrorModel& model() const { return model_; }
     /// The plan that solves the shots, unless their own priors overrule the heralds.
     const SyndromePlan& plan(bool for_own_priors) const;
     /// Null if the model has none. `relay` and `bp` take them as ordinary checks.
     const Heralds* heralds() const;
 
-    /// These may be called from several threads at once. If one is cancelled, no shot has been taken, unless the
-    /// model has heralds and the shots have their own priors.
+    /// These may be called from several threads at once. If one is cancelled, no shot has been taken, unless
+    /// the model has heralds and the shots have their own priors.
     void solve(const ShotGroup& group, Poll poll) const { run(group, nullptr, poll); }
     /// `headroom` is shared by the windows of a model.
     void appraise(const ShotGroup& group, const Lazy<double>& headroom, Poll poll) const {

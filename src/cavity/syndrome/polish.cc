@@ -137,7 +137,8 @@ bool Polisher::replace_pair(uint32_t a, uint32_t b, std::span<const float> weigh
     };
     const auto consider = [&](float weight, std::array<uint32_t, 4> candidate, size_t size) {
         const std::span<const uint32_t> members = std::span(candidate).first(size);
-        if (weight >= to_beat || !is_allowed(members) || !graph_.tanner.matrix().times(members).empty()) return;
+        if (weight >= to_beat || !is_allowed(members) || !graph_.tanner.matrix().times(members).empty())
+            return;
         to_beat = weight;
         cycle = candidate;
         length = size;

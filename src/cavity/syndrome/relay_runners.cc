@@ -18,8 +18,8 @@ constexpr float kMinWeightUnits = 0.5;
 /// The least weight in nats in float32. Erasures have weight 0, and a cycle of them would pass zero
 /// messages for ever, whatever the memory strengths. So they get a weight too small to matter otherwise.
 constexpr float kLeastWeight = 0.01F;
-/// In int8 an erasure weighs one unit, or about half a nat. That costs no errors until erasures are so dense that
-/// they form chains: more than one for this many checks.
+/// In int8 an erasure weighs one unit, or about half a nat. That costs no errors until erasures are so dense
+/// that they form chains: more than one for this many checks.
 constexpr size_t kChecksPerInt8Erasure = 20;
 /// In int8, the belief of a variable with more checks would be saturated most of the time.
 constexpr size_t kMaxInt8Degree = 16;

@@ -5,12 +5,13 @@
 
 namespace cavity::syndrome {
 
-/// One thread's sweeps of min-sum with memory, in int8 and in float32. Min-sum's decisions do not depend on the
-/// scale, so in int8 the weight of a typical error gets a fixed number of units, whatever the error rate.
+/// One thread's sweeps of min-sum with memory, in int8 and in float32. Min-sum's decisions do not depend on
+/// the scale, so in int8 the weight of a typical error gets a fixed number of units, whatever the error rate.
 class RelayRunners {
   public:
     /// The graph and the weights must outlive the runners.
-    RelayRunners(const parity::TannerGraph& graph, std::span<const float> weights, const SyndromeOptions& options);
+    RelayRunners(const parity::TannerGraph& graph, std::span<const float> weights,
+                 const SyndromeOptions& options);
 
     /// Returns int8 if that can tell this shot's weights apart and its messages can overturn them, and
     /// otherwise float32.

@@ -18,11 +18,11 @@ inline bool has_own_priors(const SyndromeBatch& batch) {
     return !batch.priors.empty() || !batch.changes.starts.empty();
 }
 
-/// Throws `InputError` unless the batch's rows of priors, or its changes, fit a model with this many columns.
-void check_own_priors(const SyndromeBatch& batch, size_t columns);
+/// Throws `InputError` unless the batch's rows of priors, or its changes, fit the model.
+void check_own_priors(const SyndromeBatch& batch, const FoldedModel& model);
 
-/// Lists the priors of `count` shots from `first` on, in whichever form the batch has them. Throws `InputError`
-/// if a shot gives a column two priors.
-ShotPriors list_own_priors(const SyndromeBatch& batch, std::span<const double> shared, size_t first, size_t count);
+/// Lists the priors of `count` shots from `first` on, in whichever form the batch has them. Throws
+/// `InputError` if a shot gives a column two priors.
+ShotPriors list_own_priors(const SyndromeBatch& batch, const FoldedModel& model, size_t first, size_t count);
 
 }  // namespace cavity::syndrome

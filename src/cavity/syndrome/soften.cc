@@ -21,8 +21,14 @@ constexpr size_t kShotsAtOnce = 16;
 
 class Softener final : public Solver {
   public:
-    Softener(std::unique_ptr<Solver> solver, const SearchGraph& graph, std::span<const float> weights, Softened which)
-        : solver_(std::move(solver)), graph_(graph), shared_weights_(weights), which_(which), weights_(weights), short_search_(graph) {}
+    Softener(std::unique_ptr<Solver> solver, const SearchGraph& graph, std::span<const float> weights,
+             Softened which)
+        : solver_(std::move(solver)),
+          graph_(graph),
+          shared_weights_(weights),
+          which_(which),
+          weights_(weights),
+          short_search_(graph) {}
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
         if (which_ == Softened::shots_with_orphans) {
@@ -39,7 +45,8 @@ class Softener final : public Solver {
   private:
     void make_room() {
         const size_t count = shared_weights_.size();
-        sum_product_ = make_bp_solver(graph_.tanner, shared_weights_, {.method = SyndromeMethod::bp, .max_iter = kSweeps});
+        sum_product_ = make_bp_solver(graph_.tanner, shared_weights_,
+                                      {.method = SyndromeMethod::bp, .max_iter = kSweeps});
         beliefs_.resize(kShotsAtOnce * count);
         for (size_t i = 0; i < kShotsAtOnce; ++i) {
             copies_[i].posteriors = std::span(beliefs_).subspan(i * count, count);

@@ -22,9 +22,9 @@ struct Standings {
 
 /// Learns all that it can from each new solution.
 ///
-/// Two corrections of one syndrome differ by `Pieces`. One that flips no observable can improve the correction
-/// of any class, and one that does leads to a rival class. So a solution is useful if it is good anywhere,
-/// however bad it is elsewhere.
+/// Two corrections of one syndrome differ by `Pieces`. One that flips no observable can improve the
+/// correction of any class, and one that does leads to a rival class. So a solution is useful if it is good
+/// anywhere, however bad it is elsewhere.
 class Referee {
   public:
     explicit Referee(const SearchGraph& graph, ClassRule rule = ClassRule::may_change)

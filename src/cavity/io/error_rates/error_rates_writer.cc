@@ -10,8 +10,14 @@ using namespace io;
 
 namespace {
 
-void report_point(const Setting& setting, const ErrorRatePoint& point, const auto& visit) {
+void report_point(const ErrorRates& rates, const ErrorRatePoint& point, const auto& visit) {
+    const Setting& setting = rates.setting;
     if (!setting.level_name().empty()) visit(setting.level_name(), point.level);
+    if (setting.has_gaps()) {
+        uint64_t shots = 0;
+        for (const ErrorRatePoint& other : rates.points) shots = std::max(shots, other.counts.frames);
+        visit("rejected", static_cast<double>(shots - point.counts.frames) / shots);
+    }
     point.report(setting.k, visit);
 }
 
@@ -22,7 +28,7 @@ void write_rates_json(const ErrorRates& rates, Output& out) {
     json.field("interrupted", rates.interrupted).key("points").begin_array();
     for (const ErrorRatePoint& point : rates.points) {
         json.begin_object();
-        report_point(rates.setting, point, [&](std::string_view key, auto value) { json.field(key, value); });
+        report_point(rates, point, [&](std::string_view key, auto value) { json.field(key, value); });
         json.end_object();
     }
     json.end_array().end_object();
@@ -30,11 +36,11 @@ void write_rates_json(const ErrorRates& rates, Output& out) {
 
 void write_rates_csv(const ErrorRates& rates, Output& out) {
     CsvWriter csv(out);
-    report_point(rates.setting, {}, [&](std::string_view key, auto) { csv.cell(key); });
+    report_point(rates, {}, [&](std::string_view key, auto) { csv.cell(key); });
     rates.setting.describe([&](const char* key, auto) { csv.cell(key); });
     csv.end_row();
     for (const ErrorRatePoint& point : rates.points) {
-        report_point(rates.setting, point, [&](std::string_view, auto value) { csv.cell(value); });
+        report_point(rates, point, [&](std::string_view, auto value) { csv.cell(value); });
         rates.setting.describe([&](const char*, auto member) { csv.cell(rates.setting.*member); });
         csv.end_row();
     }
@@ -43,7 +49,8 @@ void write_rates_csv(const ErrorRates& rates, Output& out) {
 std::string rate_cell(std::string_view key, double value) {
     if (std::isnan(value)) return "-";
     if (key == "iterations" || key == "seconds") return fmt::format("{:.2f}", value);
-    return key.starts_with("fer") || key == "ber" ? fmt::format("{:.2e}", value) : fmt::format("{}", value);
+    return key.starts_with("fer") || key == "ber" || key == "rejected" ? fmt::format("{:.2e}", value)
+                                                                       : fmt::format("{}", value);
 }
 
 std::string rate_cell(std::string_view, uint64_t value) {
@@ -56,10 +63,10 @@ void write_rates_table(const ErrorRates& rates, Output& out) {
         if (!value.empty()) out << fmt::format("{:<12} {}\n", key, value);
     });
     std::vector<std::vector<std::string>> rows(1);
-    report_point(rates.setting, {}, [&](std::string_view key, auto) { rows[0].emplace_back(key); });
+    report_point(rates, {}, [&](std::string_view key, auto) { rows[0].emplace_back(key); });
     for (const ErrorRatePoint& point : rates.points) {
         rows.emplace_back();
-        report_point(rates.setting, point,
+        report_point(rates, point,
                      [&](std::string_view key, auto value) { rows.back().push_back(rate_cell(key, value)); });
     }
     std::vector<size_t> widths(rows[0].size());

@@ -6,6 +6,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/io/plumbing/whole_file.h"
 #include "cavity/io/syndromes/coordinates.h"
+#include "cavity/io/syndromes/dem_syntax.h"
 #include "cavity/io/syndromes/stim_target.h"
 #include "cavity/parity/bits.h"
 #include "cavity/syndrome/folded_content.h"
@@ -16,7 +17,6 @@ using namespace io;
 
 namespace {
 
-constexpr Syntax kDemSyntax = {.punctuation = "()[{},^", .line_comment = "#", .lines = true};
 constexpr size_t kMaxDemNesting = 256;
 constexpr size_t kMaxDemObservables = size_t{1} << 24;
 
@@ -101,15 +101,15 @@ class DemParser {
     }
 
     void read_instruction(DemBlock& block, size_t depth) {
-        if (accept_name("repeat")) return read_loop(block, depth);
-        if (accept_name("error")) {
+        if (accept_instruction(in_, "repeat")) return read_loop(block, depth);
+        if (accept_instruction(in_, "error")) {
             read_error(block);
-        } else if (accept_name("detector")) {
+        } else if (accept_instruction(in_, "detector")) {
             read_declaration(block, depth);
-        } else if (accept_name("logical_observable")) {
+        } else if (accept_instruction(in_, "logical_observable")) {
             do read_observable("an observable such as L0");
             while (!in_.at_end());
-        } else if (accept_name("shift_detectors")) {
+        } else if (accept_instruction(in_, "shift_detectors")) {
             read_coordinates();
             block.read.ticks += std::ranges::any_of(numbers_, [](double step) { return step != 0; });
             coordinates_.shift(numbers_);
@@ -121,18 +121,6 @@ class DemParser {
                 "repeat; `stim analyze_errors` makes a model from a circuit)");
         }
         in_.expect_end();
-    }
-
-    /// Also skips the instruction's [tag], in which '#' starts no comment.
-    bool accept_name(std::string_view name) {
-        if (!in_.accept(name)) return false;
-        if (in_.peek() != "[") return true;
-        const size_t length = in_.remaining().find_first_of("]\r\n");
-        if (length == std::string_view::npos || in_.remaining()[length] != ']') {
-            in_.fail_at(in_.position(), "this tag is not closed on its line");
-        }
-        in_.seek(in_.position() + length + 1);
-        return true;
     }
 
     void read_coordinates() {

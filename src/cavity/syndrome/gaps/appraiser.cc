@@ -29,7 +29,8 @@ class WholeAppraiser final : public Solver {
         contests_.clear();
         for (const Shot* shot : shots) {
             poll();
-            contests_.push_back({.changes = shot->changes, .decoder_lead = shot->lead, .decoder_sweeps = shot->iterations});
+            contests_.push_back(
+                {.changes = shot->changes, .decoder_lead = shot->lead, .decoder_sweeps = shot->iterations});
             judge_.open(contests_.back(), shot->correction, poll);
         }
         judge_.find_rivals(contests_, poll);
@@ -51,7 +52,8 @@ class WholeAppraiser final : public Solver {
 /// Adds the rivals that no syndrome can tell from the answer.
 class UndetectableRivals final : public Solver {
   public:
-    UndetectableRivals(std::unique_ptr<Solver> appraiser, const Support& variables, std::span<const float> weights)
+    UndetectableRivals(std::unique_ptr<Solver> appraiser, const Support& variables,
+                       std::span<const float> weights)
         : appraiser_(std::move(appraiser)), variables_(variables), weights_(weights) {}
 
     void solve(std::span<Shot* const> shots, Poll poll) override {
@@ -97,8 +99,10 @@ void GapGraph::measure(const Lazy<double>& shared, Poll poll) {
     for (const size_t basis : {0, 1}) {
         std::optional<JudgedGraph>& judged = bases_->judged[basis];
         if (!judged || judged->sides) continue;
-        judged->headroom = shared.get(
-            [&] { return measure_headroom(judged->graph, PartWeights(bases_->parts.split, weights_).marginal(basis), poll); });
+        judged->headroom = shared.get([&] {
+            return measure_headroom(judged->graph, PartWeights(bases_->parts.split, weights_).marginal(basis),
+                                    poll);
+        });
     }
 }
 

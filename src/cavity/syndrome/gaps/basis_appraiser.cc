@@ -4,31 +4,37 @@
 
 #include "cavity/syndrome/part_joiner.h"
 #include "cavity/syndrome/part_weights.h"
+#include "cavity/syndrome/soften.h"
 
 namespace cavity::syndrome {
 
 namespace {
 
-/// Neither gap counts a rival's variants in the other basis. Logistic regression on surface, colour and bicycle
-/// codes gave the true gap as this share of their mean, to within a tenth.
+/// Neither gap counts a rival's variants in the other basis. Logistic regression on surface, colour and
+/// bicycle codes gave the true gap as this share of their mean, to within a tenth.
 constexpr double kTemperOfBases = 0.8;
 /// A rival that is further behind in its own basis is not weighed again.
 constexpr double kFarthestReview = 16;
+/// Where events are dense the decoder has consulted BP, which counts more of each class than these gaps do. A
+/// rival must then win by this many nats to replace its answer, and is otherwise called a tie.
+constexpr double kMarginWhenSoftened = 2;
 
 class BasisAppraiser final : public Solver {
   public:
     BasisAppraiser(const JudgedBases& bases, std::span<const float> weights, const SyndromeOptions& options)
         : bases_(bases),
           split_(bases.parts.split),
+          margin_(has_dense_events(bases.whole.tanner, weights) ? kMarginWhenSoftened : 0),
           weights_(weights),
           part_weights_(split_, weights),
           joiner_(split_),
           referee_(bases.whole, ClassRule::keep) {
         for (const size_t basis : {0, 1}) {
             if (!bases.judged[basis]) continue;
-            judges_[basis].emplace(*bases.judged[basis], part_weights_.unpaired(basis), Judge::Weights::of_basis,
-                                   options);
-            solvers_[1 - basis] = bases.parts.bases[1 - basis].make_solver(part_weights_.unpaired(1 - basis), options);
+            judges_[basis].emplace(*bases.judged[basis], part_weights_.unpaired(basis),
+                                   Judge::Weights::of_basis, options);
+            solvers_[1 - basis] =
+                bases.parts.bases[1 - basis].make_solver(part_weights_.unpaired(1 - basis), options);
         }
     }
 
@@ -66,7 +72,8 @@ class BasisAppraiser final : public Solver {
         first_classes_.clear();
         for (const Shot* shot : shots) {
             poll();
-            Contest& contest = contests_.emplace_back(Contest{.decoder_lead = shot->lead, .decoder_sweeps = shot->iterations / kCorrelatedPasses});
+            Contest& contest = contests_.emplace_back(
+                Contest{.decoder_lead = shot->lead, .decoder_sweeps = shot->iterations / kCorrelatedPasses});
             part_weights_.find_conditioned_changes(basis, *shot, parts_of(shot->correction, 1 - basis),
                                                    contest.changes);
             Support parts = parts_of(shot->correction, basis);
@@ -79,7 +86,8 @@ class BasisAppraiser final : public Solver {
         for (size_t i = 0; i < shots.size(); ++i) {
             Shot& shot = *shots[i];
             shot.iterations += contests_[i].sweeps;
-            const auto [winner, runner_up, gap, unseen_gap] = judges_[basis]->verdict(contests_[i], first_classes_[i]);
+            const auto [winner, runner_up, gap, unseen_gap] =
+                judges_[basis]->verdict(contests_[i], first_classes_[i]);
             if (class_of(*winner, classes) != first_classes_[i]) {
                 reviews_.push_back({&shot, winner, -gap, unseen_gap});
             } else if (gap < kFarthestReview) {
@@ -96,7 +104,8 @@ class BasisAppraiser final : public Solver {
         pointers_.clear();
         for (Review& review : reviews_) {
             Shot& half = review.other_basis;
-            half.syndrome = split_.bases[1 - basis].checks.times(parts_of(review.shot->correction, 1 - basis));
+            half.syndrome =
+                split_.bases[1 - basis].checks.times(parts_of(review.shot->correction, 1 - basis));
             half.is_challenge = true;
             part_weights_.find_conditioned_changes(1 - basis, *review.shot, *review.parts, half.changes);
             pointers_.push_back(&half);
@@ -127,8 +136,8 @@ class BasisAppraiser final : public Solver {
         double gap = std::abs(review.gap);
         if (own != entries.end() && rival != entries.end()) {
             const double mean = (review.gap + rival->weight - own->weight) / 2;
-            shot.correction = (mean < 0 ? rival : own)->correction;
-            gap = std::abs(mean);
+            shot.correction = (mean < -margin_ ? rival : own)->correction;
+            gap = std::max({mean, 0.0, -margin_ - mean});
         } else if (review.gap < 0) {
             gap = 0;
         }
@@ -138,6 +147,7 @@ class BasisAppraiser final : public Solver {
 
     const JudgedBases& bases_;
     const BasisSplit& split_;
+    double margin_;
     ShotWeights weights_;
     PartWeights part_weights_;
     PartJoiner joiner_;
@@ -157,7 +167,8 @@ JudgedBases::JudgedBases(SearchGraph whole_graph, BasisSplit split)
     : whole(std::move(whole_graph)), parts(std::move(split), whole.classes) {
     for (const size_t basis : {0, 1}) {
         const std::vector<uint64_t>& classes = parts.classes[basis];
-        if (std::ranges::any_of(classes, std::identity())) judged[basis].emplace(parts.split.bases[basis].checks, classes);
+        if (std::ranges::any_of(classes, std::identity()))
+            judged[basis].emplace(parts.split.bases[basis].checks, classes);
     }
 }
 

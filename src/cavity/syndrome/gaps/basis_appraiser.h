@@ -1,9 +1,9 @@
 #pragma once
 
-// With both bases, a rival is sought in one basis, under weights that are conditioned on the other's correction.
-// That favours the leader, with which the other basis was solved. So a close rival has the other basis solved
-// again for itself, and is weighed in the model's own weights as well. The mean of the two gaps predicts the
-// errors better than either does.
+// With both bases, a rival is sought in one basis, under weights that are conditioned on the other's
+// correction. That favours the leader, with which the other basis was solved. So a close rival has the other
+// basis solved again for itself, and is weighed in the model's own weights as well. The mean of the two gaps
+// predicts the errors better than either does.
 
 #include "cavity/syndrome/correlated.h"
 #include "cavity/syndrome/gaps/judge.h"

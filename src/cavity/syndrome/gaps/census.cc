@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace cavity::syndrome {
 
 namespace {
@@ -58,8 +57,9 @@ void CycleCensus::sum_rivals(Contest& contest, std::span<const float> weights) {
     logical_cycles_.clear();
     std::ranges::copy_if(search_.cycles(), std::back_inserter(logical_cycles_), &Cycle::logical_class);
     if (logical_cycles_.empty()) return;
-    std::ranges::sort(logical_cycles_, {},
-                      [](const Cycle& cycle) { return std::tuple(cycle.logical_class, cycle.cost, cycle.path); });
+    std::ranges::sort(logical_cycles_, {}, [](const Cycle& cycle) {
+        return std::tuple(cycle.logical_class, cycle.cost, cycle.path);
+    });
     share_out_detours();
     for (auto next = logical_cycles_.begin(); next != logical_cycles_.end();) {
         const Cycle& cheapest = *next;

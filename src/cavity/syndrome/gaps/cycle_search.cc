@@ -4,7 +4,6 @@
 #include <bit>
 #include <utility>
 
-
 namespace cavity::syndrome {
 
 namespace {
@@ -15,7 +14,7 @@ constexpr float kDebtPerBound = 2.5F;
 /// The share of a variable's weight that a check gets if the correction holds it more than once, against 1
 /// for any other.
 constexpr float kShareOfInnerCheck = 0.3F;
-/// Cycles that cost this many nats more than the best logical one add little to any sum.
+/// Cycles that cost this many nats more than the best add little to a sum.
 constexpr float kDepthOfSums = 5;
 /// A cycle that avoids the correction holds a variable that flips an observable. The best few are tried.
 constexpr size_t kLogicalStarts = 64;
@@ -24,7 +23,11 @@ constexpr size_t kStepsPerPoll = 4096;
 }  // namespace
 
 CycleSearch::CycleSearch(const SearchGraph& graph, std::span<const float> weights)
-    : graph_(graph), weights_(weights), shared_debts_(graph.tanner.check_count(), INFINITY), checks_(graph.tanner.check_count()), roles_(weights.size()) {
+    : graph_(graph),
+      weights_(weights),
+      shared_debts_(graph.tanner.check_count(), INFINITY),
+      checks_(graph.tanner.check_count()),
+      roles_(weights.size()) {
     for (uint32_t v = 0; v < weights.size(); ++v) {
         const std::span<const uint32_t> checks = graph.tanner.checks_of(v);
         for (const uint32_t check : checks)
@@ -81,7 +84,9 @@ void CycleSearch::set_debts(const Support& correction, std::span<const parity::P
         roles_[v] = kInCorrection;
         for (const uint32_t check : graph_.tanner.checks_of(v)) ++checks_[check].holders;
     }
-    const auto share_of = [&](uint32_t check) { return checks_[check].holders == 1 ? 1 : kShareOfInnerCheck; };
+    const auto share_of = [&](uint32_t check) {
+        return checks_[check].holders == 1 ? 1 : kShareOfInnerCheck;
+    };
     for (const uint32_t v : correction) {
         float shares = 0;
         for (const uint32_t check : graph_.tanner.checks_of(v)) shares += share_of(check);
@@ -151,7 +156,8 @@ void CycleSearch::add_path(Path path) {
     path.unmet_begin = unmet_.size();
     unmet_.resize(unmet_.size() + parent.unmet_end - parent.unmet_begin + flipped.size());
     const auto before = std::span(unmet_).first(parent.unmet_end).subspan(parent.unmet_begin);
-    const auto end = std::ranges::set_symmetric_difference(before, flipped, unmet_.begin() + path.unmet_begin).out;
+    const auto end =
+        std::ranges::set_symmetric_difference(before, flipped, unmet_.begin() + path.unmet_begin).out;
     unmet_.erase(end, unmet_.end());
     path.unmet_end = unmet_.size();
     paths_.push_back(path);

@@ -1,13 +1,13 @@
 #pragma once
 
-// Every correction of a syndrome is the known one plus some cycles. The *cost* of a cycle is the weight of the
-// variables that it adds, less the weight of those that it takes out. So the odds of a rival class are about
-// the sum of exp(-cost) over its cycles.
+// Every correction of a syndrome is the known one plus some cycles. The *cost* of a cycle is the weight of
+// the variables that it adds, less the weight of those that it takes out. So the odds of a rival class are
+// about the sum of exp(-cost) over its cycles.
 //
 // A *path* is the start of a cycle, and leaves some checks unmet. Each step picks one of those, and branches
-// on the variable that is to meet it. Paths are taken in the order of their *outlook*: the cost so far, plus a
-// *debt* for each unmet check. A check that the correction still holds has a negative debt, since a variable
-// can be taken out there.
+// on the variable that is to meet it. Paths are taken in the order of their *outlook*: the cost so far, plus
+// a *debt* for each unmet check. A check that the correction still holds has a negative debt, since a
+// variable can be taken out there.
 
 #include "cavity/base/lists.h"
 #include "cavity/syndrome/gaps/path_agenda.h"
@@ -28,7 +28,7 @@ class CycleSearch {
     /// The graph must outlive the search.
     CycleSearch(const SearchGraph& graph, std::span<const float> weights);
 
-    /// `weights` are the shared ones with `changes` applied. 
+    /// `weights` are the shared ones with `changes` applied.
     void run(const Support& correction, std::span<const float> weights,
              std::span<const parity::PriorChange> changes, size_t steps, Poll poll);
 

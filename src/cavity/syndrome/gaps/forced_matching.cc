@@ -13,7 +13,8 @@ constexpr float kEscapeWeight = 32768;
 
 class ForcedMatching final : public RivalFinder {
   public:
-    ForcedMatching(const SearchGraph& graph, std::span<const SidedGraph> sided, std::span<const float> weights)
+    ForcedMatching(const SearchGraph& graph, std::span<const SidedGraph> sided,
+                   std::span<const float> weights)
         : graph_(graph), sided_(sided), weights_(weights), pieces_(graph), referee_(graph, ClassRule::keep) {
         for (const SidedGraph& one : sided) {
             std::vector<float> with_escapes(weights.begin(), weights.end());

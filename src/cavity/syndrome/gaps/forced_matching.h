@@ -5,8 +5,8 @@
 
 namespace cavity::syndrome {
 
-/// Finds the lightest rival exactly, by one matching on each of the `sided` graphs. The arguments must outlive
-/// the finder.
+/// Finds the lightest rival exactly, by one matching on each of the `sided` graphs. The arguments must
+/// outlive the finder.
 std::unique_ptr<RivalFinder> make_forced_matching(const SearchGraph& graph, std::span<const SidedGraph> sided,
                                                   std::span<const float> weights);
 

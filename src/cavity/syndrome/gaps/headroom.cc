@@ -41,7 +41,8 @@ class Pilot {
             run_batch(std::clamp(shots_, kFirstPilotBatch, kLargestPilotBatch), poll);
             if (shots_ >= kPredictingShots && predicted_misses(0) / shots_ * kMostPilotShots < 1) break;
         }
-        // Half a miss is added, as under Jeffreys's prior, so that a run without any claims a finite headroom.
+        // Half a miss is added, as under Jeffreys's prior, so that a run without any claims a finite
+        // headroom.
         double headroom = 0;
         while (headroom < kMostHeadroom && predicted_misses(headroom + kHeadroomStep) > misses_ + 0.5)
             headroom += kHeadroomStep;
@@ -85,7 +86,8 @@ class Pilot {
         referee_.open(contest.standings, shot.correction, weights_);
         census_.take(contest, weights_, poll);
         if (shots_ < kPredictingShots) unseen_gaps_.push_back(unseen_gap(contest, 0));
-        misses_ += std::ranges::count(contest.standings.entries, true_class, &Standings::Entry::logical_class) == 0;
+        misses_ +=
+            std::ranges::count(contest.standings.entries, true_class, &Standings::Entry::logical_class) == 0;
     }
 
     double predicted_misses(double headroom) const {

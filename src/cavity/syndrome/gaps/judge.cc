@@ -44,7 +44,8 @@ Verdict Judge::verdict(const Contest& contest, uint64_t first_class) const {
     const auto gap_of = [&](const Standings::Entry& entry) {
         const double excess = entry.weight - leader.weight;
         const Census& census = contest.census;
-        const auto summed = std::ranges::find(census.rivals, entry.logical_class, &Census::Rival::logical_class);
+        const auto summed =
+            std::ranges::find(census.rivals, entry.logical_class, &Census::Rival::logical_class);
         if (census.logical_class != leader.logical_class || summed == census.rivals.end() ||
             summed->cost > excess + kSummedWithin) {
             return temper_ * excess;
@@ -66,7 +67,8 @@ Verdict Judge::verdict(const Contest& contest, uint64_t first_class) const {
     verdict.gap = std::max(0.0, second - best);
     if (judged_.sides) return verdict;
     verdict.unseen_gap = std::max(0.0, unseen_gap(contest, judged_.headroom));
-    if (leader.logical_class == first_class && contest.decoder_lead < contest.standings.lead() - kSummedWithin)
+    if (leader.logical_class == first_class &&
+        contest.decoder_lead < contest.standings.lead() - kSummedWithin)
         verdict.unseen_gap = std::min(verdict.unseen_gap, kTemperOfWeights * contest.decoder_lead);
     return verdict;
 }

@@ -30,7 +30,8 @@ class Judge {
     enum class Weights : bool { of_whole_model, of_basis };
 
     /// The graph and the weights must outlive the judge.
-    Judge(const JudgedGraph& judged, std::span<const float> weights, Weights kind, const SyndromeOptions& options);
+    Judge(const JudgedGraph& judged, std::span<const float> weights, Weights kind,
+          const SyndromeOptions& options);
 
     /// Starts a contest, whose `changes` are set, from a correction that ascends.
     void open(Contest& contest, Support correction, Poll poll);

@@ -19,7 +19,7 @@ class PathAgenda {
 
     /// It keeps at least the best `room` steps.
     void reset(size_t room) {
-        room_ = room;
+        room_ = std::max<size_t>(room, 1);
         entries_.clear();
         buckets_.fill({});
         first_ = end_ = kBuckets;
@@ -32,7 +32,8 @@ class PathAgenda {
 
     void add(Step step, float outlook) {
         if (!(outlook < limit_)) return;
-        const auto place = static_cast<size_t>(std::clamp((outlook - kLowest) * kBucketsPerNat, 0.F, end_ - 1.F));
+        const auto place =
+            static_cast<size_t>(std::clamp((outlook - kLowest) * kBucketsPerNat, 0.F, end_ - 1.F));
         Bucket& bucket = buckets_[place];
         entries_.push_back({step, bucket.last});
         bucket = {static_cast<uint32_t>(entries_.size() - 1), bucket.count + 1};

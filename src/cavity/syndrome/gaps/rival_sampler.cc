@@ -51,11 +51,12 @@ class RivalSampler final : public RivalFinder {
             });
             if (open_.empty()) return;
             for (Open& open : open_) pose(open);
-            const parity::ChainPlan plan{.chains = size.chains,
-                                         .sweeps = size.sweeps,
-                                         .leg_sweeps = kLegSweeps,
-                                         .strengths = strengths_of_legs(options_, kFirstSamplingStage + round),
-                                         .kept = parity::KeptBeliefs::of_unfinished_jobs};
+            const parity::ChainPlan plan{
+                .chains = size.chains,
+                .sweeps = size.sweeps,
+                .leg_sweeps = kLegSweeps,
+                .strengths = strengths_of_legs(options_, kFirstSamplingStage + round),
+                .kept = parity::KeptBeliefs::of_unfinished_jobs};
             for (const LlrType type : {LlrType::int8, LlrType::float32}) draw(plan, type, poll);
         }
     }
@@ -101,7 +102,8 @@ class RivalSampler final : public RivalFinder {
         };
         const auto finish = [&](size_t job, uint32_t sweeps, parity::ChainEnds& ends) {
             owners_[job]->sweeps += plan.chains * sweeps;
-            for (uint32_t chain = 0; chain < plan.chains; ++chain) harvest(*owners_[job], ends.decision(chain));
+            for (uint32_t chain = 0; chain < plan.chains; ++chain)
+                harvest(*owners_[job], ends.decision(chain));
         };
         runners_.of(type).run(plan, jobs_, {hear, finish, poll});
     }
@@ -111,7 +113,9 @@ class RivalSampler final : public RivalFinder {
         const std::span<const float> weights = weights_.with(contest.changes);
         if (std::isinf(weight_of(guess, weights))) return;
         pieces_.find(contest.standings.leader(), guess, weights);
-        const auto is_news = [](const Pieces::Piece& piece) { return piece.is_logical() || piece.improves(); };
+        const auto is_news = [](const Pieces::Piece& piece) {
+            return piece.is_logical() || piece.improves();
+        };
         if (std::ranges::any_of(pieces_.all(), is_news)) referee_.enter(contest.standings, guess, weights);
     }
 

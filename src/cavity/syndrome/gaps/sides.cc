@@ -57,7 +57,8 @@ SidedGraph gather_side(const SearchGraph& graph, const Support& roots, const Sup
             checks.add_column(ends);
             continue;
         }
-        const uint32_t gathered = new_checks.emplace(roots[ends[0]], old_count + new_checks.size()).first->second;
+        const uint32_t gathered =
+            new_checks.emplace(roots[ends[0]], old_count + new_checks.size()).first->second;
         checks.add_column(std::array{ends[0], gathered});
     }
     for (uint32_t check = old_count; check < checks.row_count(); ++check) checks.add_column({&check, 1});
@@ -86,7 +87,8 @@ std::optional<std::vector<SidedGraph>> find_sides(const SearchGraph& graph) {
         if (most > kMostSides) return std::nullopt;
     }
     std::vector<SidedGraph> sided;
-    for (uint32_t side = 1; side < most; ++side) sided.push_back(gather_side(graph, potentials->roots, sides, side));
+    for (uint32_t side = 1; side < most; ++side)
+        sided.push_back(gather_side(graph, potentials->roots, sides, side));
     return sided;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace cavity::syndrome {
 
 namespace {
@@ -28,9 +27,11 @@ double e_folds(uint32_t count, double unit) {
 
 double unseen_gap(const Contest& contest, double headroom) {
     const Census& census = contest.census;
-    return kGapAtDepthZero + headroom + kGapPerDepth * census.depth + (census.rivals.empty() ? 0 : kGapForReach) +
+    return kGapAtDepthZero + headroom + kGapPerDepth * census.depth +
+           (census.rivals.empty() ? 0 : kGapForReach) +
            (kGapPerDraws + kGapPerDrawsAndHeadroom * headroom) * e_folds(contest.draws, 4) -
-           kLossPerDecoderSweeps * e_folds(contest.decoder_sweeps, 30) - kLossPerSweeps * e_folds(contest.sweeps, 10);
+           kLossPerDecoderSweeps * e_folds(contest.decoder_sweeps, 30) -
+           kLossPerSweeps * e_folds(contest.sweeps, 10);
 }
 
 }  // namespace cavity::syndrome

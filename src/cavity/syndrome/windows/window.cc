@@ -19,7 +19,8 @@ class WindowCutter {
     WindowCutter(const Timeline& timeline, DetectorRange range, uint64_t commit_end, WindowEnd end)
         : has_loops_(timeline.model().has_loops()), range_(range), commit_end_(commit_end) {
         const auto gather = [&](const Mechanism& mechanism) {
-            if (end == WindowEnd::open || mechanism.checks().empty() || mechanism.last() < range.end) add(mechanism);
+            if (end == WindowEnd::open || mechanism.checks().empty() || mechanism.last() < range.end)
+                add(mechanism);
         };
         if (range.begin == 0) timeline.for_each_undetectable(gather);
         timeline.for_each_starting_in(range, gather);

@@ -6,6 +6,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/syndrome/windows/breadth.h"
 #include "cavity/syndrome/windows/hops.h"
+#include "cavity/syndrome/windows/time_like.h"
 
 namespace cavity::syndrome {
 
@@ -16,16 +17,19 @@ namespace {
 constexpr double kOverlapPerBreadth = 0.6;
 /// The least overlap, in rounds. With 2, even small codes make more errors.
 constexpr uint64_t kLeastOverlap = 3;
+/// The least overlap if an observable runs along time. Below threshold, a chain of errors this long is rarer
+/// than any other failure.
+constexpr uint64_t kOverlapInTime = 32;
 /// A whole shot's window commits this many times its overlap. More would decode fewer rounds twice, but a
 /// round costs more in a longer window.
 constexpr double kCommitPerOverlap = 2;
 /// A whole shot's window commits at least this many ones of the check matrix. A thin model gains no speed
-/// from less, and where its logical operator runs along time, only a long window protects it.
+/// from less.
 constexpr double kLeastCommittedEntries = 16384;
 
 uint64_t default_overlap(const TimedModel& model) {
     const auto rounds = static_cast<uint64_t>(std::ceil(kOverlapPerBreadth * breadth_in_rounds(model)));
-    return std::max({rounds, model.span(), kLeastOverlap});
+    return std::max({rounds, model.span(), has_time_like_observable(model) ? kOverlapInTime : kLeastOverlap});
 }
 
 WindowShape shape_of_stream(const TimedModel& model, const StreamOptions& stream) {

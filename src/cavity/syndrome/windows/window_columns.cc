@@ -29,14 +29,16 @@ void WindowColumns::turn_to(const WindowPlan::Stage& stage, DetectorRange range)
 
 std::optional<uint32_t> WindowColumns::find(uint32_t column) const {
     const uint32_t j = locals_[column];
-    if (j >= stage_->sources.size() || std::ranges::count(stage_->sources[j], column) == 0) return std::nullopt;
+    if (j >= stage_->sources.size() || std::ranges::count(stage_->sources[j], column) == 0)
+        return std::nullopt;
     return j;
 }
 
 std::span<const ColumnPrior> WindowColumns::priors_of(size_t shot) {
     const auto start = [&](const ColumnPrior& own) { return start_of(own.column); };
-    const std::span<const ColumnPrior> inside(std::ranges::lower_bound(priors_[shot], range_.begin, {}, start),
-                                              std::ranges::lower_bound(priors_[shot], range_.end, {}, start));
+    const std::span<const ColumnPrior> inside(
+        std::ranges::lower_bound(priors_[shot], range_.begin, {}, start),
+        std::ranges::lower_bound(priors_[shot], range_.end, {}, start));
     found_.clear();
     merged_.clear();
     for (const auto [column, prior] : inside) {
@@ -53,7 +55,8 @@ std::span<const ColumnPrior> WindowColumns::priors_of(size_t shot) {
     merged_.erase(std::ranges::unique(merged_).begin(), merged_.end());
     for (const uint32_t j : merged_) {
         double prior = 0;
-        for (const uint32_t source : stage_->sources[j]) prior = either_but_not_both(prior, current_priors_[source]);
+        for (const uint32_t source : stage_->sources[j])
+            prior = either_but_not_both(prior, current_priors_[source]);
         found_.push_back({j, prior});
     }
     for (const ColumnPrior& own : inside) current_priors_[own.column] = model_.priors[own.column];

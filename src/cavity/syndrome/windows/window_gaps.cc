@@ -41,13 +41,15 @@ void appraise_in_windows(const WindowPlan& closed, std::span<ShotOutcome> shots,
             outcome.iterations += shot.iterations;
             const auto inside = starting_inside(outcome.columns);
             replacement.clear();
-            std::ranges::copy_if(inside, std::back_inserter(replacement), [&](uint32_t column) { return !columns.find(column); });
+            std::ranges::copy_if(inside, std::back_inserter(replacement),
+                                 [&](uint32_t column) { return !columns.find(column); });
             for (const uint32_t j : shot.correction) replacement.push_back(stage->sources[j][0]);
             std::ranges::sort(replacement, {}, start_of);
             if (replacement.size() == inside.size()) {
                 std::ranges::copy(replacement, inside.begin());
             } else {
-                outcome.columns.insert(outcome.columns.erase(inside.begin(), inside.end()), replacement.begin(), replacement.end());
+                outcome.columns.insert(outcome.columns.erase(inside.begin(), inside.end()),
+                                       replacement.begin(), replacement.end());
             }
         };
         stage->compiled->plans.appraise({valid.size(), has_priors, fill, priors_of, take}, headroom, poll);

@@ -22,7 +22,8 @@ DetectorRange WindowPlan::range_of(uint64_t window) const {
 std::shared_ptr<const WindowPlan::Stage> WindowPlan::stage(uint64_t window,
                                                            std::vector<uint64_t>& signature) const {
     const DetectorRange range = range_of(window);
-    const uint64_t commit_end = end_ == WindowEnd::closed ? range.end : model_.rounds().start(rounds_before(window + 1));
+    const uint64_t commit_end =
+        end_ == WindowEnd::closed ? range.end : model_.rounds().start(rounds_before(window + 1));
     signature.assign({range.size(), commit_end - range.begin, window == 0});
     model_.timeline().append_signature(range, signature);
     return cache_.with([&](Cache& cache) {

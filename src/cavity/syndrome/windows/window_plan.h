@@ -33,7 +33,8 @@ class WindowPlan {
         Lists<uint32_t, uint32_t> sources;
     };
 
-    WindowPlan(TimedModel model, WindowShape shape, const SyndromeOptions& options, WindowEnd end = WindowEnd::open);
+    WindowPlan(TimedModel model, WindowShape shape, const SyndromeOptions& options,
+               WindowEnd end = WindowEnd::open);
 
     const TimedModel& model() const { return model_; }
     WindowShape shape() const { return shape_; }
