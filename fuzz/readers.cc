@@ -22,6 +22,7 @@
 #include "cavity/io/models/cases_file.h"
 #include "cavity/io/models/regions_file.h"
 #include "cavity/io/plumbing/utf8.h"
+#include "cavity/io/syndromes/prior_changes.h"
 #include "cavity/io/syndromes/priors.h"
 #include "cavity/io/syndromes/shots.h"
 
@@ -119,6 +120,20 @@ void read_priors(std::string_view bytes) {
     for (std::vector<double> priors; reader.per_shot() && reader.read(kRowsAtOnce, priors) > 0;) continue;
 }
 
+void read_prior_changes(std::string_view bytes) {
+    io::PriorChangeTable table(as_file(bytes), parse_folded_dem("error(0.1) D0\nerror(0.1) D1"), false);
+    table.next(kRowsAtOnce);
+    table.require_end();
+}
+
+/// A model that was read must be written with its own priors, and give the same matrix.
+void read_and_rewrite_dem(std::string_view bytes) {
+    const FoldedModel model = parse_folded_dem(bytes);
+    const std::string text =
+        written_by([&](Output& out) { rewrite_dem(bytes, model.mechanisms().priors(), out); });
+    if (parse_dem(text).checks != model.unrolled().checks) std::abort();
+}
+
 /// The first byte tells bits from LLRs, and float32 from float64.
 void read_frames(std::string_view bytes) {
     if (bytes.empty()) return;
@@ -198,7 +213,7 @@ std::vector<FuzzedReader> fuzzed_readers() {
              [](std::string_view bytes, const FactorGraph& model) { io::parse_regions(bytes, model); }),
          {"soil pump # c\n\"leaves\"; soil\n", R"([["soil", "pump"], ["fungus"]])", "[[0, 1]]"}},
         {"dem",
-         [](std::string_view bytes) { parse_folded_dem(bytes).unrolled(); },
+         read_and_rewrite_dem,
          {example("repetition.dem"),
           "detector(1, 2) D5\nlogical_observable L1\nrepeat 2 { repeat[#] 0 {\n}\nerror[a](1) D0 ^ D0 "
           "L0\n}"}},
@@ -229,6 +244,7 @@ std::vector<FuzzedReader> fuzzed_readers() {
          read_priors,
          {"0.1, 0.2; 1e-3\n# c\n0 1 .5\n", "0.1\n0.2\n0.3\n", ",p\n0,0.1\n1,0.2\n2,1\n",
           "0\n0,1\n0,25\n1\n"}},
+        {"prior-changes", read_prior_changes, {"shot,column,prior\n1,0,0.5\n0,1,1\n", "0 1 2\n0 1 0.1\n"}},
         {"frames",
          read_frames,
          {"00110\n1 0 0 1\n", "1a,b,c,d\n1.5,-inf,0,2\n", "11\n2\n3\n4\n", "0" + npy_of("u1", 2, 4),

@@ -50,8 +50,9 @@ void bind_mechanisms(nb::module_& module) {
         .def_prop_ro("column_count", &Mechanisms::column_count)
         .def("columns", [](const Mechanisms& mechanisms) { return copy_to_numpy(mechanisms.columns()); })
         .def("priors", [](const Mechanisms& mechanisms) { return copy_to_numpy(mechanisms.priors()); })
-        .def("behind", [](const Mechanisms& mechanisms, const ArrayIn<uint32_t>& columns) {
-            return to_numpy(mechanisms.behind(as_span(columns)));
+        .def("behind", [](const Mechanisms& mechanisms, const ArrayIn<uint32_t>& columns,
+                          const ArrayIn<uint32_t>& changed, const ArrayIn<double>& priors) {
+            return to_numpy(mechanisms.behind(as_span(columns), as_span(changed), as_span(priors)));
         });
 }
 

@@ -59,7 +59,9 @@ class ErrorRates:
                 "or simulate it with confidence=True"
             )
         ax = axes(ax)
-        order = np.argsort(getattr(self, key))
+        order = np.argsort(getattr(self, key), kind="stable")
+        if key == "rejected":  # Past the first point without errors, the limits only grow.
+            order = order[: np.count_nonzero(self.frame_errors) + 1]
         x, fer, low, high, bits = (
             getattr(self, k)[order] for k in (key, "fer", "fer_low", "fer_high", "ber")
         )

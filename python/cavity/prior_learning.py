@@ -39,9 +39,9 @@ def learn_priors(
 ) -> LearnedPriors:
     """Fits a model's priors to detection events, by expectation maximisation from the priors that it has.
 
-    `model` is a `SyndromeDecoder`, or anything that `SyndromeDecoder.from_dem` takes. `syndromes` and `packed`
-    are as in `decode`. The other keywords are the options of `cavity learn-priors`: `steps`, `pooling` and
-    `seed`. `threads=0` uses all cores, with the same result.
+    `model` is a `SyndromeDecoder`, or anything that `SyndromeDecoder.from_dem` takes. `syndromes` and
+    `packed` are as in `decode`. The other keywords are the options of `cavity learn-priors`: `steps`,
+    `pooling` and `seed`. `threads=0` uses all cores, with the same result.
 
     >>> events = [[1, 0]] * 100 + [[0, 0]] * 890 + [[1, 1]] * 10
     >>> learn_priors("error(0.05) D0 L0\\nerror(0.05) D0 D1", events).priors.round(2)

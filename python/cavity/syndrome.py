@@ -1,5 +1,6 @@
 """Syndrome decoding: given checks H, priors and a syndrome s, a likely error e with H e = s (mod 2)."""
 
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -176,6 +177,7 @@ class SyndromeDecoder:
             float(weights[0]) if single else weights,
             (float(gaps[0]) if single else gaps) if confidence else None,
             self._numbering,
+            None if mechanism_changes is None else deepcopy(arrays[1]),
         )
 
     def stream(

@@ -11,6 +11,7 @@ from cavity._binary import owners
 from cavity._core import InputError, Mechanisms
 from cavity._dem import Numbering
 from cavity._display.html import batch_summary
+from cavity._prior_changes import PriorChanges
 
 
 class _UnknownShot(InputError, IndexError):
@@ -40,6 +41,7 @@ class SyndromeResult:
     gap: Any = None
     """By how many nats the correction's logical class leads the next, if `confidence` was asked for."""
     _numbering: Numbering | None = None
+    _mechanism_changes: PriorChanges | None = None
 
     @cached_property
     def corrections(self) -> NDArray[np.uint8]:
@@ -72,7 +74,12 @@ class SyndromeResult:
 
     def mechanisms(self, shot: int = 0) -> NDArray[np.uint32]:
         """One shot's correction in the model's own numbering. Of equal mechanisms it takes the likeliest."""
-        return self._mechanisms.behind(self.columns(shot))
+        columns = self.columns(shot)
+        if self._mechanism_changes is None:
+            return self._mechanisms.behind(columns, np.zeros(0, np.uint32), np.zeros(0))
+        shot %= len(self._starts) - 1
+        own = self._mechanism_changes[shot : shot + 1]
+        return self._mechanisms.behind(columns, own.indices, own.priors)
 
     @property
     def _mechanisms(self) -> Mechanisms:

@@ -202,6 +202,23 @@ CALLS = {
         cavity.SyndromeDecoder(CHECKS, 0.1).decode,
         {"syndromes": CHECKS.T.copy(), "priors": RANDOM.uniform(0.1, 0.2, (7, 7)), "threads": 2},
     ),
+    "SyndromeDecoder.decode with changes": (
+        lambda shots, columns, priors, **given: cavity.SyndromeDecoder(
+            CHECKS, 0.1, observables=np.ones((1, 7))
+        )
+        .decode(CHECKS.T, prior_changes=(shots, columns, priors), confidence=True, **given)
+        .gap,
+        {
+            "shots": np.array([3, 0]),
+            "columns": np.array([2, 6]),
+            "priors": np.array([0.5, 0.25]),
+            "threads": 2,
+        },
+    ),
+    "learn_priors": (
+        lambda **given: cavity.learn_priors(**given).priors,
+        {"model": DEM, "syndromes": np.array([[1, 0], [0, 0], [1, 1]], np.uint8), "steps": 2, "threads": 2},
+    ),
     "SyndromeDecoder.decode packed": (
         lambda syndromes: cavity.SyndromeDecoder(np.eye(9), 0.1).decode(syndromes, packed=True),
         {"syndromes": np.array([[5, 1], [200, 0]], np.uint8)},
@@ -327,6 +344,10 @@ CALLS = {
         {"evidence": {0: 1}},
     ),
     "SyndromeResult.columns": (cavity.SyndromeDecoder(CHECKS, 0.1).decode(CHECKS.T).columns, {"shot": 1}),
+    "SyndromeResult.mechanisms": (
+        cavity.SyndromeDecoder(CHECKS, 0.1).decode(CHECKS.T).mechanisms,
+        {"shot": 1},
+    ),
     "dvbs2": (lambda **given: ldpc.dvbs2(**given).k, {"n": 16200, "rate": "8/9"}),
     "sinter.Decoder": (through_sinter, {"method": "bp", "rows": np.array([[1], [3]], np.uint8)}),
     "load_evidence": (evidence_from_file, {"model": triangle()}),

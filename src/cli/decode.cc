@@ -143,11 +143,9 @@ class Decode final : public DecoderCommand {
             to.rows_format = io::output_format(out_path_, row_formats());
         }
         if (confidence_ && to.format == "table") {
-            if (was_given("format") || (to.rows_path == to.path && format() != "table") ||
-                out_path_ == output_path())
-                fail(
-                    "--confidence writes its gaps as csv or json, which needs -o to itself; give the rows "
-                    "--out");
+            if (format() == "table" && was_given("format")) fail("--confidence needs --format csv or json");
+            if (format() != "table" || out_path_ == output_path())
+                fail("--confidence writes csv or json to -o, so the rows need --out and a file of their own");
             to.format = "csv";
             to.rows_path = out_path_;
         }
@@ -322,7 +320,8 @@ class Decode final : public DecoderCommand {
             SyndromeBatch batch{
                 .shots = count, .syndromes = syndromes, .priors = priors, .confidence = confidence_};
             if (changes) batch.changes = changes->next(count);
-            report.add(decoder.decode(batch, threads_, report_total), flips_file ? flips : shots.flips());
+            report.add(decoder.decode(batch, threads_, report_total), flips_file ? flips : shots.flips(),
+                       batch.changes);
         }
         if (changes) changes->require_end();
     }

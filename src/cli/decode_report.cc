@@ -69,7 +69,8 @@ std::span<const uint8_t> DecodeReport::observables_of(std::span<const uint8_t> r
     return rows.subspan(shot * width, width);
 }
 
-void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flips) {
+void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flips,
+                       const PriorChanges& changes) {
     const bool is_csv = settings_.to.format == "csv";
     for (size_t shot = 0; shot < results.valid.size(); ++shot, ++shots_) {
         const bool is_error =
@@ -80,7 +81,7 @@ void DecodeReport::add(const Corrections& results, std::span<const uint8_t> flip
         if (rows_) rows_->write(ones_in_row(results, shot));
         if (is_csv) write_csv_row(results, shot, is_error);
         if (lists_corrections()) json_.value(results.columns_of(shot));
-        if (errors_) errors_->write(model_.mechanisms().behind(results.columns_of(shot)));
+        if (errors_) write_errors(results, shot, changes);
     }
     if (!settings_.has_gaps || is_csv) return;
     gaps_.insert(gaps_.end(), results.gaps.begin(), results.gaps.end());
@@ -91,6 +92,13 @@ std::span<const uint32_t> DecodeReport::ones_in_row(const Corrections& results, 
     if (settings_.rows_are_corrections) return results.columns_of(shot);
     parity::find_ones(observables_of(results.observables, shot), ones_);
     return ones_;
+}
+
+void DecodeReport::write_errors(const Corrections& results, size_t shot, const PriorChanges& changes) {
+    const size_t first = changes.are_of_mechanisms ? changes.starts[shot] : 0;
+    const size_t count = changes.are_of_mechanisms ? changes.starts[shot + 1] - first : 0;
+    errors_->write(model_.mechanisms().behind(results.columns_of(shot), changes.columns.subspan(first, count),
+                                              changes.priors.subspan(first, count)));
 }
 
 void DecodeReport::write_csv_row(const Corrections& results, size_t shot, bool is_error) {

@@ -47,7 +47,7 @@ class DecodeReport {
     DecodeReport(const FoldedModel& model, Settings settings);
 
     /// `flips` holds the observables that really flipped, if errors are counted.
-    void add(const Corrections& results, std::span<const uint8_t> flips);
+    void add(const Corrections& results, std::span<const uint8_t> flips, const PriorChanges& changes = {});
     /// Lists what a stream has committed of the shot that is under way, and hands that line over at once.
     void add_commit(const SyndromeStream& stream);
     /// Hands over the rows and the table so far, for a reader at the other end of a pipe.
@@ -56,6 +56,7 @@ class DecodeReport {
 
   private:
     std::span<const uint32_t> ones_in_row(const Corrections& results, size_t shot);
+    void write_errors(const Corrections& results, size_t shot, const PriorChanges& changes);
     void write_csv_row(const Corrections& results, size_t shot, bool is_error);
     std::span<const uint8_t> observables_of(std::span<const uint8_t> rows, size_t shot) const;
     bool lists_corrections() const;

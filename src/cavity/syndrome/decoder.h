@@ -59,7 +59,7 @@ struct Corrections {
     std::vector<double> weights;
     /// If confidence was asked for: by how many nats the correction's logical class is likelier than the
     /// next. About 1 / (1 + exp(gap)) of such shots are wrong. It is 0 for an invalid shot, and infinite
-    /// where no other class is possible.
+    /// if no other class is possible.
     std::vector<double> gaps;
 
     /// The columns that a shot's correction holds, ascending.

@@ -12,9 +12,9 @@ struct PriorLearningOptions {
     template <typename Visit>
     void describe(Visit&& visit) {
         visit("steps", steps, "Steps of expectation maximisation");
-        visit(
-            "pooling", pooling,
-            "How many errors the rate of a mechanism's copies in other rounds counts for; 0 fits each alone");
+        visit("pooling", pooling,
+              "The most errors that the rate of a mechanism's copies in other rounds counts for; 0 fits each "
+              "alone");
         visit("seed", seed, "Seed of the sampled corrections");
     }
     void check() const;

@@ -23,8 +23,10 @@ class Mechanisms {
     /// The mechanisms that share a column, ascending.
     std::span<const uint32_t> of_column(uint32_t column) const { return members_.column(column); }
 
-    /// The likeliest set of mechanisms whose sum is these columns, ascending.
-    Support behind(std::span<const uint32_t> columns) const;
+    /// The likeliest set of mechanisms whose sum is these columns, ascending. A shot may give the mechanisms
+    /// `changed` its `own_priors`.
+    Support behind(std::span<const uint32_t> columns, std::span<const uint32_t> changed = {},
+                   std::span<const double> own_priors = {}) const;
     /// Priors for the mechanisms that merge into the given ones of the columns. Equal mechanisms cannot be
     /// told apart, so they keep their proportions.
     std::vector<double> share_out(std::span<const double> column_priors) const;

@@ -27,6 +27,11 @@ void Pieces::find(const Support& own, std::span<const uint32_t> other, std::span
     }
 }
 
+bool Pieces::have_news() const {
+    return std::ranges::any_of(pieces_,
+                               [](const Piece& piece) { return piece.is_logical() || piece.improves(); });
+}
+
 void Pieces::list_improvements(Support& variables, uint32_t also) {
     for (uint32_t place = 0; place < difference_.size(); ++place) {
         const uint32_t piece = places_.find(place);

@@ -29,6 +29,8 @@ class Pieces {
 
     /// A piece's number is its first place in the difference, and the other places hold empty pieces.
     std::span<const Piece> all() const { return pieces_; }
+    /// Whether any piece is logical, or improves.
+    bool have_news() const;
     /// Appends the variables of every piece that improves, and of the one with the number `also`.
     void list_improvements(Support& variables, uint32_t also = kNoPiece);
 

@@ -75,6 +75,15 @@ class ShotWeights {
         if (!shot.doubts.empty()) add_doubts(shot.doubts, shot.changes);
         shot.doubts.clear();
     }
+    /// Makes some variables heavier in `changes`, by a share of their weights there.
+    void doubt(std::span<const uint32_t> variables, float share, std::vector<parity::PriorChange>& changes) {
+        with(changes);
+        doubts_.clear();
+        for (const uint32_t v : variables) doubts_.push_back({v, share * weights_[v]});
+        add_doubts(doubts_, changes);
+    }
+
+  private:
     void add_doubts(std::span<const parity::PriorChange> doubts, std::vector<parity::PriorChange>& changes) {
         std::erase_if(changes, [&](const auto& change) { return change.llr == shared_[change.variable]; });
         with(changes);
@@ -86,10 +95,9 @@ class ShotWeights {
         applied_ = changes;
     }
 
-  private:
     std::span<const float> shared_;
     std::vector<float> weights_;
-    std::vector<parity::PriorChange> applied_;
+    std::vector<parity::PriorChange> applied_, doubts_;
 };
 
 inline double weight_of(std::span<const uint32_t> correction, std::span<const float> weights) {

@@ -36,7 +36,7 @@ class WholeAppraiser final : public Solver {
         judge_.find_rivals(contests_, poll);
         for (size_t i = 0; i < shots.size(); ++i) {
             Shot& shot = *shots[i];
-            const Verdict verdict = judge_.verdict(contests_[i], class_of(shot.correction, classes_));
+            const Verdict verdict = judge_.verdict(contests_[i], class_of(shot.correction, classes_), poll);
             shot.correction = *verdict.winner;
             shot.gap = joint_gap(verdict.gap, verdict.unseen_gap);
             shot.iterations += contests_[i].sweeps;
@@ -91,14 +91,14 @@ bool GapGraph::is_matched() const {
 }
 
 void GapGraph::measure(const Lazy<double>& shared, Poll poll) {
-    if (is_matched()) return;
     if (whole_) {
-        whole_->headroom = shared.get([&] { return measure_headroom(whole_->graph, weights_, poll); });
+        if (whole_->needs_relay())
+            whole_->headroom = shared.get([&] { return measure_headroom(whole_->graph, weights_, poll); });
         return;
     }
     for (const size_t basis : {0, 1}) {
         std::optional<JudgedGraph>& judged = bases_->judged[basis];
-        if (!judged || judged->sides) continue;
+        if (!judged || !judged->needs_relay()) continue;
         judged->headroom = shared.get([&] {
             return measure_headroom(judged->graph, PartWeights(bases_->parts.split, weights_).marginal(basis),
                                     poll);

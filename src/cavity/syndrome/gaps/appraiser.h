@@ -13,7 +13,7 @@ class GapGraph {
 
     /// Whether matching finds every rival, so that nothing is left to an estimate.
     bool is_matched() const;
-    /// Sets the headroom of the graphs that are not matched. The first to ask measures it into `shared`.
+    /// Sets the headroom of the graphs that need Relay-BP. The first to ask measures it into `shared`.
     void measure(const Lazy<double>& shared, Poll poll);
 
     /// An *appraiser* takes shots that have a valid correction, which ascends, and sets their gaps. Where it

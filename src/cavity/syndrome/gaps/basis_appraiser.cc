@@ -87,7 +87,7 @@ class BasisAppraiser final : public Solver {
             Shot& shot = *shots[i];
             shot.iterations += contests_[i].sweeps;
             const auto [winner, runner_up, gap, unseen_gap] =
-                judges_[basis]->verdict(contests_[i], first_classes_[i]);
+                judges_[basis]->verdict(contests_[i], first_classes_[i], poll);
             if (class_of(*winner, classes) != first_classes_[i]) {
                 reviews_.push_back({&shot, winner, -gap, unseen_gap});
             } else if (gap < kFarthestReview) {

@@ -17,15 +17,23 @@ class CycleCensus {
     /// Moves the leader to any lighter correction that it finds, and enters the best of each rival class.
     /// `weights` are the contest's own.
     void take(Contest& contest, std::span<const float> weights, Poll poll);
+    /// For a rival that was found by other means: how much more its local variants add to its odds than the
+    /// leader's do, in nats.
+    double excess_entropy(const Contest& contest, const Support& rival, std::span<const float> weights,
+                          Poll poll);
 
   private:
     using Cycle = CycleSearch::Cycle;
 
     void enter(const Cycle& cycle, Contest& contest, std::span<const float> weights);
+    /// The log of the odds of the variants of `own`, where it differs from `other`.
+    double entropy_of(const Support& own, const Support& other, const Contest& contest,
+                      std::span<const float> weights, Poll poll);
     void share_out_detours();
     void sum_rivals(Contest& contest, std::span<const float> weights);
 
     double effort_;
+    double least_steps_;
     CycleSearch search_;
     Referee referee_;
     Support centre_;  ///< The correction that was searched around.

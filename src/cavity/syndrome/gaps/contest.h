@@ -28,6 +28,7 @@ struct Contest {
     Census census;
     /// What Relay-BP has spent on it, and how many corrections that drew.
     uint32_t sweeps = 0, draws = 0;
+    bool was_matched = false;  ///< Whether matching has sought rivals in its place.
 };
 
 /// One thread's means of adding rivals to the standings of contests on one graph.

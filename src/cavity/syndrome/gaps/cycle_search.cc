@@ -52,6 +52,28 @@ CycleSearch::CycleSearch(const SearchGraph& graph, std::span<const float> weight
 
 void CycleSearch::run(const Support& correction, std::span<const float> weights,
                       std::span<const parity::PriorChange> changes, size_t steps, Poll poll) {
+    begin(correction, weights, changes, steps);
+    seeks_rivals_ = true;
+    add_starts(correction, changes);
+    explore(steps, poll);
+    reset_debts(correction, changes);
+}
+
+void CycleSearch::run_for_detours(const Support& correction, const Support& other,
+                                  std::span<const float> weights,
+                                  std::span<const parity::PriorChange> changes, size_t steps_per_start,
+                                  Poll poll) {
+    Support starts;
+    std::ranges::set_difference(correction, other, std::back_inserter(starts));
+    begin(correction, weights, changes, steps_per_start * starts.size());
+    seeks_rivals_ = false;
+    for (const uint32_t v : starts) agenda_.add({kRoot, v}, rise_by(v));
+    explore(steps_per_start * starts.size(), poll);
+    reset_debts(correction, changes);
+}
+
+void CycleSearch::begin(const Support& correction, std::span<const float> weights,
+                        std::span<const parity::PriorChange> changes, size_t steps) {
     weights_ = weights;
     paths_.assign(1, {});
     unmet_.clear();
@@ -61,7 +83,9 @@ void CycleSearch::run(const Support& correction, std::span<const float> weights,
     best_logical_cost_ = INFINITY;
     agenda_.reset(steps);
     set_debts(correction, changes);
-    add_starts(correction, changes);
+}
+
+void CycleSearch::explore(size_t steps, Poll poll) {
     for (size_t taken = 0; taken < steps;) {
         const std::optional<PathAgenda::Step> step = agenda_.take(best_logical_cost_ + kDepthOfSums);
         if (!step) break;
@@ -71,7 +95,6 @@ void CycleSearch::run(const Support& correction, std::span<const float> weights,
         if (path.residual != 0) branch(paths_.size() - 1);
         if (++taken % kStepsPerPoll == 0) poll();
     }
-    reset_debts(correction, changes);
 }
 
 void CycleSearch::set_debts(const Support& correction, std::span<const parity::PriorChange> changes) {
@@ -148,7 +171,8 @@ bool CycleSearch::is_new(const Path& path) {
 void CycleSearch::add_path(Path path) {
     if (path.residual == 0) {
         cycles_.push_back({static_cast<uint32_t>(paths_.size()), path.cost, path.logical_class});
-        if (path.logical_class != 0) best_logical_cost_ = std::min(best_logical_cost_, path.cost);
+        if (path.logical_class != 0 && seeks_rivals_)
+            best_logical_cost_ = std::min(best_logical_cost_, path.cost);
         return paths_.push_back(path);
     }
     const Path& parent = paths_[path.parent];

@@ -32,6 +32,11 @@ class CycleSearch {
     void run(const Support& correction, std::span<const float> weights,
              std::span<const parity::PriorChange> changes, size_t steps, Poll poll);
 
+    /// Seeks only the cycles that stay in the class, from those variables of the correction that `other`
+    /// lacks.
+    void run_for_detours(const Support& correction, const Support& other, std::span<const float> weights,
+                         std::span<const parity::PriorChange> changes, size_t steps_per_start, Poll poll);
+
     /// They are distinct.
     std::span<const Cycle> cycles() const { return cycles_; }
     void for_each_variable(uint32_t path, const auto& visit) const {
@@ -60,6 +65,9 @@ class CycleSearch {
         bool is_unmet = false;
     };
 
+    void begin(const Support& correction, std::span<const float> weights,
+               std::span<const parity::PriorChange> changes, size_t steps);
+    void explore(size_t steps, Poll poll);
     void set_debts(const Support& correction, std::span<const parity::PriorChange> changes);
     void reset_debts(const Support& correction, std::span<const parity::PriorChange> changes);
     void add_starts(const Support& correction, std::span<const parity::PriorChange> changes);
@@ -90,6 +98,7 @@ class CycleSearch {
     Support unmet_;
     std::vector<uint64_t> met_keys_;  ///< A hash table.
     size_t met_count_ = 0;
+    bool seeks_rivals_ = true;
     float best_logical_cost_ = INFINITY;
     PathAgenda agenda_;
     std::vector<std::pair<uint32_t, float>> open_;  ///< The branches of one path, with their outlooks.

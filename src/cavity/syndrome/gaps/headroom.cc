@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cavity/base/philox.h"
-#include "cavity/syndrome/direct.h"
 #include "cavity/syndrome/gaps/census.h"
 #include "cavity/syndrome/gaps/unseen.h"
+#include "cavity/syndrome/relay.h"
 
 namespace cavity::syndrome {
 
@@ -28,8 +28,7 @@ class Pilot {
     Pilot(const SearchGraph& graph, std::span<const float> weights)
         : graph_(graph),
           weights_(weights),
-          direct_(graph.tanner.matrix(), graph.classes),
-          solver_(direct_.make_solver(weights, {})),
+          solver_(make_relay_solver(graph, weights, {})),
           census_(graph, weights, 1),
           referee_(graph, ClassRule::keep) {
         double sum = 0;
@@ -98,7 +97,6 @@ class Pilot {
 
     const SearchGraph& graph_;
     std::span<const float> weights_;
-    DirectGraph direct_;
     std::unique_ptr<Solver> solver_;
     CycleCensus census_;
     Referee referee_;

@@ -11,8 +11,11 @@ struct JudgedGraph {
     JudgedGraph(BinaryMatrix checks, std::vector<uint64_t> classes);
 
     SearchGraph graph;
-    std::optional<std::vector<SidedGraph>> sides;  ///< Set if matching can find the rivals.
-    double headroom = 0;                           ///< See `measure_headroom`.
+    std::optional<std::vector<SidedGraph>> sides;     ///< Set if matching can force a rival.
+    std::optional<matching::MatchingGraph> sideless;  ///< Set for any other graph.
+    double headroom = 0;                              ///< See `measure_headroom`.
+
+    bool needs_relay() const { return !sides && !sideless; }
 };
 
 /// The likeliest class of a contest, and how far it leads.
@@ -36,12 +39,16 @@ class Judge {
     /// Starts a contest, whose `changes` are set, from a correction that ascends.
     void open(Contest& contest, Support correction, Poll poll);
     void find_rivals(std::span<Contest> contests, Poll poll) { finder_->find_rivals(contests, poll); }
-    /// The verdict points into the contest. `first_class` is that of the correction that it was opened with.
-    Verdict verdict(const Contest& contest, uint64_t first_class) const;
+    /// The verdict points into the contest. `first_class` is that of the correction that it was opened with,
+    /// which wins a tie.
+    Verdict verdict(const Contest& contest, uint64_t first_class, Poll poll);
 
   private:
+    /// By how many nats an entry's class trails that of the lightest.
+    double gap_of(const Contest& contest, size_t entry, Poll poll);
+
     const JudgedGraph& judged_;
-    double temper_;
+    Weights kind_;
     ShotWeights weights_;
     Referee referee_;
     std::optional<CycleCensus> census_;

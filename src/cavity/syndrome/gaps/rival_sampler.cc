@@ -78,11 +78,7 @@ class RivalSampler final : public RivalFinder {
     void pose(Open& open) {
         const Support& leader = open.contest->standings.leader();
         if (open.contest->sweeps == 0) open.syndrome = graph_.tanner.matrix().times(leader);
-        open.changes = open.contest->changes;
-        const std::span<const float> weights = weights_.with(open.changes);
-        doubts_.clear();
-        for (const uint32_t v : leader) doubts_.push_back({v, kSamplingDoubt * weights[v]});
-        weights_.add_doubts(doubts_, open.changes);
+        weights_.doubt(leader, kSamplingDoubt, open.changes = open.contest->changes);
     }
 
     void draw(const parity::ChainPlan& plan, LlrType type, Poll poll) {
@@ -113,10 +109,7 @@ class RivalSampler final : public RivalFinder {
         const std::span<const float> weights = weights_.with(contest.changes);
         if (std::isinf(weight_of(guess, weights))) return;
         pieces_.find(contest.standings.leader(), guess, weights);
-        const auto is_news = [](const Pieces::Piece& piece) {
-            return piece.is_logical() || piece.improves();
-        };
-        if (std::ranges::any_of(pieces_.all(), is_news)) referee_.enter(contest.standings, guess, weights);
+        if (pieces_.have_news()) referee_.enter(contest.standings, guess, weights);
     }
 
     const SearchGraph& graph_;
@@ -127,7 +120,6 @@ class RivalSampler final : public RivalFinder {
     Pieces pieces_;
     Referee referee_;
     std::vector<Open> open_;
-    std::vector<parity::PriorChange> doubts_;
     std::vector<Contest*> owners_;
     std::vector<parity::ChainJob> jobs_;
 };

@@ -11,6 +11,8 @@ constexpr double kGapAtDepthZero = 6.3;
 constexpr double kGapPerDepth = 0.62;
 /// A census that has found a rival reaches far enough to have found any that is much closer.
 constexpr double kGapForReach = 6;
+/// Doubted matching misses about as few as a hundred draws do.
+constexpr double kGapForMatching = 3.5;
 /// The gap grows by this for each e-fold in the draws, and by more on a code with headroom.
 constexpr double kGapPerDraws = 1.1;
 constexpr double kGapPerDrawsAndHeadroom = 0.35;
@@ -28,7 +30,7 @@ double e_folds(uint32_t count, double unit) {
 double unseen_gap(const Contest& contest, double headroom) {
     const Census& census = contest.census;
     return kGapAtDepthZero + headroom + kGapPerDepth * census.depth +
-           (census.rivals.empty() ? 0 : kGapForReach) +
+           (census.rivals.empty() ? 0 : kGapForReach) + (contest.was_matched ? kGapForMatching : 0) +
            (kGapPerDraws + kGapPerDrawsAndHeadroom * headroom) * e_folds(contest.draws, 4) -
            kLossPerDecoderSweeps * e_folds(contest.decoder_sweeps, 30) -
            kLossPerSweeps * e_folds(contest.sweeps, 10);

@@ -42,14 +42,26 @@ double PriorFitter::fit(const ExpectedErrors& expected, double share, std::vecto
             pool->shots += shots;
         }
     }
+    // Copies whose rates spread by a share s about their mean count for no more than 1 / s^2 errors.
+    double excess = 0, scale = 0;
+    for (const uint32_t j : free_) {
+        const double members = close[copies_.close[j]].shots / shots,
+                     mean = close[copies_.close[j]].errors / members;
+        if (members == 1) continue;
+        const double rarer = std::min(mean, shots - mean), deviation = expected.counts[j] - mean;
+        excess += deviation * deviation * members / (members - 1) - rarer;
+        scale += rarer * rarer;
+    }
+    const double pooling = excess * pooling_ > scale ? scale / excess : pooling_;
+
     double squares = 0;
     for (const uint32_t j : free_) {
         const ErrorTally own{expected.counts[j], shots};
         const ErrorTally &distant = all[copies_.all[j]], &near = close[copies_.close[j]];
         double rate = (pooling_ > 0 ? distant : own).shrunk_to(start_.priors[j], kWeightOfStart);
         if (pooling_ > 0 && near.shots < distant.shots)
-            rate = near.shrunk_to(rate, kShareOfDistantCopies * pooling_);
-        if (pooling_ > 0 && own.shots < near.shots) rate = own.shrunk_to(rate, pooling_);
+            rate = near.shrunk_to(rate, kShareOfDistantCopies * pooling);
+        if (pooling_ > 0 && own.shots < near.shots) rate = own.shrunk_to(rate, pooling);
         const double move = share * (rate - priors[j]);
         squares += move * move / ((rate * (1 - rate) + 1 / shots) / shots);
         priors[j] += move;

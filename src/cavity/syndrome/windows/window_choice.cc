@@ -17,9 +17,6 @@ namespace {
 constexpr double kOverlapPerBreadth = 0.6;
 /// The least overlap, in rounds. With 2, even small codes make more errors.
 constexpr uint64_t kLeastOverlap = 3;
-/// The least overlap if an observable runs along time. Below threshold, a chain of errors this long is rarer
-/// than any other failure.
-constexpr uint64_t kOverlapInTime = 32;
 /// A whole shot's window commits this many times its overlap. More would decode fewer rounds twice, but a
 /// round costs more in a longer window.
 constexpr double kCommitPerOverlap = 2;
@@ -29,7 +26,7 @@ constexpr double kLeastCommittedEntries = 16384;
 
 uint64_t default_overlap(const TimedModel& model) {
     const auto rounds = static_cast<uint64_t>(std::ceil(kOverlapPerBreadth * breadth_in_rounds(model)));
-    return std::max({rounds, model.span(), has_time_like_observable(model) ? kOverlapInTime : kLeastOverlap});
+    return std::max({rounds, model.span(), kLeastOverlap, overlap_for_time_like_observables(model)});
 }
 
 WindowShape shape_of_stream(const TimedModel& model, const StreamOptions& stream) {
