@@ -140,7 +140,7 @@ def sycamore() -> Rows:
         flips = np.loadtxt(f"{stem}.obs.01.gz", np.uint8)
         packed = gzip.decompress(stem.with_suffix(".dets.b8.gz").read_bytes())
         events = np.frombuffer(packed, np.uint8).reshape(len(flips), -1)
-        errors, seconds = np.zeros(3, int), 0.0
+        errors, seconds = np.zeros(5, int), 0.0
         for first, half in enumerate(["even", "odd"]):
             fitted = read_unzipped(stem.with_suffix(f".{half}.dem.gz"))
             uniform = re.sub(r"error\(.*?\)", "error(0.002)", fitted)
@@ -148,6 +148,14 @@ def sycamore() -> Rows:
             seconds += spent / 2
             for k, model in enumerate([uniform, learned.dem, fitted]):
                 predicted = SyndromeDecoder.from_dem(model).decode(events[first::2], packed=True).observables
+                errors[k] += (predicted[:, 0] != flips[first::2]).sum()
+            for k, model in enumerate([learned.dem, fitted], 3):
+                peer = pymatching.Matching.from_detector_error_model(
+                    stim.DetectorErrorModel(model), enable_correlations=True
+                )
+                predicted = peer.decode_batch(
+                    events[first::2], bit_packed_shots=True, enable_correlations=True
+                )
                 errors[k] += (predicted[:, 0] != flips[first::2]).sum()
         yield [rounds, f"{len(flips):,}", *errors, seconds]
 
@@ -164,6 +172,7 @@ CURVE = [
     "Over plain",
 ]
 CURVE += [f"Gap {low} to {high}: wrong / predicted" for low, high in pairwise(GAP_BINS)]
+FITS = ["Errors: uniform", "Learned", "Google's", "PyMatching's: learned", "Google's"]
 HEADERS = {
     "complementary": ["Surface code", "µs a shot", "PyMatching's", "Ratio"],
     "erasures": [
@@ -173,7 +182,7 @@ HEADERS = {
         "Over a shot without erasures",
         "Over the same events untold",
     ],
-    "sycamore": ["Rounds", "Shots", "Errors: uniform", "Learned", "Google's", "Seconds to learn"],
+    "sycamore": ["Rounds", "Shots", *FITS, "Seconds to learn"],
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

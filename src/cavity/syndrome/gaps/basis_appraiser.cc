@@ -10,9 +10,10 @@ namespace cavity::syndrome {
 
 namespace {
 
-/// Neither gap counts a rival's variants in the other basis. Logistic regression on surface, colour and
-/// bicycle codes gave the true gap as this share of their mean, to within a tenth.
-constexpr double kTemperOfBases = 0.8;
+/// Neither gap counts a rival's variants in the other basis. By logistic regression, the true gap is the
+/// first of these shares of their mean on surface codes. It is the second where the rivals are searched for,
+/// and so may not be the lightest.
+constexpr double kTemperOfMatchedBases = 0.8, kTemperOfSearchedBases = 0.72;
 /// A rival that is further behind in its own basis is not weighed again.
 constexpr double kFarthestReview = 16;
 /// Where events are dense the decoder has consulted BP, which counts more of each class than these gaps do. A
@@ -55,6 +56,10 @@ class BasisAppraiser final : public Solver {
         Shot other_basis;
     };
 
+    double temper_of(size_t basis) const {
+        return bases_.judged[basis]->sides ? kTemperOfMatchedBases : kTemperOfSearchedBases;
+    }
+
     Support parts_of(const Support& correction, size_t basis) const {
         Support parts;
         parts.reserve(correction.size());
@@ -93,7 +98,7 @@ class BasisAppraiser final : public Solver {
             } else if (gap < kFarthestReview) {
                 reviews_.push_back({&shot, runner_up, gap, unseen_gap});
             } else {
-                shot.gap = std::min(shot.gap, joint_gap(kTemperOfBases * gap, unseen_gap));
+                shot.gap = std::min(shot.gap, joint_gap(temper_of(basis) * gap, unseen_gap));
             }
         }
         solve_other_basis(basis, poll);
@@ -142,7 +147,7 @@ class BasisAppraiser final : public Solver {
             gap = 0;
         }
         shot.iterations += review.other_basis.iterations;
-        shot.gap = std::min(shot.gap, joint_gap(kTemperOfBases * gap, review.unseen_gap));
+        shot.gap = std::min(shot.gap, joint_gap(temper_of(basis) * gap, review.unseen_gap));
     }
 
     const JudgedBases& bases_;

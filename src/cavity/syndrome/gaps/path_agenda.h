@@ -53,12 +53,12 @@ class PathAgenda {
         return entry.step;
     }
 
-    /// The sum of exp(-outlook) over the steps that are left.
+    /// The sum of exp(-outlook) over the steps that are left, and one for those that it had to drop.
     double odds() const {
         const double ratio = std::exp(-1.0 / kBucketsPerNat);
         double sum = 0;
         for (size_t place = end_; place-- > first_;) sum = ratio * sum + buckets_[place].count;
-        return sum * std::exp(-outlook_at(first_));
+        return sum * std::exp(-outlook_at(first_)) + (end_ < kBuckets ? std::exp(-limit_) : 0);
     }
 
   private:

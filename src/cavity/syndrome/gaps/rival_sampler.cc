@@ -15,7 +15,7 @@ constexpr float kSamplingDoubt = 0.2F;
 /// For each unit of effort, a contest is due these sweeps at an unseen gap of `kSafeGap`, and e times as many
 /// for each `kNatsPerFold` below it, up to a limit.
 constexpr double kSweepsWhenSafe = 50;
-constexpr double kSafeGap = 9.8;
+constexpr double kSafeGap = 9.4;
 constexpr double kNatsPerFold = 1.4;
 constexpr double kMostSweeps = 3000;
 /// A known rival makes a closer one as likely as if the unseen gap were this much above its own.

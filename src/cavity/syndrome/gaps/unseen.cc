@@ -15,10 +15,12 @@ constexpr double kGapForReach = 6;
 constexpr double kGapForMatching = 3.5;
 /// The gap grows by this for each e-fold in the draws, and by more on a code with headroom.
 constexpr double kGapPerDraws = 1.1;
-constexpr double kGapPerDrawsAndHeadroom = 0.35;
+constexpr double kGapPerDrawsAndHeadroom = 0.3;
 /// It shrinks by these for each e-fold in the decoder's sweeps and in the sampler's, which mark a hard shot.
 constexpr double kLossPerDecoderSweeps = 0.45;
 constexpr double kLossPerSweeps = 0.15;
+/// On a code with headroom most shots are hard, and sweeps that find no rival are good news instead.
+constexpr double kGapPerSweepsAndHeadroom = 0.055;
 
 /// About ln(count / unit), but 0 at a count of 0.
 double e_folds(uint32_t count, double unit) {
@@ -33,7 +35,7 @@ double unseen_gap(const Contest& contest, double headroom) {
            (census.rivals.empty() ? 0 : kGapForReach) + (contest.was_matched ? kGapForMatching : 0) +
            (kGapPerDraws + kGapPerDrawsAndHeadroom * headroom) * e_folds(contest.draws, 4) -
            kLossPerDecoderSweeps * e_folds(contest.decoder_sweeps, 30) -
-           kLossPerSweeps * e_folds(contest.sweeps, 10);
+           (kLossPerSweeps - kGapPerSweepsAndHeadroom * headroom) * e_folds(contest.sweeps, 10);
 }
 
 }  // namespace cavity::syndrome
