@@ -15,6 +15,9 @@ class Numbering:
     def __init__(self, mechanisms: _core.Mechanisms) -> None:
         self.mechanisms = mechanisms
 
+    def __repr__(self) -> str:
+        return f"<Numbering of {self.mechanisms.count} mechanisms>"
+
     def __getstate__(self) -> tuple[Any, ...]:
         return self.mechanisms.columns(), self.mechanisms.priors(), self.mechanisms.column_count
 

@@ -35,7 +35,7 @@ class SyndromeResult:
     _columns: NDArray[np.uint32]
     _column_count: int
     _observable_count: int
-    # Results that 0.3.0 pickled have none of the following.
+    # Results from releases up to 0.3.0 have none of the following.
     weight: Any = None
     """The sum of ln((1 - p) / p) over the correction's columns, with the shot's own priors."""
     gap: Any = None
@@ -51,8 +51,10 @@ class SyndromeResult:
         return dense.reshape(*np.shape(self.valid), self._column_count)
 
     @cached_property
-    def errors(self) -> NDArray[np.uint8]:
+    def errors(self) -> NDArray[np.uint8] | None:
         """0 or 1 for each of the model's own mechanisms, like the errors that Stim samples."""
+        if self._numbering is None:
+            return None
         dense = np.zeros((len(self._starts) - 1, self._mechanisms.count), np.uint8)
         for shot, row in enumerate(dense):
             row[self.mechanisms(shot)] = 1
@@ -84,7 +86,7 @@ class SyndromeResult:
     @property
     def _mechanisms(self) -> Mechanisms:
         if self._numbering is None:
-            raise InputError("this result was stored by 0.3.0, which kept only the columns; decode again")
+            raise InputError("this result was stored by a release that kept only the columns; decode again")
         return self._numbering.mechanisms
 
     def __repr__(self) -> str:

@@ -135,7 +135,8 @@ def test_an_output_is_never_standard_input(tmp_path):
 
 def test_the_name_of_another_format_is_refused(writer):
     if "--format" not in writer.words:
-        assert "result.dem" in writer.refusal(output="result.dem")
+        name = "result.bif" if "learn-priors" in writer.words else "result.dem"
+        assert name in writer.refusal(output=name)
 
 
 def test_the_name_gives_the_format(writer):

@@ -165,6 +165,10 @@ def results():
         "certificate": cavity.certify(ring()),
         "corrections": made["decoder"].decode(SYNDROMES),
         "one soft correction": made["decoder"].decode([1, 0], soft=True),
+        "gaps": cavity.SyndromeDecoder.from_dem(DEM).decode(
+            SYNDROMES, confidence=True, mechanism_changes=[{}, {0: 0.5}]
+        ),
+        "learned priors": cavity.learn_priors(DEM, SYNDROMES, steps=2),
         "decoded": made["LDPC code"].decode([[1, -2, 3, 4, -1], [2, 2, 2, 2, 2]]),
         "threshold": codes.threshold(regular=(3, 6), channel="bec"),
         "chart": codes.exit_chart(regular=(3, 6), channel="bec", p=0.45, points=4, max_iter=2),

@@ -246,6 +246,8 @@ def test_a_summary_says_what_the_decoder_will_do(cli, tmp_path):
     assert fields(memory(p=0.02), "consults_bp_first") == (True,)
     assert fields(memory(rounds=100), "shot_window")[0] > 0
     assert fields(memory(rounds=10**6), "columns", "rounds", "solver") == (None, 10**6 + 1, "matching")
+    hamming = [[1, 1, 0, 1, 1, 0, 0], [1, 0, 1, 1, 0, 1, 0], [0, 1, 1, 1, 0, 0, 1]]
+    assert SyndromeDecoder(hamming, 0.1).summary()["heralds"] == 0
     assert fields("error(0.1) L0\nerror(0.1) D0", "undetectable_errors") == (1,)
     memory().detector_error_model().to_file(tmp_path / "m.dem")
     report = json.loads(cli("inspect", tmp_path / "m.dem", "--format", "json").stdout)

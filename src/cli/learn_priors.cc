@@ -3,6 +3,7 @@
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
 #include "cavity/io/dem.h"
+#include "cavity/io/plumbing/json_writer.h"
 #include "cavity/io/plumbing/whole_file.h"
 #include "cli/command.h"
 #include "cli/shot_format.h"
@@ -15,9 +16,10 @@ namespace {
 class LearnPriors final : public Command {
   public:
     explicit LearnPriors(CLI::App& program)
-        : Command(
-              program, "learn-priors", "Fit a detector error model's probabilities to an experiment's events",
-              "cavity learn-priors --dem examples/repetition.dem --in examples/repetition.dets", {"dem"}) {
+        : Command(program, "learn-priors",
+                  "Fit a detector error model's probabilities to an experiment's events",
+                  "cavity learn-priors --dem examples/repetition.dem --in examples/repetition.dets",
+                  {"dem", "json"}) {
         add_option("dem", dem_path_,
                    "A detector error model in Stim's format, with the priors to start from");
         add_option("in", in_path_, "The detection events");
@@ -46,7 +48,14 @@ class LearnPriors final : public Command {
             ProgressLine line;
             return learn_priors(model, shots, events, options_, threads_, line.callback());
         }();
-        rewrite_dem(text, learned.model.mechanisms().priors(), out);
+        const std::span<const double> priors = learned.model.mechanisms().priors();
+        if (format() == "json") {
+            io::JsonWriter json(out);
+            json.begin_object().field("shots", shots).field("unexplained", learned.unexplained);
+            json.field("changes", learned.changes).field("priors", priors).end_object();
+        } else {
+            rewrite_dem(text, priors, out);
+        }
         out.commit();
         if (learned.unexplained > 0)
             print_message(fmt::format("{} of the {} shots have no correction, and were left out",

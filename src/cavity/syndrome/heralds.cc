@@ -25,11 +25,20 @@ std::optional<Heralds> Heralds::find(const ErrorModel& model) {
     found.herald_of_column_.assign(model.priors.size(), kNone);
     found.quiet_model_.priors = model.priors;
     const BinaryMatrix by_check = model.checks.transposed();
-    bool has_effects = false;
+    // Every check of a Hamming code is a group too, but those share their columns.
+    std::vector<std::pair<uint32_t, std::vector<Member>>> groups;
+    Support claims(model.priors.size());
     for (uint32_t check = 0; check < by_check.column_count(); ++check) {
-        std::vector<Member> group = found.group_on(check, by_check.column(check), model);
+        std::vector<Member> group = group_on(check, by_check.column(check), model);
+        for (const Member& member : group) ++claims[member.column];
+        if (!group.empty()) groups.emplace_back(check, std::move(group));
+    }
+    bool has_effects = false;
+    for (auto& [check, group] : groups) {
+        if (std::ranges::any_of(group, [&](const Member& member) { return claims[member.column] > 1; }))
+            continue;
         has_effects |= group.size() > 1;
-        if (!group.empty()) found.add_herald(check, std::move(group), model);
+        found.add_herald(check, std::move(group), model);
     }
     if (!has_effects || found.count() * kChecksPerHerald < model.checks.row_count()) return std::nullopt;
 
@@ -46,11 +55,11 @@ std::optional<Heralds> Heralds::find(const ErrorModel& model) {
 }
 
 std::vector<Heralds::Member> Heralds::group_on(uint32_t check, std::span<const uint32_t> columns,
-                                               const ErrorModel& model) const {
+                                               const ErrorModel& model) {
     if (columns.empty() || columns.size() > kLargestGroup) return {};
     std::vector<Member> group;
     for (const uint32_t j : columns) {
-        if (herald_of_column_[j] != kNone || model.priors[j] == 0 || model.priors[j] > 0.5) return {};
+        if (model.priors[j] == 0 || model.priors[j] > 0.5) return {};
         uint64_t effect = parity::fingerprint(model.checks.column(j)) ^ parity::scramble(check);
         for (const uint32_t observable : observables_of(model, j))
             effect ^= parity::scramble(~uint64_t{observable});

@@ -43,8 +43,8 @@ class Heralds {
 
     Heralds() = default;
     /// The columns of a check if they are a group, with the identity first.
-    std::vector<Member> group_on(uint32_t check, std::span<const uint32_t> columns,
-                                 const ErrorModel& model) const;
+    static std::vector<Member> group_on(uint32_t check, std::span<const uint32_t> columns,
+                                        const ErrorModel& model);
     void add_herald(uint32_t check, std::vector<Member> group, const ErrorModel& model);
 
     ErrorModel quiet_model_;
