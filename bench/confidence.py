@@ -41,8 +41,8 @@ def scaled(shots: int) -> int:
     return max(1000, int(shots * arguments.scale))
 
 
-def curve(name: str, dem: stim.DetectorErrorModel, shots: int) -> list[object]:
-    decoder = SyndromeDecoder.from_dem(dem)
+def curve(name: str, dem: stim.DetectorErrorModel, shots: int, gap_effort: float = 1) -> list[object]:
+    decoder = SyndromeDecoder.from_dem(dem, gap_effort=gap_effort)
     sampler = dem.compile_sampler(seed=SEED)
     gaps, mistakes, plain_errors, seconds = [], [], 0, np.zeros(2)
     for first in range(0, shots := scaled(shots), BATCH):
@@ -73,6 +73,11 @@ def curve(name: str, dem: stim.DetectorErrorModel, shots: int) -> list[object]:
 def gross() -> Rows:
     """The [[144,12,12]] code, with its Z detectors"""
     yield curve("bb144_p0.003_z", stored("bb144_p0.003_z"), 1_500_000)
+
+
+def gross_with_effort() -> Rows:
+    """The same with a longer search for gaps"""
+    yield curve("bb144_p0.003_z, gap_effort = 16", stored("bb144_p0.003_z"), 750_000, 16)
 
 
 def curves() -> Rows:
@@ -160,7 +165,9 @@ def sycamore() -> Rows:
         yield [rounds, f"{len(flips):,}", *errors, seconds]
 
 
-TABLES = {table.__name__: table for table in (gross, curves, complementary, erasures, sycamore)}
+TABLES = {
+    table.__name__: table for table in (gross, gross_with_effort, curves, complementary, erasures, sycamore)
+}
 CURVE = [
     "Model",
     "Shots",

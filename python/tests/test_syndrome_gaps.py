@@ -111,6 +111,16 @@ def test_a_gap_depends_on_neither_the_batch_nor_the_threads(code):
     assert np.allclose(whole.weight, whole.corrections @ np.log(1 / decoder.priors - 1))
 
 
+def test_effort_for_gaps_leaves_plain_decoding_alone():
+    circuit = memory("color_code:memory_xyz", 5, 3, 0.01)
+    events = sample(circuit, 200)[0]
+    quick, careful = (SyndromeDecoder.from_dem(circuit, gap_effort=effort) for effort in (0, 16))
+    plain = quick.decode(events).iterations
+    assert np.array_equal(careful.decode(events).iterations, plain)
+    assert np.array_equal(quick.decode(events, confidence=True).iterations, plain)
+    assert careful.decode(events, confidence=True).iterations.sum() > plain.sum()
+
+
 def test_gaps_at_the_extremes():
     decoder = SyndromeDecoder([[1, 1, 0], [0, 1, 1], [0, 0, 0]], 0.1, observables=[[1, 0, 0]])
     erased, forbidden = dict.fromkeys(range(3), 0.5), {2: 0}

@@ -218,7 +218,7 @@ class Decode final : public DecoderCommand {
 
     FoldedModel read_model() {
         if (!dem_path_.empty()) {
-            const FoldedModel model = read_folded_dem(dem_path_);
+            FoldedModel model = read_folded_dem(dem_path_);
             if (is_stream_) return model;
             return priors_.empty() ? model.without_loops()
                                    : model.with_priors(read_priors(model.unrolled().checks));

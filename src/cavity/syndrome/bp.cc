@@ -59,6 +59,7 @@ class BpSolver final : public Solver {
         retried_.clear();
         run(shots, /*may_retry=*/true, poll);
         std::vector<Shot*> pointers;
+        pointers.reserve(retries_.size());
         for (Shot& retry : retries_) pointers.push_back(&retry);
         run(pointers, /*may_retry=*/false, poll);
         for (size_t i = 0; i < retries_.size(); ++i) {

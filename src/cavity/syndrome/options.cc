@@ -12,6 +12,7 @@ void SyndromeOptions::check() const {
             fail("{} is an option of {}, but the method is {}", name, methods, name_of(method));
     };
     only_for(effort.has_value(), method == SyndromeMethod::automatic, "effort", "auto");
+    only_for(gap_effort.has_value(), method == SyndromeMethod::automatic, "gap_effort", "auto");
     only_for(solutions.has_value(), uses_relay(), "solutions", "auto and relay");
     only_for(gamma_first || gamma_min || gamma_max, uses_relay(), "a memory strength", "auto and relay");
     only_for(rule == CheckRule::sum_product, !uses_relay(), "the sum-product rule", "bp, bp-osd and bp-lsd");
@@ -20,6 +21,8 @@ void SyndromeOptions::check() const {
 
     if (effort && !(*effort >= 0 && *effort <= 1000))
         fail("effort must be from 0 to 1000, but got {}", *effort);
+    if (gap_effort && !(*gap_effort >= 0 && *gap_effort <= 1000))
+        fail("gap_effort must be from 0 to 1000, but got {}", *gap_effort);
     if (max_iter == 0U) fail("max_iter must be at least 1");
     if (solutions == 0U) fail("solutions must be at least 1");
     for (const std::optional<double>& gamma : {gamma_first, gamma_min, gamma_max}) {

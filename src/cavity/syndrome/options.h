@@ -39,11 +39,13 @@ struct SyndromeOptions {
 
     Device device = Device::cpu;
     std::optional<double> effort;
+    std::optional<double> gap_effort;
 
     template <typename Visit>
     void describe(Visit&& visit) {
         visit("method", method, "The decoder");
         visit("effort", effort, "auto: more is slower and makes fewer errors; from 0 to 1000 (1)");
+        visit("gap_effort", gap_effort, "auto: the same for the search for gaps alone (the effort)");
         visit("max_iter", max_iter, "Most sweeps in one run of BP (30), or in one chain of a relay (600)");
         visit("schedule", schedule, "The order of the checks' updates (layered)");
         visit("solutions", solutions, "auto, relay: solutions to collect when the first leg fails (8)");
@@ -60,6 +62,7 @@ struct SyndromeOptions {
     }
 
     bool uses_relay() const { return method == SyndromeMethod::automatic || method == SyndromeMethod::relay; }
+    double effort_for_gaps() const { return gap_effort.value_or(effort.value_or(1)); }
     void check() const;
 };
 

@@ -19,7 +19,7 @@ constexpr size_t kMostMoves = 3;
 }  // namespace
 
 CycleCensus::CycleCensus(const SearchGraph& graph, std::span<const float> weights, double effort)
-    : effort_(std::max(1.0, effort)),
+    : stretch_(std::sqrt(std::max(1.0, effort))),
       least_steps_(std::max(kLeastSteps, kLeastBranches / (1.0 + graph.tanner.max_check_degree()))),
       search_(graph, weights),
       referee_(graph, ClassRule::keep),
@@ -29,7 +29,7 @@ void CycleCensus::take(Contest& contest, std::span<const float> weights, Poll po
     for (size_t moves = 0;; ++moves) {
         centre_ = contest.standings.leader();
         contest.census.logical_class = contest.standings.entries[0].logical_class;
-        const double steps = effort_ * (least_steps_ + kStepsPerVariable * centre_.size());
+        const double steps = stretch_ * (least_steps_ + kStepsPerVariable * centre_.size());
         search_.run(centre_, weights, contest.changes, static_cast<size_t>(steps), poll);
         const auto cheapest = std::ranges::min_element(search_.cycles(), {}, &Cycle::cost);
         if (cheapest == search_.cycles().end() || cheapest->cost >= -kLeastGain) break;

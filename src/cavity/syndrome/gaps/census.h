@@ -32,7 +32,7 @@ class CycleCensus {
     void share_out_detours();
     void sum_rivals(Contest& contest, std::span<const float> weights);
 
-    double effort_;
+    double stretch_;  ///< The factor on its steps. Effort is better spent on Relay-BP, so it is its root.
     double least_steps_;
     CycleSearch search_;
     Referee referee_;

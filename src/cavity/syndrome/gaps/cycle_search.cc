@@ -240,7 +240,8 @@ void CycleSearch::close_after(PathAgenda::Step step) {
 
 void CycleSearch::enter_path(uint32_t path) {
     for_each_variable(path, [&](uint32_t v) {
-        if ((roles_[v] |= kOnPath) == kOnPath) return;
+        roles_[v] |= kOnPath;
+        if (roles_[v] == kOnPath) return;
         for (const uint32_t check : graph_.tanner.checks_of(v)) {
             if (--checks_[check].holders == 0) debts_[check] = checks_[check].refund;
         }
@@ -249,7 +250,8 @@ void CycleSearch::enter_path(uint32_t path) {
 
 void CycleSearch::leave_path(uint32_t path) {
     for_each_variable(path, [&](uint32_t v) {
-        if ((roles_[v] &= kInCorrection) == 0) return;
+        roles_[v] &= kInCorrection;
+        if (roles_[v] == 0) return;
         for (const uint32_t check : graph_.tanner.checks_of(v)) {
             ++checks_[check].holders;
             debts_[check] = -checks_[check].refund;

@@ -68,9 +68,9 @@ TEST(ForcedMatching, FindsTheLightestRivalOfALightestCorrection) {
 
 TEST(Sides, ATorusHasNone) {
     const ErrorModel torus = toric_code(4, 0.1);
-    std::vector<uint64_t> classes;
+    std::vector<uint64_t> classes(torus.priors.size());
     for (size_t j = 0; j < torus.priors.size(); ++j)
-        classes.push_back(parity::fingerprint(torus.observables.column(j)));
+        classes[j] = parity::fingerprint(torus.observables.column(j));
     EXPECT_FALSE(find_sides(SearchGraph(torus.checks, classes)));
 }
 

@@ -46,7 +46,7 @@ Judge::Judge(const JudgedGraph& judged, std::span<const float> weights, Weights 
       referee_(judged.graph, ClassRule::keep),
       finder_(make_finder(judged, weights, options)) {
     if (!judged.sides || kind == Weights::of_whole_model)
-        census_.emplace(judged.graph, weights, options.effort.value_or(1));
+        census_.emplace(judged.graph, weights, options.effort_for_gaps());
 }
 
 void Judge::open(Contest& contest, Support correction, Poll poll) {

@@ -71,7 +71,7 @@ class RivalSampler final : public RivalFinder {
     double sweeps_due(const Contest& contest) const {
         const double lead = std::min(contest.standings.lead(), contest.decoder_lead);
         const double gap = std::min(unseen_gap(contest, headroom_), lead + kMarginOfARival);
-        return options_.effort.value_or(1) *
+        return options_.effort_for_gaps() *
                std::min(kMostSweeps, kSweepsWhenSafe * std::exp((kSafeGap - gap) / kNatsPerFold));
     }
 
