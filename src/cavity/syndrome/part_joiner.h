@@ -23,7 +23,8 @@ class PartJoiner {
     struct Choice {
         uint32_t variable = 0;
         float weight = INFINITY;
-        float lightest_source = INFINITY;  ///< Of the part, with its Y errors. Only `alone` sets this.
+        /// The weight of the lightest variable that holds the part, Y errors included. Only `alone` sets it.
+        float lightest_source = INFINITY;
     };
 
     /// The lightest variable that is this part and nothing else.

@@ -38,9 +38,7 @@ class ForcedMatching final : public RivalFinder {
   private:
     /// Lists the correction's syndrome, with the other parity at each new check.
     void pose(const BinaryMatrix& checks, const Support& correction) {
-        syndrome_.clear();
-        for (const uint32_t v : correction)
-            syndrome_.insert(syndrome_.end(), checks.column(v).begin(), checks.column(v).end());
+        syndrome_ = checks.times(correction);
         for (size_t check = graph_.tanner.check_count(); check < checks.row_count(); ++check)
             syndrome_.push_back(check);
         parity::cancel_pairs(syndrome_);

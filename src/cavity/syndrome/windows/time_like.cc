@@ -16,7 +16,7 @@ constexpr double kLeastRoundsInTime = 32, kMostRoundsInTime = 4096;
 /// The mechanisms that flip one observable, at the first turn of any loop.
 struct ObservableLife {
     uint64_t first_round = UINT64_MAX, last_round = 0;
-    double most_variance = 0;  ///< Of p (1 - p).
+    double most_variance = 0;  ///< The largest p (1 - p) among their priors p.
 };
 
 bool is_flipped_in(const TimedModel& model, uint32_t observable, uint64_t first_round, uint64_t end_round) {
