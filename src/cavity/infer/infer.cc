@@ -6,6 +6,8 @@
 #include "cavity/exact/forest.h"
 #include "cavity/graph/bayesian_network.h"
 #include "cavity/infer/anytime.h"
+#include "cavity/infer/budgeted_bp.h"
+#include "cavity/infer/likeliest.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
@@ -63,9 +65,7 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
         if (!falls_back) throw;
         obstacle = error.what();
     }
-    const bool tries_several = affords_more_than_bp(model, options, budget.seconds_left());
-    refuse_if_impossible(model, evidence, options, budget);
-    Answer answer = (tries_several ? best_of_several : budgeted_bp)(model, evidence, options, budget);
+    Answer answer = (options.task == Task::map ? likeliest : estimate)(model, evidence, options, budget);
     if (!answer.exact) answer.why_not_exact = std::move(obstacle);
     return answer;
 }
