@@ -4,6 +4,7 @@
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/candidates.h"
+#include "cavity/infer/likeliest.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
@@ -21,7 +22,7 @@ InferOptions on_a_budget(Task task, double work, size_t bytes) {
 /// Passes over the exact methods.
 Answer approximated(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
     Budget budget = options.budget();
-    return best_of_several(model, evidence, options, budget);
+    return (options.task == Task::map ? likeliest : estimate)(model, evidence, options, budget);
 }
 
 TEST(Anytime, BeatsBpOnAFrustratedGridAndRepeats) {

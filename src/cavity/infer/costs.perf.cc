@@ -17,6 +17,8 @@
 #include "cavity/exact/exact_plan.h"
 #include "cavity/exact/possibility.h"
 #include "cavity/infer/anytime.h"
+#include "cavity/infer/budgeted_bp.h"
+#include "cavity/infer/likeliest.h"
 #include "cavity/infer/method_options.h"
 #include "cavity/sampling/annealing.h"
 #include "cavity/sampling/block_ascent.h"
@@ -161,8 +163,8 @@ constexpr std::pair<const char*, Job> kJobs[] = {
     {"annealing", anneal},
     {"gibbs", run<sampling::gibbs_sampling, sampler_options>},
     {"blocks", ascend},
-    {"several", run<best_of_several, unchanged>},
-    {"several_map", run<best_of_several, unchanged, Task::map>},
+    {"several", run<estimate, unchanged>},
+    {"several_map", run<likeliest, unchanged, Task::map>},
 };
 
 /// The work of a junction tree is only forecast, so this charges the forecast.

@@ -10,6 +10,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/infer/case_solver.h"
+#include "cavity/infer/likeliest.h"
 #include "cavity/sampling/annealing.h"
 
 namespace cavity::inference {
@@ -187,7 +188,7 @@ class Trial {
         const InferOptions anytime = on_a_budget(Method::automatic);
         judge(anytime, "beyond exact", [&] {
             Budget budget = anytime.budget();
-            return best_of_several(model_, evidence_, anytime, budget);
+            return (anytime.task == Task::map ? likeliest : estimate)(model_, evidence_, anytime, budget);
         });
     }
 
