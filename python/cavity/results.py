@@ -179,7 +179,10 @@ class Result:
     residuals: NDArray[np.float64] = field(repr=False)
     """The largest change of a message in each sweep."""
     log_z: float | None
-    """The logarithm of the total weight given the evidence: for a Bayesian network, of its probability."""
+    """The logarithm of the total weight given the evidence: for a Bayesian network, of its probability.
+
+    It is NaN where no estimate has support. `log_z_lower` and `log_z_upper` then say what is known.
+    """
     marginals: Marginals = field(repr=False)
     """From each variable, observed ones included, to the probabilities of its states."""
     assignment: Assignment = field(repr=False)

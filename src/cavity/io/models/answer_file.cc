@@ -22,6 +22,10 @@ Pieces pieces_of(const FactorGraph& model, std::span<const VariableId> variables
     return {variables.size(), variables.empty() ? 0 : model.cardinality(variables[0]), threads};
 }
 
+bool has_only_bounds(const Answer& answer) {
+    return answer.log_z && std::isnan(*answer.log_z);
+}
+
 struct AnswerWriter {
     const FactorGraph& model;
     Task task;
@@ -45,7 +49,7 @@ struct AnswerWriter {
 
     void write_figure(std::string_view label, std::optional<double> figure,
                       std::optional<double> standard_error = {}) const {
-        if (!figure) return;
+        if (!figure || std::isnan(*figure)) return;
         out << fmt::format("{} {:.10g}", label, *figure);
         if (standard_error) out << fmt::format(" +- {:.2g}", *standard_error);
         out << '\n';
@@ -147,7 +151,10 @@ struct AnswerWriter {
 
     void write_csv() const {
         CsvWriter csv(out);
-        if (task == Task::log_z) {
+        if (task == Task::log_z && has_only_bounds(answer)) {
+            csv.row("log_z", "log_z_lower", "log_z_upper");
+            csv.row(NAN, answer.log_z_lower.value_or(NAN), answer.log_z_upper.value_or(NAN));
+        } else if (task == Task::log_z) {
             csv.row("log_z");
             csv.row(*answer.log_z);
         } else if (task == Task::map) {
@@ -195,9 +202,7 @@ struct AnswerWriter {
     }
 };
 
-}  // namespace
-
-std::string describe_status(const Answer& answer) {
+std::string describe_ending(const Answer& answer) {
     if (answer.method == Method::exact) return "exact";
     if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
     if (answer.proved_optimal) return fmt::format("{}: proved optimal", name_of(answer.method));
@@ -229,6 +234,15 @@ std::string describe_status(const Answer& answer) {
     }
     return fmt::format("{}: approximate, NOT converged after {} (last change {:.2g})", name_of(answer.method),
                        sweeps, answer.residuals.empty() ? 1 : answer.residuals.back());
+}
+
+}  // namespace
+
+std::string describe_status(const Answer& answer) {
+    if (!has_only_bounds(answer)) return describe_ending(answer);
+    return fmt::format("{}; NO estimate of log Z, which lies between {:.6g} and {:.6g}",
+                       describe_ending(answer), answer.log_z_lower.value_or(kLogZero),
+                       answer.log_z_upper.value_or(HUGE_VAL));
 }
 
 std::string describe_fallback(std::string_view why_not_exact) {
