@@ -4,13 +4,13 @@ namespace cavity::junction {
 
 namespace {
 
-/// Sets the own variable of each clique before `end`, the last first, to the state that `choose(weights)`
-/// returns.
+/// Sets the own variable of each clique from `begin` to before `end`, the last first, to the state that
+/// `choose(weights)` returns.
 template <typename Choose>
-void descend(const CliqueTree& tree, const Propagation& messages, size_t lane, size_t end,
+void descend(const CliqueTree& tree, const Propagation& messages, size_t lane, size_t begin, size_t end,
              std::span<State> assignment, const Choose& choose) {
     std::vector<double> weights;
-    for (size_t clique = end; clique-- > 0;) {
+    for (size_t clique = end; clique-- > begin;) {
         weights.resize(tree.shape(clique)[0]);
         messages.weigh_states(clique, assignment, lane, weights);
         assignment[tree.variables[clique][0]] = choose(clique, std::span(weights));
@@ -53,6 +53,12 @@ void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::
     });
 }
 
+void read_maximised(const CliqueTree& tree, const Propagation& messages, size_t lane,
+                    std::span<State> assignment) {
+    descend(tree, messages, lane, tree.size() - tree.maximised, tree.size(), assignment,
+            [](size_t, std::span<const double> weights) { return best_state(weights); });
+}
+
 void list_best(const CliqueTree& tree, const Propagation& messages, size_t count, Budget& budget,
                FunctionRef<void(std::span<const State>)> found) {
     budget.expect("assignments", count);
@@ -62,7 +68,7 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
     std::optional<Departure> taken;
     for (size_t index = 0;; ++index) {
         const size_t end = taken ? taken->clique + 1 : tree.size();
-        descend(tree, messages, 0, end, assignment, [&](uint32_t clique, std::span<const double> weights) {
+        descend(tree, messages, 0, 0, end, assignment, [&](uint32_t clique, std::span<const double> weights) {
             const State state = taken && clique == taken->clique ? taken->state : best_state(weights);
             if (const auto next = next_best_state(weights, state)) {
                 heap.push_back(
@@ -90,7 +96,7 @@ void list_best(const CliqueTree& tree, const Propagation& messages, size_t count
 
 void draw_sample(const CliqueTree& tree, const Propagation& messages, size_t lane, RandomStream& random,
                  std::span<State> assignment) {
-    descend(tree, messages, lane, tree.size(), assignment, [&](size_t, std::span<double> weights) {
+    descend(tree, messages, lane, 0, tree.size(), assignment, [&](size_t, std::span<double> weights) {
         if (messages.scale() == Scale::log) {
             const double largest = std::ranges::max(weights);
             for (double& weight : weights) weight = std::exp(weight - largest);

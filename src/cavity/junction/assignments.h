@@ -11,6 +11,10 @@ namespace cavity::junction {
 /// A likeliest assignment of one case, after a maximum was collected. Ties go to the lower state.
 void read_best(const CliqueTree& tree, Propagation& messages, size_t lane, std::span<State> assignment);
 
+/// The same for marginal MAP. Only the states of the tree's maximised variables are written.
+void read_maximised(const CliqueTree& tree, const Propagation& messages, size_t lane,
+                    std::span<State> assignment);
+
 /// Calls `found` on the `count` likeliest assignments, the best first, or on all that are possible if they
 /// are fewer.
 ///

@@ -31,7 +31,8 @@ CliqueTables::CliqueTables(const tables::ReducedModel& model, const CliqueTree& 
                 const std::span table(&values[tree.table_starts[factor.table]], size);
                 double* next = table.data();
                 tables::walk_table(axes, 0, [&](size_t entry) { *next++ = source[entry]; });
-                ranges.push_back(tables::finish_table(table, model.tables[factor.scope].scale, wanted));
+                ranges.push_back(tables::finish_table(table, model.tables[factor.scope].scale,
+                                                      tree.scale_at(clique, wanted)));
                 if (size >= 1024 || ranges.size() % 1024 == 0) budget.advance();
             }
             log_total += ranges[factor.table].log_largest;

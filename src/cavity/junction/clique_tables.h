@@ -4,8 +4,8 @@
 
 namespace cavity::junction {
 
-/// The factors of a clique tree in one scale, each in its clique's order of axes and with 1 as its largest
-/// entry.
+/// The factors of a clique tree in one scale, but for those of maximised cliques, which are logarithms. Each
+/// is in its clique's order of axes and has 1 as its largest entry.
 struct CliqueTables {
     struct Place {
         size_t start;

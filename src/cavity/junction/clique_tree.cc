@@ -8,7 +8,8 @@
 namespace cavity::junction {
 
 CliqueTree::CliqueTree(const tables::ReducedModel& model, const orders::InteractionGraph& graph,
-                       std::span<const VariableId> order, bool merge) {
+                       std::span<const VariableId> order, bool merge, size_t maximised)
+    : maximised(maximised) {
     const orders::EliminationTree elimination = *orders::EliminationTree::of(graph, order, HUGE_VAL);
     const auto count = static_cast<VariableId>(order.size());
 
@@ -19,7 +20,7 @@ CliqueTree::CliqueTree(const tables::ReducedModel& model, const orders::Interact
     std::vector<VariableId> last_own = founder;
     for (VariableId turn = 0; merge && turn < count; ++turn) {
         const VariableId parent = elimination.parents[turn];
-        if (parent == kNoVariable || founder[parent] != parent) continue;
+        if (parent >= count - maximised || founder[parent] != parent) continue;
         if (elimination.separators[turn].size() != elimination.separators[parent].size() + 1) continue;
         founder[parent] = founder[turn];
         last_own[founder[turn]] = parent;
@@ -106,7 +107,7 @@ void CliqueTree::number_tables(const tables::ReducedModel& model) {
             const size_t entries = tables::table_size(shape(clique), factor.axes);
             factor.table = table_starts.size() - 1;
             if (entries >= kWorthSharing) {
-                std::vector<State> layout;
+                std::vector<State> layout{is_maximised(clique)};
                 for (const VariableId variable : model.scopes[factor.scope]) {
                     layout.push_back(place_among(clique, factor.axes, variable));
                     layout.push_back(model.cardinalities[variable]);

@@ -33,14 +33,20 @@ struct CliqueTree {
 
     /// With `merge`, the cliques are maximal, which saves memory. Without, each has one variable of its own,
     /// which makes it cheap to read assignments back.
+    ///
+    /// For marginal MAP, the last `maximised` variables of the order are maximised over. They are never
+    /// merged.
     CliqueTree(const tables::ReducedModel& model, const orders::InteractionGraph& graph,
-               std::span<const VariableId> order, bool merge);
+               std::span<const VariableId> order, bool merge, size_t maximised = 0);
 
     /// Finds which factors share a table. Only this depends on the values, so after it the tree serves any
     /// model with the same cardinalities and scopes.
     void number_tables(const tables::ReducedModel& model);
 
     size_t size() const { return cliques.size(); }
+    bool is_maximised(size_t clique) const { return clique + maximised >= size(); }
+    /// A maximum is taken in logarithms, whatever the scale of the sums.
+    Scale scale_at(size_t clique, Scale of_sums) const { return is_maximised(clique) ? Scale::log : of_sums; }
     std::span<const State> shape(size_t clique) const {
         return std::span(extents).subspan(variables.starts[clique], variables[clique].size());
     }
@@ -53,6 +59,7 @@ struct CliqueTree {
     }
     double bytes() const;
 
+    size_t maximised;
     std::vector<Clique> cliques;
     Lists<VariableId> variables;
     std::vector<State> extents;  ///< The cardinality of each of `variables.items`.

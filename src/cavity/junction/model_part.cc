@@ -16,7 +16,7 @@ PartMaker::PartMaker(const tables::ReducedModel& whole)
     });
 }
 
-ModelPart PartMaker::make(std::vector<VariableId> order, bool merge) {
+ModelPart PartMaker::make(std::vector<VariableId> order, bool merge, size_t maximised) {
     std::vector<State> cardinalities(order.size());
     for (VariableId place = 0; place < order.size(); ++place) {
         places_[order[place]] = place;
@@ -42,7 +42,7 @@ ModelPart PartMaker::make(std::vector<VariableId> order, bool merge) {
     std::vector<VariableId> in_turn(order.size());
     std::iota(in_turn.begin(), in_turn.end(), 0);
     CliqueTree tree(model, orders::InteractionGraph::of_scopes(model.cardinalities, model.scopes), in_turn,
-                    merge);
+                    merge, maximised);
     return {std::move(order), std::move(sources), std::move(model), std::move(tree)};
 }
 

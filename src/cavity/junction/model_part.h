@@ -24,8 +24,8 @@ class PartMaker {
   public:
     explicit PartMaker(const tables::ReducedModel& whole);
 
-    /// The variables in `order` are eliminated in that order. `merge` is as for `CliqueTree`.
-    ModelPart make(std::vector<VariableId> order, bool merge);
+    /// The variables in `order` are eliminated in that order. The other arguments are as for `CliqueTree`.
+    ModelPart make(std::vector<VariableId> order, bool merge, size_t maximised = 0);
 
   private:
     const tables::ReducedModel& whole_;

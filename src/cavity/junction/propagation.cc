@@ -76,10 +76,12 @@ std::span<double> Propagation::observations(VariableId variable) {
 }
 
 void Propagation::write_findings() {
-    for (VariableId variable = 0; variable < observable_.size(); ++variable) {
-        if (!observable_[variable]) continue;
-        tables::write_indicators(scale(), by_state(findings_, variable),
-                                 {&observations_[variable * cases_], cases_});
+    for (size_t clique = 0; !observable_.empty() && clique < tree_.size(); ++clique) {
+        for (const VariableId variable : tree_.variables[clique].first(tree_.cliques[clique].own)) {
+            if (!observable_[variable]) continue;
+            tables::write_indicators(tree_.scale_at(clique, scale()), by_state(findings_, variable),
+                                     {&observations_[variable * cases_], cases_});
+        }
     }
 }
 
@@ -165,20 +167,31 @@ void Propagation::send_up(tables::CliqueWorker& worker, size_t clique) {
     }
 
     load(worker, clique);
-    if (scale() == Scale::log && reduction_ == Reduction::sum) {
+    const bool takes_maximum = reduction_ == Reduction::max || tree_.is_maximised(clique);
+    const Scale own_scale = tree_.scale_at(clique, scale());
+    if (own_scale == Scale::log && !takes_maximum) {
         worker.log_sum(worker.scratch(up.size()), up);
     } else {
-        worker.contract_to_separator(
-            scale() == Scale::log ? tables::Algebra::max_sum : tables::Algebra::sum_product, up);
+        worker.contract_to_separator(takes_maximum ? tables::Algebra::max_sum : tables::Algebra::sum_product,
+                                     up);
     }
-    tables::scale_to_one(scale(), up.data(), tree_.cliques[clique].separator_size * cases_, cases_,
+    tables::scale_to_one(own_scale, up.data(), tree_.cliques[clique].separator_size * cases_, cases_,
                          {largest, least, with_zeros.data()});
 
-    for (size_t lane = 0; scale() == Scale::linear && lane < cases_; ++lane) {
+    if (scale() == Scale::log) return;
+
+    for (size_t lane = 0; lane < cases_; ++lane) {
+        if (takes_maximum) {
+            least[lane] = std::isnan(bounds[lane]) ? NAN : 1;
+            continue;
+        }
         const bool losses_are_negligible =
             bounds[lane] >= 0 && with_zeros[lane] * largest[lane] >= kLeastSafeSum;
         if (!(bounds[lane] >= kLeastSafeProduct) && !losses_are_negligible) least[lane] = NAN;
     }
+    const uint32_t parent = tree_.cliques[clique].parent;
+    if (!takes_maximum && parent != CliqueTree::kRoot && tree_.is_maximised(parent))
+        tables::take_logarithms(up);
 }
 
 void Propagation::sum_scales() {
@@ -189,17 +202,15 @@ void Propagation::sum_scales() {
     std::ranges::fill(in_range_, 1);
     for (size_t clique = 0; clique < tree_.size(); ++clique) {
         const double* largest = &largest_[clique * cases_];
-        if (scale() == Scale::log) {
-            for (size_t lane = 0; lane < cases_; ++lane) logs[lane] += largest[lane];
-            continue;
-        }
-        for (size_t lane = 0; lane < cases_; ++lane) {
+        const bool in_logs = tree_.scale_at(clique, scale()) == Scale::log;
+        for (size_t lane = 0; in_logs && lane < cases_; ++lane) logs[lane] += largest[lane];
+        for (size_t lane = 0; !in_logs && lane < cases_; ++lane) {
             products[lane] *= largest[lane];
             // Within these bounds, the next factor cannot take it out of range.
             if (products[lane] < 0x1p-100 || products[lane] > 0x1p100)
                 logs[lane] += std::log(std::exchange(products[lane], 1));
         }
-        if (tree_.cliques[clique].parent != CliqueTree::kRoot) continue;
+        if (scale() == Scale::log || tree_.cliques[clique].parent != CliqueTree::kRoot) continue;
         for (size_t lane = 0; lane < cases_; ++lane)
             in_range_[lane] &= !std::isnan(least_[clique * cases_ + lane]);
     }
@@ -220,7 +231,7 @@ void Propagation::weigh_states(size_t clique, std::span<const State> assignment,
     const auto variables = tree_.variables[clique];
     const auto shape = tree_.shape(clique);
     const tables::AxisMask cases = case_axis(clique);
-    const bool in_logs = scale() == Scale::log;
+    const bool in_logs = tree_.scale_at(clique, scale()) == Scale::log;
     std::ranges::fill(weights, in_logs ? 0 : 1);
     // Every input has the clique's own variable as its first axis.
     for_each_input(clique, [&](const tables::InputTable& input) {

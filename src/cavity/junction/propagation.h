@@ -12,6 +12,9 @@
 // show that no product underflowed, or if all its own entries dwarf what could have. That is decided case by
 // case, which the processor's flags could not do. What underflows on the way down is a probability below
 // 1e-170.
+//
+// For marginal MAP, the cliques nearest the roots take a maximum in place of the sum. They work in
+// logarithms, and have no pass down.
 
 #include <optional>
 

@@ -38,6 +38,7 @@ FillGraph::FillGraph(const InteractionGraph& graph)
     for (VariableId variable = 0; variable < size(); ++variable) {
         Vertex& vertex = vertices_[variable];
         vertex.states = graph.cardinalities[variable];
+        vertex.is_postponed = graph.is_postponed(variable);
         vertex.first = graph.neighbours.starts[variable] + kRoomToGrow * variable;
         vertex.capacity = graph.neighbours[variable].size() + kRoomToGrow;
     }

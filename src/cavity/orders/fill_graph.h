@@ -42,7 +42,7 @@ class FillGraph {
         /// Its list of neighbours, from which those eliminated are removed only when it is read.
         size_t first;
         uint32_t listed = 0, capacity;
-        bool eliminated = false, changed = false;
+        bool eliminated = false, changed = false, is_postponed = false;
     };
 
     explicit FillGraph(const InteractionGraph& graph);

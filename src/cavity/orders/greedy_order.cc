@@ -15,9 +15,10 @@ class LeastScore {
     explicit LeastScore(size_t count) : count_(count), winners_(2 * count, kAbsent) {}
 
     VariableId variable() const { return static_cast<VariableId>(winners_[1]); }
-    /// Scores are not negative, so their bits sort as they do.
-    void set(VariableId variable, float score) {
-        replay(variable, uint64_t{std::bit_cast<uint32_t>(score)} << 32 | variable);
+    /// Scores are not negative, so their bits sort as they do. The sign's bit puts a postponed variable last.
+    void set(VariableId variable, float score, bool is_postponed) {
+        replay(variable,
+               uint64_t{is_postponed} << 63 | uint64_t{std::bit_cast<uint32_t>(score)} << 32 | variable);
     }
     void remove(VariableId variable) { replay(variable, kAbsent); }
 
@@ -47,7 +48,7 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
         const FillGraph::Vertex& vertex = graph[variable];
         double fill = std::max(0.0, greed.weighted ? vertex.weighted_fill : vertex.fill);
         if (greed.per_degree) fill /= greed.weighted ? vertex.neighbour_states + 1 : vertex.degree + 1;
-        next.set(variable, static_cast<float>(fill) * handicaps[variable]);
+        next.set(variable, static_cast<float>(fill) * handicaps[variable], vertex.is_postponed);
     };
     for (VariableId variable = 0; variable < graph.size(); ++variable) score(variable);
 
@@ -80,6 +81,8 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
 OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mirrored, double most_entries) {
     std::vector<VariableId> order = graph.breadth_first(start, mirrored);
     std::ranges::reverse(order);
+    if (!graph.goes_last.empty())
+        std::ranges::stable_partition(order, [&](VariableId variable) { return !graph.goes_last[variable]; });
     const auto tree = EliminationTree::of(graph, order, most_entries);
     const double steps = 4.0 * graph.neighbours.items.size();
     if (!tree) return {std::nullopt, steps};
@@ -93,7 +96,7 @@ EliminationOrder eliminate_simplicial(FillGraph& graph, Budget& budget) {
     std::iota(waiting.begin(), waiting.end(), 0);
     for (size_t next = 0; next < waiting.size(); ++next) {
         const VariableId variable = waiting[next];
-        if (graph[variable].eliminated || graph[variable].fill > 0) continue;
+        if (graph[variable].eliminated || graph[variable].is_postponed || graph[variable].fill > 0) continue;
         order.entries += graph.clique_entries(variable);
         order.variables.push_back(variable);
         for (const VariableId changed : graph.eliminate(variable)) {

@@ -33,8 +33,8 @@ OrderTrial greedy_order(FillGraph graph, const Greed& greed, RandomStream& rando
 /// Breadth-first search in reverse, which moves one front across the graph.
 OrderTrial sweep_order(const InteractionGraph& graph, VariableId start, bool mirrored, double most_entries);
 
-/// Eliminates, while there is one, a variable whose neighbours are all joined. No order can do better by
-/// them.
+/// Eliminates, while there is one, a variable that is not postponed and whose neighbours are all joined. No
+/// order can do better by them.
 EliminationOrder eliminate_simplicial(FillGraph& graph, Budget& budget);
 
 }  // namespace cavity::orders

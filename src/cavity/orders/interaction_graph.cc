@@ -48,6 +48,7 @@ InteractionGraph InteractionGraph::induced(std::span<const VariableId> kept) con
     part.neighbours.reserve(kept.size(), 4 * kept.size());
     for (const VariableId variable : kept) {
         part.cardinalities.push_back(cardinalities[variable]);
+        if (!goes_last.empty()) part.goes_last.push_back(goes_last[variable]);
         for (const VariableId neighbour : neighbours[variable]) {
             if (places[neighbour] != kNoVariable) part.neighbours.items.push_back(places[neighbour]);
         }

@@ -11,10 +11,14 @@ namespace cavity::orders {
 struct InteractionGraph {
     std::vector<State> cardinalities;
     Lists<VariableId> neighbours;
+    /// Constrains the orders of this graph: the variables that are marked go after all the others. It may be
+    /// empty.
+    std::vector<bool> goes_last;
 
     static InteractionGraph of_scopes(std::vector<State> cardinalities, const Lists<VariableId>& scopes);
 
     size_t size() const { return cardinalities.size(); }
+    bool is_postponed(VariableId variable) const { return !goes_last.empty() && goes_last[variable]; }
     /// The graph among `kept`, which are numbered by their places in that list.
     InteractionGraph induced(std::span<const VariableId> kept) const;
     /// All variables, in the order of a breadth-first search of each component from a far end: from where a
