@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 
 #include "cavity/base/fail.h"
 #include "cavity/base/spelling.h"
@@ -105,6 +106,21 @@ void Command::add_repeated(const std::string& name, const std::string& type, std
                            const std::string& help) {
     app_->add_option_function<std::string>(
             flag_of(name), [&values](const std::string& value) { values.push_back(value); }, help)
+        ->trigger_on_parse()
+        ->type_name(type);
+}
+
+void Command::add_list(const std::string& name, const std::string& type, std::vector<std::string>& values,
+                       const std::string& argument, const std::string& help) {
+    const auto take = [&values, file = app_->get_option(argument)](const std::vector<std::string>& words) {
+        values.insert(values.end(), words.begin(), words.end());
+        std::error_code ignored;
+        if (words.size() < 2 || file->count() > 0) return;
+        if (words.back() != "-" && !std::filesystem::exists(words.back(), ignored)) return;
+        file->add_result(words.back());
+        values.pop_back();
+    };
+    app_->add_option_function<std::vector<std::string>>(flag_of(name), take, help)
         ->trigger_on_parse()
         ->type_name(type);
 }

@@ -67,6 +67,10 @@ class Command {
                       bool required = true);
     void add_repeated(const std::string& name, const std::string& type, std::vector<std::string>& values,
                       const std::string& help);
+    /// Like `add_repeated`, but each use of the flag may have several values. The last may instead be the
+    /// file that the subcommand's `argument` names.
+    void add_list(const std::string& name, const std::string& type, std::vector<std::string>& values,
+                  const std::string& argument, const std::string& help);
 
     /// `name` may be a field's: "max_iter" gives --max-iter. The field's present value is shown as the
     /// default.

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/evidence.h"
 #include "cli/infer_cases.h"
+#include "cli/query_flags.h"
 #include "cli/terminal.h"
 
 namespace cavity::cli {
@@ -27,7 +28,9 @@ class Infer : public Command {
         add_option("evidence", evidence_path_,
                    "A UAI .evid file, or a JSON object from variables to states or likelihoods");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
-        add_repeated("query", "VAR", query_, "Report this variable rather than all; may be repeated");
+        add_list("query", "VAR", query_.names, "MODEL",
+                 "Report these variables rather than all; with mmap, sum the others out");
+        add_option("query_file", query_.path, kQueryFileHelp);
         add_repeated("joint", "VAR", joint_,
                      "Also give the joint marginal of the variables so named; repeat it");
         add_option("cases", cases_path_,
@@ -37,7 +40,7 @@ class Infer : public Command {
         add_options(options_);
         add_option("regions", regions_path_,
                    "For gbp, a file with the variables of a region on each line, or in JSON");
-        reads(model_path_, evidence_path_, cases_path_, regions_path_);
+        reads(model_path_, evidence_path_, query_.path, cases_path_, regions_path_);
     }
 
     Exit run() override {
@@ -49,14 +52,10 @@ class Infer : public Command {
         const FactorGraph model = load_model(model_path_, model_format_);
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
         if (regions_path_) options_.regions = io::load_regions(*regions_path_, model);
-        std::vector<VariableId> query;
-        for (const std::string& name : query_) {
-            if (const VariableId variable = model.variable(name); std::ranges::count(query, variable) == 0)
-                query.push_back(variable);
-        }
+        std::vector<VariableId> query = query_.variables(model);
         for (const std::string& name : joint_) options_.joint.push_back(model.variable(name));
         if (query.empty()) query = options_.joint;
-        if (style != io::AnswerFormat::uai) options_.query = query;
+        if (style != io::AnswerFormat::uai || options_.task == Task::mmap) options_.query = query;
         if (cases_path_) {
             infer_cases(model, evidence, options_, *cases_path_, carry_, style, out);
             return Exit::answered;
@@ -85,6 +84,7 @@ class Infer : public Command {
     bool asks_for_a_list() const { return !joint_.empty() || options_.best != 0 || options_.samples != 0; }
 
     void check_flags(io::AnswerFormat style) const {
+        query_.check(options_.task);
         if (!carry_.empty() && !cases_path_) fail("--carry needs --cases");
         if (asks_for_a_list() && style == io::AnswerFormat::uai)
             fail("the UAI result format has no place for --joint, --best or --samples; use json or csv");
@@ -97,7 +97,8 @@ class Infer : public Command {
     std::string model_path_;
     std::optional<ModelFormat> model_format_;
     std::optional<std::string> evidence_path_, cases_path_, regions_path_;
-    std::vector<std::string> observations_, query_, joint_, carry_;
+    std::vector<std::string> observations_, joint_, carry_;
+    QueryFlags query_;
     InferOptions options_;
 };
 

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/evidence.h"
 #include "cli/inspect_matrix.h"
+#include "cli/query_flags.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
 
@@ -53,7 +54,7 @@ void add_certificate(const BpCertificate& certificate, Report& report) {
 /// What `cavity infer` would do with the same flags.
 void add_forecast(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                   bool is_forest, Report& report) {
-    if (is_forest) {
+    if (is_forest && options.task != Task::mmap) {
         add_cost(forest_cost(model), report);
         report.add("auto_method", std::string("exact"));
         return;
@@ -82,6 +83,8 @@ class Inspect : public Command {
         add_option("evidence", evidence_path_, "Give the cost under this evidence, as for infer");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
         add_option("task", options_.task, "Give the cost of this task");
+        add_list("query", "VAR", query_.names, "MODEL", "Give the cost for these variables, as for infer");
+        add_option("query_file", query_.path, kQueryFileHelp);
         add_option("memory_limit", options_.memory_limit, "As for infer");
         add_option("time_limit", options_.time_limit, "As for infer");
         add_option("damping", options_.damping,
@@ -89,11 +92,12 @@ class Inspect : public Command {
         add_option("seed", options_.seed, "Seed of the search for an elimination order");
         add_option("threads", options_.threads, "Threads to use; 0 is all");
         add_option("alist_order", alist_order_, kAlistOrderHelp);
-        reads(model_path_, evidence_path_);
+        reads(model_path_, evidence_path_, query_.path);
     }
 
     Exit run() override {
         options_.check();
+        query_.check(options_.task);
         Output out(output_path());
         inspect().write(format(), out);
         out.commit();
@@ -114,6 +118,7 @@ class Inspect : public Command {
 
     Report inspect_model(const FactorGraph& model) {
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
+        options_.query = query_.variables(model);
         const Structure structure(model);
         Report report;
         add_structure(structure, report);
@@ -132,6 +137,7 @@ class Inspect : public Command {
     std::optional<ModelFormat> model_format_;
     std::optional<std::string> evidence_path_;
     std::vector<std::string> observations_;
+    QueryFlags query_;
     AlistOrder alist_order_ = AlistOrder::automatic;
     InferOptions options_;
 };

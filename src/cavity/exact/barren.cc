@@ -4,7 +4,13 @@
 
 namespace cavity::exact {
 
-std::vector<bool> find_barren(const FactorGraph& model, const std::vector<bool>& needed) {
+std::vector<bool> find_barren(const FactorGraph& model, const Evidence& evidence,
+                              std::span<const VariableId> needed) {
+    std::vector<bool> stays(model.variable_count());
+    for (const auto& observation : evidence.observations) stays[observation.variable] = true;
+    for (const auto& likelihood : evidence.likelihoods) stays[likelihood.variable] = true;
+    for (const VariableId variable : needed) stays[variable] = true;
+
     // Where one factor remains, the XOR of all that remain names it.
     struct Remaining {
         uint32_t count = 0;
@@ -25,7 +31,7 @@ std::vector<bool> find_barren(const FactorGraph& model, const std::vector<bool>&
     for (size_t next = 0; next < leaves.size(); ++next) {
         const VariableId leaf = leaves[next];
         const FactorId factor = remaining[leaf].xored;
-        if (needed[leaf] || remaining[leaf].count != 1 || model.scope(factor).back() != leaf) continue;
+        if (stays[leaf] || remaining[leaf].count != 1 || model.scope(factor).back() != leaf) continue;
         const PotentialView potential = model.potential(factor);
         const bool is_gate = potential.kind == PotentialKind::noisy_or || potential.values.empty();
         if (!(model.is_conditional(factor) || is_gate) || !graph::is_normalised(potential)) continue;

@@ -36,7 +36,7 @@ void CaseLanes::answer(std::span<const size_t> rows) {
         });
         if (ready_.empty()) continue;
         if (answers_.task == Task::marginals) write_marginals();
-        if (answers_.task == Task::map) write_assignments();
+        if (finds_assignment(answers_.task)) write_assignments();
         if (beliefs_ != nullptr) add_beliefs();
     }
 }
@@ -107,10 +107,11 @@ void CaseLanes::finish() {
 }
 
 void CaseLanes::write_assignments() {
-    std::vector<State> free_states(plan_.tree->size());
+    std::vector<State> free_states(plan_.reduced.cardinalities.size());
     std::vector<State> states(plan_.model.variable_count());
     for (const size_t lane : ready_) {
-        junction::read_best(*plan_.tree, messages_, lane, free_states);
+        answers_.task == Task::map ? junction::read_best(*plan_.tree, messages_, lane, free_states)
+                                   : junction::read_maximised(*plan_.tree, messages_, lane, free_states);
         plan_.reduced.expand_assignment(free_states, states);
         int32_t* row = answers_.assignments.data() + rows_[lane] * answers_.variables.size();
         for (const VariableId variable : answers_.variables) *row++ = states[variable];

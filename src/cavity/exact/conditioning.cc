@@ -249,6 +249,8 @@ Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, co
                           const ExactOptions& options, Budget& budget, const Shortcut& shortcut) {
     evidence.check(model);
     query.check(model);
+    if (query.task == Task::mmap)
+        fail("conditioning does not serve the task 'mmap'; use exact_answer or infer");
     return Conditioner(model, evidence, query, options, budget).answer(shortcut);
 }
 
@@ -256,6 +258,7 @@ bool can_condition(const FactorGraph& model, const Evidence& evidence, const Que
                    const ExactOptions& options, Budget& budget) {
     evidence.check(model);
     query.check(model);
+    if (query.task == Task::mmap) return false;
     try {
         Conditioner(model, evidence, query, options, budget).require_plan();
         return true;

@@ -51,6 +51,13 @@ void write_best(const ExactPlan& plan, const Evidence& evidence, const junction:
         });
 }
 
+void write_maximised(const ExactPlan& plan, const junction::Propagation& messages, Answer& answer) {
+    std::vector<State> free_states(plan.reduced.cardinalities.size());
+    junction::read_maximised(*plan.tree, messages, 0, free_states);
+    answer.assignment = queried_states(plan.model, plan.reduced, plan.query.variables, free_states);
+    answer.log_value = messages.log_total(0);
+}
+
 void write_samples(const ExactPlan& plan, const ExactOptions& options, const junction::Propagation& messages,
                    Budget& budget, Answer& answer) {
     const size_t variables = plan.model.variable_count();
@@ -96,7 +103,8 @@ Answer exact::run_exact_plan(const ExactPlan& plan, const Evidence& evidence, co
 
     Answer answer{.method = Method::exact, .exact = true, .converged = true};
     if (query.task == Task::map) write_best(plan, evidence, messages, budget, answer);
-    if (query.task != Task::map && !plan.left_out) answer.log_z = messages.log_total(0);
+    if (query.task == Task::mmap) write_maximised(plan, messages, answer);
+    if (!finds_assignment(query.task) && !plan.left_out) answer.log_z = messages.log_total(0);
     if (query.samples != 0) write_samples(plan, options, messages, budget, answer);
     if (query.task == Task::marginals) {
         messages.distribute(plan.wanted, plan.reach);

@@ -42,14 +42,11 @@ bool needs_every_variable(const Query& query) {
 std::vector<bool> barren_for(const FactorGraph& model, const Evidence& evidence, const Query& query,
                              const std::vector<VariableId>* observable) {
     if (needs_every_variable(query)) return {};
-    std::vector<bool> needed(model.variable_count());
-    for (const auto& observation : evidence.observations) needed[observation.variable] = true;
-    for (const auto& likelihood : evidence.likelihoods) needed[likelihood.variable] = true;
+    std::vector<VariableId> needed;
     for (const auto* list : {&query.variables, &query.joint, observable}) {
-        if (list == nullptr) continue;
-        for (const VariableId variable : *list) needed[variable] = true;
+        if (list != nullptr) needed.insert(needed.end(), list->begin(), list->end());
     }
-    return find_barren(model, needed);
+    return find_barren(model, evidence, needed);
 }
 
 orders::OrderBudget order_budget(const ExactOptions& options, double uses) {
@@ -98,7 +95,8 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
           query.factor_beliefs ? graph::FactorBeliefs::kMaxExpandedEntries : kMostGateEntries)),
       marginal_variables(variables_of(model, query)),
       reduced(reduce_for(decomposed ? *decomposed : model, evidence, query, options, budget, observable,
-                         earlier != nullptr)) {
+                         earlier != nullptr)),
+      maximised(reduced, query) {
     reduced.add_region(query.joint);
     for (FactorId factor = 0; query.factor_beliefs && factor < model.factor_count(); ++factor) {
         reduced.add_region((decomposed ? *decomposed : model).scope(factor));
@@ -106,7 +104,7 @@ ExactPlan::ExactPlan(const FactorGraph& model, const Evidence& evidence, const Q
     const double uses = observable != nullptr ? kUsesOfAPlanForCases : 1;
     if (earlier != nullptr && earlier->tree && reduced.cardinalities == earlier->reduced.cardinalities &&
         reduced.scopes.starts == earlier->reduced.scopes.starts &&
-        reduced.scopes.items == earlier->reduced.scopes.items) {
+        reduced.scopes.items == earlier->reduced.scopes.items && maximised == earlier->maximised) {
         tree.emplace(*earlier->tree).number_tables(reduced);
         count_cost();
     } else {
@@ -172,12 +170,12 @@ void ExactPlan::for_each_region(const junction::Propagation& messages, double to
 void ExactPlan::build_tree(const ExactOptions& options, double uses, Budget& budget) {
     tree.reset();
     budget.advance();
-    const orders::InteractionGraph graph =
-        orders::InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
-    const auto order = orders::find_order(graph, order_budget(options, uses), budget);
+    auto graph = orders::InteractionGraph::of_scopes(reduced.cardinalities, reduced.scopes);
+    const auto order = maximised.find_order(graph, order_budget(options, uses), budget);
     if (!order) return;
     budget.advance();
-    tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0);
+    tree.emplace(reduced, graph, order->variables, reduction == Reduction::sum && query.samples == 0,
+                 std::ranges::count(graph.goes_last, true));
     count_cost();
 }
 

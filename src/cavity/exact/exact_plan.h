@@ -3,6 +3,7 @@
 #include "cavity/base/budget.h"
 #include "cavity/base/semiring.h"
 #include "cavity/exact/exact_query.h"
+#include "cavity/exact/maximised.h"
 #include "cavity/junction/clique_tree.h"
 
 namespace cavity::junction {
@@ -47,6 +48,7 @@ struct ExactPlan {
     std::vector<VariableId> marginal_variables;  ///< The model's, whose marginals the answer has.
     /// Its regions are the joint marginal's, then one for each factor if their beliefs are wanted.
     tables::ReducedModel reduced;
+    Maximised maximised;
     /// The factors of the parts that the query does not depend on, where those were too costly. Z is then
     /// unknown, and may even be 0.
     std::optional<std::vector<FactorId>> left_out;

@@ -28,8 +28,8 @@ void Query::check(const FactorGraph& model) const {
     }
     if (best != 0 && task != Task::map)
         fail("the best assignments come with the task 'map', not '{}'", name_of(task));
-    if (samples != 0 && task == Task::map)
-        fail("samples come with the task 'marginals' or 'log-z', not 'map'");
+    if (samples != 0 && finds_assignment(task))
+        fail("samples come with the task 'marginals' or 'log-z', not '{}'", name_of(task));
 }
 
 void Query::check_for_cases(const FactorGraph& model, std::span<const VariableId> columns) const {
@@ -48,7 +48,7 @@ void Query::check_for_cases(const FactorGraph& model, std::span<const VariableId
 }
 
 std::vector<VariableId> Query::variables_or_all(const FactorGraph& model) const {
-    if (!variables.empty()) return variables;
+    if (!variables.empty() || task == Task::mmap) return variables;
     std::vector<VariableId> all(model.variable_count());
     std::iota(all.begin(), all.end(), 0);
     return all;

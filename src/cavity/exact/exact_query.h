@@ -13,6 +13,7 @@ namespace cavity {
 struct Query {
     Task task = Task::marginals;
     /// The variables whose marginals are wanted. If empty, they are those of `joint`, or else all.
+    /// With `Task::mmap` they are the variables to maximise over, and if there are none, all are summed out.
     std::vector<VariableId> variables;
     std::vector<VariableId> joint;  ///< Variables whose joint marginal is wanted.
     size_t best = 0;                ///< With `Task::map`, how many of the likeliest assignments to list.
@@ -27,6 +28,7 @@ struct Query {
     bool needs_cliques() const { return !joint.empty() || best != 0 || samples != 0; }
     /// Whether it asks for no more than marginals, log Z or one assignment.
     bool is_plain() const { return !needs_cliques() && !factor_beliefs; }
+    /// The variables that the answer is about.
     std::vector<VariableId> variables_or_all(const FactorGraph& model) const;
 };
 

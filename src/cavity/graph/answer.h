@@ -12,14 +12,22 @@
 
 namespace cavity {
 
-enum class Task { marginals, map, log_z };
+/// `map` finds the likeliest assignment of all the variables. `mmap`, marginal MAP, finds that of the queried
+/// variables, with the rest summed out.
+enum class Task { marginals, map, log_z, mmap };
 constexpr auto names_of(Task) {
-    return std::array{"marginals", "map", "log-z"};
+    return std::array{"marginals", "map", "log-z", "mmap"};
+}
+constexpr bool finds_assignment(Task task) {
+    return task == Task::map || task == Task::mmap;
 }
 
-enum class Method : unsigned char { automatic, exact, bp, gbp, trw, mean_field, importance, gibbs };
+/// Stands for the state of a variable that `Task::mmap` has summed out. As an int32 it is -1.
+constexpr State kSummedOut = ~State{0};
+
+enum class Method : unsigned char { automatic, exact, bp, gbp, trw, mean_field, importance, gibbs, search };
 constexpr auto names_of(Method) {
-    return std::array{"auto", "exact", "bp", "gbp", "trw", "mean-field", "importance", "gibbs"};
+    return std::array{"auto", "exact", "bp", "gbp", "trw", "mean-field", "importance", "gibbs", "search"};
 }
 
 /// Rows of numbers of unequal length in one array: a distribution per variable, or per factor.
@@ -67,7 +75,8 @@ struct Answer {
     std::string details;
     std::vector<double> residuals;  ///< The residual after each sweep of an iterative method.
 
-    /// ln Σ_x Π_a ψ_a(x_a) over the assignments that agree with the evidence. Absent for `Task::map`.
+    /// ln Σ_x Π_a ψ_a(x_a) over the assignments that agree with the evidence. Absent for `Task::map` and
+    /// `Task::mmap`.
     std::optional<double> log_z;
     /// Bounds that hold with certainty, where an approximate method gives them.
     std::optional<double> log_z_lower, log_z_upper;
@@ -87,9 +96,13 @@ struct Answer {
     /// The largest R-hat of any state in Gibbs sampling. If it is well above 1, the chains disagree.
     std::optional<double> r_hat;
 
-    /// With `Task::map`, a state per variable, and ln Π_a ψ_a there, soft evidence included.
+    /// With `Task::map`, a state per variable, and ln Π_a ψ_a there, soft evidence included. With
+    /// `Task::mmap`, the variables outside the query are `kSummedOut`, and the product is summed over them.
     std::vector<State> assignment;
     std::optional<double> log_value;
+    /// Set where that sum was beyond the limits, so that `log_value` only approximates it. There is then no
+    /// gap.
+    bool log_value_is_estimate = false;
     /// No assignment has a larger `log_value`. The difference of the two is the gap.
     std::optional<double> log_value_upper;
     /// Whether the gap is closed, up to rounding. An `exact` assignment is optimal too.
@@ -104,7 +117,7 @@ struct Answer {
     std::vector<State> samples;
 
     std::optional<double> gap() const {
-        if (!log_value || !log_value_upper) return std::nullopt;
+        if (!log_value || !log_value_upper || log_value_is_estimate) return std::nullopt;
         return *log_value_upper > *log_value ? *log_value_upper - *log_value : 0;
     }
 };

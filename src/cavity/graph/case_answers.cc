@@ -38,7 +38,7 @@ CaseAnswers::CaseAnswers(const FactorGraph& model, Task task, std::vector<Variab
         first_state.push_back(first_state.back() +
                               (task == Task::marginals ? model.cardinality(variable) : 0));
     }
-    const size_t states = task == Task::map ? this->variables.size() : 0;
+    const size_t states = finds_assignment(task) ? this->variables.size() : 0;
     require_memory(1.0 * rows * ((first_state.back() + 1) * sizeof(double) + states * sizeof(int32_t)),
                    "the answers to these cases");
     marginals.resize(rows * first_state.back());
@@ -50,11 +50,16 @@ CaseAnswers::CaseAnswers(const FactorGraph& model, Task task, std::vector<Variab
 Answer CaseAnswers::answer(const FactorGraph& model, size_t row) const {
     const Status& status = statuses[row];
     Answer answer{status.method, status.exact, status.converged, status.iterations};
-    if (!std::isnan(log_values[row])) (task == Task::map ? answer.log_value : answer.log_z) = log_values[row];
+    if (!std::isnan(log_values[row]))
+        (finds_assignment(task) ? answer.log_value : answer.log_z) = log_values[row];
     if (task == Task::marginals) answer.marginals = RaggedArray(model.cardinalities(), 0);
-    if (task == Task::map) answer.assignment.resize(model.variable_count());
+    if (finds_assignment(task))
+        answer.assignment.resize(model.variable_count(), task == Task::mmap ? kSummedOut : 0);
+    answer.proved_optimal = status.proved_optimal;
+    answer.log_value_is_estimate = status.log_value_is_estimate;
+    if (!std::isnan(status.log_value_upper)) answer.log_value_upper = status.log_value_upper;
     for (size_t column = 0; column < variables.size(); ++column) {
-        if (task == Task::map) {
+        if (finds_assignment(task)) {
             answer.assignment[variables[column]] = assignment_of(row)[column];
         } else {
             std::ranges::copy(marginal(column, row), answer.marginals[variables[column]].begin());
@@ -64,10 +69,17 @@ Answer CaseAnswers::answer(const FactorGraph& model, size_t row) const {
 }
 
 void CaseAnswers::set(size_t row, const Answer& answer) {
-    log_values[row] = (task == Task::map ? answer.log_value : answer.log_z).value_or(NAN);
-    statuses[row] = {true, answer.exact, answer.converged, answer.method, answer.iterations};
+    log_values[row] = (finds_assignment(task) ? answer.log_value : answer.log_z).value_or(NAN);
+    statuses[row] = {true,
+                     answer.exact,
+                     answer.converged,
+                     answer.method,
+                     answer.iterations,
+                     answer.proved_optimal,
+                     answer.log_value_is_estimate,
+                     answer.log_value_upper.value_or(NAN)};
     for (size_t column = 0; column < variables.size(); ++column) {
-        if (task == Task::map) {
+        if (finds_assignment(task)) {
             assignments[row * variables.size() + column] = answer.assignment[variables[column]];
         } else {
             std::ranges::copy(answer.marginals[variables[column]],
@@ -80,7 +92,7 @@ void CaseAnswers::set_impossible(size_t row) {
     log_values[row] = kLogZero;
     statuses[row] = {.possible = false};
     std::fill_n(marginals.data() + row * first_state.back(), first_state.back(), NAN);
-    if (task == Task::map)
+    if (finds_assignment(task))
         std::fill_n(assignments.data() + row * variables.size(), variables.size(), kUnobserved);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "cavity/graph/answer.h"
 #include "cavity/graph/evidence.h"
 
@@ -27,6 +29,10 @@ struct CaseAnswers {
         bool possible = true, exact = true, converged = true;
         Method method = Method::exact;
         size_t iterations = 0;
+        /// These are as in `Answer`, for an assignment that is not exact. The bound is NaN where there is
+        /// none.
+        bool proved_optimal = false, log_value_is_estimate = false;
+        double log_value_upper = NAN;
     };
 
     /// Room for the marginals or the states of `variables`, as the task needs. Each row must then be set.
@@ -56,7 +62,7 @@ struct CaseAnswers {
     std::vector<size_t> first_state{0};
     Buffer<double> marginals;
     Buffer<int32_t> assignments;
-    /// Each row's log Z or, for `Task::map`, its assignment's log value. It is -infinity for an impossible
+    /// Each row's log Z or, if the task finds an assignment, its log value. It is -infinity for an impossible
     /// row.
     Buffer<double> log_values;
     std::vector<Status> statuses;

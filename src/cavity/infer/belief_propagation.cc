@@ -27,6 +27,8 @@ struct BeliefPropagation::Parts {
 
 BeliefPropagation::BeliefPropagation(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {
     parts_->options.check();
+    if (parts_->task == Task::mmap)
+        fail("belief propagation does not answer the task 'mmap'; use infer or a junction tree");
 }
 
 std::optional<BeliefPropagation> BeliefPropagation::on_a_forest(const FactorGraph& model, Task task,

@@ -38,7 +38,7 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
                     : JunctionTree(model, columns_, options_.as_query(), shared_, options_.exact_options());
     } catch (const LimitError&) {
         // A case's own evidence may yet bring it within the limits, and on a forest BP is exact anyway.
-        if (bp_) return;
+        if (bp_ || options_.task == Task::mmap) return;
         bp_ = BeliefPropagation::on_a_forest(model, options_.task, options_);
         is_forest_ = bp_.has_value();
     }
@@ -52,7 +52,8 @@ Answer CaseSolver::answer_one(const Evidence& evidence) const {
     try {
         return exact_answer(model_, evidence, options_.as_query(), options_.exact_options());
     } catch (const LimitError&) {
-        if (!affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds)) {
+        if (options_.task != Task::mmap &&
+            !affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds)) {
             Budget budget = brief.budget();
             refuse_if_impossible(model_, evidence, options_, budget);
             throw;
@@ -72,7 +73,7 @@ std::vector<size_t> CaseSolver::answer_each(const Cases& cases, CaseAnswers& ans
         } catch (const ImpossibleEvidence&) {
             answers.set_impossible(row);
         } catch (const LimitError& error) {
-            if (options_.method != Method::automatic)
+            if (options_.method != Method::automatic || options_.task == Task::mmap)
                 fail<LimitError>("row {}: {}", rows_before_ + row + 1, error.what());
             if (why_not_exact_.empty()) why_not_exact_ = error.what();
             too_large.push_back(row);

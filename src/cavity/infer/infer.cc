@@ -8,6 +8,7 @@
 #include "cavity/infer/anytime.h"
 #include "cavity/infer/budgeted_bp.h"
 #include "cavity/infer/likeliest.h"
+#include "cavity/infer/marginal_map.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
@@ -70,13 +71,15 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
     return answer;
 }
 
-Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const InferOptions& options) {
-    Budget whole = options.budget();
-    Budget budget(whole, whole.timed() ? 1 - kTimeKeptForResults : 1);
+Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                      Budget& budget) {
+    if (options.task == Task::mmap)
+        return answer_marginal_map(model, evidence, options, budget, choose_and_run);
     if (auto answer = answer_on_a_forest(model, evidence, options)) return *std::move(answer);
     switch (options.method) {
         case Method::automatic:
         case Method::exact:
+        case Method::search:
             break;
         case Method::bp:
             return budgeted_bp(model, evidence, options, budget);
@@ -111,6 +114,11 @@ void InferOptions::check() const {
                                     method == Method::bp || method == Method::gbp;
     if (factor_beliefs && !has_factor_beliefs)
         fail("the method '{}' gives no factor beliefs; use 'exact', 'bp' or 'gbp'", name_of(method));
+    if (task == Task::mmap && method != Method::automatic && method != Method::exact &&
+        method != Method::search)
+        fail("the task 'mmap' needs the method 'auto', 'exact' or 'search', not '{}'", name_of(method));
+    if (method == Method::search && task != Task::mmap)
+        fail("the method 'search' is for the task 'mmap', not '{}'", name_of(task));
     if (!regions.empty() && method != Method::gbp)
         fail("regions need the method 'gbp', not '{}'", name_of(method));
 }
@@ -131,6 +139,7 @@ ExactOptions InferOptions::exact_options() const {
 
 Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& evidence,
                                 const InferOptions& options) {
+    if (options.task == Task::mmap) return Method::search;
     Budget budget(options.time_limit, options.work_limit.value_or(InferOptions::kDefaultExactSeconds),
                   options.progress);
     if (options.conditions() &&
@@ -144,7 +153,9 @@ Answer infer(const FactorGraph& model, const Evidence& evidence, const InferOpti
     const Stopwatch stopwatch;
     options.check();
     options.as_query().check(model);
-    Answer answer = choose_and_run(model, evidence, options);
+    Budget whole = options.budget();
+    Budget budget(whole, whole.timed() ? 1 - kTimeKeptForResults : 1);
+    Answer answer = choose_and_run(model, evidence, options, budget);
     graph::snap_log_z(model, evidence, answer);
     answer.seconds = stopwatch.seconds();
     return answer;

@@ -24,14 +24,16 @@ struct InferOptions : BpOptions, RegionOptions {
     size_t best = 0;
     size_t samples = 0;
     uint64_t seed = 0;
-    /// The variables whose marginals are wanted; if empty, those of `joint` or else all.
+    /// The variables whose marginals are wanted; if empty, those of `joint` or else all. With `Task::mmap`,
+    /// the variables to maximise over. All the others are summed out.
     std::vector<VariableId> query;
     /// The variables whose joint marginal is wanted.
     std::vector<VariableId> joint;
 
     template <typename Visit>
     void describe(const Visit& visit) {
-        visit("task", task, "What to compute");
+        visit("task", task,
+              "What to compute; mmap is the likeliest assignment of the query, with the rest summed out");
         visit("method", method,
               "How to compute it; auto is exact where that fits the limits, and otherwise the best "
               "approximation");
@@ -64,7 +66,7 @@ Answer infer(const FactorGraph& model, const Evidence& evidence = {}, const Infe
 
 /// Says what `Method::automatic` would run on a model that `forecast_exact` refuses. It returns `exact` if
 /// checkpoints or conditioning make the model fit, `bp`, or `automatic` if several approximations would be
-/// tried and the best kept.
+/// tried and the best kept. For `Task::mmap` it returns `search`.
 Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& evidence,
                                 const InferOptions& options);
 

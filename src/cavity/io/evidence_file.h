@@ -14,4 +14,11 @@ Evidence load_evidence(const std::string& path, const FactorGraph& model);
 /// Reads evidence from text, as `load_evidence` does from a file. Error messages call the text `name`.
 Evidence parse_evidence(std::string_view text, const FactorGraph& model, const std::string& name = "<text>");
 
+/// Reads a UAI .query file: a count, and then that many indices of variables. A repeated index counts once.
+std::vector<VariableId> load_query(const std::string& path, const FactorGraph& model);
+
+/// Reads a query from text, as `load_query` does from a file. Error messages call the text `name`.
+std::vector<VariableId> parse_query(std::string_view text, const FactorGraph& model,
+                                    const std::string& name = "<text>");
+
 }  // namespace cavity

@@ -61,7 +61,8 @@ struct AnswerWriter {
         write_figure("log Z =", answer.log_z, answer.log_z_standard_error);
         write_figure("log Z >=", answer.log_z_lower);
         write_figure("log Z <=", answer.log_z_upper);
-        write_figure("log value =", answer.log_value);
+        write_figure(answer.log_value_is_estimate ? "estimated log value =" : "log value =",
+                     answer.log_value);
         write_figure("best log value <=", answer.log_value_upper);
         write_figure("gap =", answer.gap());
         if (answer.free_energy) {
@@ -75,7 +76,7 @@ struct AnswerWriter {
         out << '\n';
         for_each_variable([&](Output& piece, VariableId variable) {
             piece << fmt::format("{:<{}}", model.variable_name(variable), width);
-            if (task == Task::map) {
+            if (finds_assignment(task)) {
                 piece << "  " << assigned_state(variable);
             } else {
                 write_row(piece, answer.marginals[variable],
@@ -157,7 +158,7 @@ struct AnswerWriter {
         } else if (task == Task::log_z) {
             csv.row("log_z");
             csv.row(*answer.log_z);
-        } else if (task == Task::map) {
+        } else if (finds_assignment(task)) {
             csv.row("variable", "state");
             for_each_variable([&](Output& piece, VariableId variable) {
                 CsvWriter(piece).row(model.variable_name(variable), assigned_state(variable));
@@ -175,7 +176,7 @@ struct AnswerWriter {
 
     void write_array() const {
         if (task == Task::log_z) return write_npy(out, {}, std::array{*answer.log_z});
-        if (task == Task::map) {
+        if (finds_assignment(task)) {
             std::vector<int32_t> states(variables.size());
             for (size_t i = 0; i < states.size(); ++i) states[i] = answer.assignment[variables[i]];
             return write_npy(out, {states.size()}, states);
@@ -191,6 +192,10 @@ struct AnswerWriter {
         } else if (task == Task::map) {
             out << "MAP\n" << model.variable_count();
             for (const State state : answer.assignment) out << ' ' << state;
+        } else if (task == Task::mmap) {
+            out << "MMAP\n" << variables.size();
+            for (const VariableId variable : variables)
+                out << ' ' << variable << ' ' << answer.assignment[variable];
         } else {
             out << "MAR\n" << model.variable_count();
             for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
@@ -206,6 +211,10 @@ std::string describe_ending(const Answer& answer) {
     if (answer.method == Method::exact) return "exact";
     if (answer.exact) return fmt::format("{}: exact", name_of(answer.method));
     if (answer.proved_optimal) return fmt::format("{}: proved optimal", name_of(answer.method));
+    if (answer.log_value_is_estimate) {
+        return fmt::format("{}: approximate, and the log value is {} estimate", name_of(answer.method),
+                           answer.converged ? "an" : "an UNRELIABLE");
+    }
     if (answer.method == Method::importance) {
         const std::string samples = answer.effective_samples
                                         ? fmt::format("{} populations, worth {:.0f} of equal weight",
@@ -224,7 +233,7 @@ std::string describe_ending(const Answer& answer) {
                                                                            : "may NOT have mixed",
                            sweeps, answer.r_hat ? fmt::format(" (R-hat {:.3f})", *answer.r_hat) : "");
     }
-    if (answer.converged && answer.gap())
+    if (answer.converged && (answer.gap() || answer.method == Method::search))
         return fmt::format("{}: approximate, not proved optimal", name_of(answer.method));
     if (answer.converged)
         return fmt::format("{}: approximate, converged in {}", name_of(answer.method), sweeps);
@@ -286,8 +295,9 @@ void write_answer_fields(const FactorGraph& model, Task task, const Answer& answ
     if_known("log_z_standard_error", answer.log_z_standard_error);
     if_known("effective_samples", answer.effective_samples);
     if_known("r_hat", answer.r_hat);
-    if (task == Task::map) {
+    if (finds_assignment(task)) {
         json.field("log_value", answer.log_value);
+        if (task == Task::mmap) json.field("log_value_is_estimate", answer.log_value_is_estimate);
         if_known("log_value_upper", answer.log_value_upper);
         if_known("gap", answer.gap());
         json.field("proved_optimal", answer.proved_optimal || answer.exact).key("assignment").begin_object();
@@ -306,7 +316,7 @@ void write_answer_fields(const FactorGraph& model, Task task, const Answer& answ
 void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
                   AnswerFormat format, Output& out, size_t threads) {
     const auto query = reported.variables;
-    std::vector<VariableId> all(query.empty() ? model.variable_count() : 0);
+    std::vector<VariableId> all(query.empty() && task != Task::mmap ? model.variable_count() : 0);
     std::iota(all.begin(), all.end(), 0);
     const auto variables = query.empty() ? all : query;
     const AnswerWriter writer{

@@ -21,12 +21,13 @@ std::string describe_fallback(std::string_view why_not_exact);
 
 /// The variables that an answer is about.
 struct Reported {
-    std::span<const VariableId> variables;  ///< All, if empty.
+    std::span<const VariableId> variables;  ///< If empty, all, but for `Task::mmap` none.
     std::span<const VariableId> joint;      ///< Those of the answer's joint marginal.
 };
 
-/// The UAI result format has no names, so it always lists every variable. CSV and .npy hold only one table:
-/// the joint marginal, the best assignments or the samples if the answer has one of those.
+/// The UAI result format has no names, so it lists every variable, unless the task is `Task::mmap`. CSV and
+/// .npy hold only one table: the joint marginal, the best assignments or the samples if the answer has one of
+/// those.
 void write_answer(const FactorGraph& model, Task task, const Answer& answer, const Reported& reported,
                   AnswerFormat format, Output& out, size_t threads = 1);
 

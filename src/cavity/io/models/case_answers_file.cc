@@ -10,9 +10,22 @@ namespace cavity::io {
 
 namespace {
 
-constexpr std::array<std::string_view, 13> kOwnFieldNames = {
-    "row",       "possible",  "method",     "exact",   "converged", "iterations",    "log_z",
-    "log_value", "marginals", "assignment", "seconds", "residuals", "proved_optimal"};
+constexpr std::array<std::string_view, 16> kOwnFieldNames = {"row",
+                                                             "possible",
+                                                             "method",
+                                                             "exact",
+                                                             "converged",
+                                                             "iterations",
+                                                             "log_z",
+                                                             "log_value",
+                                                             "marginals",
+                                                             "assignment",
+                                                             "seconds",
+                                                             "residuals",
+                                                             "proved_optimal",
+                                                             "log_value_is_estimate",
+                                                             "log_value_upper",
+                                                             "gap"};
 
 }  // namespace
 
@@ -29,7 +42,7 @@ CaseAnswersWriter::CaseAnswersWriter(const FactorGraph& model, Task task,
             name->insert(0, "input_");
         }
     }
-    if (format == AnswerFormat::npy && task == Task::map) {
+    if (format == AnswerFormat::npy && finds_assignment(task)) {
         states_.emplace(out, variables.size());
     } else if (format == AnswerFormat::npy) {
         size_t states = 0;
@@ -41,9 +54,10 @@ CaseAnswersWriter::CaseAnswersWriter(const FactorGraph& model, Task task,
     CsvWriter csv(out);
     csv.cell("row");
     for (const std::string& name : carried_names_) csv.cell(name);
-    csv.cell("possible").cell("exact").cell("converged").cell(task == Task::map ? "log_value" : "log_z");
+    csv.cell("possible").cell("exact").cell("converged").cell(finds_assignment(task) ? "log_value" : "log_z");
+    if (task == Task::mmap) csv.cell("log_value_is_estimate").cell("log_value_upper").cell("proved_optimal");
     for (const VariableId variable : variables) {
-        if (task == Task::map) csv.cell(model.variable_name(variable));
+        if (finds_assignment(task)) csv.cell(model.variable_name(variable));
         for (State state = 0; task == Task::marginals && state < model.cardinality(variable); ++state) {
             csv.cell(model.variable_name(variable) + '=' + model.state_name(variable, state));
         }
@@ -59,8 +73,12 @@ void CaseAnswersWriter::write_csv_row(const CasesReader::Block& block, const Cas
     const CaseAnswers::Status& status = answers.statuses[row];
     csv.cell(status.possible).cell(status.exact).cell(status.converged);
     csv.cell(std::isfinite(answers.log_values[row]) ? answers.log_values[row] : NAN);
+    if (answers.task == Task::mmap) {
+        csv.cell(status.log_value_is_estimate).cell(status.log_value_upper);
+        csv.cell(status.possible && (status.exact || status.proved_optimal));
+    }
     for (const double p : answers.marginals_of(row)) csv.cell(p);
-    for (size_t column = 0; answers.task == Task::map && column < answers.variables.size(); ++column) {
+    for (size_t column = 0; finds_assignment(answers.task) && column < answers.variables.size(); ++column) {
         const int32_t state = answers.assignment_of(row)[column];
         csv.cell(state == kUnobserved ? "" : model_.state_name(answers.variables[column], state));
     }

@@ -34,7 +34,7 @@ class CaseAnswersWriter {
     AnswerFormat format_;
     Output& out_;
     JsonWriter json_;
-    /// For .npy: `states_` serves the MAP task, and `numbers_` the others.
+    /// For .npy: `states_` serves the tasks that find an assignment, and `numbers_` the others.
     std::optional<NpyWriter<int32_t>> states_;
     std::optional<NpyWriter<double>> numbers_;
     size_t rows_ = 0, impossible_ = 0, approximate_ = 0, unconverged_ = 0;

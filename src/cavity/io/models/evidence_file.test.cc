@@ -42,5 +42,21 @@ TEST(EvidenceFile, ReadsJsonStatesAndLikelihoods) {
     EXPECT_THAT(soft.likelihoods[0].weights, entries_near({0.8, 0.1}));
 }
 
+TEST(QueryFile, ReadsACountAndThatManyIndices) {
+    const FactorGraph model = parse_model("MARKOV 3 2 2 2 0");
+    const auto read = [&](std::string_view text) { return parse_query(text, model, "q"); };
+    for (const char* text : {"2 2 0",
+                             "\xEF\xBB\xBF"
+                             "2\r\n2\r\n\r\n0\r\n",
+                             "2,2;0 # two", "3\t2 0 2"})
+        EXPECT_THAT(read(text), testing::ElementsAre(2, 0));
+    EXPECT_THAT(read("0\n"), testing::IsEmpty());
+    EXPECT_REFUSED(read("\n"), "the file is empty");
+    EXPECT_REFUSED(read("0 1 2"), "q:1:1: the count of query variables is 0, but 2 indices follow");
+    EXPECT_REFUSED(read("99999999999 1"), "but 1 index follows");
+    EXPECT_REFUSED(read("1\n3"), "q:2:1: there is no variable 3");
+    EXPECT_REFUSED(read("1 rain"), "expected a variable's index");
+}
+
 }  // namespace
 }  // namespace cavity::io

@@ -22,6 +22,7 @@ const KnownFormat* find_known_format(std::string_view path) {
         {{"npy"}, "a NumPy array"},
         {{"uai"}, "a model or a result in the UAI format"},
         {{"evid"}, "evidence in the UAI format"},
+        {{"query"}, "a query in the UAI format"},
         {{"lg"}, "a model in toulbar2's format"},
         {{"bif"}, "a Bayesian network in BIF"},
         {{"xmlbif", "bifxml", "xml"}, "a Bayesian network in XMLBIF"},
