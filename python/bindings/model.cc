@@ -51,6 +51,7 @@ void bind_potential(nb::module_& module) {
                         return Potential::potts(states, same, different, scale_of(log));
                     })
         .def_static("truncated_linear", &Potential::truncated_linear)
+        .def_static("truncated_quadratic", &Potential::truncated_quadratic)
         .def_static("parity", &Potential::parity)
         .def_static("logical_or", &Potential::logical_or)
         .def_static("logical_and", &Potential::logical_and)
@@ -122,6 +123,11 @@ void bind_building(nb::class_<Model>& model) {
         .def("add_factors",
              [](Model& self, const ArrayIn<VariableId>& scopes, const Potential& shared) {
                  return self.edit().add_factors(as_span(scopes), shared);
+             })
+        .def("add_powers",
+             [](Model& self, const ArrayIn<VariableId>& scopes, const Potential& potential,
+                const ArrayIn<double>& strengths) {
+                 return self.edit().add_factors(as_span(scopes), potential, as_span(strengths));
              })
         .def("add_tables",
              [](Model& self, const ArrayIn<VariableId>& scopes, const ArrayIn<double>& tables, bool log) {

@@ -25,6 +25,7 @@ __all__ = [
     "sparse",
     "table",
     "truncated_linear",
+    "truncated_quadratic",
 ]
 
 
@@ -54,6 +55,13 @@ def potts(states: int, same: float, different: float, *, log: bool = False) -> P
 def truncated_linear(states: int, slope: float, cap: float = math.inf) -> Potential:
     """A potential on two variables, exp(-min(slope * |x - y|, cap))."""
     return Potential.truncated_linear(
+        as_count(states, "states"), as_real(slope, "slope"), as_real(cap, "cap")
+    )
+
+
+def truncated_quadratic(states: int, slope: float, cap: float = math.inf) -> Potential:
+    """A potential on two variables, exp(-min(slope * (x - y) ** 2, cap))."""
+    return Potential.truncated_quadratic(
         as_count(states, "states"), as_real(slope, "slope"), as_real(cap, "cap")
     )
 

@@ -81,11 +81,19 @@ class FactorGraph:
             return self._model.add_factor(scope, potential)
         return self._model.add_table(scope, as_reals(potential, "a table"), bool(log))
 
-    def add_factors(self, scopes: ArrayLike, potential: Potential | ArrayLike, *, log: bool = False) -> range:
+    def add_factors(
+        self,
+        scopes: ArrayLike,
+        potential: Potential | ArrayLike,
+        *,
+        log: bool = False,
+        strengths: ArrayLike | None = None,
+    ) -> range:
         """Adds a factor for each row of variable indices in `scopes`, and returns their indices.
 
         `potential` is one that all of them share, or an array of tables with a first axis that runs over the
-        factors. A flat `scopes` gives factors of one variable each.
+        factors. A flat `scopes` gives factors of one variable each. `strengths` has a number for each
+        factor, which multiplies the costs of the shared potential: the factor is the potential to that power.
         """
         rows = as_indices(scopes, "scopes")
         if rows.ndim not in (1, 2):
@@ -96,6 +104,8 @@ class FactorGraph:
         else:
             tables = as_reals(potential, "tables")
             if tables.ndim == arity + 1:
+                if strengths is not None:
+                    raise InputError("strengths need one potential that all the factors share")
                 if len(tables) != len(rows):
                     raise InputError(f"there are {len(rows)} scopes, but {len(tables)} tables")
                 return range(self._model.add_tables(rows, tables, bool(log)), self.factor_count)
@@ -104,7 +114,14 @@ class FactorGraph:
             raise InputError(
                 f"each scope has {arity} variables, but the potential has the shape {potential.shape}"
             )
-        return range(self._model.add_factors(rows, potential), self.factor_count)
+        if strengths is None:
+            return range(self._model.add_factors(rows, potential), self.factor_count)
+        powers = as_reals(strengths, "strengths")
+        if powers.ndim != 1:
+            raise InputError(
+                f"strengths must be flat, with one for each scope, but have the shape {powers.shape}"
+            )
+        return range(self._model.add_powers(rows, potential, powers), self.factor_count)
 
     def add_conditional(
         self, child: Variable, parents: Iterable[Variable] | Variable, table: Potential | ArrayLike

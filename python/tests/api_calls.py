@@ -125,6 +125,10 @@ CALLS = {
     "add_variables": (on_model("add_variables"), {"shape": (2, 2), "states": np.array([[2, 3], [4, 5]])}),
     "add_factor": (on_model("add_factor"), {"scope": np.array([0, 2]), "potential": TABLE}),
     "add_factors": (on_model("add_factors"), {"scopes": SCOPES, "potential": RANDOM.random((3, 2, 2))}),
+    "add_factors with strengths": (
+        on_model("add_factors"),
+        {"scopes": SCOPES, "potential": TABLE, "strengths": RANDOM.random(3)},
+    ),
     "add_conditional": (on_model("add_conditional"), {"child": 0, "parents": np.array([1]), "table": TABLE}),
     "log_value": (triangle().log_value, {"assignment": np.array([0, 1, 1], np.uint32)}),
     "scope": (triangle().scope, {"factor": 1}),
@@ -134,6 +138,7 @@ CALLS = {
     "sparse": (factors.sparse, {"shape": (3, 3), "states": SCOPES, "entries": np.array([1.0, 2, 3])}),
     "potts": (factors.potts, {"states": 3, "same": 2.0, "different": 1.0}),
     "truncated_linear": (factors.truncated_linear, {"states": 3, "slope": 1.0, "cap": 2.0}),
+    "truncated_quadratic": (factors.truncated_quadratic, {"states": 3, "slope": 1.0, "cap": 2.0}),
     "parity": (factors.parity, {"arity": 3, "modulus": 2, "remainder": 0}),
     "logical_or": (factors.logical_or, {"inputs": 2}),
     "logical_and": (factors.logical_and, {"inputs": 2}),

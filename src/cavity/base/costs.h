@@ -88,6 +88,32 @@ struct Costs {
     static constexpr double kDecodedSlot = 25;      ///< What decoding an assignment adds for each message.
     static constexpr double kForestEdge = 30;       ///< For each edge, in drawing a spanning forest.
 
+    // TRW-S on a pairwise field.
+    static constexpr double kFieldSetUpEdge = 20;  ///< For each edge of the factor graph, to order and link.
+    static constexpr double kFieldSetUpEntry = 1;  ///< For each entry of a node's row, to write it.
+    static constexpr double kFieldMessage = 4;     ///< For each message.
+    static constexpr double kFieldState = 0.25;    ///< For each entry of its row.
+    static constexpr double kFieldTerm = 0.03;     ///< For each term of an entry, in a table or a window.
+
+    // The search for a likeliest assignment.
+    static constexpr double kNetworkEntry = 30;  ///< For each entry of each table, in setting up.
+    static constexpr double kDualSlot = 12;    ///< For each place in a table's scope, in a sweep of the dual.
+    static constexpr double kDualState = 1.5;  ///< For each state of that place.
+    static constexpr double kDualEntry = 0.4;  ///< For each entry of a table whose maxima are taken.
+    static constexpr double kReducedVariable = 100;  ///< For each variable, in making a smaller network.
+    static constexpr double kReducedTable = 100;     ///< For each table, likewise.
+    static constexpr double kReducedEntry = 2;       ///< For each entry that is copied or added.
+    static constexpr double kReducedPart = 1000;     ///< For each connected part of the result.
+    static constexpr double kComparedScope = 3;      ///< For each scope that is tried as a host or a guest.
+    static constexpr double kJoinedNeighbour = 12;   ///< For each neighbour, in making an interaction graph.
+    static constexpr double kEliminated = 500;       ///< For each variable that is eliminated.
+    static constexpr double kEliminatedEntry = 1;    ///< For each entry of its clique.
+    static constexpr double kVisitedVariable = 3;    ///< For each variable in a sweep of annealing.
+    static constexpr double kVisitedState = 0.7;     ///< For each of its states.
+    static constexpr double kGumbel = 20;            ///< For each variate of its noise.
+    static constexpr double kChangedSlot = 5;     ///< For each row of scores that a change of state alters.
+    static constexpr double kChangedScore = 0.7;  ///< For each score in it.
+
     // Importance sampling.
     static constexpr double kLaidOutInput = 400;  ///< For each input of a mini-bucket, in laying them out.
     static constexpr double kBucketInput = 400;   ///< For each input, in a pass up and down.
@@ -108,7 +134,7 @@ struct Costs {
     static constexpr double kBathGatheredEntry = 0.6;  ///< For each entry that must be gathered.
     static constexpr double kScoredTable = 4;          ///< For each table, in scoring a whole assignment.
 
-    // Blocks, for Gibbs sampling and the search for a likeliest assignment.
+    // Blocks, for Gibbs sampling.
     static constexpr double kBlockSweep = 1e4;        ///< For each sweep.
     static constexpr double kBlockVariable = 700;     ///< For each variable of a tile, in making its block.
     static constexpr double kBlockClique = 500;       ///< For each clique, in a pass up and down.
@@ -116,8 +142,6 @@ struct Costs {
     static constexpr double kChainClique = 40;        ///< For each clique and chain.
     static constexpr double kChainOperation = 0.18;   ///< For each operation in a clique, and each chain.
     static constexpr double kChainTableEntry = 0.65;  ///< For each entry of a table and each chain.
-    /// For each entry of a message in the search, whose large blocks pay for fresh memory in every pass.
-    static constexpr double kSearchedMessageEntry = 2;
     /// A forecast of a sweep of all the chains, for each variable, edge and table entry of the model.
     static constexpr double kGibbsVariable = 1500, kGibbsEdge = 100, kGibbsEntry = 10;
 

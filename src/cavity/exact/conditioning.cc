@@ -182,6 +182,9 @@ class Conditioner {
         for (Scale scale = first_scale();; scale = Scale::log) {
             const std::optional<CutsetPlan> chosen = plan(scale);
             if (!chosen) return run_exact_plan(plain_, evidence_, options_, exact_budget_);
+            if (shortcut && !fits && chosen->seconds() > kSecondsWorthAShortcut) {
+                if (auto answer = shortcut(chosen->seconds())) return *std::move(answer);
+            }
             tables_->write(scale, exact_budget_);
             if (auto answer = run(*chosen)) return *std::move(answer);
         }

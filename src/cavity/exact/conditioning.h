@@ -14,8 +14,8 @@ using Shortcut = std::function<std::optional<Answer>(double)>;
 
 /// Like `exact_answer` for a plain query other than `Task::mmap`, but it improves a slow elimination order by
 /// annealing, and fits a large tree into memory by checkpoints (the island algorithm) and by conditioning.
-/// The options' own limits on time are ignored, in favour of `budget`. A `shortcut` is tried before a tree
-/// that fits but has large cliques.
+/// The options' own limits on time are ignored, in favour of `budget`. A `shortcut` is tried before a slow
+/// tree with large cliques, and before conditioning.
 ///
 /// Throws `LimitError` as soon as the budget proves too small, which leaves most of it unspent.
 Answer conditioned_answer(const FactorGraph& model, const Evidence& evidence, const Query& query,

@@ -8,7 +8,7 @@ namespace cavity::exact {
 
 bool starts_too_wide(const FactorGraph& model, const Evidence& evidence, const orders::OrderBudget& effort,
                      Budget& budget) {
-    constexpr size_t kFewestVariables = size_t{1} << 18;
+    constexpr size_t kFewestVariables = size_t{1} << 15;
     if (model.variable_count() < kFewestVariables) return false;
     const size_t window = model.variable_count() / 16;
     std::vector<bool> may_change(window);

@@ -6,16 +6,16 @@ namespace cavity::factors {
 
 MessageRule::MessageRule(const PotentialView& potential)
     : kind(potential.kind), shape(potential.shape), states(potential.states) {
-    if (kind == PotentialKind::truncated_linear) {
-        const double slope = potential.values[0];
-        const double cap = potential.values[1];
-        window = slope * shape[0] <= cap ? shape[0] : std::max(1.0, std::ceil(cap / slope));
-    }
+    if (!is_truncated(kind)) return;
+    const double slope = potential.values[0];
+    const double cap = potential.values[1];
+    const double reach = kind == PotentialKind::truncated_linear ? cap / slope : std::sqrt(cap / slope);
+    window = slope * distance(kind, shape[0]) <= cap ? shape[0] : std::max(1.0, std::ceil(reach));
 }
 
 size_t MessageRule::scratch_size() const {
     if (is_trellis()) return (shape.size() + 3) * shape[0];
-    if (kind == PotentialKind::truncated_linear) return shape[0];
+    if (is_truncated(kind)) return shape[0];
     return kind == PotentialKind::sparse ? shape.size() : 0;
 }
 
@@ -25,7 +25,7 @@ size_t weight_count(const PotentialView& potential) {
 
 Divisor write_weights(const PotentialView& potential, Scale wanted, double* weights) {
     const std::span<const double> values = potential.values;
-    if (potential.kind == PotentialKind::truncated_linear) {
+    if (is_truncated(potential.kind)) {
         for (const double cost : values) *weights++ = rescale(-cost, Scale::log, wanted);
         return {};
     }

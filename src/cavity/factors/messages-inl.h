@@ -15,6 +15,7 @@
 
 #include <hwy/highway.h>
 
+#include "cavity/base/semiring.h"
 #include "cavity/factors/message_rule.h"
 #include "cavity/factors/trellis-inl.h"
 
@@ -109,20 +110,44 @@ HWY_INLINE void potts_message(State states, V same, V different, const V* HWY_RE
     }
 }
 
-/// Adds to m(x) the terms of the states y that precede x along `step` (±1): decay^|x-y| n(y) within the
-/// window, and far n(y) beyond it.
+/// Two running maxima halve the wait for each.
+template <typename S, typename V = typename S::Value>
+HWY_INLINE V largest_of(State states, const V* row) {
+    V even = row[0], odd = row[states - 1];
+    for (State x = 1; x + 1 < states; x += 2) {
+        odd = S::max(odd, row[x]);
+        even = S::max(even, row[x + 1]);
+    }
+    return S::max(even, odd);
+}
+
+/// Adds far n(y) to m(x) for the states y that are `window` or more from x. A maximum is not changed by
+/// taking the nearer ones too, as their own terms are larger.
+template <typename S, typename V = typename S::Value>
+HWY_INLINE void add_far_states(State states, State window, V far, const V* HWY_RESTRICT in,
+                               V* HWY_RESTRICT out) {
+    if constexpr (S::kReduction == Reduction::max) {
+        const V least = S::mul(far, largest_of<S>(states, in));
+        for (State x = 0; x < states; ++x) out[x] = S::add(out[x], least);
+    } else {
+        V below = S::zero(), above = S::zero();
+        for (State x = window, last = states - 1; x < states; ++x) {
+            below = S::add(below, in[x - window]);
+            out[x] = S::mul_add(far, below, out[x]);
+            above = S::add(above, in[last - x + window]);
+            out[last - x] = S::mul_add(far, above, out[last - x]);
+        }
+    }
+}
+
+/// Adds decay^|x-y| n(y) to m(x) for the states y in the window that precede x along `step` (±1).
 ///
 /// The sliding sum is O(1) per state without subtraction: the states are cut into blocks of the window's
 /// length, and a window is the head of one block and the tail of the block before (van Herk, 1992).
 template <typename S, typename V = typename S::Value>
-void add_truncated_side(ptrdiff_t states, ptrdiff_t window, V decay, V far, ptrdiff_t step, const V* in,
-                        V* out, V* tail) {
+void add_linear_side(ptrdiff_t states, ptrdiff_t window, V decay, ptrdiff_t step, const V* in, V* out,
+                     V* tail) {
     const ptrdiff_t reach = window - 1;
-    V beyond = S::zero();
-    for (ptrdiff_t x = window; x < states; ++x) {
-        beyond = S::add(beyond, in[(x - window) * step]);
-        out[x * step] = S::mul_add(far, beyond, out[x * step]);
-    }
     for (ptrdiff_t start = 0; reach > 0 && start < states; start += reach) {
         const ptrdiff_t length = std::min(reach, states - start);
         V head = S::zero();
@@ -144,27 +169,61 @@ void add_truncated_side(ptrdiff_t states, ptrdiff_t window, V decay, V far, ptrd
 }
 
 template <typename S, typename V = typename S::Value>
-void truncated_linear_message(const MessageRule& rule, V decay, V far, const V* in, V* out, V* scratch) {
+void truncated_linear_message(const MessageRule& rule, V decay, V far, const V* HWY_RESTRICT in,
+                              V* HWY_RESTRICT out, V* scratch) {
+    const State states = rule.shape[0];
+    if constexpr (S::kReduction == Reduction::max) {
+        // A maximum needs no window. The two scans share a loop, so that neither waits for itself.
+        V below = S::zero(), above = S::zero();
+        for (State x = 0, y = states - 1; x < states; ++x, --y) {
+            out[x] = below = S::mul_add(decay, below, in[x]);
+            scratch[y] = above = S::mul_add(decay, above, in[y]);
+        }
+        for (State x = 0; x < states; ++x) out[x] = S::add(out[x], scratch[x]);
+    } else {
+        for (State x = 0; x < states; ++x) out[x] = in[x];
+        add_linear_side<S>(states, rule.window, decay, 1, in, out, scratch);
+        add_linear_side<S>(states, rule.window, decay, -1, in + states - 1, out + states - 1, scratch);
+    }
+    add_far_states<S>(states, rule.window, far, in, out);
+}
+
+/// This takes time of the order of the states times the window.
+template <typename S, typename V = typename S::Value>
+void truncated_quadratic_message(const MessageRule& rule, V decay, V far, const V* HWY_RESTRICT in,
+                                 V* HWY_RESTRICT out) {
     const State states = rule.shape[0];
     for (State x = 0; x < states; ++x) out[x] = in[x];
-    add_truncated_side<S>(states, rule.window, decay, far, 1, in, out, scratch);
-    add_truncated_side<S>(states, rule.window, decay, far, -1, in + states - 1, out + states - 1, scratch);
+    V weight = S::one(), ratio = decay;  // decay^(d²) = decay^((d - 1)²) decay^(2d - 1)
+    for (State d = 1; d < rule.window; ++d) {
+        weight = S::mul(weight, ratio);
+        ratio = S::mul(ratio, S::mul(decay, decay));
+        for (State x = 0; x < std::min(d, states - d); ++x) out[x] = S::mul_add(weight, in[x + d], out[x]);
+        for (State x = d; x + d < states; ++x)
+            out[x] = S::mul_add(weight, S::add(in[x - d], in[x + d]), out[x]);
+        for (State x = std::max(d, states - d); x < states; ++x)
+            out[x] = S::mul_add(weight, in[x - d], out[x]);
+    }
+    add_far_states<S>(states, rule.window, far, in, out);
+}
+
+/// One direction of a Potts or truncated cost, whose two weights are `near` and `far`.
+template <typename S, typename V = typename S::Value>
+HWY_INLINE void pair_message(const MessageRule& rule, V near, V far, const V* in, V* out, V* scratch) {
+    if (rule.kind == PotentialKind::potts) return potts_message<S>(rule.shape[0], near, far, in, out);
+    if (rule.kind == PotentialKind::truncated_linear)
+        return truncated_linear_message<S>(rule, near, far, in, out, scratch);
+    truncated_quadratic_message<S>(rule, near, far, in, out);
 }
 
 /// The messages of any factor but a dense or sparse table. `scratch` holds `rule.scratch_size()` values.
 template <typename S, typename Weights, typename V = typename S::Value>
 HWY_INLINE void structured_messages(const MessageRule& rule, const Weights& weight, const V* in, V* out,
                                     V* scratch) {
+    if (rule.is_trellis()) return trellis_messages<S>(rule, weight, in, out, scratch);
     const State states = rule.shape[0];
-    if (rule.kind == PotentialKind::potts) {
-        potts_message<S>(states, weight(0), weight(1), in + states, out);
-        potts_message<S>(states, weight(0), weight(1), in, out + states);
-    } else if (rule.kind == PotentialKind::truncated_linear) {
-        truncated_linear_message<S>(rule, weight(0), weight(1), in + states, out, scratch);
-        truncated_linear_message<S>(rule, weight(0), weight(1), in, out + states, scratch);
-    } else {
-        trellis_messages<S>(rule, weight, in, out, scratch);
-    }
+    pair_message<S>(rule, weight(0), weight(1), in + states, out, scratch);
+    pair_message<S>(rule, weight(0), weight(1), in, out + states, scratch);
 }
 
 }  // namespace cavity::factors::HWY_NAMESPACE

@@ -6,6 +6,7 @@
 
 #include "cavity/base/fail.h"
 #include "cavity/base/limits.h"
+#include "cavity/factors/message_rule.h"
 
 namespace cavity {
 
@@ -53,7 +54,9 @@ double PotentialView::at(std::span<const State> x, Scale wanted) const {
         case PotentialKind::potts:
             return rescale(values[x[0] == x[1] ? 0 : 1], scale, wanted);
         case PotentialKind::truncated_linear:
-            return rescale(-std::min(values[0] * std::abs(1.0 * x[0] - x[1]), values[1]), Scale::log, wanted);
+        case PotentialKind::truncated_quadratic:
+            return rescale(-std::min(values[0] * factors::distance(kind, 1.0 * x[0] - x[1]), values[1]),
+                           Scale::log, wanted);
         case PotentialKind::parity:
             return indicator(total() % shape[0] == states[0]);
         case PotentialKind::logical_or:
@@ -89,7 +92,7 @@ std::vector<double> PotentialView::to_table(Scale wanted) const {
 }
 
 bool PotentialView::may_be_zero() const {
-    if (kind == PotentialKind::truncated_linear) return false;
+    if (is_truncated(kind)) return false;
     if (kind != PotentialKind::table && kind != PotentialKind::potts) return true;
     return std::ranges::find(values, zero_of(scale)) != values.end();
 }
@@ -139,6 +142,10 @@ Potential Potential::potts(State states, double same, double different, Scale sc
 
 Potential Potential::truncated_linear(State states, double slope, double cap) {
     return {PotentialKind::truncated_linear, Scale::linear, {states, states}, {slope, cap}};
+}
+
+Potential Potential::truncated_quadratic(State states, double slope, double cap) {
+    return {PotentialKind::truncated_quadratic, Scale::linear, {states, states}, {slope, cap}};
 }
 
 Potential Potential::parity(size_t arity, State modulus, State remainder) {

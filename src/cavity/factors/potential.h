@@ -13,8 +13,8 @@ using State = uint32_t;
 
 /// The forms of a potential ψ(x_1, ..., x_k), with what `values` and `states` hold for each.
 ///
-/// The kinds up to `potts` hold weights or their logarithms, and those from `parity` on are computed by small
-/// automata. Pickles store the enum's values, so new kinds go at the end.
+/// The kinds up to `potts` hold weights or their logarithms, and those from `parity` to `exactly_one` are
+/// computed by small automata. Pickles store the enum's values, so new kinds go at the end.
 enum class PotentialKind : unsigned char {
     table,   ///< values: every entry, the last variable running fastest.
     sparse,  ///< states: k per listed entry, in ascending order; values: those entries. The rest are zero.
@@ -25,11 +25,17 @@ enum class PotentialKind : unsigned char {
     logical_and,       ///< ψ = 1 where x_k = x_1 ∧ ... ∧ x_{k-1}.
     noisy_or,          ///< values: {p_1, ..., p_{k-1}, leak}; P(x_k = 0 | x) = (1 - leak) Π (1 - p_i)^{x_i}.
     exactly_one,       ///< ψ = 1 where exactly one x_i is 1.
+    truncated_quadratic,  ///< values: {slope, cap}; ln ψ = -min(slope (x_1 - x_2)², cap).
 };
 
 constexpr auto names_of(PotentialKind) {
     return std::array{"table", "sparse", "potts",    "truncated-linear", "parity",
-                      "or",    "and",    "noisy-or", "exactly-one"};
+                      "or",    "and",    "noisy-or", "exactly-one",      "truncated-quadratic"};
+}
+
+/// Whether the kind is a cost that grows with the distance between two states, up to a cap.
+constexpr bool is_truncated(PotentialKind kind) {
+    return kind == PotentialKind::truncated_linear || kind == PotentialKind::truncated_quadratic;
 }
 
 /// A non-negative function of a few discrete variables, in memory that something else owns.
@@ -49,8 +55,7 @@ struct PotentialView {
     std::vector<double> to_table(Scale wanted) const;
     /// The scale in which no entry underflows.
     Scale lossless_scale() const {
-        return kind == PotentialKind::truncated_linear || kind == PotentialKind::noisy_or ? Scale::log
-                                                                                          : scale;
+        return is_truncated(kind) || kind == PotentialKind::noisy_or ? Scale::log : scale;
     }
     /// If this is false, every entry is positive.
     bool may_be_zero() const;
@@ -71,6 +76,7 @@ class Potential {
                             std::span<const double> entries, Scale scale = Scale::linear);
     static Potential potts(State states, double same, double different, Scale scale = Scale::linear);
     static Potential truncated_linear(State states, double slope, double cap);
+    static Potential truncated_quadratic(State states, double slope, double cap);
     static Potential parity(size_t arity, State modulus = 2, State remainder = 0);
     /// For OR, AND and noisy-OR, the output is the last variable of the factor's scope.
     static Potential logical_or(size_t inputs);

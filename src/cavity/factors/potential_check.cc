@@ -84,12 +84,12 @@ void PotentialView::check() const {
             check_sizes(*this, 2, 0);
             return check_entries(*this);
         case PotentialKind::truncated_linear:
+        case PotentialKind::truncated_quadratic:
             check_uniform_shape(*this, 2, shape[0]);
             check_sizes(*this, 2, 0);
             if (values[0] >= 0 && values[0] <= kMaxLogPotential && values[1] >= 0) return;
-            fail(
-                "a truncated linear cost needs a finite slope and a cap, neither negative, but got {} and {}",
-                values[0], values[1]);
+            fail("a truncated {} cost needs a finite slope and a cap, neither negative, but got {} and {}",
+                 kind == PotentialKind::truncated_linear ? "linear" : "quadratic", values[0], values[1]);
         case PotentialKind::parity:
             check_uniform_shape(*this, arity(), shape[0]);
             check_sizes(*this, 0, 1);

@@ -76,7 +76,7 @@ TEST(SingleFactor, EveryKindAgreesWithItsOwnFullTable) {
         graph::RandomModels make(seed);
         make.zero_share = make.below(2) * 0.2;
         std::vector<State> shape(1 + make.below(8), 2);
-        if (kind == potts || kind == truncated_linear) shape.assign(2, 1 + make.below(12));
+        if (kind == potts || is_truncated(kind)) shape.assign(2, 1 + make.below(12));
         if (kind == parity) shape.assign(1 + make.below(4), 1 + make.below(5));
         if (kind == table || kind == sparse) {
             shape.resize(1 + make.below(4));

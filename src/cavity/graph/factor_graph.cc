@@ -7,6 +7,7 @@
 #include "cavity/base/limits.h"
 #include "cavity/base/log_product.h"
 #include "cavity/base/spelling.h"
+#include "cavity/factors/powered_potential.h"
 #include "cavity/graph/bayesian_network.h"
 
 namespace cavity {
@@ -153,6 +154,20 @@ FactorId FactorGraph::add_factors(std::span<const VariableId> scopes, const Pote
     const PotentialId potential = add_potential(shared);
     reserve_more(scopes_, scopes.size());
     for (size_t i = 0; i < count; ++i) append_factor(scopes.subspan(i * arity, arity), potential);
+    return factor_count() - count;
+}
+
+FactorId FactorGraph::add_factors(std::span<const VariableId> scopes, const PotentialView& potential,
+                                  std::span<const double> strengths) {
+    const size_t arity = potential.arity(), count = count_scopes(scopes, arity);
+    check_scopes(scopes, potential.shape);
+    if (strengths.size() != count) fail("there are {} scopes, but {} strengths", count, strengths.size());
+    factors::PoweredPotential powers(potential);
+    for (const double strength : strengths) powers.at(strength).check();
+    require_memory(1.0 * count * potential.values.size_bytes(), "a potential for each strength");
+    reserve(count, scopes.size(), count * potential.values.size());
+    for (size_t i = 0; i < count; ++i)
+        append_factor(scopes.subspan(i * arity, arity), potentials_.add(powers.at(strengths[i])));
     return factor_count() - count;
 }
 

@@ -35,6 +35,10 @@ class FactorGraph {
 
     /// Adds a factor for each scope, all with one potential, and returns the first. `scopes` is concatenated.
     FactorId add_factors(std::span<const VariableId> scopes, const PotentialView& shared);
+    /// The same with the potential raised to a power for each scope, which multiplies its costs. The
+    /// potential must be a table, Potts or truncated, and the `strengths` must not be negative.
+    FactorId add_factors(std::span<const VariableId> scopes, const PotentialView& potential,
+                         std::span<const double> strengths);
     /// Adds a factor with its own table for each scope. `entries` concatenates the tables, all of one shape.
     FactorId add_tables(std::span<const VariableId> scopes, std::span<const State> shape,
                         std::span<const double> entries, Scale scale = Scale::linear);

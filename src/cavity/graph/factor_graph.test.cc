@@ -57,6 +57,8 @@ TEST(FactorGraph, StructuredPotentialsHaveTheirTextbookTables) {
     EXPECT_THAT(table(Potential::potts(2, 5, 7)), ElementsAre(5, 7, 7, 5));
     EXPECT_THAT(Potential::truncated_linear(3, 2, 3).view().to_table(Scale::log),
                 ElementsAre(0, -2, -3, -2, 0, -2, -3, -2, 0));
+    EXPECT_THAT(Potential::truncated_quadratic(4, 2, 9).view().to_table(Scale::log),
+                ElementsAre(0, -2, -8, -9, -2, 0, -2, -8, -8, -2, 0, -2, -9, -8, -2, 0));
     EXPECT_THAT(table(Potential::noisy_or({0.5, 0.25}, 0.2)),
                 testing::Pointwise(testing::DoubleEq(), {0.8, 0.2, 0.6, 0.4, 0.4, 0.6, 0.3, 0.7}));
 }

@@ -54,6 +54,10 @@ struct RandomModels {
                 const double slope = spread * uniform();
                 return Potential::truncated_linear(shape[0], slope, slope * uniform() * (shape[0] + 1));
             }
+            case PotentialKind::truncated_quadratic: {
+                const double slope = spread * uniform() / shape[0], reach = uniform() * (shape[0] + 1);
+                return Potential::truncated_quadratic(shape[0], slope, slope * reach * reach);
+            }
             case PotentialKind::parity:
                 return Potential::parity(arity, shape[0], below(shape[0]));
             case PotentialKind::logical_or:
@@ -78,7 +82,7 @@ struct RandomModels {
         if (!shape.empty()) kinds.push_back(sparse);
         if (shape.size() > 1 && std::ranges::min(shape) == std::ranges::max(shape)) {
             kinds.push_back(parity);
-            if (shape.size() == 2) kinds.insert(kinds.end(), {potts, truncated_linear});
+            if (shape.size() == 2) kinds.insert(kinds.end(), {potts, truncated_linear, truncated_quadratic});
             if (shape[0] == 2) kinds.insert(kinds.end(), {logical_or, logical_and, noisy_or, exactly_one});
         }
         return potential(kinds[below(kinds.size())], shape);

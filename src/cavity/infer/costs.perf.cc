@@ -21,7 +21,6 @@
 #include "cavity/infer/likeliest.h"
 #include "cavity/infer/method_options.h"
 #include "cavity/sampling/annealing.h"
-#include "cavity/sampling/block_ascent.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
@@ -144,14 +143,6 @@ void anneal(const FactorGraph& model, InferOptions& options, Budget& budget) {
     sampling::anneal_populations(sampling::SampledModel(model, none, sampler_options(options)), budget);
 }
 
-void ascend(const FactorGraph& model, InferOptions& options, Budget& budget) {
-    const Evidence none;
-    options.task = Task::map;
-    Answer start{.log_value = kLogZero};
-    sampling::ascend_by_blocks(sampling::SampledModel(model, none, sampler_options(options)), true, budget,
-                               start);
-}
-
 constexpr std::pair<const char*, Job> kJobs[] = {
     {"bp", run<budgeted_bp, unchanged>},
     {"max_product", run<budgeted_bp, unchanged, Task::map>},
@@ -162,9 +153,8 @@ constexpr std::pair<const char*, Job> kJobs[] = {
     {"importance", run<sampling::importance_sampling, sampler_options>},
     {"annealing", anneal},
     {"gibbs", run<sampling::gibbs_sampling, sampler_options>},
-    {"blocks", ascend},
     {"several", run<estimate, unchanged>},
-    {"several_map", run<likeliest, unchanged, Task::map>},
+    {"search", run<likeliest, unchanged, Task::map>},
 };
 
 /// The work of a junction tree is only forecast, so this charges the forecast.

@@ -42,9 +42,7 @@ Answer answer_exactly(const FactorGraph& model, const Evidence& evidence, const 
     ExactOptions limits = options.exact_options();
     Shortcut shortcut;
     if (options.method == Method::automatic && options.task == Task::map)
-        shortcut = [&](double seconds) {
-            return prove_by_the_dual(model, evidence, options, seconds, budget);
-        };
+        shortcut = [&](double seconds) { return prove_likeliest(model, evidence, options, seconds, budget); };
     if (options.conditions()) return conditioned_answer(model, evidence, query, limits, budget, shortcut);
     if (budget.timed()) limits.time_limit = budget.seconds_left();
     return exact_answer(model, evidence, query, limits);
@@ -79,15 +77,16 @@ Answer choose_and_run(const FactorGraph& model, const Evidence& evidence, const 
     switch (options.method) {
         case Method::automatic:
         case Method::exact:
-        case Method::search:
             break;
+        case Method::search:
+            return likeliest(model, evidence, options, budget);
         case Method::bp:
             return budgeted_bp(model, evidence, options, budget);
         case Method::gbp:
             return regions::generalised_bp(model, evidence, gbp_options(options), budget);
         case Method::trw:
-            return (options.task == Task::map ? variational::dual_map : variational::tree_reweighted)(
-                model, evidence, variational_options(options), budget);
+            if (options.task == Task::map) return likeliest_by_trw(model, evidence, options, budget);
+            return variational::tree_reweighted(model, evidence, variational_options(options), budget);
         case Method::mean_field:
             return variational::mean_field(model, evidence, variational_options(options), budget);
         case Method::importance:
@@ -117,8 +116,8 @@ void InferOptions::check() const {
     if (task == Task::mmap && method != Method::automatic && method != Method::exact &&
         method != Method::search)
         fail("the task 'mmap' needs the method 'auto', 'exact' or 'search', not '{}'", name_of(method));
-    if (method == Method::search && task != Task::mmap)
-        fail("the method 'search' is for the task 'mmap', not '{}'", name_of(task));
+    if (method == Method::search && task != Task::map && task != Task::mmap)
+        fail("the method 'search' is for the tasks 'map' and 'mmap', not '{}'", name_of(task));
     if (!regions.empty() && method != Method::gbp)
         fail("regions need the method 'gbp', not '{}'", name_of(method));
 }
@@ -145,6 +144,7 @@ Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& eviden
     if (options.conditions() &&
         can_condition(model, evidence, options.as_query(), options.exact_options(), budget))
         return Method::exact;
+    if (options.task == Task::map) return Method::search;
     return affords_more_than_bp(model, options, options.budget().seconds_left()) ? Method::automatic
                                                                                  : Method::bp;
 }

@@ -66,7 +66,7 @@ Answer infer(const FactorGraph& model, const Evidence& evidence = {}, const Infe
 
 /// Says what `Method::automatic` would run on a model that `forecast_exact` refuses. It returns `exact` if
 /// checkpoints or conditioning make the model fit, `bp`, or `automatic` if several approximations would be
-/// tried and the best kept. For `Task::mmap` it returns `search`.
+/// tried and the best kept. For `Task::map` and `Task::mmap`, `search` takes the place of those two.
 Method forecast_beyond_one_tree(const FactorGraph& model, const Evidence& evidence,
                                 const InferOptions& options);
 

@@ -1,97 +1,161 @@
 #include "cavity/infer/likeliest.h"
 
+#include "cavity/base/costs.h"
 #include "cavity/base/error.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/infer/budgeted_bp.h"
-#include "cavity/sampling/block_ascent.h"
+#include "cavity/infer/method_options.h"
+#include "cavity/pairwise/solve.h"
+#include "cavity/search/search.h"
 
 namespace cavity::inference {
 
 namespace {
 
-constexpr double kShareForMaxProduct = 0.15, kShareForDual = 0.3;
-constexpr size_t kSweepsOfMaxProduct = 2000;
-/// The share of the junction tree's forecast time that TRW-S may spend first on proving an assignment
-/// optimal.
-constexpr double kShareForProof = 0.04, kMostSecondsForProof = 0.1;
-/// The most by which a bound may pass the log value of an assignment that is called exact.
-constexpr double kGapOfExactAnswer = 1e-9;
+/// A search is made only if setting it up takes at most this share of the budget. Message passing then gets
+/// the next share.
+constexpr double kMostShareToSetUp = 0.15, kShareBeforeASearch = 0.15;
+/// A model with more variables is *large*.
+constexpr size_t kMostVariablesOfASmallModel = 2000;
+/// The share of the cost that is negligible in the fall of a bound, and in a gap. A user who sets a limit is
+/// ready to wait for more.
+constexpr double kNegligibleFall = 5e-3, kNegligibleFallUnderALimit = 1e-6, kNegligibleGap = 0.02;
+/// Without a limit, a field may take the time of this many sweeps, however large it is.
+constexpr double kSweepsOfAnyField = 100;
+constexpr size_t kSweepsOfMaxProduct = 1000;
+constexpr double kShareForMaxProduct = 0.4;
+/// The share of a junction tree's forecast time that a search may spend first on a proof.
+constexpr double kShareForProof = 0.1;
 
 class Likeliest {
   public:
     Likeliest(const FactorGraph& model, const Evidence& evidence, const InferOptions& options, Budget& budget)
-        : model_(model), evidence_(evidence), options_(options), budget_(budget) {
-        if (!options_.memory_limit) options_.memory_limit = {usable_memory() / 2};
-        options_.max_iter.reset();
-        options_.tol = BpOptions::kDefaultTolerance;
+        : model_(model),
+          evidence_(evidence),
+          options_(options),
+          memory_limit_(options.memory_limit.value_or(ByteCount{usable_memory() / 2}).bytes),
+          budget_(budget),
+          affords_search_(search::set_up_work(model) <=
+                          Costs::kNegligible + kMostShareToSetUp * budget.work_left()) {
+        evidence.check(model);
     }
 
-    Answer search(Answer best) {
-        attempt(kShareForDual, [&](Budget& share) {
-            Answer dual = variational::dual_map(model_, evidence_, variational_options(options_), share);
-            best.log_value_upper = dual.log_value_upper;
-            if (dual.proved_optimal || *dual.log_value >= *best.log_value) best = std::move(dual);
-        });
-        if (best.proved_optimal) return best;
-        attempt(1, [&](Budget& share) {
-            const sampling::SampledModel sampled(model_, evidence_, sampler_options(options_));
-            if (sampling::ascend_by_blocks(sampled, options_.has_limit(), share, best))
-                best.details += best.details.empty() ? "max-product, then a search of blocks"
-                                                     : ", then a search of blocks";
-            // No block that was tried can improve it.
-            best.converged = *best.log_value > kLogZero;
-        });
-        if (best.log_value_upper) best.log_value_upper = std::max(*best.log_value_upper, *best.log_value);
-        return best;
-    }
+    bool affords_search() const { return affords_search_; }
 
-    std::optional<Answer> prove(double seconds) {
-        std::optional<Answer> proved;
-        attempt(std::min(seconds / budget_.seconds_left(), kShareForProof), [&](Budget& share) {
-            Answer dual = variational::dual_map(model_, evidence_, variational_options(options_), share);
-            if (!dual.proved_optimal || *dual.log_value_upper - *dual.log_value > kGapOfExactAnswer) return;
-            proved = Answer{.method = Method::exact, .exact = true, .converged = true};
-            proved->assignment = std::move(dual.assignment);
-            proved->log_value = dual.log_value;
-            proved->details = "TRW-S, which proved it optimal";
-        });
-        return proved;
+    Answer run() {
+        const bool is_field = solve_field();
+        if (!is_field) {
+            refuse_if_impossible(model_, evidence_, options_, budget_);
+            Budget share(budget_, affords_search_ ? kShareBeforeASearch : kShareForMaxProduct);
+            best_ = run_bp(model_, evidence_, options_, kSweepsOfMaxProduct, share);
+            best_.details = "max-product";
+        }
+        if (best_.proved_optimal || has_negligible_gap_) return std::move(best_);
+        const bool has_searched = affords_search_ && attempt([&] { search(); });
+        if (!has_searched && !is_field) attempt([&] { descend(); });
+        return std::move(best_);
     }
 
   private:
     /// A method that does not fit the limits is passed over.
-    void attempt(double share, FunctionRef<void(Budget&)> method) {
-        if (budget_.exhausted()) return;
-        Budget part(budget_, share);
+    static bool attempt(FunctionRef<void()> method) {
         try {
-            method(part);
+            method();
+            return true;
         } catch (const LimitError&) {
-            return;
+            return false;
         }
+    }
+
+    bool solve_field() {
+        const std::optional<pairwise::Field> field = pairwise::Field::compile(model_, budget_);
+        if (!field) return false;
+        const bool is_small = model_.variable_count() <= kMostVariablesOfASmallModel;
+        const bool is_patient = options_.has_limit() && !is_small;
+        const double unasked_seconds = std::max(
+            budget_.seconds_left(), kSweepsOfAnyField * 2 * field->message_work / Budget::kWorkPerSecond);
+        Budget unasked(std::nullopt, unasked_seconds, options_.progress);
+        const bool is_limited = options_.has_limit() || is_small;
+        Budget share(is_limited ? budget_ : unasked, affords_search_ && is_limited ? kShareBeforeASearch : 1);
+        // As with BP, the messages grow only with the model, and the memory limit is for tables.
+        return attempt([&] {
+            auto [answer, relative_gap] = pairwise::solve(
+                *field, evidence_,
+                {.negligible_share = is_patient ? kNegligibleFallUnderALimit : kNegligibleFall,
+                 .threads = options_.threads,
+                 .seed = options_.seed},
+                share);
+            best_ = std::move(answer);
+            has_negligible_gap_ = !is_limited && relative_gap < kNegligibleGap;
+        });
+    }
+
+    void search() {
+        search::improve(model_, evidence_, {options_.has_limit(), memory_limit_, options_.seed}, budget_,
+                        best_);
+        best_.method = Method::search;
+        best_.details += ", then local search and branch and bound";
+        best_.converged = *best_.log_value > kLogZero;
+    }
+
+    void descend() {
+        if (budget_.exhausted()) return;
+        Answer dual =
+            variational::dual_map(model_, evidence_, {{}, Task::map, memory_limit_, options_.seed}, budget_);
+        best_.log_value_upper = std::max(*dual.log_value_upper, *best_.log_value);
+        if (dual.proved_optimal || *dual.log_value >= *best_.log_value) best_ = std::move(dual);
     }
 
     const FactorGraph& model_;
     const Evidence& evidence_;
-    InferOptions options_;
+    const InferOptions& options_;
+    size_t memory_limit_;
     Budget& budget_;
+    bool affords_search_, has_negligible_gap_ = false;
+    Answer best_;
 };
 
 }  // namespace
 
 Answer likeliest(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                  Budget& budget) {
-    const bool tries_several = affords_more_than_bp(model, options, budget.seconds_left());
-    refuse_if_impossible(model, evidence, options, budget);
-    if (!tries_several) return budgeted_bp(model, evidence, options, budget);
-    Budget share(budget, kShareForMaxProduct);
-    Answer bp = run_bp(model, evidence, options, kSweepsOfMaxProduct, share);
-    return Likeliest(model, evidence, options, budget).search(std::move(bp));
+    Answer answer = Likeliest(model, evidence, options, budget).run();
+    if (options.method == Method::search) answer.method = Method::search;
+    return answer;
 }
 
-std::optional<Answer> prove_by_the_dual(const FactorGraph& model, const Evidence& evidence,
-                                        const InferOptions& options, double seconds, Budget& budget) {
-    return Likeliest(model, evidence, options, budget)
-        .prove(std::min(kShareForProof * seconds, kMostSecondsForProof));
+// A small model is better served by plain tables, which merge the factors on one pair of variables.
+Answer likeliest_by_trw(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+                        Budget& budget) {
+    evidence.check(model);
+    const std::optional<pairwise::Field> field = model.variable_count() > kMostVariablesOfASmallModel
+                                                     ? pairwise::Field::compile(model, budget)
+                                                     : std::nullopt;
+    if (!field) return variational::dual_map(model, evidence, variational_options(options), budget);
+    return pairwise::solve(*field, evidence,
+                           {.tol = options.tol,
+                            .most_sweeps = options.max_iter.value_or(SIZE_MAX),
+                            .memory_limit = options.memory_limit.value_or(ByteCount()).bytes,
+                            .threads = options.threads,
+                            .seed = options.seed},
+                           budget)
+        .answer;
+}
+
+std::optional<Answer> prove_likeliest(const FactorGraph& model, const Evidence& evidence,
+                                      const InferOptions& options, double seconds, Budget& budget) {
+    Budget share(budget, kShareForProof * std::min(1.0, seconds / budget.seconds_left()));
+    InferOptions limited = options;
+    if (!limited.has_limit()) limited.work_limit = share.seconds_left();
+    Likeliest search(model, evidence, limited, share);
+    if (!search.affords_search()) return std::nullopt;
+    Answer found = search.run();
+    if (!found.proved_optimal) return std::nullopt;
+    Answer proved{.method = Method::exact, .exact = true, .converged = true};
+    proved.assignment = std::move(found.assignment);
+    proved.log_value = found.log_value;
+    proved.details = found.method == Method::trw ? "TRW-S, which proved it optimal" : "branch and bound";
+    return proved;
 }
 
 }  // namespace cavity::inference

@@ -102,8 +102,7 @@ Catalog::Catalog(const FactorGraph& model) : model_(model), rule_of_(model.poten
         const PotentialView potential = pool[id];
         if (pool.form(id) >= of_form.size()) of_form.resize(pool.form(id) + 1);
         auto& [as_given, as_potts] = of_form[pool.form(id)];
-        if (!as_given || potential.kind == PotentialKind::truncated_linear)
-            as_given = rule_as_given(potential);
+        if (!as_given || is_truncated(potential.kind)) as_given = rule_as_given(potential);
         rule_of_[id] = *as_given;
         if (*as_given == kNoMessages || potential.kind > PotentialKind::sparse) continue;
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "cavity/factors/message_rule.h"
 #include "cavity/graph/domains.h"
 #include "cavity/graph/structure.h"
 #include "cavity/schedule/spectral_bounds.h"
@@ -87,9 +88,10 @@ class Influences {
     }
 
     static double bound_strength(const PotentialView& potential) {
-        if (potential.kind == PotentialKind::truncated_linear)
-            return strength_of(2 *
-                               std::min(potential.values[0] * (potential.shape[0] - 1), potential.values[1]));
+        if (is_truncated(potential.kind)) {
+            const double furthest = factors::distance(potential.kind, potential.shape[0] - 1);
+            return strength_of(2 * std::min(potential.values[0] * furthest, potential.values[1]));
+        }
         const bool lists_all =
             potential.kind == PotentialKind::table || potential.kind == PotentialKind::potts;
         if (!lists_all || potential.may_be_zero()) return 1;

@@ -144,6 +144,7 @@ TEST(LoopyRun, FullBlocksOfEveryKindMatchTheirTablesSweepForSweep) {
                                                                                    {potts, 2},
                                                                                    {potts, 5},
                                                                                    {truncated_linear, 7},
+                                                                                   {truncated_quadratic, 7},
                                                                                    {parity, 3}}) {
         for (const bool shared : {false, true}) {
             SCOPED_TRACE(std::string(name_of(kind)) + " " + std::to_string(states));

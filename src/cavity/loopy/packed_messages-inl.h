@@ -7,9 +7,10 @@
 #define CAVITY_LOOPY_PACKED_MESSAGES_INL_H
 #endif
 
+#include "cavity/base/transpose-inl.h"
 #include "cavity/factors/lane_semiring-inl.h"
+#include "cavity/loopy/routes.h"
 #include "cavity/loopy/sweep.h"
-#include "cavity/loopy/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cavity::loopy::HWY_NAMESPACE {
@@ -68,13 +69,13 @@ struct PackedMessages {
             if (states == 4) message[3] = fourth;
             return;
         }
-        Transposer<D>::load(row, offsets_in_row(states).data() + lane, states, message);
+        Transposer<D, Address>::load(row, offsets_in_row(states).data() + lane, states, message);
     }
     static HWY_INLINE void store_transposed(const V* message, State states, T* row, size_t lane) {
         if (states == 3 || states == 4)
             return hn::StoreInterleaved4(message[0], message[1], message[2], message[states - 1], D(),
                                          row + 4 * lane);
-        Transposer<D>::store(message, states, row, offsets_in_row(states).data() + lane);
+        Transposer<D, Address>::store(message, states, row, offsets_in_row(states).data() + lane);
     }
     static HWY_INLINE std::array<Address, kBlockWidth> offsets_in_row(State states) {
         std::array<Address, kBlockWidth> offsets;
@@ -154,7 +155,7 @@ struct PackedMessages {
                                  V* HWY_RESTRICT message) {
         const T* messages = from.messages;
         if (states != 2 && from.is_transposed) {
-            return Transposer<D>::load(messages, route.addresses() + lane, states, message);
+            return Transposer<D, Address>::load(messages, route.addresses() + lane, states, message);
         }
         const D d;
         const size_t length = packed_length(states);

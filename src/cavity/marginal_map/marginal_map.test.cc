@@ -258,7 +258,7 @@ TEST(MarginalMap, RefusesWhatDoesNotApply) {
     EXPECT_REFUSED(infer(model, {}, asking_for({0}, Method::bp)), "'auto', 'exact' or 'search', not 'bp'");
     EXPECT_REFUSED(infer(model, {}, asking_for({4})), "there is no variable 4");
     EXPECT_REFUSED(infer(model, {}, {.task = Task::mmap, .samples = 1}), "not 'mmap'");
-    EXPECT_REFUSED(infer(model, {}, {.method = Method::search}), "is for the task 'mmap'");
+    EXPECT_REFUSED(infer(model, {}, {.method = Method::search}), "is for the tasks 'map' and 'mmap'");
     EXPECT_REFUSED(BeliefPropagation(model, Task::mmap), "does not answer the task 'mmap'");
 }
 

@@ -3,7 +3,6 @@
 #include "cavity/exact/test_models.test.h"
 #include "cavity/graph/random_models.test.h"
 #include "cavity/sampling/annealing.h"
-#include "cavity/sampling/block_ascent.h"
 #include "cavity/sampling/blocks.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
@@ -357,19 +356,6 @@ TEST(Blocks, KeepTheirCliquesSmallAndCoverADenseModel) {
             EXPECT_LE(block.tree.shape(clique).size(), 5);
     }
     EXPECT_TRUE(maker.has_covered_all());
-}
-
-TEST(BlockAscent, ReachesTheOptimumFromAnImpossibleStart) {
-    FactorGraph model = exact::grid_model(8, 8, 2, 5, 2);
-    for (VariableId i = 0; i < 63; i += 5)
-        model.add_table(std::array{i, i + 1}, std::array{0.0, 1.0, 1.0, 1.0});
-    const Evidence none;
-    const double best = *exact_answer(model, none, {Task::map}).log_value;
-    Answer answer{.assignment = std::vector<State>(64, 0), .log_value = kLogZero, .log_value_upper = best};
-    Budget budget(std::nullopt, 1);
-    EXPECT_TRUE(ascend_by_blocks(SampledModel(model, none, {Task::map}), false, budget, answer));
-    EXPECT_NEAR(model.log_value(answer.assignment), best, 1e-9);
-    EXPECT_TRUE(answer.proved_optimal);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
+#include "cavity/graph/gap.h"
 #include "cavity/tables/contraction.h"
 #include "cavity/tables/decompose.h"
 
@@ -257,7 +258,7 @@ TableModel::TableModel(const FactorGraph& model, const Evidence& evidence, Reduc
 double TableModel::rounding_slack(double log_value) const {
     // Factors that were merged, or that the evidence made constant, have left their errors too.
     const size_t terms = std::max(graph.factor_count(), original_.factor_count()) + graph.variable_count();
-    return 1e-13 * (log_magnitude_ + std::abs(log_value) + terms);
+    return graph::rounding_slack(log_magnitude_ + std::abs(log_value), terms);
 }
 
 RaggedArray TableModel::expand_marginals(const RaggedArray& marginals) const {

@@ -43,6 +43,7 @@ TEST(ModelFile, EveryKindOfPotentialSurvivesUaiAndFg) {
         Potential::sparse({3, 2}, std::vector<State>{2, 1, 0, 0}, std::vector{-2000.0, 3.0}, Scale::log),
         Potential::potts(3, 900, -1, Scale::log),
         Potential::truncated_linear(4, 500, 1200),
+        Potential::truncated_quadratic(4, 200, 1200),
         Potential::parity(3, 3, 1),
         Potential::logical_or(2),
         Potential::logical_and(2),
