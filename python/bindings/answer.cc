@@ -18,6 +18,7 @@ nb::dict to_fields(const FactorGraph& model, Answer answer, size_t samples) {
     fields["residuals"] = to_numpy(std::move(answer.residuals));
     fields["log_z"] = answer.log_z;
     fields["log_value"] = answer.log_value;
+    fields["log_value_is_estimate"] = answer.log_value_is_estimate;
     fields["marginals"] = ragged(answer.marginals);
     fields["factor_beliefs"] = ragged(answer.factor_beliefs);
     fields["assignment"] = to_numpy(std::move(answer.assignment));
@@ -61,7 +62,7 @@ nb::dict to_fields(const FactorGraph& model, CaseAnswers answers) {
             starts[variable + 1] = model.cardinality(variable);
         std::partial_sum(starts.begin(), starts.end(), starts.begin());
     }
-    const bool is_map = answers.task == Task::map;
+    const bool is_map = finds_assignment(answers.task);
     nb::dict fields;
     fields["marginals"] =
         nb::make_tuple(to_numpy(std::move(starts)),

@@ -46,6 +46,10 @@ void bind_model_file(nb::module_& module, nb::class_<Model>& model) {
             return loaded;
         },
         "path"_a, "format"_a.none());
+    module.def("load_query", [](const std::string& path, const Model& model) {
+        const auto graph = model.snapshot();
+        return without_gil([&] { return load_query(path, *graph); });
+    });
     module.def("load_evidence", [](const std::string& path, const Model& model) {
         const auto graph = model.snapshot();
         const Evidence evidence = without_gil([&] { return load_evidence(path, *graph); });

@@ -18,7 +18,7 @@ from cavity.certificate import Certificate, certify
 from cavity.error_rates import ErrorRates
 from cavity.inference import infer
 from cavity.junction_tree import JunctionTree
-from cavity.model import FactorGraph, load, load_evidence
+from cavity.model import FactorGraph, load, load_evidence, load_query
 from cavity.prior_learning import LearnedPriors, learn_priors
 from cavity.results import BatchResult, ExpectedCounts, Result
 from cavity.simulation import simulate
@@ -56,6 +56,7 @@ __all__ = [
     "learn_priors",
     "load",
     "load_evidence",
+    "load_query",
     "show_progress",
     "simulate",
     "survey",

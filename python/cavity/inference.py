@@ -5,7 +5,7 @@ from typing import Any
 
 from cavity import _core
 from cavity._core import InputError
-from cavity.model import Evidence, FactorGraph, Variable, check_model
+from cavity.model import Evidence, FactorGraph, Variable, check_model, query_indices
 from cavity.results import Result
 
 
@@ -20,14 +20,16 @@ def infer(
     regions: Iterable[Iterable[Variable]] = (),
     **options: Any,
 ) -> Result:
-    """Computes the "marginals", the likeliest assignment ("map") or "log-z", given the evidence.
+    """Computes the "marginals", the likeliest assignment ("map"), marginal MAP ("mmap") or "log-z".
 
     The method "auto" is exact where that fits `memory_limit` and `time_limit`. Otherwise it gives the best
     approximation that they allow: the result's `method` and `details` say which, and `why_not_exact` why. The
-    other methods are "exact", "bp", "gbp", "trw", "mean-field", "importance" and "gibbs".
+    other methods are "exact", "bp", "gbp", "trw", "mean-field", "importance" and "gibbs". The task "mmap" has
+    "exact" and "search".
 
-    `query` limits the marginals, or the assignment that is listed, to some variables. `joint` asks for the
-    joint marginal of some. `regions` gives the method "gbp" its clusters of variables.
+    `query` limits the marginals to some variables. With "map" it only chooses which part of the likeliest
+    full assignment is listed. For the likeliest states of those variables, with the rest summed out, use
+    "mmap". `joint` asks for a joint marginal. `regions` gives the method "gbp" its clusters of variables.
 
     The options are the flags of `cavity infer`, with underscores: `work_limit`, `best`, `samples`, `seed`,
     `schedule`, `damping`, `max_iter`, `tol`, `factor_beliefs`, `threads` and the rest.
@@ -43,7 +45,7 @@ def infer(
     snapshot = check_model(model).copy()
     if not isinstance(regions, Iterable):
         raise InputError(f"regions must be a list of lists of variables, but got {regions!r}")
-    wanted = None if query is None else list(dict.fromkeys(snapshot._model.variables(query)))
+    wanted = query_indices(snapshot, query, task)
     together = snapshot._model.variables(joint)
     if together and not wanted:
         wanted = together

@@ -13,7 +13,7 @@ from cavity._cases import answer_cases, rows_of_cases
 from cavity._core import InputError
 from cavity._display.drawings import draw_junction_tree
 from cavity._display.html import attributes_html
-from cavity.model import Evidence, FactorGraph, Variable, check_model
+from cavity.model import Evidence, FactorGraph, Variable, check_model, query_indices
 from cavity.results import BatchResult, ExpectedCounts, FactorBeliefs
 
 
@@ -23,7 +23,7 @@ class JunctionTree:
     `observed` names the columns of the cases, and `query` the variables to report; both are all variables by
     default, and fewer make less work. `evidence` holds in every case. The options are `memory_limit`,
     `seed` and `threads`, as in `infer`, and `factor_beliefs`, which `expected_counts` needs. Later changes to
-    `model` do not reach this object.
+    `model` do not reach this object. The task "mmap" needs a `query`, and sums the other variables out.
 
     >>> model = FactorGraph()
     >>> _ = model.add_variables(3)
@@ -47,7 +47,7 @@ class JunctionTree:
         core = self._graph._model
         self._observed = None if observed is None else core.variables(observed)
         columns = list(range(core.variable_count)) if self._observed is None else self._observed
-        self._query = None if query is None else list(dict.fromkeys(core.variables(query)))
+        self._query = query_indices(self._graph, query, task)
         self._options = {"task": task, **options}
         self._tree = _core.JunctionTree(core, columns, self._query or [], evidence, self._options)
         self._evidence = None if evidence is None else deepcopy(dict(evidence))

@@ -272,3 +272,20 @@ def _as_format(name: str | None) -> str | None:
 def _refuse_log(log: bool) -> None:
     if log:
         raise InputError("log applies to a table given as an array; a potential has its own scale")
+
+
+def load_query(path: str | os.PathLike[str], model: FactorGraph) -> list[str]:
+    """Reads a UAI .query file, as the names that `infer` takes for its `query`."""
+    core = check_model(model)._model
+    return list(map(core.variable_name, _core.load_query(as_path(path), core)))
+
+
+def query_indices(
+    model: FactorGraph, query: Iterable[Variable] | Variable | None, task: object
+) -> list[int] | None:
+    """The variables of a query, each of them once."""
+    if query is not None:
+        return list(dict.fromkeys(model._model.variables(query)))
+    if isinstance(task, str) and task.lower() == "mmap":
+        raise InputError("the task 'mmap' needs query=, the variables to maximise over; 'map' takes them all")
+    return None

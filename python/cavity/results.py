@@ -92,19 +92,21 @@ class Marginals(_ByVariable[NDArray[np.float64]]):
 class Assignment(_ByVariable[str | int]):
     """From a variable to its state's name, or to its index where the states have no names.
 
-    With a `query` it lists just those variables, but any other can still be looked up.
+    With a `query` it lists just those variables, but any other can still be looked up, unless the task "mmap"
+    has summed it out.
     """
 
     def __init__(
         self, model: FactorGraph, states: NDArray[np.integer[Any]], query: Sequence[int] | None = None
     ) -> None:
-        super().__init__(model, query if query and len(states) > 0 else range(len(states)))
-        self.array = states.astype(np.int64)
-        """The index of each variable's state, queried or not."""
+        self.array = states.astype(np.int32).astype(np.int64)
+        """The index of each variable's state, queried or not; -1 where it was summed out."""
+        lists_query = len(states) > 0 and (query or self.array[0] < 0)
+        super().__init__(model, query or () if lists_query else range(len(states)))
 
     @cached_property
     def _members(self) -> Container[int]:
-        return range(len(self.array))
+        return frozenset(self._indices) if (self.array < 0).any() else range(len(self.array))
 
     def __getitem__(self, variable: Variable) -> str | int:
         index = self._index(variable)
@@ -186,9 +188,9 @@ class Result:
     marginals: Marginals = field(repr=False)
     """From each variable, observed ones included, to the probabilities of its states."""
     assignment: Assignment = field(repr=False)
-    """With task="map"."""
+    """With task="map" or "mmap"."""
     log_value: float | None
-    """The logarithm of the assignment's weight."""
+    """The logarithm of the assignment's weight, which task="mmap" sums over the other variables."""
     factor_beliefs: FactorBeliefs = field(repr=False)
     """With factor_beliefs=True, like `energy` and `entropy`."""
     energy: float | None = field(repr=False)
@@ -224,6 +226,8 @@ class Result:
     """Whether the assignment is known to be a likeliest one."""
     regions: tuple[Region, ...] = field(default=(), repr=False)
     """From generalised BP, with factor_beliefs=True."""
+    log_value_is_estimate: bool = field(default=False, repr=False)
+    """With task="mmap", whether the sum was beyond the limits, so that `log_value` only approximates it."""
     _joint_variables: tuple[int, ...] = field(default=(), repr=False)
     _query: Sequence[int] | None = field(default=None, repr=False)
 
@@ -297,7 +301,7 @@ class BatchResult:
     marginals: Marginals = field(repr=False)
     """From a variable to an array of shape (cases, states)."""
     assignment: NDArray[np.int32] = field(repr=False)
-    """With task="map", the index of each variable's state, or of each queried variable's."""
+    """With task="map" or "mmap", the index of each variable's state, or of each queried variable's."""
     log_value: NDArray[np.float64] | None
     index: Any = field(default=None, repr=False)
     """That of the cases, if they were a pandas DataFrame."""

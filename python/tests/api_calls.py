@@ -98,6 +98,12 @@ def evidence_from_file(model):
         return cavity.load_evidence(file.name, model)
 
 
+def query_from_file(model):
+    with tempfile.NamedTemporaryFile(suffix=".query", buffering=0) as file:
+        file.write(b"1 2")
+        return cavity.load_query(file.name, model)
+
+
 def exported(tool):
     def call(**arguments):
         return cavity.infer(getattr(cavity, f"from_{tool}")(getattr(triangle(), f"to_{tool}")(**arguments)))
@@ -356,6 +362,7 @@ CALLS = {
     "dvbs2": (lambda **given: ldpc.dvbs2(**given).k, {"n": 16200, "rate": "8/9"}),
     "sinter.Decoder": (through_sinter, {"method": "bp", "rows": np.array([[1], [3]], np.uint8)}),
     "load_evidence": (evidence_from_file, {"model": triangle()}),
+    "load_query": (query_from_file, {"model": triangle()}),
     "FactorGraph.save": saved_and_loaded(triangle(), cavity.load, "model.uai"),
     "LdpcCode.save": saved_and_loaded(ldpc.LdpcCode(CHECKS), codes.load, "code.alist"),
     "Formula.save": saved_and_loaded(survey.Formula(CLAUSES), survey.load_cnf, "formula.cnf"),

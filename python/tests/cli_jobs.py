@@ -7,6 +7,7 @@ from locations import EXAMPLES, PROGRAM
 
 FILES = {path.name: path.read_bytes() for path in EXAMPLES.iterdir() if path.is_file()} | {
     "evidence.json": b'{"soil": "dry"}\n',
+    "wanted.query": b"2 1 3\n",
     "cases.csv": b"soil,pump\ndry,working\nmoist,\n",
     "regions.txt": b"weather pump soil\nsoil fungus leaves\n",
     "syndromes.01": b"101\n011\n",
@@ -25,6 +26,7 @@ FILES = {path.name: path.read_bytes() for path in EXAMPLES.iterdir() if path.is_
 JOBS = {
     "infer": "infer @greenhouse.bif -o",
     "infer --evidence": "infer greenhouse.bif --evidence @evidence.json -o",
+    "infer --query-file": "infer greenhouse.bif --task mmap --query-file @wanted.query -o",
     "infer --cases": "infer greenhouse.bif --cases @cases.csv -o",
     "infer --regions": "infer greenhouse.bif --method gbp --regions @regions.txt -o",
     "inspect": "inspect @greenhouse.bif -o",

@@ -28,6 +28,8 @@ def result_html(result: "Result") -> str:
     if listed := listed_states(result):
         tables = [_states_table(result.marginals._graph._model, *listed)]
     facts = {"method": result.method} | {name: getattr(result, name) for name in _RESULT_FACTS.split()}
+    if result.log_value_is_estimate:
+        quality += "; log_value is an estimate"
     return card(f"Result: {quality}", facts, *tables)
 
 

@@ -45,7 +45,7 @@ def result_frame(result: "Result") -> Any:
         variables, states, values = listed
         numbers = [pandas.Series(column, name=title) for title, column in values.items()]
         return pandas.concat(_state_columns(model, variables, states) + numbers, axis="columns")
-    if result.assignment:
+    if result.log_value is not None:
         return pandas.Series(dict(result.assignment), name="state").rename_axis("variable").to_frame()
     if not result.marginals:
         return pandas.DataFrame({"log_z": [result.log_z]})

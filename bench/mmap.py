@@ -1,0 +1,63 @@
+"""Marginal MAP on one thread, against the best known values and against part of the likeliest assignment.
+
+`python -m bench mmap [FOLDER] [--seconds S] [--counted] [--only NAME...]`. The folder holds NAME.uai.gz with
+NAME.uai.evid and NAME.uai.query, and references.csv with log10 values in the column mmap_20s.
+"""
+
+import argparse
+import csv
+import math
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cavity
+from bench._common import DATA, print_table
+
+
+def compare(folder: Path, name: str, reference: str, limits: dict[str, Any]) -> Sequence[object]:
+    model = cavity.load(folder / f"{name}.uai.gz")
+    evidence = cavity.load_evidence(folder / f"{name}.uai.evid", model)
+    query = cavity.load_query(folder / f"{name}.uai.query", model)
+
+    def exact_log10(result: cavity.Result) -> str:
+        given = evidence | dict(result.assignment)
+        log_z = cavity.infer(model, given, "log-z", "exact", threads=1).log_z
+        assert log_z is not None
+        return f"{log_z / math.log(10):.2f}"
+
+    start = time.process_time()
+    found = cavity.infer(model, evidence, "mmap", query=query, **limits)
+    seconds = time.process_time() - start
+    likeliest = cavity.infer(model, evidence, "map", query=query, **limits)
+    gap = "proved" if found.proved_optimal else "" if found.gap is None else found.gap / math.log(10)
+    return name, len(query), exact_log10(found), reference, exact_log10(likeliest), gap, seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=DATA / "pgm" / "map")
+    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--counted", action="store_true", help="limit counted work, and not the clock")
+    parser.add_argument("--only", nargs="+", default=[""], help="the starts of the models' names")
+    given = parser.parse_args()
+    if not (table := given.folder / "references.csv").exists():
+        print(f"marginal MAP: skipped, since there is no {table}", file=sys.stderr)
+        return
+    limits = {"work_limit" if given.counted else "time_limit": given.seconds, "threads": 1}
+    rows = [
+        row
+        for row in csv.DictReader(table.read_text().splitlines())
+        if row["name"].startswith(tuple(given.only))
+    ]
+    print_table(
+        f"Marginal MAP in {given.seconds:g} s: exact values, in log10",
+        ["Model", "Queried", "mmap", "Reference", "Part of map", "Gap to the bound", "Processor seconds"],
+        (compare(given.folder, row["name"], row["mmap_20s"], limits) for row in rows),
+    )
+
+
+if __name__ == "__main__":
+    main()
