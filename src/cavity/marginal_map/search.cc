@@ -11,8 +11,8 @@ namespace {
 
 /// Each stage's share of what is left when it starts. A lossless relaxation is the problem itself, so its
 /// likeliest assignment is worth more than a bound.
-constexpr double kShareForTables = 0.25, kShareForLossless = 0.45, kShareForBound = 0.12, kShareForMap = 0.45,
-                 kShareForFirstValue = 0.3;
+constexpr double kShareForTables = 0.25, kShareForLossless = 0.45, kShareForBound = 0.1, kShareForMap = 0.55,
+                 kShareForFirstValue = 0.3, kShareForCompletion = 0.1;
 /// The share that exact values may take from the ascent, and the most that it stops for.
 constexpr double kShareForChecks = 0.15, kMostChecks = 32;
 /// Where no exact value is within the limits, the ascent leaves the rest for an estimate.
@@ -145,12 +145,13 @@ class MarginalMapSearch {
         if (ascent) best_.iterations = ascent->windows();
     }
 
-    /// Starts from the best assignment so far, and takes the summed variables from `full` as far as zeros
-    /// allow.
+    /// Starts from the best assignment so far. Unless that is part of `full`, the summed variables need new
+    /// states.
     void start(std::optional<WindowAscent>& ascent, std::vector<State> full) {
         if (budget_.exhausted()) return;
-        if (best_.log_value) {
-            for (const VariableId variable : query_) full[variable] = best_.assignment[variable];
+        if (best_.log_value > kLogZero && best_.assignment != part_of(full)) {
+            Budget share(budget_, kShareForCompletion);
+            full = ask_(model_, with_observed(evidence_, best_.assignment), Task::map, share).assignment;
         }
         RandomStream random(options_.seed, 0);
         if (auto states = problem_->model.find_possible(full, random, budget_))

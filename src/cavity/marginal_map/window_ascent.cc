@@ -2,21 +2,26 @@
 
 #include "cavity/base/costs.h"
 #include "cavity/junction/assignments.h"
-#include "cavity/sampling/blocks.h"
 
 namespace cavity::marginal_map {
 
 namespace {
 
-constexpr double kFirstCliqueEntries = 256, kMostCliqueEntries = 0x1p22, kCliqueGrowth = 4;
+constexpr double kFirstCliqueEntries = 256, kMostCliqueEntries = 0x1p20, kCliqueGrowth = 4;
 /// Sweeps without a gain before the windows grow, and before the search ends.
 constexpr size_t kIdleSweepsToGrow = 3, kIdleSweepsToEnd = 10;
+/// A sweep of fewer windows would not let their size settle.
+constexpr size_t kFewestWindowsInASweep = 16;
+/// One pass over a window may take this share of the budget.
+constexpr double kMostShareOfAPass = 0.01;
 /// Windows grow only if the budget then leaves this many sweeps.
 constexpr double kFewestWindowSweeps = 4;
 /// One window in so many has its centre anywhere, so that the chains also move far from the query.
 constexpr size_t kWindowsPerWanderer = 4;
 /// A gain must pass this many of its standard errors among the chains.
 constexpr double kStandardErrorsOfAGain = 2;
+/// The work of a pass in one chain, for each entry of a clique, of a message, and of a table that is sliced.
+constexpr double kWindowEntry = 1.2, kWindowMessageEntry = 3, kWindowTableEntry = 2;
 
 bool is_sure_gain(std::span<const double> before, std::span<const double> after, double rounding) {
     const double count = before.size();
@@ -28,7 +33,13 @@ bool is_sure_gain(std::span<const double> before, std::span<const double> after,
 }
 
 double pass_work(const junction::ModelPart& part, size_t cases) {
-    return sampling::BlockMaker::work(part, cases) * Costs::kLogPerLinear / 2;
+    double work = kWindowTableEntry * part.tree.table_starts.back();
+    for (size_t clique = 0; clique < part.tree.size(); ++clique) {
+        const auto shape = part.tree.shape(clique);
+        work += kWindowEntry * tables::table_size(shape, tables::axis_bit(shape.size()) - 1) +
+                kWindowMessageEntry * part.tree.cliques[clique].separator_size + Costs::kChainClique;
+    }
+    return cases * work + Costs::kBlockClique * part.tree.size() + Costs::kBlockTable * part.sources.size();
 }
 
 }  // namespace
@@ -42,7 +53,8 @@ WindowAscent::WindowAscent(const Problem& problem, std::vector<State> start, con
       parts_(problem.model.reduced),
       states_(std::move(start)),
       covered_(problem.size()),
-      clique_entries_(kFirstCliqueEntries) {
+      clique_entries_(kFirstCliqueEntries),
+      most_pass_work_(Costs::kNegligible + kMostShareOfAPass * budget.work_left()) {
     problem.model.require_bytes(problem.tables.bytes() + 1.0 * kChains * problem.size() * sizeof(State),
                                 "a search for marginal MAP");
     for (const State state : states_) chains_.insert(chains_.end(), kChains, state);
@@ -79,6 +91,8 @@ VariableId WindowAscent::next_centre() {
 
 void WindowAscent::end_sweep(Budget& budget, double seconds_left) {
     for (const VariableId variable : problem_.queried) covered_[variable] = false;
+    if (windows_ < windows_at_last_sweep_ + kFewestWindowsInASweep) return;
+    windows_at_last_sweep_ = windows_;
     const double grown_seconds = kCliqueGrowth * std::exchange(sweep_seconds_, 0);
     if (++idle_sweeps_ <= kIdleSweepsToGrow || !can_grow_ || clique_entries_ >= kMostCliqueEntries ||
         kFewestWindowSweeps * grown_seconds > seconds_left)
@@ -93,7 +107,9 @@ bool WindowAscent::can_run(const junction::ModelPart& part, size_t cases, Budget
     const double bytes = part.bytes() + junction::PartTables::bytes(part, whole, cases) +
                          junction::Propagation::bytes(part.model, part.tree, cases, Scale::log,
                                                       std::vector<bool>(part.tree.size()));
-    if (bytes + 1.0 * chains_.size() * sizeof(State) <= problem_.bytes_left()) return true;
+    const bool fits = bytes + 1.0 * chains_.size() * sizeof(State) <= problem_.bytes_left();
+    if (fits && pass_work(part, cases) <= most_pass_work_) return true;
+    if (maker_.halve_ball() || clique_entries_ <= 2) return false;
     can_grow_ = false;
     clique_entries_ /= 2;
     maker_.set_clique_entries(clique_entries_, budget);

@@ -40,6 +40,7 @@ class WindowAscent {
     void end_sweep(Budget& budget, double seconds_left);
     /// Returns whether the queried variables gained.
     bool step(const Window& window, Budget& budget);
+    /// Whether a pass is within the limits. If not, the windows to come are made smaller.
     bool can_run(const junction::ModelPart& part, size_t cases, Budget& budget);
     /// The best states of the window's queried variables in the first chain.
     std::vector<State> propose(const junction::ModelPart& joint, Budget& budget) const;
@@ -61,8 +62,8 @@ class WindowAscent {
     /// A *sweep* ends when each queried variable has been covered by a window, or has been a centre.
     std::vector<VariableId> centres_left_;
     std::vector<bool> covered_;
-    double clique_entries_, sweep_seconds_ = 0;
-    size_t windows_ = 0, idle_sweeps_ = 0;
+    double clique_entries_, most_pass_work_, sweep_seconds_ = 0;
+    size_t windows_ = 0, windows_at_last_sweep_ = 0, idle_sweeps_ = 0;
     bool can_grow_ = true;
 };
 

@@ -62,6 +62,12 @@ void WindowMaker::set_clique_entries(double entries, Budget& budget) {
     }
 }
 
+bool WindowMaker::halve_ball() {
+    const bool was_smallest = ball_size_ <= kBallGrowth * kSmallestBall;
+    ball_size_ = std::max(ball_size_ / 2, kSmallestBall);
+    return !was_smallest;
+}
+
 bool WindowMaker::has_summed_neighbour_outside(VariableId variable) const {
     return std::ranges::any_of(graph_.neighbours[variable], [&](VariableId neighbour) {
         return !is_inside_[neighbour] && !problem_.is_queried[neighbour];

@@ -23,6 +23,8 @@ class WindowMaker {
 
     /// Bounds the cliques of the windows to come. It must be called before the first.
     void set_clique_entries(double entries, Budget& budget);
+    /// Returns false if the ball was already the smallest.
+    bool halve_ball();
 
     /// Variables that are `covered` are the first to be left out.
     Window around(VariableId centre, const std::vector<bool>& covered, Budget& budget);
