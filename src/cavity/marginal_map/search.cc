@@ -12,7 +12,7 @@ namespace {
 /// Each stage's share of what is left when it starts. A lossless relaxation is the problem itself, so its
 /// likeliest assignment is worth more than a bound.
 constexpr double kShareForTables = 0.25, kShareForLossless = 0.45, kShareForBound = 0.1, kShareForMap = 0.55,
-                 kShareForFirstValue = 0.3, kShareForCompletion = 0.1;
+                 kShareForFirstValue = 0.3, kShareForCompletion = 0.1, kShareForWholeSum = 0.1;
 /// The share that exact values may take from the ascent, and the most that it stops for.
 constexpr double kShareForChecks = 0.15, kMostChecks = 32;
 /// Where no exact value is within the limits, the ascent leaves the rest for an estimate.
@@ -60,6 +60,7 @@ class MarginalMapSearch {
     }
 
     void lower_the_bound(std::optional<double> log_upper) {
+        if (log_upper == kLogZero) evidence_.fail_as_impossible();
         if (log_upper) best_.log_value_upper = std::min(*log_upper, best_.log_value_upper.value_or(HUGE_VAL));
     }
 
@@ -118,6 +119,12 @@ class MarginalMapSearch {
         return map;
     }
 
+    /// No assignment has more weight than all of them together.
+    void bound_by_the_whole_sum() {
+        Budget share(budget_, kShareForWholeSum);
+        lower_the_bound(ExactValues(model_, evidence_, options_).log_value({}, share));
+    }
+
     std::vector<State> part_of(std::span<const State> full) const {
         std::vector<State> part(full.size(), kSummedOut);
         for (const VariableId variable : query_) part[variable] = full[variable];
@@ -130,6 +137,7 @@ class MarginalMapSearch {
         if (has_exact_values && relaxed_ && *relaxed_ != part &&
             seconds_per_value_ < kShareForChecks * budget_.seconds_left())
             offer(*relaxed_, 1, "the likeliest assignment of mini-buckets");
+        if (has_exact_values && !is_proved()) bound_by_the_whole_sum();
         std::optional<WindowAscent> ascent;
         if (problem_ && !is_proved()) attempt(1, [&](Budget&) { start(ascent, map.assignment); });
         if (has_exact_values) {
