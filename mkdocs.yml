@@ -25,6 +25,7 @@ nav:
       - models.md
       - choosing-a-method.md
       - exact.md
+      - marginal-map.md
       - cases.md
       - belief-propagation.md
       - approximate.md
@@ -66,6 +67,7 @@ nav:
       - Overview: benchmarks.md
       - Loopy BP: benchmarks/belief-propagation.md
       - Exact inference: benchmarks/exact.md
+      - Marginal MAP: benchmarks/marginal-map.md
       - Chains: benchmarks/chains.md
       - The default and sampling: benchmarks/approximate.md
       - Regions and bounds: benchmarks/regions.md

@@ -1,20 +1,25 @@
 """Marginal MAP on one thread, against the best known values and against part of the likeliest assignment.
 
 `python -m bench mmap [FOLDER] [--seconds S] [--counted] [--only NAME...]`. The folder holds NAME.uai.gz with
-NAME.uai.evid and NAME.uai.query, and references.csv with log10 values in the column mmap_20s.
+NAME.uai.evid and NAME.uai.query, and references.csv with log10 values in the column mmap_20s. With `--pgmpy`
+it times exact answers on Bayesian networks instead.
 """
 
 import argparse
 import csv
 import math
+import random
 import sys
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cavity
-from bench._common import DATA, print_table
+from bench._common import DATA, best_seconds, has_data, print_table
+
+NETWORKS = "child", "insurance", "alarm", "hepar2", "win95pts", "andes"
 
 
 def compare(folder: Path, name: str, reference: str, limits: dict[str, Any]) -> Sequence[object]:
@@ -36,13 +41,39 @@ def compare(folder: Path, name: str, reference: str, limits: dict[str, Any]) -> 
     return name, len(query), exact_log10(found), reference, exact_log10(likeliest), gap, seconds
 
 
+def against_pgmpy(name: str) -> Sequence[object]:
+    from pgmpy.inference import VariableElimination
+    from pgmpy.readwrite import BIFReader
+
+    path = DATA / "pgm" / "bif" / f"{name}.bif"
+    model, peer = cavity.load(path), VariableElimination(BIFReader(path).get_model())
+    seen = cavity.load_evidence(path.with_suffix(".evidence.json"), model)
+    query = random.Random(0).sample([variable for variable in model.variables if variable not in seen], 8)
+    own = partial(cavity.infer, model, seen, "mmap", query=query, threads=1)
+    other = partial(peer.map_query, query, seen, show_progress=False)
+    seconds, peer_seconds = best_seconds(own), best_seconds(other, 3)
+    return (
+        name,
+        1e3 * seconds,
+        1e3 * peer_seconds,
+        round(peer_seconds / seconds),
+        dict(own().assignment) == other(),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=DATA / "pgm" / "map")
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--counted", action="store_true", help="limit counted work, and not the clock")
     parser.add_argument("--only", nargs="+", default=[""], help="the starts of the models' names")
+    parser.add_argument("--pgmpy", action="store_true")
     given = parser.parse_args()
+    if given.pgmpy:
+        if has_data("marginal MAP against pgmpy"):
+            header = ["Network", "cavity, ms", "pgmpy, ms", "Ratio", "Same assignment"]
+            print_table("Exact marginal MAP of 8 variables", header, map(against_pgmpy, NETWORKS))
+        return
     if not (table := given.folder / "references.csv").exists():
         print(f"marginal MAP: skipped, since there is no {table}", file=sys.stderr)
         return
