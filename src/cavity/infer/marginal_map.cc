@@ -19,12 +19,14 @@ Answer searched_marginal_map(const FactorGraph& model, const Evidence& evidence,
     limited.query.clear();
     // Without a limit, an exact answer to one of the search's questions could outlast the whole budget.
     if (!options.has_limit()) limited.work_limit = InferOptions::kDefaultWorkSeconds;
+    // The search keeps its own tables while a question is answered, so each gets half of the memory.
+    const size_t memory = std::max<size_t>(limited.exact_options().memory_allowed() / 2, 1);
+    limited.memory_limit = {memory};
     const auto ask = [&](const FactorGraph& asked, const Evidence& given, Task task, Budget& share) {
         limited.task = task;
         return infer(asked, given, limited, share);
     };
-    const marginal_map::SearchOptions settings{limited.exact_options().memory_allowed(), options.has_limit(),
-                                               options.seed, options.threads};
+    const marginal_map::SearchOptions settings{memory, options.has_limit(), options.seed, options.threads};
     return marginal_map::search(model, evidence, options.query, settings, ask, budget);
 }
 

@@ -109,10 +109,10 @@ TEST(MarginalMap, CasesInLanesAgreeWithBruteForce) {
             auto [random, first_model, shared, query] = RandomQuestion(seed);
             const FactorGraph model = random.with_new_values(first_model, 0.3);
             const std::vector<VariableId> columns{0, 2};
-            std::vector<int32_t> states;
+            std::vector<int32_t> states(2 * kRows);
             for (size_t cell = 0; cell < 2 * kRows; ++cell)
-                states.push_back(
-                    static_cast<int32_t>(random.below(model.cardinality(columns[cell % 2]) + 1)) - 1);
+                states[cell] =
+                    static_cast<int32_t>(random.below(model.cardinality(columns[cell % 2]) + 1)) - 1;
             if (ListedValues(first_model, shared, {}).best == kLogZero ||
                 ListedValues(model, shared, {}).best == kLogZero)
                 continue;

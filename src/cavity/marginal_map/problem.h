@@ -6,8 +6,8 @@
 namespace cavity::marginal_map {
 
 struct SearchOptions {
-    size_t memory_limit;
-    bool tireless;  ///< Whether to use the whole budget, even after the search has stopped gaining.
+    size_t memory_limit;  ///< In bytes, for the search's own tables, and again for each exact value.
+    bool tireless;        ///< Whether to use the whole budget, even after the search has stopped gaining.
     uint64_t seed;
     size_t threads;
 };
@@ -15,7 +15,7 @@ struct SearchOptions {
 /// Marginal MAP as tables of logarithms over free variables, each of which is either *queried* or *summed*.
 /// Barren variables are left out. The model and the evidence must outlive this.
 class Problem {
-  private:
+    /// It comes first, since `model` refers to it.
     std::optional<FactorGraph> without_barren_;
 
   public:

@@ -33,7 +33,7 @@ class MarginalMapSearch {
     Answer run() && {
         attempt(kShareForTables,
                 [&](Budget& share) { problem_.emplace(model_, evidence_, query_, options_, share); });
-        if (problem_) attempt(1, [&](Budget&) { bound(); });
+        if (problem_) attempt(1, [&](Budget&) { solve_relaxation(); });
         if (!is_proved()) improve(likeliest_of_all());
         best_.proved_optimal = is_proved();
         if (!best_.log_value_is_estimate) best_.converged = *best_.log_value > kLogZero;
@@ -54,6 +54,7 @@ class MarginalMapSearch {
         }
     }
 
+    /// Whether the gap is within the rounding errors of a sum of a logarithm for each factor.
     bool is_proved() const {
         if (!best_.gap() || *best_.log_value == kLogZero) return false;
         return *best_.gap() <= 1e-12 * (std::abs(*best_.log_value) + model_.factor_count());
@@ -84,7 +85,7 @@ class MarginalMapSearch {
         return log_value.has_value();
     }
 
-    void bound() {
+    void solve_relaxation() {
         const std::optional<Relaxation> relaxation = relax(*problem_, options_, budget_);
         if (!relaxation) return;
         Budget share(budget_, relaxation->is_lossless ? kShareForLossless : kShareForBound);
@@ -225,8 +226,8 @@ class MarginalMapSearch {
     Budget& budget_;
     ExactValues values_;
     std::optional<Problem> problem_;
-    std::optional<std::vector<State>>
-        relaxed_;  ///< The likeliest assignment of a relaxation that is not lossless.
+    /// The likeliest assignment of a relaxation that is not lossless.
+    std::optional<std::vector<State>> relaxed_;
     double seconds_per_value_ = 0;
     Answer best_{.method = Method::search};
 };

@@ -84,8 +84,8 @@ std::vector<VariableId> WindowMaker::ball_around(VariableId centre, size_t size)
         counted += !is_in_thin_component(variable);
     };
     take(centre);
-    for (size_t next = 0; next < ball.size(); ++next) {
-        const auto neighbours = graph_.neighbours[ball[next]];
+    for (size_t next = 0; next < ball.size();) {
+        const auto neighbours = graph_.neighbours[ball[next++]];
         // Starting anywhere among them gives a hub different windows.
         const size_t start = random_.below(neighbours.size() + 1);
         for (size_t i = 0; i < neighbours.size(); ++i) {
