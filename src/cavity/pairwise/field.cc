@@ -13,7 +13,7 @@ namespace {
 /// Padding may multiply the states by this much.
 constexpr double kMostPadding = 4;
 /// The entries of rows that are worth a thread's while, as a segment and as a part of a level.
-constexpr size_t kEntriesPerSegment = 1 << 18, kEntriesPerPiece = 1 << 16;
+constexpr size_t kEntriesPerSegment = 1 << 20, kEntriesPerPiece = 1 << 16;
 constexpr size_t kMostSegments = 64;
 constexpr size_t kMostCosts = 1 << 27;  ///< What a link has bits for.
 constexpr uint32_t kUnknownCost = ~uint32_t{0};

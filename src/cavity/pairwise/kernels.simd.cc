@@ -12,8 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace cavity::pairwise::HWY_NAMESPACE {
 
-/// A pass asks for the rows that it will need this many bytes further on.
-constexpr ptrdiff_t kPrefetchedBytes = 2048;
+/// A pass asks early for the messages that it will read this many entries later.
+constexpr size_t kPrefetchedEntries = 768;
 
 /// `Stride` is a number or a `KnownSize`, and a multiple of `kMostLanes`. All that is not static is inlined,
 /// so that the members stay in registers.
@@ -22,7 +22,7 @@ class Kernels {
     using D = hn::CappedTag<T, kMostLanes>;
     using V = hn::Vec<D>;
     using Link = Field::Link;
-    using Batch = typename LaneQueue<T>::Batch;
+    using Batch = typename LaneQueue<T, Stride>::Batch;
     static constexpr D d{};
     static constexpr size_t kLanes = hn::MaxLanes(d);
 
@@ -30,7 +30,7 @@ class Kernels {
     static PassSums run(FieldValues<T>& values, Stride stride, const Step& step, NodeRange nodes) {
         thread_local Buffer<T> room;
         const size_t row = round_up(stride, 16);
-        room.resize(2 * row + LaneQueue<T>::room_for(stride));
+        room.resize(2 * row + LaneQueue<T, Stride>::room_for(stride));
         Batch batch{values, room.data() + 2 * row};
         const auto visit_each =
             [&]<Direction kDirection>(const auto& visit) __attribute__((noinline, flatten)) {
@@ -48,14 +48,10 @@ class Kernels {
         };
         switch (step.kind) {
             case Step::Kind::send_forwards:
-                forwards([](Kernels& self, Node node) {
-                    self.send_ahead(node, self.later(node), kPrefetchedBytes);
-                });
+                forwards([](Kernels& self, Node node) { self.send_ahead(node, self.later(node), 1); });
                 break;
             case Step::Kind::send_backwards:
-                backwards([](Kernels& self, Node node) {
-                    self.send_ahead(node, self.earlier(node), -kPrefetchedBytes);
-                });
+                backwards([](Kernels& self, Node node) { self.send_ahead(node, self.earlier(node), -1); });
                 break;
             case Step::Kind::decode:
                 forwards([](Kernels& self, Node node) { self.decode(node); });
@@ -128,26 +124,28 @@ class Kernels {
         if (link.kind == PotentialKind::table) send_by_table(batch_, stride_, link, heard_, message(link));
     }
 
-    void send_ahead(Node node, Links ahead, ptrdiff_t prefetched_bytes) {
-        const auto prefetch = [&](const T* row) {
-            __builtin_prefetch(
-                reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(row) + prefetched_bytes));
-        };
+    /// The pass goes through the nodes in steps of `sign`.
+    void send_ahead(Node node, Links ahead, int32_t sign) {
+        const uint32_t reach = sign * static_cast<int32_t>(kPrefetchedEntries / stride_ + 4);
+        const uint32_t soon = std::min(all(node).begin + reach, last_safe_link_);
+        const Node soon_node =
+            std::min(node + sign * static_cast<int32_t>(kPrefetchedEntries / 4 / stride_ + 1), last_node_);
         const uint32_t sent = ahead.end - ahead.begin, links = all(node).end - all(node).begin;
         const uint32_t busier = std::max(std::max(sent, links - sent), 1U);
         const T share = boldness_ / static_cast<T>(busier);
         for (size_t x = 0; x < stride_; x += kLanes) {
             V sum = hn::Load(d, own_row(node) + x);
-            prefetch(own_row(node) + x);
-            for (const Link link : in(all(node))) sum = hn::Add(sum, hn::Load(d, message(link) + x));
+            __builtin_prefetch(own_row(soon_node) + x);
+            for (const Link* other = links_ + soon; const Link link : in(all(node))) {
+                sum = hn::Add(sum, hn::Load(d, message(link) + x));
+                __builtin_prefetch(message(*other++) + x);
+            }
             hn::Store(hn::Mul(sum, hn::Set(d, share)), d, belief_ + x);
         }
         if (HWY_UNLIKELY(sent < busier)) log_weight_ += 1.0 * (busier - sent) * largest_in(belief_, stride_);
         for (const Link link : in(ahead)) {
-            send(link, [&](size_t x) {
-                prefetch(message(link) + x);
-                return hn::Sub(hn::Load(d, belief_ + x), hn::Load(d, message(link) + x));
-            });
+            send(link,
+                 [&](size_t x) { return hn::Sub(hn::Load(d, belief_ + x), hn::Load(d, message(link) + x)); });
         }
     }
 
@@ -232,6 +230,9 @@ class Kernels {
     const Link* const links_ = batch_.values.field.links.items.data();
     const uint32_t* const link_starts_ = batch_.values.field.links.starts.data();
     const uint32_t* const first_later_ = batch_.values.field.first_later.data();
+    const Node last_node_ = batch_.values.field.size() - 1;
+    /// From here on there are as many links as any node has.
+    const uint32_t last_safe_link_ = batch_.values.field.links.items.size() - batch_.values.field.most_links;
     const T* const nodes_ = batch_.values.nodes.data();
     const typename FieldValues<T>::Weights* const weights_ = batch_.values.weights.data();
     T* const messages_ = batch_.values.messages.data();
@@ -239,7 +240,7 @@ class Kernels {
     T* const heard_;
     const V first_states_ = hn::Iota(d, 0);
     double log_weight_ = 0;
-    LaneQueue<T> queue_;
+    LaneQueue<T, Stride> queue_;
 };
 
 PassSums step_in_floats(FieldValues<float>& values, const Step& step, NodeRange nodes) {

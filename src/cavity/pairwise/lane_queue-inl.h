@@ -5,6 +5,7 @@
 #define CAVITY_PAIRWISE_LANE_QUEUE_INL_H
 #endif
 
+#include "cavity/base/known_size.h"
 #include "cavity/base/transpose-inl.h"
 #include "cavity/factors/lane_semiring-inl.h"
 #include "cavity/factors/messages-inl.h"
@@ -17,7 +18,7 @@ using namespace cavity::HWY_NAMESPACE;
 using namespace factors::HWY_NAMESPACE;
 
 /// Gathers Potts or truncated messages until there is one for each lane, and then sends them together.
-template <typename T>
+template <typename T, typename Stride>
 class LaneQueue {
     using D = hn::CappedTag<T, 16>;
     using V = hn::Vec<D>;
@@ -40,7 +41,7 @@ class LaneQueue {
     explicit LaneQueue(Batch& batch) : batch_(batch), rows_(batch.room) {}
 
     /// Returns the row into which the sender must write what it has heard, before the next call.
-    HWY_INLINE T* add(Field::Link link, auto stride) {
+    HWY_INLINE T* add(Field::Link link, Stride stride) {
         if (HWY_UNLIKELY(count_ == kLanes || link.kind != kind_)) {
             flush();
             kind_ = link.kind;
@@ -55,11 +56,13 @@ class LaneQueue {
     }
 
   private:
-    static HWY_NOINLINE void send(Batch& batch, PotentialKind kind, size_t count) {
+    static HWY_NOINLINE HWY_FLATTEN void send(Batch& batch, PotentialKind kind, size_t count) {
         const D d;
         const Field& field = batch.values.field;
         const size_t stride = field.stride;
-        const State states = field.states;
+        // The rules unroll for a short row, whose padding they take for states that are ruled out.
+        State states = field.states;
+        if constexpr (kIsKnownSize<Stride>) states = Stride();
         size_t sources[kLanes];
         T near[kLanes], far[kLanes];
         for (size_t lane = 0; lane < kLanes; ++lane) {

@@ -18,8 +18,8 @@ constexpr size_t kFewestSweeps = 14, kSweepsForTolerance = 20;
 constexpr double kLastBoldness = 1.6, kBoldPerPlainSweep = 0.75;
 /// The share of the nodes that a forest leaves out at random, so that no two forests are alike.
 constexpr double kShareLeftOut = 0.1;
-/// Forests are tried until two in a row gain less than this share of the cost.
-constexpr double kNegligibleMove = 1e-5;
+/// Forests are tried until one gains less than this share of the cost.
+constexpr double kNegligibleMove = 2e-5;
 constexpr size_t kMostForests = 100;
 /// The time of two forests, a decoding and the answer, in sweeps.
 constexpr double kSweepsToFinish = 4;
@@ -91,14 +91,13 @@ class Solver {
 
     void move_on_forests() {
         Buffer<uint32_t> forest(field_.size());
-        for (size_t move = 0, idle = 0;
-             move < kMostForests && idle < 2 && budget_.seconds_left() > 2 * sweep_seconds_; ++move) {
+        for (size_t move = 0; move < kMostForests && budget_.seconds_left() > 2 * sweep_seconds_; ++move) {
             grow(forest, options_.seed + (move << 32));
             states_ = standing_.best;
             take({Step::Kind::collect, 1, states_, forest});
             const double before = standing_.value;
             consider(take({Step::Kind::trace, 1, states_, forest}).log_weight);
-            idle = standing_.value - before > kNegligibleMove * -before ? 0 : idle + 1;
+            if (move > 0 && standing_.value - before <= kNegligibleMove * -before) return;
         }
     }
 

@@ -160,7 +160,7 @@ TEST(Field, ProvesForestsWithRowsOfEveryLength) {
 }
 
 TEST(Field, EndsNearItsBoundWhateverTheThreadsAndUnits) {
-    const FactorGraph model = striped_image(56, 600, 16);
+    const FactorGraph model = striped_image(56, 600, 64);
     Budget budget(std::nullopt, 1);
     ASSERT_EQ(Field::compile(model, budget).value().order.segment_starts.size(), 3);
     const Answer answer = solved(model, {}, {.negligible_share = 5e-3, .threads = 1});
@@ -169,7 +169,7 @@ TEST(Field, EndsNearItsBoundWhateverTheThreadsAndUnits) {
     const Answer shared = solved(model, {}, {.negligible_share = 5e-3, .threads = 2});
     EXPECT_EQ(shared.assignment, answer.assignment);
     EXPECT_EQ(shared.log_value_upper, answer.log_value_upper);
-    EXPECT_EQ(solved(striped_image(56, 600, 16, 0x1p200), {}, {.negligible_share = 5e-3}).assignment,
+    EXPECT_EQ(solved(striped_image(56, 600, 64, 0x1p200), {}, {.negligible_share = 5e-3}).assignment,
               answer.assignment);
 }
 
