@@ -4,6 +4,7 @@
 // truncated messages are turned to have an edge in each lane, and go through the rules of loopy BP.
 
 #include "cavity/pairwise/field_values.h"
+#include "cavity/pairwise/regions.h"
 
 namespace cavity::pairwise {
 
@@ -27,6 +28,9 @@ struct Step {
         collect,
         /// Backwards, after that: each takes its best state. The sum is the assignment's logarithm.
         trace,
+        /// On one thread, over regions rather than nodes: each takes the one state that is best for all of
+        /// it.
+        relabel,
     };
 
     Kind kind;
@@ -34,6 +38,7 @@ struct Step {
     double boldness = 1;
     std::span<State> states;
     std::span<const uint32_t> forest;
+    const Regions* regions = nullptr;
 
     Direction direction() const {
         return kind == Kind::send_backwards || kind == Kind::trace ? Direction::backwards

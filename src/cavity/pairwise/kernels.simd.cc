@@ -61,6 +61,9 @@ class Kernels {
                 break;
             case Step::Kind::trace:
                 backwards([](Kernels& self, Node node) { self.trace(node); });
+                break;
+            case Step::Kind::relabel:
+                forwards([](Kernels& self, uint32_t region) { self.relabel(region); });
         }
         return batch.sums;
     }
@@ -167,16 +170,19 @@ class Kernels {
                        hn::Add(first_states_, hn::Set(d, static_cast<T>(static_cast<int32_t>(x - other)))));
     }
 
-    /// Takes the state whose `score(x)` is best.
-    void choose(Node node, const auto& score) {
-        for (size_t x = 0; x < stride_; x += kLanes) hn::Store(score(x), d, belief_ + x);
+    State best_believed() const {
         const V largest = hn::Set(d, largest_in(belief_, stride_));
         for (size_t x = 0; x < stride_; x += kLanes) {
             const intptr_t lane = hn::FindFirstTrue(d, hn::Eq(hn::Load(d, belief_ + x), largest));
-            if (lane < 0) continue;
-            step_.states[node] = x + lane;
-            return;
+            if (lane >= 0) return x + lane;
         }
+        return 0;
+    }
+
+    /// Takes the state whose `score(x)` is best.
+    void choose(Node node, const auto& score) {
+        for (size_t x = 0; x < stride_; x += kLanes) hn::Store(score(x), d, belief_ + x);
+        step_.states[node] = best_believed();
     }
 
     /// Adds the logarithms of a node, and of its edges to the neighbours that have their states.
@@ -221,6 +227,31 @@ class Kernels {
         if (step_.forest[node] != kHeld)
             choose(node, [&](size_t x) { return subtree_score(node, kHeld, x); });
         count(node, later(node));
+    }
+
+    /// Within a region, only a table costs more for some states than for others.
+    void relabel(uint32_t region) {
+        const auto members = step_.regions->nodes[region];
+        if (members.size() == 1) return;
+        const uint32_t* region_of = step_.regions->of_node.data();
+        std::fill_n(belief_, size_t{stride_}, 0);
+        for (const Node node : members) {
+            for (size_t x = 0; x < stride_; x += kLanes) {
+                V sum = hn::Add(hn::Load(d, belief_ + x), hn::Load(d, own_row(node) + x));
+                for (const Link link : in(all(node))) {
+                    if (region_of[link.neighbour] != region) sum = hn::Add(sum, given_neighbour(link, x));
+                }
+                hn::Store(sum, d, belief_ + x);
+            }
+            for (const Link link : in(later(node))) {
+                if (link.kind != PotentialKind::table || region_of[link.neighbour] != region) continue;
+                const T* rows = table_rows(batch_.values, link, false);
+                const State height = batch_.values.field.costs[link.cost].heights[0];
+                for (State x = 0; x < height; ++x) belief_[x] += rows[x * stride_ + x];
+            }
+        }
+        const State best = best_believed();
+        for (const Node node : members) step_.states[node] = best;
     }
 
     Batch& batch_;

@@ -14,12 +14,13 @@ namespace {
 /// Whether the bound has stopped is judged over at least this many sweeps.
 constexpr size_t kFewestSweeps = 14, kSweepsForTolerance = 20;
 /// Boldness rises evenly to this, in this share of the sweeps that the bound took. On stereo pairs, noisy
-/// images and volumes, anything from 1.4 to 1.8 does about as well.
-constexpr double kLastBoldness = 1.6, kBoldPerPlainSweep = 0.75;
+/// images and volumes, anything from 1.6 to 2 does about as well.
+constexpr double kLastBoldness = 2, kBoldPerPlainSweep = 0.75;
 /// The share of the nodes that a forest leaves out at random, so that no two forests are alike.
 constexpr double kShareLeftOut = 0.1;
-/// Forests are tried until one gains less than this share of the cost.
-constexpr double kNegligibleMove = 2e-5;
+/// Exact moves go on until a move of the regions, with the forest after it, gains less than this share of the
+/// cost.
+constexpr double kNegligibleMove = 1e-4;
 constexpr size_t kMostForests = 100;
 /// The time of two forests, a decoding and the answer, in sweeps.
 constexpr double kSweepsToFinish = 4;
@@ -89,15 +90,16 @@ class Solver {
         }
     }
 
-    void move_on_forests() {
+    void move_exactly() {
         Buffer<uint32_t> forest(field_.size());
         for (size_t move = 0; move < kMostForests && budget_.seconds_left() > 2 * sweep_seconds_; ++move) {
             grow(forest, options_.seed + (move << 32));
             states_ = standing_.best;
+            if (move % 2 == 1) relabel_regions();
             take({Step::Kind::collect, 1, states_, forest});
             const double before = standing_.value;
             consider(take({Step::Kind::trace, 1, states_, forest}).log_weight);
-            if (move > 0 && standing_.value - before <= kNegligibleMove * -before) return;
+            if (move % 2 == 1 && standing_.value - before <= kNegligibleMove * -before) return;
         }
     }
 
@@ -146,6 +148,13 @@ class Solver {
     }
     void decode() { consider(take({Step::Kind::decode, 1, states_}).log_weight); }
 
+    void relabel_regions() {
+        const Regions regions(field_, states_);
+        take_step(values_, {.kind = Step::Kind::relabel, .states = states_, .regions = &regions},
+                  {0, static_cast<Node>(regions.nodes.size())});
+        budget_.spend(field_.message_work);
+    }
+
     /// A node joins unless two of its later neighbours have, so there is no cycle.
     void grow(std::span<uint32_t> forest, uint64_t seed) {
         field_.pass(Direction::backwards, options_.threads, 0, budget_, [&](NodeRange nodes) {
@@ -177,7 +186,7 @@ FieldAnswer finish(Solver<T>& solver, const FieldValues<T>& values, const Eviden
                    Standing& standing) {
     if (!standing.is_closed) {
         solver.settle();
-        solver.move_on_forests();
+        solver.move_exactly();
     }
     const Field& field = values.field;
     Answer answer{.method = Method::trw, .iterations = standing.bounds.size(), .details = "TRW-S"};

@@ -28,7 +28,9 @@ struct FieldAnswer {
 /// 1. TRW-S (Kolmogorov, 2006) lowers the bound. It works in floats, and in doubles once their rounding
 ///    is much of the gap.
 /// 2. Its sweeps go on with ever bolder beliefs, which settle the regions that the bound leaves undecided.
-/// 3. Random induced forests are solved exactly, each given the rest.
+/// 3. Exact moves follow: each region of one state takes its best state, and random induced forests are
+/// solved
+///    given the rest.
 ///
 /// Throws `ImpossibleEvidence`, or `LimitError` if the messages do not fit in memory.
 FieldAnswer solve(const Field& field, const Evidence& evidence, const FieldOptions& options, Budget& budget);
