@@ -146,4 +146,11 @@ void Populations::write_estimates(const tables::ScaledTables& tables, Answer& an
     answer.standard_errors = model_.expand(means.standard_errors(size()), 0);
 }
 
+bool is_sounder(const Answer& a, const Answer& b) {
+    const double lead = *a.log_z - *b.log_z;
+    const bool is_clear =
+        std::abs(lead) > kErrorsThatRefute * std::hypot(*a.log_z_standard_error, *b.log_z_standard_error);
+    return is_clear ? lead > 0 : *a.effective_samples > *b.effective_samples;
+}
+
 }  // namespace cavity::sampling

@@ -40,6 +40,7 @@ class Populations {
     void set_missed(Missed missed) { missed_ = std::move(missed); }
 
     double effective() const { return with_missed().effective_draws(); }
+    double log_mean() const { return means_.log_total() - std::log(means_.draws()); }
     double log_heaviest() const { return log_heaviest_; }
     /// Whether more is missed than one of `kEnough` equal populations would weigh.
     bool misses_much() const {
@@ -74,7 +75,6 @@ class Populations {
 
     void summarise(Population& population, RandomStream& random) const;
     void add(const Population& population);
-    double log_mean() const { return means_.log_total() - std::log(means_.draws()); }
     graph::WeightedMeans with_missed() const;
 
     const SampledModel& model_;
@@ -86,5 +86,11 @@ class Populations {
     RandomStream random_;
     std::vector<Pick> candidates_;
 };
+
+/// A difference of so many standard errors is not chance.
+constexpr double kErrorsThatRefute = 4;
+
+/// Compares two estimates from populations. One that found clearly less weight has missed some.
+bool is_sounder(const Answer& a, const Answer& b);
 
 }  // namespace cavity::sampling
