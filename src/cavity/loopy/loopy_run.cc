@@ -55,9 +55,11 @@ Precision LoopyRun::first_precision() const {
     return std::max(options_.precision, needs_float64 ? Precision::float64 : Precision::float32);
 }
 
-Answer LoopyRun::answer(const Evidence& evidence) {
+Answer LoopyRun::answer(const Evidence& evidence, std::span<const State> start) {
     const Stopwatch stopwatch;
     messages_.start(evidence, first_precision());
+    was_given_a_start_ |= !start.empty();
+    if (!start.empty()) messages_.lean_towards(start);
     Answer answer;
     answer.method = Method::bp;
     if (task_ == Task::map) {
@@ -95,11 +97,11 @@ void LoopyRun::respond_to_stall(OscillationControl& control, const Messages::Swe
     if (is_damped && (is_extreme || sweep.out_of_range)) messages_.set_precision(Precision::log);
     const OscillationControl::Remedy* next = control.stronger();
     if (options_.damping || next == nullptr) return;
-    const bool has_time = sweeps_left > 3 * next->first_window;
-    if (next->double_loop && !(has_time && task_ != Task::map && options_.schedule == Schedule::flooding))
+    const bool may_restart = sweeps_left > 3 * next->first_window && !was_given_a_start_;
+    if (next->double_loop && !(may_restart && task_ != Task::map && options_.schedule == Schedule::flooding))
         return;
     if (next->double_loop) before_double_loop();
-    if (next->double_loop || (control.remedy().damping == 0 && residual > kLostResidual && has_time)) {
+    if (next->double_loop || (control.remedy().damping == 0 && residual > kLostResidual && may_restart)) {
         messages_.restart(is_extreme ? Precision::log : first_precision(), next->double_loop);
     }
     control.strengthen();

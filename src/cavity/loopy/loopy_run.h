@@ -18,9 +18,20 @@ class LoopyRun {
     LoopyRun(const LoopyPlan& plan, Task task, BpOptions options);
 
     /// The first call starts from uniform messages, and each later one from where the last ended.
-    Answer answer(const Evidence& evidence);
+    /// A first call that is given an assignment starts near that instead.
+    Answer answer(const Evidence& evidence, std::span<const State> start = {});
     /// Makes the next `answer` start from uniform messages, in the same memory.
-    void forget() { messages_.forget(); }
+    void forget() {
+        messages_.forget();
+        was_given_a_start_ = false;
+    }
+
+    /// Replaces these two options for later calls.
+    void set_limits(std::optional<size_t> max_iter, std::optional<double> time_limit) {
+        options_.max_iter = max_iter;
+        options_.time_limit = time_limit;
+    }
+    const Messages& messages() const { return messages_; }
 
     /// If set, it hears of each sweep's precision, and ends the run by returning false.
     std::function<bool(Precision)> pay_for_sweep;
@@ -41,6 +52,7 @@ class LoopyRun {
     Task task_;
     BpOptions options_;
     Messages messages_;
+    bool was_given_a_start_ = false;  ///< Uniform messages would then lead to another fixed point.
     std::optional<RaggedArray> drifting_beliefs_;  ///< After the last sweep, if messages were only drifting.
 };
 

@@ -29,6 +29,29 @@ void Messages::start(const Evidence& evidence, Precision precision) {
     begin_sweeps(precision);
 }
 
+// The factors answer at once, since a damped sweep, or one in stages, would dilute the start.
+void Messages::lean_towards(std::span<const State> assignment) {
+    constexpr double kWeightOfOtherStates = 1e-4;
+    const Scale scale = scale_of(precision_);
+    PackedArray leanings = priors_;
+    std::vector<double> row;
+    for (VariableId variable = 0; variable < assignment.size(); ++variable) {
+        const auto possible = domains_->possible(variable);
+        if (possible[assignment[variable]] == 0) continue;
+        row.resize(possible.size());
+        for (State state = 0; state < row.size(); ++state) {
+            const double weight = state == assignment[variable] ? 1 : kWeightOfOtherStates;
+            row[state] = rescale(possible[state] == 0 ? 0 : weight, Scale::linear, scale);
+        }
+        leanings.write(layout_.prior_of(variable), row);
+    }
+    MessageArrays leaning = arrays();
+    leaning.priors = &leanings;
+    run(kernels_.update_variables, leaning, layout_.all_variables);
+    for (const Layout::Stage& stage : layout_.stages) run(kernels_.update_factors, arrays(), stage.factors);
+    run(kernels_.update_variables, arrays(), layout_.all_variables);
+}
+
 void Messages::begin_sweeps(Precision precision) {
     residual_schedule_.reset();
     opening_sweeps_.reset();

@@ -15,6 +15,9 @@ class Messages {
     /// Sets the evidence and returns to `precision`. Messages from earlier evidence are the starting point.
     void start(const Evidence& evidence, Precision precision);
 
+    /// After a first `start`, makes each variable's messages nearly certain of its state in an assignment.
+    void lean_towards(std::span<const State> assignment);
+
     /// Makes the next `start` the first.
     void forget() { is_warm_ = false; }
 
@@ -39,6 +42,7 @@ class Messages {
 
     Precision precision() const { return precision_; }
     const graph::Domains& domains() const { return *domains_; }
+    const PackedArray& to_factors() const { return to_factors_; }
     const Layout& layout() const { return layout_; }
 
   private:
