@@ -1,7 +1,7 @@
 """The default method on a budget, against reference answers, and each method on each kind of model.
 
-`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, map, bounds, methods, coverage,
-limits.
+`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, map, bounds, methods, modes,
+counting, coverage, limits.
 """
 
 import argparse
@@ -177,6 +177,71 @@ def methods(each: Map) -> Iterator[Row]:
     return each(row, [*GENERATED, *PUBLISHED])
 
 
+def magnets(
+    edges: np.ndarray, coupling: float, states: int, parts: int = 1
+) -> tuple[cavity.FactorGraph, np.ndarray, np.ndarray]:
+    """Copies of a Potts model, each with a field on its middle variable and a weak bond to the next.
+
+    Also gives those variables and their marginals, which by symmetry are those of the chain that they form.
+    """
+    size = edges.max() + 1
+    fields = np.random.default_rng(0).uniform(1, 4, (parts, states))
+    model, chain = cavity.FactorGraph(), cavity.FactorGraph()
+    model.add_variables(parts * size, states)
+    middles = np.arange(parts) * size + edges[len(edges) // 4, 0]
+    for graph, variables in (model, middles), (chain, chain.add_variables(parts, states)):
+        graph.add_factors(variables, fields)
+        graph.add_factors(np.c_[variables[:-1], variables[1:]], 1 + np.eye(states))
+    copies = np.concatenate([edges + part * size for part in range(parts)])
+    model.add_factors(copies, coupling * np.eye(states), log=True)
+    return model, middles, cavity.infer(chain).marginals.array
+
+
+def cube_edges(side: int) -> np.ndarray:
+    sites = np.arange(side**3).reshape(side, side, side)
+    faces = (np.moveaxis(sites, axis, 0) for axis in range(3))
+    return np.concatenate([np.c_[face[:-1].ravel(), face[1:].ravel()] for face in faces])
+
+
+MAGNETS: dict[str, Callable[[], tuple[cavity.FactorGraph, np.ndarray, np.ndarray]]] = {
+    "Ferromagnet, 150×150": lambda: magnets(grid_edges(150), 1.2, 2),
+    "Antiferromagnet, 150×150": lambda: magnets(grid_edges(150), -1.2, 2),
+    "Potts model, 100×100, 10 states": lambda: magnets(grid_edges(100), 2.2, 10),
+    "Ferromagnet, 25×25×25": lambda: magnets(cube_edges(25), 0.9, 2),
+    "Random graph, 20,000 spins": lambda: magnets(random_edges(20_000, 8), 1, 2),
+    "12 joined grids of 40×40, 3 states": lambda: magnets(grid_edges(40), 2, 3, parts=12),
+    "One mode, 500×500": lambda: magnets(grid_edges(500), 0.5, 2),
+}
+
+
+def modes(_: Map) -> Iterator[Row]:
+    for name, build in MAGNETS.items():
+        model, variables, expected = build()
+        cells: list[object] = []
+        for method in ("bp", "auto"):
+            start = time.process_time()
+            result = cavity.infer(model, method=method, threads=1)
+            cells += [np.abs(result.marginals.array[variables] - expected).max(), time.process_time() - start]
+        yield name, *cells
+
+
+COUNTS = {"2bitmax_6": 29.316, "log-1": 20.751, "log-3": 11.447, "logistics.a": 14.577}
+
+
+def counting(each: Map) -> Iterator[Row]:
+    def row(name: str) -> Row:
+        model = next(problems("map", name)).model
+        run = partial(cavity.infer, model, task="log-z", work_limit=10, threads=1)
+        results: list[Any] = [run(seed=seed) for seed in SEEDS]
+        return (
+            name,
+            COUNTS[name],
+            *(f"{r.log_z / np.log(10):.2f}{'' if r.converged else '*'}" for r in results),
+        )
+
+    return each(row, COUNTS)
+
+
 COVERED: dict[str, Callable[[], cavity.FactorGraph]] = {
     "Two layers of 18 spins": lambda: spin_model(layer_edges(18), (-1.4, 1.4), 0.5),
     "Spin glass, 16×16": lambda: spin_model(grid_edges(16), (-4, 4), 0.5),
@@ -247,6 +312,16 @@ PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
         ["Model", "log Z lower", "log Z", "log Z upper", "MAP value", "MAP upper"],
     ),
     "methods": (methods, "Errors within 3 MiB and 0.5 s of work; * is not converged", ["Model", *METHODS]),
+    "modes": (
+        modes,
+        "Large models with several modes: the largest error where symmetry gives the answer",
+        ["Model", "BP", "Seconds", "Default", "Seconds"],
+    ),
+    "counting": (
+        counting,
+        "log₁₀ Z after 10 s of work; * is not converged",
+        ["Model", "Exact", *(f"Seed {seed}" for seed in SEEDS)],
+    ),
     "coverage": (
         coverage,
         "Converged runs of importance sampling, of 40, against their standard errors",

@@ -5,6 +5,7 @@
 #include "cavity/graph/random_models.test.h"
 #include "cavity/infer/candidates.h"
 #include "cavity/infer/likeliest.h"
+#include "cavity/io/model_file.h"
 #include "cavity/sampling/gibbs.h"
 #include "cavity/sampling/importance.h"
 
@@ -116,6 +117,23 @@ TEST(Anytime, LeavesALargeModelToBpUnlessGivenTheTime) {
               Method::automatic);
 }
 
+TEST(Anytime, CountsThePlansOfALogisticsProblem) {
+    REQUIRE_SHARED_DATA();
+    const FactorGraph model = load_model(shared_data("pgm/map/logistics.a.cnf.uai.gz"));
+    const Answer answer = infer(model, {}, on_a_budget(Task::log_z, 3, 1 << 30));
+    EXPECT_NEAR(*answer.log_z / std::log(10), 14.577, 0.5);
+}
+
+TEST(Anytime, GivesOnlyBoundsWhereNoEstimateHasSupport) {
+    REQUIRE_SHARED_DATA();
+    const FactorGraph model = load_model(shared_data("pgm/map/log-3.cnf.uai.gz"));
+    for (const double seconds : {0.05, 0.4}) {
+        const Answer answer = infer(model, {}, on_a_budget(Task::log_z, seconds, 1 << 30));
+        EXPECT_TRUE(std::isnan(*answer.log_z) && !answer.converged) << *answer.log_z;
+        EXPECT_GT(*answer.log_z_upper / std::log(10), 11.447);
+    }
+}
+
 TEST(Anytime, AWorkLimitCountsWhatASweepOfBpCosts) {
     const auto sweeps_on = [](const FactorGraph& model) {
         InferOptions options = on_a_budget(Task::map, 0.001, 1 << 30);
@@ -185,6 +203,23 @@ Answer one_coin(Method method, double p, bool converged, double error = 0) {
     if (error > 0) answer.standard_errors.push_back(std::array{error, error});
     if (method == Method::gibbs) answer.r_hat = converged ? 1 : 3;
     return answer;
+}
+
+TEST(Candidates, AnEstimateNeedsSupport) {
+    const Answer lost{.residuals = {0.3}, .log_z = 90}, bound{.log_z = 2, .log_z_lower = 2};
+    const auto sampled = [](double error) {
+        return Answer{
+            .method = Method::importance, .log_z = 30, .log_z_standard_error = error, .effective_samples = 2};
+    };
+    EXPECT_EQ(Candidates({.bp = lost, .mean_field = bound}).choose().log_z, 90);
+    EXPECT_EQ(Candidates({.bp = lost, .constrained = sampled(0.3), .has_zeros = true}).choose().log_z, 30);
+    for (Candidates found :
+         {Candidates{.bp = lost, .mean_field = bound, .has_zeros = true},
+          Candidates{.bp = lost, .mean_field = bound, .constrained = sampled(1), .has_zeros = true},
+          Candidates{.bp = {.converged = true, .log_z = -5}, .mean_field = bound}}) {
+        const Answer answer = std::move(found).choose();
+        EXPECT_TRUE(std::isnan(*answer.log_z) && !answer.converged && answer.log_z_lower == 2);
+    }
 }
 
 TEST(Candidates, MessagePassingWinsOnlyWithinTheSamplersNoise) {

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "cavity/base/costs.h"
-#include "cavity/loopy/loopy_run.h"
 
 namespace cavity::inference {
 
@@ -38,39 +37,52 @@ double bp_set_up_work(const FactorGraph& model, Task task) {
 
 }  // namespace
 
-Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
-              std::optional<size_t> most_sweeps, Budget& budget) {
-    const Stopwatch stopwatch;
-    const auto& multiples = options.task == Task::map ? Costs::kBpMaxima : Costs::kBpSums;
-    const loopy::LoopyPlan plan(model, options.threads, options.schedule);
-    const double sweep_work = bp_sweep_work(model, plan.layout(options.schedule), options.task);
-    BpOptions limits = options;
-    if (!options.max_iter) limits.max_iter = most_sweeps;
-    const bool is_counted = most_sweeps && !options.max_iter && !budget.timed();
+BudgetedBp::BudgetedBp(const FactorGraph& model, const InferOptions& options, Budget& budget)
+    : options_(options),
+      plan_(model, options.threads, options.schedule),
+      sweep_work_(bp_sweep_work(model, layout(), options.task)),
+      compiling_seconds_(stopwatch_.seconds()) {
     budget.spend(bp_set_up_work(model, options.task));
+}
+
+Answer BudgetedBp::run(loopy::LoopyRun& run, const Evidence& evidence, std::optional<size_t> most_sweeps,
+                       Budget& budget, std::span<const State> start) const {
+    const auto& multiples = options_.task == Task::map ? Costs::kBpMaxima : Costs::kBpSums;
+    std::optional<size_t> max_iter = options_.max_iter ? options_.max_iter : most_sweeps;
+    const bool is_counted = most_sweeps && !options_.max_iter && !budget.timed();
     if (is_counted)
-        limits.max_iter =
-            std::clamp<double>(budget.work_left() / (multiples[0] * sweep_work), 1, *most_sweeps);
-    const double reading = options.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
-    if (budget.timed())
-        limits.time_limit = std::max(budget.seconds_left() - reading * stopwatch.seconds(), 1e-9);
+        max_iter = std::clamp<double>(budget.work_left() / (multiples[0] * sweep_work_), 1, *most_sweeps);
+    const double reading = options_.task == Task::map ? kDecodingPerCompiling : kReadingPerCompiling;
+    run.set_limits(max_iter, budget.timed() ? std::optional(std::max(
+                                                  budget.seconds_left() - reading * compiling_seconds_, 1e-9))
+                                            : std::nullopt);
 
     // The run reports its own progress, so the budget hears of its work afterwards.
-    loopy::LoopyRun run(plan, options.task, limits);
     double work = 0;
     run.pay_for_sweep = [&](Precision precision) {
-        work += sweep_work * multiples[static_cast<size_t>(precision)];
+        work += sweep_work_ * multiples[static_cast<size_t>(precision)];
         return !is_counted || work < budget.work_left();
     };
-    Answer answer = run.answer(evidence);
+    Answer answer = run.answer(evidence, start);
+    run.pay_for_sweep = nullptr;
     budget.spend(work);
     return answer;
 }
 
+std::optional<size_t> most_sweeps_of_bp_alone(const InferOptions& options) {
+    return options.work_limit ? std::optional(kSweepsUnderAWorkLimit) : std::nullopt;
+}
+
+Answer run_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
+              std::optional<size_t> most_sweeps, Budget& budget) {
+    const BudgetedBp bp(model, options, budget);
+    loopy::LoopyRun run(bp.plan(), options.task, options);
+    return bp.run(run, evidence, most_sweeps, budget);
+}
+
 Answer budgeted_bp(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                    Budget& budget) {
-    return run_bp(model, evidence, options,
-                  options.work_limit ? std::optional(kSweepsUnderAWorkLimit) : std::nullopt, budget);
+    return run_bp(model, evidence, options, most_sweeps_of_bp_alone(options), budget);
 }
 
 }  // namespace cavity::inference

@@ -235,6 +235,11 @@ class Trial {
         EXPECT_GE(upper, *truth_.log_z);
         if (options.method == Method::gibbs && !answer.log_z) return;
         ASSERT_TRUE(answer.log_z);
+        if (options.method == Method::automatic && std::isnan(*answer.log_z)) {
+            EXPECT_TRUE(answer.log_z_upper && !answer.exact &&
+                        !(answer.converged && options.task == Task::log_z));
+            return;
+        }
         EXPECT_TRUE(lower <= *answer.log_z && *answer.log_z <= upper) << *answer.log_z;
         EXPECT_TRUE(std::isfinite(*answer.log_z) || (*answer.log_z < 0 && !answer.converged));
         if (answer.exact) {
