@@ -22,7 +22,9 @@ Answer searched_marginal_map(const FactorGraph& model, const Evidence& evidence,
     // The search keeps its own tables while a question is answered, so each gets half of the memory.
     const size_t memory = std::max<size_t>(limited.exact_options().memory_allowed() / 2, 1);
     limited.memory_limit = {memory};
-    const auto ask = [&](const FactorGraph& asked, const Evidence& given, Task task, Budget& share) {
+    const auto ask = [&](const FactorGraph& asked, const Evidence& given, Task task, uint64_t seed,
+                         Budget& share) {
+        limited.seed = seed;
         limited.task = task;
         return infer(asked, given, limited, share);
     };

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kLargestMiniBucket = 0x1p22, kShrinkage = 4;
 /// The shares of the budget for choosing the mini-buckets, and for summing in them.
-constexpr double kShareForLayouts = 0.08, kShareForSums = 0.05;
+constexpr double kShareForLayouts = 0.08, kShareForSums = 0.04;
 /// The budget must hold this much work for each new entry of the result, whose search reads it many times.
 constexpr double kWorkPerRelaxedEntry = 4000;
 /// The work of a sum in logarithms, for each entry of a mini-bucket and each of its inputs.

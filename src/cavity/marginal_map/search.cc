@@ -2,6 +2,7 @@
 
 #include "cavity/base/error.h"
 #include "cavity/marginal_map/exact_values.h"
+#include "cavity/marginal_map/incumbent.h"
 #include "cavity/marginal_map/relaxation.h"
 #include "cavity/marginal_map/window_ascent.h"
 
@@ -11,12 +12,24 @@ namespace {
 
 /// Each stage's share of what is left when it starts. A lossless relaxation is the problem itself, so its
 /// likeliest assignment is worth more than a bound.
-constexpr double kShareForTables = 0.25, kShareForLossless = 0.45, kShareForBound = 0.1, kShareForMap = 0.55,
-                 kShareForFirstValue = 0.3, kShareForCompletion = 0.1, kShareForWholeSum = 0.1;
-/// The share that exact values may take from the ascent, and the most that it stops for.
+constexpr double kShareForTables = 0.25, kShareForLossless = 0.45, kShareForBound = 0.06,
+                 kShareForFirstMap = 0.45, kShareForLaterMap = 0.7, kShareForFirstValue = 0.3,
+                 kShareForCompletion = 0.1, kShareForWholeSum = 0.1;
+/// The share that exact values may take from an ascent, and the most that it stops for.
 constexpr double kShareForChecks = 0.15, kMostChecks = 32;
+/// An ascent makes way for a new start once it has not gained for this share of the whole budget.
+constexpr double kPatienceOfAnAscent = 0.08;
 /// Where no exact value is within the limits, the ascent leaves the rest for an estimate.
-constexpr double kShareForUncheckedAscent = 0.5;
+constexpr double kShareForUncheckedAscent = 0.5, kShareForEstimate = 0.7;
+
+constexpr std::string_view kFromLossless = "summing out, then a search for the likeliest states",
+                           kFromRelaxation = "the likeliest assignment of mini-buckets",
+                           kFromMap = "the likeliest assignment of all the variables",
+                           kFromWindows = "a search of windows";
+
+std::optional<double> bound_of(const Answer& map) {
+    return map.exact || map.proved_optimal ? map.log_value : map.log_value_upper;
+}
 
 class MarginalMapSearch {
   public:
@@ -28,19 +41,23 @@ class MarginalMapSearch {
           options_(options),
           ask_(ask),
           budget_(budget),
-          values_(model, evidence, options) {}
+          patience_(kPatienceOfAnAscent * budget.seconds_left()),
+          values_(model, evidence, options),
+          best_(model, evidence) {}
 
-    Answer run() && {
+    Answer run() {
         attempt(kShareForTables,
                 [&](Budget& share) { problem_.emplace(model_, evidence_, query_, options_, share); });
         if (problem_) attempt(1, [&](Budget&) { solve_relaxation(); });
-        if (!is_proved()) improve(likeliest_of_all());
-        best_.proved_optimal = is_proved();
-        if (!best_.log_value_is_estimate) best_.converged = *best_.log_value > kLogZero;
-        if (best_.proved_optimal) best_.log_value_upper = best_.log_value;
-        if (best_.log_value_is_estimate && best_.log_value_upper)
-            best_.log_value = std::min(*best_.log_value, *best_.log_value_upper);
-        return std::move(best_);
+        if (!best_.is_proved()) {
+            const Answer map = likeliest_of_all(kShareForFirstMap);
+            const bool has_exact_values = offer(part_of(map), kShareForFirstValue, kFromMap);
+            has_exact_values ? improve_by_exact_values(map) : improve_unchecked(map);
+        }
+        Answer answer = best_.answer();
+        answer.exact = is_exact_;
+        answer.iterations = windows_;
+        return answer;
     }
 
   private:
@@ -54,35 +71,19 @@ class MarginalMapSearch {
         }
     }
 
-    /// Whether the gap is within the rounding errors of a sum of a logarithm for each factor.
-    bool is_proved() const {
-        if (!best_.gap() || *best_.log_value == kLogZero) return false;
-        return *best_.gap() <= 1e-12 * (std::abs(*best_.log_value) + model_.factor_count());
-    }
-
-    void lower_the_bound(std::optional<double> log_upper) {
-        if (log_upper == kLogZero) evidence_.fail_as_impossible();
-        if (log_upper) best_.log_value_upper = std::min(*log_upper, best_.log_value_upper.value_or(HUGE_VAL));
-    }
-
-    static std::optional<double> bound_of(const Answer& map) {
-        return map.exact || map.proved_optimal ? map.log_value : map.log_value_upper;
-    }
-
-    void keep_if_better(const std::vector<State>& assignment, double log_value, std::string_view source) {
-        if (best_.log_value && log_value <= *best_.log_value) return;
-        best_.assignment = assignment;
-        best_.log_value = log_value;
-        best_.details = source;
-    }
-
     /// Returns false if the exact value is beyond that share of the budget.
     bool offer(const std::vector<State>& assignment, double share, std::string_view source) {
         Budget part(budget_, share);
         const std::optional<double> log_value = values_.log_value(assignment, part);
-        if (log_value) keep_if_better(assignment, *log_value, source);
+        if (log_value) best_.offer(assignment, *log_value, source);
         seconds_per_value_ = part.seconds_spent();
         return log_value.has_value();
+    }
+
+    std::vector<State> part_of(const Answer& map) const {
+        std::vector<State> part(model_.variable_count(), kSummedOut);
+        for (const VariableId variable : query_) part[variable] = map.assignment[variable];
+        return part;
     }
 
     void solve_relaxation() {
@@ -91,123 +92,131 @@ class MarginalMapSearch {
         Budget share(budget_, relaxation->is_lossless ? kShareForLossless : kShareForBound);
         Answer map;
         try {
-            map = ask_(relaxation->model, {}, Task::map, share);
+            map = ask_(relaxation->model, {}, Task::map, options_.seed, share);
         } catch (const ImpossibleEvidence&) {
             evidence_.fail_as_impossible();
         }
-        lower_the_bound(bound_of(map));
+        best_.bound_by(bound_of(map));
         std::vector<State> states(problem_->size());
         for (size_t place = 0; place < map.assignment.size(); ++place)
             states[problem_->queried[place]] = map.assignment[place];
-        if (!relaxation->is_lossless) {
+        if (relaxation->is_lossless) {
+            best_.offer(problem_->assignment(states), *map.log_value, kFromLossless);
+            is_exact_ = map.exact;
+        } else {
             relaxed_ = problem_->assignment(states);
-            return;
         }
-        keep_if_better(problem_->assignment(states), *map.log_value,
-                       "summing out, then a search for the likeliest states");
-        best_.exact = map.exact;
     }
 
-    /// No sum is more than its number of terms times the largest, which gives another bound.
-    Answer likeliest_of_all() {
-        Budget share(budget_, kShareForMap);
-        Answer map = ask_(model_, evidence_, Task::map, share);
-        const std::vector<State> part = part_of(map.assignment);
+    /// No sum is more than its number of terms times the largest, so this gives a bound too.
+    Answer likeliest_of_all(double share) {
+        Budget part(budget_, share);
+        Answer map = ask_(model_, evidence_, Task::map, options_.seed + starts_++, part);
+        const std::vector<State> states = part_of(map);
         double log_terms = 0;
-        for (VariableId variable = 0; variable < part.size(); ++variable)
-            log_terms += part[variable] == kSummedOut ? std::log(model_.cardinality(variable)) : 0;
-        if (bound_of(map)) lower_the_bound(*bound_of(map) + log_terms);
+        for (VariableId variable = 0; variable < states.size(); ++variable)
+            log_terms += states[variable] == kSummedOut ? std::log(model_.cardinality(variable)) : 0;
+        if (bound_of(map)) best_.bound_by(*bound_of(map) + log_terms);
         return map;
     }
 
-    /// No assignment has more weight than all of them together.
-    void bound_by_the_whole_sum() {
+    /// The best assignment so far with states for the summed variables, which `map` has if it agrees.
+    std::vector<State> completed_best(const Answer& map) {
+        if (!best_.has_weight() || best_.assignment() == part_of(map)) return map.assignment;
+        Budget share(budget_, kShareForCompletion);
+        return ask_(model_, with_observed(evidence_, best_.assignment()), Task::map, options_.seed, share)
+            .assignment;
+    }
+
+    /// Null where there is no time, no room, or no assignment of positive weight near `full`.
+    std::unique_ptr<WindowAscent> ascent_from(std::span<const State> full) {
+        std::unique_ptr<WindowAscent> ascent;
+        if (!problem_ || budget_.exhausted()) return ascent;
+        attempt(1, [&](Budget& all) {
+            RandomStream random(options_.seed, 0);
+            if (auto states = problem_->model.find_possible(full, random, all))
+                ascent = std::make_unique<WindowAscent>(*problem_, *std::move(states), options_, all);
+        });
+        return ascent;
+    }
+
+    void improve_by_exact_values(const Answer& first_map) {
+        if (relaxed_ && seconds_per_value_ < kShareForChecks * budget_.seconds_left())
+            offer(*relaxed_, 1, kFromRelaxation);
+        if (best_.is_proved()) return;
+        // No assignment has more weight than all of them together.
         Budget share(budget_, kShareForWholeSum);
-        lower_the_bound(ExactValues(model_, evidence_, options_).log_value({}, share));
-    }
+        best_.bound_by(ExactValues(model_, evidence_, options_).log_value({}, share));
+        if (best_.is_proved()) return;
 
-    std::vector<State> part_of(std::span<const State> full) const {
-        std::vector<State> part(full.size(), kSummedOut);
-        for (const VariableId variable : query_) part[variable] = full[variable];
-        return part;
-    }
-
-    void improve(const Answer& map) {
-        const std::vector<State> part = part_of(map.assignment);
-        const bool has_exact_values = offer(part, kShareForFirstValue, kFromMap);
-        if (has_exact_values && relaxed_ && *relaxed_ != part &&
-            seconds_per_value_ < kShareForChecks * budget_.seconds_left())
-            offer(*relaxed_, 1, "the likeliest assignment of mini-buckets");
-        if (has_exact_values && !is_proved()) bound_by_the_whole_sum();
-        std::optional<WindowAscent> ascent;
-        if (problem_ && !is_proved()) attempt(1, [&](Budget&) { start(ascent, map.assignment); });
-        if (has_exact_values) {
-            if (ascent) ascend_with_checks(*ascent);
-        } else if (ascent) {
-            Budget share(budget_, kShareForUncheckedAscent);
-            ascent->run(share, share.seconds_left());
-            settle(problem_->assignment(ascent->states()), part,
-                   problem_->tables.log_value(ascent->states()));
-        } else {
-            settle(part, part, *map.log_value);
+        // A MAP assignment that is not proved may lie in the wrong basin, which no window is large enough to
+        // leave.
+        const auto is_worth_redoing = [&](const Answer& map) {
+            return options_.tireless && !map.exact && !map.proved_optimal;
+        };
+        bool restarts = is_worth_redoing(first_map);
+        ascend(completed_best(first_map), restarts);
+        while (restarts && !best_.is_proved() && seconds_for_ascent() > patience_) {
+            const Answer map = likeliest_of_all(kShareForLaterMap);
+            restarts = is_worth_redoing(map);
+            if (!offer(part_of(map), 1, kFromMap)) return;
+            ascend(map.assignment, restarts);
         }
-        if (ascent) best_.iterations = ascent->windows();
     }
 
-    /// Starts from the best assignment so far. Unless that is part of `full`, the summed variables need new
-    /// states.
-    void start(std::optional<WindowAscent>& ascent, std::vector<State> full) {
-        if (budget_.exhausted()) return;
-        if (best_.log_value > kLogZero && best_.assignment != part_of(full)) {
-            Budget share(budget_, kShareForCompletion);
-            full = ask_(model_, with_observed(evidence_, best_.assignment), Task::map, share).assignment;
-        }
-        RandomStream random(options_.seed, 0);
-        if (auto states = problem_->model.find_possible(full, random, budget_))
-            ascent.emplace(*problem_, *std::move(states), options_, budget_);
-    }
+    /// A value may take longer than the last one did, so twice that time is kept for it.
+    double seconds_for_ascent() const { return budget_.seconds_left() - 2 * seconds_per_value_; }
 
-    void ascend_with_checks(WindowAscent& ascent) {
+    /// Stops now and then to offer what it has found. It `yields` the rest of the budget when it ceases to
+    /// gain.
+    void ascend(std::span<const State> start, bool yields) {
+        const std::unique_ptr<WindowAscent> ascent = ascent_from(start);
+        if (!ascent) return;
         const double affordable = kShareForChecks * budget_.seconds_left() / (seconds_per_value_ + 1e-9);
-        std::vector<State> checked = best_.assignment;
+        std::vector<State> checked;
+        double last_move = budget_.seconds_spent();
         for (auto checks = static_cast<size_t>(std::clamp(affordable, 1.0, kMostChecks)); checks > 0;
              --checks) {
-            // A value may take longer than the last one did, so twice that time is kept for it.
-            const double seconds = budget_.seconds_left() - 2 * seconds_per_value_;
-            if (seconds <= 0 || is_proved()) return;
+            const double seconds = seconds_for_ascent();
+            if (seconds <= 0 || best_.is_proved() || ascent->has_ended()) break;
+            if (yields && budget_.seconds_spent() - last_move > patience_) break;
             Budget share(budget_, seconds / budget_.seconds_left() / checks);
-            ascent.run(share, seconds);
-            std::vector<State> found = problem_->assignment(ascent.states());
-            if (found != checked) offer(found, 1, kFromWindows);
+            ascent->run(share, seconds);
+            std::vector<State> found = problem_->assignment(ascent->states());
+            if (found == checked) continue;
+            if (found != best_.assignment()) offer(found, 1, kFromWindows);
             checked = std::move(found);
-            if (ascent.has_ended()) return;
+            last_move = budget_.seconds_spent();
         }
+        windows_ += ascent->windows();
     }
 
-    /// Values the assignment that was `found` by the default for log Z, which may yet be exact, and then
-    /// compares it with the `start`. `log_term` is one term of its sum.
-    void settle(const std::vector<State>& found, const std::vector<State>& start, double log_term) {
-        const Answer sum = sum_at(found, found == start ? 1 : 0.7);
-        const std::string_view source = found == start ? kFromMap : kFromWindows;
-        if (sum.exact) {
-            keep_if_better(found, *sum.log_z, source);
-            if (found == start) return;
-            if (const Answer other = sum_at(start, 1); other.exact)
-                keep_if_better(start, *other.log_z, kFromMap);
-        } else if (best_.log_value.value_or(kLogZero) == kLogZero) {
-            const double least = std::max(log_term, sum.log_z_lower.value_or(kLogZero));
-            const bool is_plausible = sum.log_z >= least;
-            keep_if_better(found, is_plausible ? *sum.log_z : least, source);
-            best_.log_value_is_estimate = true;
-            best_.converged = sum.converged && is_plausible;
+    /// The default for log Z values the last assignment. If that is exact after all, the start is valued too.
+    void improve_unchecked(const Answer& map) {
+        const std::vector<State> start = part_of(map);
+        std::vector<State> found = start;
+        double log_term = *map.log_value;
+        if (const std::unique_ptr<WindowAscent> ascent = ascent_from(map.assignment)) {
+            Budget share(budget_, kShareForUncheckedAscent);
+            ascent->run(share, share.seconds_left());
+            found = problem_->assignment(ascent->states());
+            log_term = problem_->tables.log_value(ascent->states());
+            windows_ = ascent->windows();
         }
+        const bool has_moved = found != start;
+        const Answer sum = sum_at(found, has_moved ? kShareForEstimate : 1);
+        const std::string_view source = has_moved ? kFromWindows : kFromMap;
+        if (!sum.exact) return best_.offer_estimate(found, sum, log_term, source);
+        best_.offer(found, *sum.log_z, source);
+        if (!has_moved) return;
+        if (const Answer other = sum_at(start, 1); other.exact) best_.offer(start, *other.log_z, kFromMap);
     }
 
     Answer sum_at(std::span<const State> assignment, double share) {
         Answer sum;
         try {
             attempt(share, [&](Budget& part) {
-                sum = ask_(model_, with_observed(evidence_, assignment), Task::log_z, part);
+                sum = ask_(model_, with_observed(evidence_, assignment), Task::log_z, options_.seed, part);
             });
         } catch (const ImpossibleEvidence&) {
             return {.exact = true, .log_z = kLogZero};
@@ -215,21 +224,20 @@ class MarginalMapSearch {
         return sum;
     }
 
-    static constexpr std::string_view kFromMap = "the likeliest assignment of all the variables",
-                                      kFromWindows = "a search of windows";
-
     const FactorGraph& model_;
     const Evidence& evidence_;
     std::span<const VariableId> query_;
     const SearchOptions& options_;
     Oracle ask_;
     Budget& budget_;
+    double patience_, seconds_per_value_ = 0;
     ExactValues values_;
+    Incumbent best_;
     std::optional<Problem> problem_;
     /// The likeliest assignment of a relaxation that is not lossless.
     std::optional<std::vector<State>> relaxed_;
-    double seconds_per_value_ = 0;
-    Answer best_{.method = Method::search};
+    size_t starts_ = 0, windows_ = 0;
+    bool is_exact_ = false;
 };
 
 }  // namespace
