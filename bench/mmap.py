@@ -1,6 +1,6 @@
 """Marginal MAP on one thread, against the best known values and against part of the likeliest assignment.
 
-`python -m bench mmap [FOLDER] [--seconds S] [--counted] [--only NAME...]`. The folder holds NAME.uai.gz with
+`python -m bench mmap [FOLDER] [--seconds S] [--counted] [--only NAME...]`. The folder holds NAME.uai(.gz),
 NAME.uai.evid and NAME.uai.query, and references.csv with log10 values in the column mmap_20s. With `--pgmpy`
 it times exact answers on Bayesian networks instead.
 """
@@ -23,9 +23,10 @@ NETWORKS = "child", "insurance", "alarm", "hepar2", "win95pts", "andes"
 
 
 def compare(folder: Path, name: str, reference: str, limits: dict[str, Any]) -> Sequence[object]:
-    model = cavity.load(folder / f"{name}.uai.gz")
-    evidence = cavity.load_evidence(folder / f"{name}.uai.evid", model)
-    query = cavity.load_query(folder / f"{name}.uai.query", model)
+    plain = folder / f"{name}.uai"
+    model = cavity.load(plain if plain.exists() else f"{plain}.gz")
+    evidence = cavity.load_evidence(f"{plain}.evid", model)
+    query = cavity.load_query(f"{plain}.query", model)
 
     def exact_log10(result: cavity.Result) -> str:
         given = evidence | dict(result.assignment)
