@@ -94,6 +94,7 @@ struct Costs {
     static constexpr double kFieldMessage = 4;     ///< For each message.
     static constexpr double kFieldState = 0.25;    ///< For each entry of its row.
     static constexpr double kFieldTerm = 0.03;     ///< For each term of an entry, in a table or a window.
+    static constexpr double kFieldTableEntry = 0.08;  ///< For each entry of a distinct table, to fetch it.
 
     // The search for a likeliest assignment.
     static constexpr double kNetworkEntry = 30;  ///< For each entry of each table, in setting up.

@@ -139,4 +139,24 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, const Ex
     return prove_possible(whole, evidence, std::move(all), options, budget);
 }
 
+bool make_possible(const FactorGraph& model, const Evidence& evidence, const ExactOptions& options,
+                   Budget& budget, std::span<State> assignment) {
+    if (!budget.spend(Costs::kPropagatedEdge * model.edge_count())) return false;
+    const auto decomposed = tables::decompose(model, evidence, Reduction::sum, kMostEntriesOfAGateRead);
+    const FactorGraph& whole = decomposed ? *decomposed : model;
+    graph::Domains domains(whole);
+    domains.apply(evidence);
+    if (!domains.propagate()) evidence.fail_as_impossible();
+    const std::vector<bool> has_zero = potentials_with_zeros(whole);
+    std::vector<FactorId> factors;
+    for (FactorId factor = 0; factor < whole.factor_count(); ++factor) {
+        if (has_zero[whole.potential_id(factor)] && whole.scope(factor).size() > 1) factors.push_back(factor);
+    }
+    ZeroClauses clauses(whole, domains, factors, options.memory_allowed(), options.seed, budget);
+    const std::optional<bool> holds = clauses.solve(HUGE_VAL);
+    if (holds == false) evidence.fail_as_impossible();
+    if (holds) clauses.read_solution(assignment);
+    return holds.has_value();
+}
+
 }  // namespace cavity::exact

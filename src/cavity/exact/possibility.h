@@ -21,4 +21,8 @@ bool prove_possible(const FactorGraph& model, const Evidence& evidence, std::vec
 bool prove_possible(const FactorGraph& model, const Evidence& evidence, const ExactOptions& options,
                     Budget& budget);
 
+/// Looks for such an assignment, and moves `assignment` to it. Returns and throws as `prove_possible` does.
+bool make_possible(const FactorGraph& model, const Evidence& evidence, const ExactOptions& options,
+                   Budget& budget, std::span<State> assignment);
+
 }  // namespace cavity::exact

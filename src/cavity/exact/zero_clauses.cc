@@ -97,4 +97,18 @@ std::optional<bool> ZeroClauses::solve(double most_conflicts) {
     return std::nullopt;
 }
 
+void ZeroClauses::read_solution(std::span<State> assignment) const {
+    for (VariableId variable = 0; variable < assignment.size(); ++variable) {
+        const auto possible = domains_.possible(variable);
+        const bool is_free = bases_[variable] == kUnnumbered;
+        if (is_free && possible[assignment[variable]] != 0) continue;
+        for (State state = 0, place = 0; state < possible.size(); ++state) {
+            if (possible[state] == 0) continue;
+            if (place > 0 && (is_free || !solver_.is_true(bases_[variable] + place))) break;
+            assignment[variable] = state;
+            ++place;
+        }
+    }
+}
+
 }  // namespace cavity::exact

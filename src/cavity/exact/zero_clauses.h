@@ -20,6 +20,8 @@ class ZeroClauses {
     /// Whether some assignment avoids every zero. Conflicts are counted as work, so that without a time limit
     /// the outcome repeats.
     std::optional<bool> solve(double most_conflicts);
+    /// Moves an assignment to the solution that was just found. A variable in no clause stays if it may.
+    void read_solution(std::span<State> assignment) const;
 
   private:
     static constexpr int32_t kUnnumbered = -1;

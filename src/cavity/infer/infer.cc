@@ -65,7 +65,7 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
         obstacle = error.what();
     }
     Answer answer = (options.task == Task::map ? likeliest : estimate)(model, evidence, options, budget);
-    if (!answer.exact) answer.why_not_exact = std::move(obstacle);
+    if (!answer.exact && !answer.proved_optimal) answer.why_not_exact = std::move(obstacle);
     return answer;
 }
 

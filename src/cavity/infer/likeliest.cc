@@ -2,6 +2,7 @@
 
 #include "cavity/base/costs.h"
 #include "cavity/base/error.h"
+#include "cavity/exact/possibility.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/infer/budgeted_bp.h"
 #include "cavity/infer/method_options.h"
@@ -17,13 +18,15 @@ namespace {
 constexpr double kMostShareToSetUp = 0.15, kShareBeforeASearch = 0.15;
 /// A model with more variables is *large*.
 constexpr size_t kMostVariablesOfASmallModel = 2000;
+/// A search makes a better bound on a small model, so the field only gives it a start.
+constexpr size_t kSweepsOfASmallField = 30;
 /// The share of the cost that is negligible in the fall of a bound, and in a gap. A user who sets a limit is
 /// ready to wait for more.
 constexpr double kNegligibleFall = 5e-3, kNegligibleFallUnderALimit = 1e-6, kNegligibleGap = 0.02;
 /// Without a limit, a field may take the time of this many sweeps, however large it is.
 constexpr double kSweepsOfAnyField = 100;
 constexpr size_t kSweepsOfMaxProduct = 1000;
-constexpr double kShareForMaxProduct = 0.4;
+constexpr double kShareForMaxProduct = 0.4, kShareForConstraints = 0.5;
 /// The share of a junction tree's forecast time that a search may spend first on a proof.
 constexpr double kShareForProof = 0.1;
 
@@ -49,6 +52,7 @@ class Likeliest {
             Budget share(budget_, affords_search_ ? kShareBeforeASearch : kShareForMaxProduct);
             best_ = run_bp(model_, evidence_, options_, kSweepsOfMaxProduct, share);
             best_.details = "max-product";
+            if (*best_.log_value == kLogZero) meet_the_constraints();
         }
         if (best_.proved_optimal || has_negligible_gap_) return std::move(best_);
         const bool has_searched = affords_search_ && attempt([&] { search(); });
@@ -71,23 +75,30 @@ class Likeliest {
         const std::optional<pairwise::Field> field = pairwise::Field::compile(model_, budget_);
         if (!field) return false;
         const bool is_small = model_.variable_count() <= kMostVariablesOfASmallModel;
-        const bool is_patient = options_.has_limit() && !is_small;
-        const double unasked_seconds = std::max(
-            budget_.seconds_left(), kSweepsOfAnyField * 2 * field->message_work / Budget::kWorkPerSecond);
-        Budget unasked(std::nullopt, unasked_seconds, options_.progress);
-        const bool is_limited = options_.has_limit() || is_small;
-        Budget share(is_limited ? budget_ : unasked, affords_search_ && is_limited ? kShareBeforeASearch : 1);
+        const double sweep_seconds = 2 * field->message_work / Budget::kWorkPerSecond;
+        Budget unasked(std::nullopt, std::max(budget_.seconds_left(), kSweepsOfAnyField * sweep_seconds),
+                       options_.progress);
+        Budget share(options_.has_limit() || affords_search_ ? budget_ : unasked,
+                     affords_search_ ? kShareBeforeASearch : 1);
         // As with BP, the messages grow only with the model, and the memory limit is for tables.
+        const pairwise::FieldOptions limits{
+            .negligible_share = options_.has_limit() ? kNegligibleFallUnderALimit : kNegligibleFall,
+            .most_sweeps = is_small && affords_search_ ? kSweepsOfASmallField : SIZE_MAX,
+            .threads = options_.threads,
+            .seed = options_.seed};
         return attempt([&] {
-            auto [answer, relative_gap] = pairwise::solve(
-                *field, evidence_,
-                {.negligible_share = is_patient ? kNegligibleFallUnderALimit : kNegligibleFall,
-                 .threads = options_.threads,
-                 .seed = options_.seed},
-                share);
+            auto [answer, relative_gap] = pairwise::solve(*field, evidence_, limits, share);
             best_ = std::move(answer);
-            has_negligible_gap_ = !is_limited && relative_gap < kNegligibleGap;
+            has_negligible_gap_ = !options_.has_limit() && !is_small && relative_gap < kNegligibleGap;
         });
+    }
+
+    void meet_the_constraints() {
+        Budget share(budget_, kShareForConstraints);
+        if (!exact::make_possible(model_, evidence_, options_.exact_options(), share, best_.assignment))
+            return;
+        best_.log_value = model_.log_value(best_.assignment) + evidence_.log_value(best_.assignment);
+        best_.details = "a SAT solver";
     }
 
     void search() {

@@ -115,6 +115,7 @@ bool Field::link(const Lists<VariableId, uint32_t>& neighbours, std::span<const 
                     widest_window = std::max(widest_window, cost->window);
                 cost->first_row = table_rows;
                 table_rows += cost->heights[0] + cost->heights[1];
+                message_work += Costs::kFieldTableEntry * stride * (cost->heights[0] + cost->heights[1]) / 2;
                 largest_range = std::max(largest_range, cost->range);
                 cost_of[potential] = costs.size();
                 costs.push_back(*cost);
