@@ -25,6 +25,7 @@ nav:
       - models.md
       - choosing-a-method.md
       - exact.md
+      - likeliest.md
       - marginal-map.md
       - cases.md
       - belief-propagation.md
@@ -67,6 +68,7 @@ nav:
       - Overview: benchmarks.md
       - Loopy BP: benchmarks/belief-propagation.md
       - Exact inference: benchmarks/exact.md
+      - The likeliest assignment: benchmarks/likeliest.md
       - Marginal MAP: benchmarks/marginal-map.md
       - Chains: benchmarks/chains.md
       - The default and sampling: benchmarks/approximate.md

@@ -1,21 +1,23 @@
 #pragma once
 
-// When a bound on the largest log value proves an assignment optimal.
+// Judging a bound on the largest log value. It is measured from the sum of each factor's largest logarithm.
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
+#include <span>
 
 namespace cavity::graph {
 
-/// The largest gap that counts as closed. The `value` is measured from the sum of each factor's largest
-/// logarithm.
-inline double closed_gap(double value) {
-    return 1e-10 * std::max(1.0, std::abs(value));
+/// Whether the bound proves an assignment optimal.
+inline bool is_closed(double bound, double value) {
+    return bound - value <= 1e-10 * std::max(1.0, std::abs(bound));
 }
 
-inline bool is_closed(double bound, double value) {
-    return bound - value <= closed_gap(bound);
+/// Whether the later half of the sweeps has lowered a bound by less than this share of its distance from 0.
+/// The rule does not depend on the units. Fewer sweeps than 14 are too few to tell.
+inline bool has_levelled_off(std::span<const double> bounds, double negligible_share) {
+    return bounds.size() >= 14 &&
+           bounds[(bounds.size() - 1) / 2] - bounds.back() < negligible_share * -bounds.back();
 }
 
 /// Covers the rounding errors of a sum of logarithms, given the sum of their magnitudes.

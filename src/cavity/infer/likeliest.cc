@@ -71,6 +71,10 @@ class Likeliest {
         }
     }
 
+    double negligible_fall() const {
+        return options_.has_limit() ? kNegligibleFallUnderALimit : kNegligibleFall;
+    }
+
     bool solve_field() {
         const std::optional<pairwise::Field> field = pairwise::Field::compile(model_, budget_);
         if (!field) return false;
@@ -82,7 +86,7 @@ class Likeliest {
                      affords_search_ ? kShareBeforeASearch : 1);
         // As with BP, the messages grow only with the model, and the memory limit is for tables.
         const pairwise::FieldOptions limits{
-            .negligible_share = options_.has_limit() ? kNegligibleFallUnderALimit : kNegligibleFall,
+            .negligible_share = negligible_fall(),
             .most_sweeps = is_small && affords_search_ ? kSweepsOfASmallField : SIZE_MAX,
             .threads = options_.threads,
             .seed = options_.seed};
@@ -111,8 +115,8 @@ class Likeliest {
 
     void descend() {
         if (budget_.exhausted()) return;
-        Answer dual =
-            variational::dual_map(model_, evidence_, {{}, Task::map, memory_limit_, options_.seed}, budget_);
+        Answer dual = variational::dual_map(
+            model_, evidence_, {{}, Task::map, memory_limit_, options_.seed, negligible_fall()}, budget_);
         best_.log_value_upper = std::max(*dual.log_value_upper, *best_.log_value);
         if (dual.proved_optimal || *dual.log_value >= *best_.log_value) best_ = std::move(dual);
     }

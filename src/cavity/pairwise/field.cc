@@ -140,6 +140,7 @@ PassSums Field::pass(Direction direction, size_t threads, double work, Budget& b
     const auto visit_levels = [&](size_t first, size_t end) {
         PassSums sums;
         std::vector<PassSums> pieces;
+        double unpaid = 0;
         for (size_t step = 0; step < end - first; ++step) {
             const size_t level = direction == Direction::forwards ? first + step : end - 1 - step;
             const Node start = order.level_starts[level], count = order.level_starts[level + 1] - start;
@@ -148,8 +149,10 @@ PassSums Field::pass(Direction direction, size_t threads, double work, Budget& b
                 pieces[from / grain] = visit({start + from, start + to});
             });
             for (const PassSums& piece : pieces) sums += piece;
+            unpaid += work * count / size();
+            if (unpaid > Costs::kNegligible) budget.spend(std::exchange(unpaid, 0));
         }
-        budget.spend(work * (order.level_starts[end] - order.level_starts[first]) / size());
+        budget.spend(unpaid);
         return sums;
     };
 

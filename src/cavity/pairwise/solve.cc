@@ -11,8 +11,8 @@ namespace cavity::pairwise {
 
 namespace {
 
-/// Whether the bound has stopped is judged over at least this many sweeps.
-constexpr size_t kFewestSweeps = 14, kSweepsForTolerance = 20;
+/// The tolerance is for the mean fall over this many sweeps.
+constexpr size_t kSweepsForTolerance = 20;
 /// Boldness rises evenly to this, in this share of the sweeps that the bound took. On stereo pairs, noisy
 /// images and volumes, anything from 1.6 to 2 does about as well.
 constexpr double kLastBoldness = 2, kBoldPerPlainSweep = 0.75;
@@ -81,8 +81,8 @@ class Solver {
     }
 
     void settle() {
-        const size_t sweeps = std::clamp(
-            affordable_sweeps(), 0.0, kBoldPerPlainSweep * std::max(standing_.bounds.size(), kFewestSweeps));
+        const size_t sweeps =
+            std::clamp(affordable_sweeps(), 0.0, kBoldPerPlainSweep * standing_.bounds.size());
         for (size_t done = 1; done <= sweeps && affordable_sweeps() > 0; ++done) {
             sweep(std::lerp(1.0, kLastBoldness, 1.0 * done / sweeps));
             // On a frustrated model, the boldest beliefs may swing.
@@ -133,12 +133,11 @@ class Solver {
 
     bool has_stopped() const {
         const auto bounds = std::span(standing_.bounds).subspan(standing_.first_wide);
-        const auto fall_over = [&](size_t sweeps) { return bounds.end()[-1 - sweeps] - bounds.back(); };
-        if (bounds.size() >= kFewestSweeps &&
-            fall_over(bounds.size() / 2) < options_.negligible_share * -bounds.back())
+        if (options_.negligible_share > 0 && graph::has_levelled_off(bounds, options_.negligible_share))
             return true;
-        return bounds.size() > kSweepsForTolerance &&
-               values_.unit * fall_over(kSweepsForTolerance) < kSweepsForTolerance * options_.tol;
+        return options_.tol > 0 && bounds.size() > kSweepsForTolerance &&
+               values_.unit * (bounds.end()[-1 - kSweepsForTolerance] - bounds.back()) <
+                   kSweepsForTolerance * options_.tol;
     }
 
     void consider(double value) {

@@ -2,6 +2,7 @@
 
 #include "cavity/base/costs.h"
 #include "cavity/base/philox.h"
+#include "cavity/graph/gap.h"
 #include "cavity/variational/dual_descent.h"
 
 namespace cavity::variational {
@@ -11,8 +12,6 @@ namespace {
 constexpr size_t kMostDualSweeps = 100'000;
 /// The bound has stopped falling when it gains less than the tolerance a sweep over this many.
 constexpr size_t kSweepsOfDualWindow = 20;
-/// A gap this small, relative to the value or to 1, is closed.
-constexpr double kClosedGap = 1e-10;
 /// After the bound has stopped, this many more searches may try for an assignment of positive weight.
 constexpr size_t kMostSearchesForWeight = 200;
 
@@ -34,12 +33,13 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
     DualDescent descent(nodes, budget);
     Answer answer{.method = Method::trw};
     std::vector<State> best;
+    std::vector<double> bounds;
     double bound = HUGE_VAL, value = kLogZero, earlier_bound = HUGE_VAL;
     const auto consider = [&](std::vector<State> assignment) {
         const double log_value = nodes.graph.log_value(assignment);
         if (log_value >= value) std::tie(value, best) = std::pair(log_value, std::move(assignment));
     };
-    const auto is_closed = [&] { return bound - value <= kClosedGap * std::max(1.0, std::abs(bound)); };
+    const auto is_closed = [&] { return graph::is_closed(bound, value); };
 
     bool has_stopped = false;
     for (size_t next_decoding = 1, goes_on = 1; goes_on != 0;) {
@@ -50,6 +50,8 @@ Answer dual_map(const FactorGraph& model, const Evidence& evidence, const Variat
         bound = lower;
         if (answer.iterations % kSweepsOfDualWindow == 0)
             has_stopped = std::exchange(earlier_bound, bound) - bound < kSweepsOfDualWindow * options.tol;
+        bounds.push_back(bound);
+        has_stopped |= graph::has_levelled_off(bounds, options.negligible_share);
         goes_on &= !has_stopped;
         if (answer.iterations >= next_decoding || goes_on == 0) {
             consider(descent.decode());

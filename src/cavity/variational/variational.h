@@ -15,6 +15,8 @@ struct VariationalOptions : BpOptions {
     Task task = Task::marginals;
     size_t memory_limit = 0;  ///< For the tables; 0 is all memory.
     uint64_t seed = 0;
+    /// TRW-S also stops once its bound `has_levelled_off` by this share.
+    double negligible_share = 0;
 };
 
 /// The best product distribution found from several starts: its marginals, and `log_z` = `log_z_lower`. These
