@@ -9,6 +9,13 @@
 
 namespace cavity::graph {
 
+namespace {
+
+/// Nanoseconds for each factor that is revised, and for each entry that it stores.
+constexpr double kRevisionWork = 60, kRevisedEntryWork = 2;
+
+}  // namespace
+
 /// The factors that can rule a state out.
 struct Domains::Constraints {
     Buffer<size_t> first_state;
@@ -75,7 +82,9 @@ bool Domains::revise(FactorId factor) {
     const auto scope = model_->scope(factor);
     if (scope.empty()) return false;  // A constant factor is queued only if it is zero.
     thread_local factors::SingleFactor kernel;
-    kernel.load(model_->potential(factor));
+    const PotentialView potential = model_->potential(factor);
+    work_ += kRevisionWork + kRevisedEntryWork * potential.values.size();
+    kernel.load(potential);
     for (size_t slot = 0; slot < scope.size(); ++slot)
         std::ranges::copy(possible(scope[slot]), kernel.in(slot).begin());
     kernel.send_supports();

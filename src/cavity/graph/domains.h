@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "cavity/graph/evidence.h"
@@ -38,6 +39,9 @@ class Domains {
     size_t mark() const { return trail_.size(); }
     void undo(size_t mark);
 
+    /// The work of propagating since the last call. On a formula, one choice can revise thousands of factors.
+    double take_work() { return std::exchange(work_, 0); }
+
   private:
     struct Constraints;
 
@@ -51,6 +55,7 @@ class Domains {
     Buffer<State> counts_;
     std::vector<Evidence::Observation> trail_;
     size_t propagated_ = 0;  ///< How many exclusions have had their factors queued.
+    double work_ = 0;
     std::deque<FactorId> waiting_;
     std::vector<bool> is_waiting_;
 };

@@ -13,7 +13,7 @@ namespace {
 
 /// Chains of small factors are rigid, which slows mixing, so a gate stays one table up to this size.
 constexpr double kMostSampledGateEntries = 1024;
-constexpr size_t kRetreatsPerVariable = 8;
+constexpr size_t kRetreatsPerVariable = 8, kFreeRetreats = 32;
 
 }  // namespace
 
@@ -61,7 +61,8 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
     for (VariableId& variable : order) variable = originals[variable];
     std::ranges::stable_partition(order, [&](VariableId variable) { return variable < preferred.size(); });
 
-    size_t steps = 0, retreats_left = 1000 + kRetreatsPerVariable * size();
+    const size_t most_retreats = 1000 + kRetreatsPerVariable * size();
+    size_t steps = 0, retreats = 0;
     const auto choose = [&](VariableId variable) -> std::optional<State> {
         if (++steps % 256 == 0 && !budget.spend(256 * Costs::kChoice)) return std::nullopt;
         const auto possible = domains.possible(variable);
@@ -69,9 +70,12 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
         while (possible[state] == 0) state = (state + 1) % possible.size();
         return state;
     };
-    if (!graph::search_domains(domains, order, evidence, choose,
-                               [&](VariableId) { return retreats_left-- > 0; }))
-        return std::nullopt;
+    // The first retreats are free, so that even a tiny budget finds a start.
+    const auto may_retreat = [&](VariableId) {
+        const bool is_paid = budget.tick(domains.take_work());
+        return ++retreats <= kFreeRetreats || (is_paid && retreats <= most_retreats);
+    };
+    if (!graph::search_domains(domains, order, evidence, choose, may_retreat)) return std::nullopt;
 
     std::vector<State> states(size());
     for (VariableId free = 0; free < size(); ++free) {
