@@ -22,7 +22,7 @@ struct Heat {
     double exploration;  ///< While the runners learn.
 };
 constexpr Heat kFirstHeat = {kRunners, 1, 0.1};
-constexpr std::array<Heat, 3> kLaterHeats = {{{4, 0.3, 0.03}, {3, 0.35, 0.01}, {2, 1, 0.004}}};
+constexpr std::array<Heat, 3> kLaterHeats = {{{4, 0.3, 0.1}, {3, 0.35, 0.05}, {2, 1, 0.03}}};
 /// Uniform choices find modes but spread the weights, so the draws that count make few.
 constexpr double kExplorationWhileCounting = 0.004;
 /// A runner learns for this share of its turn before its draws count.
@@ -110,7 +110,7 @@ void ConstrainedSampler::run(Runner& runner, double exploration, Budget& budget)
     do {
         const double started = budget.seconds_spent();
         runner.populations->add_round(1, [&](RandomStream& random, std::span<DrawBatch> batches) {
-            runner.proposal.draw(zeros_, exploration, random, batches[0], budget);
+            runner.proposal.draw(zeros_, examples_, exploration, random, batches[0], budget);
         });
         round_seconds = budget.seconds_spent() - started;
     } while (round_seconds < budget.seconds_left() && !runner.populations->is_precise_enough());

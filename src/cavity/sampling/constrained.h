@@ -41,6 +41,7 @@ class ConstrainedSampler {
     tables::ScaledTables tables_;
     LearntProposal::Structure structure_;
     ZeroPropagation zeros_;
+    Examples examples_;
     std::vector<Runner> runners_;  ///< The leader is first.
     uint64_t next_stream_;
 };

@@ -9,7 +9,7 @@ namespace {
 /// AdaGrad's rates for θ_i and for θ_ij, and the squared gradient below which its steps shrink. At twice
 /// these rates, proposals for planning problems settle on a light part of the model more often.
 constexpr float kRateOfBias = 0.17, kRateOfPair = 0.04, kLeastSumOfSquares = 1e-3;
-constexpr size_t kDrawsPerStep = 32;
+constexpr size_t kDrawsPerStep = 32, kExamplesPerStep = 5;
 /// β is lowered until the tempered weights are worth this share of the draws that met no dead end.
 constexpr double kEffectiveShareToLearn = 0.8, kFallOfBeta = 0.7;
 /// Nanoseconds for each variable of a draw, each choice, each neighbour that it looks at, each parameter that
@@ -33,6 +33,10 @@ std::vector<double> tempered_shares(std::span<const double> log_weights) {
 }
 
 }  // namespace
+
+void Examples::offer(double log_weight, std::span<const State> states, RandomStream& random) {
+    picks_[random.below(kCount)].offer(log_weight, states, random);
+}
 
 LearntProposal::Structure::Structure(const SampledModel& model, const tables::ScaledTables& tables)
     : model(model), tables(tables) {
@@ -58,7 +62,7 @@ double LearntProposal::Structure::bytes(size_t proposals) const {
     const double draw_bytes = sizeof(uint32_t) * model.graph.neighbours.items.size() / 2 +
                               sizeof(float) * model.first_state.back() + 3 * sizeof(size_t) * model.size();
     return soft_tables_of.bytes() + 1.0 * proposals * sizeof(Parameter) * first_parameter.back() +
-           DrawBatch::kCount * draw_bytes;
+           DrawBatch::kCount * draw_bytes + 1.0 * Examples::kCount * model.size() * sizeof(State);
 }
 
 double LearntProposal::Structure::batch_work() const {
@@ -115,8 +119,8 @@ void LearntProposal::find_chances(VariableId variable, const ZeroPropagation& ze
     for (double& chance : chances_) chance /= total;
 }
 
-double LearntProposal::draw_one(ZeroPropagation& zeros, double exploration, RandomStream& random,
-                                Choices& choices) {
+double LearntProposal::draw_one(ZeroPropagation& zeros, std::span<const State> example, double exploration,
+                                RandomStream& random, Choices& choices) {
     zeros.restart();
     if (zeros.is_refuted()) structure_->model.evidence.fail_as_impossible();
     work_ += kProposedChoiceWork + kPassedVariableWork * order_.size();
@@ -127,18 +131,21 @@ double LearntProposal::draw_one(ZeroPropagation& zeros, double exploration, Rand
         size_t possible = 0;
         for (State state = 0; state < chances_.size(); ++state)
             possible += zeros.is_possible(variable, state);
-        State chosen = 0;
-        double chance = 0, left = random.uniform();
-        for (State state = 0; state < chances_.size() && left >= 0; ++state) {
+        const auto chance_of = [&](State state) {
+            return (1 - exploration) * chances_[state] + exploration / possible;
+        };
+        State chosen = example.empty() ? 0 : example[variable];
+        double left = random.uniform();
+        for (State state = 0; example.empty() && state < chances_.size() && left >= 0; ++state) {
             if (!zeros.is_possible(variable, state)) continue;
             chosen = state;
-            left -= chance = (1 - exploration) * chances_[state] + exploration / possible;
+            left -= chance_of(state);
         }
         for (State state = 0; state < chances_.size(); ++state)
             choices.gradients.items.push_back(static_cast<float>((state == chosen) - chances_[state]));
         choices.gradients.close();
         if (!zeros.choose(variable, chosen)) return kLogZero;
-        log_weight -= std::log(chance);
+        log_weight -= std::log(chance_of(chosen));
     }
     for (const uint32_t table : structure_->soft_tables)
         log_weight += structure_->tables.log_entry(table, zeros.states());
@@ -146,26 +153,31 @@ double LearntProposal::draw_one(ZeroPropagation& zeros, double exploration, Rand
     return log_weight;
 }
 
-void LearntProposal::draw(ZeroPropagation& zeros, double exploration, RandomStream& random, DrawBatch& batch,
-                          Budget& budget) {
-    Choices choices;
+void LearntProposal::draw(ZeroPropagation& zeros, Examples& examples, double exploration,
+                          RandomStream& random, DrawBatch& batch, Budget& budget) {
     batch.states.assign(order_.size() * DrawBatch::kCount, 0);
-    for (size_t draw = 0; draw < DrawBatch::kCount; ++draw) {
-        batch.log_weights[draw] = draw_one(zeros, exploration, random, choices);
-        choices.firsts.push_back(choices.rows.size());
-        for (size_t variable = 0; batch.log_weights[draw] > kLogZero && variable < order_.size(); ++variable)
-            batch.states[variable * DrawBatch::kCount + draw] = zeros.states()[variable];
-        if ((draw + 1) % kDrawsPerStep == 0) {
-            learn(std::span(batch.log_weights).first(draw + 1).last(kDrawsPerStep), choices);
-            choices = {};
+    for (size_t draw = 0; draw < DrawBatch::kCount;) {
+        Choices choices;
+        const auto record = [&](std::span<const State> example) {
+            choices.log_weights.push_back(draw_one(zeros, example, exploration, random, choices));
+            choices.firsts.push_back(choices.rows.size());
+            budget.spend(std::exchange(work_, 0) + zeros.take_work());
+            return choices.log_weights.back();
+        };
+        for (const size_t end = draw + kDrawsPerStep; draw < end; ++draw) {
+            if ((batch.log_weights[draw] = record({})) == kLogZero) continue;
+            examples.offer(batch.log_weights[draw], zeros.states(), random);
+            for (size_t variable = 0; variable < order_.size(); ++variable)
+                batch.states[variable * DrawBatch::kCount + draw] = zeros.states()[variable];
         }
-        budget.spend(std::exchange(work_, 0) + zeros.take_work());
+        for (size_t i = 0; i < kExamplesPerStep; ++i) record(examples.any(random));
+        learn(choices);
     }
 }
 
-void LearntProposal::learn(std::span<const double> log_weights, const Choices& choices) {
-    if (std::ranges::max(log_weights) == kLogZero) return;
-    const std::vector<double> shares = tempered_shares(log_weights);
+void LearntProposal::learn(const Choices& choices) {
+    if (std::ranges::max(choices.log_weights) == kLogZero) return;
+    const std::vector<double> shares = tempered_shares(choices.log_weights);
     for (size_t draw = 0; draw < shares.size(); ++draw) {
         const auto lead = static_cast<float>(shares[draw] - 1.0 / shares.size());
         for (size_t choice = choices.firsts[draw]; choice < choices.firsts[draw + 1]; ++choice) {

@@ -12,12 +12,28 @@
 //
 // which moves q towards the model, and vanishes where the weights are equal. With β = 1 this is the
 // cross-entropy method. While the weights are uneven, a smaller β keeps a few draws from deciding the step.
+//
+// A part of the model that q has left would be met too seldom to win it back. So some `Examples` join the
+// draws of each step. One that q seldom draws has a large w, and pulls q towards it for as long as that is
+// so.
 
-#include "cavity/sampling/draw_batch.h"
-#include "cavity/sampling/sampled_model.h"
+#include "cavity/sampling/populations.h"
 #include "cavity/sampling/zero_propagation.h"
 
 namespace cavity::sampling {
+
+/// Assignments of positive weight, each picked by weight from its own share of all the draws so far.
+class Examples {
+  public:
+    static constexpr size_t kCount = 64;
+
+    void offer(double log_weight, std::span<const State> states, RandomStream& random);
+    /// It is empty if its share of the draws has had no weight yet.
+    std::span<const State> any(RandomStream& random) const { return picks_[random.below(kCount)].states; }
+
+  private:
+    std::array<WeightedPick, kCount> picks_;
+};
 
 class LearntProposal {
   public:
@@ -39,25 +55,29 @@ class LearntProposal {
 
     LearntProposal(const Structure& structure, std::vector<VariableId> order);
 
-    /// Draws a batch, and then learns from it. Each choice is uniform with the probability `exploration`.
-    void draw(ZeroPropagation& zeros, double exploration, RandomStream& random, DrawBatch& batch,
-              Budget& budget);
+    /// Draws a batch, and learns from it on the way. Each choice is uniform with the probability
+    /// `exploration`.
+    void draw(ZeroPropagation& zeros, Examples& examples, double exploration, RandomStream& random,
+              DrawBatch& batch, Budget& budget);
 
   private:
     struct Parameter {
         float value = 0, gradient = 0, sum_of_squares = 0;
     };
-    /// For each choice of a batch, the rows of θ that it read, and the gradient of ln q in each of them.
+    /// For each choice of a step, the rows of θ that it read, and the gradient of ln q in each of them.
     struct Choices {
         Lists<uint32_t> rows;
         Lists<float> gradients;
-        std::vector<size_t> firsts{0};  ///< For each draw.
+        std::vector<double> log_weights;  ///< For each draw.
+        std::vector<size_t> firsts{0};    ///< For each draw.
     };
 
-    double draw_one(ZeroPropagation& zeros, double exploration, RandomStream& random, Choices& choices);
+    /// Returns ln w. The choices are those of an `example`, if that is given.
+    double draw_one(ZeroPropagation& zeros, std::span<const State> example, double exploration,
+                    RandomStream& random, Choices& choices);
     void find_chances(VariableId variable, const ZeroPropagation& zeros, Lists<uint32_t>& rows);
     void add_completed_tables(VariableId variable, std::span<const State> states);
-    void learn(std::span<const double> log_weights, const Choices& choices);
+    void learn(const Choices& choices);
 
     const Structure* structure_;
     std::vector<VariableId> order_;

@@ -80,12 +80,9 @@ void Populations::summarise(Population& population, RandomStream& random) const 
 }
 
 void Populations::add(const Population& population) {
-    Pick& pick = candidates_[means_.draws() % candidates_.size()];
+    candidates_[means_.draws() % candidates_.size()].offer(population.log_weight, population.pick, random_);
     add_sample(means_, population.log_weight, population.frequencies);
     log_heaviest_ = std::max(log_heaviest_, population.log_weight);
-    // The largest of the logarithms plus Gumbel noise is a pick by weight.
-    const double key = population.log_weight - std::log(-std::log((random_.bits32() + 0.5) * 0x1p-32));
-    if (key > pick.key) pick = {key, population.pick};
 }
 
 graph::WeightedMeans Populations::with_missed() const {
@@ -106,7 +103,7 @@ bool Populations::is_precise_enough() const {
 std::vector<std::vector<State>> Populations::picks(size_t most) const {
     std::vector<std::vector<State>> assignments;
     for (size_t first = 0; first < most; ++first) {
-        const Pick* best = &candidates_[first];
+        const WeightedPick* best = &candidates_[first];
         for (size_t i = first; i < candidates_.size(); i += kPicks)
             best = candidates_[i].key > best->key ? &candidates_[i] : best;
         if (best->key > kLogZero) assignments.push_back(best->states);
@@ -115,7 +112,7 @@ std::vector<std::vector<State>> Populations::picks(size_t most) const {
 }
 
 const std::vector<State>& Populations::outlier(std::span<const std::vector<State>> others) const {
-    const auto distance = [&](const Pick& pick) {
+    const auto distance = [&](const WeightedPick& pick) {
         if (pick.key == kLogZero) return -1;
         int least = INT_MAX;
         for (const std::vector<State>& other : others) {

@@ -7,6 +7,18 @@
 
 namespace cavity::sampling {
 
+/// One of the assignments that were offered, picked by weight.
+struct WeightedPick {
+    /// The largest of the logarithms plus Gumbel noise is such a pick.
+    void offer(double log_weight, std::span<const State> offered, RandomStream& random) {
+        const double noisy = log_weight - std::log(-std::log((random.bits32() + 0.5) * 0x1p-32));
+        if (noisy > key) *this = {noisy, {offered.begin(), offered.end()}};
+    }
+
+    double key = kLogZero;
+    std::vector<State> states;
+};
+
 /// Estimates from independent *populations* of weighted draws, which may have been resampled within each. A
 /// population's mean weight and its weighted frequencies count as one sample. The model must outlive this.
 class Populations {
@@ -61,11 +73,6 @@ class Populations {
     size_t size() const { return batches_ * DrawBatch::kCount; }
 
   private:
-    struct Pick {
-        double key = kLogZero;
-        std::vector<State> states;
-    };
-
     struct Population {
         std::vector<DrawBatch> batches;
         std::vector<double> frequencies;
@@ -84,7 +91,7 @@ class Populations {
     Missed missed_;
     double log_heaviest_ = kLogZero;
     RandomStream random_;
-    std::vector<Pick> candidates_;
+    std::vector<WeightedPick> candidates_;
 };
 
 /// A difference of so many standard errors is not chance.
