@@ -235,7 +235,7 @@ def counting(each: Map) -> Iterator[Row]:
         results: list[Any] = [run(seed=seed) for seed in SEEDS]
         return (
             name,
-            COUNTS[name],
+            str(COUNTS[name]),
             *(f"{r.log_z / np.log(10):.2f}{'' if r.converged else '*'}" for r in results),
         )
 

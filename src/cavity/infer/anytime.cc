@@ -50,6 +50,21 @@ bool has_hard_constraints(const FactorGraph& model) {
     return false;
 }
 
+/// Whether each factor on several variables only allows or forbids.
+bool is_formula(const FactorGraph& model) {
+    for (PotentialId id = 0; id < model.potentials().size(); ++id) {
+        const PotentialView potential = model.potentials()[id];
+        if (potential.arity() < 2 || potential.values.empty()) continue;
+        const double largest = std::ranges::max(potential.values);
+        const auto is_plain = [&](double entry) {
+            return entry == largest || entry == zero_of(potential.scale);
+        };
+        if (potential.kind > PotentialKind::potts || !std::ranges::all_of(potential.values, is_plain))
+            return false;
+    }
+    return true;
+}
+
 /// The upper bound that needs no search: every assignment has the largest entry of every factor.
 double loose_upper_bound(const FactorGraph& model, const Evidence& evidence) {
     double bound = 0;
@@ -125,7 +140,13 @@ class Anytime {
     /// BP and GBP are the only approximations that give factor beliefs.
     void find_factor_beliefs() { try_gbp(1); }
 
+    /// On a formula that defeats BP, mean field and generalised BP fail too, so the samplers get their time.
     void try_other_methods() {
+        if (is_settled(found_.bp) || !is_formula(model_)) try_variational_methods();
+        if (!found_.gbp || !found_.gbp->exact) attempt(budget_, 1, [&](Budget&) { sample(); });
+    }
+
+    void try_variational_methods() {
         attempt(budget_, kShareForMeanField, [&](Budget& share) {
             InferOptions bound_only = options_;
             bound_only.task = Task::log_z;
@@ -133,7 +154,6 @@ class Anytime {
                 variational::mean_field(model_, evidence_, variational_options(bound_only), share);
         });
         try_gbp(kShareForGbp);
-        if (!found_.gbp || !found_.gbp->exact) attempt(budget_, 1, [&](Budget&) { sample(); });
     }
 
     /// Tries one sampler after another until one of them converges.

@@ -4,8 +4,9 @@
 
 namespace cavity::inference {
 
-/// What `Method::automatic` does for marginals and log Z where no exact answer is within the limits. If the
-/// budget pays for more than BP, it shares that among several approximations, BP first, and keeps the best.
+/// What `Method::automatic` does for marginals and log Z where no exact answer is within the limits. It
+/// weighs the fixed points of BP. If the budget pays for more, it shares that among several approximations,
+/// and keeps the best. Its log Z is NaN if no estimate has support.
 Answer estimate(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                 Budget& budget);
 

@@ -18,9 +18,16 @@ using loopy::FixedPoint;
 /// Starts that find no rival may take this multiple of the first run's time, or else so many sweeps or
 /// seconds.
 constexpr double kSearchPerFirstRun = 1, kLeastSearchSweeps = 100, kLeastSearchSeconds = 0.25;
+/// Where the user has set a limit and the first run has converged, they may also take this share.
+constexpr double kShareInVainUnderALimit = 0.5;
+/// A budget that pays for fewer sweeps is left to the first run.
+constexpr double kFewestSweepsToSearch = 60;
 constexpr size_t kMostSweepsOfAStart = 2000;
+/// A run that has converged goes before one that is heavier by fewer nats than this, and may be the same.
+constexpr double kLeadOfConverged = 0.1;
 /// Each stage's share of what is left when it starts. Weighing gets the rest.
-constexpr double kShareForStarts = 0.6, kShareForPatching = 0.5, kShareForCoarseModel = 0.5;
+constexpr double kShareForStarts = 0.6, kShareForPatching = 0.5, kShareForCoarseModel = 0.5,
+                 kShareForOneRun = 0.5;
 /// A coarse model is solved exactly if that takes at most so many seconds.
 constexpr double kMostSecondsForExactWeights = 0.05;
 /// A part of the model whose walls would cost more nats than this is weighed together with its neighbours.
@@ -42,6 +49,13 @@ constexpr double kLeastShareOfARival = 0.01, kMostNatsBehindOfARival = 20;
 constexpr double kNegligibleWeight = 1e-3;
 /// Nanoseconds for each state of the model, to set a run up and read its beliefs, and to compare two.
 constexpr double kStartedStateWork = 25, kVariedStateWork = 2;
+/// Leaning towards a start and measuring its end cost as much as so many sweeps.
+constexpr double kSweepsAroundARun = 3;
+
+/// The share of what is left of a budget that lasts at most so long.
+double share_for(double seconds, const Budget& budget) {
+    return budget.seconds_left() > seconds ? seconds / budget.seconds_left() : 1;
+}
 
 bool can_be_weighed(const Answer& answer) {
     return answer.converged || answer.residuals.back() < kMostResidualToWeigh;
@@ -114,14 +128,14 @@ bool ModeSearch::try_start(std::span<const State> start, double seconds, Budget&
         states + bp_.layout().to_factors_size + points_[0].answer.factor_beliefs.values.size();
     require_memory(sizeof(double) * (points_.size() + 2.0) * numbers, "the fixed points of BP",
                    usable_memory() / 2);
-    budget.spend(kStartedStateWork * states + 3 * bp_.sweep_work());
+    budget.spend(kStartedStateWork * states + kSweepsAroundARun * bp_.sweep_work());
     loopy::LoopyRun run(bp_.plan(), Task::marginals, options_);
-    Budget trial(budget, std::min(1.0, seconds / budget.seconds_left()));
+    Budget trial(budget, share_for(seconds, budget));
     Point found{bp_.run(run, evidence_, kMostSweepsOfAStart, trial, start)};
     if (!can_be_weighed(found.answer)) return false;
     const bool rivals = is_rival(found, budget);
     if (rivals && !found.answer.converged && !options_.max_iter) {
-        Budget longer(budget, 0.5);
+        Budget longer(budget, kShareForOneRun);
         go_on(run, found.answer, kMostSweepsOfAStart, longer);
     }
     const auto is_the_same = [&](const Point* point) {
@@ -147,6 +161,8 @@ void ModeSearch::try_starts(size_t count, FunctionRef<std::vector<State>(size_t)
     double patience = kLeastSearchSweeps * bp_.sweep_work() / Budget::kWorkPerSecond;
     if (can_be_weighed(points_[0].answer))
         patience = std::max({patience, kSearchPerFirstRun * first_seconds_, kLeastSearchSeconds});
+    if (points_[0].answer.converged && options_.has_limit())
+        patience = std::max(patience, kShareInVainUnderALimit * budget.seconds_left());
     double seconds_in_vain = 0;
     bool has_rival = false;
     for (size_t i = 0; i < count && seconds_in_vain < patience; ++i) {
@@ -194,7 +210,9 @@ std::vector<const FixedPoint*> ModeSearch::by_weight() const {
     for (const Point& point : points_) {
         if (can_be_weighed(point.answer)) points.push_back(&point);
     }
-    std::ranges::stable_sort(points, std::greater(), [](const Point* point) { return *point->answer.log_z; });
+    std::ranges::stable_sort(points, std::greater(), [](const Point* point) {
+        return *point->answer.log_z + (point->answer.converged ? kLeadOfConverged : 0);
+    });
     return points;
 }
 
@@ -205,12 +223,12 @@ Answer ModeSearch::solve(const FactorGraph& coarse, Budget& budget) const {
     options.threads = options_.threads;
     Budget share(budget, kShareForCoarseModel);
     std::optional<Answer> weights;
-    attempt(share, std::min(1.0, kMostSecondsForExactWeights / share.seconds_left()), [&](Budget& brief) {
+    attempt(share, share_for(kMostSecondsForExactWeights, share), [&](Budget& brief) {
         weights = conditioned_answer(coarse, {}, options.as_query(), options.exact_options(), brief);
     });
     if (weights) return *std::move(weights);
     const Evidence none;
-    Budget first(share, 0.5);
+    Budget first(share, kShareForOneRun);
     ModeSearch search(coarse, none, options, kMostSweepsOfAStart, first);
     return search.mixture(share).value_or(search.first_answer());
 }
@@ -228,7 +246,7 @@ void ModeSearch::try_patched_starts(Budget& budget) {
         const Point mixed{patchwork->mix(weights)};
         if (share_that_differs(mixed, *by_weight()[0], budget) == 0) continue;
         const size_t known = points_.size();
-        try_start(mixed.likeliest(), budget.seconds_left() / 2, budget);
+        try_start(mixed.likeliest(), kShareForOneRun * budget.seconds_left(), budget);
         if (points_.size() > known) patchwork.reset();
     }
 }
@@ -270,6 +288,7 @@ Answer ModeSearch::weigh(Budget& budget) const {
 }
 
 std::optional<Answer> ModeSearch::mixture(Budget& budget) {
+    if (budget.work_left() < kFewestSweepsToSearch * bp_.sweep_work()) return std::nullopt;
     attempt(budget, kShareForStarts, [&](Budget& share) { try_coherent_starts(share); });
     improve_on_starts(budget);
     if (points_.size() == 1) return std::nullopt;

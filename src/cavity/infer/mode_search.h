@@ -33,6 +33,7 @@ class ModeSearch {
     /// Runs BP from a start for so many seconds, and for longer if it is nearing a rival. Keeps the fixed
     /// point if it is new, and then says whether it is a rival to the heaviest so far.
     bool try_start(std::span<const State> start, double seconds, Budget& budget);
+    /// Continues a run, whose answer so far is given.
     void go_on(loopy::LoopyRun& run, Answer& answer, std::optional<size_t> most_sweeps, Budget& budget) const;
     bool is_rival(const Point& point, Budget& budget) const;
     /// Tries the starts in turn, until too long has passed since the last rival. An empty one is skipped.
@@ -43,6 +44,7 @@ class ModeSearch {
     /// Those whose estimates can be compared, the heaviest first.
     std::vector<const Point*> by_weight() const;
     void improve_on_starts(Budget& budget);
+    /// The marginals and log Z of a `Patchwork`'s coarse model.
     Answer solve(const FactorGraph& coarse, Budget& budget) const;
     Answer weigh(Budget& budget) const;
 
