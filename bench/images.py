@@ -1,7 +1,7 @@
 """The likeliest labels of images, volumes and superpixels, against PyMaxflow's expansion moves.
 
-`python -m bench images [--costs FILE] PART...` runs some of: expansion, graphs, megapixel. FILE holds the real
-costs of a stereo pair, as a .npy or .npy.gz array of shape (height, width, disparities).
+`python -m bench images [--costs FILE] PART...` runs some of: expansion, graphs, megapixel. FILE holds
+the real costs of a stereo pair, as a .npy or .npy.gz array of shape (height, width, disparities).
 """
 
 import argparse

@@ -89,12 +89,14 @@ struct Costs {
     static constexpr double kForestEdge = 30;       ///< For each edge, in drawing a spanning forest.
 
     // TRW-S on a pairwise field.
-    static constexpr double kFieldSetUpEdge = 20;  ///< For each edge of the factor graph, to order and link.
-    static constexpr double kFieldSetUpEntry = 1;  ///< For each entry of a node's row, to write it.
-    static constexpr double kFieldMessage = 4;     ///< For each message.
-    static constexpr double kFieldState = 0.25;    ///< For each entry of its row.
-    static constexpr double kFieldTerm = 0.03;     ///< For each term of an entry, in a table or a window.
-    static constexpr double kFieldTableEntry = 0.08;  ///< For each entry of a distinct table, to fetch it.
+    static constexpr double kFieldSetUpEdge = 20;   ///< For each edge of the factor graph, to order and link.
+    static constexpr double kFieldSetUpEntry = 1;   ///< For each entry of a node's row, to write it.
+    static constexpr double kFieldMessage = 4;      ///< For each message.
+    static constexpr double kFieldFarMessage = 10;  ///< More for one that has left the cache.
+    static constexpr double kFieldState = 0.25;     ///< For each entry of its row.
+    static constexpr double kFieldTerm = 0.03;      ///< For each term of an entry, in a table or a window.
+    static constexpr double kFieldTable = 10;       ///< For each distinct table, to fetch it.
+    static constexpr double kFieldTableEntry = 0.08;  ///< For each of its entries.
 
     // The search for a likeliest assignment.
     static constexpr double kNetworkEntry = 30;  ///< For each entry of each table, in setting up.

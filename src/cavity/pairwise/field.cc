@@ -14,6 +14,8 @@ namespace {
 constexpr double kMostPadding = 4;
 /// The entries of rows that are worth a thread's while, as a segment and as a part of a level.
 constexpr size_t kEntriesPerSegment = 1 << 20, kEntriesPerPiece = 1 << 16;
+/// A message is still in the cache if its ends are no further apart in the order.
+constexpr size_t kNodesInCache = 1 << 14;
 constexpr size_t kMostSegments = 64;
 constexpr size_t kMostCosts = 1 << 27;  ///< What a link has bits for.
 constexpr uint32_t kUnknownCost = ~uint32_t{0};
@@ -86,6 +88,21 @@ std::optional<Field> Field::compile(const FactorGraph& model, Budget& budget) {
     return field;
 }
 
+bool Field::add_cost(PotentialId potential) {
+    const std::optional<PairCost> cost = PairCost::of(model.potentials(), potential);
+    if (!cost || costs.size() == kMostCosts) return false;
+    costs.push_back(*cost);
+    largest_range = std::max(largest_range, cost->range);
+    if (cost->kind == PotentialKind::truncated_quadratic)
+        widest_window = std::max(widest_window, cost->window);
+    const auto shape = model.potentials()[potential].shape;
+    tables.push_back({table_rows, {shape[0], shape[1]}});
+    if (cost->kind != PotentialKind::table) return true;
+    table_rows += shape[0] + shape[1];
+    message_work += Costs::kFieldTable + Costs::kFieldTableEntry * stride * (shape[0] + shape[1]) / 2;
+    return true;
+}
+
 // An edge is numbered at its earlier end, which leaves the link for its later end.
 bool Field::link(const Lists<VariableId, uint32_t>& neighbours, std::span<const uint32_t> ends) {
     Buffer<Node> nodes(size());
@@ -109,22 +126,15 @@ bool Field::link(const Lists<VariableId, uint32_t>& neighbours, std::span<const 
             if (neighbour < node) continue;
             const uint32_t potential = ends[place] / 2, is_second = ends[place] % 2;
             if (cost_of[potential] == kUnknownCost) {
-                std::optional<PairCost> cost = PairCost::of(model.potentials(), potential);
-                if (!cost || costs.size() == kMostCosts) return false;
-                if (cost->kind == PotentialKind::truncated_quadratic)
-                    widest_window = std::max(widest_window, cost->window);
-                cost->first_row = table_rows;
-                table_rows += cost->heights[0] + cost->heights[1];
-                message_work += Costs::kFieldTableEntry * stride * (cost->heights[0] + cost->heights[1]) / 2;
-                largest_range = std::max(largest_range, cost->range);
                 cost_of[potential] = costs.size();
-                costs.push_back(*cost);
+                if (!add_cost(potential)) return false;
             }
             const PairCost& cost = costs[cost_of[potential]];
             constant += cost.log_largest;
             log_magnitude += std::abs(cost.log_largest);
             recognition_error += cost.error;
-            message_work += work_of_a_message(*this, cost);
+            message_work += work_of_a_message(*this, cost) +
+                            (neighbour - node > kNodesInCache ? Costs::kFieldFarMessage : 0);
             *next++ = Link{neighbour, edge, cost_of[potential], cost.kind, is_second};
             links.items[first_later[neighbour]++] =
                 Link{node, edge++, cost_of[potential], cost.kind, 1 - is_second};

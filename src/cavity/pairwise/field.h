@@ -39,6 +39,12 @@ class Field {
         uint32_t is_second : 1;  ///< Whether this end is the second variable of the factor.
     };
 
+    /// Where a table lies among the rows of all tables. It has a row for each state of either variable.
+    struct TableRows {
+        size_t first;
+        std::array<State, 2> heights;
+    };
+
     /// Returns nothing if a factor has more variables, a pair has a hard zero, or padding every variable to
     /// the most states would waste too much.
     static std::optional<Field> compile(const FactorGraph& model, Budget& budget);
@@ -65,8 +71,9 @@ class Field {
     Buffer<uint32_t> first_later;
     Lists<FactorId, uint32_t> unary_factors;  ///< By variable.
     Buffer<PairCost> costs;                   ///< In the order in which a sweep meets them.
-    size_t table_rows = 0;                    ///< A table has a row for each state of either variable.
-    State widest_window = 0;                  ///< Of the quadratic costs.
+    Buffer<TableRows> tables;                 ///< By cost. Any other kind has no rows.
+    size_t table_rows = 0;
+    State widest_window = 0;  ///< Of the quadratic costs.
     size_t most_links = 0;
     double largest_range = 0;
     /// The sum of `log_largest` over the edges and of the factors without variables, and that of their
@@ -77,6 +84,8 @@ class Field {
 
   private:
     Field(const FactorGraph& model, State states, const Lists<VariableId, uint32_t>& neighbours);
+    /// Returns false for a potential that has none.
+    bool add_cost(PotentialId potential);
     bool link(const Lists<VariableId, uint32_t>& neighbours, std::span<const uint32_t> ends);
 };
 

@@ -142,9 +142,10 @@ FieldValues<T>::FieldValues(const Field& field, const Evidence& evidence, size_t
     });
     parallel_for(threads, field.table_rows == 0 ? 0 : field.costs.size(), kRowsAtOnce / stride + 1,
                  [&](size_t begin, size_t end) {
-                     for (const PairCost& cost : std::span(field.costs).subspan(begin, end - begin)) {
+                     for (size_t i = begin; i < end; ++i) {
+                         const PairCost& cost = field.costs[i];
                          if (cost.kind == PotentialKind::table)
-                             write_table(field, cost, unit, &tables[cost.first_row * stride]);
+                             write_table(field, cost, unit, &tables[field.tables[i].first * stride]);
                      }
                      budget.spend(0);
                  });

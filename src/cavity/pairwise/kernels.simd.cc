@@ -86,9 +86,8 @@ class Kernels {
 
     /// The rows of a table for the states of one of its variables.
     static const T* table_rows(const FieldValues<T>& values, Link link, bool of_second) {
-        const PairCost& cost = values.field.costs[link.cost];
-        return values.tables.data() +
-               (cost.first_row + (of_second ? cost.heights[0] : 0)) * values.field.stride;
+        const auto& [first, heights] = values.field.tables[link.cost];
+        return values.tables.data() + (first + (of_second ? heights[0] : 0)) * values.field.stride;
     }
     static T largest_in(const T* row, Stride stride) {
         V largest = hn::Load(d, row);
@@ -98,7 +97,7 @@ class Kernels {
 
     static HWY_NOINLINE void send_by_table(Batch& batch, Stride stride, Link link, const T* heard, T* out) {
         const T* rows = table_rows(batch.values, link, link.is_second);
-        const size_t height = batch.values.field.costs[link.cost].heights[link.is_second];
+        const size_t height = batch.values.field.tables[link.cost].heights[link.is_second];
         for (size_t y = 0; y < stride; y += kLanes) {
             const auto term = [&](size_t x) {
                 return hn::Add(hn::Set(d, heard[x]), hn::Load(d, rows + x * stride + y));
@@ -127,6 +126,14 @@ class Kernels {
         if (link.kind == PotentialKind::table) send_by_table(batch_, stride_, link, heard_, message(link));
     }
 
+    /// Finding a table takes two loads, so the first is asked for sooner, from the links at `further`.
+    void prefetch_tables(Links soon, uint32_t further) const {
+        for (const Link link : in(soon)) {
+            __builtin_prefetch(&batch_.values.field.tables[links_[further++].cost]);
+            __builtin_prefetch(table_rows(batch_.values, link, link.is_second));
+        }
+    }
+
     /// The pass goes through the nodes in steps of `sign`.
     void send_ahead(Node node, Links ahead, int32_t sign) {
         const uint32_t reach = sign * static_cast<int32_t>(kPrefetchedEntries / stride_ + 4);
@@ -134,6 +141,7 @@ class Kernels {
         const Node soon_node =
             std::min(node + sign * static_cast<int32_t>(kPrefetchedEntries / 4 / stride_ + 1), last_node_);
         const uint32_t sent = ahead.end - ahead.begin, links = all(node).end - all(node).begin;
+        if (has_many_tables_) prefetch_tables({soon, soon + links}, std::min(soon + reach, last_safe_link_));
         const uint32_t busier = std::max(std::max(sent, links - sent), 1U);
         const T share = boldness_ / static_cast<T>(busier);
         for (size_t x = 0; x < stride_; x += kLanes) {
@@ -246,7 +254,7 @@ class Kernels {
             for (const Link link : in(later(node))) {
                 if (link.kind != PotentialKind::table || region_of[link.neighbour] != region) continue;
                 const T* rows = table_rows(batch_.values, link, false);
-                const State height = batch_.values.field.costs[link.cost].heights[0];
+                const State height = batch_.values.field.tables[link.cost].heights[0];
                 for (State x = 0; x < height; ++x) belief_[x] += rows[x * stride_ + x];
             }
         }
@@ -261,6 +269,7 @@ class Kernels {
     const Link* const links_ = batch_.values.field.links.items.data();
     const uint32_t* const link_starts_ = batch_.values.field.links.starts.data();
     const uint32_t* const first_later_ = batch_.values.field.first_later.data();
+    const bool has_many_tables_ = batch_.values.field.table_rows > batch_.values.field.size();
     const Node last_node_ = batch_.values.field.size() - 1;
     /// From here on there are as many links as any node has.
     const uint32_t last_safe_link_ = batch_.values.field.links.items.size() - batch_.values.field.most_links;

@@ -80,7 +80,6 @@ std::optional<PairCost> PairCost::of(const PotentialPool& pool, PotentialId id) 
     const auto [least, largest] = std::ranges::minmax(potential.values);
     return PairCost{.log_largest = log_of(largest),
                     .range = log_of(largest) - log_of(least),
-                    .heights = {potential.shape[0], potential.shape[1]},
                     .potential = id,
                     .kind = PotentialKind::table};
 }

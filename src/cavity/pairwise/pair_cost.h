@@ -16,10 +16,8 @@ struct PairCost {
     /// The logarithms of the two weights of `factors::pair_message`, less `log_largest`.
     double near = 0, far = 0;
     double log_largest = 0;
-    double range = 0;                ///< The largest logarithm less the least.
-    double error = 0;                ///< The most by which the table that it stands for differs from it.
-    size_t first_row = 0;            ///< Where a table starts among the rows of all tables.
-    std::array<State, 2> heights{};  ///< A table's shape.
+    double range = 0;  ///< The largest logarithm less the least.
+    double error = 0;  ///< The most by which the table that it stands for differs from it.
     PotentialId potential;
     State window = 0;  ///< As in `factors::MessageRule`.
     PotentialKind kind;

@@ -164,8 +164,8 @@ class Solver {
                     parents += is_in;
                     place = is_in ? link.edge : place;
                 }
-                forest[node] =
-                    (parents > 1) | (scramble(seed, node) < kShareLeftOut * 0x1p32) ? kHeld : place;
+                const bool is_left_out = scramble(seed, node) < kShareLeftOut * 0x1p32;
+                forest[node] = is_left_out || parents > 1 ? kHeld : place;
             }
             return PassSums();
         });
