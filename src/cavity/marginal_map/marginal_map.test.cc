@@ -101,6 +101,27 @@ TEST(MarginalMap, BothMethodsAgreeWithBruteForce) {
     }
 }
 
+TEST(MarginalMap, LabelsHoldUnderTightLimits) {
+    size_t unproved = 0;
+    for (uint64_t seed = 0; seed < 300; ++seed) {
+        SCOPED_TRACE(seed);
+        const auto [random, model, evidence, query] = RandomQuestion(seed);
+        const ListedValues listed(model, evidence, query);
+        if (listed.best == kLogZero) continue;
+        InferOptions options = asking_for(query, Method::search);
+        options.work_limit = std::pow(10, -3.0 - seed % 4);
+        options.memory_limit = {size_t{1} << (8 + seed % 11)};
+        const Answer answer = infer(model, evidence, options);
+        unproved += !answer.proved_optimal;
+        if (answer.proved_optimal) listed.expect_optimal(answer);
+        EXPECT_GE(answer.log_value_upper.value_or(HUGE_VAL) + listed.slack(), listed.best);
+        if (answer.log_value_is_estimate || !answer.converged) continue;
+        const double truth = listed.of.at(answer.assignment);
+        EXPECT_NEAR(*answer.log_value, truth, 1e-10 * (1 + std::abs(truth)));
+    }
+    EXPECT_GE(unproved, 30);
+}
+
 TEST(MarginalMap, CasesInLanesAgreeWithBruteForce) {
     constexpr size_t kRows = 5;
     on_every_target([] {
@@ -202,6 +223,22 @@ TEST(WindowAscent, ClimbsFromAPoorStartToTheOptimum) {
         ascent.run(budget, budget.seconds_left());
         EXPECT_NEAR(value_at(model, problem.assignment(ascent.states())),
                     *infer(model, {}, asking_for(query)).log_value, 1e-9);
+    }
+}
+
+TEST(WindowAscent, SolvesSmallModelsWithZerosAndGates) {
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        SCOPED_TRACE(seed);
+        const auto [unused, model, evidence, query] = RandomQuestion(seed);
+        const ListedValues listed(model, evidence, query);
+        if (listed.best == kLogZero) continue;
+        Budget budget(std::nullopt, 0.01);
+        const Problem problem(model, evidence, query, kSearchOptions, budget);
+        RandomStream random(seed, 0);
+        WindowAscent ascent(problem, *problem.model.find_possible({}, random, budget), kSearchOptions,
+                            budget);
+        ascent.run(budget, budget.seconds_left());
+        EXPECT_NEAR(listed.of.at(problem.assignment(ascent.states())), listed.best, listed.slack());
     }
 }
 
