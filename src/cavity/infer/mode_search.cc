@@ -290,11 +290,16 @@ Answer ModeSearch::weigh(Budget& budget) const {
 std::optional<Answer> ModeSearch::mixture(Budget& budget) {
     if (budget.work_left() < kFewestSweepsToSearch * bp_.sweep_work()) return std::nullopt;
     attempt(budget, kShareForStarts, [&](Budget& share) { try_coherent_starts(share); });
+    // Weighing comes before improving, which could leave no time for it.
+    std::optional<Answer> answer;
+    const size_t weighed = points_.size();
+    if (weighed > 1) attempt(budget, 1, [&](Budget& rest) { answer = weigh(rest); });
     improve_on_starts(budget);
     if (points_.size() == 1) return std::nullopt;
-
-    std::optional<Answer> answer;
-    attempt(budget, 1, [&](Budget& rest) { answer = weigh(rest); });
+    if (points_.size() > weighed) {
+        answer.reset();
+        attempt(budget, 1, [&](Budget& rest) { answer = weigh(rest); });
+    }
     if (!answer || was_cut_short_) {
         if (!answer) answer = by_weight()[0]->answer;
         answer->converged = false;

@@ -5,6 +5,7 @@
 #include "cavity/base/philox.h"
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/brute_force.test.h"
+#include "cavity/graph/random_models.test.h"
 #include "cavity/infer/anytime.h"
 #include "cavity/infer/candidates.h"
 
@@ -91,7 +92,7 @@ TEST(ModeSearch, FindsTheSublatticesOfAHardCoreGas) {
     }
     const Answer answer = over_modes(model);
     for (const VariableId variable : {0, 1}) EXPECT_NEAR(answer.marginals[variable][1], 0.5 * 50 / 51, 1e-3);
-    EXPECT_NEAR(*answer.log_z, kSide * kSide / 2 * std::log(51) + std::numbers::ln2, 0.01);
+    EXPECT_NEAR(*answer.log_z, kSide * kSide / 2.0 * std::log(51) + std::numbers::ln2, 0.01);
 }
 
 TEST(ModeSearch, WeighsEachOfSeveralLooselyJoinedParts) {
@@ -166,6 +167,39 @@ TEST(ModeSearch, MirrorsTheModesOfAFrustratedMagnet) {
     const Answer answer = over_modes(model, {.likelihoods = {{1275, {1, 3}}}});
     EXPECT_NEAR(answer.marginals[1275][1], 0.75, 0.01);
     EXPECT_NEAR(answer.marginals[510][1], 0.74, 0.03);
+}
+
+// Factors of every kind, with zeros and extreme weights, hang on two magnets.
+TEST(ModeSearch, GivesDistributionsWhateverTheFactors) {
+    size_t mixtures = 0;
+    for (uint64_t seed = 0; seed < 60; ++seed) {
+        SCOPED_TRACE(seed);
+        graph::RandomModels random(seed);
+        random.zero_share = seed % 2 * 0.05;
+        random.spread = seed % 3 == 0 ? 300 : 2;
+        FactorGraph model = random.loopy(8, 6);
+        const Evidence evidence = random.evidence(model);
+        for (VariableId variable = 0; variable < 2; ++variable) {
+            const State states = model.cardinality(variable);
+            add_bond(model, variable, add_magnet(model, 5, 5, states, seed % 5 == 0 ? 200 : 3), 1);
+        }
+        InferOptions options;
+        options.factor_beliefs = seed % 4 == 0;
+        options.schedule = static_cast<Schedule>(seed % names_of(Schedule()).size());
+        try {
+            const Answer answer = over_modes(model, evidence, options);
+            mixtures += answer.details.find("weighed") != std::string::npos;
+            EXPECT_FALSE(std::isnan(*answer.log_z));
+            for (VariableId variable = 0; variable < model.variable_count(); ++variable) {
+                const auto row = answer.marginals[variable];
+                ASSERT_NEAR(std::reduce(row.begin(), row.end()), 1, 1e-6);
+            }
+            for (const double p : answer.factor_beliefs.values) ASSERT_TRUE(p >= 0 && p <= 1 + 1e-9);
+        } catch (const ImpossibleEvidence&) {
+            EXPECT_THROW(infer(model, evidence), ImpossibleEvidence);
+        }
+    }
+    EXPECT_GT(mixtures, 10);
 }
 
 TEST(ModeSearch, MixesFactorBeliefs) {

@@ -59,7 +59,7 @@ LearntProposal::Structure::Structure(const SampledModel& model, const tables::Sc
 }
 
 double LearntProposal::Structure::bytes(size_t proposals) const {
-    const double draw_bytes = sizeof(uint32_t) * model.graph.neighbours.items.size() / 2 +
+    const double draw_bytes = sizeof(uint32_t) * model.graph.neighbours.items.size() / 2.0 +
                               sizeof(float) * model.first_state.back() + 3 * sizeof(size_t) * model.size();
     return soft_tables_of.bytes() + 1.0 * proposals * sizeof(Parameter) * first_parameter.back() +
            DrawBatch::kCount * draw_bytes + 1.0 * Examples::kCount * model.size() * sizeof(State);
@@ -165,7 +165,8 @@ void LearntProposal::draw(ZeroPropagation& zeros, Examples& examples, double exp
             return choices.log_weights.back();
         };
         for (const size_t end = draw + kDrawsPerStep; draw < end; ++draw) {
-            if ((batch.log_weights[draw] = record({})) == kLogZero) continue;
+            batch.log_weights[draw] = record({});
+            if (batch.log_weights[draw] == kLogZero) continue;
             examples.offer(batch.log_weights[draw], zeros.states(), random);
             for (size_t variable = 0; variable < order_.size(); ++variable)
                 batch.states[variable * DrawBatch::kCount + draw] = zeros.states()[variable];

@@ -73,7 +73,8 @@ std::optional<std::vector<State>> SampledModel::find_possible(std::span<const St
     // The first retreats are free, so that even a tiny budget finds a start.
     const auto may_retreat = [&](VariableId) {
         const bool is_paid = budget.tick(domains.take_work());
-        return ++retreats <= kFreeRetreats || (is_paid && retreats <= most_retreats);
+        ++retreats;
+        return retreats <= kFreeRetreats || (is_paid && retreats <= most_retreats);
     };
     if (!graph::search_domains(domains, order, evidence, choose, may_retreat)) return std::nullopt;
 

@@ -34,7 +34,7 @@ class ZeroPropagation {
     uint64_t dead_ends_of(VariableId variable) const;
     /// The work since the last call.
     double take_work() { return clauses_.take_work(); }
-    double bytes() const { return sat::Propagator::bytes(first_literals_.back() / 2, literals_); }
+    double bytes() const { return sat::Propagator::bytes(first_literals_.back() / 2.0, literals_); }
 
   private:
     sat::Literal literal_of(VariableId variable, State state) const {

@@ -15,7 +15,7 @@ constexpr size_t kMostLearntLiterals = 100'000;
 }  // namespace
 
 double Propagator::bytes(double propositions, double literals) {
-    return 200 * propositions + 24 * (literals + kMostLearntLiterals / 4);
+    return 200 * propositions + 24 * literals + 6 * kMostLearntLiterals;
 }
 
 Propagator::Propagator(size_t propositions)
