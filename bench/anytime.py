@@ -1,6 +1,6 @@
 """The default method on a budget, against reference answers, and each method on each kind of model.
 
-`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, map, bounds, methods, modes,
+`python -m bench anytime [--jobs N] PART...` runs some of: uai, wide, unseen, bounds, methods, modes,
 counting, coverage, limits.
 """
 
@@ -70,22 +70,6 @@ def wide(each: Map) -> Iterator[Row]:
     rows: list[Any] = list(each(row, problems("wide")))
     yield from rows
     yield "mean", *np.mean([row[1:-1] for row in rows], axis=0), ""
-
-
-def best_assignments(each: Map) -> Iterator[Row]:
-    def row(problem: Problem) -> Row:
-        result: Any = problem.infer("auto", "map", **LIMITS)
-        return (
-            problem.name,
-            problem.reference("map", "log_value") - result.log_value < 1e-6,
-            result.proved_optimal,
-            result.seconds,
-        )
-
-    known = (problem for problem in problems("uai") if not np.isnan(problem.reference("map", "log_value")))
-    rows: list[Any] = list(each(row, known))
-    _, found, proved, seconds = zip(*rows, strict=True)
-    yield len(rows), sum(found), sum(proved), max(seconds)
 
 
 def bounds(each: Map) -> Iterator[Row]:
@@ -305,7 +289,6 @@ PARTS: dict[str, tuple[Callable[[Map], Iterator[Row]], str, list[str]]] = {
         "Errors on generated models; * is not converged",
         ["Model", "BP", "16 MiB and 10 s of work", "2 MiB and 1 s of work"],
     ),
-    "map": (best_assignments, "MAP within 16 MiB and 10 s", ["Models", "Optimal", "Proved", "Most seconds"]),
     "bounds": (
         bounds,
         "Less the reference answer, within 1 MiB and 0.05 s of work",
