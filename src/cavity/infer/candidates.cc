@@ -30,7 +30,7 @@ constexpr double kNoiseOfStuckChains = 0.02;
 constexpr double kLargestSettledResidual = 1e-3;
 /// Under hard zeros, samples support an estimate of ln Z if its standard error is at most this. It is about 1
 /// where one population has nearly all the weight.
-constexpr double kLargestSupportingError = 0.7;
+constexpr double kLargestSupportingError = 0.5;
 
 /// The error of a rare state mostly allows for weight that was not met, which is no noise in its estimate.
 double noise_of(const Answer& sampled) {

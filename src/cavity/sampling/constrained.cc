@@ -30,6 +30,10 @@ constexpr double kShareForLearning = 0.3;
 /// The two leaders confirm each other if their estimates of ln Z differ by at most this. Otherwise few
 /// populations are taken to be uncertain by this share of that difference.
 constexpr double kLargestConfirmingGap = 0.2, kErrorPerGap = 1.0 / 3;
+/// The leaders learn from the same examples, so they can agree and both miss a part. That is taken to be
+/// likely where much of the weight was hard to find: where ln Z has risen by more than this since the first
+/// heat.
+constexpr double kMostLateGain = 0.3;
 /// Nanoseconds for each variable, to look for an open one, and to sort them.
 constexpr double kSkippedVariableWork = 2, kSortedVariableWork = 60;
 
@@ -75,6 +79,7 @@ ConstrainedSampler::ConstrainedSampler(const SampledModel& model, Budget& budget
     runners_.push_back({{structure_, as_numbered}});
     runners_.push_back({{structure_, order_by_dead_ends(searching)}});
     run_heat(kFirstHeat.runners, kFirstHeat.exploration, budget);
+    early_log_z_ = runners_[kRunners / 2 - 1].populations->log_mean();
 }
 
 // A random search, which also teaches `zeros_` its first clauses.
@@ -149,7 +154,8 @@ Answer ConstrainedSampler::answer() const {
     const double gap = std::abs(*best.log_z - other.log_z.value_or(kLogZero));
     if (!best.converged && other.log_z)
         best.log_z_standard_error = std::hypot(*best.log_z_standard_error, kErrorPerGap * gap);
-    best.converged = best.converged && gap <= kLargestConfirmingGap;
+    best.converged =
+        best.converged && gap <= kLargestConfirmingGap && *best.log_z <= early_log_z_ + kMostLateGain;
     return best;
 }
 

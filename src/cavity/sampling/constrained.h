@@ -44,6 +44,7 @@ class ConstrainedSampler {
     Examples examples_;
     std::vector<Runner> runners_;  ///< The leader is first.
     uint64_t next_stream_;
+    double early_log_z_;  ///< What half of the runners had found after the first heat.
 };
 
 }  // namespace cavity::sampling
