@@ -97,6 +97,8 @@ struct Costs {
     static constexpr double kFieldTerm = 0.03;      ///< For each term of an entry, in a table or a window.
     static constexpr double kFieldTable = 10;       ///< For each distinct table, to fetch it.
     static constexpr double kFieldTableEntry = 0.08;  ///< For each of its entries.
+    static constexpr double kCutEdge = 10;  ///< For each node and edge, in setting a minimum cut up.
+    static constexpr double kFlowStep = 6;  ///< For each link that its trees or paths pass.
 
     // The search for a likeliest assignment.
     static constexpr double kNetworkEntry = 30;  ///< For each entry of each table, in setting up.

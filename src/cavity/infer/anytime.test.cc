@@ -151,7 +151,7 @@ TEST(Anytime, AWorkLimitCountsWhatASweepOfBpCosts) {
     EXPECT_LT(sweeps_on(gates), 10);
 }
 
-TEST(Infer, AProofByTheDualSparesASlowTreeOnlyWhereItCloses) {
+TEST(Infer, AQuickProofSparesASlowTreeOnlyWhereItCloses) {
     FactorGraph attractive;
     attractive.add_variables(25, 2);
     graph::RandomModels random(1);
@@ -168,7 +168,7 @@ TEST(Infer, AProofByTheDualSparesASlowTreeOnlyWhereItCloses) {
         options.task = Task::map;
         const Answer answer = infer(*model, evidence, options);
         EXPECT_TRUE(answer.exact);
-        EXPECT_EQ(answer.details.starts_with("TRW-S"), model == &attractive);
+        EXPECT_EQ(answer.details.starts_with("a minimum cut"), model == &attractive);
         options.method = Method::exact;
         const Answer tree = infer(*model, evidence, options);
         EXPECT_EQ(tree.details, "");

@@ -4,6 +4,7 @@
 #include "cavity/base/error.h"
 #include "cavity/exact/possibility.h"
 #include "cavity/infer/anytime.h"
+#include "cavity/infer/attempt.h"
 #include "cavity/infer/budgeted_bp.h"
 #include "cavity/infer/method_options.h"
 #include "cavity/pairwise/solve.h"
@@ -24,7 +25,11 @@ constexpr size_t kSweepsOfASmallField = 30;
 /// ready to wait for more.
 constexpr double kNegligibleFall = 5e-3, kNegligibleFallUnderALimit = 1e-6, kNegligibleGap = 0.02;
 /// Without a limit, a field may take the time of this many sweeps, however large it is.
-constexpr double kSweepsOfAnyField = 100;
+constexpr double kSweepsOfAnyField = 200;
+/// Without a limit, expansions take over a metric field after this many sweeps, if they leave this much of a
+/// gap.
+constexpr size_t kSweepsBeforeCuts = 48;
+constexpr double kGapWorthCuts = 0.01;
 constexpr size_t kSweepsOfMaxProduct = 1000;
 constexpr double kShareForMaxProduct = 0.4, kShareForConstraints = 0.5;
 /// The share of a junction tree's forecast time that a search may spend first on a proof.
@@ -46,31 +51,20 @@ class Likeliest {
     bool affords_search() const { return affords_search_; }
 
     Answer run() {
-        const bool is_field = solve_field();
-        if (!is_field) {
-            refuse_if_impossible(model_, evidence_, options_, budget_);
-            Budget share(budget_, affords_search_ ? kShareBeforeASearch : kShareForMaxProduct);
-            best_ = run_bp(model_, evidence_, options_, kSweepsOfMaxProduct, share);
-            best_.details = "max-product";
-            if (*best_.log_value == kLogZero) meet_the_constraints();
-        }
-        if (best_.proved_optimal || has_negligible_gap_) return std::move(best_);
-        const bool has_searched = affords_search_ && attempt([&] { search(); });
-        if (!has_searched && !is_field) attempt([&] { descend(); });
+        const bool is_field = solve_field() && *best_.log_value > kLogZero;
+        if (!is_field) pass_max_product();
+        if (best_.proved_optimal || is_good_enough_) return std::move(best_);
+        bool has_searched = false;
+        attempt(budget_, 1, [&](Budget& rest) {
+            if (affords_search_) search(rest);
+            has_searched = affords_search_;
+        });
+        if (!has_searched && !best_.log_value_upper)
+            attempt(budget_, 1, [&](Budget& rest) { descend(rest); });
         return std::move(best_);
     }
 
   private:
-    /// A method that does not fit the limits is passed over.
-    static bool attempt(FunctionRef<void()> method) {
-        try {
-            method();
-            return true;
-        } catch (const LimitError&) {
-            return false;
-        }
-    }
-
     double negligible_fall() const {
         return options_.has_limit() ? kNegligibleFallUnderALimit : kNegligibleFall;
     }
@@ -78,45 +72,56 @@ class Likeliest {
     bool solve_field() {
         const std::optional<pairwise::Field> field = pairwise::Field::compile(model_, budget_);
         if (!field) return false;
-        const bool is_small = model_.variable_count() <= kMostVariablesOfASmallModel;
+        const bool is_small = model_.variable_count() <= kMostVariablesOfASmallModel && affords_search_;
+        const bool is_asked = options_.has_limit();
         const double sweep_seconds = 2 * field->message_work / Budget::kWorkPerSecond;
         Budget unasked(std::nullopt, std::max(budget_.seconds_left(), kSweepsOfAnyField * sweep_seconds),
                        options_.progress);
-        Budget share(options_.has_limit() || affords_search_ ? budget_ : unasked,
-                     affords_search_ ? kShareBeforeASearch : 1);
+        Budget share(is_asked || affords_search_ ? budget_ : unasked, is_small ? kShareBeforeASearch : 1);
         // As with BP, the messages grow only with the model, and the memory limit is for tables.
-        const pairwise::FieldOptions limits{
-            .negligible_share = negligible_fall(),
-            .most_sweeps = is_small && affords_search_ ? kSweepsOfASmallField : SIZE_MAX,
-            .threads = options_.threads,
-            .seed = options_.seed};
-        return attempt([&] {
+        const pairwise::FieldOptions limits{.negligible_share = negligible_fall(),
+                                            .most_sweeps = is_small ? kSweepsOfASmallField
+                                                           : field->is_metric && !is_asked ? kSweepsBeforeCuts
+                                                                                           : SIZE_MAX,
+                                            .gap_worth_cuts = is_asked ? 0 : kGapWorthCuts,
+                                            .threads = options_.threads,
+                                            .seed = options_.seed};
+        try {
             auto [answer, relative_gap] = pairwise::solve(*field, evidence_, limits, share);
             best_ = std::move(answer);
-            has_negligible_gap_ = !options_.has_limit() && !is_small && relative_gap < kNegligibleGap;
-        });
+            is_good_enough_ = !is_asked && !is_small && (field->is_metric || relative_gap < kNegligibleGap);
+            return true;
+        } catch (const LimitError&) {
+            return false;
+        }
     }
 
-    void meet_the_constraints() {
-        Budget share(budget_, kShareForConstraints);
-        if (!exact::make_possible(model_, evidence_, options_.exact_options(), share, best_.assignment))
+    void pass_max_product() {
+        refuse_if_impossible(model_, evidence_, options_, budget_);
+        const std::optional<double> bound = best_.log_value_upper;
+        Budget share(budget_, affords_search_ ? kShareBeforeASearch : kShareForMaxProduct);
+        best_ = run_bp(model_, evidence_, options_, kSweepsOfMaxProduct, share);
+        best_.details = "max-product";
+        best_.log_value_upper = bound;
+        if (*best_.log_value > kLogZero) return;
+        Budget solving(budget_, kShareForConstraints);
+        if (!exact::make_possible(model_, evidence_, options_.exact_options(), solving, best_.assignment))
             return;
         best_.log_value = model_.log_value(best_.assignment) + evidence_.log_value(best_.assignment);
         best_.details = "a SAT solver";
     }
 
-    void search() {
-        search::improve(model_, evidence_, {options_.has_limit(), memory_limit_, options_.seed}, budget_,
+    void search(Budget& budget) {
+        search::improve(model_, evidence_, {options_.has_limit(), memory_limit_, options_.seed}, budget,
                         best_);
         best_.method = Method::search;
         best_.details += ", then local search and branch and bound";
         best_.converged = *best_.log_value > kLogZero;
     }
 
-    void descend() {
-        if (budget_.exhausted()) return;
+    void descend(Budget& budget) {
         Answer dual = variational::dual_map(
-            model_, evidence_, {{}, Task::map, memory_limit_, options_.seed, negligible_fall()}, budget_);
+            model_, evidence_, {{}, Task::map, memory_limit_, options_.seed, negligible_fall()}, budget);
         best_.log_value_upper = std::max(*dual.log_value_upper, *best_.log_value);
         if (dual.proved_optimal || *dual.log_value >= *best_.log_value) best_ = std::move(dual);
     }
@@ -126,7 +131,7 @@ class Likeliest {
     const InferOptions& options_;
     size_t memory_limit_;
     Budget& budget_;
-    bool affords_search_, has_negligible_gap_ = false;
+    bool affords_search_, is_good_enough_ = false;
     Answer best_;
 };
 
@@ -169,7 +174,8 @@ std::optional<Answer> prove_likeliest(const FactorGraph& model, const Evidence& 
     Answer proved{.method = Method::exact, .exact = true, .converged = true};
     proved.assignment = std::move(found.assignment);
     proved.log_value = found.log_value;
-    proved.details = found.method == Method::trw ? "TRW-S, which proved it optimal" : "branch and bound";
+    proved.details =
+        found.method == Method::trw ? found.details + ", which proved it optimal" : "branch and bound";
     return proved;
 }
 

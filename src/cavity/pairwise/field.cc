@@ -92,6 +92,8 @@ bool Field::add_cost(PotentialId potential) {
     const std::optional<PairCost> cost = PairCost::of(model.potentials(), potential);
     if (!cost || costs.size() == kMostCosts) return false;
     costs.push_back(*cost);
+    is_metric &= cost->is_metric;
+    has_zeros |= cost->has_zeros;
     largest_range = std::max(largest_range, cost->range);
     if (cost->kind == PotentialKind::truncated_quadratic)
         widest_window = std::max(widest_window, cost->window);

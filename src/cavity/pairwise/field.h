@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "cavity/base/budget.h"
 #include "cavity/base/function_ref.h"
 #include "cavity/graph/evidence.h"
@@ -45,8 +47,8 @@ class Field {
         std::array<State, 2> heights;
     };
 
-    /// Returns nothing if a factor has more variables, a pair has a hard zero, or padding every variable to
-    /// the most states would waste too much.
+    /// Returns nothing if a factor has more variables, or if padding every variable to the most states or
+    /// writing out a sparse pair would waste too much.
     static std::optional<Field> compile(const FactorGraph& model, Budget& budget);
 
     size_t size() const { return order.variables.size(); }
@@ -56,6 +58,11 @@ class Field {
     }
     std::span<const Link> later(Node node) const {
         return {links.items.data() + first_later[node], links.items.data() + links.starts[node + 1]};
+    }
+
+    /// Where a node's link for an edge lies among all the links. A node's edges ascend.
+    uint32_t place_of(Node node, uint32_t edge) const {
+        return &*std::ranges::lower_bound(links[node], edge, {}, &Link::edge) - links.items.data();
     }
 
     /// Visits every node after its neighbours in that direction, on any thread. The sums do not depend on
@@ -74,6 +81,8 @@ class Field {
     Buffer<TableRows> tables;                 ///< By cost. Any other kind has no rows.
     size_t table_rows = 0;
     State widest_window = 0;  ///< Of the quadratic costs.
+    bool is_metric = true;    ///< Whether all the costs are.
+    bool has_zeros = false;   ///< Whether any has.
     size_t most_links = 0;
     double largest_range = 0;
     /// The sum of `log_largest` over the edges and of the factors without variables, and that of their

@@ -14,6 +14,8 @@ constexpr size_t kRowsAtOnce = 4096;
 /// A state that is further below the best, in units, is raised to this, so that sums stay finite. No pair
 /// could make up for either.
 constexpr double kLeastInUnits = -1e20;
+/// A hard zero in a pair costs this many typical costs.
+constexpr double kPenaltyOfAZero = 256;
 
 }  // namespace
 
@@ -76,15 +78,17 @@ double largest_in(std::span<const double> row) {
 }
 
 template <typename T>
-void write_table(const Field& field, const PairCost& cost, double unit, T* rows) {
+void write_table(const Field& field, const PairCost& cost, double unit, double penalty, T* rows) {
     const PotentialView table = field.model.potentials()[cost.potential];
     const size_t height = table.shape[0], width = table.shape[1], stride = field.stride;
     std::fill_n(rows, (height + width) * stride, static_cast<T>(-cost.range / unit));
-    for (size_t x = 0; x < height; ++x) {
-        for (size_t y = 0; y < width; ++y) {
-            const double log_weight = rescale(table.values[x * width + y], table.scale, Scale::log);
+    for (State x = 0; x < height; ++x) {
+        for (State y = 0; y < width; ++y) {
+            const double log_weight = table.kind == PotentialKind::table
+                                          ? rescale(table.values[x * width + y], table.scale, Scale::log)
+                                          : table.at(std::array{x, y}, Scale::log);
             rows[x * stride + y] = rows[(height + y) * stride + x] =
-                static_cast<T>((log_weight - cost.log_largest) / unit);
+                static_cast<T>(log_weight == kLogZero ? -penalty : (log_weight - cost.log_largest) / unit);
         }
     }
 }
@@ -99,9 +103,14 @@ FieldValues<T>::FieldValues(const Field& field, const Evidence& evidence, size_t
       log_magnitude(field.log_magnitude),
       nodes(field.size() * field.stride),
       weights(field.costs.size()),
-      tables((field.table_rows + 1) * field.stride, 0),
-      messages(field.edge_count() * field.stride) {
+      tables(field.table_rows * field.stride) {
     if (log_constant == kLogZero) evidence.fail_as_impossible();
+    write_nodes(evidence, threads, budget);
+    write_pairs(threads, budget);
+}
+
+template <typename T>
+void FieldValues<T>::write_nodes(const Evidence& evidence, size_t threads, Budget& budget) {
     const size_t stride = field.stride;
     const UnaryTerms terms(field, evidence);
     // The model's tables lie in the order of its variables, and reading them in another would be slower.
@@ -136,25 +145,47 @@ FieldValues<T>::FieldValues(const Field& field, const Evidence& evidence, size_t
         log_magnitude += magnitude;
     }
     log_constant = static_cast<double>(constant);
+}
 
+template <typename T>
+void FieldValues<T>::write_pairs(size_t threads, Budget& budget) {
     std::ranges::transform(field.costs, weights.begin(), [&](const PairCost& cost) {
         return Weights{static_cast<T>(cost.near / unit), static_cast<T>(cost.far / unit)};
     });
-    parallel_for(threads, field.table_rows == 0 ? 0 : field.costs.size(), kRowsAtOnce / stride + 1,
-                 [&](size_t begin, size_t end) {
-                     for (size_t i = begin; i < end; ++i) {
-                         const PairCost& cost = field.costs[i];
-                         if (cost.kind == PotentialKind::table)
-                             write_table(field, cost, unit, &tables[field.tables[i].first * stride]);
-                     }
-                     budget.spend(0);
-                 });
+    if (tables.empty()) return;
+    double typical_cost = 2;  // No pair's finite cost is more.
+    for (const T entry : std::span(nodes).first(field.has_zeros ? nodes.size() : 0))
+        typical_cost -= entry == kLogZero ? 0 : 1.0 * entry / nodes.size();
+    parallel_for(threads, field.costs.size(), kRowsAtOnce / field.stride + 1, [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i) {
+            if (field.costs[i].kind == PotentialKind::table)
+                write_table(field, field.costs[i], unit, kPenaltyOfAZero * typical_cost,
+                            &tables[field.tables[i].first * field.stride]);
+        }
+        budget.spend(0);
+    });
     budget.spend(Costs::kTableEntry * tables.size() / 2);
+}
+
+template <typename T>
+double FieldValues<T>::log_weight(std::span<const State> states) const {
+    long double sum = 0;
+    for (Node node = 0; node < field.size(); ++node) {
+        sum += nodes[node * field.stride + states[node]];
+        for (const Field::Link link : field.later(node))
+            sum += log_weight(link, states[node], states[link.neighbour]);
+    }
+    return static_cast<double>(sum);
+}
+
+template <typename T>
+void FieldValues<T>::clear_messages(size_t threads) {
+    messages.resize(field.edge_count() * field.stride);
     parallel_for(threads, messages.size(), kRowsAtOnce * 128,
                  [&](size_t begin, size_t end) { std::fill(&messages[begin], messages.data() + end, 0); });
 }
 
-template struct FieldValues<float>;
-template struct FieldValues<double>;
+template class FieldValues<float>;
+template class FieldValues<double>;
 
 }  // namespace cavity::pairwise

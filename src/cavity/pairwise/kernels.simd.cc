@@ -84,11 +84,6 @@ class Kernels {
     const T* own_row(Node node) const { return nodes_ + node * stride_; }
     T* message(Link link) const { return messages_ + link.edge * stride_; }
 
-    /// The rows of a table for the states of one of its variables.
-    static const T* table_rows(const FieldValues<T>& values, Link link, bool of_second) {
-        const auto& [first, heights] = values.field.tables[link.cost];
-        return values.tables.data() + (first + (of_second ? heights[0] : 0)) * values.field.stride;
-    }
     static T largest_in(const T* row, Stride stride) {
         V largest = hn::Load(d, row);
         for (size_t x = kLanes; x < stride; x += kLanes) largest = hn::Max(largest, hn::Load(d, row + x));
@@ -96,7 +91,7 @@ class Kernels {
     }
 
     static HWY_NOINLINE void send_by_table(Batch& batch, Stride stride, Link link, const T* heard, T* out) {
-        const T* rows = table_rows(batch.values, link, link.is_second);
+        const T* rows = batch.values.table_rows(link, link.is_second);
         const size_t height = batch.values.field.tables[link.cost].heights[link.is_second];
         for (size_t y = 0; y < stride; y += kLanes) {
             const auto term = [&](size_t x) {
@@ -130,7 +125,7 @@ class Kernels {
     void prefetch_tables(Links soon, uint32_t further) const {
         for (const Link link : in(soon)) {
             __builtin_prefetch(&batch_.values.field.tables[links_[further++].cost]);
-            __builtin_prefetch(table_rows(batch_.values, link, link.is_second));
+            __builtin_prefetch(batch_.values.table_rows(link, link.is_second));
         }
     }
 
@@ -173,7 +168,7 @@ class Kernels {
     V given_neighbour(Link link, size_t x) const {
         const State other = step_.states[link.neighbour];
         if (link.kind == PotentialKind::table)
-            return hn::LoadU(d, table_rows(batch_.values, link, !link.is_second) + other * stride_ + x);
+            return hn::Load(d, batch_.values.table_rows(link, !link.is_second) + other * stride_ + x);
         return cost_at(link,
                        hn::Add(first_states_, hn::Set(d, static_cast<T>(static_cast<int32_t>(x - other)))));
     }
@@ -197,7 +192,8 @@ class Kernels {
     void count(Node node, Links settled) {
         const State state = step_.states[node];
         double sum = own_row(node)[state];
-        for (const Link link : in(settled)) sum += hn::GetLane(given_neighbour(link, state));
+        for (const Link link : in(settled))
+            sum += batch_.values.log_weight(link, state, step_.states[link.neighbour]);
         log_weight_ += sum;
     }
 
@@ -253,7 +249,7 @@ class Kernels {
             }
             for (const Link link : in(later(node))) {
                 if (link.kind != PotentialKind::table || region_of[link.neighbour] != region) continue;
-                const T* rows = table_rows(batch_.values, link, false);
+                const T* rows = batch_.values.table_rows(link, false);
                 const State height = batch_.values.field.tables[link.cost].heights[0];
                 for (State x = 0; x < height; ++x) belief_[x] += rows[x * stride_ + x];
             }

@@ -10,6 +10,8 @@ namespace {
 /// A table may differ by this share of its largest magnitude from the cost that stands for it.
 constexpr double kRecognisedWithin = 0x1p-48;
 
+constexpr double kMostEntriesWrittenOut = 1 << 16;
+
 PairCost potts_cost(PotentialId id, double same, double different) {
     const double largest = std::max(same, different);
     return {.near = same - largest,
@@ -17,7 +19,8 @@ PairCost potts_cost(PotentialId id, double same, double different) {
             .log_largest = largest,
             .range = std::abs(same - different),
             .potential = id,
-            .kind = PotentialKind::potts};
+            .kind = PotentialKind::potts,
+            .is_metric = same >= different};
 }
 
 PairCost truncated_cost(PotentialId id, PotentialKind kind, std::span<const State> shape, double slope,
@@ -29,7 +32,24 @@ PairCost truncated_cost(PotentialId id, PotentialKind kind, std::span<const Stat
             .range = range,
             .potential = id,
             .window = factors::MessageRule({kind, Scale::log, shape, values}).window,
-            .kind = kind};
+            .kind = kind,
+            .is_metric = kind == PotentialKind::truncated_linear || range <= 2 * slope};
+}
+
+PairCost table_cost(PotentialId id, std::span<const State> shape, std::span<const double> entries,
+                    Scale scale) {
+    const auto log_of = [&](double entry) { return rescale(entry, scale, Scale::log); };
+    const double zero = zero_of(scale), largest = std::ranges::max(entries);
+    PairCost cost{.log_largest = log_of(largest), .potential = id, .kind = PotentialKind::table};
+    double least = largest;
+    for (const double entry : entries) {
+        cost.has_zeros |= entry == zero;
+        least = entry == zero ? least : std::min(least, entry);
+    }
+    cost.range = least == largest ? 0 : cost.log_largest - log_of(least);
+    cost.is_metric = shape[0] == 2 && shape[1] == 2 && !cost.has_zeros &&
+                     log_of(entries[0]) + log_of(entries[3]) >= log_of(entries[1]) + log_of(entries[2]);
+    return cost;
 }
 
 /// Whether each entry depends on |x - y| alone, so that the first row holds them all.
@@ -70,18 +90,18 @@ std::optional<PairCost> recognise(PotentialId id, const PotentialView& table) {
 
 std::optional<PairCost> PairCost::of(const PotentialPool& pool, PotentialId id) {
     const PotentialView potential = pool[id];
-    if (potential.may_be_zero()) return std::nullopt;
-    const auto log_of = [&](double value) { return rescale(value, potential.scale, Scale::log); };
-    if (potential.kind == PotentialKind::potts)
-        return potts_cost(id, log_of(potential.values[0]), log_of(potential.values[1]));
     if (is_truncated(potential.kind))
         return truncated_cost(id, potential.kind, potential.shape, potential.values[0], potential.values[1]);
-    if (const auto recognised = recognise(id, potential)) return recognised;
-    const auto [least, largest] = std::ranges::minmax(potential.values);
-    return PairCost{.log_largest = log_of(largest),
-                    .range = log_of(largest) - log_of(least),
-                    .potential = id,
-                    .kind = PotentialKind::table};
+    if (!potential.may_be_zero()) {
+        const auto log_of = [&](double value) { return rescale(value, potential.scale, Scale::log); };
+        if (potential.kind == PotentialKind::potts)
+            return potts_cost(id, log_of(potential.values[0]), log_of(potential.values[1]));
+        if (const auto recognised = recognise(id, potential)) return recognised;
+    }
+    if (potential.kind == PotentialKind::table)
+        return table_cost(id, potential.shape, potential.values, potential.scale);
+    if (potential.table_size() > kMostEntriesWrittenOut) return std::nullopt;
+    return table_cost(id, potential.shape, potential.to_table(Scale::log), Scale::log);
 }
 
 }  // namespace cavity::pairwise

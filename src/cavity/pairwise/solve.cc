@@ -5,6 +5,7 @@
 
 #include "cavity/base/limits.h"
 #include "cavity/graph/gap.h"
+#include "cavity/pairwise/expansion.h"
 #include "cavity/pairwise/kernels.h"
 
 namespace cavity::pairwise {
@@ -16,23 +17,32 @@ constexpr size_t kSweepsForTolerance = 20;
 /// Boldness rises evenly to this, in this share of the sweeps that the bound took. On stereo pairs, noisy
 /// images and volumes, anything from 1.6 to 2 does about as well.
 constexpr double kLastBoldness = 2, kBoldPerPlainSweep = 0.75;
+constexpr double kMostBoldSweeps = 100;
 /// The share of the nodes that a forest leaves out at random, so that no two forests are alike.
 constexpr double kShareLeftOut = 0.1;
 /// Exact moves go on until a move of the regions, with the forest after it, gains less than this share of the
 /// cost.
 constexpr double kNegligibleMove = 1e-4;
+constexpr double kNegligibleExpansion = 1e-6;
 constexpr size_t kMostForests = 100;
 /// The time of two forests, a decoding and the answer, in sweeps.
 constexpr double kSweepsToFinish = 4;
+
+/// The share of the budget for the one cut of a binary field. TRW-S gives an answer if that does not end.
+constexpr double kShareForOneCut = 0.6;
+constexpr double kRoundingOfAFlow = 1e-12;  ///< As a share of it.
 
 /// What outlasts a change from floats to doubles. Logarithms are in the units of `FieldValues`.
 struct Standing {
     std::vector<State> best;  ///< By node.
     double value = kLogZero;
-    double bound = HUGE_VAL;     ///< This allows for rounding.
+    double bound = 0;            ///< This allows for rounding.
     std::vector<double> bounds;  ///< That of each sweep, with no such allowance.
     size_t first_wide = 0;       ///< How many of those are from floats, once doubles have taken over.
     bool is_closed = false, has_stopped = false;
+    const char* details = "TRW-S";
+
+    double relative_gap() const { return is_closed ? 0 : 1 - bound / value; }
 };
 
 uint32_t scramble(uint64_t seed, Node node) {
@@ -73,16 +83,15 @@ class Solver {
             if (may_widen && gap < 4 * rounding && bounds.size() < options_.most_sweeps &&
                 affordable_sweeps() > 2 * kSweepsToFinish)
                 return false;
-            // A float's value is not exact enough for a proof, unless there is no cost at all.
-            standing_.is_closed = graph::is_closed(values_.unit * standing_.bound,
-                                                   values_.unit * (standing_.value * (1 + kRounding)));
+            standing_.is_closed = graph::is_closed(standing_.bound, standing_.value * (1 + kRounding));
             if (is_last || (standing_.is_closed && !runs_on)) return true;
         }
     }
 
     void settle() {
         const size_t sweeps =
-            std::clamp(affordable_sweeps(), 0.0, kBoldPerPlainSweep * standing_.bounds.size());
+            std::clamp(affordable_sweeps(), 0.0,
+                       std::min(kBoldPerPlainSweep * standing_.bounds.size(), kMostBoldSweeps));
         for (size_t done = 1; done <= sweeps && affordable_sweeps() > 0; ++done) {
             sweep(std::lerp(1.0, kLastBoldness, 1.0 * done / sweeps));
             // On a frustrated model, the boldest beliefs may swing.
@@ -101,6 +110,21 @@ class Solver {
             consider(take({Step::Kind::trace, 1, states_, forest}).log_weight);
             if (move % 2 == 1 && standing_.value - before <= kNegligibleMove * -before) return;
         }
+    }
+
+    /// It goes on until every state has been offered since the last gain.
+    void expand_states() {
+        MinCut cut(field_);
+        standing_.details = "TRW-S, then expansions";
+        standing_.has_stopped = false;
+        for (size_t turn = 0, idle = 0; idle < field_.states; ++turn) {
+            const std::optional<double> value =
+                expand(values_, turn % field_.states, standing_.best, cut, budget_);
+            if (!value) return;
+            idle = *value - standing_.value > kNegligibleExpansion * -*value ? 1 : idle + 1;
+            standing_.value = *value;
+        }
+        standing_.has_stopped = true;
     }
 
   private:
@@ -133,8 +157,7 @@ class Solver {
 
     bool has_stopped() const {
         const auto bounds = std::span(standing_.bounds).subspan(standing_.first_wide);
-        if (options_.negligible_share > 0 && graph::has_levelled_off(bounds, options_.negligible_share))
-            return true;
+        if (graph::has_levelled_off(bounds, options_.negligible_share)) return true;
         return options_.tol > 0 && bounds.size() > kSweepsForTolerance &&
                values_.unit * (bounds.end()[-1 - kSweepsForTolerance] - bounds.back()) <
                    kSweepsForTolerance * options_.tol;
@@ -181,14 +204,9 @@ class Solver {
 };
 
 template <typename T>
-FieldAnswer finish(Solver<T>& solver, const FieldValues<T>& values, const Evidence& evidence,
-                   Standing& standing) {
-    if (!standing.is_closed) {
-        solver.settle();
-        solver.move_exactly();
-    }
+FieldAnswer answer_of(const FieldValues<T>& values, const Evidence& evidence, const Standing& standing) {
     const Field& field = values.field;
-    Answer answer{.method = Method::trw, .iterations = standing.bounds.size(), .details = "TRW-S"};
+    Answer answer{.method = Method::trw, .iterations = standing.bounds.size(), .details = standing.details};
     for (double before = 0; const double bound : standing.bounds)
         answer.residuals.push_back(values.unit * std::max(std::exchange(before, bound) - bound, 0.0));
     answer.assignment.resize(field.size());
@@ -198,9 +216,26 @@ FieldAnswer finish(Solver<T>& solver, const FieldValues<T>& values, const Eviden
     const double slack =
         field.recognition_error + graph::rounding_slack(values.log_magnitude, field.model.factor_count());
     answer.log_value_upper = std::max(*answer.log_value, values.log_value(standing.bound) + slack);
-    answer.proved_optimal = standing.is_closed;
-    answer.converged = standing.is_closed || standing.has_stopped;
-    return {std::move(answer), standing.is_closed ? 0 : 1 - standing.bound / standing.value};
+    const bool has_weight = *answer.log_value > kLogZero;
+    answer.proved_optimal = has_weight && standing.is_closed;
+    answer.converged = has_weight && (standing.is_closed || standing.has_stopped);
+    return {std::move(answer), has_weight ? standing.relative_gap() : 1};
+}
+
+std::optional<FieldAnswer> solve_by_one_cut(const Field& field, const Evidence& evidence, size_t threads,
+                                            Budget& budget) {
+    const FieldValues<double> values(field, evidence, threads, budget);
+    Standing standing{.best = std::vector<State>(field.size(), 0), .details = "a minimum cut"};
+    MinCut cut(field);
+    Budget share(budget, kShareForOneCut);
+    const std::optional<double> bound = expand(values, 1, standing.best, cut, share);
+    if (!bound) return std::nullopt;
+    // The proof is that the flow equals the cost of the states.
+    standing.value = values.log_weight(standing.best);
+    standing.bound = *bound * (1 - kRoundingOfAFlow);
+    standing.is_closed = graph::is_closed(standing.bound, standing.value);
+    if (!standing.is_closed) return std::nullopt;
+    return answer_of(values, evidence, standing);
 }
 
 }  // namespace
@@ -210,20 +245,34 @@ FieldAnswer solve(const Field& field, const Evidence& evidence, const FieldOptio
     require_memory(narrow_bytes, "TRW-S", options.memory_limit);
     const bool may_widen =
         3 * narrow_bytes <= (options.memory_limit != 0 ? options.memory_limit : usable_memory() / 2);
+    const bool may_cut = options.gap_worth_cuts && field.is_metric;
+    if (may_cut && may_widen && field.states == 2) {
+        if (auto exact = solve_by_one_cut(field, evidence, options.threads, budget)) return *std::move(exact);
+    }
+
     Standing standing;
+    const auto finish = [&](auto& solver, const auto& values) {
+        if (!standing.is_closed) {
+            solver.settle();
+            solver.move_exactly();
+            if (may_cut && standing.relative_gap() > *options.gap_worth_cuts) solver.expand_states();
+        }
+        return answer_of(values, evidence, standing);
+    };
     std::optional<FieldValues<float>> narrow(std::in_place, field, evidence, options.threads, budget);
+    narrow->clear_messages(options.threads);
     if (Solver solver(*narrow, options, standing, budget); solver.descend(may_widen))
-        return finish(solver, *narrow, evidence, standing);
+        return finish(solver, *narrow);
 
     FieldValues<double> wide(field, evidence, options.threads, budget);
-    std::ranges::copy(narrow->messages, wide.messages.begin());
+    wide.messages.assign(narrow->messages.begin(), narrow->messages.end());
     narrow.reset();
     // What floats found may be too good by their rounding.
     standing.value = kLogZero;
     standing.first_wide = standing.bounds.size();
     Solver solver(wide, options, standing, budget);
     solver.descend(false);
-    return finish(solver, wide, evidence, standing);
+    return finish(solver, wide);
 }
 
 }  // namespace cavity::pairwise

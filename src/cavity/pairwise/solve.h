@@ -13,6 +13,9 @@ struct FieldOptions {
     /// the sweeps.
     double tol = 0;
     size_t most_sweeps = SIZE_MAX;
+    /// If this is given and the field is metric, minimum cuts take over unless the gap is below this share of
+    /// the cost.
+    std::optional<double> gap_worth_cuts;
     size_t memory_limit = 0;  ///< 0 is all memory.
     size_t threads = 0;
     uint64_t seed = 0;
@@ -23,7 +26,7 @@ struct FieldAnswer {
     double relative_gap;  ///< The gap, as a share of the assignment's cost.
 };
 
-/// The likeliest assignment that is found in three stages, with a bound.
+/// The likeliest assignment that is found in up to four stages, with a bound.
 ///
 /// 1. TRW-S (Kolmogorov, 2006) lowers the bound. It works in floats, and in doubles once their rounding
 ///    is much of the gap.
@@ -31,8 +34,11 @@ struct FieldAnswer {
 /// 3. Exact moves follow: each region of one state takes its best state, and random induced forests are
 /// solved
 ///    given the rest.
+/// 4. If much of a gap is left, each state is expanded in turn. With two states one cut is exact, and comes
+/// first.
 ///
-/// Throws `ImpossibleEvidence`, or `LimitError` if the messages do not fit in memory.
+/// Under hard zeros in pairs, the assignment may have no weight. Throws `ImpossibleEvidence`, or `LimitError`
+/// if the messages do not fit in memory.
 FieldAnswer solve(const Field& field, const Evidence& evidence, const FieldOptions& options, Budget& budget);
 
 }  // namespace cavity::pairwise

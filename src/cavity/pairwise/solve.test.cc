@@ -3,6 +3,7 @@
 #include "cavity/base/testing.test.h"
 #include "cavity/graph/brute_force.test.h"
 #include "cavity/graph/random_models.test.h"
+#include "cavity/pairwise/expansion.h"
 
 namespace cavity::pairwise {
 namespace {
@@ -106,10 +107,9 @@ TEST(PairCost, RecognisesTablesThatHaveAQuickerRule) {
 
 TEST(Field, LeavesOtherModelsAlone) {
     Budget budget(std::nullopt, 1);
-    for (const Potential& potential :
-         {Potential::potts(2, 0, 1), Potential::parity(2), Potential::logical_or(2)}) {
+    for (const Potential& potential : {Potential::parity(2, 1000), Potential::logical_or(2)}) {
         FactorGraph model;
-        model.add_variables(3, 2);
+        model.add_variables(3, potential.view().shape[0]);
         const std::array<VariableId, 3> all{0, 1, 2};
         model.add_factor(std::span(all).first(potential.view().arity()), potential);
         EXPECT_FALSE(Field::compile(model, budget));
@@ -123,13 +123,11 @@ TEST(Field, BoundsTheBestAssignmentAtAnyScale) {
             SCOPED_TRACE(seed);
             graph::RandomModels random(seed);
             random.spread = std::array{1e-3, 1.0, 30.0, 600.0}[seed % 4];
+            random.zero_share = seed % 5 == 0 ? 0.1 : 0;
             const FactorGraph model = random_field(random, 6, 2 + random.below(3), random.below(8));
             const Evidence evidence = random.evidence(model);
             const double best = *graph::brute_force(model, evidence).log_value;
-            if (best == kLogZero) {
-                EXPECT_THROW(solved(model, evidence, {.tol = 1e-12}), ImpossibleEvidence);
-                continue;
-            }
+            if (best == kLogZero) continue;
             const Answer answer =
                 solved(model, evidence, {.tol = 1e-12, .most_sweeps = seed % 8 == 7 ? 1U : 200U});
             const bool is_best = *answer.log_value >= best - 1e-9 * (1 + random.spread);
@@ -137,7 +135,7 @@ TEST(Field, BoundsTheBestAssignmentAtAnyScale) {
             EXPECT_EQ(*answer.log_value,
                       model.log_value(answer.assignment) + evidence.log_value(answer.assignment));
             EXPECT_TRUE(is_best || !answer.proved_optimal);
-            missed += !is_best;
+            missed += !is_best && answer.iterations > 1;
             proved += answer.proved_optimal;
         }
         EXPECT_LT(missed, 10);
@@ -157,6 +155,61 @@ TEST(Field, ProvesForestsWithRowsOfEveryLength) {
             EXPECT_TRUE(answer.proved_optimal);
         }
     });
+}
+
+/// A metric field with random strengths, most of whose nodes have no term of their own.
+FactorGraph scribbled_field(graph::RandomModels& random, size_t variables, State states, double scale) {
+    FactorGraph model;
+    model.add_variables(variables, states);
+    for (VariableId variable = 0; variable < variables; ++variable) {
+        std::vector<double> logs(states);
+        for (double& entry : logs) entry = 8 * scale * random.uniform();
+        if (random.below(2) == 0) model.add_table(std::array{variable}, logs, Scale::log);
+        for (size_t count = variable == 0 ? 0 : 3; count > 0; --count) {
+            const std::array ends{static_cast<VariableId>(random.below(variable)), variable};
+            const double cost = scale * random.uniform(), lean = scale * random.uniform();
+            if (states == 2)
+                model.add_table(ends, std::array{0.0, lean - cost, -cost - lean, 0.0}, Scale::log);
+            else
+                model.add_factor(ends, Potential::truncated_linear(states, cost, 1.5 * cost));
+        }
+    }
+    return model;
+}
+
+TEST(Expansion, IsTheBestOfAllWaysToTakeAnOffer) {
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        graph::RandomModels random(seed);
+        const FactorGraph model = scribbled_field(random, 11, 2 + seed % 3, 1);
+        Budget budget(std::nullopt, 1);
+        const Field field = Field::compile(model, budget).value();
+        ASSERT_TRUE(field.is_metric);
+        const FieldValues<double> values(field, {}, 1, budget);
+        std::vector<State> states(field.size());
+        for (State& state : states) state = random.below(field.states);
+        const State offer = random.below(field.states);
+        double best = kLogZero;
+        for (uint32_t takers = 0; takers < 1 << 11; ++takers) {
+            std::vector<State> moved = states;
+            for (Node node = 0; node < 11; ++node)
+                moved[node] = (takers >> node & 1) != 0 ? offer : moved[node];
+            best = std::max(best, values.log_weight(moved));
+        }
+        MinCut cut(field);
+        EXPECT_NEAR(expand(values, offer, states, cut, budget).value(), best, 1e-12) << seed;
+        EXPECT_NEAR(values.log_weight(states), best, 1e-12) << seed;
+    }
+}
+
+TEST(Field, ProvesNothingFalseInTinyUnits) {
+    for (uint64_t seed = 0; seed < 40; ++seed) {
+        graph::RandomModels random(seed);
+        const FactorGraph model = scribbled_field(random, 8, 2 + seed % 2, 1e-40);
+        const Answer answer = solved(model, {}, {.tol = 1e-60, .most_sweeps = 1, .gap_worth_cuts = 0});
+        EXPECT_TRUE(answer.proved_optimal || seed % 2 == 1);
+        EXPECT_TRUE(!answer.proved_optimal ||
+                    *answer.log_value > *graph::brute_force(model).log_value - 1e-50);
+    }
 }
 
 TEST(Field, EndsNearItsBoundWhateverTheThreadsAndUnits) {

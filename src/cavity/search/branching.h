@@ -12,7 +12,7 @@ struct Solution {
 
 /// Values this close to one count as equal to it, so that a search need not tell ties apart.
 inline double tolerance_at(double value) {
-    return 1e-12 * (value == kLogZero ? 1 : 1 - value);
+    return value == kLogZero ? 0 : 1e-12 * -value;
 }
 
 /// Depth-first branch and bound, in which each branch is a new and smaller network.

@@ -10,7 +10,8 @@ namespace cavity::search {
 
 namespace {
 
-/// Differences this close, against the entries, are equal but for rounding.
+/// Differences this close, against the entries, are equal but for rounding. A dual's shifts have rounded
+/// them on the scale of the constant too.
 constexpr double kSameDifference = 1e-14;
 
 /// Replaces each of the first `size` items by one for each state, which runs fastest.
@@ -25,7 +26,7 @@ void branch_out(T* items, size_t size, std::span<const State> states, const auto
 /// Whether a table of shape (any, `states`, `stride`) is a row on its middle axis plus a table on the others.
 /// If so, this writes the row, whose largest entry is 0, and returns the state that has it.
 std::optional<State> find_separate_row(std::span<const double> table, size_t states, size_t stride,
-                                       std::vector<double>& row) {
+                                       double scale, std::vector<double>& row) {
     std::optional<State> best;
     for (size_t block = 0; block < table.size(); block += states * stride) {
         for (const double* line = &table[block]; line < &table[block] + stride; ++line) {
@@ -41,7 +42,7 @@ std::optional<State> find_separate_row(std::span<const double> table, size_t sta
             for (size_t x = 0; x < states; ++x) {
                 const double entry = line[x * stride], expected = line[*best * stride] + row[x];
                 if (entry != expected &&
-                    !(std::abs(entry - expected) < kSameDifference * (1 - std::max(entry, expected))))
+                    !(std::abs(entry - expected) < kSameDifference * (scale - std::max(entry, expected))))
                     return std::nullopt;
             }
         }
@@ -163,7 +164,7 @@ bool Residue::drop_separate_axes(Table& table) {
     for (size_t place = arity, stride = 1; place-- > 0 && table.scope.size() > 1;) {
         Variable& variable = variables_[table.scope[place]];
         const size_t states = variable.states.size();
-        const std::optional<State> best = find_separate_row(table.entries, states, stride, row_);
+        const std::optional<State> best = find_separate_row(table.entries, states, stride, -constant, row_);
         if (!best) {
             stride *= states;
             continue;

@@ -69,7 +69,7 @@ class PartSearch {
         const double tolerance = tolerance_at(threshold);
         bound = std::min(bound, outcome.bound + tolerance);
         is_proved = outcome.is_complete && (outcome.better || threshold == best.value) &&
-                    tolerance <= 10 * tolerance_at(best.value);
+                    (best.value == 0 || tolerance <= 10 * tolerance_at(best.value));
         return outcome.is_complete;
     }
 

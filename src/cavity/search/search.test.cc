@@ -98,6 +98,20 @@ TEST(Search, BranchesToWhatAJunctionTreeFinds) {
     EXPECT_GT(possible, 30);
 }
 
+TEST(Search, DoesNotDependOnTheUnits) {
+    for (uint64_t seed = 0; seed < 6; ++seed) {
+        graph::RandomModels random(seed);
+        const FactorGraph model = tangled_model(random, 24, 70);
+        FactorGraph tiny;
+        tiny.add_variables(model.cardinalities());
+        for (FactorId factor = 0; factor < model.factor_count(); ++factor)
+            tiny.add_factors(model.scope(factor), model.potential(factor), std::array{1e-40});
+        const Answer answer = searched(tiny, {}, 10, {.memory_limit = 400'000});
+        EXPECT_TRUE(answer.proved_optimal);
+        EXPECT_NEAR(model.log_value(answer.assignment), best_by_a_junction_tree(model).value(), 1e-9);
+    }
+}
+
 TEST(Search, IsNotMisledByAHugePenalty) {
     for (uint64_t seed = 0; seed < 10; ++seed) {
         graph::RandomModels random(seed);
