@@ -19,7 +19,8 @@ from typing import Any
 import cavity
 from bench._common import DATA, best_seconds, has_data, print_table
 
-NETWORKS = "child", "insurance", "alarm", "hepar2", "win95pts", "andes"
+# On larger networks, pgmpy can take many minutes.
+NETWORKS = "child", "insurance", "alarm", "hepar2", "win95pts"
 
 
 def compare(folder: Path, name: str, reference: str, limits: dict[str, Any]) -> Sequence[object]:
