@@ -85,12 +85,40 @@ def test_a_binary_volume_gets_the_minimum_cut():
     ).flow_value
 
     model = image(costs, factors.potts(2, 0, -1, log=True), strengths=weights)
-    quick = cavity.infer(model, task="map")
-    assert quick.method == "trw"
-    assert -quick.log_value_upper <= cut <= -quick.log_value < 1.001 * cut
-    patient = cavity.infer(model, task="map", work_limit=5)
-    assert patient.proved_optimal
-    assert patient.log_value == pytest.approx(-cut, abs=1e-6)
+    for method in "auto", "trw":
+        result = cavity.infer(model, task="map", method=method)
+        assert result.proved_optimal
+        assert result.log_value == pytest.approx(-cut, abs=1e-6)
+
+
+def test_scribbles_are_parted_along_the_weakest_edges():
+    stripes = np.tile(np.arange(150) // 50, (100, 1))
+    pairs, random = grid_pairs(stripes.shape), np.random.default_rng(0)
+    crosses = np.ptp(stripes.ravel()[pairs], axis=1) > 0
+    strengths = random.uniform(0.5, 1, len(pairs)) * np.where(crosses, 1e-3, 1)
+    model = image(np.zeros((100, 150, 3)), factors.potts(3, 0, -1, log=True), strengths=strengths)
+    result = cavity.infer(model, {150 * 90 + 5: 0, 150 * 10 + 75: 1, 150 * 90 + 145: 2}, task="map")
+    assert np.array_equal(result.assignment.array, stripes.ravel())
+
+
+def test_layers_keep_their_order():
+    costs = np.random.default_rng(0).random((60, 60, 4))
+    result = cavity.infer(image(costs, np.triu(np.exp(-0.3 * APART))), task="map")
+    labels = result.assignment.array.reshape(60, 60)
+    assert (np.diff(labels, axis=0) >= 0).all()
+    assert (np.diff(labels, axis=1) >= 0).all()
+    assert result.gap < 0.01 * -result.log_value
+
+
+def test_each_case_gets_what_it_would_alone(cli, tmp_path):
+    model = image(np.random.default_rng(0).random((70, 70, 4)), factors.potts(4, 0, -0.3, log=True))
+    model.save(tmp_path / "image.uai")
+    (tmp_path / "cases.csv").write_text("0,1\n2,3\n")
+    done = cli(
+        "infer", tmp_path / "image.uai", "--task", "map", "--cases", tmp_path / "cases.csv", "--query", 5
+    )
+    row = next(csv.DictReader(done.stdout.splitlines()))
+    assert float(row["log_value"]) == pytest.approx(cavity.infer(model, {0: 2, 1: 3}, task="map").log_value)
 
 
 @pytest.mark.parametrize(

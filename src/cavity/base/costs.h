@@ -14,6 +14,11 @@ struct Costs {
     /// Work too small to notice. What cannot be cut short may pass a limit by this much.
     static constexpr double kNegligible = 1e6;
 
+    /// A table whose variables are numbered further apart than this is seldom in the cache when a sweep
+    /// returns to it. Its steps take this many times as long.
+    static constexpr unsigned kScatteredVariables = 2048;
+    static constexpr double kScatteredPerNear = 3;
+
     // Writing a model out as tables.
     static constexpr double kTable = 200;     ///< For each table.
     static constexpr double kTableEntry = 8;  ///< For each of its entries.

@@ -76,7 +76,7 @@ struct Answer {
     std::vector<double> residuals;  ///< The residual after each sweep of an iterative method.
 
     /// ln Σ_x Π_a ψ_a(x_a) over the assignments that agree with the evidence. Absent for `Task::map` and
-    /// `Task::mmap`.
+    /// `Task::mmap`. It is NaN where no estimate has support, and the bounds are then the answer.
     std::optional<double> log_z;
     /// Bounds that hold with certainty, where an approximate method gives them.
     std::optional<double> log_z_lower, log_z_upper;

@@ -1,7 +1,5 @@
 #include "cavity/infer/case_solver.h"
 
-#include <numeric>
-
 #include "cavity/base/fail.h"
 #include "cavity/exact/exact_answer.h"
 #include "cavity/graph/same_structure.h"
@@ -45,26 +43,24 @@ CaseSolver::CaseSolver(const FactorGraph& model, std::vector<VariableId> columns
 }
 
 Answer CaseSolver::answer_one(const Evidence& evidence) const {
-    if (options_.has_limit() || options_.method != Method::automatic)
+    // The default for the likeliest assignment, or on a large model, ends by itself. Samplers use all their
+    // time.
+    const bool may_sample = options_.task == Task::mmap ||
+                            (options_.task != Task::map &&
+                             affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds));
+    if (options_.has_limit() || options_.method != Method::automatic || !may_sample)
         return infer(model_, evidence, options_);
-    InferOptions brief = options_;
-    brief.work_limit = kDefaultWorkSecondsOfACase;
     try {
         return exact_answer(model_, evidence, options_.as_query(), options_.exact_options());
     } catch (const LimitError&) {
-        if (options_.task != Task::mmap &&
-            !affords_more_than_bp(model_, options_, InferOptions::kDefaultWorkSeconds)) {
-            Budget budget = brief.budget();
-            refuse_if_impossible(model_, evidence, options_, budget);
-            throw;
-        }
+        InferOptions brief = options_;
+        brief.work_limit = kDefaultWorkSecondsOfACase;
+        return infer(model_, evidence, brief);
     }
-    return infer(model_, evidence, brief);
 }
 
-std::vector<size_t> CaseSolver::answer_each(const Cases& cases, CaseAnswers& answers) {
+void CaseSolver::answer_each(const Cases& cases, CaseAnswers& answers) {
     ProgressReporter progress(options_.progress);
-    std::vector<size_t> too_large;
     for (size_t row = 0; row < cases.rows; ++row) {
         try {
             const Answer answer = answer_one(cases.evidence(row, shared_));
@@ -73,14 +69,19 @@ std::vector<size_t> CaseSolver::answer_each(const Cases& cases, CaseAnswers& ans
         } catch (const ImpossibleEvidence&) {
             answers.set_impossible(row);
         } catch (const LimitError& error) {
-            if (options_.method != Method::automatic || options_.task == Task::mmap)
-                fail<LimitError>("row {}: {}", rows_before_ + row + 1, error.what());
-            if (why_not_exact_.empty()) why_not_exact_ = error.what();
-            too_large.push_back(row);
+            fail<LimitError>("row {}: {}", rows_before_ + row + 1, error.what());
         }
         progress.report({"rows", row + 1.0, 1.0 * cases.rows});
     }
-    return too_large;
+}
+
+void CaseSolver::answer_by_bp(const Cases& cases, CaseAnswers& answers) {
+    if (!bp_) bp_.emplace(model_, options_.task, options_);
+    bp_->run_batch(
+        cases.rows, [&](size_t row) { return cases.evidence(row, shared_); },
+        [&](size_t row, const std::optional<Answer>& answer) {
+            answer ? answers.set(row, *answer) : answers.set_impossible(row);
+        });
 }
 
 CaseAnswers CaseSolver::answer(std::span<const int32_t> states, size_t rows) {
@@ -88,18 +89,8 @@ CaseAnswers CaseSolver::answer(std::span<const int32_t> states, size_t rows) {
     const Cases cases{columns_, states, rows};
     cases.check(model_);
     CaseAnswers answers(model_, options_.task, options_.as_query().variables_or_all(model_), rows);
-    std::vector<size_t> left(rows);
-    std::iota(left.begin(), left.end(), 0);
-    if (options_.method != Method::bp && !is_forest_) left = answer_each(cases, answers);
+    options_.method == Method::bp || is_forest_ ? answer_by_bp(cases, answers) : answer_each(cases, answers);
     rows_before_ += rows;
-    if (left.empty()) return answers;
-
-    if (!bp_) bp_.emplace(model_, options_.task, options_);
-    bp_->run_batch(
-        left.size(), [&](size_t i) { return cases.evidence(left[i], shared_); },
-        [&](size_t i, const std::optional<Answer>& answer) {
-            answer ? answers.set(left[i], *answer) : answers.set_impossible(left[i]);
-        });
     return answers;
 }
 

@@ -9,8 +9,7 @@ namespace cavity {
 /// `infer` for tables of cases, which may come a block at a time. The limits apply to each case.
 ///
 /// Cases share one junction tree where that fits. Otherwise each gets the answer that `infer` would give it,
-/// except that `Method::automatic` with no limit on time or work spends less on a case whose own tree does
-/// not fit.
+/// except that `Method::automatic` with no limit on time or work spends less on sampling.
 class CaseSolver {
   public:
     static constexpr double kDefaultWorkSecondsOfACase = 1;
@@ -35,10 +34,9 @@ class CaseSolver {
     CaseSolver(const FactorGraph& model, std::vector<VariableId> columns, Evidence shared,
                InferOptions options, const CaseSolver* earlier);
 
-    /// Throws `LimitError` where the case is left for BP.
     Answer answer_one(const Evidence& evidence) const;
-    /// Returns the rows that are left for BP.
-    std::vector<size_t> answer_each(const Cases& cases, CaseAnswers& answers);
+    void answer_each(const Cases& cases, CaseAnswers& answers);
+    void answer_by_bp(const Cases& cases, CaseAnswers& answers);
 
     const FactorGraph& model_;
     std::vector<VariableId> columns_;

@@ -30,6 +30,8 @@ constexpr double kSweepsOfAnyField = 200;
 /// gap.
 constexpr size_t kSweepsBeforeCuts = 48;
 constexpr double kGapWorthCuts = 0.01;
+/// A smaller gap is worth them where a sweep for each state would take less than this long.
+constexpr double kGapWorthCheapCuts = 0.001, kSecondsOfCheapCuts = 0.04;
 constexpr size_t kSweepsOfMaxProduct = 1000;
 constexpr double kShareForMaxProduct = 0.4, kShareForConstraints = 0.5;
 /// The share of a junction tree's forecast time that a search may spend first on a proof.
@@ -79,13 +81,16 @@ class Likeliest {
                        options_.progress);
         Budget share(is_asked || affords_search_ ? budget_ : unasked, is_small ? kShareBeforeASearch : 1);
         // As with BP, the messages grow only with the model, and the memory limit is for tables.
-        const pairwise::FieldOptions limits{.negligible_share = negligible_fall(),
-                                            .most_sweeps = is_small ? kSweepsOfASmallField
-                                                           : field->is_metric && !is_asked ? kSweepsBeforeCuts
-                                                                                           : SIZE_MAX,
-                                            .gap_worth_cuts = is_asked ? 0 : kGapWorthCuts,
-                                            .threads = options_.threads,
-                                            .seed = options_.seed};
+        const pairwise::FieldOptions limits{
+            .negligible_share = negligible_fall(),
+            .most_sweeps = is_small                        ? kSweepsOfASmallField
+                           : field->is_metric && !is_asked ? kSweepsBeforeCuts
+                                                           : SIZE_MAX,
+            .gap_worth_cuts = is_asked                                              ? 0
+                              : field->states * sweep_seconds < kSecondsOfCheapCuts ? kGapWorthCheapCuts
+                                                                                    : kGapWorthCuts,
+            .threads = options_.threads,
+            .seed = options_.seed};
         try {
             auto [answer, relative_gap] = pairwise::solve(*field, evidence_, limits, share);
             best_ = std::move(answer);

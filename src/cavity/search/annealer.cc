@@ -112,7 +112,7 @@ class Annealer::Walk {
                 stride *= count;
             }
         }
-        work += Costs::kChangedSlot * (lines + 2) + Costs::kChangedScore * changed;
+        work += network_.slowness * (Costs::kChangedSlot * (lines + 2) + Costs::kChangedScore * changed);
     }
 
     const Annealer& annealer_;

@@ -60,6 +60,7 @@ Dual::Dual(const Network& network)
     for (size_t table = 0; table < network.scopes.size(); ++table)
         sweep_work +=
             Costs::kDualEntry * network.tables[table].size() * 2 * (network.scopes[table].size() - 1);
+    sweep_work *= network.slowness;
 }
 
 template <typename States>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
+
 namespace cavity::search {
 
 Network Network::of(const FactorGraph& graph) {
@@ -36,6 +38,10 @@ void Network::add_table(std::span<const VariableId> scope, std::span<const doubl
 }
 
 void Network::finish() {
+    for (size_t table = 0; size() > Costs::kScatteredVariables && table < scopes.size(); ++table) {
+        if (scopes[table].back() - scopes[table].front() > Costs::kScatteredVariables)
+            slowness += (Costs::kScatteredPerNear - 1) / scopes.size();
+    }
     slots = Lists<Slot, uint32_t>::grouped(size(), [&](const auto& add) {
         for (uint32_t table = 0; table < scopes.size(); ++table) {
             const auto scope = scopes[table];

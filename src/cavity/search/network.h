@@ -37,6 +37,7 @@ struct Network {
     }
     double bytes() const { return rows.bytes() + tables.bytes() + scopes.bytes() + slots.bytes(); }
 
+    double slowness = 1;  ///< Multiplies the work of each step, where the tables are scattered.
     Lists<double, uint32_t> rows;
     Lists<VariableId, uint32_t> scopes;
     Lists<double> tables;

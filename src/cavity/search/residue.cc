@@ -136,7 +136,7 @@ bool Residue::slice(size_t index, std::span<const State> held, const Dual* dual,
     }
     table.scope = table.scope.first(arity);
     table.entries = allocate_entries(size);
-    work += Costs::kReducedTable;
+    work += Costs::kReducedTable * network_.slowness;
 
     double* entries = table.entries.data();
     entries[0] = 0;

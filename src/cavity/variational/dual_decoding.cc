@@ -71,7 +71,7 @@ void DualDescent::search(std::span<int32_t> states) {
     };
     const auto may_retreat = [&](VariableId variable) {
         ++conflicts_[variable];
-        return --conflicts_left > 0 && budget_.tick(Costs::kRetreat);
+        return --conflicts_left > 0 && budget_.tick(Costs::kRetreat + domains.take_work());
     };
     graph::search_domains(domains, order, model_.evidence, choose, may_retreat);
     for (VariableId variable = 0; variable < states.size(); ++variable) {

@@ -41,7 +41,9 @@ NodeModel::NodeModel(const FactorGraph& model, const Evidence& evidence, Reducti
             std::ranges::transform(unary[scope[0]], values, unary[scope[0]].begin(), std::plus());
         } else {
             couplings.push_back(factor);
-            sweep_work += work_of_messages(graph.potential(factor));
+            const bool is_scattered = scope.back() - scope.front() > Costs::kScatteredVariables;
+            sweep_work +=
+                work_of_messages(graph.potential(factor)) * (is_scattered ? Costs::kScatteredPerNear : 1);
         }
     }
     sweep_work += Costs::kNodeState * unary.values.size();
