@@ -155,6 +155,38 @@ struct Costs {
     /// A forecast of a sweep of all the chains, for each variable, edge and table entry of the model.
     static constexpr double kGibbsVariable = 1500, kGibbsEdge = 100, kGibbsEntry = 10;
 
+    // Hard zeros, propagated.
+    static constexpr double kRevision = 60;        ///< For each factor that `Domains` revises.
+    static constexpr double kRevisedEntry = 2;     ///< For each entry that it stores.
+    static constexpr double kTrueLiteral = 15;     ///< For each literal that a `Propagator` makes true.
+    static constexpr double kWatch = 2;            ///< For each watch that it visits.
+    static constexpr double kClauseRead = 15;      ///< For each clause that it reads.
+    static constexpr double kSkippedVariable = 2;  ///< For each variable, in looking for an open one.
+    static constexpr double kSortedVariable = 60;  ///< For each variable, in sorting them.
+    static constexpr double kPassedVariable = 6;   ///< For each variable of a draw from a `LearntProposal`.
+    static constexpr double kProposedChoice = 80;  ///< For each choice in it.
+    static constexpr double kSeenNeighbour = 2;    ///< For each neighbour that a choice looks at.
+    static constexpr double kParameter = 2.5;      ///< For each parameter that it reads and later changes.
+    static constexpr double kProposalAxis = 6;     ///< For each variable of a table that it reads.
+
+    // The fixed points of BP.
+    static constexpr double kStartedState = 25;  ///< For each state, to start a run and read its beliefs.
+    static constexpr double kVariedState = 2;    ///< For each state, to compare two runs.
+    static constexpr double kVote = 120;         ///< For each vote that is cast in growing a start.
+    static constexpr double kComparedState = 2;  ///< For each state of a belief that patches compare.
+    static constexpr double kReadState = 8;      ///< For each state of a message that they read.
+    static constexpr double kBetheTerm = 150;    ///< For each Bethe term of a factor.
+    static constexpr double kBetheEntry = 1.5;   ///< For each of its entries.
+    static constexpr double kTieEnd = 40;        ///< For each end of a tie on each level of the parts.
+
+    // Marginal MAP.
+    static constexpr double kProblemEdge = 400;   ///< For each edge of the model, in setting up.
+    static constexpr double kSummedEntry = 8;     ///< For each entry of a mini-bucket, summed in logarithms.
+    static constexpr double kSummedInput = 1000;  ///< For each of its inputs.
+    static constexpr double kWindowEntry = 1.2;   ///< For each entry of a window's clique, in each chain.
+    static constexpr double kWindowMessageEntry = 3;  ///< For each entry of a message, likewise.
+    static constexpr double kWindowTableEntry = 2;    ///< For each entry of a table that is sliced.
+
     // Gaussian models. These forecasts only choose between iterating and eliminating, so their ratios matter.
     static constexpr double kIteratedRow = 2.5;        ///< For each row, in a step of an iteration.
     static constexpr double kIteratedEdge = 1;         ///< For each entry below the diagonal, likewise.

@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <optional>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/limits.h"
 #include "cavity/factors/single_factor.h"
 #include "cavity/graph/adjacency.h"
 
 namespace cavity::graph {
-
-namespace {
-
-/// Nanoseconds for each factor that is revised, and for each entry that it stores.
-constexpr double kRevisionWork = 60, kRevisedEntryWork = 2;
-
-}  // namespace
 
 /// The factors that can rule a state out.
 struct Domains::Constraints {
@@ -83,7 +77,7 @@ bool Domains::revise(FactorId factor) {
     if (scope.empty()) return false;  // A constant factor is queued only if it is zero.
     thread_local factors::SingleFactor kernel;
     const PotentialView potential = model_->potential(factor);
-    work_ += kRevisionWork + kRevisedEntryWork * potential.values.size();
+    work_ += Costs::kRevision + Costs::kRevisedEntry * potential.values.size();
     kernel.load(potential);
     for (size_t slot = 0; slot < scope.size(); ++slot)
         std::ranges::copy(possible(scope[slot]), kernel.in(slot).begin());

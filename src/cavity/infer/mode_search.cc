@@ -47,8 +47,6 @@ constexpr double kVariationOfANewPoint = 0.1;
 constexpr double kLeastShareOfARival = 0.01, kMostNatsBehindOfARival = 20;
 /// A mode of less weight need not have converged.
 constexpr double kNegligibleWeight = 1e-3;
-/// Nanoseconds for each state of the model, to set a run up and read its beliefs, and to compare two.
-constexpr double kStartedStateWork = 25, kVariedStateWork = 2;
 /// Leaning towards a start and measuring its end cost as much as so many sweeps.
 constexpr double kSweepsAroundARun = 3;
 
@@ -62,7 +60,7 @@ bool can_be_weighed(const Answer& answer) {
 }
 
 double share_that_differs(const FixedPoint& a, const FixedPoint& b, Budget& budget) {
-    budget.spend(kVariedStateWork * a.answer.marginals.values.size());
+    budget.spend(Costs::kVariedState * a.answer.marginals.values.size());
     size_t count = 0;
     for (VariableId variable = 0; variable < a.answer.marginals.size(); ++variable)
         count += loopy::variation(a.belief(variable), b.belief(variable)) >= kVariationOfANewPoint;
@@ -128,7 +126,7 @@ bool ModeSearch::try_start(std::span<const State> start, double seconds, Budget&
         states + bp_.layout().to_factors_size + points_[0].answer.factor_beliefs.values.size();
     require_memory(sizeof(double) * (points_.size() + 2.0) * numbers, "the fixed points of BP",
                    usable_memory() / 2);
-    budget.spend(kStartedStateWork * states + kSweepsAroundARun * bp_.sweep_work());
+    budget.spend(Costs::kStartedState * states + kSweepsAroundARun * bp_.sweep_work());
     loopy::LoopyRun run(bp_.plan(), Task::marginals, options_);
     Budget trial(budget, share_for(seconds, budget));
     Point found{bp_.run(run, evidence_, kMostSweepsOfAStart, trial, start)};
@@ -198,7 +196,7 @@ void ModeSearch::try_relabelled_starts(Budget& budget) {
         std::vector<State> start(heaviest.size());
         std::ranges::transform(heaviest, cardinalities, start.begin(),
                                [&](State state, State states) { return (state + 1 + i) % states; });
-        budget.spend(kVariedStateWork * points_.size() * points_[0].answer.marginals.values.size());
+        budget.spend(Costs::kVariedState * points_.size() * points_[0].answer.marginals.values.size());
         const auto is_there = [&](const Point* point) { return point->likeliest() == start; };
         return std::ranges::any_of(by_weight(), is_there) ? std::vector<State>() : start;
     };

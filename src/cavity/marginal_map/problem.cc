@@ -9,13 +9,10 @@ namespace cavity::marginal_map {
 
 namespace {
 
-/// The work of making a `Problem`, for each edge of the model.
-constexpr double kProblemEdge = 400;
-
 /// The model with one state for each barren variable, and without their factors. Nothing if there are none.
 std::optional<FactorGraph> without_barren(const FactorGraph& model, const Evidence& evidence,
                                           std::span<const VariableId> query, Budget& budget) {
-    const double work = kProblemEdge * model.edge_count();
+    const double work = Costs::kProblemEdge * model.edge_count();
     if (work > Costs::kNegligible + budget.work_left())
         fail<LimitError>("the model is too large for a search within the limit on time or work");
     budget.spend(work);

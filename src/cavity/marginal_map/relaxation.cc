@@ -14,13 +14,11 @@ constexpr double kLargestMiniBucket = 0x1p22, kShrinkage = 4;
 constexpr double kShareForLayouts = 0.08, kShareForSums = 0.04;
 /// The budget must hold this much work for each new entry of the result, whose search reads it many times.
 constexpr double kWorkPerRelaxedEntry = 4000;
-/// The work of a sum in logarithms, for each entry of a mini-bucket and each of its inputs.
-constexpr double kSummedEntry = 8, kSummedInput = 1000;
 
 /// An order that is good for the summed variables alone, and then the queried ones.
 std::vector<VariableId> summed_first(const Problem& problem, const SearchOptions& options, Budget& budget) {
     const orders::InteractionGraph graph = problem.model.graph.induced(problem.summed);
-    const double affordable = kShareForSums * budget.work_left() / kSummedEntry;
+    const double affordable = kShareForSums * budget.work_left() / Costs::kSummedEntry;
     auto found = orders::find_order(
         graph, {.affordable_entries = affordable, .seed = options.seed, .threads = options.threads}, budget);
     budget.spend(Costs::kPlannedVariable * graph.size());
@@ -45,7 +43,8 @@ class Relaxer {
             if (buckets_.parents[bucket] >= summing_) results += message_size(bucket);
         }
         const double work = Costs::kNegligible + budget.work_left();
-        return kSummedEntry * entries <= kShareForSums * work && kWorkPerRelaxedEntry * results <= work &&
+        return Costs::kSummedEntry * entries <= kShareForSums * work &&
+               kWorkPerRelaxedEntry * results <= work &&
                2 * (entries * sizeof(double) + problem_.tables.bytes()) <= problem_.bytes_left();
     }
 
@@ -131,7 +130,8 @@ class Relaxer {
         for (const Input& input : inputs_[bucket]) worker.inputs.push_back({input.axes, input.logs.data()});
         Buffer<double> sums = padded_table(tables::table_size(worker.shape, worker.separator));
         worker.log_sum(worker.scratch(whole_vectors(sums).size()), whole_vectors(sums));
-        budget.tick(kSummedEntry * buckets_.entries[bucket] + kSummedInput * worker.inputs.size());
+        budget.tick(Costs::kSummedEntry * buckets_.entries[bucket] +
+                    Costs::kSummedInput * worker.inputs.size());
         return sums;
     }
 

@@ -20,8 +20,6 @@ constexpr double kFewestWindowSweeps = 4;
 constexpr size_t kWindowsPerWanderer = 4;
 /// A gain must pass this many of its standard errors among the chains.
 constexpr double kStandardErrorsOfAGain = 2;
-/// The work of a pass in one chain, for each entry of a clique, of a message, and of a table that is sliced.
-constexpr double kWindowEntry = 1.2, kWindowMessageEntry = 3, kWindowTableEntry = 2;
 
 bool is_sure_gain(std::span<const double> before, std::span<const double> after, double rounding) {
     const double count = before.size();
@@ -33,11 +31,11 @@ bool is_sure_gain(std::span<const double> before, std::span<const double> after,
 }
 
 double pass_work(const junction::ModelPart& part, size_t cases) {
-    double work = kWindowTableEntry * part.tree.table_starts.back();
+    double work = Costs::kWindowTableEntry * part.tree.table_starts.back();
     for (size_t clique = 0; clique < part.tree.size(); ++clique) {
         const auto shape = part.tree.shape(clique);
-        work += kWindowEntry * tables::table_size(shape, tables::axis_bit(shape.size()) - 1) +
-                kWindowMessageEntry * part.tree.cliques[clique].separator_size + Costs::kChainClique;
+        work += Costs::kWindowEntry * tables::table_size(shape, tables::axis_bit(shape.size()) - 1) +
+                Costs::kWindowMessageEntry * part.tree.cliques[clique].separator_size + Costs::kChainClique;
     }
     return cases * work + Costs::kBlockClique * part.tree.size() + Costs::kBlockTable * part.sources.size();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 
 namespace cavity::sampling {
@@ -34,8 +35,6 @@ constexpr double kLargestConfirmingGap = 0.2, kErrorPerGap = 1.0 / 3;
 /// likely where much of the weight was hard to find: where ln Z has risen by more than this since the first
 /// heat.
 constexpr double kMostLateGain = 0.3;
-/// Nanoseconds for each variable, to look for an open one, and to sort them.
-constexpr double kSkippedVariableWork = 2, kSortedVariableWork = 60;
 
 tables::ScaledTables logarithms_of(const SampledModel& model, Budget& budget) {
     tables::ScaledTables tables(model.reduced);
@@ -100,12 +99,12 @@ std::vector<VariableId> ConstrainedSampler::order_by_dead_ends(Budget& budget) {
             if (zeros_.choose(variable, state)) continue;
             ++dead_ends;
             place = 0;
-            budget.tick(kSkippedVariableWork * order.size());
+            budget.tick(Costs::kSkippedVariable * order.size());
         }
         for (const VariableId v : order)
             ranks[v] = {zeros_.dead_ends_of(v), model_.graph.neighbours[v].size()};
         std::ranges::stable_sort(order, std::greater(), [&](VariableId v) { return ranks[v]; });
-    } while (budget.spend(zeros_.take_work() + kSortedVariableWork * (order.size() + 1)));
+    } while (budget.spend(zeros_.take_work() + Costs::kSortedVariable * (order.size() + 1)));
     return order;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
+
 namespace cavity::sampling {
 
 namespace {
@@ -12,10 +14,6 @@ constexpr float kRateOfBias = 0.17, kRateOfPair = 0.04, kLeastSumOfSquares = 1e-
 constexpr size_t kDrawsPerStep = 32, kExamplesPerStep = 5;
 /// β is lowered until the tempered weights are worth this share of the draws that met no dead end.
 constexpr double kEffectiveShareToLearn = 0.8, kFallOfBeta = 0.7;
-/// Nanoseconds for each variable of a draw, each choice, each neighbour that it looks at, each parameter that
-/// it reads and later changes, and each variable of a table that it reads.
-constexpr double kPassedVariableWork = 6, kProposedChoiceWork = 80, kNeighbourWork = 2, kParameterWork = 2.5,
-                 kSoftVariableWork = 6;
 
 /// w^β / Σ w^β for each draw. At least one must have weight.
 std::vector<double> tempered_shares(std::span<const double> log_weights) {
@@ -66,9 +64,9 @@ double LearntProposal::Structure::bytes(size_t proposals) const {
 }
 
 double LearntProposal::Structure::batch_work() const {
-    return DrawBatch::kCount * (kProposedChoiceWork / 2 * model.size() +
-                                kNeighbourWork / 2 * model.graph.neighbours.items.size()) +
-           2 * kParameterWork * first_parameter.back();
+    return DrawBatch::kCount * (Costs::kProposedChoice / 2 * model.size() +
+                                Costs::kSeenNeighbour / 2 * model.graph.neighbours.items.size()) +
+           2 * Costs::kParameter * first_parameter.back();
 }
 
 LearntProposal::LearntProposal(const Structure& structure, std::vector<VariableId> order)
@@ -84,7 +82,7 @@ void LearntProposal::add_completed_tables(VariableId variable, std::span<const S
             entry = entry * model.cardinalities[member] + (is_open ? 0 : states[member]);
             stride = member == variable ? 1 : stride * model.cardinalities[member];
         }
-        work_ += kSoftVariableWork * model.scopes[table].size();
+        work_ += Costs::kProposalAxis * model.scopes[table].size();
         for (State state = 0; open == 1 && state < chances_.size(); ++state)
             chances_[state] += structure_->tables.values(table)[entry + state * stride];
     }
@@ -108,8 +106,8 @@ void LearntProposal::find_chances(VariableId variable, const ZeroPropagation& ze
         for (const uint32_t read : rows.open()) sum += parameters_[read + state].value;
         chances_[state] = sum;
     }
-    work_ += kProposedChoiceWork + kNeighbourWork * model.graph.neighbours[variable].size() +
-             kParameterWork * rows.open().size() * states;
+    work_ += Costs::kProposedChoice + Costs::kSeenNeighbour * model.graph.neighbours[variable].size() +
+             Costs::kParameter * rows.open().size() * states;
     rows.close();
     add_completed_tables(variable, zeros.states());
 
@@ -123,7 +121,7 @@ double LearntProposal::draw_one(ZeroPropagation& zeros, std::span<const State> e
                                 RandomStream& random, Choices& choices) {
     zeros.restart();
     if (zeros.is_refuted()) structure_->model.evidence.fail_as_impossible();
-    work_ += kProposedChoiceWork + kPassedVariableWork * order_.size();
+    work_ += Costs::kProposedChoice + Costs::kPassedVariable * order_.size();
     double log_weight = structure_->tables.log_constant();
     for (const VariableId variable : order_) {
         if (zeros.states()[variable] != ZeroPropagation::kOpen) continue;
@@ -149,7 +147,7 @@ double LearntProposal::draw_one(ZeroPropagation& zeros, std::span<const State> e
     }
     for (const uint32_t table : structure_->soft_tables)
         log_weight += structure_->tables.log_entry(table, zeros.states());
-    work_ += kSoftVariableWork * structure_->soft_tables_of.items.size();
+    work_ += Costs::kProposalAxis * structure_->soft_tables_of.items.size();
     return log_weight;
 }
 
@@ -199,7 +197,7 @@ void LearntProposal::learn(const Choices& choices) {
                      std::sqrt(sum_of_squares + kLeastSumOfSquares);
         }
     }
-    work_ += kParameterWork * parameters_.size();
+    work_ += Costs::kParameter * parameters_.size();
 }
 
 }  // namespace cavity::sampling

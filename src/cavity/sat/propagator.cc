@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "cavity/base/costs.h"
+
 namespace cavity::sat {
 
 namespace {
 
-/// Nanoseconds for each literal made true, each watch visited, and each clause read.
-constexpr double kAssignmentWork = 15, kVisitWork = 2, kReadWork = 15;
 /// Once the learnt clauses have this many literals, the half that has gone unused for longest is forgotten.
 constexpr size_t kMostLearntLiterals = 100'000;
 
@@ -186,8 +186,8 @@ void Propagator::forget_stale_clauses() {
 }
 
 double Propagator::take_work() {
-    return kAssignmentWork * std::exchange(assignments_, 0) + kVisitWork * std::exchange(visits_, 0) +
-           kReadWork * std::exchange(reads_, 0);
+    return Costs::kTrueLiteral * std::exchange(assignments_, 0) + Costs::kWatch * std::exchange(visits_, 0) +
+           Costs::kClauseRead * std::exchange(reads_, 0);
 }
 
 }  // namespace cavity::sat

@@ -17,7 +17,9 @@ constexpr double kQuantileOfLargeCosts = 0.99, kBelowSmallCosts = 8;
 constexpr double kPenalty = 3;
 /// The temperature falls by this factor from one rung to the next.
 constexpr double kRung = 1.4;
-constexpr size_t kMostRungs = 64, kSweepsToSettle = 2, kSweepsToMeasure = 4, kGreedySweeps = 3;
+constexpr size_t kMostRungs = 64, kGreedySweeps = 3;
+/// The quick run takes so many sweeps on a rung, or fewer to stay within this share of the budget.
+constexpr double kSweepsOfARung = 6, kShareForAQuickRun = 0.4;
 /// Rungs are passed over while this share of the entropy is left, and if they lose less than the next share.
 constexpr double kEntropyLeftWhenHot = 0.7, kLeastEntropyOfARung = 0.01;
 
@@ -148,16 +150,24 @@ void Annealer::find_temperatures(std::span<const State> start, double hottest, d
     Walk walk(*this, start);
     std::vector<double> losses;
     double total = 0;
-    for (double temperature = hottest, before = 0;
-         temperature > coldest && losses.size() < kMostRungs && !budget.exhausted(); temperature /= kRung) {
+    const double rungs =
+        std::min<double>(std::ceil(std::log(hottest / coldest) / std::log(kRung)), kMostRungs);
+    const double hot_work =
+        sweep_work_ + network_.slowness * Costs::kChangedSlot * network_.slots.items.size();
+    const auto sweeps = static_cast<size_t>(
+        std::clamp(kShareForAQuickRun * budget.work_left() / (rungs * hot_work), 1.0, kSweepsOfARung));
+    for (double temperature = hottest, before = 0; losses.size() < rungs && !budget.exhausted();
+         temperature /= kRung) {
+        const size_t measured = sweeps - sweeps / 3;  // The first third only settle.
         double mean = 0;
-        for (size_t sweep = 0; sweep < kSweepsToSettle + kSweepsToMeasure; ++sweep) {
+        for (size_t left = sweeps; left > 0; --left) {
             walk.sweep(temperature, random, budget);
-            if (sweep >= kSweepsToSettle) mean += walk.value / kSweepsToMeasure;
+            if (left <= measured) mean += walk.value / measured;
         }
         if (temperature < hottest) total += losses.emplace_back(std::max(0.0, mean - before) / temperature);
         before = mean;
     }
+    first_result = std::move(walk.states);
     for (double temperature = hottest, left = total; const double loss : losses) {
         if (left < kEntropyLeftWhenHot * total && loss > kLeastEntropyOfARung * total)
             temperatures_.push_back(temperature);

@@ -22,6 +22,8 @@ class Annealer {
     /// The work of a sweep that changes nothing.
     double sweep_work() const { return sweep_work_; }
 
+    std::vector<State> first_result;  ///< Where the quick run ended.
+
   private:
     class Walk;
 

@@ -98,7 +98,11 @@ double LocalSearch::value_of(std::span<const State> states) {
 }
 
 void LocalSearch::anneal_and_fuse() {
-    if (!annealer_) annealer_.emplace(network_, best_.states, random_, budget_);
+    if (!annealer_) {
+        annealer_.emplace(network_, best_.states, random_, budget_);
+        best_.value = value_of(best_.states);
+        return offer({value_of(annealer_->first_result), annealer_->first_result});
+    }
     const double work = std::min(kFirstSweepsOfARun * annealer_->sweep_work() +
                                      kShareOfARun * seconds_in_fusions_ * Budget::kWorkPerSecond,
                                  budget_.work_left() / 2);

@@ -11,8 +11,9 @@ namespace cavity::search {
 
 namespace {
 
-/// The first turn lasts this many sweeps of the dual, and each is this many times as long as the last.
-constexpr double kSweepsOfFirstTurn = 40, kTurnGrowth = 3;
+/// The first turn lasts this many sweeps of the dual, within a share of the budget. Each is this many times
+/// as long as the last.
+constexpr double kSweepsOfFirstTurn = 40, kMostShareOfFirstTurn = 0.1, kTurnGrowth = 3;
 /// In a turn, a proof gets a share of the time of the local search, and a multiple of it if it makes
 /// progress.
 constexpr double kProofPerTurn = 0.12, kHopefulProofPerTurn = 8;
@@ -35,7 +36,8 @@ class PartSearch {
           local_(network, best, brancher_, options.seed, budget) {}
 
     void run() {
-        double turn = kSweepsOfFirstTurn * Dual(network_).sweep_work / Budget::kWorkPerSecond;
+        double turn = std::min(kSweepsOfFirstTurn * Dual(network_).sweep_work / Budget::kWorkPerSecond,
+                               kMostShareOfFirstTurn * budget_.seconds_left());
         prove(turn, turn);
         for (double last_gain = 0; !is_proved && !budget_.exhausted(); turn *= kTurnGrowth) {
             const double before = best.value,

@@ -60,7 +60,13 @@ bool DualDescent::sweep() {
     return true;
 }
 
+// Each term is raised by what its messages could lose to rounding, which matters where huge costs cancel.
 double DualDescent::bound() {
+    constexpr double kRounding = 0x1p-50;
+    raised_.resize(messages_.values.size());
+    std::ranges::transform(messages_.values, raised_.begin(),
+                           [](double n) { return n * (n > 0 ? 1 + kRounding : 1 - kRounding); });
+    const auto raised = [&](size_t edge, VariableId) { return &raised_[messages_.starts[edge]]; };
     long double sum = 0;
     for (VariableId variable = 0; variable < graph_.variable_count(); ++variable) {
         with_states(graph_.cardinality(variable), [&](auto states) {
@@ -68,10 +74,12 @@ double DualDescent::bound() {
             for (const auto& slot : model_.slots[variable]) {
                 const double* message = messages_[slot.edge].data();
                 for (size_t i = 0; i < states; ++i)
-                    belief[i] = message[i] == kLogZero ? kLogZero : belief[i] - message[i];
+                    belief[i] = message[i] == kLogZero
+                                    ? kLogZero
+                                    : belief[i] - message[i] + kRounding * std::abs(message[i]);
                 if (slot.place + 1 < slot.arity) continue;  // A table's term goes with its last variable.
-                auto row = kernels_.maxima(slot, states, all_messages());
-                for (size_t i = 0; i < states; ++i) row[i] += message[i];
+                auto row = kernels_.maxima(slot, states, raised);
+                for (size_t i = 0; i < states; ++i) row[i] += raised(slot.edge, variable)[i];
                 sum += model_.subtract_largest(row);
             }
             sum += model_.subtract_largest(belief);

@@ -52,7 +52,7 @@ class DualDescent {
     std::vector<uint32_t> conflicts_;  ///< How often a choice for each variable has failed.
     size_t decodings_ = 0;
     SlotKernels kernels_{graph_};
-    std::vector<double> belief_, masked_;
+    std::vector<double> belief_, masked_, raised_;
     std::vector<size_t> masked_starts_;
 };
 

@@ -15,8 +15,6 @@ constexpr double kPenaltyOfAZero = 5;
 constexpr double kMostVotingEntries = 1 << 16;
 /// A start that overrules a larger share of the votes, by their margins, shows frustration.
 constexpr double kMostOverruledShare = 0.005;
-/// Nanoseconds for each vote that is cast in growing a start.
-constexpr double kVoteWork = 120;
 
 /// The logarithms of a pair's table less their means along each row and column. What is left is the coupling,
 /// however the fields were shared among the factors.
@@ -140,7 +138,7 @@ std::vector<State> CoherentStarts::grown(State state, Budget& budget) {
                 const bool is_first = scope[0] == variable;
                 cast(votes[(is_first ? 0 : model_.cardinality(scope[0])) + start[variable]], scope[is_first]);
             }
-            budget.require(kVoteWork / 2 * adjacency_->factors(variable).size(), "growing a start");
+            budget.require(Costs::kVote / 2 * adjacency_->factors(variable).size(), "growing a start");
         }
     }
     may_be_frustrated_ |= overruled_margins > kMostOverruledShare * all_margins;

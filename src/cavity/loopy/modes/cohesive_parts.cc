@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/lists.h"
 
 namespace cavity::loopy {
@@ -17,8 +18,6 @@ constexpr float kMostTiesPerCohesion = 0.5;
 /// A node pairs up only along a tie of at least this share of its heaviest.
 constexpr float kLeastShareOfHeaviest = 0.5;
 constexpr size_t kMostRefiningPasses = 4;
-/// Nanoseconds for each end of a tie on each level.
-constexpr double kTieEndWork = 40;
 constexpr uint32_t kNoGroup = ~uint32_t{0};
 
 struct Link {
@@ -137,7 +136,7 @@ std::vector<uint32_t> cohesive_parts(std::span<const float> cohesion, std::span<
     std::vector<Level> levels;
     levels.push_back({Lists<Link>::grouped(cohesion.size(), add_links), {cohesion.begin(), cohesion.end()}});
     for (;;) {
-        budget.require(kTieEndWork * levels.back().links.items.size(), "finding the parts of the model");
+        budget.require(Costs::kTieEnd * levels.back().links.items.size(), "finding the parts of the model");
         const uint32_t count = levels.back().pair_up(most_nats_to_turn);
         if (count == levels.back().links.size()) break;
         levels.push_back(levels.back().merged(count));

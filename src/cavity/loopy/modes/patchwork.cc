@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cavity/base/costs.h"
 #include "cavity/base/fail.h"
 #include "cavity/factors/single_factor.h"
 #include "cavity/graph/factor_beliefs.h"
@@ -25,9 +26,6 @@ constexpr double kTieOfAFollower = 0.01;
 constexpr double kLeastWeight = 1e-60;
 constexpr double kMostCoarseEntries = 1 << 16;
 constexpr size_t kRoundsOfFitting = 50;
-/// Nanoseconds for each state of a belief that is compared, of a message that is read, and for each term of a
-/// factor and each of its entries.
-constexpr double kComparedStateWork = 2, kReadStateWork = 8, kTermWork = 150, kTermEntryWork = 1.5;
 
 /// The nats that it costs to cut an edge between two modes. With m = b / n for the factor's message,
 ///
@@ -88,7 +86,7 @@ std::vector<VariableId> Patchwork::differing_variables(Budget& budget) const {
     std::vector<bool> differs(model_.variable_count());
     std::vector<double> message, other;
     for (const FixedPoint* point : std::span(points_).subspan(1)) {
-        budget.require(kComparedStateWork * point->answer.marginals.values.size(), kWeighing);
+        budget.require(Costs::kComparedState * point->answer.marginals.values.size(), kWeighing);
         for (VariableId variable = 0; variable < differs.size(); ++variable) {
             if (!differs[variable])
                 differs[variable] =
@@ -108,7 +106,7 @@ std::vector<VariableId> Patchwork::differing_variables(Budget& budget) const {
                 read_message(*point, edge, variable, other);
                 return variation(message, other) >= kLeastVariation;
             });
-            budget.require(kReadStateWork * points_.size() * message.size(), kWeighing);
+            budget.require(Costs::kReadState * points_.size() * message.size(), kWeighing);
         }
     }
     std::vector<VariableId> differing;
@@ -149,7 +147,7 @@ std::vector<uint32_t> Patchwork::find_parts(std::span<const VariableId> variable
             cohesion[node] += cost / 2;
             largest_costs[node] = std::max(largest_costs[node], cost);
             ends.emplace_back(cost + kTieOfAFollower * following, node);
-            budget.require(kReadStateWork * points_.size() * belief.size(), kWeighing);
+            budget.require(Costs::kReadState * points_.size() * belief.size(), kWeighing);
         }
         const uint32_t centre = std::ranges::max(ends).second;
         for (const auto& [weight, node] : ends) {
@@ -168,7 +166,7 @@ std::vector<Patchwork::PointId> Patchwork::distinct_modes(std::span<const Variab
         for (const VariableId variable : patch) {
             const auto p = points_[a]->belief(variable), q = points_[b]->belief(variable);
             for (size_t state = 0; state < p.size(); ++state) sum -= std::sqrt(p[state] * q[state]);
-            budget.require(kComparedStateWork * p.size(), kWeighing);
+            budget.require(Costs::kComparedState * p.size(), kWeighing);
         }
         return sum;
     };
@@ -248,15 +246,15 @@ void Patchwork::add_terms(Budget& budget) {
         const PotentialView potential = model_.potential(factor);
         const double states = std::accumulate(potential.shape.begin(), potential.shape.end(), 0.0);
         add(model_.scope(factor),
-            kTermWork + kReadStateWork * states + kTermEntryWork * potential.values.size(),
+            Costs::kBetheTerm + Costs::kReadState * states + Costs::kBetheEntry * potential.values.size(),
             [&] { return term_of(factor, by_slot); });
     }
     for (VariableId variable = 0; variable < model_.variable_count(); ++variable) {
-        add({&variable, 1}, kTermWork / 4,
+        add({&variable, 1}, Costs::kBetheTerm / 4,
             [&] { return -std::log(std::ranges::max(by_slot[0]->belief(variable))); });
     }
     for (const Evidence::Likelihood& likelihood : evidence_.likelihoods) {
-        add({&likelihood.variable, 1}, kTermWork / 4,
+        add({&likelihood.variable, 1}, Costs::kBetheTerm / 4,
             [&] { return std::log(likelihood.weights[by_slot[0]->likeliest(likelihood.variable)]); });
     }
     for (const auto& [scope, table] : tables) coarse_.add_table(scope, table, Scale::log);
