@@ -114,7 +114,7 @@ def expansion(costs: Path) -> None:
         labels = grid.expansion()
         theirs, ours, result = time.perf_counter() - start, best_seconds(solve, 3), solve()
         values = (grid.model().log_value(labels), result.log_value, result.log_value_upper)
-        return grid.name, *(f"{-value:,.0f}" for value in values), theirs, ours, theirs / ours
+        return grid.name, *(f"{-value:,.1f}" for value in values), theirs, ours, theirs / ours
 
     print_table(
         f"The default on one thread, building the model included, against {CYCLES} cycles of expansion moves",

@@ -23,7 +23,7 @@ constexpr size_t kMostVariablesOfASmallModel = 2000;
 constexpr size_t kSweepsOfASmallField = 30;
 /// The share of the cost that is negligible in the fall of a bound, and in a gap. A user who sets a limit is
 /// ready to wait for more.
-constexpr double kNegligibleFall = 5e-3, kNegligibleFallUnderALimit = 1e-6, kNegligibleGap = 0.02;
+constexpr double kNegligibleFall = 6e-3, kNegligibleFallUnderALimit = 1e-6, kNegligibleGap = 0.02;
 /// Without a limit, a field may take the time of this many sweeps, however large it is.
 constexpr double kSweepsOfAnyField = 200;
 /// Without a limit, expansions take over a metric field after this many sweeps, if they leave this much of a

@@ -21,9 +21,8 @@ constexpr double kMostBoldSweeps = 100;
 /// The share of the nodes that a forest leaves out at random, so that no two forests are alike.
 constexpr double kShareLeftOut = 0.1;
 /// Exact moves go on until a move of the regions, with the forest after it, gains less than this share of the
-/// cost.
-constexpr double kNegligibleMove = 1e-4;
-constexpr double kNegligibleExpansion = 1e-6;
+/// gap. Expansions go on while one gains the second share of the cost.
+constexpr double kNegligibleMove = 0.01, kNegligibleExpansion = 1e-6;
 constexpr size_t kMostForests = 100;
 /// The time of two forests, a decoding and the answer, in sweeps.
 constexpr double kSweepsToFinish = 4;
@@ -108,7 +107,8 @@ class Solver {
             take({Step::Kind::collect, 1, states_, forest});
             const double before = standing_.value;
             consider(take({Step::Kind::trace, 1, states_, forest}).log_weight);
-            if (move % 2 == 1 && standing_.value - before <= kNegligibleMove * -before) return;
+            if (move % 2 == 1 && standing_.value - before <= kNegligibleMove * (standing_.bound - before))
+                return;
         }
     }
 
