@@ -30,7 +30,7 @@ def toulbar2_proof(model: Path, evidence: Path, seconds: int) -> float | None:
         solver.Read(str(copy))
         solver.Solve(timeLimit=seconds)
         spent = time.process_time() - start
-    return spent if spent < seconds else None
+    return spent if spent < 0.95 * seconds else None  # It does not say when its timer has stopped it.
 
 
 def compare(folder: Path, name: str, reference: float, seconds: int) -> Sequence[object]:

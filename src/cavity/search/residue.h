@@ -65,7 +65,9 @@ class Residue {
     };
 
     template <typename T>
-    std::span<T> allocate(size_t count);
+    std::span<T> allocate(size_t count) {
+        return {static_cast<T*>(arena_.allocate(count * sizeof(T), alignof(T))), count};
+    }
     std::span<double> allocate_entries(size_t count);
     State states(VariableId variable) const { return variables_[variable].states.size(); }
     void take(const auto& variables, Allowed allowed, std::span<const State> held, const Dual* dual);
@@ -81,6 +83,7 @@ class Residue {
     bool find_neighbours(VariableId variable, double most);
     /// Returns the table that it leaves on `around_`.
     Table eliminate(VariableId variable);
+    void find_parts();
 
     const Network& network_;
     tables::Contractor& contractor_;
@@ -90,6 +93,9 @@ class Residue {
     std::vector<Table> tables_;
     std::vector<VariableId> eliminated_;
     Lists<VariableId, uint32_t> parts_;
+
+    // Scratch space.
+    std::vector<std::span<const State>> kept_;
     std::vector<VariableId> around_, clique_;
     std::vector<State> shape_;
     std::vector<size_t> places_;
