@@ -27,6 +27,7 @@ nav:
       - exact.md
       - likeliest.md
       - marginal-map.md
+      - what-if.md
       - cases.md
       - belief-propagation.md
       - approximate.md

@@ -1,6 +1,7 @@
 #include "cavity/infer/infer.h"
 
 #include "answer.h"
+#include "cavity/infer/information.h"
 #include "model.h"
 
 namespace cavity::python {
@@ -25,6 +26,18 @@ void bind_infer(nb::module_& module) {
                              options.samples);
         },
         "model"_a, "evidence"_a.none(), "query"_a, "joint"_a, "regions"_a, "options"_a);
+    module.def(
+        "value_of_observing",
+        [](const Model& model, VariableId target, nb::handle evidence, std::vector<VariableId> query,
+           const nb::dict& keywords) {
+            const auto graph = model.snapshot();
+            auto options = parse_options<InferOptions>(keywords);
+            options.progress = report_progress;
+            options.query = std::move(query);
+            const Evidence given = to_evidence(*graph, evidence);
+            return without_gil([&] { return value_of_observing(*graph, target, given, options); });
+        },
+        "model"_a, "target"_a, "evidence"_a.none(), "query"_a, "options"_a);
 }
 
 }  // namespace cavity::python

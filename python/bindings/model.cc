@@ -4,6 +4,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "cavity/graph/structure.h"
+#include "cavity/graph/what_if.h"
 
 namespace cavity::python {
 
@@ -143,6 +144,29 @@ void bind_building(nb::class_<Model>& model) {
         .def("mark_conditional", [](Model& self, FactorId factor) { self.edit().mark_conditional(factor); });
 }
 
+Model changed(const Model& original, FactorGraph graph) {
+    Model model(std::move(graph));
+    model.edit().refuses_numbers = original.read().refuses_numbers;
+    return model;
+}
+
+void bind_changes(nb::class_<Model>& model) {
+    model
+        .def("intervene",
+             [](const Model& self, nb::handle settings) {
+                 return changed(self, intervene(self.read(), to_evidence(self.read(), settings)));
+             })
+        .def("conditional_of",
+             [](const Model& self, VariableId child) { return conditional_of(self.read(), child); })
+        .def("with_potential",
+             [](const Model& self, FactorId factor, const Potential& potential) {
+                 return changed(self, with_potential(self.read(), factor, potential));
+             })
+        .def("with_conditional", [](const Model& self, VariableId child, const ArrayIn<double>& rows) {
+            return changed(self, with_conditional(self.read(), child, as_span(rows)));
+        });
+}
+
 FactorId checked_factor(const Model& model, int64_t factor) {
     const size_t count = model.read().factor_count();
     if (factor < 0 || static_cast<size_t>(factor) >= count)
@@ -233,6 +257,7 @@ void bind_model(nb::module_& module) {
     bind_potential(module);
     nb::class_<Model> model(module, "Model");
     bind_building(model);
+    bind_changes(model);
     bind_reading(model);
     bind_model_file(module, model);
     bind_model_pickle(model);

@@ -16,7 +16,7 @@ from cavity._progress import show_progress
 from cavity.belief_propagation import BeliefPropagation
 from cavity.certificate import Certificate, certify
 from cavity.error_rates import ErrorRates
-from cavity.inference import infer
+from cavity.inference import infer, value_of_observing
 from cavity.junction_tree import JunctionTree
 from cavity.model import FactorGraph, load, load_evidence, load_query
 from cavity.prior_learning import LearnedPriors, learn_priors
@@ -60,6 +60,7 @@ __all__ = [
     "show_progress",
     "simulate",
     "survey",
+    "value_of_observing",
 ]
 
 

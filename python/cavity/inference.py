@@ -24,8 +24,8 @@ def infer(
 
     The method "auto" is exact where that fits `memory_limit` and `time_limit`. Otherwise it gives the best
     approximation that they allow: the result's `method` and `details` say which, and `why_not_exact` why. The
-    other methods are "exact", "bp", "gbp", "trw", "mean-field", "importance" and "gibbs". The task "mmap" has
-    "exact" and "search".
+    other methods are "exact", "bp", "gbp", "trw", "mean-field", "importance" and "gibbs". The tasks "map"
+    and "mmap" also have "search".
 
     `query` limits the marginals to some variables. With "map" it only chooses which part of the likeliest
     full assignment is listed. For the likeliest states of those variables, with the rest summed out, use
@@ -52,3 +52,28 @@ def infer(
     keywords = {"task": task, "method": method, **options}
     fields = _core.infer(snapshot._model, evidence, wanted or [], together, regions, keywords)
     return Result._from_fields(snapshot, fields, wanted, together)
+
+
+def value_of_observing(
+    model: FactorGraph,
+    target: Variable,
+    evidence: Evidence | None = None,
+    *,
+    query: Iterable[Variable] | Variable | None = None,
+    method: str = "exact",
+    **options: Any,
+) -> dict[str, float]:
+    """The bits that observing each variable would tell about the target, given the evidence, the most first.
+
+    `query` names the candidates, which are otherwise all the other variables. `method` and the options are
+    those of `infer`, and apply to each of the queries that this makes, one for each state of the target.
+    """
+    snapshot = check_model(model).copy()
+    index = snapshot.index(target)
+    candidates = query_indices(snapshot, query, None)
+    if candidates is None:
+        candidates = [variable for variable in range(snapshot.variable_count) if variable != index]
+    keywords = {"method": method, **options}
+    bits = _core.value_of_observing(snapshot._model, index, evidence, candidates or [index], keywords)
+    ranked = sorted(zip(candidates, bits, strict=False), key=lambda pair: -pair[1])
+    return {snapshot._model.variable_name(variable): value for variable, value in ranked}

@@ -137,13 +137,37 @@ class FactorGraph:
             factor = self._model.add_factor(family, table)
             self._model.mark_conditional(factor)
             return factor
+        return self._model.add_conditional(scope, self._rows_of(table, child, scope))
+
+    def _rows_of(self, table: ArrayLike, child: Variable, family: list[int]) -> NDArray[np.float64]:
         rows = as_reals(table, "a table")
-        shape = tuple(self._model.cardinality(variable) for variable in scope)
+        shape = tuple(self._model.cardinality(variable) for variable in family)
         if rows.shape != shape:
             raise InputError(
                 f"the table of {child!r} must have the shape {shape}, the child last, but has {rows.shape}"
             )
-        return self._model.add_conditional(scope, rows)
+        return rows
+
+    def do(self, settings: Evidence) -> Self:
+        """A new model in which each of these variables is set to a state, or a distribution, whatever its parents."""
+        return self._wrap(self._model.intervene(settings))
+
+    def with_conditional(self, child: Variable, table: Potential | ArrayLike) -> Self:
+        """A new model with another P(child | the same parents), given as to `add_conditional`."""
+        factor = self._model.conditional_of(index := self.index(child))
+        if isinstance(table, Potential):
+            return self.with_potential(factor, table)
+        return self._wrap(
+            self._model.with_conditional(index, self._rows_of(table, child, self.scope(factor)))
+        )
+
+    def with_potential(self, factor: int, potential: Potential | ArrayLike, *, log: bool = False) -> Self:
+        """A new model in which one factor has another table or potential."""
+        if isinstance(potential, Potential):
+            _refuse_log(log)
+        else:
+            potential = factors.table(potential, log=log)
+        return self._wrap(self._model.with_potential(as_count(factor, "a factor's index"), potential))
 
     @property
     def variable_count(self) -> int:

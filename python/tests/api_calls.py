@@ -27,6 +27,14 @@ PRECISION = np.eye(6) + DESIGN.T @ DESIGN / 100
 HIDDEN = {"initial": TABLE[0], "transition": TABLE}
 
 
+def network():
+    model = cavity.FactorGraph()
+    model.add_variables(2)
+    model.add_conditional(0, [], [0.5, 0.5])
+    model.add_conditional(1, [0], np.eye(2))
+    return model
+
+
 def triangle(table=TABLE):
     model = cavity.FactorGraph()
     model.add_variables(3)
@@ -154,6 +162,19 @@ CALLS = {
         cavity.infer,
         {"model": triangle(), "evidence": {0: 1}, "query": np.array([1, 2]), "joint": np.array([1, 2])}
         | {"samples": 2, "seed": 1, "threads": 1, "task": "marginals", "method": "exact"},
+    ),
+    "value_of_observing": (
+        lambda **given: list(cavity.value_of_observing(**given).values()),
+        {"model": triangle(), "target": 0, "evidence": {1: 1}, "query": np.array([1, 2])},
+    ),
+    "do": (lambda chances: cavity.infer(network().do({0: chances})), {"chances": np.array([0.25, 0.75])}),
+    "with_conditional": (
+        lambda **given: cavity.infer(network().with_conditional(**given)),
+        {"child": 1, "table": np.array([[0.25, 0.75], [0.5, 0.5]])},
+    ),
+    "with_potential": (
+        lambda **given: cavity.infer(triangle().with_potential(**given)),
+        {"factor": 1, "potential": TABLE},
     ),
     "likelihood": (lambda likelihood: cavity.infer(triangle(), {0: likelihood}), {"likelihood": TABLE[0]}),
     "regions": (lambda **given: cavity.infer(triangle(), method="gbp", **given), {"regions": SCOPES}),

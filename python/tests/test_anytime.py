@@ -91,3 +91,15 @@ def test_bp_keeps_its_damped_beliefs_where_the_double_loop_runs_away():
     damped = cavity.infer(model, method="bp", max_iter=6000, damping=0.85, threads=1)
     assert result.log_z == pytest.approx(damped.log_z, abs=2)
     assert result.log_z == pytest.approx(cavity.infer(model).log_z, abs=10)
+
+
+@pytest.mark.parametrize(("pigeons", "holes", "work_limit"), [(40, 40, 0.02), (30, 30, 0.5), (14, 13, 0.2)])
+def test_a_count_that_bp_gets_wrong_is_right_or_absent(pigeons, holes, work_limit):
+    model = cavity.FactorGraph()
+    model.add_variables(pigeons, holes)
+    model.add_factors(np.transpose(np.triu_indices(pigeons, 1)), 1 - np.eye(holes))
+    truth = np.log(np.arange(1, holes + 1)).sum() if pigeons == holes else -np.inf
+    assert cavity.infer(model, task="log-z", method="bp").log_z > truth + 10
+    result = cavity.infer(model, task="log-z", work_limit=work_limit)
+    assert not result.converged if np.isnan(result.log_z) else abs(result.log_z - truth) < 1
+    assert truth <= result.log_z_upper

@@ -12,4 +12,7 @@ namespace cavity::cli {
 Evidence gather_evidence(const FactorGraph& model, const std::optional<std::string>& path,
                          const std::vector<std::string>& observations);
 
+/// Applies each --do VAR=STATE.
+FactorGraph after_interventions(FactorGraph model, const std::vector<std::string>& settings);
+
 }  // namespace cavity::cli

@@ -28,6 +28,8 @@ class Infer : public Command {
         add_option("evidence", evidence_path_,
                    "A UAI .evid file, or a JSON object from variables to states or likelihoods");
         add_repeated("observe", "VAR=STATE", observations_, "Evidence on one variable; may be repeated");
+        add_repeated("do", "VAR=STATE", settings_,
+                     "Set a variable, whatever its parents are; may be repeated");
         add_list("query", "VAR", query_.names, "MODEL",
                  "Report these variables rather than all; with mmap, sum the others out");
         add_option("query_file", query_.path, kQueryFileHelp);
@@ -49,7 +51,7 @@ class Infer : public Command {
         const auto style = parse_enum<io::AnswerFormat>("--format", format());
         check_flags(style);
         Output out(output_path());
-        const FactorGraph model = load_model(model_path_, model_format_);
+        const FactorGraph model = after_interventions(load_model(model_path_, model_format_), settings_);
         const Evidence evidence = gather_evidence(model, evidence_path_, observations_);
         if (regions_path_) options_.regions = io::load_regions(*regions_path_, model);
         std::vector<VariableId> query = query_.variables(model);
@@ -97,7 +99,7 @@ class Infer : public Command {
     std::string model_path_;
     std::optional<ModelFormat> model_format_;
     std::optional<std::string> evidence_path_, cases_path_, regions_path_;
-    std::vector<std::string> observations_, joint_, carry_;
+    std::vector<std::string> observations_, settings_, joint_, carry_;
     QueryFlags query_;
     InferOptions options_;
 };

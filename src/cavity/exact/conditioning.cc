@@ -14,7 +14,9 @@ namespace {
 
 /// A tree that fits is not worth annealing if it is this quick, or its cliques take this few operations each.
 constexpr double kQuickSeconds = 0.5, kThinClique = 1e5;
-constexpr double kSecondsWorthAShortcut = 0.05;
+/// A shortcut is tried before a tree that takes this long. Annealing may make the tree far quicker, so until
+/// then the shortcut is told of no more than the second figure.
+constexpr double kSecondsWorthAShortcut = 0.05, kMostSecondsBeforeAPlan = 10;
 /// Under a time limit, a plan is begun if its count is at most so many times beyond it. With enough slices
 /// the first few show the machine's real speed, so that optimism costs little.
 constexpr double kOptimism = 1.5, kOptimismWithSlices = 16;
@@ -169,8 +171,9 @@ class Conditioner {
     Answer answer_for_the_part_kept(const Shortcut& shortcut) {
         const bool fits = !plain_.obstacle(options_);
         const bool is_thin = plain_.cost.operations < kThinClique * plain_.cost.cliques;
-        if (shortcut && fits && !is_thin && plain_.cost.seconds() > kSecondsWorthAShortcut) {
-            if (auto answer = shortcut(plain_.cost.seconds())) return *std::move(answer);
+        if (shortcut && !(fits && is_thin) && plain_.cost.seconds() > kSecondsWorthAShortcut) {
+            if (auto answer = shortcut(std::min(plain_.cost.seconds(), kMostSecondsBeforeAPlan)))
+                return *std::move(answer);
         }
         if (fits && (plain_.cost.seconds() < kQuickSeconds || is_thin)) {
             try {
@@ -182,7 +185,7 @@ class Conditioner {
         for (Scale scale = first_scale();; scale = Scale::log) {
             const std::optional<CutsetPlan> chosen = plan(scale);
             if (!chosen) return run_exact_plan(plain_, evidence_, options_, exact_budget_);
-            if (shortcut && !fits && chosen->seconds() > kSecondsWorthAShortcut) {
+            if (shortcut && chosen->seconds() > 2 * kMostSecondsBeforeAPlan) {
                 if (auto answer = shortcut(chosen->seconds())) return *std::move(answer);
             }
             tables_->write(scale, exact_budget_);

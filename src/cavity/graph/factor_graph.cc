@@ -225,6 +225,13 @@ void FactorGraph::reserve(size_t factors, size_t edges, size_t entries) {
     potentials_.reserve(factors, entries);
 }
 
+FactorGraph FactorGraph::without_factors() const {
+    FactorGraph empty;
+    empty.cardinalities_ = cardinalities_;
+    empty.names_ = names_;
+    return empty;
+}
+
 double FactorGraph::log_value(std::span<const State> assignment) const {
     if (assignment.size() != variable_count()) {
         fail("an assignment needs a state for each of {} variables, but got {}", variable_count(),

@@ -54,6 +54,9 @@ class FactorGraph {
     /// Makes room for more factors, with `edges` variables and `entries` table entries among them.
     void reserve(size_t factors, size_t edges, size_t entries);
 
+    /// The same variables, with their names.
+    FactorGraph without_factors() const;
+
     size_t variable_count() const { return cardinalities_.size(); }
     size_t factor_count() const { return potential_ids_.size(); }
     /// An edge joins a factor to one of its variables. A factor's edges count from `first_edge(factor)`.

@@ -22,6 +22,8 @@ double WeightedMeans::add_draw(double log_weight) {
 }
 
 double WeightedMeans::log_total_error() const {
+    if (draws_ < 3)
+        return 1;  // So few cannot show the spread. This is the error where one draw outweighs many.
     return std::sqrt(std::max(0.0, 1 / effective_draws() - 1.0 / draws_));
 }
 

@@ -96,8 +96,10 @@ class Anytime {
         refuse_if_impossible(model_, evidence_, options_, budget_);
         pass_messages(tries_several);
         if (!tries_several) {
-            if (!found_.has_zeros || is_settled(found_.bp)) return std::move(found_.bp);
-            tries_several = affords_sweeps(model_, options_, budget_.seconds_left(), kFewestSweeps);
+            if (!found_.has_zeros) return std::move(found_.bp);
+            const bool needs_more = options_.task == Task::log_z || !is_settled(found_.bp);
+            tries_several =
+                needs_more && affords_sweeps(model_, options_, budget_.seconds_left(), kFewestSweeps);
         }
         if (tries_several) options_.factor_beliefs ? find_factor_beliefs() : try_other_methods();
         if (found_.gbp && found_.gbp->exact) return *std::move(found_.gbp);

@@ -31,6 +31,9 @@ constexpr double kLargestSettledResidual = 1e-3;
 /// Under hard zeros, samples support an estimate of ln Z if its standard error is at most this. It is about 1
 /// where one population has nearly all the weight.
 constexpr double kLargestSupportingError = 0.5;
+/// Under hard zeros, message passing can converge to a log Z that is off by a third. Samples or bounds
+/// confirm it if they are within so many nats, and this share of the width of the bounds.
+constexpr double kConfirmingNats = 3, kConfirmingShare = 0.02;
 
 /// The error of a rare state mostly allows for weight that was not met, which is no noise in its estimate.
 double noise_of(const Answer& sampled) {
@@ -79,20 +82,26 @@ Answer& best_marginals(Candidates& found, const Plausible& is_plausible) {
 }
 
 /// Nothing if no estimate has support.
-template <typename Plausible, typename Possible>
-Answer* best_log_z(Candidates& found, const Plausible& is_plausible, const Possible& is_within_bounds) {
+template <typename Plausible>
+Answer* best_log_z(Candidates& found, const Plausible& is_plausible, double lower, double upper) {
     Answer* sampled = found.importance && found.importance->log_z ? &*found.importance : nullptr;
     Answer* gbp = found.gbp ? &*found.gbp : nullptr;
     if (sampled != nullptr && sampled->converged) return sampled;
+    const double width = upper - lower,
+                 near = kConfirmingNats + (width < HUGE_VAL ? kConfirmingShare * width : 0);
+    const bool needs_support = found.has_zeros && width > near;
+    const auto has_support = [&](const Answer* passing) {
+        return passing != nullptr && *passing->log_z >= lower && *passing->log_z <= upper &&
+               (!needs_support ||
+                (sampled != nullptr && std::abs(*passing->log_z - *sampled->log_z) <= near));
+    };
     for (Answer* passing : {gbp, &found.bp}) {
-        if (passing != nullptr && is_plausible(*passing)) return passing;
+        if (has_support(passing) && is_plausible(*passing)) return passing;
     }
-    if (sampled != nullptr)
-        return !found.has_zeros || *sampled->log_z_standard_error <= kLargestSupportingError ? sampled
-                                                                                             : nullptr;
+    if (sampled != nullptr && (!needs_support || *sampled->log_z_standard_error <= kLargestSupportingError))
+        return sampled;
     for (Answer* passing : {gbp, &found.bp}) {
-        if (passing != nullptr && is_within_bounds(*passing) && (!found.has_zeros || is_settled(*passing)))
-            return passing;
+        if (has_support(passing)) return passing;
     }
     return nullptr;
 }
@@ -140,14 +149,11 @@ Answer Candidates::choose() && {
     const auto is_plausible = [&](const Answer& answer) {
         return answer.converged && *answer.log_z >= least && *answer.log_z <= most;
     };
-    const auto is_within_bounds = [&](const Answer& answer) {
-        return *answer.log_z >= lower && *answer.log_z <= upper;
-    };
     // Generalised BP starts from uniform messages too, and describes one mode.
     const bool is_judged = (importance && importance->converged) || (gibbs && gibbs->converged);
     if (has_modes && bp.converged && !is_judged) gbp.reset();
 
-    Answer* for_log_z = best_log_z(*this, is_plausible, is_within_bounds);
+    Answer* for_log_z = best_log_z(*this, is_plausible, lower, upper);
     Answer& best = bp.marginals.size() > 0 ? best_marginals(*this, is_plausible)
                    : for_log_z != nullptr  ? *for_log_z
                                            : bp;

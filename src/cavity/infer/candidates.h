@@ -25,7 +25,7 @@ struct Candidates {
     bool has_modes = false;
     /// Whether the model may have modes that those fixed points leave out.
     bool may_be_frustrated = true;
-    /// Hard zeros let a method that has not converged be wrong by any amount.
+    /// Hard zeros let message passing, or samples that have not converged, be wrong by any amount.
     bool has_zeros = false;
 };
 

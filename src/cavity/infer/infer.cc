@@ -36,13 +36,17 @@ std::optional<Answer> answer_on_a_forest(const FactorGraph& model, const Evidenc
     return answer;
 }
 
+/// `found_so_far` receives an assignment that a search finds on the way, but cannot prove.
 Answer answer_exactly(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
-                      Budget& budget) {
+                      Budget& budget, std::optional<Answer>& found_so_far) {
     const Query query = options.as_query();
     ExactOptions limits = options.exact_options();
     Shortcut shortcut;
     if (options.method == Method::automatic && options.task == Task::map)
-        shortcut = [&](double seconds) { return prove_likeliest(model, evidence, options, seconds, budget); };
+        shortcut = [&](double seconds) {
+            found_so_far = likeliest_in_brief(model, evidence, options, seconds, budget);
+            return found_so_far && found_so_far->exact ? found_so_far : std::nullopt;
+        };
     if (options.conditions()) return conditioned_answer(model, evidence, query, limits, budget, shortcut);
     if (budget.timed()) limits.time_limit = budget.seconds_left();
     return exact_answer(model, evidence, query, limits);
@@ -56,8 +60,9 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
     Budget for_exact(options.has_limit() ? budget : unasked,
                      falls_back && budget.timed() ? 1 - kTimeKeptFromExact : 1);
     std::string obstacle;
+    std::optional<Answer> found_so_far;
     try {
-        Answer answer = answer_exactly(model, evidence, options, for_exact);
+        Answer answer = answer_exactly(model, evidence, options, for_exact, found_so_far);
         if (!answer.exact && !falls_back) throw LimitError(answer.why_not_exact);
         return answer;
     } catch (const LimitError& error) {
@@ -65,6 +70,8 @@ Answer answer_exactly_if_possible(const FactorGraph& model, const Evidence& evid
         obstacle = error.what();
     }
     Answer answer = (options.task == Task::map ? likeliest : estimate)(model, evidence, options, budget);
+    if (found_so_far && !answer.proved_optimal && found_so_far->log_value > answer.log_value)
+        answer = *std::move(found_so_far);
     if (!answer.exact && !answer.proved_optimal) answer.why_not_exact = std::move(obstacle);
     return answer;
 }

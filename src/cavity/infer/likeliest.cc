@@ -32,7 +32,7 @@ constexpr size_t kSweepsBeforeCuts = 48;
 constexpr double kGapWorthCuts = 0.01;
 /// A smaller gap is worth them where a sweep for each state would take less than this long.
 constexpr double kGapWorthCheapCuts = 0.001, kSecondsOfCheapCuts = 0.04;
-constexpr size_t kSweepsOfMaxProduct = 1000;
+constexpr size_t kSweepsOfMaxProduct = 1000, kSweepsBeforeASearch = 150;
 constexpr double kShareForMaxProduct = 0.4, kShareForConstraints = 0.5;
 /// The share of a junction tree's forecast time that a search may spend first on a proof.
 constexpr double kShareForProof = 0.1;
@@ -105,7 +105,8 @@ class Likeliest {
         refuse_if_impossible(model_, evidence_, options_, budget_);
         const std::optional<double> bound = best_.log_value_upper;
         Budget share(budget_, affords_search_ ? kShareBeforeASearch : kShareForMaxProduct);
-        best_ = run_bp(model_, evidence_, options_, kSweepsOfMaxProduct, share);
+        best_ = run_bp(model_, evidence_, options_,
+                       affords_search_ ? kSweepsBeforeASearch : kSweepsOfMaxProduct, share);
         best_.details = "max-product";
         best_.log_value_upper = bound;
         if (*best_.log_value > kLogZero) return;
@@ -167,15 +168,15 @@ Answer likeliest_by_trw(const FactorGraph& model, const Evidence& evidence, cons
         .answer;
 }
 
-std::optional<Answer> prove_likeliest(const FactorGraph& model, const Evidence& evidence,
-                                      const InferOptions& options, double seconds, Budget& budget) {
+std::optional<Answer> likeliest_in_brief(const FactorGraph& model, const Evidence& evidence,
+                                         const InferOptions& options, double seconds, Budget& budget) {
     Budget share(budget, kShareForProof * std::min(1.0, seconds / budget.seconds_left()));
     InferOptions limited = options;
     if (!limited.has_limit()) limited.work_limit = share.seconds_left();
     Likeliest search(model, evidence, limited, share);
     if (!search.affords_search()) return std::nullopt;
     Answer found = search.run();
-    if (!found.proved_optimal) return std::nullopt;
+    if (!found.proved_optimal) return found;
     Answer proved{.method = Method::exact, .exact = true, .converged = true};
     proved.assignment = std::move(found.assignment);
     proved.log_value = found.log_value;

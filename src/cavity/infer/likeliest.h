@@ -17,9 +17,9 @@ Answer likeliest(const FactorGraph& model, const Evidence& evidence, const Infer
 Answer likeliest_by_trw(const FactorGraph& model, const Evidence& evidence, const InferOptions& options,
                         Budget& budget);
 
-/// The likeliest assignment, if a search can prove it in a small share of the `seconds` that a junction tree
-/// would take.
-std::optional<Answer> prove_likeliest(const FactorGraph& model, const Evidence& evidence,
-                                      const InferOptions& options, double seconds, Budget& budget);
+/// A search in a small share of the `seconds` that a junction tree would take, if that pays for one. Its
+/// answer is `exact` if it is proved.
+std::optional<Answer> likeliest_in_brief(const FactorGraph& model, const Evidence& evidence,
+                                         const InferOptions& options, double seconds, Budget& budget);
 
 }  // namespace cavity::inference

@@ -14,6 +14,8 @@ constexpr size_t kMostDepth = 1000;
 /// The dual descends while a sweep closes this share of the room between the bound and the threshold.
 constexpr double kLeastShareOfASweep = 0.02;
 constexpr double kLeastShareAtTheRoot = 0.002;
+/// Where little room is left, that can go on for thousands of sweeps, and a branch closes it sooner.
+constexpr double kMostShareOfOneDescent = 0.1;
 /// Once this share of the states is ruled out, the network is reduced before anything else.
 constexpr double kShareWorthReducing = 0.25;
 /// A network is eliminated if that takes no more entries than so many sweeps take work. After a failure, it
@@ -62,7 +64,8 @@ Brancher::Outcome Brancher::solve(const Network& network, double threshold, doub
     is_cut_short_ = false;
     std::optional<Solution> better = branch(network, threshold + tolerance_, {1, 0, 0, SIZE_MAX});
     const double value = better ? better->value : threshold;
-    return {std::move(better), is_cut_short_ ? std::max(root_bound_, value) : value, !is_cut_short_};
+    return {std::move(better), is_cut_short_ ? std::max(root_bound_, value) : value, !is_cut_short_,
+            share_done_};
 }
 
 std::optional<Solution> Brancher::eliminate(const Network& network, double most_entries) {
@@ -90,13 +93,15 @@ std::optional<Solution> Brancher::eliminate(const Network& network, double most_
 }
 
 bool Brancher::descend(Dual& dual, double threshold, double least_share) {
+    const double end = budget_.seconds_spent() + kMostShareOfOneDescent * seconds_;
     for (bool is_first = true;; is_first = false) {
         const double before = dual.bound;
         const bool has_room = dual.sweep(threshold);
         if (!spend(dual.sweep_work) || !has_room || dual.ruled_out > kShareWorthReducing * dual.states)
             return has_room;
         const double room = threshold > kLogZero ? dual.bound - threshold : 1 - dual.bound;
-        if (!is_first && before - dual.bound <= least_share * room) return true;
+        if (!is_first && (before - dual.bound <= least_share * room || budget_.seconds_spent() > end))
+            return true;
     }
 }
 

@@ -30,6 +30,7 @@ class Brancher {
         /// No assignment passes this by more than the threshold's tolerance.
         double bound;
         bool is_complete;
+        double share_done;  ///< Of the tree, if each branch were half of its parent.
     };
 
     /// Looks for the best assignment whose value passes `threshold`. After `seconds` of the budget it goes on

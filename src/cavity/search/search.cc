@@ -13,10 +13,10 @@ namespace {
 
 /// The first turn lasts this many sweeps of the dual, within a share of the budget. Each is this many times
 /// as long as the last.
-constexpr double kSweepsOfFirstTurn = 40, kMostShareOfFirstTurn = 0.1, kTurnGrowth = 3;
-/// In a turn, a proof gets a share of the time of the local search, and a multiple of it if it makes
-/// progress.
-constexpr double kProofPerTurn = 0.12, kHopefulProofPerTurn = 8;
+constexpr double kSweepsOfFirstTurn = 1000, kMostShareOfFirstTurn = 0.1, kTurnGrowth = 2.5;
+/// A proof gets as long as the local search, and this multiple if it may then end. It gets only a share of
+/// that time after an attempt that covered next to nothing of its tree.
+constexpr double kHopefulProofPerTurn = 8, kHopelessProofPerTurn = 0.08, kNextToNothing = 1e-7;
 /// Unless it is tireless, the search ends once it has gone without a gain for this many seconds, and for this
 /// multiple of the time before that.
 constexpr double kLeastPatience = 1, kPatience = 2;
@@ -45,7 +45,8 @@ class PartSearch {
             if (!options_.is_tireless && patience <= 0 && before > kLogZero) return;
             local_.run(options_.is_tireless || patience <= 0 ? turn : std::min(turn, patience));
             if (best.value > before + tolerance_at(before)) last_gain = budget_.seconds_spent();
-            prove(kProofPerTurn * turn, kHopefulProofPerTurn * turn);
+            prove(share_done_ < kNextToNothing ? kHopelessProofPerTurn * turn : turn,
+                  kHopefulProofPerTurn * turn);
         }
     }
 
@@ -58,7 +59,7 @@ class PartSearch {
     /// assignment so far breaks a soft constraint that a better one keeps.
     void prove(double seconds, double most_seconds) {
         if (is_halfway_open_ && bound < 0 && best.value > kLogZero)
-            is_halfway_open_ = !search_above(std::midpoint(bound, best.value), seconds, 0);
+            is_halfway_open_ = !search_above(std::midpoint(bound, best.value), seconds / 2, 0);
         if (!is_proved) search_above(best.value, seconds, most_seconds);
     }
 
@@ -67,6 +68,7 @@ class PartSearch {
             brancher_.solve(network_, threshold, seconds, std::min(most_seconds, budget_.seconds_left()));
         if (outcome.better)
             best = {network_.value(outcome.better->states), std::move(outcome.better->states)};
+        share_done_ = outcome.share_done;
         // A search that starts far below the best value rounds too coarsely to prove it.
         const double tolerance = tolerance_at(threshold);
         bound = std::min(bound, outcome.bound + tolerance);
@@ -80,6 +82,7 @@ class PartSearch {
     Budget& budget_;
     Brancher brancher_;
     LocalSearch local_;
+    double share_done_ = 0;  ///< By the last attempt at a proof.
     bool is_halfway_open_ = true;
 };
 
