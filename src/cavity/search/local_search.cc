@@ -9,7 +9,7 @@ namespace cavity::search {
 
 namespace {
 
-/// Annealing and fusion get this many times the time of balls.
+/// Annealing and fusion get this many times the time of balls, unless the last gain came from a ball.
 constexpr double kFusionsPerBall = 4;
 /// A ball may take this many seconds, and this share of what all have taken so far.
 constexpr double kFirstSecondsOfABall = 1e-3, kShareOfABall = 0.005;
@@ -74,6 +74,8 @@ void LocalSearch::solve_a_ball() {
     const double seconds = kFirstSecondsOfABall + kShareOfABall * seconds_in_balls_;
     const bool is_complete =
         solve_within(network_, ball, Residue::kAny, seconds, brancher_, budget_, best_.states);
+    best_.value = value_of(best_.states);
+    has_solved_all_ = is_complete && ball.size() == network_.size();
     ball_size_ =
         std::clamp(ball_size_ * (is_complete ? kBallGrowth : kBallShrinkage), 2.0, network_.size() + 2.0);
 }
@@ -100,7 +102,6 @@ double LocalSearch::value_of(std::span<const State> states) {
 void LocalSearch::anneal_and_fuse() {
     if (!annealer_) {
         annealer_.emplace(network_, best_.states, random_, budget_);
-        best_.value = value_of(best_.states);
         return offer({value_of(annealer_->first_result), annealer_->first_result});
     }
     const double work = std::min(kFirstSweepsOfARun * annealer_->sweep_work() +
@@ -115,7 +116,6 @@ void LocalSearch::anneal_and_fuse() {
     size_t rank = 0;
     for (; !is_warmed && rank < lineages_.size() && !lineages_[rank].states.empty(); ++rank)
         found = fuse(found, std::exchange(lineages_[rank], {}), seconds);
-    best_.value = value_of(best_.states);
     offer(fuse(found, best_, seconds));
     if (is_warmed) return;
     if (rank == lineages_.size()) lineages_.emplace_back();
@@ -125,12 +125,14 @@ void LocalSearch::anneal_and_fuse() {
 void LocalSearch::run(double seconds) {
     for (const double end = budget_.seconds_spent() + seconds;
          budget_.seconds_spent() < end && !budget_.exhausted();) {
-        const double started = budget_.seconds_spent();
-        const bool fuses = seconds_in_fusions_ < kFusionsPerBall * seconds_in_balls_;
+        const double started = budget_.seconds_spent(), before = best_.value;
+        const bool fuses =
+            seconds_in_fusions_ < (ball_gained_last_ ? 1 : kFusionsPerBall) * seconds_in_balls_;
         fuses ? anneal_and_fuse() : solve_a_ball();
         (fuses ? seconds_in_fusions_ : seconds_in_balls_) += budget_.seconds_spent() - started;
+        if (best_.value > before + tolerance_at(before)) ball_gained_last_ = !fuses;
+        if (has_solved_all_) return;
     }
-    best_.value = value_of(best_.states);
 }
 
 }  // namespace cavity::search

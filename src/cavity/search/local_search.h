@@ -23,7 +23,10 @@ class LocalSearch {
     LocalSearch(const Network& network, Solution& best, Brancher& brancher, uint64_t seed, Budget& budget)
         : network_(network), best_(best), brancher_(brancher), budget_(budget), random_(seed, 0) {}
 
+    /// It ends sooner if it `has_solved_all`.
     void run(double seconds);
+    /// Whether the last ball was the whole network, and was solved in its time.
+    bool has_solved_all() const { return has_solved_all_; }
 
   private:
     void solve_a_ball();
@@ -40,6 +43,7 @@ class LocalSearch {
     std::optional<Annealer> annealer_;
     /// The one at index k, if it has states, is fused from 2^k runs.
     std::vector<Solution> lineages_;
+    bool has_solved_all_ = false, ball_gained_last_ = true;
     double ball_size_ = 16;
     double seconds_in_balls_ = 0, seconds_in_fusions_ = 0;
 };

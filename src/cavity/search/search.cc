@@ -11,12 +11,16 @@ namespace cavity::search {
 
 namespace {
 
-/// The first turn lasts this many sweeps of the dual, within a share of the budget. Each is this many times
-/// as long as the last.
-constexpr double kSweepsOfFirstTurn = 1000, kMostShareOfFirstTurn = 0.1, kTurnGrowth = 2.5;
+/// The first turn lasts so many seconds, within these numbers of sweeps of the dual and a share of the
+/// budget.
+constexpr double kSecondsOfFirstTurn = 0.06, kFewestSweepsOfATurn = 40, kMostSweepsOfFirstTurn = 1000,
+                 kMostShareOfFirstTurn = 0.1;
+constexpr double kTurnGrowth = 2.5;
 /// A proof gets as long as the local search, and this multiple if it may then end. It gets only a share of
-/// that time after an attempt that covered next to nothing of its tree.
-constexpr double kHopefulProofPerTurn = 8, kHopelessProofPerTurn = 0.08, kNextToNothing = 1e-7;
+/// that time after an attempt that covered next to nothing of its tree, unless a share of the gap has closed
+/// since.
+constexpr double kHopefulProofPerTurn = 8, kHopelessProofPerTurn = 0.08, kNextToNothing = 1e-7,
+                 kGainThatRenewsHope = 0.1;
 /// Unless it is tireless, the search ends once it has gone without a gain for this many seconds, and for this
 /// multiple of the time before that.
 constexpr double kLeastPatience = 1, kPatience = 2;
@@ -36,8 +40,10 @@ class PartSearch {
           local_(network, best, brancher_, options.seed, budget) {}
 
     void run() {
-        double turn = std::min(kSweepsOfFirstTurn * Dual(network_).sweep_work / Budget::kWorkPerSecond,
-                               kMostShareOfFirstTurn * budget_.seconds_left());
+        const double sweep = Dual(network_).sweep_work / Budget::kWorkPerSecond;
+        double turn = std::min(
+            std::clamp(kSecondsOfFirstTurn, kFewestSweepsOfATurn * sweep, kMostSweepsOfFirstTurn * sweep),
+            kMostShareOfFirstTurn * budget_.seconds_left());
         prove(turn, turn);
         for (double last_gain = 0; !is_proved && !budget_.exhausted(); turn *= kTurnGrowth) {
             const double before = best.value,
@@ -45,8 +51,9 @@ class PartSearch {
             if (!options_.is_tireless && patience <= 0 && before > kLogZero) return;
             local_.run(options_.is_tireless || patience <= 0 ? turn : std::min(turn, patience));
             if (best.value > before + tolerance_at(before)) last_gain = budget_.seconds_spent();
-            prove(share_done_ < kNextToNothing ? kHopelessProofPerTurn * turn : turn,
-                  kHopefulProofPerTurn * turn);
+            const bool is_hopeless = share_done_ < kNextToNothing && !local_.has_solved_all() &&
+                                     best.value - before <= kGainThatRenewsHope * (bound - before);
+            prove(is_hopeless ? kHopelessProofPerTurn * turn : turn, kHopefulProofPerTurn * turn);
         }
     }
 

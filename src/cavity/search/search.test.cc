@@ -140,7 +140,7 @@ TEST(Search, ProvesThatPigeonsDoNotFitTooFewHoles) {
 TEST(LocalSearch, FindsTheGroundStateOfAFrustratedGrid) {
     const FactorGraph model = exact::grid_model(14, 40, 2, 3, 5);
     const Network network = network_of(model);
-    Solution best{0, std::vector<State>(network.size(), 0)};
+    Solution best{kLogZero, std::vector<State>(network.size(), 0)};
     Budget budget(std::nullopt, 1);
     Brancher brancher(1e8, budget);
     LocalSearch(network, best, brancher, 0, budget).run(0.1);
