@@ -81,8 +81,8 @@ class Field {
     Buffer<TableRows> tables;                 ///< By cost. Any other kind has no rows.
     size_t table_rows = 0;
     State widest_window = 0;  ///< Of the quadratic costs.
-    bool is_metric = true;    ///< Whether all the costs are.
-    bool has_zeros = false;   ///< Whether any has.
+    bool is_metric = true;    ///< Whether every cost is metric.
+    bool has_zeros = false;   ///< Whether any cost has a hard zero.
     size_t most_links = 0;
     double largest_range = 0;
     /// The sum of `log_largest` over the edges and of the factors without variables, and that of their
@@ -93,7 +93,7 @@ class Field {
 
   private:
     Field(const FactorGraph& model, State states, const Lists<VariableId, uint32_t>& neighbours);
-    /// Returns false for a potential that has none.
+    /// Returns false for a potential that cannot be a `PairCost`.
     bool add_cost(PotentialId potential);
     bool link(const Lists<VariableId, uint32_t>& neighbours, std::span<const uint32_t> ends);
 };

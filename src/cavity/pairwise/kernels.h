@@ -21,15 +21,13 @@ struct Step {
         send_forwards,
         send_backwards,
         /// Forwards, after a backward pass: each node takes its best state, given the states behind it and
-        /// the
-        /// messages from ahead. The sum is the assignment's logarithm.
+        /// the messages from ahead. The sum is the assignment's logarithm.
         decode,
         /// Forwards: each node of a forest sends its parent the maxima of its subtree, given the held nodes.
         collect,
         /// Backwards, after that: each takes its best state. The sum is the assignment's logarithm.
         trace,
-        /// On one thread, over regions rather than nodes: each takes the one state that is best for all of
-        /// it.
+        /// Over regions rather than nodes, on one thread: each takes its best single state.
         relabel,
     };
 

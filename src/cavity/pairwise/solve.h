@@ -31,11 +31,9 @@ struct FieldAnswer {
 /// 1. TRW-S (Kolmogorov, 2006) lowers the bound. It works in floats, and in doubles once their rounding
 ///    is much of the gap.
 /// 2. Its sweeps go on with ever bolder beliefs, which settle the regions that the bound leaves undecided.
-/// 3. Exact moves follow: each region of one state takes its best state, and random induced forests are
-/// solved
-///    given the rest.
-/// 4. If much of a gap is left, each state is expanded in turn. With two states one cut is exact, and comes
-/// first.
+/// 3. Each region of one state takes its best state, and random induced forests are solved exactly.
+/// 4. If much of a gap is left, each state is expanded in turn. With two states one cut is exact, and
+///    replaces all of this.
 ///
 /// Under hard zeros in pairs, the assignment may have no weight. Throws `ImpossibleEvidence`, or `LimitError`
 /// if the messages do not fit in memory.

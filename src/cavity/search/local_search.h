@@ -13,10 +13,9 @@ bool solve_within(const Network& network, std::span<const VariableId> variables,
 /// Improves an assignment by exact moves in two kinds of large neighbourhood.
 ///
 /// - A *ball* of nearby variables is solved again. Balls grow while that is quick.
-/// - Two assignments are *fused*: each variable takes the state of one or the other, whichever is best for
-/// the
-///   whole. Annealing supplies them. Runs are fused in pairs, those results in pairs, and so on, which gives
-///   the best assignment ever stronger partners that owe nothing to it.
+/// - Two assignments are *fused*: each variable takes the state of one or the other, whichever is best
+///   for the whole. Annealing supplies them. Runs are fused in pairs, those results in pairs, and so on,
+///   which gives the best assignment ever stronger partners that owe nothing to it.
 class LocalSearch {
   public:
     /// All but the seed must outlive it.
