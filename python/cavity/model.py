@@ -149,7 +149,7 @@ class FactorGraph:
         return rows
 
     def do(self, settings: Evidence) -> Self:
-        """A new model in which each of these variables is set to a state, or a distribution, whatever its parents."""
+        """A new model in which these variables are set, to states or distributions, by force."""
         return self._wrap(self._model.intervene(settings))
 
     def with_conditional(self, child: Variable, table: Potential | ArrayLike) -> Self:
