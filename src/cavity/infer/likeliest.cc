@@ -57,10 +57,12 @@ class Likeliest {
         if (!is_field) pass_max_product();
         if (best_.proved_optimal || is_good_enough_) return std::move(best_);
         bool has_searched = false;
-        attempt(budget_, 1, [&](Budget& rest) {
-            if (affords_search_) search(rest);
-            has_searched = affords_search_;
-        });
+        if (affords_search_) {
+            attempt(budget_, 1, [&](Budget& rest) {
+                search(rest);
+                has_searched = true;
+            });
+        }
         if (!has_searched && !best_.log_value_upper)
             attempt(budget_, 1, [&](Budget& rest) { descend(rest); });
         return std::move(best_);

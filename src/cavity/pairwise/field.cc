@@ -107,11 +107,11 @@ bool Field::add_cost(PotentialId potential) {
 
 // An edge is numbered at its earlier end, which leaves the link for its later end.
 bool Field::link(const Lists<VariableId, uint32_t>& neighbours, std::span<const uint32_t> ends) {
-    Buffer<Node> nodes(size());
+    node_of.resize(size());
     links.starts.resize(size() + 1);
     for (Node node = 0; node < size(); ++node) {
         const size_t degree = neighbours[order.variables[node]].size();
-        nodes[order.variables[node]] = node;
+        node_of[order.variables[node]] = node;
         links.starts[node + 1] = links.starts[node] + degree;
         most_links = std::max(most_links, degree);
     }
@@ -124,7 +124,7 @@ bool Field::link(const Lists<VariableId, uint32_t>& neighbours, std::span<const 
         const VariableId variable = order.variables[node];
         Link* next = links.items.data() + first_later[node];
         for (uint32_t place = neighbours.starts[variable]; place < neighbours.starts[variable + 1]; ++place) {
-            const Node neighbour = nodes[neighbours.items[place]];
+            const Node neighbour = node_of[neighbours.items[place]];
             if (neighbour < node) continue;
             const uint32_t potential = ends[place] / 2, is_second = ends[place] % 2;
             if (cost_of[potential] == kUnknownCost) {

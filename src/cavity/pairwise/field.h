@@ -72,15 +72,16 @@ class Field {
 
     const FactorGraph& model;
     SweepOrder order;
-    State states;   ///< The most that a variable has.
-    size_t stride;  ///< The length of a row of states with its padding: 4, 8, or a multiple of 16.
+    Buffer<Node> node_of;  ///< Each variable's node: the inverse of `order.variables`.
+    State states;          ///< The most that a variable has.
+    size_t stride;         ///< The length of a row of states with its padding: 4, 8, or a multiple of 16.
     Lists<Link, uint32_t> links;
     Buffer<uint32_t> first_later;
-    Lists<FactorId, uint32_t> unary_factors;  ///< By variable.
+    Lists<FactorId, uint32_t> unary_factors;  ///< Each variable's own factors.
     Buffer<PairCost> costs;                   ///< In the order in which a sweep meets them.
-    Buffer<TableRows> tables;                 ///< By cost. Any other kind has no rows.
+    Buffer<TableRows> tables;                 ///< Each cost's rows. Only a table has any.
     size_t table_rows = 0;
-    State widest_window = 0;  ///< Of the quadratic costs.
+    State widest_window = 0;  ///< The largest `PairCost::window` of any quadratic cost.
     bool is_metric = true;    ///< Whether every cost is metric.
     bool has_zeros = false;   ///< Whether any cost has a hard zero.
     size_t most_links = 0;

@@ -114,8 +114,6 @@ void FieldValues<T>::write_nodes(const Evidence& evidence, size_t threads, Budge
     const size_t stride = field.stride;
     const UnaryTerms terms(field, evidence);
     // The model's tables lie in the order of its variables, and reading them in another would be slower.
-    Buffer<Node> node_of(field.size());
-    for (Node node = 0; node < field.size(); ++node) node_of[field.order.variables[node]] = node;
     std::vector<std::pair<long double, double>> sums(field.size() / kRowsAtOnce + 1);
     parallel_for(threads, field.size(), kRowsAtOnce, [&](size_t begin, size_t end) {
         std::vector<double> room;
@@ -128,7 +126,7 @@ void FieldValues<T>::write_nodes(const Evidence& evidence, size_t threads, Budge
             if (largest == kLogZero) evidence.fail_as_impossible();
             constant += largest;
             magnitude += std::abs(largest);
-            T* row = &nodes[node_of[variable] * stride];
+            T* row = &nodes[field.node_of[variable] * stride];
             for (size_t x = 0; x < logs.size(); ++x) {
                 const double scaled = (logs[x] - largest) * per_unit;
                 row[x] =

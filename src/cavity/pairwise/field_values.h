@@ -47,7 +47,7 @@ class FieldValues {
     double unit;
     double log_constant, log_magnitude;  ///< As in `Field`, with what the nodes' rows have lost.
     Buffer<T> nodes;
-    Buffer<Weights> weights;  ///< By cost.
+    Buffer<Weights> weights;  ///< One pair for each of `Field::costs`.
     /// A table has a row over its second variable for each state of its first, and then the reverse.
     Buffer<T> tables;
     /// Each edge's message goes the way that the last pass went.

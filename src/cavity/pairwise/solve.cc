@@ -29,11 +29,11 @@ constexpr double kSweepsToFinish = 4;
 
 /// The share of the budget for the one cut of a binary field. TRW-S gives an answer if that does not end.
 constexpr double kShareForOneCut = 0.6;
-constexpr double kRoundingOfAFlow = 1e-12;  ///< As a share of it.
+constexpr double kRoundingOfAFlow = 1e-12;  ///< The share of a flow that rounding may have added.
 
 /// What outlasts a change from floats to doubles. Logarithms are in the units of `FieldValues`.
 struct Standing {
-    std::vector<State> best;  ///< By node.
+    std::vector<State> best;  ///< The best state so far of each node.
     double value = kLogZero;
     double bound = 0;            ///< This allows for rounding.
     std::vector<double> bounds;  ///< That of each sweep, with no such allowance.

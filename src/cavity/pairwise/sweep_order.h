@@ -24,7 +24,7 @@ struct SweepOrder {
     /// The order does not depend on the threads. It has at most `most_segments` that they can share.
     SweepOrder(const Lists<VariableId, uint32_t>& neighbours, size_t most_segments);
 
-    Buffer<VariableId> variables;  ///< By node.
+    Buffer<VariableId> variables;  ///< The variable at each node.
     /// The first node of each *level*, and then the count of nodes. No edge joins two nodes of a level.
     std::vector<Node> level_starts;
     /// The first level of each segment, and then that of the layers between them.

@@ -19,8 +19,8 @@ constexpr size_t kDeadEndsPerRestart = 50;
 
 struct Heat {
     size_t runners;
-    double share;        ///< Of the budget that is left.
-    double exploration;  ///< While the runners learn.
+    double share;        ///< The heat takes this share of the budget that is left.
+    double exploration;  ///< The runners explore this much while they learn.
 };
 constexpr Heat kFirstHeat = {kRunners, 1, 0.1};
 constexpr std::array<Heat, 3> kLaterHeats = {{{4, 0.3, 0.1}, {3, 0.35, 0.05}, {2, 1, 0.03}}};

@@ -120,7 +120,7 @@ class Annealer::Walk {
     const Annealer& annealer_;
     const Network& network_;
     Buffer<double> scores_;
-    std::vector<size_t> places_;  ///< Of the present entry of each table.
+    std::vector<size_t> places_;  ///< Where each table's present entry lies among all the entries.
     double paid_ = 0;
 };
 

@@ -30,7 +30,7 @@ class Brancher {
         /// No assignment passes this by more than the threshold's tolerance.
         double bound;
         bool is_complete;
-        double share_done;  ///< Of the tree, if each branch were half of its parent.
+        double share_done;  ///< The share of the tree that was searched, as in `Step::share`.
     };
 
     /// Looks for the best assignment whose value passes `threshold`. After `seconds` of the budget it goes on
@@ -42,8 +42,8 @@ class Brancher {
   private:
     /// Where a step stands in the tree.
     struct Step {
-        double share;  ///< Of the whole tree, if each branch were half of its parent.
-        double bytes;  ///< Held by the steps above.
+        double share;  ///< Its share of the whole tree, if each branch were half of its parent.
+        double bytes;  ///< The memory that the steps above it hold.
         size_t depth;
         size_t too_wide;  ///< The variables of the last network above that could not be eliminated.
     };

@@ -36,7 +36,7 @@ class Dual {
 
     double bound = 0;
     double sweep_work = 0;
-    size_t states, ruled_out = 0;  ///< Of all the variables.
+    size_t states, ruled_out = 0;  ///< These count the states of all the variables.
 
   private:
     std::span<const double> part(const Buffer<double>& all, VariableId variable) const {
@@ -49,7 +49,7 @@ class Dual {
 
     const Network& network_;
     Buffer<double> rows_, beliefs_, shifts_;
-    Buffer<uint32_t> first_shifts_;  ///< Beside `Network::scopes.items`.
+    Buffer<uint32_t> first_shifts_;  ///< Where the shift of each place in each scope starts.
     std::vector<double> maxima_, before_, after_;
 };
 

@@ -13,8 +13,8 @@ struct Network {
     /// A variable's place in a table.
     struct Slot {
         uint32_t table;
-        uint32_t place;   ///< In the table's scope.
-        uint32_t stride;  ///< Of its axis.
+        uint32_t place;   ///< The variable's index in the table's scope.
+        uint32_t stride;  ///< The distance between the entries for two of its states in a row.
     };
 
     /// The graph must be that of a `TableModel` with merged scopes.
@@ -41,7 +41,7 @@ struct Network {
     Lists<double, uint32_t> rows;
     Lists<VariableId, uint32_t> scopes;
     Lists<double> tables;
-    Lists<Slot, uint32_t> slots;  ///< By variable.
+    Lists<Slot, uint32_t> slots;  ///< Each variable's places in the tables.
 };
 
 }  // namespace cavity::search

@@ -89,7 +89,7 @@ class PartSearch {
     Budget& budget_;
     Brancher brancher_;
     LocalSearch local_;
-    double share_done_ = 0;  ///< By the last attempt at a proof.
+    double share_done_ = 0;  ///< The share of its tree that the last attempt at a proof searched.
     bool is_halfway_open_ = true;
 };
 
